@@ -1,0 +1,3 @@
+//! Generates the metastore client from `idl/`.
+
+fn main() {}

@@ -1,0 +1,81 @@
+//! The Hive metastore, in the terms that a load needs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
+
+/// A table that beekeep can write correctly.
+#[derive(Clone, Debug)]
+pub struct CatalogTable {
+    pub location: Location,
+    pub format: FileFormat,
+    pub columns: Vec<Column>,
+    pub partition_keys: Vec<Column>,
+    pub properties: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CatalogPartition {
+    pub name: HivePartitionName,
+    pub location: Location,
+    /// Its own format, or why beekeep cannot write to it (archived, bucketed, another SerDe).
+    pub format: Result<FileFormat, String>,
+    /// Its own columns, with types as the metastore spells them.
+    pub columns: Vec<(String, String)>,
+    pub statistics: Statistics,
+}
+
+/// A partition's basic statistics. What is None is absent from the metastore.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub files: Option<u64>,
+    pub size: Option<u64>,
+    pub rows: Option<u64>,
+    pub raw_size: Option<u64>,
+    /// Whether Hive may answer queries from them.
+    pub accurate: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Registration {
+    pub name: HivePartitionName,
+    /// Used only if the partition is new.
+    pub location: Location,
+    pub statistics: Statistics,
+}
+
+/// Every call can be repeated, and changes only what it names. Calls take any number of partitions, and send them
+/// in batches. In a table without partitions, the partition with the empty name is the table itself.
+pub trait Catalog: Send + Sync {
+    /// Where the database's external tables go. A usage error if there is no such database.
+    fn database_location(&self, database: &str) -> Result<Location>;
+
+    /// A usage error, which names the reason, if it is a table that beekeep cannot write correctly.
+    fn table(&self, name: &TableName) -> Result<Option<CatalogTable>>;
+
+    /// Creates an external table, unless one of that name exists.
+    fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()>;
+
+    /// Appends those of `columns` that the table lacks, and sets or (with None) removes properties.
+    fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()>;
+
+    fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>>;
+
+    /// Those of `names` that exist.
+    fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
+
+    /// Readies those of `names` that exist for new files, and returns them: removes the row counts, the accuracy
+    /// flags and Spark's statistics, and appends the table's columns that they lack.
+    fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
+
+    /// Adds the partitions that are missing, and makes these the statistics of all. No column's statistics stay
+    /// marked accurate.
+    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<()>;
+}
+
+/// A client of the first of `uris` (`thrift://HOST[:PORT]`) that answers. It connects when first used.
+pub fn metastore(uris: &[String]) -> Result<Arc<dyn Catalog>> {
+    todo!("{uris:?}")
+}

@@ -1,0 +1,61 @@
+//! The one error type. Its kind tells a caller what to do; its text names the thing, the cause and the next step.
+
+use std::fmt::Display;
+
+/// A result whose failure is a beekeep [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What a caller should do about an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A person has to look: trying again would fail in the same way.
+    Failed,
+    /// The settings are wrong.
+    Usage,
+    /// A service is unreachable or another run holds the work: try again later.
+    Unavailable,
+}
+
+/// A failure, with the step that gets past it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}{}", next_step.as_ref().map(|step| format!("\n  next: {step}")).unwrap_or_default())]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    next_step: Option<String>,
+}
+
+impl Error {
+    pub(crate) fn failed(message: impl Display) -> Self {
+        Self { kind: ErrorKind::Failed, message: message.to_string(), next_step: None }
+    }
+
+    pub(crate) fn usage(message: impl Display) -> Self {
+        Self { kind: ErrorKind::Usage, ..Self::failed(message) }
+    }
+
+    pub(crate) fn unavailable(message: impl Display) -> Self {
+        Self { kind: ErrorKind::Unavailable, ..Self::failed(message) }
+    }
+
+    /// Says what to do next, as a command where there is one.
+    pub(crate) fn next(self, step: impl Display) -> Self {
+        Self { next_step: Some(step.to_string()), ..self }
+    }
+
+    /// What a caller should do about it.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The thing that failed and the cause.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What gets past the failure.
+    pub fn next_step(&self) -> Option<&str> {
+        self.next_step.as_deref()
+    }
+}

@@ -1,0 +1,3 @@
+//! The `beekeep` command.
+
+fn main() {}

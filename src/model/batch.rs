@@ -1,0 +1,58 @@
+//! Records as a source hands them out: bytes and positions.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Millis, SourcePartitionId};
+
+/// Records of one topic or file, in one buffer that the next read reuses.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// The topic's name or the file's URI.
+    pub source: Arc<str>,
+    pub is_kafka: bool,
+    pub bytes: Vec<u8>,
+    pub records: Vec<Record>,
+    /// Empty, or one for each record.
+    pub envelopes: Vec<Envelope>,
+    /// Kafka records with no value. They are counted and not among `records`.
+    pub tombstones: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Where in [`Batch::bytes`] the value is. A line has neither its line ending nor a byte order mark.
+    pub value: Range<usize>,
+    /// Zero for a file.
+    pub source_partition: SourcePartitionId,
+    /// The Kafka offset, or the line number from 1.
+    pub offset: i64,
+    pub timestamp: Option<Millis>,
+}
+
+/// A Kafka record's key and headers, as places in [`Batch::bytes`].
+#[derive(Clone, Debug, Default)]
+pub struct Envelope {
+    pub key: Option<Range<usize>>,
+    pub headers: Vec<(Range<usize>, Option<Range<usize>>)>,
+}
+
+impl Batch {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.records.clear();
+        self.envelopes.clear();
+        self.tombstones = 0;
+    }
+
+    pub fn value(&self, record: &Record) -> &[u8] {
+        &self.bytes[record.value.clone()]
+    }
+
+    /// Copies `bytes` into the buffer and says where they are.
+    pub fn keep(&mut self, bytes: &[u8]) -> Range<usize> {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        start..self.bytes.len()
+    }
+}

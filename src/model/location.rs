@@ -1,0 +1,111 @@
+//! Where a file or folder is.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::str::FromStr;
+
+/// An absolute place on a file system, spelled as Hadoop does: `file:/data/t` or `hdfs://host:8020/t`.
+/// It is not a URL: `%3A` in it is three characters of a name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    text: String,
+    path_start: usize,
+}
+
+super::stored_as_text!(Location);
+
+impl Location {
+    /// `relative` is one or more names between slashes; the empty text is this location itself.
+    pub fn join(&self, relative: &str) -> Self {
+        if relative.is_empty() {
+            return self.clone();
+        }
+        Self { text: format!("{}/{relative}", self.text.trim_end_matches('/')), path_start: self.path_start }
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        let slash = self.path().rfind('/').filter(|_| self.path() != "/")?;
+        Some(Self { text: self.text[..self.path_start + slash.max(1)].into(), path_start: self.path_start })
+    }
+
+    /// `file:` or `hdfs://host:8020`.
+    pub fn file_system(&self) -> &str {
+        &self.text[..self.path_start]
+    }
+
+    pub fn scheme(&self) -> &str {
+        self.text.split(':').next().unwrap_or_default()
+    }
+
+    pub fn path(&self) -> &str {
+        &self.text[self.path_start..]
+    }
+
+    pub fn name(&self) -> &str {
+        self.text.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn local(path: &Path) -> Result<Self, String> {
+        let absolute = std::path::absolute(path).map_err(|error| format!("`{}`: {error}", path.display()))?;
+        let text = absolute.to_str().ok_or_else(|| format!("`{}` is not UTF-8", path.display()))?;
+        Ok(Self::normalized("file:", text))
+    }
+
+    fn normalized(file_system: &str, path: &str) -> Self {
+        let mut names = Vec::new();
+        for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
+            if name == ".." {
+                names.pop();
+            } else {
+                names.push(name);
+            }
+        }
+        Self { text: format!("{file_system}/{}", names.join("/")), path_start: file_system.len() }
+    }
+}
+
+impl Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+impl FromStr for Location {
+    type Err = String;
+
+    /// Text with no scheme is a local path.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_scheme = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let Some((scheme, rest)) = text.split_once(":/").filter(|(scheme, _)| is_scheme(scheme)) else {
+            return Self::local(Path::new(text.strip_prefix("file:").unwrap_or(text)));
+        };
+        let (authority, path) = match rest.strip_prefix('/') {
+            Some(rest) => rest.split_once('/').unwrap_or((rest, "")),
+            None => ("", rest),
+        };
+        if authority.contains('@') {
+            return Err("a location may not hold a user name or password".into());
+        }
+        match (scheme.to_lowercase().as_str(), authority) {
+            ("file", "" | "localhost") => Ok(Self::normalized("file:", path)),
+            ("file", _) => Err(format!("`{text}` names the host `{authority}`; a local folder is file:///PATH")),
+            (scheme, _) => Ok(Self::normalized(&format!("{scheme}://{authority}"), path)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_place_are_equal() {
+        for text in ["/data/t", "file:/data/t/", "file:///data//x/../t", "FILE://localhost/data/./t"] {
+            assert_eq!(text.parse::<Location>().unwrap().to_string(), "file:/data/t");
+        }
+        let file = "hdfs://nn:8020".parse::<Location>().unwrap().join("a%3Ab");
+        assert_eq!((file.file_system(), file.path(), file.name()), ("hdfs://nn:8020", "/a%3Ab", "a%3Ab"));
+        assert_eq!(file.parent().unwrap().to_string(), "hdfs://nn:8020/");
+        assert_eq!(file.parent().unwrap().parent(), None);
+    }
+}

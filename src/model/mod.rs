@@ -1,0 +1,54 @@
+//! The values that stages hand to each other. Those that derive `Serialize` are stored in the log, so their
+//! serialized form must stay readable.
+
+mod batch;
+mod definition;
+mod files;
+mod intervals;
+mod limits;
+mod location;
+mod names;
+mod partitioning;
+mod position;
+mod reject;
+pub mod row;
+mod types;
+
+pub use batch::*;
+pub use definition::*;
+pub use files::*;
+pub use intervals::*;
+pub use limits::*;
+pub use location::*;
+pub use names::*;
+pub use partitioning::*;
+pub use position::*;
+pub use reject::*;
+pub use types::*;
+
+/// Milliseconds since 1970-01-01 UTC.
+pub type Millis = i64;
+
+/// Stores a type as the text of its `Display` and `FromStr`.
+macro_rules! stored_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+use stored_as_text;
+
+/// A time as people read it in messages and reports: `2014-01-10T23:06:22Z`.
+pub fn format_time(time: Millis) -> String {
+    chrono::DateTime::from_timestamp_millis(time)
+        .map_or_else(|| time.to_string(), |time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true))
+}

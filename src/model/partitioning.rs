@@ -1,0 +1,196 @@
+//! How a table is cut into Hive partitions.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{HiveType, Millis};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Partitioning {
+    /// Empty for a table without partitions.
+    pub keys: Vec<PartitionKey>,
+    /// A dotted path in the record as sent, or [`Self::KAFKA_TIMESTAMP`].
+    pub time_field: String,
+    /// `seconds`, `millis`, `micros`, `nanos` or a strftime pattern; otherwise ISO 8601, or an epoch told by its size.
+    pub time_format: Option<String>,
+    pub zone: Zone,
+}
+
+impl Partitioning {
+    pub const KAFKA_TIMESTAMP: &str = "kafka:timestamp";
+
+    /// Whether records need an event time at all.
+    pub fn uses_time(&self) -> bool {
+        self.keys.iter().any(|key| !matches!(key.expression, KeyExpression::Field(_)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PartitionKey {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub hive_type: HiveType,
+    pub expression: KeyExpression,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyExpression {
+    Date,
+    Hour,
+    /// A strftime pattern.
+    Time(String),
+    /// A dotted path in the record as sent.
+    Field(String),
+}
+
+impl Display for PartitionKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.expression {
+            KeyExpression::Date => write!(out, "{}=date", self.name),
+            KeyExpression::Hour => write!(out, "{}=hour", self.name),
+            KeyExpression::Time(pattern) => write!(out, "{}=time({pattern})", self.name),
+            KeyExpression::Field(path) => write!(out, "{}=field({path})", self.name),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    Named(chrono_tz::Tz),
+    /// The date and hour that the text begins with. Times with no offset, and epochs, are in UTC.
+    AsWritten,
+}
+
+super::stored_as_text!(Zone);
+
+impl Zone {
+    pub const UTC: Self = Self::Named(chrono_tz::UTC);
+}
+
+impl Display for Zone {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Named(zone) => zone.name(),
+            Self::AsWritten => "as-written",
+        })
+    }
+}
+
+impl FromStr for Zone {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.eq_ignore_ascii_case("as-written") {
+            return Ok(Self::AsWritten);
+        }
+        chrono_tz::Tz::from_str_insensitive(text)
+            .map(Self::Named)
+            .map_err(|_| format!("`{text}` is not a zone such as UTC or America/Sao_Paulo, nor `as-written`"))
+    }
+}
+
+/// Where a record goes when it has no readable time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnMissingTime {
+    /// To the partition of 1970-01-01 00:00, whatever the zone.
+    #[default]
+    Epoch,
+    Kafka,
+    Now,
+    Reject,
+}
+
+/// The event times `[start, end)` that a Hive partition holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Period {
+    pub start: Millis,
+    pub end: Millis,
+}
+
+/// The name of a Hive partition, which is also its default folder: `dt=2014-01-10/site=a%2Fb`.
+/// A table without partitions has one, whose name is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct HivePartitionName(String);
+
+impl HivePartitionName {
+    /// The value that stands for null and for the empty text.
+    pub const DEFAULT_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
+
+    pub fn new<'a>(keys_and_values: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut name = String::new();
+        for (key, value) in keys_and_values {
+            if !name.is_empty() {
+                name.push('/');
+            }
+            name.push_str(key);
+            name.push('=');
+            for character in if value.is_empty() { Self::DEFAULT_VALUE } else { value }.chars() {
+                if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+                    name.push_str(&format!("%{:02X}", u32::from(character)));
+                } else {
+                    name.push(character);
+                }
+            }
+        }
+        Self(name)
+    }
+
+    /// Takes a name that is escaped already, such as the metastore lists.
+    pub fn from_escaped(name: impl Into<String>) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The raw values, as the metastore stores them.
+    pub fn values(&self) -> Vec<String> {
+        self.0.split('/').filter_map(|part| part.split_once('=')).map(|(_, value)| unescape(value)).collect()
+    }
+}
+
+fn unescape(value: &str) -> String {
+    let mut pieces = value.split('%');
+    let mut raw = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
+            Some((byte, rest)) => raw.extend([char::from(byte)].into_iter().chain(rest.chars())),
+            None => raw.extend(["%", piece]),
+        }
+    }
+    raw
+}
+
+impl Display for HivePartitionName {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn escapes_values_as_hive_does() {
+        let names = ["a/b", "10:30", "50%", "k=v", "x y", ""].map(|value| HivePartitionName::new([("k", value)]).0);
+        assert_eq!(names, ["k=a%2Fb", "k=10%3A30", "k=50%25", "k=k%3Dv", "k=x y", "k=__HIVE_DEFAULT_PARTITION__"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn values_come_back_from_a_name(first in ".{1,20}", second in "[%/=a-f0-9]{1,8}") {
+            let name = HivePartitionName::new([("a", first.as_str()), ("b", second.as_str())]);
+            prop_assert_eq!(name.as_str().matches('/').count(), 1);
+            prop_assert_eq!(name.values(), [first, second]);
+        }
+    }
+}

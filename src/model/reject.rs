@@ -1,0 +1,91 @@
+//! A record that could not become a row. A rejects file holds one of these a line, as JSON.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, Envelope, Millis, Record, SourcePartitionId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reject {
+    /// The topic's name or the file's URI.
+    pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition: Option<SourcePartitionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<i64>,
+    pub reason: String,
+    pub value: KeptBytes,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<Millis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<KeptBytes>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headers: Vec<(KeptBytes, Option<KeptBytes>)>,
+}
+
+/// Bytes in JSON: a string where they are UTF-8, else `{"base64":"..."}`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum KeptBytes {
+    Text(String),
+    Binary { base64: String },
+}
+
+impl KeptBytes {
+    fn new(bytes: &[u8]) -> Self {
+        match std::str::from_utf8(bytes) {
+            Ok(text) => Self::Text(text.into()),
+            Err(_) => Self::Binary { base64: BASE64_STANDARD.encode(bytes) },
+        }
+    }
+
+    fn restore(&self, batch: &mut Batch) -> Result<std::ops::Range<usize>, base64::DecodeError> {
+        Ok(match self {
+            Self::Text(text) => batch.keep(text.as_bytes()),
+            Self::Binary { base64 } => batch.keep(&BASE64_STANDARD.decode(base64)?),
+        })
+    }
+}
+
+impl Reject {
+    /// Keeps the record at `index` of `batch`.
+    pub fn new(batch: &Batch, index: usize, reason: String) -> Self {
+        let record = &batch.records[index];
+        let envelope = batch.envelopes.get(index).cloned().unwrap_or_default();
+        let keep = |range| KeptBytes::new(&batch.bytes[range]);
+        Self {
+            source: batch.source.to_string(),
+            partition: batch.is_kafka.then_some(record.source_partition),
+            offset: batch.is_kafka.then_some(record.offset),
+            line: (!batch.is_kafka).then_some(record.offset),
+            reason,
+            value: keep(record.value.clone()),
+            timestamp: record.timestamp,
+            key: envelope.key.map(keep),
+            headers: envelope.headers.into_iter().map(|(name, value)| (keep(name), value.map(keep))).collect(),
+        }
+    }
+
+    /// Adds the record, as it was read, to a batch of the same source.
+    pub fn restore(&self, batch: &mut Batch) -> Result<(), base64::DecodeError> {
+        let mut envelope =
+            Envelope { key: self.key.as_ref().map(|key| key.restore(batch)).transpose()?, headers: vec![] };
+        for (name, value) in &self.headers {
+            envelope
+                .headers
+                .push((name.restore(batch)?, value.as_ref().map(|value| value.restore(batch)).transpose()?));
+        }
+        let record = Record {
+            value: self.value.restore(batch)?,
+            source_partition: self.partition.unwrap_or_default(),
+            offset: self.offset.or(self.line).unwrap_or_default(),
+            timestamp: self.timestamp,
+        };
+        batch.records.push(record);
+        batch.envelopes.push(envelope);
+        Ok(())
+    }
+}

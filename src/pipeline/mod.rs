@@ -1,0 +1,3 @@
+//! Threads, flushing and shutdown: hands values from each stage to the next.
+
+pub mod stage;

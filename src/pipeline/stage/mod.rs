@@ -1,0 +1,85 @@
+//! One round of a load: reads records and turns them into staged files, on all cores and within the memory budget.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::events::Events;
+use crate::memory::MemoryBudget;
+use crate::model::{
+    Column, Definition, EventTimes, HivePartitionName, Limits, Location, OnMissingTime, RejectsFile, SourcePartitionId,
+    StagedFile,
+};
+use crate::source::Source;
+use crate::storage::Storage;
+
+#[derive(Clone, Debug)]
+pub struct StageOptions {
+    pub memory: MemoryBudget,
+    pub threads: usize,
+    pub limits: Limits,
+    pub on_missing_time: OnMissingTime,
+    /// Whether top-level fields that the table lacks become columns.
+    pub evolve: bool,
+    /// A file is closed when it reaches this size.
+    pub file_size: u64,
+    /// A round ends this long after it began, or when a file reaches `file_size`. With None, only the end of the
+    /// source ends it.
+    pub flush_interval: Option<Duration>,
+}
+
+pub struct Round<'a> {
+    pub definition: &'a Definition,
+    pub options: &'a StageOptions,
+    pub storage: &'a dyn Storage,
+    /// Files are made here, named by 16 random hexadecimal digits.
+    pub staging: &'a Location,
+    /// Called once for each Hive partition that the round meets. An error ends the round.
+    pub admit: &'a (dyn Fn(&HivePartitionName) -> Result<()> + Sync),
+    /// Once set, the round stops reading and stages what it has.
+    pub stop: &'a AtomicBool,
+    pub events: &'a Events,
+}
+
+/// Every record that a round read is a row in `files`, one of `rejects`, or one of `tombstones`.
+#[derive(Debug, Default)]
+pub struct Staged {
+    pub files: Vec<StagedFile>,
+    pub rejects: Option<RejectsFile>,
+    /// Where the first reject came from, and why it is one.
+    pub first_reject: Option<String>,
+    pub tombstones: u64,
+    /// Rows that had no readable time.
+    pub defaulted_time: u64,
+    /// Where the first of those came from, and what it had instead.
+    pub first_defaulted: Option<String>,
+    /// Columns that the files have after those of the definition.
+    pub new_columns: Vec<Column>,
+    /// Dotted paths of fields that have no column, and how many rows had a value there.
+    pub ignored_fields: BTreeMap<String, u64>,
+    pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
+    /// Whether the source has no more to give.
+    pub source_ended: bool,
+}
+
+impl Staged {
+    pub fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+
+    pub fn rejected(&self) -> u64 {
+        self.rejects.as_ref().map_or(0, |file| file.records)
+    }
+
+    pub fn partitions(&self) -> BTreeSet<&HivePartitionName> {
+        self.files.iter().map(|file| &file.partition).collect()
+    }
+}
+
+impl Round<'_> {
+    /// On an error, what was staged is left for the table's cleaning.
+    pub fn run(&self, source: &mut dyn Source) -> Result<Staged> {
+        todo!("{:?}", source.total())
+    }
+}

@@ -1,0 +1,30 @@
+//! Generators that unit tests share.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::model::{Column, HiveType};
+
+/// The same cases on every run, so that a failure can be repeated.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+pub fn any_hive_type() -> impl Strategy<Value = HiveType> {
+    use HiveType::*;
+    let plain = vec![Boolean, TinyInt, SmallInt, Int, BigInt, Float, Double, String, Binary, Date, Timestamp];
+    let primitive = prop_oneof![
+        8 => proptest::sample::select(plain),
+        1 => (1..=38u8, 0..=38u8).prop_map(|(precision, scale)| Decimal { precision, scale: scale.min(precision) }),
+        1 => (1..=20u8).prop_flat_map(|length| prop_oneof![Just(Char(length)), Just(Varchar(length.into()))]),
+    ];
+    primitive.clone().prop_recursive(4, 24, 4, move |inner| {
+        prop_oneof![
+            inner.clone().prop_map(|element| Array(element.into())),
+            (primitive.clone(), inner.clone()).prop_map(|(key, value)| Map(key.into(), value.into())),
+            proptest::collection::vec(inner, 1..4).prop_map(|types| {
+                Struct(types.into_iter().enumerate().map(|(at, field)| Column::new(format!("f{at}"), field)).collect())
+            }),
+        ]
+    })
+}
