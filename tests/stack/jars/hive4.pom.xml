@@ -1,0 +1,64 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Hive 4: metastore and query driver, on Tez. Order matters: the first of two versions wins. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>beekeep.stack</groupId>
+  <artifactId>hive4</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hive</groupId><artifactId>hive-exec</artifactId><version>4.1.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hive</groupId><artifactId>hive-metastore</artifactId><version>4.1.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hive</groupId><artifactId>hive-jdbc</artifactId><version>4.1.0</version>
+    </dependency>
+    <!-- For its JsonSerDe; there is no 4.1 release. -->
+    <dependency>
+      <groupId>org.apache.hive.hcatalog</groupId><artifactId>hive-hcatalog-core</artifactId><version>4.0.1</version>
+      <exclusions>
+        <exclusion><groupId>org.apache.hive</groupId><artifactId>hive-cli</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-common</artifactId><version>3.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-auth</artifactId><version>3.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-hdfs</artifactId><version>3.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-hdfs-client</artifactId><version>3.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-mapreduce-client-jobclient</artifactId><version>3.4.1</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.tez</groupId><artifactId>tez-dag</artifactId><version>0.10.5</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.tez</groupId><artifactId>tez-mapreduce</artifactId><version>0.10.5</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.tez</groupId><artifactId>tez-runtime-library</artifactId><version>0.10.5</version>
+    </dependency>
+    <dependency>
+      <groupId>org.datanucleus</groupId><artifactId>datanucleus-api-jdo</artifactId><version>6.0.3</version>
+    </dependency>
+    <dependency>
+      <groupId>org.datanucleus</groupId><artifactId>datanucleus-rdbms</artifactId><version>6.0.10</version>
+    </dependency>
+    <dependency>
+      <groupId>org.datanucleus</groupId><artifactId>javax.jdo</artifactId><version>3.2.0-release</version>
+    </dependency>
+    <!-- The metastore parses partition filters with it. -->
+    <dependency>
+      <groupId>org.antlr</groupId><artifactId>antlr4-runtime</artifactId><version>4.9.3</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,87 @@
+"""Real Kafka, HDFS and Hive on 127.0.0.1, installed on first use. Linux only.
+
+  stack up SERVICE...        start what is not running, and wait until it is ready
+  stack down [SERVICE...]    stop these, or all; their data stays
+  stack restart SERVICE...   down, then up
+  stack wipe                 stop all and delete their data and logs
+  stack status               one line a running server: name, port, process id
+  stack hive 2|3|4 [--full-speed]
+                             run HiveQL from standard input; --full-speed is for long jobs
+  stack dfs ARG...           Hadoop's file system shell
+  stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
+  stack jars SET             download jars/SET.pom.xml and print the folder
+
+Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084.
+
+For `hive`, a statement ends with a semicolon at the end of a line. Rows are printed with tabs between cells,
+and \\\\, \\t, \\n and \\r inside them. Then comes a line `\\ok` or `\\failed REASON`, and the next statement runs.
+The exit status is 1 if any failed. TZ sets Hive's time zone (default UTC).
+
+  STACK_INSTANCE   0 to 99: an independent set of servers, with every port 100 times this much higher
+  STACK_RUN        parent of the instances' data and logs (default: beekeep-servers-UID in the temporary folder)
+  STACK_CACHE      downloads (default: ~/.cache/beekeep)
+  JAVA8_HOME       Java 8 for Hive 2.3 and 3.1 (default: installed with micromamba)
+"""
+
+import shutil
+import sys
+
+from launcher import clients, install, servers
+from launcher.errors import StackError
+from launcher.instance import Instance
+from launcher.locks import locked
+
+USAGE_STATUS = 2
+INTERRUPTED_STATUS = 130
+
+
+def main() -> int:
+    try:
+        return _dispatch(Instance.from_environment(), sys.argv[1:])
+    except StackError as error:
+        print(f"stack: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED_STATUS
+
+
+def _dispatch(instance: Instance, arguments: list[str]) -> int:
+    match arguments:
+        case ["up" | "restart", _, *_] | ["down", *_] | ["wipe"]:
+            _change(instance, arguments[0], _servers_named(arguments[1:]))
+        case ["status"]:
+            for server in servers.SERVERS:
+                if pid := servers.process(instance, server).pid():
+                    print(server, instance.ports[server], pid)
+        case ["hive", "2" | "3" | "4" as version, *options] if options in ([], ["--full-speed"]):
+            return clients.hive(instance, int(version), full_speed=bool(options))
+        case ["dfs", *rest]:
+            clients.dfs(instance, rest)
+        case ["kafka", _, *_]:
+            clients.kafka(instance, arguments[1:])
+        case ["jars", name] if name in install.JAR_SETS:
+            print(install.jars(name))
+        case ["--help" | "-h" | "help"]:
+            print(__doc__, end="")
+        case _:
+            print(__doc__, end="", file=sys.stderr)
+            return USAGE_STATUS
+    return 0
+
+
+def _servers_named(services: list[str]) -> list[str]:
+    known = [*servers.SERVERS, *servers.GROUPS]
+    for service in services:
+        if service not in known:
+            raise StackError(f"there is no service {service!r}; choose from {', '.join(known)}")
+    return servers.expand(services or known)
+
+
+def _change(instance: Instance, command: str, names: list[str]) -> None:
+    with locked(instance.folder.with_suffix(".lock")):
+        if command in ("down", "restart", "wipe"):
+            servers.down(instance, names)
+        if command in ("up", "restart"):
+            servers.up(instance, names)
+        if command == "wipe" and instance.folder.exists():
+            shutil.rmtree(instance.folder)

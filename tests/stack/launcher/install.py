@@ -1,0 +1,108 @@
+"""Downloads and compiles what the servers need, once, into a cache that all instances share."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from launcher.errors import StackError
+from launcher.instance import SOURCES
+from launcher.locks import locked
+
+CACHE = Path(os.environ.get("STACK_CACHE") or Path.home() / ".cache" / "beekeep").resolve()
+JAR_SETS = sorted(pom.name.removesuffix(".pom.xml") for pom in (SOURCES / "jars").glob("*.pom.xml"))
+OLDEST_JAVA = 17
+REMEDIES = {
+    "java": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
+    "javac": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
+    "mvn": "install Maven (Debian: maven)",
+    "cc": "install a C compiler (Debian: build-essential)",
+    "micromamba": "Hive 2.3 and 3.1 need Java 8: install micromamba, or set JAVA8_HOME",
+}
+
+
+def program(name: str) -> str:
+    path = shutil.which(name)
+    if path is None:
+        raise StackError(f"{name} is not on PATH: {REMEDIES[name]}")
+    return path
+
+
+@cache
+def java() -> str:
+    path = program("java")
+    banner = subprocess.run([path, "-version"], capture_output=True, text=True, check=False).stderr
+    version = re.search(r'version "(\d+)', banner)
+    if version is None or int(version[1]) < OLDEST_JAVA:
+        raise StackError(f"{path} is too old: {REMEDIES['java']}")
+    return path
+
+
+def java8() -> str:
+    if home := os.environ.get("JAVA8_HOME"):
+        return str(Path(home, "bin", "java"))
+
+    def create(target: Path) -> None:
+        _run("micromamba", "create", "--yes", "--quiet", "--prefix", target, "--channel", "conda-forge", "openjdk=8")
+
+    return str(_cached("java8", [], create) / "bin" / "java")
+
+
+def jars(name: str) -> Path:
+    pom = SOURCES / "jars" / f"{name}.pom.xml"
+
+    def download(target: Path) -> None:
+        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={target}"]
+        # Two Mavens at once can corrupt their shared repository.
+        with locked(CACHE / "locks" / "maven"):
+            _run("mvn", "--batch-mode", "--quiet", "--file", pom, *goal)
+
+    return _cached(name, [pom], download)
+
+
+def hive_driver(version: int) -> Path:
+    sources = sorted((SOURCES / "driver").glob("*.java"))
+    libraries = jars(f"hive{version}") / "*"
+
+    def compile_into(target: Path) -> None:
+        # Hive's jars name files and annotations that they do not ship, hence the two lints left out.
+        lints = ["-Xlint:all,-path,-classfile,-options", "-Werror"]
+        _run("javac", "--release", "8", "-proc:none", *lints, "-cp", libraries, "-d", target, *sources)
+
+    return _cached(f"driver{version}", sources, compile_into)
+
+
+def loopback_library() -> Path:
+    source = SOURCES / "bind_loopback.c"
+    name = "bind_loopback.so"
+
+    def compile_into(target: Path) -> None:
+        target.mkdir()
+        _run("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", target / name, source, "-ldl")
+
+    return _cached("loopback", [source], compile_into) / name
+
+
+def _cached(name: str, inputs: list[Path], build: Callable[[Path], None]) -> Path:
+    """A folder named after its inputs, so that editing one never changes files under a running server."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:8]
+    target = CACHE / (f"{name}-{digest}" if inputs else name)
+    complete = target / ".complete"
+    with locked(CACHE / "locks" / name):
+        if not complete.exists():
+            print(f"stack: installing {name} in {target}", file=sys.stderr)
+            shutil.rmtree(target, ignore_errors=True)
+            build(target)
+            complete.touch()
+    return target
+
+
+def _run(name: str, *arguments: str | Path) -> None:
+    done = subprocess.run([program(name), *arguments], stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False)
+    if done.returncode != 0:
+        raise StackError(f"{name} failed with status {done.returncode}; its output is above")

@@ -1,0 +1,56 @@
+"""Where one set of servers listens and keeps its files."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from launcher.errors import StackError
+
+SOURCES = Path(__file__).resolve().parent.parent
+
+# No two end in the same two digits, so instances a hundred apart never meet.
+BASE_PORTS = {
+    "kafka": 19092,
+    "kafka_controller": 19093,
+    "namenode": 18020,
+    "namenode_http": 19870,
+    "datanode": 19866,
+    "datanode_ipc": 19867,
+    "datanode_http": 19864,
+    "hms2": 19082,
+    "hms3": 19083,
+    "hms4": 19084,
+}
+PORT_STEP = 100
+# Higher numbers would approach the ports that Linux hands to clients.
+LAST_INSTANCE = 99
+
+
+@dataclass(frozen=True)
+class Instance:
+    number: int
+    folder: Path
+
+    @staticmethod
+    def from_environment() -> "Instance":
+        number = os.environ.get("STACK_INSTANCE") or "0"
+        if not number.isdecimal() or int(number) > LAST_INSTANCE:
+            raise StackError(f"STACK_INSTANCE is {number!r}; use a number from 0 to {LAST_INSTANCE}")
+        root = os.environ.get("STACK_RUN") or Path(tempfile.gettempdir(), f"beekeep-servers-{os.getuid()}")
+        return Instance(int(number), Path(root).resolve() / f"instance-{int(number)}")
+
+    @property
+    def ports(self) -> dict[str, int]:
+        return {name: port + self.number * PORT_STEP for name, port in BASE_PORTS.items()}
+
+    def configure(self, templates: str, into: Path, **values: object) -> None:
+        """Fill in each file of conf/TEMPLATES with the ports, $folder and VALUES."""
+        into.mkdir(parents=True, exist_ok=True)
+        for template in (SOURCES / "conf" / templates).iterdir():
+            text = Template(template.read_text()).substitute(self.ports, folder=self.folder, **values)
+            # Another JVM may be reading the file just now.
+            draft = into / f".{template.name}.{os.getpid()}"
+            draft.write_text(text)
+            draft.replace(into / template.name)

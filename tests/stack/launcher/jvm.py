@@ -1,0 +1,51 @@
+"""Java command lines and configuration for each product."""
+
+import os
+from pathlib import Path
+
+from launcher import install
+from launcher.instance import Instance
+
+LIGHT = ["-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true", "-Dfile.encoding=UTF-8"]
+# Halves the start-up work, at the price of peak speed: not for anything that a benchmark moves data through.
+QUICK_START = ["-XX:TieredStopAtLevel=1"]
+REFLECTED_PACKAGES = [
+    "io",
+    "lang",
+    "lang.reflect",
+    "net",
+    "nio",
+    "time",
+    "util",
+    "util.concurrent",
+    "util.concurrent.atomic",
+    "util.regex",
+]
+OPENS = [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in REFLECTED_PACKAGES]
+
+
+def kafka(instance: Instance) -> list[str]:
+    conf = instance.folder / "kafka" / "conf"
+    instance.configure("kafka", conf)
+    return [install.java(), *LIGHT, "-Xmx1g", *_class_path(conf, install.jars("kafka") / "*")]
+
+
+def hadoop(instance: Instance) -> list[str]:
+    conf = instance.folder / "hdfs" / "conf"
+    instance.configure("hadoop", conf)
+    # Each server refuses to start without its web folder, though it may be empty.
+    for application in ("hdfs", "datanode", "static"):
+        (conf / "webapps" / application).mkdir(parents=True, exist_ok=True)
+    return [install.java(), *LIGHT, *OPENS, "-Xmx1g", *_class_path(conf, install.jars("hadoop") / "*")]
+
+
+def hive(version: int, *first_on_class_path: Path) -> list[str]:
+    libraries = install.jars(f"hive{version}")
+    java = [install.java(), *OPENS] if version >= 4 else [install.java8()]
+    # hive-exec bundles classes that other jars hold in older versions.
+    path = _class_path(*first_on_class_path, *libraries.glob("hive-exec-*.jar"), libraries / "*")
+    return [*java, *LIGHT, f"-Duser.timezone={os.environ.get('TZ') or 'UTC'}", *path]
+
+
+def _class_path(*entries: Path) -> list[str]:
+    return ["-cp", os.pathsep.join(map(str, entries))]

@@ -1,0 +1,104 @@
+"""The servers: how each is prepared, started and known to be ready."""
+
+import http.client
+import json
+import subprocess
+import sys
+from collections.abc import Iterable
+
+from launcher import install, jvm
+from launcher.instance import Instance
+from launcher.process import Process
+
+# In starting order.
+SERVERS = ["kafka", "namenode", "datanode", "hms4", "hms3", "hms2"]
+GROUPS = {"hdfs": ["namenode", "datanode"]}
+KAFKA_CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
+
+
+def expand(services: Iterable[str]) -> list[str]:
+    wanted = {server for service in services for server in GROUPS.get(service, [service])}
+    return [server for server in SERVERS if server in wanted]
+
+
+def process(instance: Instance, server: str) -> Process:
+    ports = [port for name, port in instance.ports.items() if name.partition("_")[0] == server]
+    return Process(server, instance.folder, ports)
+
+
+def up(instance: Instance, servers: list[str]) -> None:
+    instance.folder.mkdir(parents=True, exist_ok=True)
+    processes = [process(instance, server) for server in servers]
+    stopped = [each for each in processes if each.pid() is None]
+    for each in stopped:
+        each.require_free_ports()
+    for each in stopped:
+        each.start(_prepare(instance, each))
+    for each in processes:
+        each.wait_until(each.is_listening)
+    hdfs = [process(instance, server) for server in GROUPS["hdfs"]]
+    if any(each in processes for each in hdfs) and all(each.pid() for each in hdfs):
+        hdfs[0].wait_until(lambda: _hdfs_takes_writes(instance))
+    for each in stopped:
+        print(f"stack: {each.name} is up on 127.0.0.1:{instance.ports[each.name]}", file=sys.stderr)
+
+
+def down(instance: Instance, servers: list[str]) -> None:
+    for server in reversed(servers):
+        process(instance, server).stop()
+
+
+def _prepare(instance: Instance, server: Process) -> list[str]:
+    """Install, configure and format as needed; return the command that runs the server."""
+    match server.name:
+        case "kafka":
+            return _kafka(instance, server)
+        case "namenode":
+            return _namenode(instance, server)
+        case "datanode":
+            return [*jvm.hadoop(instance), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+        case _:
+            return _metastore(instance, int(server.name.removeprefix("hms")))
+
+
+def _kafka(instance: Instance, server: Process) -> list[str]:
+    java = jvm.kafka(instance)
+    settings = str(instance.folder / "kafka" / "conf" / "server.properties")
+    if not (instance.folder / "kafka" / "data" / "meta.properties").exists():
+        tool = [*java, *jvm.QUICK_START, "kafka.tools.StorageTool"]
+        _format(server, [*tool, "format", "--cluster-id", KAFKA_CLUSTER_ID, "--config", settings])
+    return [*java, "kafka.Kafka", settings]
+
+
+def _namenode(instance: Instance, server: Process) -> list[str]:
+    command = [*jvm.hadoop(instance), *jvm.QUICK_START, "org.apache.hadoop.hdfs.server.namenode.NameNode"]
+    if not (instance.folder / "hdfs" / "dfs" / "name" / "current" / "VERSION").exists():
+        _format(server, [*command, "-format", "-force"])
+    return command
+
+
+def _metastore(instance: Instance, version: int) -> list[str]:
+    conf = instance.folder / f"hms{version}" / "conf"
+    instance.configure("metastore", conf, version=version)
+    java = [*jvm.hive(version, conf), *jvm.QUICK_START, "-Xmx1g", f"-Dderby.system.home={conf.parent}"]
+    main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[f"hms{version}"])]
+    return ["env", f"LD_PRELOAD={install.loopback_library()}", *java, *main]
+
+
+def _format(server: Process, command: list[str]) -> None:
+    with server.log.open("ab") as log:
+        done = subprocess.run(command, cwd=server.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
+    if done.returncode != 0:
+        raise server.failure("could not format its storage")
+
+
+def _hdfs_takes_writes(instance: Instance) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", instance.ports["namenode_http"], timeout=5)
+    try:
+        connection.request("GET", "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
+        state = json.load(connection.getresponse())["beans"][0]
+        return bool(state["FSState"] == "Operational" and state["CapacityRemaining"] > 0)
+    except (OSError, http.client.HTTPException, ValueError, LookupError):
+        return False
+    finally:
+        connection.close()
