@@ -1,5 +1,12 @@
 //! File systems behind one narrow trait.
 
+mod file_system;
+mod hdfs;
+mod local;
+mod router;
+#[cfg(test)]
+mod tests;
+
 use std::io::{Read, Seek, Write};
 use std::sync::Arc;
 
@@ -38,13 +45,14 @@ impl<T: Read + Seek + Send> Download for T {}
 ///
 /// The `io::Error` of an [`Upload`] or a [`Download`] wraps a beekeep error; [`from_io`] takes it out again.
 pub trait Storage: Send + Sync {
-    /// None if there is no such file.
+    /// None if there is no such file, or it is a folder.
     fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>>;
 
     /// The whole of a small file, or None if there is none.
     fn read(&self, file: &Location) -> Result<Option<Vec<u8>>>;
 
-    /// What is in a folder, hidden names included, in any order. None if there is no such folder.
+    /// What is in a folder, hidden names included, in any order. None if there is no such folder, or it
+    /// is a file.
     fn list(&self, folder: &Location) -> Result<Option<Vec<FileInfo>>>;
 
     /// Starts a file that does not exist yet.
@@ -71,7 +79,12 @@ pub trait Storage: Send + Sync {
 /// The file systems of the table in `folder`. Nothing is connected or made until it is used. New files and folders
 /// take that folder's group and mode.
 pub fn for_table(folder: &Location) -> Result<Arc<dyn Storage>> {
-    todo!("{folder}")
+    Ok(Arc::new(router::Router::for_table(folder)?))
+}
+
+/// Reads files on any file system, and refuses to change them.
+pub fn read_only() -> Arc<dyn Storage> {
+    Arc::new(router::Router::default())
 }
 
 /// The beekeep error inside an `io::Error` from an [`Upload`] or a [`Download`].

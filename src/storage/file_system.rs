@@ -1,0 +1,75 @@
+//! The single steps that each file system offers, of which [`Storage`](super::Storage) calls are made.
+
+use super::{Download, FileInfo, Upload};
+use crate::error::Result;
+use crate::model::Location;
+
+/// Who may use a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub mode: u32,
+    pub group: Group,
+}
+
+impl Access {
+    pub fn file_mode(&self) -> u32 {
+        self.mode & 0o666
+    }
+}
+
+/// A group means nothing on the other kind of file system, so there only the mode is taken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Group {
+    Local(u32),
+    Hdfs(String),
+}
+
+pub struct Status {
+    pub size: u64,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writing {
+    /// The name must be free, and finishing makes the content durable.
+    New,
+    /// Replaces what is there, and waits for no disk.
+    Disposable,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Renamed {
+    Done,
+    TargetExists,
+    NoSource,
+    NoTargetFolder,
+    OtherDevice,
+}
+
+pub trait FileSystem {
+    fn status(&self, location: &Location) -> Result<Option<Status>>;
+
+    fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>>;
+
+    fn list(&self, folder: &Location) -> Result<Option<Vec<FileInfo>>>;
+
+    /// None if the file's folder is missing.
+    fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>>;
+
+    /// False if the folder above is missing. A folder that exists is no error.
+    fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool>;
+
+    /// Makes a folder and those above it, with the file system's default permissions.
+    fn make_default_folders(&self, folder: &Location) -> Result<()>;
+
+    /// May replace a target that appears during the call.
+    fn rename(&self, from: &Location, to: &Location) -> Result<Renamed>;
+
+    /// Durably gives a finished file another name in its folder, or returns false if that is taken. The temporary
+    /// name goes either way.
+    fn claim_name(&self, temporary: &Location, file: &Location) -> Result<bool>;
+
+    fn sync_folders(&self, folders: &[&Location]) -> Result<()>;
+
+    fn delete(&self, location: &Location) -> Result<()>;
+}

@@ -1,0 +1,101 @@
+//! What HDFS's errors mean.
+
+use hdfs_native::HdfsError;
+
+use super::connection::TIME_LIMIT;
+use crate::error::Error;
+use crate::model::Location;
+
+const SILENCE: &str = "HDFS gave no answer";
+const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
+                             a name service needs HADOOP_CONF_DIR";
+
+pub fn silence(location: &Location) -> Error {
+    Error::unavailable(format!("{SILENCE} about {location} in {} seconds", TIME_LIMIT.as_secs())).next(CHECK_SERVERS)
+}
+
+/// Whether the error came from waiting out the time limit.
+pub fn is_silence(error: &Error) -> bool {
+    error.message().starts_with(SILENCE)
+}
+
+/// The Java exception's name without its package, and its message without the stack trace.
+pub fn exception(error: &HdfsError) -> Option<(&str, &str)> {
+    let (HdfsError::RPCError(class, message) | HdfsError::FatalRPCError(class, message)) = error else { return None };
+    Some((class.rsplit('.').next()?, message.lines().next().unwrap_or_default()))
+}
+
+pub fn is_exception(error: &HdfsError, name: &str) -> bool {
+    exception(error).is_some_and(|(class, _)| class == name)
+}
+
+pub fn is_not_found(error: &HdfsError) -> bool {
+    matches!(error, HdfsError::FileNotFound(_)) || is_exception(error, "FileNotFoundException")
+}
+
+pub fn found<T>(result: Result<T, HdfsError>) -> Result<Option<T>, HdfsError> {
+    // When asked about a path that leads through a file, the NameNode reports denied access.
+    let through_file = |(_, message): (&str, &str)| message.contains("is not a directory");
+    match result {
+        Err(error) if is_not_found(&error) || is_exception(&error, "ParentNotDirectoryException") => Ok(None),
+        Err(error) if exception(&error).is_some_and(through_file) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error {
+    move |error| {
+        let whole = error.to_string();
+        let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
+        let message = format!("cannot {action} {location}: {cause}");
+        match (&error, class) {
+            (_, "SafeModeException") => Error::unavailable(message)
+                .next("wait for the NameNode to leave safe mode: `hdfs dfsadmin -safemode wait`"),
+            (_, "StandbyException" | "ObserverRetryOnActiveException") => {
+                Error::unavailable(message).next("wait for a NameNode to become active, or name the name service")
+            }
+            (_, "RetriableException" | "NotReplicatedYetException" | "LeaseExpiredException")
+            | (_, "FileNotFoundException" | "RecoveryInProgressException" | "RpcServerException")
+            | (HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_), _)
+            | (HdfsError::BlocksNotFound(_), _) => Error::unavailable(message).next(CHECK_SERVERS),
+            (_, "AccessControlException") => Error::failed(message)
+                .next("give this user access (`hdfs dfs -chmod`, `-chown`), or name another in HADOOP_USER_NAME"),
+            (_, "DSQuotaExceededException" | "NSQuotaExceededException" | "QuotaByStorageTypeExceededException") => {
+                Error::failed(message).next("free some space or raise the quota (`hdfs dfs -count -q`), then run again")
+            }
+            _ if cause.contains("There are 0 datanode(s) running") || cause.contains("still not started") => {
+                Error::unavailable(message).next(CHECK_SERVERS)
+            }
+            _ if cause.contains("could only be") => Error::failed(message)
+                .next("no DataNode has room: free some space (`hdfs dfsadmin -report`), then run again"),
+            (HdfsError::AlreadyExists(_), _) | (_, "ParentNotDirectoryException") => {
+                Error::failed(message).next("move away what is in the way of that path, or choose another folder")
+            }
+            _ => Error::failed(message).next("check that path, and see the NameNode's log"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind::{Failed, Unavailable};
+
+    #[test]
+    fn passing_trouble_is_told_from_trouble_that_needs_a_person() {
+        let location = "hdfs://nn:8020/t/f".parse().unwrap();
+        let no_room = |nodes| format!("could only be written to 0 of the 1. There are {nodes} datanode(s) running");
+        for (class, text, kind, next_step) in [
+            ("a.SafeModeException", "Name node is in safe mode.", Unavailable, "safemode"),
+            ("a.StandbyException", "not supported in state standby", Unavailable, "active"),
+            ("a.AccessControlException", "Permission denied: user=x", Failed, "HADOOP_USER_NAME"),
+            ("a.DSQuotaExceededException", "quota is exceeded", Failed, "quota"),
+            ("java.io.IOException", &no_room(0), Unavailable, "are up"),
+            ("java.io.IOException", &no_room(10), Failed, "free some space"),
+        ] {
+            let error = failure("write", &location)(HdfsError::RPCError(class.into(), format!("{text}\n\tat a.B")));
+            assert_eq!((error.kind(), error.message()), (kind, &*format!("cannot write {location}: {text}")));
+            assert!(error.next_step().unwrap().contains(next_step), "{error}");
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! HDFS, spoken to directly.
+
+mod connection;
+mod download;
+mod errors;
+mod upload;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use hdfs_native::{HdfsError, WriteOptions};
+
+use self::connection::{call, client, in_time, runtime};
+use self::download::HdfsDownload;
+pub use self::errors::is_silence;
+use self::errors::{exception, failure, found, is_exception, is_not_found};
+use self::upload::HdfsUpload;
+use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing};
+use super::{Download, FileInfo, Upload};
+use crate::error::{Error, Result};
+use crate::model::{Location, Millis};
+
+/// What Hadoop's default umask leaves.
+const DEFAULT_FOLDER_MODE: u32 = 0o755;
+/// HDFS has a sticky bit, but no set-user or set-group bit.
+const MODE_BITS: u32 = 0o1777;
+const MAX_REMEMBERED_FOLDERS: usize = 1024;
+
+#[derive(Default)]
+pub struct Hdfs {
+    /// Whether what is made in a folder needs its group set. It starts with the folder's, so mostly it does not.
+    needs_group: Mutex<HashMap<Location, bool>>,
+}
+
+impl Hdfs {
+    fn set_group(&self, made: &Location, access: &Access) -> Result<()> {
+        let (Group::Hdfs(group), Some(folder)) = (&access.group, made.parent()) else { return Ok(()) };
+        let known = self.needs_group.lock().unwrap_or_else(PoisonError::into_inner).get(&folder).copied();
+        let mut needed = match known {
+            Some(needed) => needed,
+            None => self.status(&folder)?.is_some_and(|status| status.access.group != access.group),
+        };
+        if needed {
+            match call(made, async |client| client.set_owner(made.path(), None, Some(group)).await)? {
+                // Only a member may hand a file to a group.
+                Err(error) if is_exception(&error, "AccessControlException") => needed = false,
+                result => drop(found(result).map_err(failure("set the group of", made))?),
+            }
+        }
+        let mut remembered = self.needs_group.lock().unwrap_or_else(PoisonError::into_inner);
+        if remembered.len() >= MAX_REMEMBERED_FOLDERS {
+            remembered.clear();
+        }
+        remembered.insert(folder, needed);
+        Ok(())
+    }
+}
+
+impl FileSystem for Hdfs {
+    fn status(&self, location: &Location) -> Result<Option<Status>> {
+        let status = call(location, async |client| client.get_file_info(location.path()).await)?;
+        Ok(found(status).map_err(failure("look at", location))?.map(|status| Status {
+            size: status.length as u64,
+            access: Access { mode: u32::from(status.permission) & MODE_BITS, group: Group::Hdfs(status.group) },
+        }))
+    }
+
+    fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>> {
+        let reader =
+            found(call(file, async |client| client.read(file.path()).await)?).map_err(failure("read", file))?;
+        Ok(reader.map(|reader| Box::new(HdfsDownload::new(reader, file.clone())) as _))
+    }
+
+    fn list(&self, folder: &Location) -> Result<Option<Vec<FileInfo>>> {
+        let entries = client(folder)?.list_status_iter(folder.path(), false);
+        runtime()?.block_on(async {
+            let mut files = Vec::new();
+            while let Some(entry) = in_time(folder, entries.next()).await? {
+                // Listing a file gives the file itself.
+                let entry = found(entry).map_err(failure("list", folder))?;
+                let Some(entry) = entry.filter(|entry| entry.path != folder.path()) else { return Ok(None) };
+                files.push(FileInfo {
+                    name: entry.path.rsplit('/').next().unwrap_or_default().into(),
+                    size: entry.length as u64,
+                    modified: entry.modification_time as Millis,
+                    is_folder: entry.isdir,
+                });
+            }
+            Ok(Some(files))
+        })
+    }
+
+    fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>> {
+        let options = WriteOptions::default().permission(access.file_mode());
+        let options = options.overwrite(writing == Writing::Disposable).create_parent(false);
+        let writer = match call(file, async |client| client.create(file.path(), options).await)? {
+            Err(error) if is_not_found(&error) => return Ok(None),
+            result => result.map_err(failure("create", file))?,
+        };
+        self.set_group(file, access)?;
+        Ok(Some(Box::new(HdfsUpload::start(writer, file.clone(), writing)?)))
+    }
+
+    fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool> {
+        match call(folder, async |client| client.mkdirs(folder.path(), access.mode & MODE_BITS, false).await)? {
+            Err(error) if is_not_found(&error) => return Ok(false),
+            result => result.map_err(failure("make the folder", folder))?,
+        }
+        self.set_group(folder, access).map(|()| true)
+    }
+
+    fn make_default_folders(&self, folder: &Location) -> Result<()> {
+        call(folder, async |client| client.mkdirs(folder.path(), DEFAULT_FOLDER_MODE, true).await)?
+            .map_err(failure("make the folder", folder))
+    }
+
+    fn rename(&self, from: &Location, to: &Location) -> Result<Renamed> {
+        let says = |error: &HdfsError, words: &str| exception(error).is_some_and(|(_, text)| text.contains(words));
+        match call(to, async |client| client.rename(from.path(), to.path(), false).await)? {
+            Ok(()) => Ok(Renamed::Done),
+            Err(HdfsError::AlreadyExists(_)) => Ok(Renamed::TargetExists),
+            // The NameNode looks for the source first, so this saves asking whether that exists.
+            Err(error) if is_not_found(&error) && says(&error, "rename destination parent") => {
+                Ok(Renamed::NoTargetFolder)
+            }
+            Err(error) if is_not_found(&error) => {
+                Ok(self.status(from)?.map_or(Renamed::NoSource, |_| Renamed::NoTargetFolder))
+            }
+            Err(error) if says(&error, "can't be moved") && says(&error, "encryption zone") => Ok(Renamed::OtherDevice),
+            Err(error) => Err(failure(&format!("move {from} to"), to)(error)),
+        }
+    }
+
+    fn claim_name(&self, temporary: &Location, file: &Location) -> Result<bool> {
+        match self.rename(temporary, file)? {
+            Renamed::Done => Ok(true),
+            Renamed::TargetExists => self.delete(temporary).map(|()| false),
+            _ => Err(Error::unavailable(format!("cannot create {file}: its temporary file was deleted meanwhile"))
+                .next("run again")),
+        }
+    }
+
+    /// The NameNode makes each change durable before it answers.
+    fn sync_folders(&self, _: &[&Location]) -> Result<()> {
+        Ok(())
+    }
+
+    fn delete(&self, location: &Location) -> Result<()> {
+        match found(call(location, async |client| client.delete(location.path(), false).await)?) {
+            Err(error) if is_exception(&error, "PathIsNotEmptyDirectoryException") => Ok(()),
+            result => result.map(drop).map_err(failure("delete", location)),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Writes an HDFS file in the background.
+//!
+//! The client library keeps up to 13 MiB a file until the DataNodes confirm it, and only a sync tells when they have.
+//! So a chunk counts against one shared budget from the moment it is handed over until the next sync of its file.
+
+use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use hdfs_native::HdfsError;
+use hdfs_native::file::FileWriter;
+use tokio::runtime::Runtime;
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc, watch};
+use tokio::task::JoinHandle;
+
+use super::connection::{in_time, runtime};
+use super::errors::{failure, is_not_found};
+use crate::error::{Error, Result};
+use crate::model::Location;
+use crate::storage::Upload;
+use crate::storage::file_system::Writing;
+
+const CHUNK_BYTES: usize = 256 << 10;
+const BUDGET_BYTES: usize = 32 << 20;
+/// Divides the usual block sizes, so that each block is synced before the library closes it.
+const SYNC_EVERY_BYTES: usize = 8 << 20;
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
+
+static BUDGET: Semaphore = Semaphore::const_new(BUDGET_BYTES);
+/// Asks all uploads to sync, and so to give back their share of the budget.
+static BUDGET_WANTED: LazyLock<watch::Sender<()>> = LazyLock::new(|| watch::Sender::new(()));
+
+struct Chunk {
+    bytes: Vec<u8>,
+    share: SemaphorePermit<'static>,
+    is_last: bool,
+}
+
+pub struct HdfsUpload {
+    runtime: &'static Runtime,
+    filling: Vec<u8>,
+    chunks: mpsc::UnboundedSender<Chunk>,
+    /// None once its outcome is known.
+    task: Option<JoinHandle<Result<()>>>,
+    outcome: Result<()>,
+    location: Location,
+}
+
+impl HdfsUpload {
+    pub fn start(writer: FileWriter, location: Location, writing: Writing) -> Result<Self> {
+        let runtime = runtime()?;
+        let (chunks, receiver) = mpsc::unbounded_channel();
+        let task = runtime.spawn(Transfer { writer, location: location.clone(), writing }.run(receiver));
+        Ok(Self { runtime, filling: Vec::new(), chunks, task: Some(task), outcome: Ok(()), location })
+    }
+
+    fn hand_over(&mut self, is_last: bool) -> Result<()> {
+        let bytes = std::mem::take(&mut self.filling);
+        let length = bytes.len() as u32;
+        while !self.chunks.is_closed() {
+            let share = BUDGET.try_acquire_many(length).ok().or_else(|| {
+                BUDGET_WANTED.send_replace(());
+                let waiting = async { tokio::time::timeout(ASK_AGAIN_AFTER, BUDGET.acquire_many(length)).await };
+                self.runtime.block_on(waiting).ok()?.ok()
+            });
+            if let Some(share) = share {
+                return self.chunks.send(Chunk { bytes, share, is_last }).or_else(|_| self.wait());
+            }
+        }
+        self.wait()
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        if let Some(task) = self.task.take() {
+            self.outcome = self.runtime.block_on(task).unwrap_or_else(|error| {
+                Err(Error::failed(format!("cannot write {}: {error}", self.location)).next("run again"))
+            });
+        }
+        self.outcome.clone()
+    }
+}
+
+impl Write for HdfsUpload {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.filling.len() == CHUNK_BYTES {
+            self.hand_over(false).map_err(io::Error::other)?;
+            self.filling.reserve_exact(CHUNK_BYTES);
+        }
+        let length = bytes.len().min(CHUNK_BYTES - self.filling.len());
+        self.filling.extend_from_slice(&bytes[..length]);
+        Ok(length)
+    }
+
+    /// Nobody reads a file before it is finished.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Upload for HdfsUpload {
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.hand_over(true)?;
+        self.wait()
+    }
+}
+
+struct Transfer {
+    writer: FileWriter,
+    location: Location,
+    writing: Writing,
+}
+
+impl Transfer {
+    async fn run(mut self, mut chunks: mpsc::UnboundedReceiver<Chunk>) -> Result<()> {
+        let mut budget_wanted = BUDGET_WANTED.subscribe();
+        let mut unconfirmed = Vec::new();
+        let mut written = 0;
+        loop {
+            tokio::select! {
+                biased;
+                chunk = chunks.recv() => {
+                    let Some(Chunk { bytes, share, is_last }) = chunk else { return self.abandon().await };
+                    written += bytes.len();
+                    unconfirmed.push(share);
+                    let sent = in_time(&self.location, self.writer.write_bytes(bytes.into())).await?;
+                    self.check(sent)?;
+                    if is_last {
+                        return self.close(written).await;
+                    }
+                    if written % SYNC_EVERY_BYTES != 0 {
+                        continue;
+                    }
+                }
+                _ = budget_wanted.changed(), if !unconfirmed.is_empty() => {}
+            }
+            self.sync().await?;
+            unconfirmed.clear();
+            budget_wanted.mark_unchanged();
+        }
+    }
+
+    async fn sync(&mut self) -> Result<()> {
+        match in_time(&self.location, self.writer.hsync()).await? {
+            // HDFS cannot sync these; their parity blocks stand in for it.
+            Err(HdfsError::OperationFailed(reason)) if reason.contains("erasure-coded") => Ok(()),
+            result => self.check(result),
+        }
+    }
+
+    async fn close(mut self, written: usize) -> Result<()> {
+        if self.writing == Writing::New && written > 0 {
+            self.sync().await?;
+        }
+        let closed = in_time(&self.location, self.writer.close()).await?;
+        self.check(closed)
+    }
+
+    /// Closing frees the DataNodes' threads and the lease at once.
+    async fn abandon(mut self) -> Result<()> {
+        in_time(&self.location, self.writer.close()).await.map(drop)
+    }
+
+    fn check<T>(&self, result: Result<T, HdfsError>) -> Result<()> {
+        match result {
+            // Another caller has replaced the file.
+            Err(error) if self.writing == Writing::Disposable && is_not_found(&error) => Ok(()),
+            result => result.map(drop).map_err(failure("write", &self.location)),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! One contract, held on the local disk and on the real HDFS.
