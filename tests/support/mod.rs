@@ -1,0 +1,23 @@
+//! What the integration tests share: the binary, the real servers, and reading tables back.
+//!
+//! A helper that cannot do its job panics, so tests need no error handling.
+#![allow(dead_code, unused_imports, reason = "each test binary uses a part of this module")]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
+
+mod beekeep;
+mod files;
+mod hive;
+mod kafka;
+mod names;
+mod public_data;
+mod stack;
+mod waiting;
+
+pub use beekeep::{Beekeep, Outcome, Running, beekeep};
+pub use files::{DataFile, HdfsFolder, data_files, table_rows};
+pub use hive::{Hive, hive};
+pub use kafka::{Record, Topic, Transaction};
+pub use names::unique_name;
+pub use public_data::public_data;
+pub use stack::{PrivateStack, Stack, brokers, metastore};
+pub use waiting::eventually;
