@@ -19,7 +19,7 @@ def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
         engine = "tez" if version >= 4 else "mr"
         instance.configure("driver", conf, version=version, scratch=scratch, metastore=metastore, engine=engine)
         java = jvm.hive(version, conf, install.hive_driver(version))
-        tuning = ["-Xmx6g"] if full_speed else ["-Xmx2g", *jvm.QUICK_START]
+        tuning = ["-Xmx6g", "-XX:-UseSerialGC"] if full_speed else ["-Xmx2g", *jvm.QUICK_START]
         return subprocess.call([*java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)
 
 
