@@ -1,0 +1,1 @@
+"""Times beekeep and its peers on the same inputs, and holds the ratios against the targets."""

@@ -1,0 +1,101 @@
+"""The files and topics to load, generated once and kept between runs."""
+
+import json
+import random
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from comparison.servers import STACK, Servers
+from comparison.shapes import EARTHQUAKES, SHAPES, Shape, is_whole
+from comparison.tools import failure, kcat, output_of, progress
+
+TOPIC_PARTITIONS = 8
+# A shape's file is one generated block, repeated. The block is far larger than any compressor's window.
+BLOCK_BYTES = 25_000_000
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    rows: int
+
+
+@dataclass(frozen=True)
+class Inputs:
+    binary: Path
+    servers: Servers
+    folder: Path
+
+    def topic(self, events: int) -> str:
+        name, brokers = f"bench_events_{events}", self.servers.brokers()
+        held = self._records_in(name)
+        if held != events:
+            progress(f"generating topic {name}")
+            if held is not None:
+                tool = "org.apache.kafka.tools.TopicCommand"
+                output_of([STACK, "kafka", tool, "--bootstrap-server", brokers, "--delete", "--topic", name])
+            target = ["--brokers", brokers, "--topic", name, "--partitions", str(TOPIC_PARTITIONS)]
+            output_of([self.binary, "produce", "--generate", str(events), *target, "-X", "compression.type=lz4"])
+        return name
+
+    def events_file(self, events: int) -> File:
+        path = self.folder / f"events-{events}.jsonl"
+        if not path.exists():
+            progress(f"generating {path}")
+            draft = path.with_suffix(".draft")
+            command = [str(self.binary), "produce", "--generate", str(events), "--stdout"]
+            with draft.open("wb") as file:
+                done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, text=True, check=False)
+            if done.returncode != 0:
+                raise failure(command, done.returncode, done.stderr)
+            draft.rename(path)
+        return File(path, events)
+
+    def shape_file(self, name: str, events: int) -> File:
+        path = self.folder / f"{name}-{events}.jsonl"
+        count = path.with_suffix(".rows")
+        if not (path.exists() and count.exists()):
+            progress(f"generating {path}")
+            count.unlink(missing_ok=True)
+            shape = SHAPES[name]
+            count.write_text(str(_write_repeated(self._lines(shape, events), path, events * shape.bytes_per_event)))
+        return File(path, int(count.read_text()))
+
+    def _lines(self, shape: Shape, events: int) -> Iterator[str]:
+        if shape.line is None:
+            yield from EARTHQUAKES.read_text(encoding="utf-8").splitlines()
+            return
+        chance = random.Random(0)
+        with self.events_file(events).path.open(encoding="utf-8") as file:
+            for line in file:
+                yield shape.line(json.loads(line), chance)
+
+    def _records_in(self, topic: str) -> int | None:
+        client = [kcat(), "-b", self.servers.brokers()]
+        partitions = json.loads(output_of([*client, "-L", "-J", "-t", topic]))["topics"][0]["partitions"]
+        if not partitions:
+            return None
+        queries = [f"-t{topic}:{each['partition']}:-1" for each in partitions]
+        return sum(int(line.split()[-1]) for line in output_of([*client, "-Q", *queries]).splitlines())
+
+
+def _write_repeated(lines: Iterator[str], path: Path, size: int) -> int:
+    """Fill PATH to about SIZE bytes; return how many of its lines a loader should accept."""
+    block = path.with_suffix(".block")
+    rows = 0
+    with block.open("wb") as file:
+        for line in lines:
+            file.write(f"{line}\n".encode())
+            rows += is_whole(line)
+            if file.tell() >= min(size, BLOCK_BYTES):
+                break
+    repeats = max(1, round(size / block.stat().st_size))
+    with path.open("wb") as file:
+        for _ in range(repeats):
+            with block.open("rb") as source:
+                shutil.copyfileobj(source, file)
+    block.unlink()
+    return rows * repeats

@@ -1,0 +1,81 @@
+"""Runs each job at most once a benchmark, however many targets refer to it."""
+
+import statistics
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from comparison import outputs
+from comparison.jobs import Destination, Job
+from comparison.timing import Cost, measure
+from comparison.tools import BenchmarkError, output_of, progress
+
+# A longer job is steady enough, and too slow to repeat.
+SHORT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Result:
+    tool: str
+    work: str
+    times: list[float]
+    peak_bytes: int
+    output: outputs.Output | None
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
+
+    @property
+    def written(self) -> outputs.Output:
+        assert self.output is not None
+        return self.output
+
+
+@dataclass
+class Runner:
+    folder: Path
+    repeats: int
+    results: dict[tuple[str, str], Result] = field(default_factory=dict)
+    _failed: set[tuple[str, str]] = field(default_factory=set)
+    _registered: dict[str, int] = field(default_factory=dict)
+
+    def result(self, tool: str, work: str, plan: Callable[[Destination], Job]) -> Result:
+        key = (tool, work)
+        if key in self._failed:
+            raise BenchmarkError(f"{tool} has already failed on: {work}")
+        if key not in self.results:
+            try:
+                self.results[key] = self._repeat(tool, work, plan)
+            except BenchmarkError:
+                self._failed.add(key)
+                raise
+        return self.results[key]
+
+    def check_and_drop_registered(self) -> None:
+        if self._registered:
+            progress("checking statistics with Hive")
+            outputs.check_and_drop_registered(self._registered)
+
+    def _repeat(self, tool: str, work: str, plan: Callable[[Destination], Job]) -> Result:
+        costs: list[Cost] = []
+        while not costs or (len(costs) < self.repeats and costs[0].seconds < SHORT_SECONDS):
+            cost, output = self._run_once(plan)
+            progress(f"{tool}, {work}: {cost.seconds:.2f} s")
+            costs.append(cost)
+        return Result(tool, work, [cost.seconds for cost in costs], max(cost.peak_bytes for cost in costs), output)
+
+    def _run_once(self, plan: Callable[[Destination], Job]) -> tuple[Cost, outputs.Output | None]:
+        with tempfile.TemporaryDirectory(prefix="output-", dir=self.folder) as warehouse:
+            to = Destination(Path(warehouse))
+            job = plan(to)
+            output_of(job.before)
+            cost = measure(job.steps, to.warehouse)
+            if job.expected is None:
+                return cost, None
+            if job.registers:
+                self._registered[to.name] = job.expected.rows
+            if job.hdfs_table:
+                outputs.move_out_of_hdfs(job.hdfs_table, to.table)
+            return cost, outputs.read_back(to.table, job.expected)

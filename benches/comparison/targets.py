@@ -1,0 +1,131 @@
+"""The cases: which jobs each compares, and what beekeep must reach."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from comparison.jobs import Jobs
+from comparison.runner import Result, Runner
+from comparison.shapes import EARTHQUAKES, SHAPES
+
+MEBIBYTE = 1 << 20
+# beekeep's default --memory.
+MEMORY_MEBIBYTES = 512
+TOPIC_TO_PARQUET = "Kafka to Parquet"
+FETCH = "Kafka, fetch and discard"
+RELATIONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
+
+
+class SkippedError(Exception):
+    """A case cannot run here."""
+
+
+@dataclass(frozen=True)
+class Target:
+    work: str
+    quantity: str
+    measured: float
+    relation: str
+    bound: float
+
+    @property
+    def is_met(self) -> bool:
+        return bool(RELATIONS[self.relation](self.measured, self.bound))
+
+
+@dataclass(frozen=True)
+class Cases:
+    runner: Runner
+    jobs: Jobs
+
+    def kcat(self) -> Iterator[Target]:
+        ours = self._topic_to_parquet()
+        yield _slower(ours, self.runner.result("kcat", FETCH, self.jobs.fetch), "kcat's fetch", 2.0)
+        yield _memory(ours)
+
+    def kcat_duckdb(self) -> Iterator[Target]:
+        ours = self._topic_to_parquet()
+        yield _faster(ours, self.runner.result("kcat | duckdb", ours.work, self.jobs.kcat_duckdb), 2.2)
+        yield _memory(ours)
+
+    def spark(self) -> Iterator[Target]:
+        ours = self._topic_to_parquet()
+        yield _faster(ours, self.runner.result("Spark", ours.work, self.jobs.spark), 12)
+
+    def hive(self) -> Iterator[Target]:
+        ours = self._topic_to_parquet()
+        yield _faster(ours, self.runner.result("Hive script (one core)", ours.work, self.jobs.hive_script), 60)
+
+    def json(self) -> Iterator[Target]:
+        ours = self.runner.result("beekeep", "Kafka to gzip JSON", partial(self.jobs.beekeep_topic, format="json"))
+        peer = self.runner.result("Spark", ours.work, partial(self.jobs.spark, format="json"))
+        yield from (_faster(ours, peer, 10), _size(ours, peer))
+
+    def file(self) -> Iterator[Target]:
+        ours = self.runner.result("beekeep", "File to Parquet", self.jobs.beekeep_file)
+        peer = self.runner.result("DuckDB", ours.work, self.jobs.duckdb_file)
+        yield from (_faster(ours, peer, 1.5), _size(ours, peer))
+
+    def hdfs(self) -> Iterator[Target]:
+        job = partial(self.jobs.beekeep_topic, on_hdfs=True)
+        ours = self.runner.result("beekeep", f"{TOPIC_TO_PARQUET} on HDFS", job)
+        yield _slower(ours, self._topic_to_parquet(), "the local disk", 1.5)
+
+    def cores(self) -> Iterator[Target]:
+        one = self.runner.result("beekeep", "File to Parquet, one core", partial(self.jobs.beekeep_file, cores=1))
+        two = self.runner.result("beekeep", "File to Parquet, two cores", partial(self.jobs.beekeep_file, cores=2))
+        yield Target(two.work, "speed against one core", one.seconds / two.seconds, "at least", 1.7)
+
+    def idle(self) -> Iterator[Target]:
+        ours = self.runner.result("beekeep", "Nothing new in Kafka", self.jobs.beekeep_idle)
+        yield Target(ours.work, "seconds", ours.seconds, "under", 1)
+
+    def shape(self, name: str) -> Iterator[Target]:
+        if SHAPES[name].line is None and not EARTHQUAKES.exists():
+            raise SkippedError(f"{EARTHQUAKES} is absent")
+        ours = self.runner.result("beekeep", SHAPES[name].title, partial(self.jobs.beekeep_file, shape=name))
+        yield _faster(ours, self.runner.result("DuckDB", ours.work, partial(self.jobs.duckdb_file, shape=name)), 1)
+        yield _memory(ours)
+        if name == "dates":
+            yield Target(ours.work, "files a date", ours.written.files / ours.written.partitions, "at most", 2)
+
+    def tenfold(self) -> Iterator[Target]:
+        base = self._topic_to_parquet()
+        work = f"{TOPIC_TO_PARQUET}, {self.jobs.events * 10:,} events"
+        ours = self.runner.result("beekeep", work, partial(self.jobs.beekeep_topic, scale=10))
+        yield from (_slower(ours, base, "a tenth of the events", 11), _memory(ours))
+
+    def _topic_to_parquet(self) -> Result:
+        return self.runner.result("beekeep", TOPIC_TO_PARQUET, self.jobs.beekeep_topic)
+
+
+CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
+    "kcat": Cases.kcat,
+    "kcat-duckdb": Cases.kcat_duckdb,
+    "spark": Cases.spark,
+    "hive": Cases.hive,
+    "json": Cases.json,
+    "file": Cases.file,
+    "hdfs": Cases.hdfs,
+    "tenfold": Cases.tenfold,
+    "cores": Cases.cores,
+    "idle": Cases.idle,
+    **{name: partial(Cases.shape, name=name) for name in SHAPES},
+}
+
+
+def _faster(ours: Result, peer: Result, factor: float) -> Target:
+    return Target(ours.work, f"speed against {peer.tool}", peer.seconds / ours.seconds, "at least", factor)
+
+
+def _slower(ours: Result, base: Result, name: str, factor: float) -> Target:
+    return Target(ours.work, f"time against {name}", ours.seconds / base.seconds, "at most", factor)
+
+
+def _size(ours: Result, peer: Result) -> Target:
+    return Target(ours.work, f"file size against {peer.tool}", ours.written.size / peer.written.size, "at most", 1.15)
+
+
+def _memory(ours: Result) -> Target:
+    return Target(ours.work, "peak resident MiB", ours.peak_bytes / MEBIBYTE, "at most", MEMORY_MEBIBYTES)
