@@ -1,7 +1,33 @@
 //! Kafka and files, as batches of bytes with positions.
 
-use crate::error::Result;
+mod file;
+mod kafka;
+
+use std::time::Duration;
+
+pub use file::{FileInput, FileSource};
+pub use kafka::KafkaSource;
+
+use crate::error::{Error, Result};
+use crate::events::Events;
 use crate::model::{Batch, Consumed};
+
+/// A batch is full at either of these.
+const BATCH_BYTES: usize = 1 << 20;
+const BATCH_RECORDS: usize = 1 << 15;
+/// How long a read waits before it says [`Read::Idle`].
+const IDLE_WAIT: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub struct ReadOptions {
+    /// For what has been fetched and not yet handed out.
+    pub memory: usize,
+    /// A longer record stops the read.
+    pub record_bytes: usize,
+    /// The most records to hand out, tombstones included.
+    pub limit: Option<u64>,
+    pub events: Events,
+}
 
 /// What [`Source::read`] did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,4 +50,9 @@ pub trait Source: Send {
 
     /// The offsets or bytes that there were to read at the start, where that is known.
     fn total(&self) -> Option<u64>;
+}
+
+fn too_long(record: &str, record_bytes: usize) -> Error {
+    Error::failed(format!("{record} is longer than the limit of {record_bytes} bytes"))
+        .next("raise --max-record-size, and --memory with it")
 }

@@ -1,0 +1,89 @@
+//! Where the brokers are, and the settings of a client.
+
+use rdkafka::ClientConfig;
+use rdkafka::error::KafkaError;
+use rdkafka::types::RDKafkaConfRes;
+
+use crate::error::{Error, Result};
+
+/// What reading and writing each record once depends on. `-X` may repeat these values but not change them.
+const FIXED: [(&str, &str); 7] = [
+    ("allow.auto.create.topics", "false"),
+    ("auto.offset.reset", "error"),
+    ("delivery.report.only.error", "false"),
+    ("enable.auto.commit", "false"),
+    ("enable.idempotence", "true"),
+    ("enable.partition.eof", "true"),
+    ("isolation.level", "read_committed"),
+];
+
+/// Second names of settings that we give a value. Under both names at once, either value might win.
+const ALIASES: [(&str, &str); 6] = [
+    ("auto.commit.enable", "enable.auto.commit"),
+    ("compression.type", "compression.codec"),
+    ("delivery.timeout.ms", "message.timeout.ms"),
+    ("fetch.message.max.bytes", "max.partition.fetch.bytes"),
+    ("metadata.broker.list", "bootstrap.servers"),
+    ("queue.buffering.max.ms", "linger.ms"),
+];
+
+/// Has no `Debug`, since properties hold passwords.
+#[derive(Clone)]
+pub struct Connection {
+    pub brokers: String,
+    /// The `-X` pairs. The last of one key wins.
+    pub properties: Vec<(String, String)>,
+}
+
+impl Connection {
+    /// The settings of one client: `defaults`, and over them the user's.
+    pub fn settings(&self, defaults: &[(&str, String)]) -> Result<ClientConfig> {
+        let mut settings = ClientConfig::new();
+        settings.set("bootstrap.servers", &self.brokers).set("client.id", "beekeep");
+        // The default of ten seconds would sleep through a broker's return.
+        settings.set("reconnect.backoff.max.ms", "1000");
+        for (key, value) in defaults.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED) {
+            settings.set(key, value);
+        }
+        for (key, value) in &self.properties {
+            settings.set(checked_name(key, value)?, value);
+        }
+        Ok(settings)
+    }
+
+    /// Why no client could be made, without the user's values.
+    pub fn refused(&self, error: &KafkaError) -> Error {
+        let mut cause = match error {
+            KafkaError::ClientCreation(cause) => cause.clone(),
+            KafkaError::ClientConfig(_, _, key, _) => format!("`{key}` is not valid"),
+            other => other.to_string(),
+        };
+        for (_, value) in self.properties.iter().filter(|(_, value)| !value.is_empty()) {
+            cause = cause.replace(value, "***");
+        }
+        Error::usage(format!("the Kafka client refuses its settings: {cause}")).next("correct the -X settings")
+    }
+}
+
+/// The one name under which we set `key`, if the user may set it to `value`.
+fn checked_name<'a>(key: &'a str, value: &str) -> Result<&'a str> {
+    // librdkafka also takes a topic's settings with this prefix.
+    let bare = key.strip_prefix("topic.").unwrap_or(key);
+    let alias = ALIASES.iter().find(|(alias, _)| *alias == bare).map(|(_, name)| *name);
+    let name = alias.unwrap_or(bare);
+    let refuse = |why: &str| Err(Error::usage(format!("-X {key} cannot be set: {why}")).next(format!("drop -X {key}")));
+    match (name, FIXED.iter().find(|(fixed, _)| *fixed == name)) {
+        (_, Some((name, fixed))) if value == *fixed => return Ok(name),
+        (_, Some((_, fixed))) => return refuse(&format!("handling each record exactly once needs it to be `{fixed}`")),
+        ("bootstrap.servers", _) => return refuse("--brokers names the brokers"),
+        ("group.id", _) => return refuse("beekeep joins no group, and keeps its positions in the table's log"),
+        _ => {}
+    }
+    let cause = match ClientConfig::new().set(key, value).create_native_config() {
+        Ok(_) => return Ok(alias.unwrap_or(key)),
+        Err(KafkaError::ClientConfig(RDKafkaConfRes::RD_KAFKA_CONF_UNKNOWN, ..)) => "librdkafka has no such setting",
+        Err(KafkaError::ClientConfig(_, cause, ..)) if cause.contains("build") => "this build of beekeep lacks it",
+        Err(_) => "librdkafka does not accept its value",
+    };
+    Err(Error::usage(format!("-X {key}: {cause}")).next("see CONFIGURATION.md of librdkafka for names and values"))
+}

@@ -1,0 +1,163 @@
+//! Admin requests. Each copies its arguments when sent, and its answer lives as long as the event that brought it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use rdkafka::TopicPartitionList;
+use rdkafka::bindings as sys;
+use rdkafka::types::RDKafkaErrorCode;
+
+use super::{Answer, Failure, Handle, Owned, c_string, check, items, text};
+use crate::model::SourcePartitionId;
+
+type Positions = BTreeMap<SourcePartitionId, i64>;
+
+impl Handle {
+    /// As Kafka's tools print it. None from brokers before 2.8.
+    pub fn topic_id(&self, topic: &str, timeout: Duration) -> Answer<Option<String>> {
+        let name = c_string(topic)?;
+        // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
+        unsafe {
+            let topics = sys::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
+            let topics = Owned::new(topics, sys::rd_kafka_TopicCollection_destroy)?;
+            let event = self.request(timeout, |client, options, queue| {
+                sys::rd_kafka_DescribeTopics(client, topics.pointer(), options, queue);
+            })?;
+            let described = *first(answers(&event, sys::rd_kafka_DescribeTopics_result_topics))?;
+            check_error(sys::rd_kafka_TopicDescription_error(described))?;
+            let id = sys::rd_kafka_TopicDescription_topic_id(described);
+            let id = text(sys::rd_kafka_Uuid_base64str(id)).replace('+', "-").replace('/', "_");
+            Ok(Some(id).filter(|id| id.bytes().any(|digit| digit != b'A')))
+        }
+    }
+
+    /// The offset for each of `times`: a timestamp, -2 for the start or -1 for the end. It is -1 past the last record.
+    pub fn offsets(&self, topic: &str, times: &Positions, committed: bool, timeout: Duration) -> Answer<Positions> {
+        use sys::rd_kafka_IsolationLevel_t::*;
+        let level =
+            if committed { RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED } else { RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED };
+        let list = list_of(topic, times)?;
+        // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
+        unsafe {
+            let event = self.request(timeout, |client, options, queue| {
+                sys::rd_kafka_error_destroy(sys::rd_kafka_AdminOptions_set_isolation_level(options, level));
+                sys::rd_kafka_ListOffsets(client, list.ptr(), options, queue);
+            })?;
+            let infos = answers(&event, sys::rd_kafka_ListOffsets_result_infos);
+            infos.iter().map(|info| position(&*sys::rd_kafka_ListOffsetsResultInfo_topic_partition(*info))).collect()
+        }
+    }
+
+    /// What `group` committed for the keys of `wanted`; negative where it committed nothing.
+    pub fn group_offsets(&self, group: &str, topic: &str, wanted: &Positions, timeout: Duration) -> Answer<Positions> {
+        let (group, list) = (c_string(group)?, list_of(topic, wanted)?);
+        // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
+        unsafe {
+            let query = sys::rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
+            let query = Owned::new(query, sys::rd_kafka_ListConsumerGroupOffsets_destroy)?;
+            let event = self.request(timeout, |client, options, queue| {
+                sys::rd_kafka_ListConsumerGroupOffsets(client, &mut query.pointer(), 1, options, queue);
+            })?;
+            group_positions(*first(answers(&event, sys::rd_kafka_ListConsumerGroupOffsets_result_groups))?)
+        }
+    }
+
+    pub fn commit(&self, group: &str, topic: &str, positions: &Positions, timeout: Duration) -> Answer<()> {
+        let (group, list) = (c_string(group)?, list_of(topic, positions)?);
+        // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
+        unsafe {
+            let change = sys::rd_kafka_AlterConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
+            let change = Owned::new(change, sys::rd_kafka_AlterConsumerGroupOffsets_destroy)?;
+            let event = self.request(timeout, |client, options, queue| {
+                sys::rd_kafka_AlterConsumerGroupOffsets(client, &mut change.pointer(), 1, options, queue);
+            })?;
+            group_positions(*first(answers(&event, sys::rd_kafka_AlterConsumerGroupOffsets_result_groups))?).map(drop)
+        }
+    }
+
+    pub fn topic_setting(&self, topic: &str, key: &str, timeout: Duration) -> Answer<Option<String>> {
+        let name = c_string(topic)?;
+        // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
+        unsafe {
+            let kind = sys::rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC;
+            let resource = sys::rd_kafka_ConfigResource_new(kind, name.as_ptr());
+            let resource = Owned::new(resource, sys::rd_kafka_ConfigResource_destroy)?;
+            let event = self.request(timeout, |client, options, queue| {
+                sys::rd_kafka_DescribeConfigs(client, &mut resource.pointer(), 1, options, queue);
+            })?;
+            let described = *first(answers(&event, sys::rd_kafka_DescribeConfigs_result_resources))?;
+            check(sys::rd_kafka_ConfigResource_error(described))?;
+            let mut count = 0;
+            let entries = sys::rd_kafka_ConfigResource_configs(described, &mut count);
+            let entry = items(entries, count).iter().find(|entry| text(sys::rd_kafka_ConfigEntry_name(**entry)) == key);
+            Ok(entry.map(|entry| text(sys::rd_kafka_ConfigEntry_value(*entry))))
+        }
+    }
+
+    /// Lets `send` start one request, and waits for the event that answers it.
+    fn request(
+        &self,
+        timeout: Duration,
+        send: impl FnOnce(*mut sys::rd_kafka_t, *mut sys::rd_kafka_AdminOptions_t, *mut sys::rd_kafka_queue_t),
+    ) -> Answer<Owned<sys::rd_kafka_event_t>> {
+        let (client, queue, millis) = (self.client.native_ptr(), self.new_queue()?, timeout.as_millis() as i32);
+        // SAFETY: the options and the event are ours, and callers drop the event before they return.
+        unsafe {
+            let options = sys::rd_kafka_AdminOptions_new(client, sys::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY);
+            let options = Owned::new(options, sys::rd_kafka_AdminOptions_destroy)?;
+            check(sys::rd_kafka_AdminOptions_set_request_timeout(options.pointer(), millis, std::ptr::null_mut(), 0))?;
+            send(client, options.pointer(), queue.pointer());
+            let event = Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), millis + 500), sys::rd_kafka_event_destroy)
+                .map_err(|_| RDKafkaErrorCode::OperationTimedOut)?;
+            check(sys::rd_kafka_event_error(event.pointer()))
+                .map_err(|failure| Failure { cause: text(sys::rd_kafka_event_error_string(event.pointer())), ..failure })?;
+            Ok(event)
+        }
+    }
+}
+
+fn list_of(topic: &str, positions: &Positions) -> Answer<TopicPartitionList> {
+    let (name, list) = (c_string(topic)?, TopicPartitionList::with_capacity(positions.len()));
+    for (&id, &offset) in positions {
+        // SAFETY: the list is live and copies the name; the new element is written before the list grows again.
+        unsafe { (*sys::rd_kafka_topic_partition_list_add(list.ptr(), name.as_ptr(), id)).offset = offset };
+    }
+    Ok(list)
+}
+
+fn first<T>(answers: &[T]) -> Answer<&T> {
+    answers.first().ok_or_else(|| RDKafkaErrorCode::BadMessage.into())
+}
+
+fn position(element: &sys::rd_kafka_topic_partition_t) -> Answer<(SourcePartitionId, i64)> {
+    check(element.err).map(|()| (element.partition, element.offset))
+}
+
+/// # Safety
+/// `list` is the accessor for the kind of request that `event` answers.
+unsafe fn answers<T>(
+    event: &Owned<sys::rd_kafka_event_t>,
+    list: unsafe extern "C" fn(*const sys::rd_kafka_event_t, *mut usize) -> *mut *const T,
+) -> &[*const T] {
+    let mut count = 0;
+    // SAFETY: the caller's promise; the event owns the array.
+    unsafe { items(list(event.pointer(), &mut count), count) }
+}
+
+/// # Safety
+/// `error` is null or live.
+unsafe fn check_error(error: *const sys::rd_kafka_error_t) -> Answer<()> {
+    // SAFETY: the caller's promise.
+    if error.is_null() { Ok(()) } else { check(unsafe { sys::rd_kafka_error_code(error) }) }
+}
+
+/// # Safety
+/// `group` is live.
+unsafe fn group_positions(group: *const sys::rd_kafka_group_result_t) -> Answer<Positions> {
+    // SAFETY: the caller's promise; the group owns its error and its list.
+    unsafe {
+        check_error(sys::rd_kafka_group_result_error(group))?;
+        let list = sys::rd_kafka_group_result_partitions(group).as_ref();
+        list.map_or(&[][..], |list| items(list.elems, list.cnt as usize)).iter().map(position).collect()
+    }
+}

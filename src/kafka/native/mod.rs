@@ -1,0 +1,124 @@
+//! Safe handles on the calls of librdkafka that the rdkafka crate leaves out. All of beekeep's `unsafe` for Kafka is
+//! in this folder.
+
+mod admin;
+mod fetch;
+
+use std::ffi::{CStr, CString, c_char};
+use std::ptr::NonNull;
+use std::sync::{Mutex, PoisonError};
+
+pub use fetch::{Fetcher, Message};
+use rdkafka::bindings as sys;
+use rdkafka::client::{Client, DefaultClientContext};
+use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr, RDKafkaType};
+
+use super::Connection;
+use crate::error::Result;
+
+/// What librdkafka or a broker said went wrong.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub code: RDKafkaErrorCode,
+    pub cause: String,
+}
+
+impl From<RDKafkaErrorCode> for Failure {
+    fn from(code: RDKafkaErrorCode) -> Self {
+        Self { code, cause: code.to_string() }
+    }
+}
+
+type Answer<T> = std::result::Result<T, Failure>;
+
+fn check(code: RDKafkaRespErr) -> Answer<()> {
+    match code.into() {
+        RDKafkaErrorCode::NoError => Ok(()),
+        code => Err(Failure::from(code)),
+    }
+}
+
+fn c_string(text: &str) -> Answer<CString> {
+    CString::new(text).map_err(|_| RDKafkaErrorCode::InvalidArgument.into())
+}
+
+/// # Safety
+/// `pointer` is null, or a C string that lives through the call.
+unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+/// `first` is null, or points at `count` items that live for `'a`.
+unsafe fn items<'a, T>(first: *const T, count: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count) } }
+}
+
+/// An object of librdkafka, destroyed on drop.
+struct Owned<T>(NonNull<T>, unsafe extern "C" fn(*mut T));
+
+impl<T> Owned<T> {
+    /// # Safety
+    /// `pointer` is null or the caller's to destroy with `destroy`, and its client outlives the result.
+    unsafe fn new(pointer: *mut T, destroy: unsafe extern "C" fn(*mut T)) -> Answer<Self> {
+        NonNull::new(pointer).map(|pointer| Self(pointer, destroy)).ok_or_else(|| RDKafkaErrorCode::Fail.into())
+    }
+
+    fn pointer(&self) -> *mut T {
+        self.0.as_ptr()
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the promise made to `new`.
+        unsafe { (self.1)(self.pointer()) }
+    }
+}
+
+/// A consumer in no group, which is quick to make and to drop. Its log goes to a queue, not to standard error.
+pub struct Handle {
+    client: Client,
+    connection_failure: Mutex<Option<Failure>>,
+}
+
+impl Handle {
+    pub fn new(connection: &Connection, defaults: &[(&str, String)]) -> Result<Self> {
+        let settings = connection.settings(defaults)?;
+        let native = settings.create_native_config().map_err(|error| connection.refused(&error))?;
+        // SAFETY: the configuration is live and not yet shared.
+        unsafe { sys::rd_kafka_conf_set_events(native.ptr(), sys::RD_KAFKA_EVENT_ERROR) };
+        let client = Client::new(&settings, native, RDKafkaType::RD_KAFKA_CONSUMER, DefaultClientContext)
+            .map_err(|error| connection.refused(&error))?;
+        Ok(Self { client, connection_failure: Mutex::default() })
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Why a connection last failed. Also empties the queue of log lines, which would otherwise grow.
+    pub fn connection_failure(&self) -> Option<Failure> {
+        let mut last = self.connection_failure.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the queue reference and each event are ours, and are dropped here while the client lives.
+        unsafe {
+            let queue = sys::rd_kafka_queue_get_main(self.client.native_ptr());
+            let queue = Owned::new(queue, sys::rd_kafka_queue_destroy).ok()?;
+            while let Ok(event) = Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), 0), sys::rd_kafka_event_destroy) {
+                let code = sys::rd_kafka_event_error(event.pointer()).into();
+                if !matches!(code, RDKafkaErrorCode::NoError | RDKafkaErrorCode::AllBrokersDown) {
+                    *last = Some(Failure { code, cause: text(sys::rd_kafka_event_error_string(event.pointer())) });
+                }
+            }
+        }
+        last.clone()
+    }
+
+    /// To be dropped before this handle.
+    fn new_queue(&self) -> Answer<Owned<sys::rd_kafka_queue_t>> {
+        // SAFETY: the client is live, and a new queue is ours.
+        unsafe { Owned::new(sys::rd_kafka_queue_new(self.client.native_ptr()), sys::rd_kafka_queue_destroy) }
+    }
+}

@@ -1,0 +1,244 @@
+//! What the brokers know of a topic, and the mirror of our positions in a consumer group.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use rdkafka::error::KafkaError;
+use rdkafka::types::RDKafkaErrorCode as Code;
+
+use super::Connection;
+use super::native::{Failure, Handle};
+use crate::error::{Error, Result};
+use crate::model::{Bound, SourcePartitionId, TopicIdentity};
+
+/// How long the brokers may be silent before they count as unreachable.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+/// The mirror is a courtesy, which must not hold up a load.
+const MIRROR_PATIENCE: Duration = Duration::from_secs(4);
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
+/// The times that stand for the two ends of a source partition in Kafka's protocol.
+const EARLIEST: i64 = -2;
+const LATEST: i64 = -1;
+
+type Positions = BTreeMap<SourcePartitionId, i64>;
+
+#[derive(Clone, Debug)]
+pub struct TopicState {
+    pub identity: TopicIdentity,
+    pub extents: BTreeMap<SourcePartitionId, Extent>,
+}
+
+/// The offsets that a source partition holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub low: i64,
+    /// The last stable offset, where reading ends: the start of the oldest open transaction, or else `high`.
+    pub stable: i64,
+    pub high: i64,
+}
+
+/// The id of the broker that leads each source partition.
+pub type Leaders = BTreeMap<SourcePartitionId, i32>;
+
+pub struct Topic {
+    handle: Handle,
+    brokers: String,
+    name: String,
+    mirror_group: String,
+}
+
+impl Topic {
+    /// Checks the name and the settings, and waits for no broker.
+    pub fn open(connection: &Connection, name: &str, mirror_group: &str) -> Result<Self> {
+        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if matches!(name, "" | "." | "..") || name.len() > 249 || !name.bytes().all(is_legal) {
+            return Err(Error::usage(format!("`{}` is not a valid topic name", name.escape_debug()))
+                .next("give --topic up to 249 letters, digits, dots, underscores and hyphens"));
+        }
+        if connection.brokers.trim().is_empty() {
+            return Err(Error::usage("--brokers is empty").next("give --brokers HOST:PORT"));
+        }
+        let handle = Handle::new(connection, &[])?;
+        Ok(Self { handle, brokers: connection.brokers.clone(), name: name.into(), mirror_group: mirror_group.into() })
+    }
+
+    /// Asks the brokers afresh.
+    pub fn describe(&self) -> Result<TopicState> {
+        let leaders = self.leaders()?.ok_or_else(|| self.missing())?;
+        let identity = self.identity(PATIENCE)?.ok_or_else(|| self.missing())?;
+        // In this order, since each only grows.
+        let low = self.offsets_at(leaders.keys(), EARLIEST, false)?;
+        let stable = self.offsets_at(leaders.keys(), LATEST, true)?;
+        let high = self.offsets_at(leaders.keys(), LATEST, false)?;
+        let extents = low.iter().zip(stable.values().zip(high.values()));
+        let extents = extents.map(|(( &id, &low), (&stable, &high))| (id, Extent { low, stable: stable.max(low), high }));
+        Ok(TopicState { identity, extents: extents.collect() })
+    }
+
+    /// None if there is no such topic.
+    pub fn leaders(&self) -> Result<Option<Leaders>> {
+        self.ask("describe", PATIENCE, |timeout| {
+            let metadata = self.handle.client().fetch_metadata(Some(&self.name), timeout).map_err(failure_of)?;
+            let topic = metadata.topics().first().ok_or(Code::LeaderNotAvailable)?;
+            match topic.error().map(Code::from) {
+                Some(Code::UnknownTopicOrPartition) => Ok(None),
+                Some(code) => Err(code.into()),
+                None if topic.partitions().is_empty() => Err(Code::LeaderNotAvailable.into()),
+                None => Ok(Some(topic.partitions().iter().map(|each| (each.id(), each.leader())).collect())),
+            }
+        })
+    }
+
+    /// None if there is no such topic.
+    pub fn identity(&self, patience: Duration) -> Result<Option<TopicIdentity>> {
+        self.ask("describe", patience, |timeout| match self.handle.topic_id(&self.name, timeout) {
+            Ok(topic_id) => {
+                let cluster_id = self.handle.client().fetch_cluster_id(timeout);
+                Ok(Some(TopicIdentity { name: self.name.clone(), cluster_id, topic_id }))
+            }
+            Err(failure) if failure.code == Code::UnknownTopicOrPartition => Ok(None),
+            Err(failure) => Err(failure),
+        })
+    }
+
+    /// The offsets that `bound` names. Those given as numbers, or by a group, may lie outside the extents.
+    pub fn resolve(&self, bound: &Bound, state: &TopicState) -> Result<Positions> {
+        let each = |pick: &dyn Fn(SourcePartitionId, &Extent) -> i64| -> Positions {
+            state.extents.iter().map(|(&id, extent)| (id, pick(id, extent))).collect()
+        };
+        let known = |offsets: &Positions, id| offsets.get(&id).copied().filter(|offset| *offset >= 0);
+        match bound {
+            Bound::Earliest => Ok(each(&|_, extent| extent.low)),
+            Bound::Latest => Ok(each(&|_, extent| extent.stable)),
+            Bound::Time(time) => {
+                let found = self.offsets_at(state.extents.keys(), (*time).max(0), true)?;
+                Ok(each(&|id, extent| known(&found, id).map_or(extent.stable, |offset| offset.min(extent.stable))))
+            }
+            Bound::Offsets(offsets) => match offsets.keys().find(|id| !state.extents.contains_key(id)) {
+                Some(id) => Err(Error::usage(format!("topic `{}` has no partition {id}", self.name))
+                    .next(format!("name partitions from 0 to {}", state.extents.len().saturating_sub(1)))),
+                None => Ok(offsets.clone()),
+            },
+            Bound::Group(group) => {
+                let all = each(&|_, _| 0);
+                let found = self.ask(&format!("get the offsets of group `{group}` in"), PATIENCE, |timeout| {
+                    self.handle.group_offsets(group, &self.name, &all, timeout)
+                })?;
+                if found.values().all(|offset| *offset < 0) {
+                    return Err(Error::usage(format!("group `{group}` has no offsets in topic `{}`", self.name))
+                        .next("check the group's name, or give `earliest`, `latest`, a time or offsets"));
+                }
+                Ok(each(&|id, extent| known(&found, id).unwrap_or(extent.low)))
+            }
+        }
+    }
+
+    pub fn is_compacted(&self) -> Result<bool> {
+        let policy = self.ask("get the settings of", PATIENCE, |timeout| {
+            self.handle.topic_setting(&self.name, "cleanup.policy", timeout)
+        })?;
+        Ok(policy.is_some_and(|policy| policy.contains("compact")))
+    }
+
+    /// Commits `positions` to the mirror group, for tools that show lag.
+    pub fn mirror(&self, positions: &Positions) -> Result<()> {
+        if positions.is_empty() {
+            return Ok(());
+        }
+        self.ask(&format!("set the offsets of group `{}` in", self.mirror_group), MIRROR_PATIENCE, |timeout| {
+            self.handle.commit(&self.mirror_group, &self.name, positions, timeout)
+        })
+    }
+
+    /// An offset for each of `ids`, in one request to each leader.
+    fn offsets_at<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a SourcePartitionId>,
+        time: i64,
+        committed: bool,
+    ) -> Result<Positions> {
+        let times: Positions = ids.map(|&id| (id, time)).collect();
+        self.ask("get the offsets of", PATIENCE, |timeout| {
+            let found = self.handle.offsets(&self.name, &times, committed, timeout).inspect_err(|_| {
+                // The next try then knows of a leader that has moved.
+                let _ = self.handle.client().fetch_metadata(Some(&self.name), RETRY_PAUSE);
+            })?;
+            let is_whole = found.keys().eq(times.keys()) && (time >= 0 || found.values().all(|offset| *offset >= 0));
+            if is_whole { Ok(found) } else { Err(Code::LeaderNotAvailable.into()) }
+        })
+    }
+
+    /// Repeats `request` while its failure may pass, as during an election.
+    fn ask<T>(&self, action: &str, patience: Duration, request: impl Fn(Duration) -> Result<T, Failure>) -> Result<T> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let answer = request(deadline.saturating_duration_since(Instant::now()).max(RETRY_PAUSE));
+            let connection_failure = self.handle.connection_failure();
+            let failure = match answer {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            if may_pass(failure.code) && Instant::now() + RETRY_PAUSE < deadline {
+                std::thread::sleep(RETRY_PAUSE);
+                continue;
+            }
+            let Failure { code, cause } = connection_failure.filter(|_| is_silence(failure.code)).unwrap_or(failure);
+            let message = format!("cannot {action} topic `{}` on Kafka at {}: {cause}", self.name, self.brokers);
+            return Err(error_for(code, message));
+        }
+    }
+
+    fn missing(&self) -> Error {
+        let all = self.handle.client().fetch_metadata(None, MIRROR_PATIENCE);
+        let names = all.iter().flat_map(|metadata| metadata.topics()).map(|topic| topic.name());
+        let similar = similar_names(&self.name, names);
+        let hint = if similar.is_empty() { String::new() } else { format!("; similar: {}", similar.join(", ")) };
+        Error::usage(format!("Kafka at {} has no topic `{}`{hint}", self.brokers, self.name))
+            .next("check --topic and --brokers")
+    }
+}
+
+/// An error of the kind that `code` calls for.
+pub fn error_for(code: Code, message: String) -> Error {
+    match code {
+        Code::Authentication | Code::SaslAuthenticationFailed => Error::usage(message).next("check the -X sasl settings"),
+        Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed | Code::ClusterAuthorizationFailed => {
+            Error::failed(message).next("have Kafka's administrator grant this user access")
+        }
+        _ if may_pass(code) => {
+            Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
+        }
+        _ => Error::failed(message).next("see the broker's log"),
+    }
+}
+
+fn failure_of(error: KafkaError) -> Failure {
+    error.rdkafka_error_code().unwrap_or(Code::Fail).into()
+}
+
+fn is_silence(code: Code) -> bool {
+    use Code::*;
+    matches!(code, BrokerTransportFailure | Resolve | AllBrokersDown | OperationTimedOut | TimedOutQueue)
+}
+
+fn may_pass(code: Code) -> bool {
+    use Code::*;
+    is_silence(code)
+        || matches!(code, MessageTimedOut | RequestTimedOut | NetworkException | BrokerNotAvailable | DestroyBroker)
+        || matches!(code, LeaderNotAvailable | NotLeaderForPartition | FencedLeaderEpoch | UnknownLeaderEpoch)
+        || matches!(code, UnknownTopicOrPartition | UnknownPartition | OffsetNotAvailable | ReplicaNotAvailable)
+        || matches!(code, CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator | WaitingForCoordinator)
+        || matches!(code, NotEnoughReplicas | NotEnoughReplicasAfterAppend | KafkaStorageError)
+}
+
+/// The few names that share most pairs of letters with `wanted`, the closest first.
+fn similar_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let pairs = |name: &str| -> BTreeSet<[u8; 2]> {
+        format!(" {} ", name.to_lowercase()).as_bytes().windows(2).map(|pair| [pair[0], pair[1]]).collect()
+    };
+    let ours = pairs(wanted);
+    let percent_shared = |theirs: BTreeSet<_>| 200 * ours.intersection(&theirs).count() / (ours.len() + theirs.len());
+    let mut ranked: Vec<_> = names.map(|name| (100 - percent_shared(pairs(name)), name)).collect();
+    ranked.sort_unstable();
+    ranked.into_iter().take_while(|(distance, _)| *distance <= 50).take(5).map(|(_, name)| name).collect()
+}

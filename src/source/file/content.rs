@@ -1,0 +1,118 @@
+//! The bytes of a file or pipe, unpacked.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::listing::{Listed, is_gzip_name};
+use crate::error::{Error, Result};
+use crate::source::IDLE_WAIT;
+use crate::storage::Storage;
+
+const CHUNK_BYTES: usize = 64 << 10;
+const CHUNKS_AHEAD: usize = 32;
+
+/// That of a pipe fails with `WouldBlock` when it has waited for a while, and can then be read on.
+pub type Content = Box<dyn Read + Send>;
+
+/// Counts the bytes read, before unpacking.
+pub type Meter = Arc<AtomicU64>;
+
+pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Content> {
+    let location = &file.location;
+    let moved = || Error::unavailable(format!("{location} was moved or deleted during the run")).next("run this again");
+    let raw: Content = match file.inode {
+        None => storage.open(location)?.ok_or_else(moved)?,
+        Some(inode) => match File::open(location.path()).and_then(|opened| Ok((opened.metadata()?.ino(), opened))) {
+            Ok((found, opened)) if found == inode => Box::new(opened),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(unreadable(&location.to_string(), error)),
+            _ => return Err(moved()),
+        },
+    };
+    Ok(unpacked(Box::new(Metered(raw, meter.clone())), file.is_gzip))
+}
+
+/// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.
+pub fn of_pipe(path: Option<PathBuf>, meter: &Meter) -> io::Result<Content> {
+    let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
+    let meter = meter.clone();
+    std::thread::Builder::new().name("pipe".into()).spawn(move || {
+        if let Err(error) = pump(path, meter, &sender) {
+            let _ = sender.send(Err(error));
+        }
+    })?;
+    Ok(Box::new(Pipe { chunks, chunk: Cursor::default(), waited: Duration::ZERO }))
+}
+
+pub fn unreadable(uri: &str, error: io::Error) -> Error {
+    use io::ErrorKind::*;
+    error.downcast().unwrap_or_else(|error| match error.kind() {
+        UnexpectedEof => Error::failed(format!("{uri} is cut short: its gzip data has no end"))
+            .next("wait until the file is complete, or copy it again"),
+        InvalidInput | InvalidData => Error::failed(format!("{uri} is not valid gzip: {error}"))
+            .next("copy the file again, or drop `.gz` from its name if it is not packed"),
+        _ => Error::failed(format!("cannot read {uri}: {error}")).next("check the file and its permissions"),
+    })
+}
+
+fn unpacked(raw: Content, is_gzip: bool) -> Content {
+    if is_gzip { Box::new(MultiGzDecoder::new(BufReader::with_capacity(CHUNK_BYTES, raw))) } else { raw }
+}
+
+fn pump(path: Option<PathBuf>, meter: Meter, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
+    let is_gzip = path.as_ref().is_some_and(|path| is_gzip_name(&path.to_string_lossy()));
+    let raw: Content = match path {
+        Some(path) => Box::new(File::open(path)?),
+        None => Box::new(io::stdin()),
+    };
+    let (mut content, mut chunk) = (unpacked(Box::new(Metered(raw, meter)), is_gzip), vec![0; CHUNK_BYTES]);
+    loop {
+        match content.read(&mut chunk) {
+            Ok(length) if length > 0 && sender.send(Ok(chunk[..length].to_vec())).is_ok() => {}
+            Ok(_) => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            // Another program made the pipe non-blocking.
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => std::thread::sleep(IDLE_WAIT / 10),
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+struct Metered(Content, Meter);
+
+impl Read for Metered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&length| _ = self.1.fetch_add(length as u64, Ordering::Relaxed))
+    }
+}
+
+struct Pipe {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    chunk: Cursor<Vec<u8>>,
+    /// Summed over reads, or a steady trickle would be held back until it filled a batch.
+    waited: Duration,
+}
+
+impl Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            let started = Instant::now();
+            match self.chunks.recv_timeout(IDLE_WAIT.saturating_sub(self.waited)) {
+                Ok(chunk) => (self.chunk, self.waited) = (Cursor::new(chunk?), self.waited + started.elapsed()),
+                Err(RecvTimeoutError::Disconnected) => return Ok(0),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.waited = Duration::ZERO;
+                    return Err(io::ErrorKind::WouldBlock.into());
+                }
+            }
+        }
+        self.chunk.read(buffer)
+    }
+}

@@ -1,0 +1,172 @@
+//! From the paths that a user names to the files and pipes to read.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::FileInput;
+use crate::error::{Error, Result};
+use crate::model::{FilePosition, Location};
+use crate::storage::{FileInfo, Storage};
+
+pub enum Input {
+    File(Listed),
+    /// Can be read only once. Without a path it is standard input.
+    Pipe { path: Option<PathBuf>, uri: String, is_tracked: bool },
+}
+
+/// A file as it was when the run began.
+pub struct Listed {
+    /// Canonical, so that each file has one position.
+    pub location: Location,
+    pub is_gzip: bool,
+    pub inode: Option<u64>,
+    pub size: u64,
+    pub modified_nanos: i64,
+}
+
+impl Listed {
+    pub fn stamp(&self) -> (u64, i64) {
+        (self.size, self.modified_nanos)
+    }
+
+    /// Whether it was read to its end at `position`, and has not been touched since.
+    pub fn is_as_read(&self, position: &FilePosition) -> bool {
+        position.read_whole == Some(self.stamp()) && position.inode == self.inode
+    }
+}
+
+impl Input {
+    pub fn file(&self) -> Option<&Listed> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    pub fn uri(&self) -> String {
+        match self {
+            Self::File(file) => file.location.to_string(),
+            Self::Pipe { uri, .. } => uri.clone(),
+        }
+    }
+
+    pub fn is_tracked(&self) -> bool {
+        !matches!(self, Self::Pipe { is_tracked: false, .. })
+    }
+}
+
+pub fn is_gzip_name(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// In the order given, with each folder's content in name order, and nothing twice.
+pub fn list(inputs: &[FileInput], storage: &dyn Storage) -> Result<Vec<Input>> {
+    let mut listing = Listing {
+storage, inputs: Vec::new(), seen_local: HashSet::new(), seen_remote: HashSet::new(), seen_pipes: HashSet::new(), remote_folders: BTreeMap::new() };
+    for input in inputs {
+        match input {
+            FileInput::StandardInput { source_id } => {
+                let uri = format!("stdin:{}", source_id.as_deref().unwrap_or_default());
+                listing.add_pipe(None, uri, source_id.is_some());
+            }
+            FileInput::Path(location) if location.scheme() != "file" => listing.add_remote(location)?,
+            FileInput::Path(location) if location.path() == "/dev/stdin" => listing.add_pipe(None, "stdin:".into(), false),
+            FileInput::Path(location) if input.is_pipe() => {
+                listing.add_pipe(Some(location.path().into()), location.to_string(), false);
+            }
+            FileInput::Path(location) => listing.add_local(Path::new(location.path()))?,
+        }
+    }
+    Ok(listing.inputs)
+}
+
+struct Listing<'a> {
+    storage: &'a dyn Storage,
+    inputs: Vec<Input>,
+    /// Device and inode, which also stop a loop of links.
+    seen_local: HashSet<(u64, u64)>,
+    seen_remote: HashSet<Location>,
+    seen_pipes: HashSet<Option<PathBuf>>,
+    remote_folders: BTreeMap<Location, BTreeMap<String, FileInfo>>,
+}
+
+impl Listing<'_> {
+    fn add_pipe(&mut self, path: Option<PathBuf>, uri: String, is_tracked: bool) {
+        if self.seen_pipes.insert(path.clone()) {
+            self.inputs.push(Input::Pipe { path, uri, is_tracked });
+        }
+    }
+
+    fn add_local(&mut self, path: &Path) -> Result<()> {
+        let unreadable = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => missing(&path.display()),
+            _ => Error::failed(format!("cannot read {}: {error}", path.display())).next("check its permissions"),
+        };
+        let metadata = fs::metadata(path).map_err(unreadable)?;
+        if !self.seen_local.insert((metadata.dev(), metadata.ino())) {
+            return Ok(());
+        }
+        if metadata.is_dir() {
+            let entries = fs::read_dir(path).map_err(unreadable)?.map(|entry| entry.map(|entry| entry.file_name()));
+            let mut names = entries.collect::<io::Result<Vec<_>>>().map_err(unreadable)?;
+            names.retain(|name| !is_hidden(name.as_encoded_bytes()));
+            names.sort();
+            names.iter().try_for_each(|name| self.add_local(&path.join(name)))?;
+        } else if metadata.is_file() {
+            let location = Location::local(&fs::canonicalize(path).map_err(unreadable)?).map_err(Error::usage)?;
+            self.inputs.push(Input::File(Listed {
+                is_gzip: is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy()),
+                location,
+                inode: Some(metadata.ino()),
+                size: metadata.len(),
+                modified_nanos: modified_nanos(&metadata),
+            }));
+        }
+        Ok(())
+    }
+
+    fn add_remote(&mut self, location: &Location) -> Result<()> {
+        let Some(parent) = location.parent() else { return self.add_remote_folder(location) };
+        let info = self.remote_folder(&parent)?.get(location.name()).cloned().ok_or_else(|| missing(location))?;
+        self.add_remote_entry(location.clone(), &info)
+    }
+
+    fn add_remote_folder(&mut self, folder: &Location) -> Result<()> {
+        let entries = self.remote_folder(folder)?.clone();
+        let mut shown = entries.values().filter(|info| !is_hidden(info.name.as_bytes()));
+        shown.try_for_each(|info| self.add_remote_entry(folder.join(&info.name), info))
+    }
+
+    fn add_remote_entry(&mut self, location: Location, info: &FileInfo) -> Result<()> {
+        if !self.seen_remote.insert(location.clone()) {
+            return Ok(());
+        }
+        if info.is_folder {
+            return self.add_remote_folder(&location);
+        }
+        let (is_gzip, modified_nanos) = (is_gzip_name(&info.name), info.modified.saturating_mul(1_000_000));
+        self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size: info.size, modified_nanos }));
+        Ok(())
+    }
+
+    /// Listed once, however many of its files are named.
+    fn remote_folder(&mut self, folder: &Location) -> Result<&BTreeMap<String, FileInfo>> {
+        if !self.remote_folders.contains_key(folder) {
+            let entries = self.storage.list(folder)?.unwrap_or_default();
+            self.remote_folders.insert(folder.clone(), entries.into_iter().map(|info| (info.name.clone(), info)).collect());
+        }
+        Ok(&self.remote_folders[folder])
+    }
+}
+
+fn is_hidden(name: &[u8]) -> bool {
+    matches!(name.first(), Some(b'.' | b'_'))
+}
+
+fn modified_nanos(metadata: &Metadata) -> i64 {
+    metadata.mtime().saturating_mul(1_000_000_000).saturating_add(metadata.mtime_nsec())
+}
+
+fn missing(path: &dyn std::fmt::Display) -> Error {
+    Error::usage(format!("there is no file or folder {path}")).next("check --file")
+}

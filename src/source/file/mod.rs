@@ -1,0 +1,193 @@
+//! Reads JSON Lines from files, folders and pipes, resuming where an earlier run stopped.
+
+mod content;
+mod lines;
+mod listing;
+mod renames;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, Seek};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::{fs, mem};
+
+use content::{Content, Meter, unreadable};
+use lines::Lines;
+use listing::{Input, Listed};
+use renames::Positions;
+
+use super::{BATCH_RECORDS, Read, ReadOptions, Source};
+use crate::error::{Error, Result};
+use crate::model::{Batch, Consumed, FilePosition, FileSpan, Location};
+use crate::storage::{self, Storage};
+
+#[derive(Clone, Debug)]
+pub enum FileInput {
+    /// A file, a folder or a named pipe.
+    Path(Location),
+    /// Only with an id does it have a position.
+    StandardInput { source_id: Option<String> },
+}
+
+impl FileInput {
+    /// Whether it can be read only once.
+    pub fn is_pipe(&self) -> bool {
+        let Self::Path(location) = self else { return true };
+        let path = location.path();
+        let is_descriptor = path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
+        location.scheme() == "file" && fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_descriptor || !it.is_file()))
+    }
+}
+
+pub struct FileSource {
+    storage: Arc<dyn Storage>,
+    waiting: VecDeque<Input>,
+    current: Option<(Input, Lines)>,
+    /// What the log holds once everything taken so far is committed.
+    taken: Positions,
+    /// Positions that have moved since.
+    moved: Positions,
+    has_positions: bool,
+    allow_duplicates: bool,
+    options: ReadOptions,
+    records_left: u64,
+    meter: Meter,
+    total: Option<u64>,
+    error: Option<Error>,
+}
+
+impl FileSource {
+    /// `known` is what the log holds. `allow_duplicates` lets a rewritten file be read from its start.
+    pub fn open(
+        inputs: &[FileInput],
+        known: &BTreeMap<String, FilePosition>,
+        allow_duplicates: bool,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        let storage = storage::read_only();
+        let mut inputs = listing::list(inputs, &*storage)?;
+        if inputs.is_empty() {
+            options.events.warn("--file names no file to read; names that start with `.` or `_` are passed over");
+        }
+        let has_positions = inputs.is_empty() || inputs.iter().any(Input::is_tracked);
+        let moved = renames::follow(inputs.iter().filter_map(Input::file), known, &*storage)?;
+        inputs.retain(|input| {
+            let position = moved.get(&input.uri()).or_else(|| known.get(&input.uri()));
+            !input.file().zip(position).is_some_and(|(file, position)| file.is_as_read(position))
+        });
+        Ok(Self {
+            storage,
+            total: inputs.iter().map(|input| input.file().map(|file| file.size)).sum(),
+            waiting: inputs.into(),
+            current: None,
+            taken: known.clone(),
+            moved,
+            has_positions,
+            allow_duplicates,
+            options: options.clone(),
+            records_left: options.limit.unwrap_or(u64::MAX),
+            meter: Meter::default(),
+            error: None,
+        })
+    }
+
+    fn fill(&mut self, batch: &mut Batch) -> Result<Read> {
+        while self.records_left > 0 {
+            let Some((input, lines)) = &mut self.current else {
+                let Some(input) = self.waiting.pop_front() else { break };
+                let lines = self.resume(&input)?;
+                self.current = Some((input, lines));
+                continue;
+            };
+            batch.clear();
+            (batch.source, batch.is_kafka) = (lines.uri.clone(), false);
+            if !lines.read(batch, self.records_left.min(BATCH_RECORDS as u64) as usize, self.options.record_bytes)? {
+                return Ok(Read::Idle);
+            }
+            if input.is_tracked() {
+                let inode = input.file().and_then(|file| file.inode);
+                let read_whole = input.file().filter(|_| lines.is_finished()).map(Listed::stamp);
+                self.moved.insert(lines.uri.to_string(), FilePosition { inode, read_whole, ..lines.position() });
+            }
+            if lines.is_finished() {
+                self.current = None;
+            }
+            if !batch.records.is_empty() {
+                self.records_left -= batch.records.len() as u64;
+                return Ok(Read::Batch { progress: self.meter.swap(0, Ordering::Relaxed) });
+            }
+        }
+        Ok(Read::End)
+    }
+
+    /// The lines of `input` that no earlier run has read.
+    fn resume(&self, input: &Input) -> Result<Lines> {
+        let uri = input.uri();
+        let mut lines = Lines::new(uri.as_str().into(), self.content(input)?);
+        let position = self.moved.get(&uri).or_else(|| self.taken.get(&uri));
+        let Some(position) = position.filter(|_| input.is_tracked()) else { return Ok(lines) };
+        let lines = if input.file().is_none() && self.allow_duplicates {
+            // A pipe cannot be opened again, so what is skipped is kept until it is known to match.
+            let mut skipped = tempfile::tempfile().map_err(|error| unreadable(&uri, error))?;
+            if lines.skip_to(position, &mut skipped)? {
+                return Ok(lines);
+            }
+            skipped.rewind().map_err(|error| unreadable(&uri, error))?;
+            lines.rewound(skipped)
+        } else if lines.skip_to(position, &mut io::sink())? {
+            return Ok(lines);
+        } else if self.allow_duplicates {
+            Lines::new(lines.uri, self.content(input)?)
+        } else {
+            return Err(rewritten(input, position));
+        };
+        self.options.events.warn(format!("{uri} has changed since it was loaded, and is read again from its start"));
+        Ok(lines)
+    }
+
+    fn content(&self, input: &Input) -> Result<Content> {
+        match input {
+            Input::File(file) => content::of_file(file, &*self.storage, &self.meter),
+            Input::Pipe { path, uri, .. } => {
+                content::of_pipe(path.clone(), &self.meter).map_err(|error| unreadable(uri, error))
+            }
+        }
+    }
+}
+
+impl Source for FileSource {
+    fn read(&mut self, batch: &mut Batch) -> Result<Read> {
+        batch.clear();
+        if let Some(error) = &self.error {
+            return Err(error.clone());
+        }
+        self.fill(batch).inspect_err(|error| self.error = Some(error.clone()))
+    }
+
+    fn take_consumed(&mut self) -> Result<Consumed> {
+        if !self.has_positions {
+            return Ok(Consumed::Untracked);
+        }
+        let spans = mem::take(&mut self.moved).into_iter().filter_map(|(uri, to)| {
+            let from = self.taken.insert(uri.clone(), to.clone());
+            (from.as_ref() != Some(&to)).then_some(FileSpan { uri, from, to })
+        });
+        Ok(Consumed::Files(spans.collect()))
+    }
+
+    fn total(&self) -> Option<u64> {
+        self.total
+    }
+}
+
+fn rewritten(input: &Input, position: &FilePosition) -> Error {
+    let other_way = match input {
+        Input::File(_) => "if it was rotated, name the renamed file too",
+        Input::Pipe { .. } => "if this is other data, give it its own --source-id",
+    };
+    Error::failed(format!("{} no longer begins with the {} bytes that were loaded from it", input.uri(), position.offset))
+        .next(format!("{other_way}; or read it from its start with --allow-duplicates"))
+}
