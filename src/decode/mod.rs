@@ -1,1 +1,17 @@
-//! decode
+//! Turns JSON records into packed rows or reasons to reject them, and infers columns from them.
+
+mod decoder;
+mod fields;
+mod ignored;
+mod infer;
+mod kafka_columns;
+mod keys;
+mod pack;
+mod paths;
+mod scalar;
+mod scanner;
+mod shape;
+
+pub use decoder::{Decoded, Decoder};
+pub use infer::{Inference, check_column_count};
+pub use paths::time_like_paths;

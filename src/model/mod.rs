@@ -8,10 +8,12 @@ mod intervals;
 mod limits;
 mod location;
 mod names;
+mod number;
 mod partitioning;
 mod position;
 mod reject;
 pub mod row;
+mod time;
 mod types;
 
 pub use batch::*;
@@ -21,9 +23,11 @@ pub use intervals::*;
 pub use limits::*;
 pub use location::*;
 pub use names::*;
+pub use number::*;
 pub use partitioning::*;
 pub use position::*;
 pub use reject::*;
+pub use time::*;
 pub use types::*;
 
 /// Milliseconds since 1970-01-01 UTC.
@@ -51,4 +55,14 @@ use stored_as_text;
 pub fn format_time(time: Millis) -> String {
     chrono::DateTime::from_timestamp_millis(time)
         .map_or_else(|| time.to_string(), |time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true))
+}
+
+/// Text from a record as a message quotes it: short, and on one line.
+pub fn excerpt(text: &str) -> String {
+    let mut characters = text.chars();
+    let mut short = String::new();
+    for character in characters.by_ref().take(80) {
+        if character.is_control() { short.extend(character.escape_default()) } else { short.push(character) }
+    }
+    if characters.next().is_some() { short + "..." } else { short }
 }

@@ -84,7 +84,15 @@ impl Consumed {
 pub struct EventTimes {
     /// Of the record with the lowest offset.
     pub first: Millis,
+    pub first_offset: i64,
     pub latest: Millis,
+}
+
+impl EventTimes {
+    pub fn merge(&mut self, other: Self) {
+        let earlier = if other.first_offset < self.first_offset { other } else { *self };
+        *self = Self { latest: self.latest.max(other.latest), ..earlier };
+    }
 }
 
 /// A place in a topic, as `--start` and `--until` name it.

@@ -1,1 +1,9 @@
-//! partition
+//! Decides which Hive partition a row belongs to, and which event times a Hive partition holds.
+
+mod keys;
+mod partitioner;
+mod period;
+
+pub use keys::parse_keys;
+pub use partitioner::Partitioner;
+pub use period::period_at;

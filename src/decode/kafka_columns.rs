@@ -1,0 +1,76 @@
+//! Fills the columns that come from Kafka instead of from the record.
+
+use std::ops::Range;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::scalar::{pack_text, pack_timestamp};
+use crate::error::{Error, Result};
+use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, VALUE};
+use crate::model::{Batch, Column, Timestamp, kafka_columns};
+
+/// Where the table has each of [`kafka_columns`].
+pub struct KafkaColumns([Option<u16>; 6]);
+
+impl KafkaColumns {
+    pub fn find(columns: &[Column]) -> Result<Self> {
+        let mut indexes = [None; 6];
+        for (index, wanted) in indexes.iter_mut().zip(kafka_columns()) {
+            let Some(at) = columns.iter().position(|column| column.name == wanted.name) else { continue };
+            if columns[at] != wanted {
+                let (name, has, needs) = (wanted.name, &columns[at].hive_type, wanted.hive_type);
+                return Err(Error::usage(format!("column `{name}` is {has}, but --kafka-columns writes {needs}"))
+                    .next("change the column's type, or load without --kafka-columns"));
+            }
+            *index = Some(at as u16);
+        }
+        Ok(Self(indexes))
+    }
+
+    /// Appends fields to a row that is not ended yet. None if a key or header is too long for a row.
+    pub fn pack(&self, batch: &Batch, index: usize, out: &mut Vec<u8>) -> Option<()> {
+        let [topic, partition, offset, timestamp, key, headers] = self.0;
+        let (record, envelope) = (&batch.records[index], batch.envelopes.get(index));
+        let pack_bytes = |range: &Range<usize>, out: &mut Vec<u8>| {
+            let bytes = &batch.bytes[range.clone()];
+            match std::str::from_utf8(bytes) {
+                Ok(text) => pack_text(text, out),
+                Err(_) => pack_text(&format!("base64:{}", BASE64_STANDARD.encode(bytes)), out),
+            }
+        };
+        if let Some(column) = topic {
+            pack_text(&batch.source, field(column, out))?;
+        }
+        if let Some(column) = partition {
+            field(column, out).extend_from_slice(&record.source_partition.to_le_bytes());
+        }
+        if let Some(column) = offset {
+            field(column, out).extend_from_slice(&record.offset.to_le_bytes());
+        }
+        if let (Some(column), Some(time)) = (timestamp, record.timestamp.and_then(Timestamp::from_millis)) {
+            pack_timestamp(time, field(column, out));
+        }
+        if let (Some(column), Some(key)) = (key, envelope.and_then(|envelope| envelope.key.as_ref())) {
+            pack_bytes(key, field(column, out))?;
+        }
+        if let Some(column) = headers {
+            field(column, out);
+            for (name, value) in envelope.iter().flat_map(|envelope| &envelope.headers) {
+                out.push(VALUE);
+                pack_bytes(name, field(0, out))?;
+                if let Some(value) = value {
+                    pack_bytes(value, field(1, out))?;
+                }
+                field(END_OF_FIELDS, out);
+            }
+            out.push(END_OF_ITEMS);
+        }
+        Some(())
+    }
+}
+
+fn field(index: u16, out: &mut Vec<u8>) -> &mut Vec<u8> {
+    out.extend_from_slice(&index.to_le_bytes());
+    out
+}

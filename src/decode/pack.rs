@@ -1,0 +1,261 @@
+//! Walks a JSON value and its Hive type together, writing the packed form.
+//!
+//! A record is first packed in one pass. If a key comes twice or a value does not fit, it is packed again carefully:
+//! each object is read through to learn which values count, and only those have to fit.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::fields::Fields;
+use super::ignored::IgnoredFields;
+use super::paths::Found;
+use super::scalar::{pack_integer, pack_scalar, pack_text, pack_timestamp};
+use super::scanner::{RawString, Scanner, Syntax, compact, scalar_text};
+use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
+use crate::model::{HiveType, TimeReader, Timestamp, excerpt};
+
+pub enum Fault {
+    Syntax(Syntax),
+    /// The careful pass is needed, to choose among values or to say what is wrong.
+    Unsure,
+    Reject(Box<str>),
+}
+
+impl From<Syntax> for Fault {
+    fn from(syntax: Syntax) -> Self {
+        Self::Syntax(syntax)
+    }
+}
+
+/// What packing one record needs and finds, beside the row.
+pub struct Context {
+    pub times: TimeReader,
+    pub careful: bool,
+    pub ignored: IgnoredFields,
+    /// The paths whose values the partitioning needs, and where each was found.
+    pub wanted: Vec<String>,
+    pub found: Vec<Option<Found>>,
+    /// Where the value in the time field's column starts, and what it was read as.
+    pub time_column: Option<(usize, Option<Timestamp>)>,
+    pub has_new_field: bool,
+    pub text: String,
+    /// Where in the row the keys of the maps that are open lie.
+    pub map_keys: Vec<Range<usize>>,
+}
+
+/// A place in the table's type.
+pub struct Node {
+    kind: Kind,
+    path: String,
+    /// The type's name, shortened.
+    type_name: String,
+}
+
+#[repr(u8)]
+enum Kind {
+    String,
+    Boolean,
+    Integer(HiveType),
+    Scalar(HiveType),
+    /// The time field's timestamp column, which may be left NULL.
+    EventTime,
+    Array(Box<Node>),
+    Map(HiveType, Box<Node>),
+    Struct(Box<Fields>),
+}
+
+impl Node {
+    /// `time_paths` are what is left here of the time field's path; an empty one ends here.
+    pub fn new(hive_type: &HiveType, path: String, time_paths: &[&str]) -> Self {
+        let item = |item_type| Box::new(Self::new(item_type, format!("{path}[]"), &[]));
+        let kind = match hive_type {
+            HiveType::String => Kind::String,
+            HiveType::Boolean => Kind::Boolean,
+            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::BigInt => {
+                Kind::Integer(hive_type.clone())
+            }
+            HiveType::Timestamp if time_paths.contains(&"") => Kind::EventTime,
+            HiveType::Array(element) => Kind::Array(item(element)),
+            HiveType::Map(key, value) => Kind::Map((**key).clone(), item(value)),
+            HiveType::Struct(fields) => Kind::Struct(Box::new(Fields::new(fields, format!("{path}."), time_paths))),
+            _ => Kind::Scalar(hive_type.clone()),
+        };
+        Self { kind, path, type_name: excerpt(&hive_type.to_string()) }
+    }
+
+    /// Packs the value, not null, before which the scanner stands. False if it is an unreadable event time, for which
+    /// nothing is written.
+    #[inline(always)]
+    pub fn pack(&mut self, scanner: &mut Scanner, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, Fault> {
+        let (first, start) = (scanner.peek(), scanner.at);
+        let packed = match &self.kind {
+            Kind::String if first == b'"' => pack_text(scanner.string()?.text_in(&mut context.text), out),
+            Kind::Integer(hive_type) if let Some(value) = scanner.short_integer() => {
+                pack_integer(hive_type, value, out)
+            }
+            Kind::Boolean if scanner.take_word("true") || scanner.take_word("false") => {
+                out.push((first == b't').into());
+                Some(())
+            }
+            _ => return self.pack_other(scanner, context, out),
+        };
+        packed.map(|()| true).ok_or_else(|| self.misfit(scanner.since(start), context))
+    }
+
+    fn pack_other(&mut self, scanner: &mut Scanner, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, Fault> {
+        let (first, start) = (scanner.peek(), scanner.at);
+        match (&mut self.kind, first) {
+            (Kind::Array(element), b'[') => element.pack_array(scanner, context, out)?,
+            (Kind::Map(key, value), b'{') if context.careful => value.pack_map_carefully(key, scanner, context, out)?,
+            (Kind::Map(key, value), b'{') => value.pack_map(key, scanner, context, out)?,
+            (Kind::Struct(fields), b'{') => {
+                fields.pack(scanner, context, out)?;
+                out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
+            }
+            (Kind::EventTime, _) => {
+                let text = match first {
+                    b'"' => Some(scanner.string()?.text_in(&mut context.text)),
+                    _ => scalar_text(scanner.skip()?, &mut context.text),
+                };
+                let time = text.and_then(|text| context.times.event_time(text));
+                // Of two columns that the path could mean, only the last is checked against the record's time.
+                if let Some((_, None)) = context.time_column.replace((start, time)) {
+                    return Err(self.misfit(scanner.since(start), context));
+                }
+                return Ok(time.map(|time| pack_timestamp(time, out)).is_some());
+            }
+            _ => {
+                if self.pack_converted(scanner, context, out)?.is_none() {
+                    return Err(self.misfit(scanner.since(start), context));
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn pack_converted(
+        &self,
+        scanner: &mut Scanner,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<Option<()>, Syntax> {
+        let hive_type = match &self.kind {
+            Kind::String => &HiveType::String,
+            Kind::Boolean => &HiveType::Boolean,
+            Kind::Integer(hive_type) | Kind::Scalar(hive_type) => hive_type,
+            _ => return scanner.skip().map(|_| None),
+        };
+        let text = match (scanner.peek(), hive_type) {
+            (b'"', _) => scanner.string()?.text_in(&mut context.text),
+            (b'{' | b'[', HiveType::String | HiveType::Varchar(_) | HiveType::Char(_)) => {
+                context.text.clear();
+                compact(scanner.skip()?, &mut context.text);
+                &context.text
+            }
+            (b'{' | b'[', _) | (_, HiveType::Binary) => return scanner.skip().map(|_| None),
+            _ => scanner.bare_value()?,
+        };
+        Ok(pack_scalar(hive_type, text, &context.times, out))
+    }
+
+    #[cold]
+    fn misfit(&self, value: &str, context: &Context) -> Fault {
+        if !context.careful {
+            return Fault::Unsure;
+        }
+        Fault::Reject(format!("column `{}`: {} does not fit {}", self.path, excerpt(value), self.type_name).into())
+    }
+
+    /// Packs an array of this node's values.
+    fn pack_array(&mut self, scanner: &mut Scanner, context: &mut Context, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let mut more = scanner.open(b']')?;
+        while more {
+            if scanner.take_null() {
+                out.push(NULL);
+            } else {
+                out.push(VALUE);
+                self.pack(scanner, context, out)?;
+            }
+            more = scanner.more(b']')?;
+        }
+        out.push(END_OF_ITEMS);
+        Ok(())
+    }
+
+    /// Packs a map to this node's values.
+    fn pack_map(
+        &mut self,
+        key_type: &HiveType,
+        scanner: &mut Scanner,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Fault> {
+        let outer_keys = context.map_keys.len();
+        let mut more = scanner.open(b'}')?;
+        while more {
+            let key = scanner.key()?;
+            let is_null = scanner.take_null();
+            out.push(if is_null { NULL } else { VALUE });
+            let key_start = out.len();
+            self.pack_key(key_type, key, context, out)?;
+            context.map_keys.push(key_start..out.len());
+            if !is_null {
+                self.pack(scanner, context, out)?;
+            }
+            more = scanner.more(b'}')?;
+        }
+        let keys = &mut context.map_keys[outer_keys..];
+        keys.sort_unstable_by_key(|key| &out[key.clone()]);
+        if keys.windows(2).any(|pair| out[pair[0].clone()] == out[pair[1].clone()]) {
+            return Err(Fault::Unsure);
+        }
+        context.map_keys.truncate(outer_keys);
+        out.push(END_OF_ITEMS);
+        Ok(())
+    }
+
+    fn pack_map_carefully(
+        &mut self,
+        key_type: &HiveType,
+        scanner: &mut Scanner,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Fault> {
+        let mut written = Vec::new();
+        scanner.entries(|key, _, value| written.push((key, value)))?;
+        let mut last_values = BTreeMap::new();
+        for (key, value) in written {
+            let mut packed = Vec::new();
+            self.pack_key(key_type, key, context, &mut packed)?;
+            last_values.insert(packed, value);
+        }
+        let mut entries = Vec::from_iter(last_values);
+        entries.sort_unstable_by_key(|(_, value)| value.at);
+        for (key, mut value) in entries {
+            let is_null = value.take_null();
+            out.push(if is_null { NULL } else { VALUE });
+            out.extend_from_slice(&key);
+            if !is_null {
+                self.pack(&mut value, context, out)?;
+            }
+        }
+        out.push(END_OF_ITEMS);
+        Ok(())
+    }
+
+    fn pack_key(
+        &self,
+        key_type: &HiveType,
+        key: RawString,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Fault> {
+        pack_scalar(key_type, key.text_in(&mut context.text), &context.times, out).ok_or_else(|| {
+            if !context.careful {
+                return Fault::Unsure;
+            }
+            let map = self.path.strip_suffix("[]").unwrap_or_default();
+            Fault::Reject(format!("column `{map}`: the key \"{}\" does not fit {key_type}", excerpt(key.raw)).into())
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Finds values by dotted path in a record as it was sent.
+
+use super::scanner::{Scanner, scalar_text};
+use crate::model::{Zone, excerpt, parse_time};
+
+pub fn same_but_for_case(one: &str, other: &str) -> bool {
+    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+}
+
+/// How a key leads along a path.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    /// What is left of the path below the key.
+    pub rest: Option<&'a str>,
+    pub exact_case: bool,
+}
+
+/// Matches a key, which may itself have dots, with the start of a path.
+#[inline]
+pub fn step<'a>(path: &'a str, key: &str) -> Option<Step<'a>> {
+    // Only outside ASCII can the cases of a letter differ in length.
+    let length = match path.is_ascii() {
+        true => key.len(),
+        false => path.match_indices('.').nth(key.matches('.').count()).map_or(path.len(), |(at, _)| at),
+    };
+    let (start, rest) = path.split_at_checked(length)?;
+    let rest = if rest.is_empty() { None } else { Some(rest.strip_prefix('.')?) };
+    let exact_case = start == key;
+    (exact_case || same_but_for_case(start, key)).then_some(Step { rest, exact_case })
+}
+
+/// Where in a record the value at a path is written.
+#[derive(Clone, Copy)]
+pub struct Found {
+    pub start: usize,
+    pub end: usize,
+    exact_case: bool,
+}
+
+/// Follows a step into the valid JSON `value`, which starts at `start`, and updates `best`: exact case wins, then
+/// the last.
+#[inline]
+pub fn follow(taken: Step, value: &str, start: usize, best: &mut Option<Found>) {
+    match taken.rest {
+        Some(rest) => search(rest, taken.exact_case, value, start, best),
+        None if best.is_some_and(|best| best.exact_case && !taken.exact_case) => {}
+        None => *best = Some(Found { start, end: start + value.len(), exact_case: taken.exact_case }),
+    }
+}
+
+fn search(path: &str, exact_case: bool, object: &str, start: usize, best: &mut Option<Found>) {
+    if object.starts_with('{') {
+        let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, before| {
+            if let Some(taken) = step(path, &key.text()) {
+                follow(Step { exact_case: exact_case && taken.exact_case, ..taken }, value, start + before.at, best);
+            }
+        });
+    }
+}
+
+const MAX_SUGGESTIONS: usize = 10;
+const MAX_SUGGESTION_DEPTH: usize = 8;
+
+/// The first few paths at which these records have something that reads as a time.
+pub fn time_like_paths<'a>(records: impl Iterator<Item = &'a [u8]>, depth: usize) -> Vec<String> {
+    let mut paths = Vec::new();
+    for scanner in records.filter_map(|record| Scanner::for_record(record, depth).ok()) {
+        suggest(scanner, "", MAX_SUGGESTION_DEPTH, &mut paths);
+    }
+    paths
+}
+
+fn suggest(mut object: Scanner, prefix: &str, depth_left: usize, paths: &mut Vec<String>) {
+    let _broken_records_count_up_to_the_fault = object.entries(|key, value, before| {
+        let path = || format!("{prefix}{}", excerpt(&key.text()));
+        if value.starts_with('{') && depth_left > 0 {
+            suggest(before, &(path() + "."), depth_left - 1, paths);
+        } else if paths.len() < MAX_SUGGESTIONS
+            && scalar_text(value, &mut String::new()).is_some_and(|text| parse_time(text, Zone::UTC).is_some())
+            && !paths.contains(&path())
+        {
+            paths.push(path());
+        }
+    });
+}

@@ -1,0 +1,404 @@
+//! A strict JSON scanner. What it skips is checked as closely as what it reads.
+
+use std::borrow::Cow;
+
+/// Why text is not JSON. The scanner's position says where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Value,
+    Key,
+    Colon,
+    Separator,
+    Number,
+    Escape,
+    Surrogate,
+    ControlCharacter,
+    TrailingText,
+    TooDeep,
+}
+
+/// The text between a string's quotes, with its escapes checked but still in place.
+#[derive(Clone, Copy)]
+pub struct RawString<'a> {
+    pub raw: &'a str,
+    pub has_escapes: bool,
+}
+
+impl<'a> RawString<'a> {
+    #[inline]
+    pub fn text(self) -> Cow<'a, str> {
+        if !self.has_escapes {
+            return self.raw.into();
+        }
+        let mut text = String::with_capacity(self.raw.len());
+        self.unescape(&mut text);
+        text.into()
+    }
+
+    /// Like [`Self::text`], reusing a buffer.
+    #[inline]
+    pub fn text_in(self, buffer: &'a mut String) -> &'a str {
+        if !self.has_escapes {
+            return self.raw;
+        }
+        buffer.clear();
+        self.unescape(buffer);
+        buffer
+    }
+
+    fn unescape(self, out: &mut String) {
+        let mut rest = self.raw;
+        loop {
+            let (plain, escaped) = rest.split_at(plain_run_end(rest.as_bytes(), 0));
+            out.push_str(plain);
+            let Ok((character, length)) = read_escape(escaped.as_bytes()) else { return };
+            out.push(character);
+            rest = &escaped[length..];
+        }
+    }
+}
+
+/// The character that the escape at the start of `bytes` stands for, and the escape's length.
+#[inline]
+fn read_escape(bytes: &[u8]) -> Result<(char, usize), Syntax> {
+    let code_unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |unit, digit| Some(unit * 16 + char::from(*digit).to_digit(16)?))
+    };
+    let character = match bytes.get(1) {
+        Some(same @ (b'"' | b'\\' | b'/')) => char::from(*same),
+        Some(b'b') => '\u{8}',
+        Some(b'f') => '\u{c}',
+        Some(b'n') => '\n',
+        Some(b'r') => '\r',
+        Some(b't') => '\t',
+        _ => {
+            let (code, length) = match code_unit(0).ok_or(Syntax::Escape)? {
+                high @ 0xD800..0xDC00 => match code_unit(6) {
+                    Some(low @ 0xDC00..0xE000) => (0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00), 12),
+                    _ => return Err(Syntax::Surrogate),
+                },
+                code => (code, 6),
+            };
+            return Ok((char::from_u32(code).ok_or(Syntax::Surrogate)?, length));
+        }
+    };
+    Ok((character, 2))
+}
+
+/// The place of the first quote, backslash or control character from `at` on, or else the end.
+#[inline(always)]
+fn plain_run_end(bytes: &[u8], mut at: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    while let Some(chunk) = bytes.get(at..at + 16) {
+        use std::arch::x86_64::*;
+        // SAFETY: every x86-64 processor has SSE2, and the unaligned load reads the 16 bytes of `chunk`.
+        let found = unsafe {
+            let chunk = _mm_loadu_si128(chunk.as_ptr().cast());
+            let quotes = _mm_cmpeq_epi8(chunk, _mm_set1_epi8(b'"' as i8));
+            let backslashes = _mm_cmpeq_epi8(chunk, _mm_set1_epi8(b'\\' as i8));
+            let controls = _mm_cmpeq_epi8(chunk, _mm_min_epu8(chunk, _mm_set1_epi8(0x1F)));
+            _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(quotes, backslashes), controls))
+        };
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += 16;
+    }
+    while let Some(chunk) = bytes[at..].first_chunk() {
+        let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+        // A borrow can only mark bytes after a true match, so the lowest mark is right.
+        let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);
+        let word = u64::from_le_bytes(*chunk);
+        let found = below(word ^ each(b'"'), 1) | below(word ^ each(b'\\'), 1) | below(word, 0x20);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+/// Appends valid JSON without the whitespace between its tokens.
+pub fn compact(json: &str, out: &mut String) {
+    let mut scanner = Scanner::new(json, 0);
+    while scanner.peek() != 0 {
+        let start = scanner.at;
+        if scanner.peek() != b'"' || scanner.string().is_err() {
+            scanner.at += scanner.rest().iter().take_while(|byte| !matches!(byte, b'"' | ..=b' ')).count();
+        }
+        out.push_str(scanner.since(start));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Scanner<'a> {
+    text: &'a str,
+    pub at: usize,
+    depth_left: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a str, depth: usize) -> Self {
+        Self { text, at: 0, depth_left: depth }
+    }
+
+    /// Stands before the opening brace of a record, or says why the bytes are not one.
+    #[inline]
+    pub fn for_record(bytes: &'a [u8], depth: usize) -> Result<Self, String> {
+        let text = simdutf8::basic::from_utf8(bytes).map_err(|_| {
+            let valid = std::str::from_utf8(bytes).err().map_or(0, |error| error.valid_up_to());
+            format!("not UTF-8 text at byte {}", valid + 1)
+        })?;
+        let mut scanner = Self::new(text, depth);
+        if bytes.starts_with("\u{feff}".as_bytes()) {
+            scanner.at = 3;
+        }
+        if scanner.peek() == b'{' {
+            return Ok(scanner);
+        }
+        if scanner.rest().is_empty() {
+            return Err("not a JSON object: the record is empty".into());
+        }
+        Err(format!("not a JSON object: it is `{}`", crate::model::excerpt(&text[scanner.at..])))
+    }
+
+    pub fn explain(&self, syntax: Syntax, depth: usize) -> String {
+        let cause = match syntax {
+            Syntax::TooDeep => return format!("nested more than {depth} deep (--max-depth)"),
+            _ if self.rest().is_empty() => return "not valid JSON: the record ends too early".into(),
+            Syntax::Value => "expected a value",
+            Syntax::Key => "expected a key in double quotes",
+            Syntax::Colon => "expected a colon",
+            Syntax::Separator => "expected a comma or a closing bracket",
+            Syntax::Number => "expected a digit",
+            Syntax::Escape => "an unknown escape",
+            Syntax::Surrogate => "half of a surrogate pair",
+            Syntax::ControlCharacter => "an unescaped control character",
+            Syntax::TrailingText => "more text after the object",
+        };
+        format!("not valid JSON: {cause} at byte {}", self.at + 1)
+    }
+
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    #[inline(always)]
+    pub fn since(&self, start: usize) -> &'a str {
+        &self.text[start..self.at]
+    }
+
+    #[inline(always)]
+    fn byte(&self) -> u8 {
+        self.text.as_bytes().get(self.at).copied().unwrap_or(0)
+    }
+
+    /// Passes whitespace and gives the next byte, or 0 at the end.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        loop {
+            let byte = self.byte();
+            if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
+                return byte;
+            }
+            self.at += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, symbol: u8) -> bool {
+        let found = self.peek() == symbol;
+        if found {
+            self.at += 1;
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn take_word(&mut self, word: &str) -> bool {
+        let found = self.rest().starts_with(word.as_bytes());
+        if found {
+            self.at += word.len();
+        }
+        found
+    }
+
+    #[inline(always)]
+    pub fn take_null(&mut self) -> bool {
+        self.peek() == b'n' && self.take_word("null")
+    }
+
+    pub fn end(&mut self) -> Result<(), Syntax> {
+        self.peek();
+        if self.rest().is_empty() { Ok(()) } else { Err(Syntax::TrailingText) }
+    }
+
+    /// Passes the opening bracket that [`Self::peek`] gave, and says whether an item comes before `closing`.
+    #[inline(always)]
+    pub fn open(&mut self, closing: u8) -> Result<bool, Syntax> {
+        let depth_left = self.depth_left.checked_sub(1).ok_or(Syntax::TooDeep)?;
+        self.at += 1;
+        if self.take(closing) {
+            return Ok(false);
+        }
+        self.depth_left = depth_left;
+        Ok(true)
+    }
+
+    /// After an item, says whether another comes before `closing`.
+    #[inline(always)]
+    pub fn more(&mut self, closing: u8) -> Result<bool, Syntax> {
+        if self.take(b',') {
+            return Ok(true);
+        }
+        self.depth_left += 1;
+        if self.take(closing) { Ok(false) } else { Err(Syntax::Separator) }
+    }
+
+    /// Reads a key and its colon.
+    #[inline(always)]
+    pub fn key(&mut self) -> Result<RawString<'a>, Syntax> {
+        if self.peek() != b'"' {
+            return Err(Syntax::Key);
+        }
+        let key = self.string()?;
+        self.colon()?;
+        Ok(key)
+    }
+
+    #[inline(always)]
+    pub fn colon(&mut self) -> Result<(), Syntax> {
+        if self.take(b':') { Ok(()) } else { Err(Syntax::Colon) }
+    }
+
+    /// Reads the string whose quote [`Self::peek`] gave.
+    #[inline(always)]
+    pub fn string(&mut self) -> Result<RawString<'a>, Syntax> {
+        let start = self.at + 1;
+        self.at = plain_run_end(self.text.as_bytes(), start);
+        let has_escapes = self.byte() != b'"';
+        if has_escapes {
+            self.pass_escapes()?;
+        }
+        let raw = self.since(start);
+        self.at += 1;
+        Ok(RawString { raw, has_escapes })
+    }
+
+    fn pass_escapes(&mut self) -> Result<(), Syntax> {
+        while self.byte() == b'\\' {
+            self.at = plain_run_end(self.text.as_bytes(), self.at + read_escape(self.rest())?.1);
+        }
+        if self.byte() == b'"' { Ok(()) } else { Err(Syntax::ControlCharacter) }
+    }
+
+    /// Reads a plain integer of up to 18 digits. Before anything else it stays where it is.
+    #[inline(always)]
+    pub fn short_integer(&mut self) -> Option<i64> {
+        let negative = self.byte() == b'-';
+        let digits = &self.rest()[usize::from(negative)..];
+        let (mut size, mut length) = (0i64, 0);
+        while let Some(digit @ b'0'..=b'9') = digits.get(length) {
+            size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+            length += 1;
+        }
+        let goes_on = matches!(digits.get(length), Some(b'.' | b'e' | b'E'));
+        if goes_on || !(1..=18).contains(&length) || (digits[0] == b'0' && length > 1) {
+            return None;
+        }
+        self.at += usize::from(negative) + length;
+        Some(if negative { -size } else { size })
+    }
+
+    #[inline(always)]
+    fn digits(&mut self) -> Result<(), Syntax> {
+        let length = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += length;
+        if length == 0 { Err(Syntax::Number) } else { Ok(()) }
+    }
+
+    /// Reads a number, `true`, `false` or `null`, as it is written.
+    #[inline]
+    pub fn bare_value(&mut self) -> Result<&'a str, Syntax> {
+        let start = self.at;
+        if matches!(self.byte(), b'-' | b'0'..=b'9') {
+            self.take_word("-");
+            if !self.take_word("0") {
+                self.digits()?;
+            }
+            if self.take_word(".") {
+                self.digits()?;
+            }
+            if matches!(self.byte(), b'e' | b'E') {
+                self.at += 1;
+                self.at += usize::from(matches!(self.byte(), b'+' | b'-'));
+                self.digits()?;
+            }
+        } else if !(self.take_word("true") || self.take_word("false") || self.take_word("null")) {
+            return Err(Syntax::Value);
+        }
+        Ok(self.since(start))
+    }
+
+    /// Passes any value and gives it as written. It does not recurse, so no depth limit can overflow the stack.
+    pub fn skip(&mut self) -> Result<&'a str, Syntax> {
+        self.peek();
+        let start = self.at;
+        // One bit for each open bracket, set for an object; full words move to `outer`.
+        let (mut objects, mut outer, mut depth) = (0u64, Vec::new(), 0usize);
+        let closing = |is_object| if is_object { b'}' } else { b']' };
+        loop {
+            let first = self.peek();
+            if first == b'"' {
+                self.string()?;
+            } else if first != b'{' && first != b'[' {
+                self.bare_value()?;
+            } else if self.open(closing(first == b'{'))? {
+                if depth > 0 && depth % 64 == 0 {
+                    outer.push(objects);
+                }
+                (objects, depth) = (objects << 1 | u64::from(first == b'{'), depth + 1);
+                if first == b'{' {
+                    self.key()?;
+                }
+                continue;
+            }
+            while depth > 0 && !self.more(closing(objects & 1 == 1))? {
+                depth -= 1;
+                objects = if depth % 64 == 0 { outer.pop().unwrap_or(0) } else { objects >> 1 };
+            }
+            if depth == 0 {
+                return Ok(self.since(start));
+            }
+            if objects & 1 == 1 {
+                self.key()?;
+            }
+        }
+    }
+
+    /// Passes the object whose brace [`Self::peek`] gave, handing over each key, its value as written, and a scanner
+    /// that stands before that value.
+    pub fn entries(&mut self, mut visit: impl FnMut(RawString<'a>, &'a str, Self)) -> Result<(), Syntax> {
+        let mut more = self.open(b'}')?;
+        while more {
+            let key = self.key()?;
+            self.peek();
+            let before = *self;
+            visit(key, self.skip()?, before);
+            more = self.more(b'}')?;
+        }
+        Ok(())
+    }
+}
+
+/// The content of a string, or a number or boolean as written. None for an object or array.
+#[inline]
+pub fn scalar_text<'a>(json: &'a str, buffer: &'a mut String) -> Option<&'a str> {
+    match json.as_bytes().first()? {
+        b'{' | b'[' => None,
+        b'"' => Some(Scanner::new(json, 0).string().ok()?.text_in(buffer)),
+        _ => Some(json),
+    }
+}

@@ -1,0 +1,257 @@
+//! What has been seen at one place in sampled records, and the Hive type that holds it.
+
+use std::collections::HashMap;
+
+use super::paths::{same_but_for_case, step};
+use super::scanner::{Scanner, Syntax};
+use crate::model::{Column, HiveType, Number, TimeReader, valid_name};
+
+/// What lies deeper is kept as JSON text: query engines have limits of their own on nested types.
+const MAX_NESTING: usize = 20;
+/// Older metastores cannot store a longer type.
+const MAX_TYPE_LENGTH: usize = 4000;
+/// An object with more distinct keys is a map.
+const MAX_STRUCT_FIELDS: usize = 250;
+/// So is one with more than this many, if they seldom come twice.
+const MAX_SELDOM_FIELDS: usize = 50;
+/// Among fewer records, no value is a stray.
+const MIN_RECORDS_FOR_STRAYS: u64 = 20;
+
+/// Counts records rather than values, since one stray element rejects its whole record.
+#[derive(Clone, Copy, Default)]
+struct Records {
+    count: u64,
+    last: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Boolean,
+    Number,
+    Array,
+    Object,
+    Text,
+}
+
+const KINDS: [Kind; 5] = [Kind::Boolean, Kind::Number, Kind::Array, Kind::Object, Kind::Text];
+
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    /// The record's number, from 1.
+    pub record: u64,
+    pub nesting: usize,
+    /// What is left of the time field's path; empty at the field itself.
+    pub time_path: Option<&'a str>,
+    pub times: &'a TimeReader,
+}
+
+impl Sighting<'_> {
+    pub fn below(self, key: Option<&str>) -> Self {
+        let taken = self.time_path.filter(|path| !path.is_empty()).zip(key).and_then(|(path, key)| step(path, key));
+        Self { nesting: self.nesting + 1, time_path: taken.map(|taken| taken.rest.unwrap_or("")), ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Shape {
+    kinds: [Records; KINDS.len()],
+    has_fractions: bool,
+    beyond_bigint: bool,
+    beyond_decimal: bool,
+    beyond_double: bool,
+    /// How many texts at the time field were readable, and how many not.
+    readable_times: u64,
+    unreadable_times: u64,
+    element: Option<Box<Shape>>,
+    members: Members,
+    /// Once keys look like data, all their values; `members` then stays empty.
+    map_value: Option<Box<Shape>>,
+}
+
+pub struct Member {
+    pub name: String,
+    pub shape: Shape,
+    last_key: String,
+    /// The number of the last object that had it.
+    seen_in: u64,
+}
+
+/// The fields of an object in first-seen order.
+#[derive(Default)]
+pub struct Members {
+    pub list: Vec<Member>,
+    by_name: HashMap<String, usize>,
+    objects: u64,
+    values: u64,
+}
+
+impl Members {
+    pub fn entry(&mut self, name: String, key: &str) -> &mut Member {
+        let index = *self.by_name.entry(name).or_insert_with_key(|name| {
+            self.list.push(Member { name: name.clone(), shape: Shape::default(), last_key: key.into(), seen_in: 0 });
+            self.list.len() - 1
+        });
+        &mut self.list[index]
+    }
+
+    /// The shape for a key of the current object, unless a struct would lose the key's difference from another.
+    fn distinct(&mut self, key: &str) -> Option<&mut Shape> {
+        self.values += 1;
+        let (object, name) = (self.objects, valid_name(key));
+        if self.list.len() >= MAX_STRUCT_FIELDS && !self.by_name.contains_key(&name) {
+            return None;
+        }
+        let member = self.entry(name, key);
+        if member.last_key != key {
+            if member.seen_in == object || !same_but_for_case(&member.last_key, key) {
+                return None;
+            }
+            member.last_key = key.into();
+        }
+        member.seen_in = object;
+        Some(&mut member.shape)
+    }
+
+    fn look_like_data(&self) -> bool {
+        self.list.iter().all(|member| member.last_key.bytes().all(|byte| byte.is_ascii_digit()))
+            || (self.list.len() > MAX_SELDOM_FIELDS
+                && self.objects >= MIN_RECORDS_FOR_STRAYS
+                && self.values < 2 * self.list.len() as u64)
+    }
+}
+
+impl Shape {
+    fn count(&mut self, kind: Kind, record: u64) {
+        let records = &mut self.kinds[kind as usize];
+        *records = Records { count: records.count + u64::from(records.last != record), last: record };
+    }
+
+    pub fn observe(&mut self, scanner: &mut Scanner, sighting: Sighting) -> Result<(), Syntax> {
+        let kind = match scanner.peek() {
+            b'"' => {
+                let text = scanner.string()?;
+                if sighting.time_path == Some("") {
+                    let readable = sighting.times.event_time(&text.text()).is_some();
+                    *(if readable { &mut self.readable_times } else { &mut self.unreadable_times }) += 1;
+                }
+                Kind::Text
+            }
+            b'[' | b'{' if sighting.nesting > MAX_NESTING => scanner.skip().map(|_| Kind::Text)?,
+            b'[' => {
+                let mut more = scanner.open(b']')?;
+                while more {
+                    self.element.get_or_insert_default().observe(scanner, sighting.below(None))?;
+                    more = scanner.more(b']')?;
+                }
+                Kind::Array
+            }
+            b'{' => self.observe_object(scanner, sighting).map(|()| Kind::Object)?,
+            _ => match scanner.bare_value()? {
+                "null" => return Ok(()),
+                "true" | "false" => Kind::Boolean,
+                number => self.observe_number(number).map(|()| Kind::Number).ok_or(Syntax::Number)?,
+            },
+        };
+        self.count(kind, sighting.record);
+        Ok(())
+    }
+
+    fn observe_number(&mut self, text: &str) -> Option<()> {
+        let number = Number::parse(text)?;
+        self.beyond_double |= !number.survives_as(text.parse().ok()?);
+        if number.is_written_as_integer() {
+            self.beyond_bigint |= text.parse::<i64>().is_err();
+            self.beyond_decimal |= text.trim_start_matches('-').len() > 38;
+        } else {
+            self.has_fractions = true;
+        }
+        Some(())
+    }
+
+    fn observe_object(&mut self, scanner: &mut Scanner, sighting: Sighting) -> Result<(), Syntax> {
+        self.members.objects += 1;
+        let mut more = scanner.open(b'}')?;
+        while more {
+            let key = scanner.key()?.text();
+            match self.map_value.is_none().then(|| self.members.distinct(&key)).flatten() {
+                Some(member) => member.observe(scanner, sighting.below(Some(&key)))?,
+                None => self.become_map().observe(scanner, sighting.below(None))?,
+            }
+            more = scanner.more(b'}')?;
+        }
+        Ok(())
+    }
+
+    fn become_map(&mut self) -> &mut Shape {
+        let value = self.map_value.get_or_insert_default();
+        for member in std::mem::take(&mut self.members).list {
+            value.absorb(member.shape);
+        }
+        value
+    }
+
+    fn absorb(&mut self, other: Shape) {
+        for (ours, theirs) in self.kinds.iter_mut().zip(other.kinds) {
+            ours.count += theirs.count;
+        }
+        self.has_fractions |= other.has_fractions;
+        self.beyond_bigint |= other.beyond_bigint;
+        self.beyond_decimal |= other.beyond_decimal;
+        self.beyond_double |= other.beyond_double;
+        if let Some(element) = other.element {
+            self.element.get_or_insert_default().absorb(*element);
+        }
+        if let Some(value) = other.map_value {
+            self.become_map().absorb(*value);
+        }
+        self.members.values += other.members.values;
+        for member in other.members.list {
+            // As if all were in one object: keys that differ in any way make a map.
+            match self.map_value.is_none().then(|| self.members.distinct(&member.last_key)).flatten() {
+                Some(ours) => ours.absorb(member.shape),
+                None => self.become_map().absorb(member.shape),
+            }
+        }
+    }
+
+    /// The one kind that all values but a few strays have, and in how many records, of at most `records`.
+    fn usual_kind(&self, records: u64) -> (Kind, u64) {
+        let count = |kind: &Kind| self.kinds[*kind as usize].count;
+        let usual = KINDS.into_iter().max_by_key(count).unwrap_or(Kind::Text);
+        let all: u64 = KINDS.iter().map(count).sum();
+        let (strays, records) = (all - count(&usual), all.min(records));
+        let few_strays = strays == 0 || (records >= MIN_RECORDS_FOR_STRAYS && strays * 10 < records);
+        (if few_strays { usual } else { Kind::Text }, records)
+    }
+
+    /// `time_may_default` says whether a row can load although its time field is unreadable.
+    pub fn into_type(mut self, records: u64, time_may_default: bool) -> HiveType {
+        let (kind, records) = self.usual_kind(records);
+        let only_text = KINDS.iter().all(|kind| *kind == Kind::Text || self.kinds[*kind as usize].count == 0);
+        let is_time = match time_may_default {
+            true => self.readable_times > 0 || (only_text && self.unreadable_times > 0),
+            false => self.readable_times > 0 && only_text && self.unreadable_times == 0,
+        };
+        let inner = |shape: Shape| shape.into_type(records, time_may_default);
+        let map_to = |value| HiveType::Map(Box::new(HiveType::String), Box::new(value));
+        let hive_type = match kind {
+            _ if is_time => HiveType::Timestamp,
+            Kind::Boolean => HiveType::Boolean,
+            Kind::Number if self.has_fractions && !self.beyond_double => HiveType::Double,
+            Kind::Number if self.has_fractions || self.beyond_decimal => HiveType::String,
+            Kind::Number if self.beyond_bigint => HiveType::Decimal { precision: 38, scale: 0 },
+            Kind::Number => HiveType::BigInt,
+            Kind::Text => HiveType::String,
+            Kind::Array => HiveType::Array(Box::new(inner(*self.element.unwrap_or_default()))),
+            Kind::Object if self.members.look_like_data() => map_to(inner(std::mem::take(self.become_map()))),
+            Kind::Object => HiveType::Struct(
+                self.members.list.into_iter().map(|member| Column::new(member.name, inner(member.shape))).collect(),
+            ),
+        };
+        match hive_type {
+            _ if hive_type.to_string().len() <= MAX_TYPE_LENGTH => hive_type,
+            HiveType::Array(_) => HiveType::Array(Box::new(HiveType::String)),
+            _ => map_to(HiveType::String),
+        }
+    }
+}

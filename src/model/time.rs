@@ -1,0 +1,285 @@
+//! Reads times from text: ISO 8601, epoch numbers and strftime patterns.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use chrono::format::{Item, Numeric, Parsed, StrftimeItems};
+use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeZone, Timelike};
+use chrono_tz::GapInfo;
+
+use super::{Millis, Number, Zone};
+
+pub const SECONDS_PER_DAY: i64 = 86_400;
+/// The years 0001 to 9999, in seconds since 1970.
+pub const HIVE_YEARS: Range<i64> = -62_135_596_800..253_402_300_800;
+/// The years 1980 to 2199: narrow enough that `20240310`, `202403101200` and `20240310120000` are epochs in no unit.
+const PLAUSIBLE_YEARS: Range<i128> = 315_532_800..7_258_118_400;
+const NANOS_PER_SECOND: i128 = 1_000_000_000;
+/// Each unit with the digits that it lacks to be nanoseconds.
+const EPOCH_UNITS: [(&str, u8); 4] = [("seconds", 9), ("millis", 6), ("micros", 3), ("nanos", 0)];
+
+/// An instant in the years 0001 to 9999.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timestamp {
+    /// Since 1970-01-01 UTC.
+    pub seconds: i64,
+    pub nanos: u32,
+    /// Seconds east of UTC that the text stated, or zero.
+    pub written_offset: i32,
+}
+
+impl Timestamp {
+    fn new(seconds: i64, nanos: u32, written_offset: i32) -> Option<Self> {
+        HIVE_YEARS.contains(&seconds).then_some(Self { seconds, nanos, written_offset })
+    }
+
+    fn from_nanos(nanos: i128) -> Option<Self> {
+        Self::new(nanos.div_euclid(NANOS_PER_SECOND).try_into().ok()?, nanos.rem_euclid(NANOS_PER_SECOND) as u32, 0)
+    }
+
+    pub fn from_millis(time: Millis) -> Option<Self> {
+        Self::new(time.div_euclid(1000), time.rem_euclid(1000) as u32 * 1_000_000, 0)
+    }
+
+    pub fn millis(self) -> Millis {
+        self.seconds * 1000 + i64::from(self.nanos / 1_000_000)
+    }
+}
+
+/// A reading of a clock, in seconds since it showed 1970-01-01 00:00.
+struct WallClock {
+    seconds: i64,
+    nanos: u32,
+    offset: Option<i32>,
+}
+
+impl WallClock {
+    /// A reading that the zone repeats or skips takes the offset from before the change.
+    #[inline]
+    fn in_zone(self, zone: Zone) -> Option<Timestamp> {
+        let offset = match (self.offset, zone) {
+            (Some(offset), _) => offset,
+            (None, Zone::AsWritten | Zone::Named(chrono_tz::UTC)) => 0,
+            (None, Zone::Named(zone)) => {
+                let local = DateTime::from_timestamp(self.seconds, 0)?.naive_utc();
+                let before_gap = || Some(GapInfo::new(&local, &zone)?.begin?.1);
+                zone.offset_from_local_datetime(&local).earliest().or_else(before_gap)?.fix().local_minus_utc()
+            }
+        };
+        Timestamp::new(self.seconds - i64::from(offset), self.nanos, self.offset.unwrap_or(0))
+    }
+}
+
+struct IsoText<'a>(&'a [u8]);
+
+impl IsoText<'_> {
+    #[inline(always)]
+    fn take(&mut self, symbols: &[u8]) -> bool {
+        let found = self.0.first().is_some_and(|first| symbols.iter().any(|symbol| symbol == first));
+        self.0 = &self.0[usize::from(found)..];
+        found
+    }
+
+    #[inline(always)]
+    fn two_digits(&mut self, highest: u32) -> Option<u32> {
+        let [tens @ b'0'..=b'9', ones @ b'0'..=b'9', rest @ ..] = self.0 else { return None };
+        self.0 = rest;
+        Some(u32::from(tens - b'0') * 10 + u32::from(ones - b'0')).filter(|value| *value <= highest)
+    }
+
+    fn at_digit(&self) -> bool {
+        self.0.first().is_some_and(u8::is_ascii_digit)
+    }
+
+    #[inline]
+    fn wall_clock(mut self) -> Option<WallClock> {
+        let year = self.two_digits(99)? * 100 + self.two_digits(99)?;
+        let separator = *self.0.first()?;
+        let separated = self.take(b"-/");
+        let month = self.two_digits(12)?;
+        if separated && !self.take(&[separator]) {
+            return None;
+        }
+        let date = NaiveDate::from_ymd_opt(year as i32, month, self.two_digits(31)?)?;
+        let midnight = i64::from(date.to_epoch_days()) * SECONDS_PER_DAY;
+        if separated && self.0.is_empty() {
+            return Some(WallClock { seconds: midnight, nanos: 0, offset: None });
+        }
+        if !self.take(b"Tt ") {
+            return None;
+        }
+        let (seconds, nanos) = self.time_of_day()?;
+        let offset = if self.0.is_empty() { None } else { Some(self.offset()?) };
+        Some(WallClock { seconds: midnight + i64::from(seconds), nanos, offset })
+    }
+
+    #[inline]
+    fn time_of_day(&mut self) -> Option<(u32, u32)> {
+        let hour = self.two_digits(23)?;
+        let separated = self.take(b":");
+        let mut seconds = hour * 3600 + self.two_digits(59)? * 60;
+        let mut nanos = 0;
+        if if separated { self.take(b":") } else { self.at_digit() } {
+            // Hive has no leap seconds, and the next second may belong to another day.
+            seconds += self.two_digits(60)?.min(59);
+            if self.take(b".,") {
+                nanos = self.fraction()?;
+            }
+        }
+        Some((seconds, nanos))
+    }
+
+    #[inline]
+    fn fraction(&mut self) -> Option<u32> {
+        let (digits, rest) = self.0.split_at(self.0.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        self.0 = rest;
+        let digit = |place| digits.get(place).map_or(0, |digit: &u8| u32::from(digit - b'0'));
+        (!digits.is_empty()).then(|| (0..9).fold(0, |nanos, place| nanos * 10 + digit(place)))
+    }
+
+    /// Reads all that is left.
+    #[inline]
+    fn offset(&mut self) -> Option<i32> {
+        self.take(b" ");
+        if let b"Z" | b"z" | b"UTC" | b"utc" | b"GMT" = self.0 {
+            return Some(0);
+        }
+        let sign = if self.take(b"-") { -1 } else { self.take(b"+").then_some(1)? };
+        let hours = self.two_digits(18)?;
+        let minutes = if self.take(b":") || self.at_digit() { self.two_digits(59)? } else { 0 };
+        // Java adds the zone's name in brackets, which changes nothing.
+        matches!(self.0, [] | [b'[', .., b']']).then_some(sign * (hours * 3600 + minutes * 60) as i32)
+    }
+}
+
+#[inline]
+fn read_iso(text: &str) -> Option<WallClock> {
+    IsoText(text.as_bytes().trim_ascii()).wall_clock()
+}
+
+/// The time that an epoch number is in the one unit that makes it plausible, and that unit.
+fn read_epoch_by_size(number: Number) -> Option<(Timestamp, u8)> {
+    let (whole, _) = number.floor(0)?;
+    let (_, unit) = EPOCH_UNITS.into_iter().find(|(_, unit)| {
+        let per_second = 10i128.pow(u32::from(9 - unit));
+        (PLAUSIBLE_YEARS.start * per_second..PLAUSIBLE_YEARS.end * per_second).contains(&whole)
+    })?;
+    Some((Timestamp::from_nanos(number.floor(unit)?.0)?, unit))
+}
+
+fn read_epoch(number: Number, unit: u8) -> Option<Timestamp> {
+    match read_epoch_by_size(number) {
+        Some((time, plausible_unit)) => (plausible_unit == unit).then_some(time),
+        None => Timestamp::from_nanos(number.floor(unit)?.0),
+    }
+}
+
+fn read_pattern(text: &str, items: &[Item]) -> Option<WallClock> {
+    let mut parsed = Parsed::new();
+    chrono::format::parse(&mut parsed, text, items.iter()).ok()?;
+    if parsed.timestamp().is_some() {
+        parsed.set_offset(parsed.offset().unwrap_or(0).into()).ok()?;
+    } else {
+        if parsed.hour_mod_12().is_none() {
+            parsed.set_hour(0).ok()?;
+        }
+        parsed.set_minute(parsed.minute().unwrap_or(0).into()).ok()?;
+    }
+    let local = parsed.to_naive_datetime_with_offset(parsed.offset().unwrap_or(0)).ok()?;
+    let (seconds, nanos) = (local.and_utc().timestamp(), local.nanosecond() % 1_000_000_000);
+    // `%Y` takes `24` for the year 24.
+    (local.year() >= 100).then_some(WallClock { seconds, nanos, offset: parsed.offset() })
+}
+
+#[derive(Clone, Debug)]
+enum TimeFormat {
+    Unstated,
+    Epoch(u8),
+    Pattern(Vec<Item<'static>>),
+}
+
+impl TimeFormat {
+    fn parse(format: &str) -> Result<Self, String> {
+        if let Some((_, unit)) = EPOCH_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(format)) {
+            return Ok(Self::Epoch(*unit));
+        }
+        // Elsewhere `.%f` is a fraction; chrono would read `.5` as five nanoseconds.
+        let pattern = format.replace(".%f", "%.f");
+        let items = StrftimeItems::new(&pattern).parse_to_owned();
+        let items = items.map_err(|_| format!("`{format}` has a `%` code that strftime does not know"))?;
+        for item in &items {
+            match item {
+                Item::Numeric(Numeric::Nanosecond, _) => {
+                    return Err(format!("`{format}` has `%f` with no dot before it: use `%3f`, `%6f` or `%9f`"));
+                }
+                Item::Fixed(chrono::format::Fixed::TimezoneName) => {
+                    return Err(format!("`{format}` has `%Z`, but zone abbreviations are ambiguous: use `%z`"));
+                }
+                _ => {}
+            }
+        }
+        let example = DateTime::from_timestamp(1_732_546_245, 0).unwrap_or_default();
+        let mut text = String::new();
+        let written = write!(text, "{}", example.format(&pattern.replace("%#z", "%z")));
+        match written.ok().and_then(|()| read_pattern(&text, &items)) {
+            Some(read) if (0..SECONDS_PER_DAY).contains(&(example.timestamp() - read.seconds)) => {
+                Ok(Self::Pattern(items))
+            }
+            _ => Err(format!(
+                "`{format}` is not seconds, millis, micros, nanos, or a strftime pattern that gives a whole date, \
+                 such as `%d/%m/%Y %H:%M:%S`"
+            )),
+        }
+    }
+}
+
+/// Reads times as one table's settings say. It takes a string's content or a number's source text alike.
+#[derive(Clone, Debug)]
+pub struct TimeReader {
+    zone: Zone,
+    format: TimeFormat,
+}
+
+impl TimeReader {
+    pub fn new(zone: Zone, format: Option<&str>) -> Result<Self, String> {
+        Ok(Self { zone, format: format.map_or(Ok(TimeFormat::Unstated), TimeFormat::parse)? })
+    }
+
+    /// Reads the time field: by the stated format, else as ISO 8601.
+    #[inline]
+    pub fn event_time(&self, text: &str) -> Option<Timestamp> {
+        let iso = || read_iso(text)?.in_zone(self.zone);
+        match &self.format {
+            TimeFormat::Unstated => iso().or_else(|| Some(read_epoch_by_size(Number::parse(text)?)?.0)),
+            TimeFormat::Epoch(unit) => Number::parse(text).map_or_else(iso, |number| read_epoch(number, *unit)),
+            TimeFormat::Pattern(items) => read_pattern(text, items).map_or_else(iso, |read| read.in_zone(self.zone)),
+        }
+    }
+
+    /// Reads any other timestamp, for which the stated format is only a second try.
+    pub fn other_time(&self, text: &str) -> Option<Timestamp> {
+        let by_size = || Some(read_epoch_by_size(Number::parse(text)?)?.0);
+        match read_iso(text) {
+            Some(read) => read.in_zone(self.zone),
+            // Digits that fit the pattern, such as `2024031012`, could also pass for an epoch.
+            None if matches!(self.format, TimeFormat::Pattern(_)) => self.event_time(text).or_else(by_size),
+            None => by_size().or_else(|| self.event_time(text)),
+        }
+    }
+}
+
+/// Reads a date as days since 1970. A time of day would be lost, so only midnight with no offset may follow.
+pub fn parse_date(text: &str) -> Option<i32> {
+    let WallClock { seconds, nanos: 0, offset: None | Some(0) } = read_iso(text)? else { return None };
+    (seconds % SECONDS_PER_DAY == 0 && HIVE_YEARS.contains(&seconds)).then_some((seconds / SECONDS_PER_DAY) as i32)
+}
+
+/// Reads ISO 8601 or an epoch number, as flags such as `--start` take them.
+pub fn parse_time(text: &str, zone: Zone) -> Option<Millis> {
+    TimeReader { zone, format: TimeFormat::Unstated }.event_time(text).map(Timestamp::millis)
+}
+
+/// Checks a value of `--time-format`.
+pub fn check_time_format(format: &str) -> Result<(), String> {
+    TimeFormat::parse(format).map(drop)
+}

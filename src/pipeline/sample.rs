@@ -1,0 +1,76 @@
+//! What the first records of a source say before anything is loaded: the columns, and whether the time field is right.
+
+use super::sorter::describe_origin;
+use crate::decode::{Decoder, Inference, check_column_count, time_like_paths};
+use crate::error::{Error, Result};
+use crate::model::{Batch, Column, Limits, Partitioning, excerpt};
+
+fn records(sample: &[Batch]) -> impl Iterator<Item = (&Batch, usize)> {
+    sample.iter().flat_map(|batch| (0..batch.records.len()).map(move |index| (batch, index)))
+}
+
+/// Columns for a new table, in the order in which their fields first have a value.
+pub fn infer_columns(sample: &[Batch], partitioning: &Partitioning, limits: Limits) -> Result<Vec<Column>> {
+    let mut decoder = Decoder::new(&[], partitioning, false, limits.depth)?;
+    let mut inference = Inference::new(&[], partitioning, false, limits)?;
+    let (mut row, mut first_failure) = (Vec::new(), None);
+    for (batch, index) in records(sample) {
+        row.clear();
+        let failure = match decoder.decode(batch, index, &mut row) {
+            Ok(_) => inference.observe(batch.value(&batch.records[index]))?,
+            Err(reason) => Some(reason),
+        };
+        first_failure = first_failure.or_else(|| Some(format!("{}: {}", describe_origin(batch, index), failure?)));
+    }
+    let columns = inference.columns();
+    if columns.is_empty() {
+        let cause = first_failure.unwrap_or_else(|| match records(sample).next() {
+            Some(_) => "no sampled record has a field with a value, other than partition keys".into(),
+            None => "there are no records".into(),
+        });
+        return Err(Error::usage(format!("cannot infer the table's columns: {cause}"))
+            .next("check that each record is one JSON object, or name the columns with --columns"));
+    }
+    check_column_count(&columns, limits.columns)?;
+    Ok(columns)
+}
+
+/// Refuses a time field at which none of the sample's JSON objects has a readable time.
+pub fn check_time_field(sample: &[Batch], partitioning: &Partitioning, limits: Limits) -> Result<()> {
+    if !partitioning.uses_time() {
+        return Ok(());
+    }
+    let mut decoder = Decoder::new(&[], partitioning, false, limits.depth)?;
+    let (mut row, mut objects, mut unreadable) = (Vec::new(), 0, None);
+    for (batch, index) in records(sample) {
+        row.clear();
+        let Ok(decoded) = decoder.decode(batch, index, &mut row) else { continue };
+        if decoded.time.is_some() {
+            return Ok(());
+        }
+        objects += 1;
+        unreadable = unreadable.or_else(|| decoded.unreadable_time.map(excerpt));
+    }
+    if objects == 0 {
+        return Ok(());
+    }
+    let field = &partitioning.time_field;
+    if let Some(value) = unreadable {
+        let format = partitioning.time_format.as_ref().map_or(String::new(), |format| format!(" as `{format}`"));
+        return Err(Error::usage(format!(
+            "no sampled record has a time in `{field}` that is readable{format}: the first has {value}"
+        ))
+        .next("say how it is written with --time-format: seconds, millis, micros, nanos, or a pattern like '%d/%m/%Y %H:%M'"));
+    }
+    let values = records(sample).map(|(batch, index)| batch.value(&batch.records[index]));
+    let candidates = time_like_paths(values, limits.depth);
+    let lack = format!("no sampled record has the time field `{field}`");
+    Err(match candidates.first() {
+        Some(first) => Error::usage(format!("{lack}; these look like times: {}", candidates.join(", ")))
+            .next(format!("name the right one, as in --time-field {first}")),
+        None => Error::usage(format!("{lack}, and no field looks like a time")).next(
+            "name it with --time-field and --time-format, take Kafka's with --time-field kafka:timestamp, \
+             or do without with --partition-by none",
+        ),
+    })
+}
