@@ -1,8 +1,15 @@
 //! Generators that unit tests share.
 
+mod relay;
+#[allow(dead_code, reason = "shared with the integration tests")]
+#[path = "../tests/support/stack.rs"]
+mod stack;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+pub use self::relay::Relay;
+pub use self::stack::{PrivateStack, Stack};
 use crate::model::{Column, HiveType};
 
 /// The same cases on every run, so that a failure can be repeated.

@@ -1,5 +1,17 @@
 //! The Hive metastore, in the terms that a load needs.
 
+mod address;
+mod conversion;
+mod failures;
+mod metastore;
+mod retry;
+mod statistics;
+#[cfg(test)]
+mod tests;
+mod transport;
+mod wire;
+mod writable;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -67,7 +79,8 @@ pub trait Catalog: Send + Sync {
     fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
 
     /// Readies those of `names` that exist for new files, and returns them: removes the row counts, the accuracy
-    /// flags and Spark's statistics, and appends the table's columns that they lack.
+    /// flags and Spark's statistics, and appends the table's columns that they lack. One that beekeep cannot
+    /// write to is returned unchanged.
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
 
     /// Adds the partitions that are missing, and makes these the statistics of all. No column's statistics stay
@@ -75,7 +88,8 @@ pub trait Catalog: Send + Sync {
     fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<()>;
 }
 
-/// A client of the first of `uris` (`thrift://HOST[:PORT]`) that answers. It connects when first used.
+/// A client of the first of `uris` that answers. It connects when first used. Each is `thrift://HOST[:PORT]`, and
+/// options on any hold for all: `?transport=framed&protocol=compact&catalog=NAME&timeout=2m`.
 pub fn metastore(uris: &[String]) -> Result<Arc<dyn Catalog>> {
-    todo!("{uris:?}")
+    Ok(Arc::new(metastore::Metastore { client: retry::Client::new(uris)? }))
 }

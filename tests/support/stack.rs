@@ -16,11 +16,13 @@ pub fn metastore(version: u8) -> String {
 }
 
 /// One instance of the servers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Stack {
     instance: String,
     /// The output of `stack status`.
     running: String,
+    /// The value of `STACK_METASTORE_SETTINGS`.
+    metastore_settings: String,
 }
 
 impl Stack {
@@ -46,14 +48,15 @@ impl Stack {
         format!("hdfs://{}", self.address("namenode"))
     }
 
-    pub(super) fn command(&self) -> Command {
+    /// The launcher, set to this instance.
+    pub fn command(&self) -> Command {
         let mut command = Command::new(LAUNCHER);
-        command.env("STACK_INSTANCE", &self.instance);
+        command.env("STACK_INSTANCE", &self.instance).env("STACK_METASTORE_SETTINGS", &self.metastore_settings);
         command
     }
 
     fn inspect(instance: String) -> Stack {
-        let mut stack = Stack { instance, running: String::new() };
+        let mut stack = Stack { instance, ..Stack::default() };
         stack.running = stack.run("status", &[]);
         stack
     }
@@ -77,9 +80,15 @@ pub struct PrivateStack(Stack);
 impl PrivateStack {
     /// Starts `services` afresh. Each test needs an `instance` of its own, from 1 to 99.
     pub fn start(instance: u8, services: &[&str]) -> PrivateStack {
+        PrivateStack::with_metastore_settings(instance, services, "")
+    }
+
+    /// Like `start`, with `NAME=VALUE` settings for the metastores, separated by spaces.
+    pub fn with_metastore_settings(instance: u8, services: &[&str], settings: &str) -> PrivateStack {
         let shared = Stack::shared().instance.parse().unwrap_or(0);
         assert_ne!(instance, shared, "instance {instance} holds the shared servers");
-        let mut private = PrivateStack(Stack { instance: instance.to_string(), running: String::new() });
+        let (instance, metastore_settings) = (instance.to_string(), settings.to_owned());
+        let mut private = PrivateStack(Stack { instance, metastore_settings, running: String::new() });
         private.0.run("wipe", &[]);
         private.up(services);
         private.0.running = private.0.run("status", &[]);

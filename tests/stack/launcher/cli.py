@@ -20,6 +20,8 @@ The exit status is 1 if any failed. TZ sets Hive's time zone (default UTC).
   STACK_INSTANCE   0 to 99: an independent set of servers, with every port 100 times this much higher
   STACK_RUN        parent of the instances' data and logs (default: beekeep-servers-UID in the temporary folder)
   STACK_CACHE      downloads (default: ~/.cache/beekeep)
+  STACK_METASTORE_SETTINGS
+                   NAME=VALUE pairs, separated by spaces, for the metastores that are being started
   JAVA8_HOME       Java 8 for Hive 2.3 and 3.1 (default: installed with micromamba)
 """
 

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -81,6 +82,7 @@ def _metastore(instance: Instance, version: int) -> list[str]:
     conf = instance.folder / f"hms{version}" / "conf"
     instance.configure("metastore", conf, version=version)
     java = [*jvm.hive(version, conf), *jvm.QUICK_START, "-Xmx1g", f"-Dderby.system.home={conf.parent}"]
+    java += [f"-D{setting}" for setting in os.environ.get("STACK_METASTORE_SETTINGS", "").split()]
     main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[f"hms{version}"])]
     return ["env", f"LD_PRELOAD={install.loopback_library()}", *java, *main]
 

@@ -1,0 +1,118 @@
+//! Between the metastore's structs and the model's values.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::wire::{FieldSchema, Partition, SerDe, StorageDescriptor, Table};
+use super::{CatalogPartition, CatalogTable, Registration, statistics, writable};
+use crate::error::{Error, Result};
+use crate::model::{Column, Definition, HivePartitionName, HiveType, Location};
+
+pub fn catalog_table(table: Table) -> Result<CatalogTable> {
+    let convert = || {
+        Ok(CatalogTable {
+            format: writable::table_format(&table)?,
+            location: location(table.storage.location.as_deref())?,
+            columns: columns(&table.storage.columns)?,
+            partition_keys: columns(&table.partition_keys)?,
+            properties: table.parameters.clone(),
+        })
+    };
+    convert().map_err(|reason: String| {
+        Error::usage(format!("beekeep cannot write to {}.{}: {reason}", table.database, table.name))
+            .next("load into a new table with --table, and fill this one from it with INSERT ... SELECT")
+    })
+}
+
+pub fn catalog_partition(partition: Partition, table: &Table) -> Result<CatalogPartition> {
+    let keys = table.partition_keys.iter().map(|key| key.name.as_str());
+    let name = HivePartitionName::new(keys.zip(partition.values.iter().map(String::as_str)));
+    let location = location(partition.storage.location.as_deref()).map_err(|reason| {
+        Error::usage(format!("beekeep cannot use the partition {name} of {}.{}: {reason}", table.database, table.name))
+            .next("give it another with ALTER TABLE ... PARTITION ... SET LOCATION")
+    })?;
+    Ok(CatalogPartition {
+        name,
+        location,
+        format: writable::partition_format(&partition, table),
+        statistics: statistics::read(&partition.parameters),
+        columns: partition.storage.columns.into_iter().map(|field| (field.name, field.type_name)).collect(),
+    })
+}
+
+pub fn location(text: Option<&str>) -> Result<Location, String> {
+    let text = text.filter(|text| !text.is_empty()).ok_or("it has no location")?;
+    // Any other text would be taken for a folder on this machine, where the metastore's readers do not look.
+    if !text.contains(":/") {
+        return Err(format!("its location `{text}` names no file system"));
+    }
+    text.parse()
+}
+
+fn columns(fields: &[FieldSchema]) -> Result<Vec<Column>, String> {
+    let column = |field: &FieldSchema| match field.type_name.parse() {
+        Ok(hive_type) => Ok(Column::new(field.name.to_lowercase(), hive_type)),
+        Err(problem) => Err(format!("in the type of its column `{}`, {problem}", field.name)),
+    };
+    fields.iter().map(column).collect()
+}
+
+pub fn field(name: &str, hive_type: &HiveType) -> FieldSchema {
+    FieldSchema { name: name.into(), type_name: hive_type.to_string(), ..FieldSchema::default() }
+}
+
+pub fn append_missing(fields: &mut Vec<FieldSchema>, wanted: &[FieldSchema]) {
+    let mut names: HashSet<_> = fields.iter().map(|field| field.name.to_lowercase()).collect();
+    fields.extend(wanted.iter().filter(|field| names.insert(field.name.to_lowercase())).cloned());
+}
+
+pub fn parameters(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
+}
+
+pub fn new_table(definition: &Definition, location: &Location, properties: &[(&str, &str)], owner: &str) -> Table {
+    let classes = definition.format.classes();
+    let serde = SerDe {
+        class_name: Some(classes.serde.into()),
+        parameters: parameters(&[("serialization.format", "1")]),
+        ..SerDe::default()
+    };
+    Table {
+        name: definition.name.table.clone(),
+        database: definition.name.database.clone(),
+        owner: Some(owner.into()),
+        storage: StorageDescriptor {
+            columns: definition.columns.iter().map(|column| field(&column.name, &column.hive_type)).collect(),
+            location: Some(location.to_string()),
+            input_format: Some(classes.input.into()),
+            output_format: Some(classes.output.into()),
+            bucket_count: -1,
+            serde,
+            ..StorageDescriptor::default()
+        },
+        partition_keys: definition.partitioning.keys.iter().map(|key| field(&key.name, &key.hive_type)).collect(),
+        // The parameter, not the type, is what makes a table external.
+        parameters: parameters(&[&[("EXTERNAL", "TRUE"), ("discover.partitions", "false")], properties].concat()),
+        table_type: Some("EXTERNAL_TABLE".into()),
+        ..Table::default()
+    }
+}
+
+/// The table as the one partition of a table without partition keys, or as the pattern for a new partition.
+pub fn table_as_partition(table: &Table) -> Partition {
+    Partition {
+        database: table.database.clone(),
+        table: table.name.clone(),
+        catalog: table.catalog.clone(),
+        storage: table.storage.clone(),
+        parameters: table.parameters.clone(),
+        ..Partition::default()
+    }
+}
+
+pub fn new_partition(table: &Table, registration: &Registration) -> Partition {
+    let mut partition =
+        Partition { values: registration.name.values(), parameters: BTreeMap::new(), ..table_as_partition(table) };
+    partition.storage.location = Some(registration.location.to_string());
+    statistics::write(&mut partition.parameters, &registration.statistics);
+    partition
+}

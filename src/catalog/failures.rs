@@ -1,0 +1,89 @@
+//! What a metastore's faults and refusals mean to the user.
+
+use super::address::Address;
+use super::transport::Fault;
+use super::wire::Thrown;
+use crate::error::Error;
+
+const MAX_CAUSE_CHARACTERS: usize = 600;
+const CHECK_TRANSPORT: &str = "check that this is the metastore's port (usually 9083), and that the address has \
+                               ?transport=framed or ?protocol=compact exactly if the server does; \
+                               beekeep cannot use Kerberos, TLS or HTTP";
+
+/// How Java says that the metastore itself cannot reach HDFS or its database.
+const OUTAGE_SIGNS: [&str; 18] = [
+    "ConnectException",
+    "ConnectTimeoutException",
+    "SocketTimeoutException",
+    "NoRouteToHostException",
+    "UnknownHostException",
+    "EOFException",
+    "Connection refused",
+    "failed on local exception",
+    "SafeModeException",
+    "is in safe mode",
+    "StandbyException",
+    "RetriableException",
+    "JDOFatalDataStoreException",
+    "TransientConnectionException",
+    "SQLRecoverableException",
+    "Communications link failure",
+    "Connection is not available",
+    "Unable to open a test connection",
+];
+
+pub fn connect_failure(faults: &[(&Address, Fault)]) -> Error {
+    let causes: Vec<_> = faults.iter().map(|(address, fault)| format!("{address}: {fault}")).collect();
+    let causes = causes.join("; nor at ");
+    let unreachable = || Error::unavailable(format!("cannot reach the metastore at {causes}"));
+    let unusable = || Error::usage(format!("cannot use the metastore at {causes}"));
+    if faults.iter().any(|(_, fault)| matches!(fault, Fault::NoCatalog { .. })) {
+        unusable().next("name another catalog in --metastore, or none")
+    } else if faults.iter().all(|(_, fault)| matches!(fault, Fault::Garbled(_) | Fault::UnknownMethod(_))) {
+        unusable().next(CHECK_TRANSPORT)
+    } else if faults.iter().all(|(_, fault)| matches!(fault, Fault::Unreachable(_))) {
+        unreachable().next("check --metastore, and that the metastore is running")
+    } else {
+        unreachable().next(format!("if the metastore is up, {CHECK_TRANSPORT}"))
+    }
+}
+
+pub fn call_failure(address: &Address, method: &str, fault: &Fault) -> Error {
+    let message = format!("the metastore at {address} failed during `{method}`: {fault}");
+    match fault {
+        Fault::UnknownMethod(_) => Error::usage(format!("the metastore at {address} is not supported: {fault}"))
+            .next("use a metastore of Hive 2.3, the oldest supported, or later"),
+        Fault::Garbled(_) => Error::failed(message).next("see the metastore's log"),
+        Fault::Silent => Error::unavailable(message)
+            .next("check the metastore, its database and HDFS; if it is only slow, add ?timeout=5m to its address"),
+        _ => Error::unavailable(message).next("check that the metastore is running, then run again"),
+    }
+}
+
+/// Goes by the text alone, since Hive wraps such trouble in any of its exceptions, even "no such object".
+pub fn is_outage(thrown: &Thrown) -> bool {
+    OUTAGE_SIGNS.iter().any(|sign| thrown.message.contains(sign))
+}
+
+pub fn outage(address: &Address, thrown: &Thrown) -> Error {
+    Error::unavailable(format!("the metastore at {address} cannot reach HDFS or its database: {}", cause(thrown)))
+        .next("check those services and the metastore's log, then run again")
+}
+
+/// The error for a refusal that the caller has no better answer to. `action` follows "refused to".
+pub fn refusal(action: &str, thrown: &Thrown) -> Error {
+    let is_denial = ["AccessControlException", "Permission denied"].iter().any(|sign| thrown.message.contains(sign));
+    Error::failed(format!("the metastore refused to {action}: {}", cause(thrown))).next(match is_denial {
+        true => "give this user access, or name another in HADOOP_USER_NAME",
+        false => "mend what it names; the metastore's log has more",
+    })
+}
+
+/// The message without Java's stack trace.
+fn cause(thrown: &Thrown) -> String {
+    let lines = thrown.message.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
+    match lines.collect::<Vec<_>>().join(" ") {
+        text if text.is_empty() => "it gave no reason".into(),
+        text => text.chars().take(MAX_CAUSE_CHARACTERS).collect(),
+    }
+}

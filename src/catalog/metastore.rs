@@ -1,0 +1,303 @@
+//! The [`Catalog`] as a series of metastore calls. An alter replaces the whole object, so each one starts from a
+//! fresh read and changes only what beekeep owns.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::conversion::{self, append_missing, catalog_partition, catalog_table, table_as_partition};
+use super::failures::refusal;
+use super::retry::Client;
+use super::wire::{
+    self, AddPartitionsRequest, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, Partition,
+    Table, Thrown, Wire,
+};
+use super::{Catalog, CatalogPartition, CatalogTable, Registration, statistics, writable};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Column, Definition, HivePartitionName, Location, TableName};
+
+const MAX_BATCH: usize = 100;
+/// Each partition carries all of the table's columns, so wide tables get smaller batches.
+const MAX_BATCH_COLUMNS: usize = 20_000;
+const ATTEMPTS: u32 = 4;
+const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
+/// Without this capability, an insert-only table cannot even be fetched to be refused.
+const INSERT_ONLY_TABLES: i32 = 2;
+const ALL_NAMES: i16 = -1;
+/// The metastore sets this to the present when it is absent.
+const LAST_CHANGED: &str = "transient_lastDdlTime";
+
+/// Partitions still to be registered, by their values.
+type Pending<'a> = BTreeMap<Vec<String>, &'a Registration>;
+
+pub struct Metastore {
+    pub client: Client,
+}
+
+impl Metastore {
+    /// `action` is followed by the table's name in the error.
+    fn call<T: Wire>(&self, action: &str, table: &Table, call: &Call<T>) -> Result<T> {
+        self.client
+            .call(call)?
+            .map_err(|thrown| refusal(&format!("{action} {}.{}", table.database, table.name), &thrown))
+    }
+
+    /// The database's name for the calls that have no field for a catalog.
+    pub(super) fn qualified(&self, database: &str) -> String {
+        self.client.options.catalog.as_ref().map_or_else(|| database.into(), |catalog| format!("@{catalog}#{database}"))
+    }
+
+    fn find_table(&self, name: &TableName) -> Result<Option<Table>> {
+        let request = GetTableRequest {
+            database: name.database.clone(),
+            table: name.table.clone(),
+            capabilities: ClientCapabilities { values: vec![INSERT_ONLY_TABLES], ..ClientCapabilities::default() },
+            catalog: self.client.options.catalog.clone(),
+            ..GetTableRequest::default()
+        };
+        match self.client.call(&wire::get_table_req(request))? {
+            Ok(result) => Ok(Some(result.table)),
+            Err(Thrown { exception: Some(Exception::NoSuchObject), .. }) => Ok(None),
+            Err(thrown) => Err(refusal(&format!("describe {name}"), &thrown)),
+        }
+    }
+
+    pub(super) fn fetch_table(&self, name: &TableName) -> Result<Table> {
+        self.find_table(name)?.ok_or_else(|| {
+            Error::failed(format!("the table {name} is no longer in the metastore"))
+                .next("find out who dropped or renamed it, then run again")
+        })
+    }
+
+    pub(super) fn alter_table(&self, mut table: Table) -> Result<()> {
+        table.parameters.remove(LAST_CHANGED);
+        let (database, name) = (self.qualified(&table.database), table.name.clone());
+        let call = wire::alter_table_with_environment_context(database, name, table.clone(), keep_statistics());
+        self.call("change", &table, &call)
+    }
+
+    pub(super) fn fetch_partitions<'a>(
+        &self,
+        table: &Table,
+        names: impl IntoIterator<Item = &'a HivePartitionName>,
+    ) -> Result<Vec<Partition>> {
+        let names: Vec<_> = names.into_iter().map(HivePartitionName::to_string).collect();
+        if table.partition_keys.is_empty() {
+            return Ok(Vec::from_iter(names.iter().any(String::is_empty).then(|| table_as_partition(table))));
+        }
+        let call = wire::get_partitions_by_names(self.qualified(&table.database), table.name.clone(), names);
+        self.call("describe partitions of", table, &call)
+    }
+
+    pub(super) fn alter_partitions(&self, table: &Table, mut partitions: Vec<Partition>) -> Result<()> {
+        let Some(first) = partitions.first() else { return Ok(()) };
+        if table.partition_keys.is_empty() {
+            return self.alter_table(Table { parameters: first.parameters.clone(), ..table.clone() });
+        }
+        for partition in &mut partitions {
+            partition.parameters.remove(LAST_CHANGED);
+        }
+        let (database, name) = (self.qualified(&table.database), table.name.clone());
+        let call = wire::alter_partitions_with_environment_context(database, name, partitions, keep_statistics());
+        self.call("change partitions of", table, &call)
+    }
+
+    /// Reads partitions in batches, and stores those for which `change` returns true.
+    fn visit_partitions(
+        &self,
+        name: &TableName,
+        names: &[HivePartitionName],
+        change: impl Fn(&mut Partition, &Table) -> bool,
+    ) -> Result<Vec<CatalogPartition>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let table = self.fetch_table(name)?;
+        let mut found = Vec::new();
+        for batch in Vec::from_iter(BTreeSet::from_iter(names)).chunks(batch_size(&table)) {
+            let wanted: BTreeSet<_> = batch.iter().map(|name| name.values()).collect();
+            until_done(name, || {
+                let (mut described, mut changed) = (Vec::new(), Vec::new());
+                let fetched = self.fetch_partitions(&table, batch.iter().copied())?;
+                // The metastore's database may match names loosely, as in ignoring spaces at the end.
+                for mut partition in fetched.into_iter().filter(|partition| wanted.contains(&partition.values)) {
+                    if change(&mut partition, &table) {
+                        changed.push(partition.clone());
+                    }
+                    described.push(catalog_partition(partition, &table)?);
+                }
+                self.alter_partitions(&table, changed)?;
+                found.append(&mut described);
+                Ok(true)
+            })?;
+        }
+        found.sort_by(|one, other| one.name.cmp(&other.name));
+        Ok(found)
+    }
+
+    /// Takes out of `pending` each partition that is now as asked. One that another run added meanwhile stays.
+    fn try_register(&self, table: &Table, pending: &mut Pending) -> Result<()> {
+        let (mut existing, mut changed) = (BTreeSet::new(), Vec::new());
+        for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
+            let Some(wanted) = pending.get(&partition.values) else { continue };
+            existing.insert(partition.values.clone());
+            if update(&mut partition, table, |parameters| statistics::write(parameters, &wanted.statistics)) {
+                changed.push(partition);
+            }
+        }
+        self.alter_partitions(table, changed)?;
+        pending.retain(|values, _| !existing.contains(values));
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let request = AddPartitionsRequest {
+            database: table.database.clone(),
+            table: table.name.clone(),
+            partitions: pending.values().map(|wanted| conversion::new_partition(table, wanted)).collect(),
+            if_not_exists: true,
+            need_result: true,
+            catalog: table.catalog.clone(),
+            ..AddPartitionsRequest::default()
+        };
+        for added in self.call("add partitions to", table, &wire::add_partitions_req(request))?.added {
+            // The metastore fills in file counts that were left out, and writes 0 if it cannot list the folder.
+            let stored = statistics::read(&added.parameters);
+            if pending.get(&added.values).is_some_and(|wanted| wanted.statistics == stored) {
+                pending.remove(&added.values);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Catalog for Metastore {
+    fn database_location(&self, database: &str) -> Result<Location> {
+        match self.client.call(&wire::get_database(self.qualified(database)))? {
+            Ok(found) => conversion::location(found.location.as_deref()).map_err(|reason| {
+                Error::usage(format!("beekeep cannot put tables in the database `{database}`: {reason}"))
+                    .next("say where the table goes with --warehouse")
+            }),
+            Err(Thrown { exception: Some(Exception::NoSuchObject), .. }) => {
+                Err(Error::usage(format!("the metastore has no database `{database}`"))
+                    .next(format!("run CREATE DATABASE `{database}` in Hive, or name another in --table")))
+            }
+            Err(thrown) => Err(refusal(&format!("describe the database `{database}`"), &thrown)),
+        }
+    }
+
+    fn table(&self, name: &TableName) -> Result<Option<CatalogTable>> {
+        self.find_table(name)?.map(catalog_table).transpose()
+    }
+
+    fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()> {
+        let mut table = conversion::new_table(definition, location, properties, &self.client.user);
+        table.catalog = self.client.options.catalog.clone();
+        let call = wire::create_table_with_environment_context(table, keep_statistics());
+        let Err(thrown) = self.client.call(&call)? else { return Ok(()) };
+        // The loser of a race may get its database's error, and not "already exists".
+        if thrown.exception == Some(Exception::AlreadyExists) || self.find_table(&definition.name)?.is_some() {
+            return Ok(());
+        }
+        self.database_location(&definition.name.database)?;
+        Err(refusal(&format!("create {} at {location}", definition.name), &thrown))
+    }
+
+    fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()> {
+        let fields: Vec<_> = columns.iter().map(|column| conversion::field(&column.name, &column.hive_type)).collect();
+        // Another client's alter can undo ours, so this ends only on reading back what was asked for.
+        until_done(name, || {
+            let stored = self.fetch_table(name)?;
+            if let Some(key) = stored.partition_keys.iter().find(|key| fields.iter().any(|new| new.name == key.name)) {
+                return Err(Error::usage(format!(
+                    "cannot add the column `{}` to {name}: it is a partition key",
+                    key.name
+                ))
+                .next("leave it out of the columns"));
+            }
+            let mut table = stored.clone();
+            append_missing(&mut table.storage.columns, &fields);
+            for &(key, value) in properties {
+                match value {
+                    Some(value) => table.parameters.insert(key.into(), value.into()),
+                    None => table.parameters.remove(key),
+                };
+            }
+            if table == stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
+        })
+    }
+
+    fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>> {
+        let table = self.fetch_table(table)?;
+        if table.partition_keys.is_empty() {
+            return Ok(vec![HivePartitionName::default()]);
+        }
+        let call = wire::get_partition_names(self.qualified(&table.database), table.name.clone(), ALL_NAMES);
+        Ok(self
+            .call("list the partitions of", &table, &call)?
+            .into_iter()
+            .map(HivePartitionName::from_escaped)
+            .collect())
+    }
+
+    fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+        self.visit_partitions(table, names, |_, _| false)
+    }
+
+    fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+        self.visit_partitions(table, names, |partition, table| {
+            writable::partition_format(partition, table).is_ok() && update(partition, table, statistics::invalidate)
+        })
+    }
+
+    fn register(&self, name: &TableName, partitions: &[Registration]) -> Result<()> {
+        if partitions.is_empty() {
+            return Ok(());
+        }
+        let mut table = self.fetch_table(name)?;
+        for batch in partitions.chunks(batch_size(&table)) {
+            let mut pending: Pending = batch.iter().map(|wanted| (wanted.name.values(), wanted)).collect();
+            let mut is_repeat = false;
+            until_done(name, || {
+                if std::mem::replace(&mut is_repeat, true) {
+                    table = self.fetch_table(name)?;
+                }
+                self.try_register(&table, &mut pending).map(|()| pending.is_empty())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Repeats `attempt` until it returns true. Refusals are tried again too, since a lost race looks like any other.
+fn until_done(table: &TableName, mut attempt: impl FnMut() -> Result<bool>) -> Result<()> {
+    for number in 1..=ATTEMPTS {
+        match attempt() {
+            Ok(true) => return Ok(()),
+            Ok(false) => {}
+            Err(error) if error.kind() != ErrorKind::Failed || number == ATTEMPTS => return Err(error),
+            Err(_) => std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS * number),
+        }
+    }
+    Err(Error::unavailable(format!("the metastore does not keep the changes to {table}"))
+        .next("look for another job that alters the table, then run again"))
+}
+
+/// Changes a partition's parameters, and appends the table's columns that it lacks. True if anything differs.
+fn update(partition: &mut Partition, table: &Table, change: impl FnOnce(&mut BTreeMap<String, String>)) -> bool {
+    let (parameters, column_count) = (partition.parameters.clone(), partition.storage.columns.len());
+    change(&mut partition.parameters);
+    // Other formats go by position, and would show old values under new names.
+    if writable::partition_format(partition, table).is_ok() {
+        append_missing(&mut partition.storage.columns, &table.storage.columns);
+    }
+    partition.parameters != parameters || partition.storage.columns.len() != column_count
+}
+
+fn batch_size(table: &Table) -> usize {
+    (MAX_BATCH_COLUMNS / table.storage.columns.len().max(1)).clamp(1, MAX_BATCH)
+}
+
+/// Stops the metastore from listing folders and replacing the statistics that were sent.
+fn keep_statistics() -> EnvironmentContext {
+    let properties = conversion::parameters(&[("DO_NOT_UPDATE_STATS", "true")]);
+    EnvironmentContext { properties, ..EnvironmentContext::default() }
+}

@@ -1,0 +1,143 @@
+//! The metastore's structs and calls, which `build.rs` generates from `idl/`, and what that code stands on.
+
+mod message;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use thrift::protocol::TType;
+
+pub use self::message::{Encoding, Message};
+pub use self::value::{Fields, Value};
+
+include!(concat!(env!("OUT_DIR"), "/metastore.rs"));
+
+/// The field of a reply that holds the result.
+const RESULT: i16 = 0;
+/// The field of an exception that holds its text.
+pub const EXCEPTION_MESSAGE: i16 = 1;
+
+pub trait Wire: Sized {
+    const TYPE: TType;
+
+    fn into_value(self) -> Value;
+
+    /// None if the value has another type.
+    fn from_value(value: Value) -> Option<Self>;
+}
+
+/// The outer None means that the field has another type; the inner one, that it is absent.
+pub fn take_field<T: Wire>(fields: &mut Fields, id: i16) -> Option<Option<T>> {
+    match fields.iter().position(|(known, _)| *known == id) {
+        Some(index) => T::from_value(fields.remove(index).1).map(Some),
+        None => Some(None),
+    }
+}
+
+/// A call that is ready to be sent, and whose result is a `T`.
+pub struct Call<T> {
+    pub method: &'static str,
+    pub arguments: Fields,
+    exceptions: &'static [(i16, Exception)],
+    result: PhantomData<T>,
+}
+
+/// The server's refusal of a call.
+#[derive(Debug)]
+pub struct Thrown {
+    /// None for one that `idl/` does not list.
+    pub exception: Option<Exception>,
+    pub message: String,
+}
+
+impl<T: Wire> Call<T> {
+    pub fn new(method: &'static str, arguments: Fields, exceptions: &'static [(i16, Exception)]) -> Self {
+        Self { method, arguments, exceptions, result: PhantomData }
+    }
+
+    /// None if the reply does not fit the call.
+    pub fn outcome(&self, mut reply: Fields) -> Option<Result<T, Thrown>> {
+        match reply.pop() {
+            Some((RESULT, result)) => T::from_value(result).map(Ok),
+            Some((id, Value::Struct(mut fields))) => Some(Err(Thrown {
+                exception: self.exceptions.iter().find(|(known, _)| *known == id).map(|(_, exception)| *exception),
+                message: take_field(&mut fields, EXCEPTION_MESSAGE)?.unwrap_or_default(),
+            })),
+            None if T::TYPE == TType::Void => T::from_value(Value::Struct(reply)).map(Ok),
+            _ => None,
+        }
+    }
+}
+
+impl Wire for () {
+    const TYPE: TType = TType::Void;
+
+    fn into_value(self) -> Value {
+        Value::Struct(Fields::new())
+    }
+
+    fn from_value(_: Value) -> Option<Self> {
+        Some(())
+    }
+}
+
+macro_rules! wire_scalars {
+    ($($type:ty: $variant:ident),*) => {$(
+        impl Wire for $type {
+            const TYPE: TType = TType::$variant;
+
+            fn into_value(self) -> Value {
+                Value::$variant(self)
+            }
+
+            fn from_value(value: Value) -> Option<Self> {
+                if let Value::$variant(scalar) = value { Some(scalar) } else { None }
+            }
+        }
+    )*};
+}
+
+wire_scalars!(bool: Bool, i16: I16, i32: I32);
+
+impl Wire for String {
+    const TYPE: TType = TType::String;
+
+    fn into_value(self) -> Value {
+        Value::Bytes(self.into())
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        let Value::Bytes(bytes) = value else { return None };
+        Self::from_utf8(bytes).ok()
+    }
+}
+
+impl<T: Wire> Wire for Vec<T> {
+    const TYPE: TType = TType::List;
+
+    fn into_value(self) -> Value {
+        Value::List(T::TYPE, self.into_iter().map(T::into_value).collect())
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        let Value::List(_, values) = value else { return None };
+        values.into_iter().map(T::from_value).collect()
+    }
+}
+
+impl<K: Wire + Ord, V: Wire> Wire for BTreeMap<K, V> {
+    const TYPE: TType = TType::Map;
+
+    fn into_value(self) -> Value {
+        let entries = self.into_iter().map(|(key, value)| (key.into_value(), value.into_value()));
+        Value::Map(K::TYPE, V::TYPE, entries.collect())
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        let Value::Map(_, _, entries) = value else { return None };
+        entries.into_iter().map(|(key, value)| Some((K::from_value(key)?, V::from_value(value)?))).collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! Whether Hive would read beekeep's files in a table or partition correctly. Each error is the reason why not.
+
+use super::wire::{Partition, StorageDescriptor, Table};
+use crate::model::{FileFormat, HiveType};
+
+/// Reads the same files as the HCatalog class, which is the one that new tables get.
+const SERDE2_JSON: &str = "org.apache.hadoop.hive.serde2.JsonSerDe";
+/// Patterns that read our timestamps as they are meant, or leave them to Hive's default.
+const HARMLESS_TIME_PATTERNS: [&str; 2] = ["yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd HH:mm:ss.SSS"];
+
+pub fn table_format(table: &Table) -> Result<FileFormat, String> {
+    let parameter = |key: &str| table.parameters.get(key);
+    let is = |key: &str, value: &str| parameter(key).is_some_and(|found| found.eq_ignore_ascii_case(value));
+    if table.table_type.as_ref().is_some_and(|table_type| table_type.ends_with("_VIEW")) {
+        Err("it is a view".into())
+    } else if is("transactional", "true") {
+        Err("it is transactional".into())
+    } else if is("table_type", "iceberg") {
+        Err("it is an Iceberg table".into())
+    } else if is("spark.sql.sources.provider", "delta") {
+        Err("it is a Delta Lake table".into())
+    } else if let Some(handler) = parameter("storage_handler") {
+        Err(format!("it belongs to the storage handler {handler}"))
+    } else if parameter("spark.sql.sources.schema.numBuckets").is_some() {
+        Err("it is bucketed by Spark".into())
+    } else {
+        storage_format(&table.storage, table)
+    }
+}
+
+pub fn partition_format(partition: &Partition, table: &Table) -> Result<FileFormat, String> {
+    if partition.parameters.get("is_archived").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        return Err("it is archived".into());
+    }
+    storage_format(&partition.storage, table)
+}
+
+fn storage_format(storage: &StorageDescriptor, table: &Table) -> Result<FileFormat, String> {
+    let serde = storage.serde.class_name.as_deref().unwrap_or("not set");
+    let input = storage.input_format.as_deref().unwrap_or("not set");
+    if storage.bucket_count > 0 {
+        return Err(format!("it is bucketed by ({})", storage.bucket_columns.join(", ")));
+    }
+    if storage.skewed_as_folders == Some(true) {
+        return Err("it is skewed, with a folder for each skewed value".into());
+    }
+    if input.ends_with(".SymlinkTextInputFormat") {
+        return Err("it holds symlink manifests, not data".into());
+    }
+    let format = match serde {
+        _ if serde == FileFormat::Parquet.classes().serde => FileFormat::Parquet,
+        _ if serde == FileFormat::Json.classes().serde || serde == SERDE2_JSON => FileFormat::Json,
+        _ => return Err(format!("its SerDe is {serde}")),
+    };
+    if input != format.classes().input {
+        return Err(format!("its input format is {input}"));
+    }
+    if format == FileFormat::Json {
+        check_json(storage, table)?;
+    }
+    Ok(format)
+}
+
+fn check_json(storage: &StorageDescriptor, table: &Table) -> Result<(), String> {
+    if let Some(column) = column_holding(&HiveType::Binary, table) {
+        return Err(format!("it is JSON, in which Hive's versions read the binary column `{column}` differently"));
+    }
+    for (key, value) in table.parameters.iter().chain(&storage.serde.parameters) {
+        let misleads = match key.as_str() {
+            "skip.header.line.count" | "skip.footer.line.count" => value.trim() != "0",
+            "serialization.encoding" => !matches!(&*value.to_ascii_lowercase(), "utf-8" | "utf8"),
+            "textinputformat.record.delimiter" => value != "\n",
+            "timestamp.formats" => {
+                value.split(',').any(misreads_timestamps) && column_holding(&HiveType::Timestamp, table).is_some()
+            }
+            _ => false,
+        };
+        if misleads {
+            return Err(format!("its property {key}={value:?} would make Hive misread the files"));
+        }
+    }
+    Ok(())
+}
+
+fn column_holding<'a>(wanted: &HiveType, table: &'a Table) -> Option<&'a str> {
+    let holds = |text: &str| text.parse().is_ok_and(|parsed: HiveType| parsed.contains(&|inner| inner == wanted));
+    table.storage.columns.iter().find(|column| holds(&column.type_name)).map(|column| column.name.as_str())
+}
+
+/// Hive falls back to its default form when no pattern matches. So only a pattern shaped like
+/// `2014-01-10 23:06:22.8` does harm: it takes the fields in its own way, and keeps only milliseconds.
+fn misreads_timestamps(pattern: &str) -> bool {
+    let pattern = pattern.trim();
+    let shape = pattern.replace(|c: char| "yYuMdDHhKkmsSn[]'".contains(c), "");
+    pattern.starts_with(['y', 'Y', 'u'])
+        && matches!(&*shape, "-- ::" | "-- ::.")
+        && !HARMLESS_TIME_PATTERNS.contains(&pattern)
+}
