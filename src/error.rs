@@ -44,6 +44,11 @@ impl Error {
         Self { next_step: Some(step.to_string()), ..self }
     }
 
+    /// Adds a fact to the cause.
+    pub(crate) fn noting(self, fact: impl Display) -> Self {
+        Self { message: format!("{}; {fact}", self.message), ..self }
+    }
+
     /// What a caller should do about it.
     pub fn kind(&self) -> ErrorKind {
         self.kind
