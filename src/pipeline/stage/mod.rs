@@ -1,9 +1,29 @@
 //! One round of a load: reads records and turns them into staged files, on all cores and within the memory budget.
 
+mod buffers;
+mod crew;
+mod files;
+#[cfg(test)]
+mod fixture;
+mod flush;
+mod intake;
+mod plan;
+mod rejects;
+mod spill;
+#[cfg(test)]
+mod tests;
+mod worker;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::thread;
 use std::time::Duration;
 
+use self::crew::lock;
+use self::intake::Intake;
+use self::plan::Plan;
+use self::worker::{Shared, Worker};
 use crate::error::Result;
 use crate::events::Events;
 use crate::memory::MemoryBudget;
@@ -22,7 +42,7 @@ pub struct StageOptions {
     pub on_missing_time: OnMissingTime,
     /// Whether top-level fields that the table lacks become columns.
     pub evolve: bool,
-    /// A file is closed when it reaches this size.
+    /// A file is closed when it reaches this size; if that ends the round, it may first grow by an eighth.
     pub file_size: u64,
     /// A round ends this long after it began, or when a file reaches `file_size`. With None, only the end of the
     /// source ends it.
@@ -80,6 +100,24 @@ impl Staged {
 impl Round<'_> {
     /// On an error, what was staged is left for the table's cleaning.
     pub fn run(&self, source: &mut dyn Source) -> Result<Staged> {
-        todo!("{:?}", source.total())
+        self.run_with(Plan::new(self.options, self.staging), source)
+    }
+
+    fn run_with(&self, plan: Plan, source: &mut dyn Source) -> Result<Staged> {
+        let shared = Shared::new(self, plan);
+        let mut workers = (0..plan.threads).map(|_| Worker::new(&shared)).collect::<Result<Vec<_>>>()?;
+        let intake = Mutex::new(Intake::new(source));
+        thread::scope(|scope| workers.iter_mut().for_each(|worker| shared.crew.spawn(scope, || worker.read(&intake))));
+        shared.crew.outcome()?;
+
+        let Intake { tombstones, source_ended, .. } = *lock(&intake);
+        let new_columns = shared.columns.current()[self.definition.columns.len()..].to_vec();
+        let mut staged = Staged { tombstones, source_ended, new_columns, ..Staged::default() };
+        flush::flush(&shared, &mut workers, &mut staged)?;
+        workers.into_iter().for_each(|worker| worker.report(&mut staged));
+        if !staged.files.is_empty() || staged.rejects.is_some() {
+            self.storage.sync_folders(std::slice::from_ref(self.staging))?;
+        }
+        Ok(staged)
     }
 }

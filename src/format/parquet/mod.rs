@@ -1,0 +1,106 @@
+//! Parquet that Hive 2.3 to 4, Spark and Trino read alike. The pages are encoded here; the `parquet` crate writes
+//! their headers, the schema and the footer.
+
+mod dictionary;
+mod footer;
+mod hybrid;
+mod inspect;
+mod pages;
+mod schema;
+mod shred;
+mod statistics;
+
+use std::sync::Arc;
+
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::writer::TrackedWrite;
+use parquet::schema::types::SchemaDescPtr;
+
+pub use self::footer::Footer;
+pub use self::inspect::inspect;
+use self::pages::PageEncoder;
+use self::shred::Shredder;
+use super::Chunk;
+use super::packed::Cursor;
+use crate::error::{Error, Result};
+use crate::model::Column;
+
+/// The row groups in the bytes of a chunk.
+pub struct Layout {
+    schema: Schema,
+    row_groups: Vec<RowGroup>,
+}
+
+#[derive(Clone)]
+struct Schema {
+    columns: Arc<Vec<Column>>,
+    descriptor: SchemaDescPtr,
+}
+
+struct RowGroup {
+    rows: u32,
+    /// End to end, at offsets from the start of the chunk.
+    columns: Vec<ColumnChunkMetaData>,
+}
+
+pub struct RowGroupEncoder {
+    schema: Schema,
+    shredder: Shredder,
+    pages: PageEncoder,
+    chunk_size: usize,
+}
+
+impl RowGroupEncoder {
+    pub fn new(columns: &Arc<Vec<Column>>, chunk_size: usize) -> Result<Self> {
+        let schema = Schema { columns: columns.clone(), descriptor: schema::describe(columns).map_err(unwritable)? };
+        Ok(Self { schema, shredder: Shredder::new(columns), pages: PageEncoder::default(), chunk_size })
+    }
+
+    pub fn columns(&self) -> usize {
+        self.schema.columns.len()
+    }
+
+    pub fn encode<'a>(&mut self, runs: impl Iterator<Item = &'a [u8]>, chunk: &mut Chunk) -> Result<()> {
+        let mut out = TrackedWrite::new(std::mem::take(&mut chunk.bytes));
+        let mut row_groups = Vec::new();
+        for mut rows in runs.map(Cursor) {
+            while !rows.0.is_empty() {
+                self.shredder.push_row(&mut rows);
+                // Levels can far outweigh the rows: each item of an array has one in every leaf below it.
+                if self.shredder.level_memory() > self.chunk_size {
+                    row_groups.push(self.end_row_group(chunk, &mut out)?);
+                }
+            }
+        }
+        if self.shredder.rows() > 0 {
+            row_groups.push(self.end_row_group(chunk, &mut out)?);
+        }
+        chunk.bytes = out.into_inner().map_err(unwritable)?;
+        chunk.layout = Some(Layout { schema: self.schema.clone(), row_groups });
+        Ok(())
+    }
+
+    fn end_row_group(&mut self, chunk: &mut Chunk, out: &mut TrackedWrite<Vec<u8>>) -> Result<RowGroup> {
+        let rows = self.shredder.rows();
+        let mut columns = Vec::with_capacity(self.schema.descriptor.num_columns());
+        let (mut raw_size, mut kept) = (0, 0);
+        for (leaf, descriptor) in self.shredder.take_leaves().into_iter().zip(self.schema.descriptor.columns()) {
+            columns.push(self.pages.encode(leaf, descriptor, out).map_err(unwritable)?);
+            raw_size += leaf.values.len();
+            kept += leaf.clear();
+        }
+        // Where chunks use different columns, each leaf would otherwise keep the most that it ever needed.
+        if kept > 3 * self.chunk_size {
+            self.shredder = Shredder::new(&self.schema.columns);
+            self.pages = PageEncoder::default();
+        }
+        chunk.rows += u64::from(rows);
+        chunk.raw_size += u64::from(rows).max(raw_size as u64);
+        Ok(RowGroup { rows, columns })
+    }
+}
+
+fn unwritable(error: ParquetError) -> Error {
+    Error::failed(format!("cannot encode Parquet: {error}"))
+}

@@ -1,0 +1,328 @@
+//! Takes packed rows apart into the values and levels of each leaf column.
+//!
+//! An absent field costs nothing when its row is read. Each struct notes its own levels, and a field copies those it
+//! missed when it next has a value, or at the end.
+
+use super::schema::decimal_width;
+use crate::format::packed::Cursor;
+use crate::model::{Column, HiveType};
+
+const PAGE_SIZE: usize = 1 << 20;
+const JULIAN_DAY_OF_1970: i32 = 2_440_588;
+
+/// Slots in a row that have the same levels. A slot is a value, a null or an empty collection.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub repetition: u16,
+    pub definition: u16,
+    pub slots: u32,
+}
+
+/// Returns whether the slots began a new run.
+#[inline(always)]
+fn extend(runs: &mut Vec<Run>, run: Run) -> bool {
+    match runs.last_mut() {
+        Some(last) if (last.repetition, last.definition) == (run.repetition, run.definition) => {
+            last.slots += run.slots;
+            false
+        }
+        _ => {
+            runs.push(run);
+            true
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Boolean,
+    Int32,
+    Int64,
+    Float,
+    Double,
+    Decimal { width: u8 },
+    Timestamp,
+    Text,
+    Binary,
+}
+
+/// Where a page ends, in a leaf's runs and values.
+#[derive(Clone, Copy, Default)]
+pub struct Cut {
+    pub run: usize,
+    pub byte: usize,
+}
+
+pub struct Leaf {
+    pub kind: Kind,
+    /// The definition level of a value.
+    pub defined: u16,
+    /// In the plain encoding, except that a boolean takes a byte.
+    pub values: Vec<u8>,
+    pub runs: Vec<Run>,
+    /// The end of each page but the last.
+    pub cuts: Vec<Cut>,
+    next_cut: usize,
+}
+
+impl Leaf {
+    fn new(hive_type: &HiveType, defined: u16) -> Self {
+        let kind = match *hive_type {
+            HiveType::Boolean => Kind::Boolean,
+            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => Kind::Int32,
+            HiveType::BigInt => Kind::Int64,
+            HiveType::Float => Kind::Float,
+            HiveType::Double => Kind::Double,
+            HiveType::Decimal { precision, .. } => Kind::Decimal { width: decimal_width(precision) as u8 },
+            HiveType::Timestamp => Kind::Timestamp,
+            HiveType::Binary => Kind::Binary,
+            _ => Kind::Text,
+        };
+        Self { kind, defined, values: Vec::new(), runs: Vec::new(), cuts: Vec::new(), next_cut: PAGE_SIZE }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, row: &mut Cursor, repetition: u16) -> bool {
+        if self.values.len() >= self.next_cut && repetition == 0 {
+            self.cut();
+        }
+        match self.kind {
+            Kind::Boolean => self.values.extend_from_slice(&row.fixed::<1>()),
+            Kind::Int32 | Kind::Float => self.values.extend_from_slice(&row.fixed::<4>()),
+            Kind::Int64 | Kind::Double => self.values.extend_from_slice(&row.fixed::<8>()),
+            Kind::Text | Kind::Binary => self.values.extend_from_slice(row.with_length()),
+            Kind::Decimal { width } => {
+                let big_endian = i128::from_le_bytes(row.fixed()).to_be_bytes();
+                self.values.extend_from_slice(&big_endian[16 - usize::from(width)..]);
+            }
+            Kind::Timestamp => {
+                self.values.extend_from_slice(&row.fixed::<8>());
+                let julian_day = i32::from_le_bytes(row.fixed()).wrapping_add(JULIAN_DAY_OF_1970);
+                self.values.extend_from_slice(&julian_day.to_le_bytes());
+            }
+        }
+        extend(&mut self.runs, Run { repetition, definition: self.defined, slots: 1 })
+    }
+
+    /// Starts a page, at the start of a row.
+    #[cold]
+    fn cut(&mut self) {
+        self.cuts.push(Cut { run: self.runs.len(), byte: self.values.len() });
+        self.runs.push(Run { repetition: 0, definition: self.defined, slots: 0 });
+        self.next_cut = self.values.len() + PAGE_SIZE;
+    }
+
+    /// Returns the memory that is kept for the next row group.
+    pub fn clear(&mut self) -> usize {
+        self.values.clear();
+        self.runs.clear();
+        self.cuts.clear();
+        self.next_cut = PAGE_SIZE;
+        self.values.capacity() + self.runs.capacity() * size_of::<Run>()
+    }
+}
+
+enum Node {
+    Leaf(Leaf),
+    Collection(Box<Collection>),
+    Struct(Box<Struct>),
+}
+
+/// An array, or with `key` a map.
+struct Collection {
+    /// The definition level when it is empty.
+    defined: u16,
+    /// The repetition level of items after the first.
+    repeated: u16,
+    key: Option<Node>,
+    value: Node,
+}
+
+struct Struct {
+    defined: u16,
+    fields: Vec<Field>,
+    leaves: usize,
+    /// The levels that a field has where it is absent.
+    runs: Vec<Run>,
+    slots: u32,
+}
+
+struct Field {
+    node: Node,
+    /// How many of the struct's slots it has.
+    slots: u32,
+}
+
+// `runs_owed` counts the runs that leaves hold or will have to copy.
+impl Node {
+    fn new(hive_type: &HiveType, defined: u16, repeated: u16) -> Self {
+        let collection = |key: Option<&HiveType>, value| {
+            let key = key.map(|key| Self::new(key, defined + 1, repeated + 1));
+            let value = Self::new(value, defined + 2, repeated + 1);
+            Self::Collection(Box::new(Collection { defined, repeated: repeated + 1, key, value }))
+        };
+        match hive_type {
+            HiveType::Array(element) => collection(None, element),
+            HiveType::Map(key, value) => collection(Some(key), value),
+            HiveType::Struct(fields) => Self::Struct(Box::new(Struct::new(fields, defined, repeated))),
+            primitive => Self::Leaf(Leaf::new(primitive, defined)),
+        }
+    }
+
+    fn leaves(&self) -> usize {
+        match self {
+            Self::Leaf(_) => 1,
+            Self::Collection(collection) => usize::from(collection.key.is_some()) + collection.value.leaves(),
+            Self::Struct(fields) => fields.leaves,
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, row: &mut Cursor, repetition: u16, runs_owed: &mut usize) {
+        match self {
+            Self::Leaf(leaf) => *runs_owed += usize::from(leaf.push(row, repetition)),
+            Self::Collection(collection) => collection.push(row, repetition, runs_owed),
+            Self::Struct(fields) => fields.push(row, repetition, runs_owed),
+        }
+    }
+
+    /// Adds slots that have no value here. Returns the runs that leaves owe for them.
+    fn push_absent(&mut self, run: Run) -> usize {
+        match self {
+            Self::Leaf(leaf) => usize::from(extend(&mut leaf.runs, run)),
+            Self::Collection(collection) => collection.push_absent(run),
+            Self::Struct(fields) => fields.note(run),
+        }
+    }
+
+    fn take_leaves<'a>(&'a mut self, leaves: &mut Vec<&'a mut Leaf>) {
+        match self {
+            Self::Leaf(leaf) => leaves.push(leaf),
+            Self::Collection(collection) => {
+                if let Some(key) = &mut collection.key {
+                    key.take_leaves(leaves);
+                }
+                collection.value.take_leaves(leaves);
+            }
+            Self::Struct(fields) => fields.take_leaves(leaves),
+        }
+    }
+}
+
+impl Collection {
+    #[inline(never)]
+    fn push(&mut self, row: &mut Cursor, mut repetition: u16, runs_owed: &mut usize) {
+        let mut is_empty = true;
+        while let Some(has_value) = row.item() {
+            if let Some(key) = &mut self.key {
+                key.push(row, repetition, runs_owed);
+            }
+            if has_value {
+                self.value.push(row, repetition, runs_owed);
+            } else {
+                *runs_owed += self.value.push_absent(Run { repetition, definition: self.defined + 1, slots: 1 });
+            }
+            repetition = self.repeated;
+            is_empty = false;
+        }
+        if is_empty {
+            *runs_owed += self.push_absent(Run { repetition, definition: self.defined, slots: 1 });
+        }
+    }
+
+    fn push_absent(&mut self, run: Run) -> usize {
+        self.key.as_mut().map_or(0, |key| key.push_absent(run)) + self.value.push_absent(run)
+    }
+}
+
+impl Struct {
+    fn new(columns: &[Column], defined: u16, repeated: u16) -> Self {
+        let field = |column: &Column| Field { node: Node::new(&column.hive_type, defined + 1, repeated), slots: 0 };
+        let fields: Vec<_> = columns.iter().map(field).collect();
+        let leaves = fields.iter().map(|field| field.node.leaves()).sum();
+        Self { defined, fields, leaves, runs: Vec::new(), slots: 0 }
+    }
+
+    #[inline(never)]
+    fn push(&mut self, row: &mut Cursor, repetition: u16, runs_owed: &mut usize) {
+        while let Some(index) = row.field() {
+            let field = &mut self.fields[index];
+            if field.slots != self.slots {
+                // What is copied was counted when it was noted, but for the one run that this value splits.
+                *runs_owed += field.catch_up(&self.runs, self.slots);
+            }
+            field.slots = self.slots + 1;
+            field.node.push(row, repetition, runs_owed);
+        }
+        *runs_owed += self.note(Run { repetition, definition: self.defined, slots: 1 });
+    }
+
+    fn note(&mut self, run: Run) -> usize {
+        self.slots += run.slots;
+        if extend(&mut self.runs, run) { self.leaves } else { 0 }
+    }
+
+    fn take_leaves<'a>(&'a mut self, leaves: &mut Vec<&'a mut Leaf>) {
+        for field in &mut self.fields {
+            if field.slots != self.slots {
+                field.catch_up(&self.runs, self.slots);
+            }
+            field.slots = 0;
+            field.node.take_leaves(leaves);
+        }
+        self.runs = Vec::new();
+        self.slots = 0;
+    }
+}
+
+impl Field {
+    /// Copies the slots that it lacks from the end of `runs`. Returns what the first of those runs costs.
+    fn catch_up(&mut self, runs: &[Run], slots: u32) -> usize {
+        let (mut first, mut missed) = (runs.len() - 1, slots - self.slots);
+        while missed > runs[first].slots {
+            missed -= runs[first].slots;
+            first -= 1;
+        }
+        let owed = self.node.push_absent(Run { slots: missed, ..runs[first] });
+        for &run in &runs[first + 1..] {
+            self.node.push_absent(run);
+        }
+        owed
+    }
+}
+
+pub struct Shredder {
+    root: Struct,
+    runs_owed: usize,
+}
+
+impl Shredder {
+    pub fn new(columns: &[Column]) -> Self {
+        Self { root: Struct::new(columns, 0, 0), runs_owed: 0 }
+    }
+
+    pub fn push_row(&mut self, rows: &mut Cursor) {
+        self.root.push(rows, 0, &mut self.runs_owed);
+    }
+
+    pub fn push_null_rows(&mut self, rows: u32) {
+        self.root.note(Run { repetition: 0, definition: 0, slots: rows });
+    }
+
+    pub fn rows(&self) -> u32 {
+        self.root.slots
+    }
+
+    /// About what the levels will take once every leaf has them, beyond the one run that each must have.
+    pub fn level_memory(&self) -> usize {
+        self.runs_owed.saturating_sub(self.root.leaves) * size_of::<Run>()
+    }
+
+    /// Ends a row group. The leaves are complete, in the order of the schema, and must be cleared before the next.
+    pub fn take_leaves(&mut self) -> Vec<&mut Leaf> {
+        self.runs_owed = 0;
+        let mut leaves = Vec::with_capacity(self.root.leaves);
+        self.root.take_leaves(&mut leaves);
+        leaves
+    }
+}

@@ -1,0 +1,53 @@
+//! A rejects file: gzip JSON Lines of [`Reject`].
+
+use super::checksum::Sink;
+use super::damaged;
+use super::gzip::{Lines, Members};
+use crate::error::{Error, Result};
+use crate::model::{Millis, Reject, RejectsFile};
+use crate::storage::{Download, Upload};
+
+pub struct RejectsWriter {
+    sink: Sink,
+    members: Members,
+    records: u64,
+}
+
+impl RejectsWriter {
+    /// Start one only when there is a reject to write: a file of no bytes is not gzip.
+    pub fn new(upload: Box<dyn Upload>) -> Self {
+        Self { sink: Sink::new(upload), members: Members::new(), records: 0 }
+    }
+
+    pub fn write(&mut self, reject: &Reject) -> Result<()> {
+        serde_json::to_writer(&mut self.members.text, reject)
+            .map_err(|error| Error::failed(format!("cannot write a reject as JSON: {error}")))?;
+        self.members.text.push(b'\n');
+        self.records += 1;
+        if self.members.is_full() {
+            self.sink.write(self.members.compress()?)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the content durable.
+    pub fn finish(mut self, handle: String, time: Millis) -> Result<RejectsFile> {
+        self.sink.write(self.members.compress()?)?;
+        let (size, checksum) = (self.sink.size(), self.sink.checksum());
+        self.sink.into_upload().finish()?;
+        Ok(RejectsFile { handle, size, checksum, records: self.records, time })
+    }
+}
+
+/// Ends after the first error. Errors about the content do not name the file.
+pub fn read_rejects(file: Box<dyn Download>) -> impl Iterator<Item = Result<Reject>> + Send {
+    let mut lines = Some(Lines::new(file));
+    std::iter::from_fn(move || {
+        let line = lines.as_mut()?.next_line().transpose()?;
+        let reject = line.and_then(|line| serde_json::from_slice(line).map_err(damaged));
+        if reject.is_err() {
+            lines = None;
+        }
+        Some(reject)
+    })
+}

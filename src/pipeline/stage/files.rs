@@ -1,0 +1,119 @@
+//! The data files of a round, from their first chunk until they are durable.
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use super::Round;
+use super::crew::lock;
+use super::plan::Plan;
+use crate::error::{Error, Result};
+use crate::format::{Chunk, FileWriter, Written};
+use crate::model::{HivePartitionName, Period, StagedFile};
+use crate::storage::Upload;
+
+/// Where the chunks of one Hive partition go.
+pub struct PartitionFile {
+    name: HivePartitionName,
+    period: Option<Period>,
+    open: Mutex<Option<OpenFile>>,
+}
+
+impl PartitionFile {
+    pub fn new(name: HivePartitionName, period: Option<Period>) -> Self {
+        Self { name, period, open: Mutex::new(None) }
+    }
+}
+
+struct OpenFile {
+    handle: String,
+    writer: FileWriter,
+}
+
+/// A file that has all its content, and is not yet durable.
+pub struct Complete {
+    file: StagedFile,
+    upload: Box<dyn Upload>,
+}
+
+pub struct Files<'a> {
+    round: &'a Round<'a>,
+    plan: Plan,
+    footer_memory: AtomicUsize,
+    has_full_file: AtomicBool,
+    durable: Mutex<Vec<StagedFile>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(round: &'a Round<'a>, plan: Plan) -> Self {
+        Self { round, plan, footer_memory: 0.into(), has_full_file: false.into(), durable: Mutex::default() }
+    }
+
+    pub fn has_full_file(&self) -> bool {
+        self.has_full_file.load(Relaxed)
+    }
+
+    pub fn has_room_for_footers(&self) -> bool {
+        self.footer_memory.load(Relaxed) < self.plan.footers
+    }
+
+    pub fn append(&self, partition: &PartitionFile, chunk: &Chunk) -> Result<()> {
+        let mut open = lock(&partition.open);
+        let footer_before = open.as_ref().map_or(0, |file| file.writer.footer_memory());
+        let writer = match &mut *open {
+            Some(file) => file.writer.append(chunk).map(|()| &file.writer)?,
+            None => {
+                let (handle, upload) = create(self.round)?;
+                &open.insert(OpenFile { handle, writer: FileWriter::new(upload, chunk)? }).writer
+            }
+        };
+        self.footer_memory.fetch_add(writer.footer_memory() - footer_before, Relaxed);
+
+        let options = self.round.options;
+        if writer.size() >= options.file_size {
+            self.has_full_file.store(true, Relaxed);
+        }
+        // Where a full file ends the round, the few rows still on their way should not make a file of their own.
+        let grace = if options.flush_interval.is_some() { options.file_size / 8 } else { 0 };
+        let must_close = writer.size() >= options.file_size.saturating_add(grace)
+            || writer.footer_memory() > self.plan.footers / self.plan.threads;
+        match open.take_if(|_| must_close) {
+            // Under the lock, so that a partition never has two files open.
+            Some(file) => self.make_durable(self.end_content(partition, file)?),
+            None => Ok(()),
+        }
+    }
+
+    /// None if the partition has no open file.
+    pub fn complete(&self, partition: &PartitionFile) -> Result<Option<Complete>> {
+        lock(&partition.open).take().map(|file| self.end_content(partition, file)).transpose()
+    }
+
+    fn end_content(&self, partition: &PartitionFile, OpenFile { handle, writer }: OpenFile) -> Result<Complete> {
+        self.footer_memory.fetch_sub(writer.footer_memory(), Relaxed);
+        let (Written { size, checksum, rows, raw_size }, upload) = writer.finish()?;
+        let (partition, period) = (partition.name.clone(), partition.period);
+        Ok(Complete { file: StagedFile { partition, period, handle, size, checksum, rows, raw_size }, upload })
+    }
+
+    pub fn make_durable(&self, complete: Complete) -> Result<()> {
+        complete.upload.finish()?;
+        lock(&self.durable).push(complete.file);
+        Ok(())
+    }
+
+    /// In the order of their partitions.
+    pub fn take_durable(&self) -> Vec<StagedFile> {
+        let mut files = std::mem::take(&mut *lock(&self.durable));
+        files.sort_by(|left, right| left.partition.cmp(&right.partition));
+        files
+    }
+}
+
+/// Starts a file in the staging folder, and gives its name there.
+pub fn create(round: &Round) -> Result<(String, Box<dyn Upload>)> {
+    let random = getrandom::u64().map_err(|error| Error::failed(format!("cannot get a random file name: {error}")))?;
+    let handle = format!("{random:016x}");
+    let upload = round.storage.create(&round.staging.join(&handle))?;
+    Ok((handle, upload))
+}

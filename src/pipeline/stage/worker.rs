@@ -1,0 +1,168 @@
+//! What each thread of a round does: first it reads, sorts and makes room; then it finishes partitions.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use super::buffers::{Block, Buffer, Buffers, Job};
+use super::crew::{Crew, lock};
+use super::files::{Complete, Files, PartitionFile};
+use super::intake::Intake;
+use super::plan::Plan;
+use super::rejects::Rejects;
+use super::spill::{Gathered, Spill, Spilled};
+use super::{Round, Staged};
+use crate::error::Result;
+use crate::format::Encoder;
+use crate::model::{Batch, HivePartitionName};
+use crate::pipeline::sorter::{SharedColumns, SortedBatch, Sorter};
+
+/// Buffers that one large record has stretched past this are given back.
+const KEPT_BATCH_MEMORY: usize = 4 << 20;
+
+/// What the workers of a round have in common.
+pub struct Shared<'a> {
+    pub round: &'a Round<'a>,
+    pub plan: Plan,
+    pub crew: Crew,
+    pub columns: SharedColumns,
+    pub buffers: Mutex<Buffers>,
+    pub spill: Mutex<Spill>,
+    pub files: Files<'a>,
+    pub rejects: Mutex<Rejects>,
+    numbers: Mutex<HashMap<HivePartitionName, usize>>,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(round: &'a Round<'a>, plan: Plan) -> Self {
+        Self {
+            round,
+            plan,
+            crew: Crew::default(),
+            columns: SharedColumns::new(&round.definition.columns),
+            buffers: Mutex::new(Buffers::new(plan)),
+            spill: Mutex::default(),
+            files: Files::new(round, plan),
+            rejects: Mutex::default(),
+            numbers: Mutex::default(),
+        }
+    }
+}
+
+pub struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    sorter: Sorter<'a>,
+    /// The round's number for each of the sorter's partitions that has had a row.
+    numbers: Vec<usize>,
+    encoder: Encoder,
+    gathered: Gathered,
+}
+
+impl<'a> Worker<'a> {
+    const UNKNOWN: usize = usize::MAX;
+
+    pub fn new(shared: &'a Shared<'a>) -> Result<Self> {
+        let Round { definition, options, .. } = shared.round;
+        Ok(Self {
+            shared,
+            sorter: Sorter::new(definition, &shared.columns, options)?,
+            numbers: Vec::new(),
+            encoder: Encoder::new(definition.format, shared.plan.chunk),
+            gathered: Gathered::default(),
+        })
+    }
+
+    pub fn read(&mut self, intake: &Mutex<Intake>) -> Result<()> {
+        let (mut batch, mut sorted) = (Batch::default(), SortedBatch::default());
+        loop {
+            let Some(turn) = lock(intake).next(self.shared, &mut batch)? else { return Ok(()) };
+            self.sorter.sort(&batch, &mut sorted)?;
+            if !sorted.rejects.is_empty() {
+                let mut rejects = lock(&self.shared.rejects);
+                for (index, reason) in sorted.rejects.drain(..) {
+                    rejects.keep(self.shared.round, turn, &batch, index, reason)?;
+                }
+            }
+            batch.clear();
+            batch.bytes.shrink_to(KEPT_BATCH_MEMORY);
+            self.number_partitions(&sorted)?;
+            self.buffer(&sorted);
+            sorted.rows.clear();
+            sorted.rows.shrink_to(KEPT_BATCH_MEMORY);
+            self.make_room()?;
+        }
+    }
+
+    fn number_partitions(&mut self, sorted: &SortedBatch) -> Result<()> {
+        for placement in &sorted.placements {
+            let own = placement.partition as usize;
+            if self.numbers.get(own).is_none_or(|number| *number == Self::UNKNOWN) {
+                self.numbers.resize(self.numbers.len().max(own + 1), Self::UNKNOWN);
+                self.numbers[own] = self.number_of(placement.partition)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn number_of(&self, own: u32) -> Result<usize> {
+        let (name, period) = self.sorter.partition(own);
+        let mut numbers = lock(&self.shared.numbers);
+        if let Some(number) = numbers.get(name) {
+            return Ok(*number);
+        }
+        let number = lock(&self.shared.buffers).add_partition(PartitionFile::new(name.clone(), period));
+        numbers.insert(name.clone(), number);
+        (self.shared.round.admit)(name).map(|()| number)
+    }
+
+    fn buffer(&self, sorted: &SortedBatch) {
+        let mut buffers = lock(&self.shared.buffers);
+        let mut start = 0;
+        for placement in &sorted.placements {
+            buffers.push(self.numbers[placement.partition as usize], &sorted.rows[start..placement.end]);
+            start = placement.end;
+        }
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        let Shared { buffers, files, columns, spill, crew, .. } = self.shared;
+        while !crew.has_failed() {
+            let Some(job) = lock(buffers).next_job(files.has_room_for_footers()) else { break };
+            match job {
+                Job::Encode(file, blocks) => {
+                    // The columns are looked up after the rows are taken, so they have all that the rows use.
+                    let chunk = self.encoder.encode(&columns.current(), blocks.iter().map(Block::as_slice))?;
+                    lock(buffers).recycle(blocks);
+                    files.append(&file, chunk)?;
+                }
+                Job::Spill(blocks) => {
+                    let mut spill = lock(spill);
+                    blocks.iter().try_for_each(|(partition, block)| spill.write(*partition, block))?;
+                    drop(spill);
+                    lock(buffers).recycle(blocks.into_iter().map(|(_, block)| block));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes all that is left of a partition. None if no file of it remains to be made durable.
+    pub fn finish_partition(&mut self, mut buffer: Buffer, spilled: &Spilled) -> Result<Option<Complete>> {
+        let Shared { plan, files, columns, crew, .. } = self.shared;
+        let mut chain = spilled.chain(buffer.number);
+        while !crew.has_failed() {
+            let blocks = buffer.take(plan.chunk);
+            let room = plan.chunk.saturating_sub(blocks.iter().map(Block::len).sum());
+            spilled.gather(&mut chain, room, &mut self.gathered)?;
+            if blocks.is_empty() && self.gathered.is_empty() {
+                return files.complete(&buffer.file);
+            }
+            let rows = self.gathered.blocks().chain(blocks.iter().map(Block::as_slice));
+            files.append(&buffer.file, self.encoder.encode(&columns.current(), rows)?)?;
+        }
+        Ok(None)
+    }
+
+    pub fn report(self, staged: &mut Staged) {
+        self.sorter.finish(staged);
+    }
+}
