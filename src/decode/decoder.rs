@@ -52,7 +52,12 @@ pub(super) fn reserved_names(partitioning: &Partitioning, with_kafka_columns: bo
 }
 
 impl Decoder {
-    pub fn new(columns: &[Column], partitioning: &Partitioning, with_kafka_columns: bool, depth: usize) -> Result<Self> {
+    pub fn new(
+        columns: &[Column],
+        partitioning: &Partitioning,
+        with_kafka_columns: bool,
+        depth: usize,
+    ) -> Result<Self> {
         super::check_column_count(columns, usize::MAX)?;
         let time_source = match partitioning.time_field.as_str() {
             _ if !partitioning.uses_time() => TimeSource::NotNeeded,
@@ -143,7 +148,8 @@ impl Decoder {
         let context = &mut self.context;
         for ((value, found), path) in self.key_values.iter_mut().zip(&context.found).zip(&context.wanted) {
             value.clear();
-            let Some(written) = found.map(|found| &record[found.start..found.end]).filter(|json| *json != "null") else {
+            let Some(written) = found.map(|found| &record[found.start..found.end]).filter(|json| *json != "null")
+            else {
                 continue;
             };
             let nested = || format!("field `{path}`: {} cannot be a partition's value", excerpt(written));

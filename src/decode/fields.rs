@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::keys::{KeyCache, START};
 use super::pack::{Context, Fault, Node};
 use super::paths::{Step, follow, same_but_for_case, step};
-use super::scanner::{RawString, Scanner};
+use super::scanner::Scanner;
+use super::strings::RawString;
 use crate::model::{Column, excerpt, valid_name};
 
 /// Names that a record's own fields cannot fill, each with the paths of those that are not lost by it.
@@ -156,7 +157,9 @@ impl Fields {
             meaning.follow_leads(written, value.at, context);
             let is_null = written == "null";
             let Target::Field { index, exact_case } = meaning.target else {
-                return if !is_null { note_unused(meaning.target, context) };
+                return if !is_null {
+                    note_unused(meaning.target, context)
+                };
             };
             let new = Candidate { key, exact_case, is_null, value };
             let old = chosen.entry(index).or_insert(new);

@@ -24,7 +24,12 @@ pub struct Inference<'a> {
 
 impl<'a> Inference<'a> {
     /// Looks for columns to put after `existing`.
-    pub fn new(existing: &[Column], partitioning: &'a Partitioning, kafka_columns: bool, limits: Limits) -> Result<Self> {
+    pub fn new(
+        existing: &[Column],
+        partitioning: &'a Partitioning,
+        kafka_columns: bool,
+        limits: Limits,
+    ) -> Result<Self> {
         let names = existing.iter().map(|column| column.name.clone());
         let taken = names.chain(reserved_names(partitioning, kafka_columns).into_keys()).collect();
         let times = time_reader(partitioning)?;

@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::scanner::{RawString, Scanner, Syntax};
+use super::scanner::{Scanner, Syntax};
+use super::strings::RawString;
 
 const MAX_REMEMBERED_LENGTH: usize = 512;
 /// The entry that stands before an object's first key. It matches no text.

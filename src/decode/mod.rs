@@ -11,6 +11,7 @@ mod paths;
 mod scalar;
 mod scanner;
 mod shape;
+mod strings;
 
 pub use decoder::{Decoded, Decoder};
 pub use infer::{Inference, check_column_count};

@@ -10,7 +10,8 @@ use super::fields::Fields;
 use super::ignored::IgnoredFields;
 use super::paths::Found;
 use super::scalar::{pack_integer, pack_scalar, pack_text, pack_timestamp};
-use super::scanner::{RawString, Scanner, Syntax, compact, scalar_text};
+use super::scanner::{Scanner, Syntax, compact, scalar_text};
+use super::strings::RawString;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
 use crate::model::{HiveType, TimeReader, Timestamp, excerpt};
 

@@ -35,27 +35,38 @@ pub struct Found {
     pub start: usize,
     pub end: usize,
     exact_case: bool,
+    /// How much of the path lies below the key that led here. It tells `"a.b"` from `"a"`.
+    below_key: Option<usize>,
 }
 
-/// Follows a step into the valid JSON `value`, which starts at `start`, and updates `best`: exact case wins, then
-/// the last.
+/// Follows a step into the valid JSON `value`, which starts at `start`, and updates the `best` of its object: exact
+/// case wins, then the last.
 #[inline]
 pub fn follow(taken: Step, value: &str, start: usize, best: &mut Option<Found>) {
-    match taken.rest {
-        Some(rest) => search(rest, taken.exact_case, value, start, best),
-        None if best.is_some_and(|best| best.exact_case && !taken.exact_case) => {}
-        None => *best = Some(Found { start, end: start + value.len(), exact_case: taken.exact_case }),
+    let below_key = taken.rest.map(str::len);
+    // A key that comes again replaces its whole value, even with one that lacks the rest of the path.
+    best.take_if(|best| taken.exact_case && best.below_key == below_key);
+    let found = match taken.rest {
+        Some(rest) => search(rest, value, start),
+        None => Some(Found { start, end: start + value.len(), exact_case: true, below_key }),
+    };
+    let Some(found) = found else { return };
+    let exact_case = found.exact_case && taken.exact_case;
+    if exact_case || !best.is_some_and(|best| best.exact_case) {
+        *best = Some(Found { exact_case, below_key, ..found });
     }
 }
 
-fn search(path: &str, exact_case: bool, object: &str, start: usize, best: &mut Option<Found>) {
+fn search(path: &str, object: &str, start: usize) -> Option<Found> {
+    let mut best = None;
     if object.starts_with('{') {
         let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, before| {
             if let Some(taken) = step(path, &key.text()) {
-                follow(Step { exact_case: exact_case && taken.exact_case, ..taken }, value, start + before.at, best);
+                follow(taken, value, start + before.at, &mut best);
             }
         });
     }
+    best
 }
 
 const MAX_SUGGESTIONS: usize = 10;

@@ -158,7 +158,8 @@ impl Shape {
 
     fn observe_number(&mut self, text: &str) -> Option<()> {
         let number = Number::parse(text)?;
-        self.beyond_double |= !number.survives_as(text.parse().ok()?);
+        let nearest = text.parse().ok()?;
+        self.beyond_double |= !number.survives_as(nearest) || number.is_finer_than(nearest);
         if number.is_written_as_integer() {
             self.beyond_bigint |= text.parse::<i64>().is_err();
             self.beyond_decimal |= text.trim_start_matches('-').len() > 38;
@@ -220,7 +221,8 @@ impl Shape {
         let usual = KINDS.into_iter().max_by_key(count).unwrap_or(Kind::Text);
         let all: u64 = KINDS.iter().map(count).sum();
         let (strays, records) = (all - count(&usual), all.min(records));
-        let few_strays = strays == 0 || (records >= MIN_RECORDS_FOR_STRAYS && strays * 10 < records);
+        // Strays become rejects, and a load stops once over 1% of its records are.
+        let few_strays = strays == 0 || (records >= MIN_RECORDS_FOR_STRAYS && strays <= (records / 100).max(1));
         (if few_strays { usual } else { Kind::Text }, records)
     }
 

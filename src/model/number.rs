@@ -1,5 +1,9 @@
 //! Numbers in decimal text, read without passing through floating point.
 
+/// The most significant digits that a double needs to be read back, and to be written exactly.
+const SHORTEST_DOUBLE_DIGITS: usize = 17;
+const EXACT_DOUBLE_DIGITS: usize = 767;
+
 /// A number such as `-12.50e3`. Beyond JSON's grammar, it may have a plus sign and leading zeros.
 #[derive(Clone, Copy, Debug)]
 pub struct Number<'a> {
@@ -85,6 +89,20 @@ impl<'a> Number<'a> {
         match self.exactly(0) {
             Some(integer) if integer < i128::MAX => integer == nearest as i128,
             _ => self.whole.ends_with(format!("{:.0}", nearest.abs()).as_bytes()),
+        }
+    }
+
+    /// Whether this has digits that no printing of `nearest`, the closest double, would give.
+    pub fn is_finer_than(&self, nearest: f64) -> bool {
+        let digits = || self.whole.iter().chain(self.fraction).skip_while(|digit| **digit == b'0');
+        let length = digits().zip(1..).filter(|(digit, _)| **digit != b'0').last().map_or(0, |(_, length)| length);
+        match length {
+            ..=SHORTEST_DOUBLE_DIGITS => false,
+            ..=EXACT_DOUBLE_DIGITS => {
+                let printed = format!("{:.*e}", length - 1, nearest.abs());
+                !printed.as_bytes().iter().filter(|byte| **byte != b'.').take(length).eq(digits().take(length))
+            }
+            _ => true,
         }
     }
 }

@@ -35,8 +35,8 @@ fn parse_key(text: &str) -> Result<PartitionKey, String> {
         return Err(format!("`{name}` cannot name a partition key: use letters, digits and `_`, but no `_` first"));
     }
     let (function, argument) = match expression.strip_suffix(')').and_then(|call| call.split_once('(')) {
-        Some((function, argument)) => (function, Some(argument.trim())),
-        None => (expression, None),
+        Some((function, argument)) if brackets_pair_up(argument) => (function, Some(argument.trim())),
+        _ => (expression, None),
     };
     let expression = match (function.trim().to_lowercase().as_str(), argument) {
         ("date", None) => KeyExpression::Date,
@@ -46,6 +46,12 @@ fn parse_key(text: &str) -> Result<PartitionKey, String> {
         _ => return Err(unknown()),
     };
     Ok(PartitionKey { name, hive_type: HiveType::String, expression })
+}
+
+/// Without this, `a=field(x) b=field(y)` would be one key with a strange path.
+fn brackets_pair_up(text: &str) -> bool {
+    let step = |open: usize, byte| (open + usize::from(byte == b'(')).checked_sub(usize::from(byte == b')'));
+    text.bytes().try_fold(0, step) == Some(0)
 }
 
 /// The strftime pattern of a key that comes from the time.

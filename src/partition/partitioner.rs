@@ -27,7 +27,8 @@ pub struct Partitioner<'a> {
 
 impl<'a> Partitioner<'a> {
     pub fn new(partitioning: &'a Partitioning) -> Result<Self> {
-        let parts = TimeParts::of_keys(partitioning).map_err(|cause| Error::usage(format!("--partition-by: {cause}")))?;
+        let parts =
+            TimeParts::of_keys(partitioning).map_err(|cause| Error::usage(format!("--partition-by: {cause}")))?;
         for key in &partitioning.keys {
             if !is_supported(&key.hive_type) {
                 return Err(Error::usage(format!("the partition key `{}` is {}", key.name, key.hive_type))
@@ -112,7 +113,9 @@ impl<'a> Partitioner<'a> {
         let name = HivePartitionName::new(keys.iter().zip(&values).map(|(key, value)| (&*key.name, &**value)));
         if name.as_str().len() > MAX_NAME_BYTES {
             let name = excerpt(name.as_str());
-            return Err(format!("the partition name `{name}` is over the {MAX_NAME_BYTES} bytes that a metastore holds"));
+            return Err(format!(
+                "the partition name `{name}` is over the {MAX_NAME_BYTES} bytes that a metastore holds"
+            ));
         }
         Ok(name)
     }
@@ -130,7 +133,8 @@ fn checked_value(key: &PartitionKey, value: &str) -> Result<String, String> {
     if value.contains('\0') {
         return Err(reason("has a NUL character"));
     }
-    if value.len() > MAX_FOLDER_BYTES || HivePartitionName::new([(&*key.name, &*value)]).as_str().len() > MAX_FOLDER_BYTES
+    if value.len() > MAX_FOLDER_BYTES
+        || HivePartitionName::new([(&*key.name, &*value)]).as_str().len() > MAX_FOLDER_BYTES
     {
         return Err(reason(&format!("is too long for a folder name of {MAX_FOLDER_BYTES} bytes")));
     }

@@ -36,7 +36,9 @@ impl TimeParts {
         let mut parts = 0;
         for item in StrftimeItems::new(pattern) {
             parts |= part_shown(&item).ok_or_else(|| {
-                format!("`{pattern}` may only have strftime codes for the date and for the time of day in whole seconds")
+                format!(
+                    "`{pattern}` may only have strftime codes for the date and for the time of day in whole seconds"
+                )
             })?;
         }
         if parts == 0 {

@@ -67,7 +67,7 @@ pub fn check_time_field(sample: &[Batch], partitioning: &Partitioning, limits: L
     let lack = format!("no sampled record has the time field `{field}`");
     Err(match candidates.first() {
         Some(first) => Error::usage(format!("{lack}; these look like times: {}", candidates.join(", ")))
-            .next(format!("name the right one, as in --time-field {first}")),
+            .next(format!("name the right one, as in --time-field '{}'", first.replace('\'', r"'\''"))),
         None => Error::usage(format!("{lack}, and no field looks like a time")).next(
             "name it with --time-field and --time-format, take Kafka's with --time-field kafka:timestamp, \
              or do without with --partition-by none",

@@ -178,7 +178,10 @@ impl<'a> Sorter<'a> {
         sorted.rejects.clear();
         for index in 0..batch.records.len() {
             let start = sorted.rows.len();
-            match refused.remove(&index).map_or_else(|| self.sort_record(batch, index, &mut pass, &mut sorted.rows), Err) {
+            match refused
+                .remove(&index)
+                .map_or_else(|| self.sort_record(batch, index, &mut pass, &mut sorted.rows), Err)
+            {
                 Ok(partition) => sorted.placements.push(Placement { partition, end: sorted.rows.len() }),
                 Err(reason) => {
                     sorted.rows.truncate(start);
@@ -222,7 +225,9 @@ fn describe_lack(partitioning: &Partitioning, unreadable: Option<&str>) -> Strin
     match (partitioning.time_field.as_str(), unreadable) {
         (Partitioning::KAFKA_TIMESTAMP, _) => "the record has no Kafka timestamp".into(),
         (field, None) => format!("the time field `{field}` is absent or null"),
-        (field, Some(value)) => format!("the time field `{field}` has {}, which is not a readable time", excerpt(value)),
+        (field, Some(value)) => {
+            format!("the time field `{field}` has {}, which is not a readable time", excerpt(value))
+        }
     }
 }
 

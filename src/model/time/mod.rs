@@ -1,12 +1,15 @@
 //! Reads times from text: ISO 8601, epoch numbers and strftime patterns.
 
+mod iso;
+
 use std::fmt::Write;
 use std::ops::Range;
 
 use chrono::format::{Item, Numeric, Parsed, StrftimeItems};
-use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeZone, Timelike};
+use chrono::{DateTime, Datelike, Offset, TimeZone, Timelike};
 use chrono_tz::GapInfo;
 
+use self::iso::{UTC_NAMES, read_iso};
 use super::{Millis, Number, Zone};
 
 pub const SECONDS_PER_DAY: i64 = 86_400;
@@ -70,93 +73,6 @@ impl WallClock {
     }
 }
 
-struct IsoText<'a>(&'a [u8]);
-
-impl IsoText<'_> {
-    #[inline(always)]
-    fn take(&mut self, symbols: &[u8]) -> bool {
-        let found = self.0.first().is_some_and(|first| symbols.iter().any(|symbol| symbol == first));
-        self.0 = &self.0[usize::from(found)..];
-        found
-    }
-
-    #[inline(always)]
-    fn two_digits(&mut self, highest: u32) -> Option<u32> {
-        let [tens @ b'0'..=b'9', ones @ b'0'..=b'9', rest @ ..] = self.0 else { return None };
-        self.0 = rest;
-        Some(u32::from(tens - b'0') * 10 + u32::from(ones - b'0')).filter(|value| *value <= highest)
-    }
-
-    fn at_digit(&self) -> bool {
-        self.0.first().is_some_and(u8::is_ascii_digit)
-    }
-
-    #[inline]
-    fn wall_clock(mut self) -> Option<WallClock> {
-        let year = self.two_digits(99)? * 100 + self.two_digits(99)?;
-        let separator = *self.0.first()?;
-        let separated = self.take(b"-/");
-        let month = self.two_digits(12)?;
-        if separated && !self.take(&[separator]) {
-            return None;
-        }
-        let date = NaiveDate::from_ymd_opt(year as i32, month, self.two_digits(31)?)?;
-        let midnight = i64::from(date.to_epoch_days()) * SECONDS_PER_DAY;
-        if separated && self.0.is_empty() {
-            return Some(WallClock { seconds: midnight, nanos: 0, offset: None });
-        }
-        if !self.take(b"Tt ") {
-            return None;
-        }
-        let (seconds, nanos) = self.time_of_day()?;
-        let offset = if self.0.is_empty() { None } else { Some(self.offset()?) };
-        Some(WallClock { seconds: midnight + i64::from(seconds), nanos, offset })
-    }
-
-    #[inline]
-    fn time_of_day(&mut self) -> Option<(u32, u32)> {
-        let hour = self.two_digits(23)?;
-        let separated = self.take(b":");
-        let mut seconds = hour * 3600 + self.two_digits(59)? * 60;
-        let mut nanos = 0;
-        if if separated { self.take(b":") } else { self.at_digit() } {
-            // Hive has no leap seconds, and the next second may belong to another day.
-            seconds += self.two_digits(60)?.min(59);
-            if self.take(b".,") {
-                nanos = self.fraction()?;
-            }
-        }
-        Some((seconds, nanos))
-    }
-
-    #[inline]
-    fn fraction(&mut self) -> Option<u32> {
-        let (digits, rest) = self.0.split_at(self.0.iter().take_while(|byte| byte.is_ascii_digit()).count());
-        self.0 = rest;
-        let digit = |place| digits.get(place).map_or(0, |digit: &u8| u32::from(digit - b'0'));
-        (!digits.is_empty()).then(|| (0..9).fold(0, |nanos, place| nanos * 10 + digit(place)))
-    }
-
-    /// Reads all that is left.
-    #[inline]
-    fn offset(&mut self) -> Option<i32> {
-        self.take(b" ");
-        if let b"Z" | b"z" | b"UTC" | b"utc" | b"GMT" = self.0 {
-            return Some(0);
-        }
-        let sign = if self.take(b"-") { -1 } else { self.take(b"+").then_some(1)? };
-        let hours = self.two_digits(18)?;
-        let minutes = if self.take(b":") || self.at_digit() { self.two_digits(59)? } else { 0 };
-        // Java adds the zone's name in brackets, which changes nothing.
-        matches!(self.0, [] | [b'[', .., b']']).then_some(sign * (hours * 3600 + minutes * 60) as i32)
-    }
-}
-
-#[inline]
-fn read_iso(text: &str) -> Option<WallClock> {
-    IsoText(text.as_bytes().trim_ascii()).wall_clock()
-}
-
 /// The time that an epoch number is in the one unit that makes it plausible, and that unit.
 fn read_epoch_by_size(number: Number) -> Option<(Timestamp, u8)> {
     let (whole, _) = number.floor(0)?;
@@ -187,8 +103,11 @@ fn read_pattern(text: &str, items: &[Item]) -> Option<WallClock> {
     }
     let local = parsed.to_naive_datetime_with_offset(parsed.offset().unwrap_or(0)).ok()?;
     let (seconds, nanos) = (local.and_utc().timestamp(), local.nanosecond() % 1_000_000_000);
+    // The `Z` of `%H:%M:%SZ` is plain text to strftime, but whoever wrote it meant UTC.
+    let says_utc = |item: &Item| matches!(item, Item::OwnedLiteral(text) if UTC_NAMES.contains(&text.as_bytes()));
+    let offset = parsed.offset().or(items.iter().any(says_utc).then_some(0));
     // `%Y` takes `24` for the year 24.
-    (local.year() >= 100).then_some(WallClock { seconds, nanos, offset: parsed.offset() })
+    (local.year() >= 100).then_some(WallClock { seconds, nanos, offset })
 }
 
 #[derive(Clone, Debug)]
