@@ -1,5 +1,7 @@
 //! Where the brokers are, and the settings of a client.
 
+use std::cmp::Reverse;
+
 use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaConfRes;
@@ -58,7 +60,10 @@ impl Connection {
             KafkaError::ClientConfig(_, _, key, _) => format!("`{key}` is not valid"),
             other => other.to_string(),
         };
-        for (_, value) in self.properties.iter().filter(|(_, value)| !value.is_empty()) {
+        let mut values: Vec<_> = self.properties.iter().map(|(_, value)| value).filter(|it| !it.is_empty()).collect();
+        // Hiding a short value first would break up a longer one that holds it.
+        values.sort_by_key(|value| Reverse(value.len()));
+        for value in values {
             cause = cause.replace(value, "***");
         }
         Error::usage(format!("the Kafka client refuses its settings: {cause}")).next("correct the -X settings")

@@ -1,6 +1,7 @@
 //! Kafka's client settings, metadata and errors, shared by reading and producing.
 
 mod connection;
+mod errors;
 #[cfg(test)]
 pub mod fixture;
 mod native;
@@ -9,5 +10,6 @@ mod tests;
 mod topic;
 
 pub use connection::Connection;
+pub use errors::error_for;
 pub use native::{Fetcher, Message};
 pub use topic::*;

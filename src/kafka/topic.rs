@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::Connection;
+use super::errors::{error_for, failure_of, is_silence, may_pass};
 use super::native::{Failure, Handle};
 use crate::error::{Error, Result};
 use crate::model::{Bound, SourcePartitionId, TopicIdentity};
@@ -71,7 +71,8 @@ impl Topic {
         let stable = self.offsets_at(leaders.keys(), LATEST, true)?;
         let high = self.offsets_at(leaders.keys(), LATEST, false)?;
         let extents = low.iter().zip(stable.values().zip(high.values()));
-        let extents = extents.map(|(( &id, &low), (&stable, &high))| (id, Extent { low, stable: stable.max(low), high }));
+        let extents =
+            extents.map(|((&id, &low), (&stable, &high))| (id, Extent { low, stable: stable.max(low), high }));
         Ok(TopicState { identity, extents: extents.collect() })
     }
 
@@ -93,7 +94,7 @@ impl Topic {
     pub fn identity(&self, patience: Duration) -> Result<Option<TopicIdentity>> {
         self.ask("describe", patience, |timeout| match self.handle.topic_id(&self.name, timeout) {
             Ok(topic_id) => {
-                let cluster_id = self.handle.client().fetch_cluster_id(timeout);
+                let cluster_id = self.handle.cluster_id(timeout);
                 Ok(Some(TopicIdentity { name: self.name.clone(), cluster_id, topic_id }))
             }
             Err(failure) if failure.code == Code::UnknownTopicOrPartition => Ok(None),
@@ -196,39 +197,6 @@ impl Topic {
         Error::usage(format!("Kafka at {} has no topic `{}`{hint}", self.brokers, self.name))
             .next("check --topic and --brokers")
     }
-}
-
-/// An error of the kind that `code` calls for.
-pub fn error_for(code: Code, message: String) -> Error {
-    match code {
-        Code::Authentication | Code::SaslAuthenticationFailed => Error::usage(message).next("check the -X sasl settings"),
-        Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed | Code::ClusterAuthorizationFailed => {
-            Error::failed(message).next("have Kafka's administrator grant this user access")
-        }
-        _ if may_pass(code) => {
-            Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
-        }
-        _ => Error::failed(message).next("see the broker's log"),
-    }
-}
-
-fn failure_of(error: KafkaError) -> Failure {
-    error.rdkafka_error_code().unwrap_or(Code::Fail).into()
-}
-
-fn is_silence(code: Code) -> bool {
-    use Code::*;
-    matches!(code, BrokerTransportFailure | Resolve | AllBrokersDown | OperationTimedOut | TimedOutQueue)
-}
-
-fn may_pass(code: Code) -> bool {
-    use Code::*;
-    is_silence(code)
-        || matches!(code, MessageTimedOut | RequestTimedOut | NetworkException | BrokerNotAvailable | DestroyBroker)
-        || matches!(code, LeaderNotAvailable | NotLeaderForPartition | FencedLeaderEpoch | UnknownLeaderEpoch)
-        || matches!(code, UnknownTopicOrPartition | UnknownPartition | OffsetNotAvailable | ReplicaNotAvailable)
-        || matches!(code, CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator | WaitingForCoordinator)
-        || matches!(code, NotEnoughReplicas | NotEnoughReplicasAfterAppend | KafkaStorageError)
 }
 
 /// The few names that share most pairs of letters with `wanted`, the closest first.

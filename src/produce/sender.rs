@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use rdkafka::ClientContext;
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::error::KafkaError;
-use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
+use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig};
 use rdkafka::types::RDKafkaErrorCode as Code;
+use rdkafka::{ClientContext, Message};
 
 use crate::error::{Error, Result};
 use crate::events::Events;
@@ -48,7 +48,8 @@ impl Sender {
             ("message.timeout.ms", "15000".into()),
             ("queue.buffering.max.kbytes", (largest.max(32 << 20) / 1024 + 1).to_string()),
         ])?;
-        let producer = settings.create_with_context(Deliveries::default()).map_err(|error| connection.refused(&error))?;
+        let producer =
+            settings.create_with_context(Deliveries::default()).map_err(|error| connection.refused(&error))?;
         let source_partitions = find_or_create(connection, topic, partitions, events)?;
         Ok(Self { producer, topic: topic.into(), source_partitions, turn: 0, bytes_this_turn: 0, sent: 0 })
     }
@@ -78,7 +79,10 @@ impl Sender {
     /// Waits for every answer, also after `outcome` failed, so that the error can say how much is in the topic.
     pub fn finish(self, outcome: Result<()>) -> Result<u64> {
         let deliveries = self.producer.context();
-        while self.producer.in_flight_count() > 0 && deliveries.failure.get().is_none() {
+        while self.producer.in_flight_count() > 0 {
+            if deliveries.failure.get().is_some() {
+                self.producer.purge(PurgeConfig::default().queue());
+            }
             self.producer.poll(PAUSE);
         }
         let outcome = outcome.and_then(|()| self.collect_answers(Duration::ZERO));
@@ -89,12 +93,15 @@ impl Sender {
             Err(error) if self.sent == 0 => return Err(error),
             Err(error) => error,
         };
-        Err(error.noting(format!("{acknowledged} of the {} records sent were acknowledged", self.sent)))
+        Err(error.noting(format!("the brokers acknowledged {acknowledged} of the first {} records", self.sent)))
     }
 
     fn collect_answers(&self, wait: Duration) -> Result<()> {
         self.producer.poll(wait);
-        self.producer.context().failure.get().map_or(Ok(()), |code| Err(self.undelivered(*code, "a record")))
+        match self.producer.context().failure.get() {
+            Some((code, length)) => Err(self.undelivered(*code, &format!("a record of {length} bytes"))),
+            None => Ok(()),
+        }
     }
 
     fn undelivered(&self, code: Code, record: &str) -> Error {
@@ -113,7 +120,8 @@ impl Sender {
 #[derive(Default)]
 struct Deliveries {
     acknowledged: AtomicU64,
-    failure: OnceLock<Code>,
+    /// The first, with the length of its record.
+    failure: OnceLock<(Code, usize)>,
     connection_failure: Mutex<Option<String>>,
 }
 
@@ -131,7 +139,7 @@ impl ProducerContext for Deliveries {
     fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
         match result {
             Ok(_) => _ = self.acknowledged.fetch_add(1, Ordering::Relaxed),
-            Err((error, _)) => _ = self.failure.set(code_of(error)),
+            Err((error, message)) => _ = self.failure.set((code_of(error), message.payload_len())),
         }
     }
 }
@@ -179,5 +187,6 @@ fn create(connection: &Connection, name: &str, partitions: Option<i32>) -> Resul
     let options = AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE));
     let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(Error::failed)?;
     let answers = runtime.block_on(admin.create_topics([&topic], &options)).map_err(|error| code_of(&error));
-    Ok(answers.and_then(|answers| answers.into_iter().try_for_each(|answer| answer.map(drop).map_err(|(_, code)| code))))
+    Ok(answers
+        .and_then(|answers| answers.into_iter().try_for_each(|answer| answer.map(drop).map_err(|(_, code)| code))))
 }

@@ -107,10 +107,13 @@ impl Handle {
             let options = Owned::new(options, sys::rd_kafka_AdminOptions_destroy)?;
             check(sys::rd_kafka_AdminOptions_set_request_timeout(options.pointer(), millis, std::ptr::null_mut(), 0))?;
             send(client, options.pointer(), queue.pointer());
-            let event = Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), millis + 500), sys::rd_kafka_event_destroy)
-                .map_err(|_| RDKafkaErrorCode::OperationTimedOut)?;
-            check(sys::rd_kafka_event_error(event.pointer()))
-                .map_err(|failure| Failure { cause: text(sys::rd_kafka_event_error_string(event.pointer())), ..failure })?;
+            let event =
+                Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), millis + 500), sys::rd_kafka_event_destroy)
+                    .map_err(|_| RDKafkaErrorCode::OperationTimedOut)?;
+            check(sys::rd_kafka_event_error(event.pointer())).map_err(|failure| Failure {
+                cause: text(sys::rd_kafka_event_error_string(event.pointer())),
+                ..failure
+            })?;
             Ok(event)
         }
     }

@@ -7,6 +7,7 @@ mod fetch;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 pub use fetch::{Fetcher, Message};
 use rdkafka::bindings as sys;
@@ -99,6 +100,17 @@ impl Handle {
         &self.client
     }
 
+    /// The rdkafka crate's own call never frees the text, which adds up while a topic is followed.
+    pub fn cluster_id(&self, timeout: Duration) -> Option<String> {
+        // SAFETY: the client is live, and the text is null or ours to free.
+        unsafe {
+            let pointer = NonNull::new(sys::rd_kafka_clusterid(self.client.native_ptr(), timeout.as_millis() as i32))?;
+            let id = text(pointer.as_ptr());
+            sys::rd_kafka_mem_free(self.client.native_ptr(), pointer.as_ptr().cast());
+            Some(id)
+        }
+    }
+
     /// Why a connection last failed. Also empties the queue of log lines, which would otherwise grow.
     pub fn connection_failure(&self) -> Option<Failure> {
         let mut last = self.connection_failure.lock().unwrap_or_else(PoisonError::into_inner);
@@ -106,7 +118,8 @@ impl Handle {
         unsafe {
             let queue = sys::rd_kafka_queue_get_main(self.client.native_ptr());
             let queue = Owned::new(queue, sys::rd_kafka_queue_destroy).ok()?;
-            while let Ok(event) = Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), 0), sys::rd_kafka_event_destroy) {
+            while let Ok(event) = Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), 0), sys::rd_kafka_event_destroy)
+            {
                 let code = sys::rd_kafka_event_error(event.pointer()).into();
                 if !matches!(code, RDKafkaErrorCode::NoError | RDKafkaErrorCode::AllBrokersDown) {
                     *last = Some(Failure { code, cause: text(sys::rd_kafka_event_error_string(event.pointer())) });

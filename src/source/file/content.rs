@@ -32,7 +32,9 @@ pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Co
         None => storage.open(location)?.ok_or_else(moved)?,
         Some(inode) => match File::open(location.path()).and_then(|opened| Ok((opened.metadata()?.ino(), opened))) {
             Ok((found, opened)) if found == inode => Box::new(opened),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(unreadable(&location.to_string(), error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(unreadable(&location.to_string(), error));
+            }
             _ => return Err(moved()),
         },
     };

@@ -77,7 +77,9 @@ impl Lines {
             if line_feed.is_none() && !text.is_empty() && !is_complete(text) {
                 unfinished = end - start;
             }
-            let was_handed_out = unfinished > 0 && unfinished as u64 == self.unfinished;
+            // An unfinished line that has gained at most a line ending is the same broken record.
+            let has_not_grown = self.unfinished > 0 && (value.end..=end).contains(&(start + self.unfinished as usize));
+            let was_handed_out = has_not_grown && !is_complete(text);
             if !text.is_empty() && !was_handed_out {
                 let offset = self.line_feeds as i64 + 1;
                 batch.records.push(Record { value, source_partition: 0, offset, timestamp: None });
@@ -141,10 +143,9 @@ fn is_complete(text: &[u8]) -> bool {
     !text.last().is_some_and(u8::is_ascii_digit) && serde_json::from_slice::<IgnoredAny>(text).is_ok()
 }
 
-    /// Any line may have a byte order mark, since files get joined with `cat`.
-    fn trimmed(bytes: &[u8], line: Range<usize>) -> Range<usize> {
-        let text = &bytes[line.clone()];
-        let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-        line.start + mark..line.end - usize::from(text.ends_with(b"\r"))
-    }
-
+/// Any line may have a byte order mark, since files get joined with `cat`.
+fn trimmed(bytes: &[u8], line: Range<usize>) -> Range<usize> {
+    let text = &bytes[line.clone()];
+    let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    line.start + mark..line.end - usize::from(text.ends_with(b"\r"))
+}

@@ -14,7 +14,11 @@ use crate::storage::{FileInfo, Storage};
 pub enum Input {
     File(Listed),
     /// Can be read only once. Without a path it is standard input.
-    Pipe { path: Option<PathBuf>, uri: String, is_tracked: bool },
+    Pipe {
+        path: Option<PathBuf>,
+        uri: String,
+        is_tracked: bool,
+    },
 }
 
 /// A file as it was when the run began.
@@ -62,7 +66,13 @@ pub fn is_gzip_name(name: &str) -> bool {
 /// In the order given, with each folder's content in name order, and nothing twice.
 pub fn list(inputs: &[FileInput], storage: &dyn Storage) -> Result<Vec<Input>> {
     let mut listing = Listing {
-storage, inputs: Vec::new(), seen_local: HashSet::new(), seen_remote: HashSet::new(), seen_pipes: HashSet::new(), remote_folders: BTreeMap::new() };
+        storage,
+        inputs: Vec::new(),
+        seen_local: HashSet::new(),
+        seen_remote: HashSet::new(),
+        seen_pipes: HashSet::new(),
+        remote_folders: BTreeMap::new(),
+    };
     for input in inputs {
         match input {
             FileInput::StandardInput { source_id } => {
@@ -70,7 +80,9 @@ storage, inputs: Vec::new(), seen_local: HashSet::new(), seen_remote: HashSet::n
                 listing.add_pipe(None, uri, source_id.is_some());
             }
             FileInput::Path(location) if location.scheme() != "file" => listing.add_remote(location)?,
-            FileInput::Path(location) if location.path() == "/dev/stdin" => listing.add_pipe(None, "stdin:".into(), false),
+            FileInput::Path(location) if location.path() == "/dev/stdin" => {
+                listing.add_pipe(None, "stdin:".into(), false)
+            }
             FileInput::Path(location) if input.is_pipe() => {
                 listing.add_pipe(Some(location.path().into()), location.to_string(), false);
             }
@@ -153,7 +165,8 @@ impl Listing<'_> {
     fn remote_folder(&mut self, folder: &Location) -> Result<&BTreeMap<String, FileInfo>> {
         if !self.remote_folders.contains_key(folder) {
             let entries = self.storage.list(folder)?.unwrap_or_default();
-            self.remote_folders.insert(folder.clone(), entries.into_iter().map(|info| (info.name.clone(), info)).collect());
+            self.remote_folders
+                .insert(folder.clone(), entries.into_iter().map(|info| (info.name.clone(), info)).collect());
         }
         Ok(&self.remote_folders[folder])
     }

@@ -38,7 +38,8 @@ impl FileInput {
         let Self::Path(location) = self else { return true };
         let path = location.path();
         let is_descriptor = path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
-        location.scheme() == "file" && fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_descriptor || !it.is_file()))
+        location.scheme() == "file"
+            && fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_descriptor || !it.is_file()))
     }
 }
 
@@ -188,6 +189,10 @@ fn rewritten(input: &Input, position: &FilePosition) -> Error {
         Input::File(_) => "if it was rotated, name the renamed file too",
         Input::Pipe { .. } => "if this is other data, give it its own --source-id",
     };
-    Error::failed(format!("{} no longer begins with the {} bytes that were loaded from it", input.uri(), position.offset))
-        .next(format!("{other_way}; or read it from its start with --allow-duplicates"))
+    Error::failed(format!(
+        "{} no longer begins with the {} bytes that were loaded from it",
+        input.uri(),
+        position.offset
+    ))
+    .next(format!("{other_way}; or read it from its start with --allow-duplicates"))
 }

@@ -12,7 +12,9 @@ const TELLING_BYTES: usize = 64 << 10;
 pub fn check(uri: &str, head: &[u8], is_whole: bool) -> Result<()> {
     let (cause, fix) = match head {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => ("it is UTF-16", "convert it: iconv -f UTF-16 -t UTF-8 FILE"),
-        [0x1F, 0x8B, ..] => ("it is packed with gzip", "give it a name that ends in .gz, or unpack it: gzip -dc < FILE"),
+        [0x1F, 0x8B, ..] => {
+            ("it is packed with gzip", "give it a name that ends in .gz, or unpack it: gzip -dc < FILE")
+        }
         _ => match layout_fault(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii(), is_whole) {
             Some(fault) => fault,
             None => return Ok(()),

@@ -1,0 +1,44 @@
+//! What each of Kafka's error codes asks of a caller.
+
+use rdkafka::error::KafkaError;
+use rdkafka::types::RDKafkaErrorCode as Code;
+
+use super::native::Failure;
+use crate::error::Error;
+
+/// An error of the kind that `code` calls for.
+pub fn error_for(code: Code, message: String) -> Error {
+    match code {
+        Code::Authentication | Code::SaslAuthenticationFailed => {
+            Error::usage(message).next("check the -X sasl settings")
+        }
+        Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed | Code::ClusterAuthorizationFailed => {
+            Error::failed(message).next("have Kafka's administrator grant this user access")
+        }
+        Code::UnknownMemberId => Error::failed(message).next("stop the consumers that are members of this group"),
+        Code::InvalidPartitions => Error::usage(message).next("change --partitions"),
+        _ if may_pass(code) => {
+            Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
+        }
+        _ => Error::failed(message).next("see the broker's log"),
+    }
+}
+
+pub(super) fn failure_of(error: KafkaError) -> Failure {
+    error.rdkafka_error_code().unwrap_or(Code::Fail).into()
+}
+
+pub(super) fn is_silence(code: Code) -> bool {
+    use Code::*;
+    matches!(code, BrokerTransportFailure | Resolve | AllBrokersDown | OperationTimedOut | TimedOutQueue)
+}
+
+pub(super) fn may_pass(code: Code) -> bool {
+    use Code::*;
+    is_silence(code)
+        || matches!(code, MessageTimedOut | RequestTimedOut | NetworkException | BrokerNotAvailable | DestroyBroker)
+        || matches!(code, LeaderNotAvailable | NotLeaderForPartition | FencedLeaderEpoch | UnknownLeaderEpoch)
+        || matches!(code, UnknownTopicOrPartition | UnknownPartition | OffsetNotAvailable | ReplicaNotAvailable)
+        || matches!(code, CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator | WaitingForCoordinator)
+        || matches!(code, NotEnoughReplicas | NotEnoughReplicasAfterAppend | KafkaStorageError)
+}

@@ -1,0 +1,60 @@
+//! Why a read cannot go on.
+
+use std::time::Duration;
+
+use rdkafka::types::RDKafkaErrorCode as Code;
+
+use super::reading::Reading;
+use crate::error::{Error, Result};
+use crate::kafka::{self, Topic};
+use crate::model::{Intervals, SourcePartitionId, TopicIdentity};
+
+/// What became of a topic since it was described.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Same,
+    Deleted,
+    Recreated,
+}
+
+impl Fate {
+    pub fn of(topic: &Topic, described: &TopicIdentity, patience: Duration) -> Result<Self> {
+        Ok(match topic.identity(patience)? {
+            Some(now) if now.is_same(described) => Self::Same,
+            Some(_) => Self::Recreated,
+            None => Self::Deleted,
+        })
+    }
+
+    pub fn check(self, topic: &str) -> Result<()> {
+        let how = match self {
+            Self::Same => return Ok(()),
+            Self::Deleted => "deleted",
+            Self::Recreated => "re-created",
+        };
+        Err(Error::failed(format!("topic `{topic}` was {how} while it was being read"))
+            .next("run this again to see how the table stands towards the topic"))
+    }
+}
+
+pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, code: Code, cause: &str) -> Error {
+    let message = format!("cannot read topic `{topic}`, partition {id}, from offset {offset}: {cause}");
+    match code {
+        Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation => Error::failed(message)
+            .next("Kafka does not hold that offset; run this again to see what is lost and how to go on"),
+        Code::BadCompression | Code::BadMessage | Code::InvalidMessage | Code::NotImplemented => Error::failed(message)
+            .next("the batch is damaged; read it from another replica, or move past it with `beekeep seek`"),
+        _ => kafka::error_for(code, message),
+    }
+}
+
+/// Names the offsets that Kafka deleted before they were read, if there are any.
+pub fn overtaken(topic: &Topic, reading: &Reading) -> Option<Error> {
+    let extents = topic.describe().ok()?.extents;
+    let (id, lost) = reading.next_wanted().find_map(|(id, next)| {
+        Some((id, Intervals::from(next..extents.get(&id)?.low))).filter(|(_, lost)| !lost.is_empty())
+    })?;
+    let name = &reading.identity.name;
+    let message = format!("Kafka deleted offsets {lost} of topic `{name}`, partition {id}, before they were read");
+    Some(Error::failed(message).next("run this again to see all that is lost and how to go on"))
+}
