@@ -8,6 +8,8 @@ mod gzip;
 mod json;
 mod packed;
 mod parquet;
+#[cfg(test)]
+pub mod readback;
 mod rejects;
 #[cfg(test)]
 pub mod samples;

@@ -1,9 +1,21 @@
 //! What the tests of rounds share.
 
-use super::StageOptions;
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, Write};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
 use super::plan::Plan;
+use super::{Round, StageOptions, Staged};
+use crate::error::{Error, Result};
+use crate::events::Events;
 use crate::memory::MemoryBudget;
-use crate::model::{Limits, OnMissingTime};
+use crate::model::{
+    Batch, Column, Consumed, Definition, FileFormat, HivePartitionName, HiveType, KeyExpression, Limits, Location,
+    OnMissingTime, PartitionKey, Partitioning, Record, TableName, Zone,
+};
+use crate::source::{Read, Source};
+use crate::storage::{Download, FileInfo, Moved, Storage, Upload};
 
 /// A few hundred rows fill it.
 pub const TINY: Plan = Plan {
@@ -26,5 +38,194 @@ pub fn options() -> StageOptions {
         evolve: true,
         file_size: 256 << 20,
         flush_interval: None,
+    }
+}
+
+/// All that a round borrows. The table is partitioned by the date of `ts`.
+pub struct Setup {
+    pub definition: Definition,
+    pub options: StageOptions,
+    pub plan: Plan,
+    pub storage: FakeStorage,
+    pub stop: Arc<AtomicBool>,
+    pub events: Events,
+    pub admitted: Mutex<Vec<HivePartitionName>>,
+    pub most_partitions: usize,
+}
+
+impl Setup {
+    pub fn new(format: FileFormat, columns: &str) -> Self {
+        let keys =
+            vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
+        let definition = Definition {
+            name: TableName::for_source("events"),
+            format,
+            columns: Column::parse_list(columns).unwrap(),
+            partitioning: Partitioning { keys, time_field: "ts".into(), time_format: None, zone: Zone::UTC },
+            inferred: true,
+            kafka_columns: false,
+        };
+        let (storage, stop, events, admitted) = Default::default();
+        Self {
+            definition,
+            options: options(),
+            plan: TINY,
+            storage,
+            stop,
+            events,
+            admitted,
+            most_partitions: usize::MAX,
+        }
+    }
+
+    pub fn run(&self, source: &mut Script) -> Result<Staged> {
+        let admit = &|name: &HivePartitionName| {
+            let mut admitted = self.admitted.lock().unwrap();
+            admitted.push(name.clone());
+            if admitted.len() > self.most_partitions { Err(Error::failed("too many partitions")) } else { Ok(()) }
+        };
+        let Self { definition, options, storage, stop, events, .. } = self;
+        let staging = &"/staging".parse().unwrap();
+        Round { definition, options, storage, staging, admit, stop, events }.run_with(self.plan, source)
+    }
+}
+
+/// A topic of these values, where the empty one is a tombstone.
+pub struct Script {
+    pub values: VecDeque<String>,
+    pub batch_size: usize,
+    /// What every read gives once the values are used up.
+    pub afterwards: Result<Read>,
+    pub offset: i64,
+}
+
+impl Script {
+    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
+        Self { values: values.into_iter().collect(), batch_size: 40, afterwards: Ok(Read::End), offset: 0 }
+    }
+}
+
+impl Source for Script {
+    fn read(&mut self, batch: &mut Batch) -> Result<Read> {
+        *batch = Batch { source: "events".into(), is_kafka: true, ..Batch::default() };
+        let count = self.batch_size.min(self.values.len());
+        for value in self.values.drain(..count) {
+            if value.is_empty() {
+                batch.tombstones += 1;
+            } else {
+                let value = batch.keep(value.as_bytes());
+                batch.records.push(Record { value, source_partition: 0, offset: self.offset, timestamp: None });
+            }
+            self.offset += 1;
+        }
+        if count == 0 { self.afterwards.clone() } else { Ok(Read::Batch { progress: count as u64 }) }
+    }
+
+    fn take_consumed(&mut self) -> Result<Consumed> {
+        Ok(Consumed::Untracked)
+    }
+
+    fn total(&self) -> Option<u64> {
+        None
+    }
+}
+
+#[derive(Default)]
+pub struct Disk {
+    /// Files whose content and name are durable.
+    pub durable: BTreeMap<String, Vec<u8>>,
+    finished: BTreeMap<String, Vec<u8>>,
+    pub created: usize,
+    open: usize,
+    pub most_open: usize,
+    pub calls: usize,
+    /// The number of the one call that fails.
+    pub failing_call: Option<usize>,
+}
+
+impl Disk {
+    fn call(&mut self) -> Result<()> {
+        self.calls += 1;
+        if self.failing_call == Some(self.calls) { Err(Error::unavailable("the disk is gone")) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct FakeStorage(Arc<Mutex<Disk>>);
+
+impl FakeStorage {
+    pub fn disk(&self) -> std::sync::MutexGuard<'_, Disk> {
+        self.0.lock().unwrap()
+    }
+}
+
+struct FakeUpload {
+    storage: FakeStorage,
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl Write for FakeUpload {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.storage.disk().call().map_err(io::Error::other)?;
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Upload for FakeUpload {
+    fn finish(self: Box<Self>) -> Result<()> {
+        let mut disk = self.storage.disk();
+        disk.open -= 1;
+        disk.finished.insert(self.name, self.bytes);
+        disk.call()
+    }
+}
+
+impl Storage for FakeStorage {
+    fn create(&self, file: &Location) -> Result<Box<dyn Upload>> {
+        let mut disk = self.disk();
+        disk.call()?;
+        disk.created += 1;
+        disk.open += 1;
+        disk.most_open = disk.most_open.max(disk.open);
+        Ok(Box::new(FakeUpload { storage: self.clone(), name: file.name().into(), bytes: Vec::new() }))
+    }
+
+    fn sync_folders(&self, _: &[Location]) -> Result<()> {
+        let disk = &mut *self.disk();
+        disk.durable.append(&mut disk.finished);
+        disk.call()
+    }
+
+    fn open(&self, _: &Location) -> Result<Option<Box<dyn Download>>> {
+        panic!("a round only makes files")
+    }
+
+    fn read(&self, _: &Location) -> Result<Option<Vec<u8>>> {
+        panic!("a round only makes files")
+    }
+
+    fn list(&self, _: &Location) -> Result<Option<Vec<FileInfo>>> {
+        panic!("a round only makes files")
+    }
+
+    fn put_if_absent(&self, _: &Location, _: &[u8]) -> Result<bool> {
+        panic!("a round only makes files")
+    }
+
+    fn put(&self, _: &Location, _: &[u8]) -> Result<()> {
+        panic!("a round only makes files")
+    }
+
+    fn move_file(&self, _: &Location, _: &Location) -> Result<Moved> {
+        panic!("a round only makes files")
+    }
+
+    fn delete(&self, _: &Location) -> Result<()> {
+        panic!("a round only makes files")
     }
 }

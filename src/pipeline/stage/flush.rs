@@ -10,7 +10,7 @@ use super::worker::{Shared, Worker};
 use crate::error::Result;
 
 /// They mostly wait, and a disk or a NameNode serves many at once nearly as fast as one.
-pub const CLOSING_THREADS: usize = 16;
+const CLOSING_THREADS: usize = 16;
 
 pub fn flush(shared: &Shared, workers: &mut [Worker], staged: &mut Staged) -> Result<()> {
     let Shared { crew, files, .. } = shared;

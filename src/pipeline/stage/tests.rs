@@ -1,1 +1,255 @@
+use std::io::Cursor;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
+use chrono::NaiveDate;
+use parquet::file::reader::FileReader;
+use proptest::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::fixture::{Script, Setup, TINY};
+use super::*;
+use crate::error::{Error, ErrorKind};
+use crate::events::Event;
+use crate::format::read_rejects;
+use crate::format::readback::{self, gunzip, parquet_reader};
+use crate::format::samples::Datum;
+use crate::model::FileFormat::{Json, Parquet};
+use crate::source::Read;
+
+const COLUMNS: &str = "id bigint, ts date, text string";
+const HOUR: Option<Duration> = Some(Duration::from_secs(3600));
+
+fn date(day: i128) -> NaiveDate {
+    NaiveDate::from_epoch_days(day as i32).unwrap()
+}
+
+/// Its id is its offset.
+fn event(id: usize, day: usize, more: &str) -> String {
+    let text = xxh3_64(&id.to_le_bytes());
+    format!(r#"{{"id":{id},"ts":"{}","text":"{text:064b}"{more}}}"#, date(10_000 + day as i128))
+}
+
+fn events(count: usize, days: usize) -> Script {
+    Script::new((0..count).map(|id| event(id, id * 7919 % days, "")))
+}
+
+/// The values that are not null in each row, by its id. Checks all that the round says of its files.
+fn staged_rows(setup: &Setup, staged: &Staged) -> BTreeMap<usize, BTreeMap<String, Datum>> {
+    let (disk, columns) = (setup.storage.disk(), [&setup.definition.columns[..], &staged.new_columns].concat());
+    assert_eq!(disk.created, staged.files.len() + usize::from(staged.rejects.is_some()));
+    let mut all = BTreeMap::new();
+    for file in &staged.files {
+        let bytes = &disk.durable[&file.handle];
+        let rows = readback::rows(setup.definition.format, bytes, &columns);
+        assert_eq!((file.size, file.checksum, file.rows), (bytes.len() as u64, xxh3_64(bytes), rows.len() as u64));
+        assert!(file.rows > 0 && file.handle.len() == 16 && file.period.is_some());
+        for row in rows {
+            let Datum::Struct(values) = row else { panic!("{row:?} is no row") };
+            let [Datum::Integer(id), Datum::Integer(day), ..] = values[..] else { panic!("{values:?}") };
+            assert_eq!(file.partition.as_str(), format!("day={}", date(day)));
+            assert_eq!(values[2], Datum::text(&format!("{:064b}", xxh3_64(&(id as usize).to_le_bytes()))));
+            let named = columns.iter().map(|column| column.name.clone()).zip(values).skip(3);
+            let is_new = all.insert(id as usize, named.filter(|(_, value)| *value != Datum::Null).collect()).is_none();
+            assert!(is_new, "{id} is there twice");
+        }
+    }
+    all
+}
+
+fn assert_has(setup: &Setup, staged: &Staged, count: usize) {
+    assert_eq!(staged_rows(setup, staged).into_keys().collect::<Vec<_>>(), (0..count).collect::<Vec<_>>());
+}
+
+fn row_groups(setup: &Setup, file: &StagedFile) -> usize {
+    parquet_reader(&setup.storage.disk().durable[&file.handle]).num_row_groups()
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(24))]
+
+    #[test]
+    fn each_record_is_a_row_a_reject_or_a_tombstone_once(
+        format in prop_oneof![Just(Json), Just(Parquet)],
+        days in prop_oneof![1..8usize, 8..200usize],
+        threads in 1..5usize,
+        batch_size in 1..300usize,
+        seed: u64,
+    ) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut values, mut rows, mut rejects) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for id in 0..1500 {
+            // The first days are the busiest, and later records have fields that earlier ones lack.
+            let (busy, field) = (random.usize(1..=days), format!("new{}", random.usize(..=id / 300)));
+            let day = random.usize(..busy);
+            let text = "x".repeat(if random.u8(..) < 3 { 20_000 } else { 3 });
+            values.push(match random.u8(..20) {
+                0 => String::new(),
+                1 => {
+                    rejects.push(id as i64);
+                    event(id, day, ",")
+                }
+                _ => {
+                    rows.insert(id, BTreeMap::from([(field.clone(), Datum::text(&text))]));
+                    event(id, day, &format!(r#","{field}":"{text}""#))
+                }
+            });
+        }
+        let read = Arc::new(AtomicU64::new(0));
+        let counter = read.clone();
+        let events = Events::new(move |event| {
+            if let Event::Read { records, progress } = event {
+                assert_eq!(records, progress);
+                counter.fetch_add(*records, Relaxed);
+            }
+        });
+        let setup = Setup { plan: Plan { threads, ..TINY }, events, ..Setup::new(format, COLUMNS) };
+        let staged = setup.run(&mut Script { batch_size, ..Script::new(values) }).unwrap();
+
+        prop_assert_eq!(staged_rows(&setup, &staged), rows);
+        prop_assert_eq!(staged.files.len(), staged.partitions().len());
+        prop_assert_eq!(staged.files.len(), setup.admitted.lock().unwrap().len());
+        prop_assert_eq!((staged.rows() + staged.rejected() + staged.tombstones, read.load(Relaxed)), (1500, 1500));
+        prop_assert!(staged.source_ended);
+
+        let file = setup.storage.disk().durable[&staged.rejects.unwrap().handle].clone();
+        let mut kept: Vec<_> = read_rejects(Box::new(Cursor::new(file))).map(|reject| reject.unwrap().offset.unwrap()).collect();
+        kept.sort();
+        let origin = format!("events partition 0 offset {}: ", rejects[0]);
+        prop_assert!(staged.first_reject.unwrap().starts_with(&origin));
+        prop_assert_eq!(kept, rejects);
+    }
+}
+
+#[test]
+fn thousands_of_dates_make_one_row_group_each_with_few_files_open() {
+    let setup = Setup { plan: Plan { open_files: 63, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
+    let staged = setup.run(&mut events(10_000, 3625)).unwrap();
+    assert_has(&setup, &staged, 10_000);
+    assert_eq!(staged.files.len(), 3625);
+    assert!(staged.files.iter().all(|file| row_groups(&setup, file) == 1));
+    assert!(setup.storage.disk().most_open <= 64);
+}
+
+#[test]
+fn busy_partitions_beyond_the_open_files_get_whole_row_groups() {
+    let setup = Setup { plan: Plan { buffers: 400 << 10, open_files: 63, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
+    let staged = setup.run(&mut events(20_000, 80)).unwrap();
+    assert_has(&setup, &staged, 20_000);
+    assert_eq!((staged.files.len(), setup.storage.disk().most_open), (80, 63));
+    let most = |file: &StagedFile| file.raw_size as usize / TINY.smallest_chunk + 2;
+    assert!(staged.files.iter().all(|file| row_groups(&setup, file) <= most(file)));
+}
+
+#[test]
+fn footers_past_their_budget_lose_no_rows() {
+    let setup = Setup { plan: Plan { footers: 12_000, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
+    let staged = setup.run(&mut events(3000, 3)).unwrap();
+    assert_has(&setup, &staged, 3000);
+    assert!(staged.files.iter().all(|file| row_groups(&setup, file) <= 3));
+}
+
+#[test]
+fn tombstones_alone_make_no_file() {
+    let setup = Setup::new(Json, COLUMNS);
+    let staged = setup.run(&mut Script::new(vec![String::new(); 100])).unwrap();
+    assert_eq!((staged.tombstones, staged.source_ended, setup.storage.disk().calls), (100, true, 0));
+}
+
+#[test]
+fn files_are_cut_at_their_size() {
+    for format in [Json, Parquet] {
+        let mut setup = Setup::new(format, COLUMNS);
+        setup.options.file_size = 10_000;
+        setup.plan = Plan::new(&setup.options, &"/staging".parse().unwrap());
+        let staged = setup.run(&mut events(4000, 1)).unwrap();
+        assert_has(&setup, &staged, 4000);
+        assert!(staged.source_ended && staged.files.len() > 2);
+        assert!(staged.files.iter().filter(|file| file.size < 10_000).count() <= 1);
+        assert!(staged.files.iter().all(|file| file.size < 20_000));
+    }
+}
+
+#[test]
+fn a_full_file_ends_a_round_that_has_an_interval_and_takes_the_last_rows() {
+    let mut setup = Setup { plan: Plan { threads: 1, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
+    (setup.options.file_size, setup.options.flush_interval) = (60_000, HOUR);
+    let mut source = events(10_000, 1);
+    let staged = setup.run(&mut source).unwrap();
+    assert_has(&setup, &staged, source.offset as usize);
+    assert!(!staged.source_ended && !source.values.is_empty());
+    assert!(staged.files.len() == 1 && staged.files[0].size >= 60_000);
+}
+
+#[test]
+fn the_interval_ends_a_round_whether_the_source_is_silent_or_busy() {
+    let mut setup = Setup::new(Json, COLUMNS);
+    setup.options.flush_interval = Some(Duration::from_millis(50));
+    let staged = setup.run(&mut Script { afterwards: Ok(Read::Idle), batch_size: 1000, ..events(1000, 2) }).unwrap();
+    assert_has(&setup, &staged, 1000);
+    assert_eq!((staged.files.len(), staged.source_ended), (2, false));
+
+    let mut setup = Setup::new(Json, COLUMNS);
+    setup.options.flush_interval = Some(Duration::ZERO);
+    assert_has(&setup, &setup.run(&mut events(1000, 2)).unwrap(), 40);
+}
+
+#[test]
+fn a_stop_stages_what_was_read() {
+    let mut setup = Setup::new(Parquet, COLUMNS);
+    let stop = setup.stop.clone();
+    setup.events = Events::new(move |_| stop.store(true, Relaxed));
+    let mut source = events(1000, 2);
+    let staged = setup.run(&mut source).unwrap();
+    assert_has(&setup, &staged, 40);
+    assert_eq!((source.offset, staged.source_ended), (40, false));
+}
+
+#[test]
+fn a_failure_of_any_storage_call_fails_the_round() {
+    for format in [Json, Parquet] {
+        for failing_call in 1.. {
+            let setup = Setup::new(format, COLUMNS);
+            setup.storage.disk().failing_call = Some(failing_call);
+            let mut source = Script::new((0..400).map(|id| event(id, id % 5, if id == 9 { "," } else { "" })));
+            match setup.run(&mut source) {
+                Err(error) => assert_eq!((error.kind(), error.message()), (ErrorKind::Unavailable, "the disk is gone")),
+                Ok(_) => {
+                    assert!(failing_call > setup.storage.disk().calls.max(18));
+                    break;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_error_in_one_worker_ends_the_others() {
+    let endless = || Script { afterwards: Ok(Read::Idle), ..events(2000, 9) };
+    let refusing = Setup { most_partitions: 8, ..Setup::new(Json, COLUMNS) };
+    assert_eq!(refusing.run(&mut endless()).unwrap_err().message(), "too many partitions");
+
+    let mut broken = Script { afterwards: Err(Error::failed("no broker")), ..endless() };
+    assert_eq!(Setup::new(Json, COLUMNS).run(&mut broken).unwrap_err().message(), "no broker");
+
+    let panicking = Setup { events: Events::new(|_| panic!("in the listener")), ..Setup::new(Json, COLUMNS) };
+    assert!(panicking.run(&mut endless()).unwrap_err().message().contains("panicked"));
+}
+
+#[test]
+fn json_has_one_line_a_record_and_times_that_hive_reads() {
+    let setup = Setup::new(Json, "ts timestamp, text string");
+    let values = [
+        "{\n  \"ts\": \"2024-03-10T08:15:30.125Z\",\n  \"text\": \"indented\"\n}",
+        "{\"ts\":\"2024-03-10T09:00:00+01:00\"}\n\n",
+        r#"{"ts":"2024-03-10","text":"two\nlines"}"#,
+    ];
+    let staged = setup.run(&mut Script::new(values.map(String::from))).unwrap();
+    let lines = [
+        r#"{"ts":"2024-03-10 08:15:30.125","text":"indented"}"#,
+        r#"{"ts":"2024-03-10 08:00:00"}"#,
+        r#"{"ts":"2024-03-10 00:00:00","text":"two\nlines"}"#,
+    ];
+    assert_eq!(gunzip(&setup.storage.disk().durable[&staged.files[0].handle]), lines.join("\n") + "\n");
+}
