@@ -1,5 +1,6 @@
 use std::io::Cursor;
 
+use ::parquet::basic::ColumnOrder;
 use ::parquet::column::reader::ColumnReader;
 use ::parquet::file::reader::FileReader;
 use ::parquet::file::statistics::{Statistics, ValueStatistics};
@@ -69,6 +70,8 @@ fn assert_statistics_are_true(file: &[u8]) {
         if number.is_sign_negative() { -magnitude } else { magnitude }
     };
     let reader = parquet_reader(file);
+    let orders = reader.metadata().file_metadata().column_orders().unwrap();
+    assert!(orders.iter().all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))), "Hive knows no other");
     for row_group in (0..reader.num_row_groups()).map(|index| reader.get_row_group(index).unwrap()) {
         for (index, column) in row_group.metadata().columns().iter().enumerate() {
             use {ColumnReader as R, Statistics as S};
