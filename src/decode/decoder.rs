@@ -136,7 +136,12 @@ impl Decoder {
             match self.row.pack(&mut scanner, context, out).and_then(|()| Ok(scanner.end()?)) {
                 Ok(()) => return Ok(scanner.since(0)),
                 Err(Fault::Syntax(syntax)) => return Err(scanner.explain(syntax, self.depth)),
-                Err(Fault::Reject(reason)) => return Err(reason.into()),
+                Err(Fault::Reject(reason)) => {
+                    // Two records on one line are the fault to name, whatever the first one holds.
+                    return Err(scanner
+                        .end()
+                        .map_or_else(|syntax| scanner.explain(syntax, self.depth), |()| reason.into()));
+                }
                 Err(Fault::Unsure) => out.truncate(row_start),
             }
         }

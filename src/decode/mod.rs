@@ -8,10 +8,14 @@ mod kafka_columns;
 mod keys;
 mod pack;
 mod paths;
+#[cfg(test)]
+pub mod reference;
 mod scalar;
 mod scanner;
 mod shape;
 mod strings;
+#[cfg(test)]
+mod tests;
 
 pub use decoder::{Decoded, Decoder};
 pub use infer::{Inference, check_column_count};

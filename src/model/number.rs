@@ -134,5 +134,27 @@ mod tests {
             let text = format!("{unscaled}{}e-{}", "0".repeat(zeros), usize::from(scale) + zeros);
             prop_assert_eq!(Number::parse(&text).unwrap().exactly(scale), Some(unscaled.into()));
         }
+
+        #[test]
+        fn dropped_digits_round_down(unscaled: i64, dropped in 0..25u32) {
+            let (unscaled, divisor) = (i128::from(unscaled), 10i128.pow(dropped));
+            let floor = Number::parse(&format!("{unscaled}e-{dropped}")).unwrap().floor(0);
+            prop_assert_eq!(floor, Some((unscaled.div_euclid(divisor), unscaled % divisor == 0)));
+        }
+
+        #[test]
+        fn an_integer_survives_only_as_itself(bits: i64, shift in 0..64u32) {
+            let integer = bits >> shift;
+            let survives = Number::parse(&integer.to_string()).unwrap().survives_as(integer as f64);
+            prop_assert_eq!(survives, integer as f64 as i128 == integer.into());
+        }
+
+        #[test]
+        fn no_printing_of_a_double_is_finer_than_it(double in proptest::num::f64::NORMAL, digits in 17..60usize) {
+            for text in [format!("{double:e}"), format!("{double:.digits$e}")] {
+                let number = Number::parse(&text).unwrap();
+                prop_assert!(number.survives_as(double) && !number.is_finer_than(double), "{text}");
+            }
+        }
     }
 }

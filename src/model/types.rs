@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::is_valid_name;
 
-/// Bounds the recursion of everything that walks a type.
-pub const MAX_TYPE_DEPTH: usize = 1000;
+/// Bounds the recursion of everything that walks a type, so that it fits the stack of any thread.
+pub const MAX_TYPE_DEPTH: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HiveType {
@@ -268,6 +268,12 @@ mod tests {
             ("a int, A int", "twice"),
             ("a uniontype<int,string>", "`uniontype` is not a type"),
             ("a decimal(50,2)", "between 1 and 38"),
+            ("", "expected a name at the end"),
+            ("a", "expected a type at the end"),
+            ("a varchar", "expected `(`"),
+            ("a decimal(2,3)", "between 0 and 2"),
+            ("a struct<>", "expected a name"),
+            ("größe int", "not a name that Hive takes"),
             ("a int b int", "at `b int`"),
             ("a map<array<int>,int>", "key cannot be"),
             (&format!("a {}", "array<".repeat(5000)), "nested more than"),
@@ -278,6 +284,12 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded(256))]
+
+        #[test]
+        fn a_type_cut_short_is_refused(hive_type in any_hive_type(), at: proptest::sample::Index) {
+            let text = format!("array<{hive_type}>");
+            prop_assert!(text[..at.index(text.len())].parse::<HiveType>().is_err());
+        }
 
         #[test]
         fn both_spellings_read_back(hive_type in any_hive_type()) {

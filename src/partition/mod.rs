@@ -3,6 +3,8 @@
 mod keys;
 mod partitioner;
 mod period;
+#[cfg(test)]
+mod tests;
 
 pub use keys::parse_keys;
 pub use partitioner::Partitioner;

@@ -74,3 +74,72 @@ pub fn check_time_field(sample: &[Batch], partitioning: &Partitioning, limits: L
         ),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decode::reference::{batch_of, unpartitioned};
+    use crate::error::ErrorKind;
+    use crate::partition::parse_keys;
+
+    fn partitioning(keys: &str, time_field: &str) -> Partitioning {
+        Partitioning { keys: parse_keys(keys).unwrap(), time_field: time_field.into(), ..unpartitioned() }
+    }
+
+    fn infer(keys: &str, time_field: &str, records: &[&str]) -> Result<Vec<Column>> {
+        infer_columns(&[batch_of(records)], &partitioning(keys, time_field), Limits::default())
+    }
+
+    fn check(records: &[&str]) -> Result<()> {
+        check_time_field(&[batch_of(records)], &partitioning("dt=date", "ts"), Limits::default())
+    }
+
+    #[test]
+    fn only_text_at_the_time_field_is_a_timestamp_and_keys_are_no_columns() {
+        let record = r#"{"Site":"a","at":{"Time":"2024-03-10","epoch":1710028800},"day":"2024-03-10"}"#;
+        for (time_field, expected) in [
+            ("at.time", "at struct<time:timestamp,epoch:bigint>, day string"),
+            ("at.epoch", "at struct<time:string,epoch:bigint>, day string"),
+            ("day", "at struct<time:string,epoch:bigint>, day timestamp"),
+        ] {
+            let columns = infer("dt=date,site=field(site)", time_field, &[r#"{"broken":1,"#, record]);
+            assert_eq!(columns.unwrap(), Column::parse_list(expected).unwrap());
+        }
+    }
+
+    #[test]
+    fn says_why_there_are_no_columns() {
+        let cases: [(&[&str], &str); 3] = [
+            (&[], "there are no records"),
+            (&[r#"{"a":null}"#], "no sampled record has a field with a value"),
+            (&["a,b", "1,2"], "events line 1: not a JSON object: it is `a,b`"),
+        ];
+        for (records, cause) in cases {
+            let error = infer("none", "ts", records).unwrap_err();
+            assert!(error.kind() == ErrorKind::Usage && error.message().contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn ten_thousand_columns_are_the_limit() {
+        let record = |count| format!("{{{}}}", Vec::from_iter((0..count).map(|at| format!(r#""k{at}":1"#))).join(","));
+        assert_eq!(infer("none", "ts", &[&record(10_000)]).unwrap().len(), 10_000);
+        assert!(infer("none", "ts", &[&record(10_001)]).unwrap_err().message().contains("--max-columns"));
+    }
+
+    #[test]
+    fn a_time_field_that_no_record_has_is_refused_with_those_that_look_right() {
+        let error = check(&[r#"{"id":7,"Sent At":"2024-03-10 08:00","meta":{"time":1710028800123}}"#]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Usage);
+        assert!(error.message().ends_with("`ts`; these look like times: Sent At, meta.time"), "{error}");
+        assert!(error.next_step().unwrap().ends_with("--time-field 'Sent At'"));
+        assert!(check(&[r#"{"id":7}"#]).unwrap_err().next_step().unwrap().contains("--partition-by none"));
+        assert!(check(&[r#"{"ts":"10/03/2024"}"#]).unwrap_err().next_step().unwrap().contains("--time-format"));
+    }
+
+    #[test]
+    fn one_readable_time_is_enough_and_broken_records_say_nothing() {
+        assert!(check(&["{}", r#"{"ts":"soon"}"#, r#"{"TS":1710028800}"#]).is_ok());
+        assert!(check(&["broken"]).is_ok());
+    }
+}

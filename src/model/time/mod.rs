@@ -1,6 +1,8 @@
 //! Reads times from text: ISO 8601, epoch numbers and strftime patterns.
 
 mod iso;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 use std::ops::Range;

@@ -1,5 +1,8 @@
 //! Hands records from `decode` to `partition`. Each worker thread has a sorter of its own.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 

@@ -1,0 +1,165 @@
+//! Reads packed rows back, and holds the decoder to what serde_json reads. Tests and fuzzing share it.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use chrono::DateTime;
+use serde_json::{Map, Value, json};
+
+use crate::decode::{Decoder, Inference};
+use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
+use crate::model::{Batch, Column, HiveType, Limits, Partitioning, Record, SECONDS_PER_DAY, Zone, valid_name};
+
+/// The deepest nesting that serde_json reads.
+const SERDE_DEPTH: usize = 127;
+
+/// The records as the lines of a file.
+pub fn batch_of(records: &[impl AsRef<[u8]>]) -> Batch {
+    let mut batch = Batch { source: "events".into(), ..Batch::default() };
+    for (record, offset) in records.iter().zip(1..) {
+        let value = batch.keep(record.as_ref());
+        batch.records.push(Record { value, source_partition: 0, offset, timestamp: None });
+    }
+    batch
+}
+
+pub fn unpartitioned() -> Partitioning {
+    Partitioning { keys: Vec::new(), time_field: "ts".into(), time_format: None, zone: Zone::UTC }
+}
+
+/// One whole packed row as an object without its nulls. Decimals are unscaled, and like times and bytes are text.
+pub fn unpack(mut row: &[u8], columns: &[Column]) -> Value {
+    let object = unpack_fields(&mut row, columns);
+    assert!(row.is_empty(), "bytes follow the row");
+    object
+}
+
+fn take<const N: usize>(row: &mut &[u8]) -> [u8; N] {
+    row.split_off(..N).unwrap().try_into().unwrap()
+}
+
+fn take_sized<'a>(row: &mut &'a [u8]) -> &'a [u8] {
+    let length = u32::from_le_bytes(take(row)) as usize;
+    row.split_off(..length).unwrap()
+}
+
+fn unpack_fields(row: &mut &[u8], columns: &[Column]) -> Value {
+    let mut object = Map::new();
+    while let index @ ..END_OF_FIELDS = u16::from_le_bytes(take(row)) {
+        let column = &columns[usize::from(index)];
+        let earlier = object.insert(column.name.clone(), unpack_value(row, &column.hive_type));
+        assert_eq!(earlier, None, "a field is there twice");
+    }
+    object.into()
+}
+
+/// Whether the next item has a value, if there is one.
+fn next_item(row: &mut &[u8]) -> Option<bool> {
+    match take(row) {
+        [END_OF_ITEMS] => None,
+        [NULL] => Some(false),
+        [VALUE] => Some(true),
+        [other] => panic!("{other} marks no item"),
+    }
+}
+
+fn unpack_value(row: &mut &[u8], hive_type: &HiveType) -> Value {
+    use HiveType::*;
+    let midnight = |row: &mut &[u8]| {
+        DateTime::from_timestamp(i64::from(i32::from_le_bytes(take(row))) * SECONDS_PER_DAY, 0).unwrap().naive_utc()
+    };
+    match hive_type {
+        Boolean => json!([false, true][usize::from(u8::from_le_bytes(take(row)))]),
+        TinyInt | SmallInt | Int => json!(i32::from_le_bytes(take(row))),
+        BigInt => json!(i64::from_le_bytes(take(row))),
+        Float => serde_json::Number::from_f64(f32::from_le_bytes(take(row)).into()).unwrap().into(),
+        Double => serde_json::Number::from_f64(f64::from_le_bytes(take(row))).unwrap().into(),
+        Decimal { .. } => json!(i128::from_le_bytes(take(row)).to_string()),
+        String | Varchar(_) | Char(_) => json!(str::from_utf8(take_sized(row)).unwrap()),
+        Binary => json!(BASE64_STANDARD.encode(take_sized(row))),
+        Date => json!(midnight(row).date().to_string()),
+        Timestamp => {
+            let time_of_day = chrono::TimeDelta::nanoseconds(i64::from_le_bytes(take(row)));
+            assert!((0..SECONDS_PER_DAY).contains(&time_of_day.num_seconds()));
+            json!((midnight(row) + time_of_day).to_string())
+        }
+        Array(element) => {
+            std::iter::from_fn(|| Some(json!(next_item(row)?.then(|| unpack_value(row, element))))).collect()
+        }
+        Map(key, value) => {
+            let mut object = serde_json::Map::new();
+            while let Some(has_value) = next_item(row) {
+                let key = unpack_value(row, key);
+                let key = key.as_str().map_or_else(|| key.to_string(), Into::into);
+                let earlier = object.insert(key, json!(has_value.then(|| unpack_value(row, value))));
+                assert_eq!(earlier, None, "a key is there twice");
+            }
+            object.into()
+        }
+        Struct(fields) => unpack_fields(row, fields),
+    }
+}
+
+/// Whether `ours`, read back from a column of an inferred type, has all that `theirs` has and no more.
+pub fn holds(hive_type: &HiveType, ours: &Value, theirs: &Value) -> bool {
+    match (hive_type, ours, theirs) {
+        (_, Value::Null, _) | (_, _, Value::Null) | (_, _, Value::String(_)) => ours == theirs,
+        (HiveType::Array(element), Value::Array(ours), Value::Array(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| holds(element, ours, theirs))
+        }
+        (HiveType::Map(_, value), Value::Object(ours), Value::Object(theirs)) => {
+            ours.keys().eq(theirs.keys()) && ours.iter().all(|(key, ours)| holds(value, ours, &theirs[key]))
+        }
+        (HiveType::Struct(fields), Value::Object(ours), Value::Object(theirs)) => {
+            let holds_field = |(key, theirs): (&String, &Value)| {
+                let field = fields.iter().find(|field| field.name == valid_name(key));
+                field.and_then(|field| Some(holds(&field.hive_type, ours.get(&field.name)?, theirs))) == Some(true)
+            };
+            let mut present = theirs.iter().filter(|(_, value)| !value.is_null());
+            present.clone().count() == ours.len() && present.all(holds_field)
+        }
+        (HiveType::String, Value::String(text), _) => serde_json::from_str::<Value>(text).unwrap() == *theirs,
+        (HiveType::Decimal { .. }, Value::String(digits), _) => digits.parse().ok() == theirs.as_f64(),
+        // serde_json reads `-0` as a float.
+        (_, _, Value::Number(number)) if number.is_f64() || ours.is_f64() => ours.as_f64() == theirs.as_f64(),
+        _ => ours == theirs,
+    }
+}
+
+/// Asserts that the decoder accepts `record` just when serde_json reads it as an object, and that the columns
+/// inferred from it then hold the same values. Says whether it was accepted.
+pub fn assert_agrees_with_serde(record: &[u8]) -> bool {
+    let (batch, partitioning, shown) = (batch_of(&[record]), unpartitioned(), record.escape_ascii());
+    let decode = |columns: &[Column]| {
+        let mut row = Vec::new();
+        Decoder::new(columns, &partitioning, false, SERDE_DEPTH).unwrap().decode(&batch, 0, &mut row)?;
+        Ok::<_, String>(unpack(&row, columns))
+    };
+    let skipped = decode(&[]);
+    let theirs = match serde_json::from_slice(record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record)) {
+        Ok(Value::Object(object)) => object,
+        // JSON has no such limit, and a string column holds any number.
+        Err(error) if error.to_string().starts_with("number out of range") => return skipped.is_ok(),
+        _ => {
+            for columns in ["unused int", "v string", "v array<map<string,string>>", "v struct<a:array<double>,b:int>"]
+            {
+                assert!(decode(&Column::parse_list(columns).unwrap()).is_err(), "{columns} took {shown}");
+            }
+            return false;
+        }
+    };
+    assert_eq!(skipped, Ok(json!({})), "{shown}");
+
+    let no_time = Partitioning { time_field: "\0".into(), ..unpartitioned() };
+    let mut inference =
+        Inference::new(&[], &no_time, false, Limits { depth: SERDE_DEPTH, ..Limits::default() }).unwrap();
+    let collision = inference.observe(record).unwrap();
+    let names: std::collections::HashSet<_> = theirs.keys().map(|key| valid_name(key)).collect();
+    if names.len() == theirs.len() && !theirs.contains_key("\0") {
+        assert_eq!(collision, None, "{shown}");
+        let columns = inference.columns();
+        let (ours, row_type) = (decode(&columns).unwrap(), HiveType::Struct(columns));
+        assert!(holds(&row_type, &ours, &theirs.into()), "{shown} became {ours} in {row_type}");
+    }
+    true
+}

@@ -1,0 +1,71 @@
+mod inference;
+mod keys;
+mod syntax;
+mod values;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::Value;
+
+use super::Decoder;
+use super::reference::{batch_of, unpack, unpartitioned};
+use crate::model::{Column, Limits};
+
+/// What one decoder makes of each record in turn.
+fn decode_all(columns: &[Column], depth: usize, records: &[impl AsRef<[u8]>]) -> Vec<Result<Value, String>> {
+    let (batch, mut decoder) = (batch_of(records), Decoder::new(columns, &unpartitioned(), false, depth).unwrap());
+    let decode = |index| {
+        let mut row = Vec::new();
+        decoder.decode(&batch, index, &mut row)?;
+        Ok(unpack(&row, columns))
+    };
+    (0..records.len()).map(decode).collect()
+}
+
+fn decode(columns: &str, record: impl AsRef<[u8]>) -> Result<Value, String> {
+    decode_all(&Column::parse_list(columns).unwrap(), Limits::default().depth, &[record]).remove(0)
+}
+
+/// Valid JSON as text, so that it has what a tree would lose: repeated keys, spaces, and spellings.
+fn any_json() -> impl Strategy<Value = String> {
+    let pieces = [
+        "a",
+        "Zy 09",
+        "sixteen bytes ...",
+        "é",
+        "語",
+        "😀",
+        "\u{7f}",
+        "{]:,",
+        r#"\""#,
+        r"\\",
+        r"\/",
+        r"\b\f\n\r\t",
+        r"\u0000",
+        r"\u00E9",
+        r"\ud83d\uDE00",
+        r"\uffff",
+    ];
+    let string =
+        proptest::collection::vec(select(pieces.to_vec()), 0..6).prop_map(|all| format!("\"{}\"", all.concat()));
+    let scalar = prop_oneof![
+        select(vec!["null", "true", "false", "-0", "9223372036854775808", "-9223372036854775808"])
+            .prop_map(String::from),
+        any::<i64>().prop_map(|integer| (integer >> (integer & 63)).to_string()),
+        "-?(0|[1-9][0-9]{0,40})",
+        r"-?(0|[1-9][0-9]{0,8})(\.[0-9]{1,12})?([eE][-+]?[0-9]{1,2})?",
+        string.clone(),
+    ];
+    let keys = vec![r#""a""#, r#""b""#, r#""A""#, r#""\u0061""#, r#""a-b""#, r#""a_b""#, r#""7""#, r#""""#];
+    let key = prop_oneof![6 => select(keys).prop_map(String::from), 1 => string].boxed();
+    let space = || select(vec!["", "", "", " ", "\t", "\r\n"]);
+    scalar.prop_recursive(4, 24, 4, move |inner| {
+        let item = (space(), inner, space()).prop_map(|(before, json, after)| format!("{before}{json}{after}")).boxed();
+        let entry = (space(), key.clone(), space(), item.clone());
+        let entry = entry.prop_map(|(before, key, after, value)| format!("{before}{key}{after}:{value}"));
+        prop_oneof![
+            proptest::collection::vec(item, 0..4).prop_map(|items| format!("[{}]", items.join(","))),
+            proptest::collection::vec(entry, 0..4).prop_map(|entries| format!("{{{}}}", entries.join(","))),
+        ]
+    })
+}
