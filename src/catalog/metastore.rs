@@ -4,13 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::conversion::{self, append_missing, catalog_partition, catalog_table, table_as_partition};
+use super::calls::{Metastore, keep_statistics};
+use super::conversion::{self, append_missing, catalog_partition, catalog_table};
 use super::failures::refusal;
-use super::retry::Client;
-use super::wire::{
-    self, AddPartitionsRequest, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, Partition,
-    Table, Thrown, Wire,
-};
+use super::wire::{self, AddPartitionsRequest, Exception, Partition, Table, Thrown};
 use super::{Catalog, CatalogPartition, CatalogTable, Registration, statistics, writable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, Definition, HivePartitionName, Location, TableName};
@@ -18,87 +15,34 @@ use crate::model::{Column, Definition, HivePartitionName, Location, TableName};
 const MAX_BATCH: usize = 100;
 /// Each partition carries all of the table's columns, so wide tables get smaller batches.
 const MAX_BATCH_COLUMNS: usize = 20_000;
-const ATTEMPTS: u32 = 4;
+const ATTEMPTS: u32 = 6;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
-/// Without this capability, an insert-only table cannot even be fetched to be refused.
-const INSERT_ONLY_TABLES: i32 = 2;
 const ALL_NAMES: i16 = -1;
-/// The metastore sets this to the present when it is absent.
-const LAST_CHANGED: &str = "transient_lastDdlTime";
 
 /// Partitions still to be registered, by their values.
 type Pending<'a> = BTreeMap<Vec<String>, &'a Registration>;
 
-pub struct Metastore {
-    pub client: Client,
-}
-
 impl Metastore {
-    /// `action` is followed by the table's name in the error.
-    fn call<T: Wire>(&self, action: &str, table: &Table, call: &Call<T>) -> Result<T> {
-        self.client
-            .call(call)?
-            .map_err(|thrown| refusal(&format!("{action} {}.{}", table.database, table.name), &thrown))
-    }
-
-    /// The database's name for the calls that have no field for a catalog.
-    pub(super) fn qualified(&self, database: &str) -> String {
-        self.client.options.catalog.as_ref().map_or_else(|| database.into(), |catalog| format!("@{catalog}#{database}"))
-    }
-
-    fn find_table(&self, name: &TableName) -> Result<Option<Table>> {
-        let request = GetTableRequest {
-            database: name.database.clone(),
-            table: name.table.clone(),
-            capabilities: ClientCapabilities { values: vec![INSERT_ONLY_TABLES], ..ClientCapabilities::default() },
-            catalog: self.client.options.catalog.clone(),
-            ..GetTableRequest::default()
-        };
-        match self.client.call(&wire::get_table_req(request))? {
-            Ok(result) => Ok(Some(result.table)),
-            Err(Thrown { exception: Some(Exception::NoSuchObject), .. }) => Ok(None),
-            Err(thrown) => Err(refusal(&format!("describe {name}"), &thrown)),
-        }
-    }
-
-    pub(super) fn fetch_table(&self, name: &TableName) -> Result<Table> {
-        self.find_table(name)?.ok_or_else(|| {
-            Error::failed(format!("the table {name} is no longer in the metastore"))
-                .next("find out who dropped or renamed it, then run again")
-        })
-    }
-
-    pub(super) fn alter_table(&self, mut table: Table) -> Result<()> {
-        table.parameters.remove(LAST_CHANGED);
-        let (database, name) = (self.qualified(&table.database), table.name.clone());
-        let call = wire::alter_table_with_environment_context(database, name, table.clone(), keep_statistics());
-        self.call("change", &table, &call)
-    }
-
-    pub(super) fn fetch_partitions<'a>(
+    /// Repeats `attempt`, on a fresh read of the table, until it returns true. Refusals are tried again too, since a
+    /// lost race looks like any other.
+    fn until_done(
         &self,
-        table: &Table,
-        names: impl IntoIterator<Item = &'a HivePartitionName>,
-    ) -> Result<Vec<Partition>> {
-        let names: Vec<_> = names.into_iter().map(HivePartitionName::to_string).collect();
-        if table.partition_keys.is_empty() {
-            return Ok(Vec::from_iter(names.iter().any(String::is_empty).then(|| table_as_partition(table))));
+        name: &TableName,
+        table: &mut Table,
+        mut attempt: impl FnMut(&Table) -> Result<bool>,
+    ) -> Result<()> {
+        for number in 1..=ATTEMPTS {
+            match attempt(table) {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(error) if error.kind() != ErrorKind::Failed || number == ATTEMPTS => return Err(error),
+                // At random, so that two losers do not meet again.
+                Err(_) => std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS.mul_f64(fastrand::f64()) * number),
+            }
+            *table = self.fetch_table(name)?;
         }
-        let call = wire::get_partitions_by_names(self.qualified(&table.database), table.name.clone(), names);
-        self.call("describe partitions of", table, &call)
-    }
-
-    pub(super) fn alter_partitions(&self, table: &Table, mut partitions: Vec<Partition>) -> Result<()> {
-        let Some(first) = partitions.first() else { return Ok(()) };
-        if table.partition_keys.is_empty() {
-            return self.alter_table(Table { parameters: first.parameters.clone(), ..table.clone() });
-        }
-        for partition in &mut partitions {
-            partition.parameters.remove(LAST_CHANGED);
-        }
-        let (database, name) = (self.qualified(&table.database), table.name.clone());
-        let call = wire::alter_partitions_with_environment_context(database, name, partitions, keep_statistics());
-        self.call("change partitions of", table, &call)
+        Err(Error::unavailable(format!("the metastore does not keep the changes to {name}"))
+            .next("look for another job that alters the table, then run again"))
     }
 
     /// Reads partitions in batches, and stores those for which `change` returns true.
@@ -111,21 +55,21 @@ impl Metastore {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let table = self.fetch_table(name)?;
+        let mut table = self.fetch_table(name)?;
         let mut found = Vec::new();
         for batch in Vec::from_iter(BTreeSet::from_iter(names)).chunks(batch_size(&table)) {
             let wanted: BTreeSet<_> = batch.iter().map(|name| name.values()).collect();
-            until_done(name, || {
+            self.until_done(name, &mut table, |table| {
                 let (mut described, mut changed) = (Vec::new(), Vec::new());
-                let fetched = self.fetch_partitions(&table, batch.iter().copied())?;
+                let fetched = self.fetch_partitions(table, batch.iter().copied())?;
                 // The metastore's database may match names loosely, as in ignoring spaces at the end.
                 for mut partition in fetched.into_iter().filter(|partition| wanted.contains(&partition.values)) {
-                    if change(&mut partition, &table) {
+                    if change(&mut partition, table) {
                         changed.push(partition.clone());
                     }
-                    described.push(catalog_partition(partition, &table)?);
+                    described.push(catalog_partition(partition, table)?);
                 }
-                self.alter_partitions(&table, changed)?;
+                self.alter_partitions(table, changed)?;
                 found.append(&mut described);
                 Ok(true)
             })?;
@@ -204,8 +148,7 @@ impl Catalog for Metastore {
     fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()> {
         let fields: Vec<_> = columns.iter().map(|column| conversion::field(&column.name, &column.hive_type)).collect();
         // Another client's alter can undo ours, so this ends only on reading back what was asked for.
-        until_done(name, || {
-            let stored = self.fetch_table(name)?;
+        self.until_done(name, &mut self.fetch_table(name)?, |stored| {
             if let Some(key) = stored.partition_keys.iter().find(|key| fields.iter().any(|new| new.name == key.name)) {
                 return Err(Error::usage(format!(
                     "cannot add the column `{}` to {name}: it is a partition key",
@@ -221,7 +164,7 @@ impl Catalog for Metastore {
                     None => table.parameters.remove(key),
                 };
             }
-            if table == stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
+            if table == *stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
         })
     }
 
@@ -255,30 +198,12 @@ impl Catalog for Metastore {
         let mut table = self.fetch_table(name)?;
         for batch in partitions.chunks(batch_size(&table)) {
             let mut pending: Pending = batch.iter().map(|wanted| (wanted.name.values(), wanted)).collect();
-            let mut is_repeat = false;
-            until_done(name, || {
-                if std::mem::replace(&mut is_repeat, true) {
-                    table = self.fetch_table(name)?;
-                }
-                self.try_register(&table, &mut pending).map(|()| pending.is_empty())
+            self.until_done(name, &mut table, |table| {
+                self.try_register(table, &mut pending).map(|()| pending.is_empty())
             })?;
         }
         Ok(())
     }
-}
-
-/// Repeats `attempt` until it returns true. Refusals are tried again too, since a lost race looks like any other.
-fn until_done(table: &TableName, mut attempt: impl FnMut() -> Result<bool>) -> Result<()> {
-    for number in 1..=ATTEMPTS {
-        match attempt() {
-            Ok(true) => return Ok(()),
-            Ok(false) => {}
-            Err(error) if error.kind() != ErrorKind::Failed || number == ATTEMPTS => return Err(error),
-            Err(_) => std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS * number),
-        }
-    }
-    Err(Error::unavailable(format!("the metastore does not keep the changes to {table}"))
-        .next("look for another job that alters the table, then run again"))
 }
 
 /// Changes a partition's parameters, and appends the table's columns that it lacks. True if anything differs.
@@ -294,10 +219,4 @@ fn update(partition: &mut Partition, table: &Table, change: impl FnOnce(&mut BTr
 
 fn batch_size(table: &Table) -> usize {
     (MAX_BATCH_COLUMNS / table.storage.columns.len().max(1)).clamp(1, MAX_BATCH)
-}
-
-/// Stops the metastore from listing folders and replacing the statistics that were sent.
-fn keep_statistics() -> EnvironmentContext {
-    let properties = conversion::parameters(&[("DO_NOT_UPDATE_STATS", "true")]);
-    EnvironmentContext { properties, ..EnvironmentContext::default() }
 }

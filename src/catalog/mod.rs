@@ -1,6 +1,7 @@
 //! The Hive metastore, in the terms that a load needs.
 
 mod address;
+mod calls;
 mod conversion;
 mod failures;
 mod metastore;
@@ -70,7 +71,8 @@ pub trait Catalog: Send + Sync {
     /// Creates an external table, unless one of that name exists.
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()>;
 
-    /// Appends those of `columns` that the table lacks, and sets or (with None) removes properties.
+    /// Appends those of `columns` that the table lacks, and sets or (with None) removes properties. A racing
+    /// alter can undo this after it has returned, so pass all of the columns each time.
     fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()>;
 
     fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>>;
@@ -91,5 +93,5 @@ pub trait Catalog: Send + Sync {
 /// A client of the first of `uris` that answers. It connects when first used. Each is `thrift://HOST[:PORT]`, and
 /// options on any hold for all: `?transport=framed&protocol=compact&catalog=NAME&timeout=2m`.
 pub fn metastore(uris: &[String]) -> Result<Arc<dyn Catalog>> {
-    Ok(Arc::new(metastore::Metastore { client: retry::Client::new(uris)? }))
+    Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris)? }))
 }

@@ -1,16 +1,16 @@
 //! One contract, held on the local disk and on the real HDFS.
 
+mod outages;
+
 use std::io::SeekFrom;
-use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use hdfs_native::sync::{Client, ClientBuilder};
 
 use super::*;
 use crate::ErrorKind;
-use crate::testing::{Relay, Stack};
+use crate::testing::Stack;
 
 /// A fresh folder, and a table in it that does not exist yet.
 struct Place {
@@ -286,30 +286,4 @@ fn another_scheme_is_refused_by_name() {
     for error in [for_table(&bucket).err().unwrap(), read_only().list(&bucket).unwrap_err()] {
         assert!(error.kind() == ErrorKind::Usage && error.message().contains("`s3a:`"), "{error}");
     }
-}
-
-#[test]
-fn a_name_node_that_is_silent_or_hangs_up_is_unavailable() {
-    let [silent, rude] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let addresses = [&silent, &rude].map(|listener| listener.local_addr().unwrap());
-    thread::spawn(move || rude.incoming().for_each(drop));
-    let started = Instant::now();
-    at_once(2, |caller| {
-        let table: Location = format!("hdfs://{}/t", addresses[caller]).parse().unwrap();
-        let error = for_table(&table).unwrap().put_if_absent(&table.join("f"), b"").unwrap_err();
-        assert!(error.kind() == ErrorKind::Unavailable && error.message().contains(table.file_system()), "{error}");
-    });
-    assert!(started.elapsed() < Duration::from_secs(20));
-}
-
-#[test]
-fn a_client_works_again_after_losing_its_name_node() {
-    let relay = Relay::to(&Stack::shared().hdfs());
-    let place = Place::hdfs_through(&relay.uri);
-    let file = place.file("f", b"before");
-    relay.set_open(false);
-    assert_eq!(place.storage.read(&file).unwrap_err().kind(), ErrorKind::Unavailable);
-    relay.set_open(true);
-    assert!(place.storage.put_if_absent(&place.table.join("g"), b"after").unwrap());
-    assert_eq!(place.storage.read(&file).unwrap().unwrap(), b"before");
 }

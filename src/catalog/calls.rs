@@ -1,0 +1,94 @@
+//! Single calls that read or replace tables and partitions. A table without keys stands in for its one partition.
+
+use super::conversion::{self, table_as_partition};
+use super::failures::refusal;
+use super::retry::Client;
+use super::wire::{
+    self, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, Partition, Table, Thrown, Wire,
+};
+use crate::error::{Error, Result};
+use crate::model::{HivePartitionName, TableName};
+
+/// Without this capability, an insert-only table cannot even be fetched to be refused.
+const INSERT_ONLY_TABLES: i32 = 2;
+/// The metastore sets this to the present when it is absent.
+const LAST_CHANGED: &str = "transient_lastDdlTime";
+
+pub struct Metastore {
+    pub client: Client,
+}
+
+impl Metastore {
+    /// `action` is followed by the table's name in the error.
+    pub fn call<T: Wire>(&self, action: &str, table: &Table, call: &Call<T>) -> Result<T> {
+        self.client
+            .call(call)?
+            .map_err(|thrown| refusal(&format!("{action} {}.{}", table.database, table.name), &thrown))
+    }
+
+    /// The database's name for the calls that have no field for a catalog.
+    pub fn qualified(&self, database: &str) -> String {
+        self.client.options.catalog.as_ref().map_or_else(|| database.into(), |catalog| format!("@{catalog}#{database}"))
+    }
+
+    pub fn find_table(&self, name: &TableName) -> Result<Option<Table>> {
+        let request = GetTableRequest {
+            database: name.database.clone(),
+            table: name.table.clone(),
+            capabilities: ClientCapabilities { values: vec![INSERT_ONLY_TABLES], ..ClientCapabilities::default() },
+            catalog: self.client.options.catalog.clone(),
+            ..GetTableRequest::default()
+        };
+        match self.client.call(&wire::get_table_req(request))? {
+            Ok(result) => Ok(Some(result.table)),
+            Err(Thrown { exception: Some(Exception::NoSuchObject), .. }) => Ok(None),
+            Err(thrown) => Err(refusal(&format!("describe {name}"), &thrown)),
+        }
+    }
+
+    pub fn fetch_table(&self, name: &TableName) -> Result<Table> {
+        self.find_table(name)?.ok_or_else(|| {
+            Error::failed(format!("the table {name} is no longer in the metastore"))
+                .next("find out who dropped or renamed it, then run again")
+        })
+    }
+
+    pub fn alter_table(&self, mut table: Table) -> Result<()> {
+        table.parameters.remove(LAST_CHANGED);
+        let (database, name) = (self.qualified(&table.database), table.name.clone());
+        let call = wire::alter_table_with_environment_context(database, name, table.clone(), keep_statistics());
+        self.call("change", &table, &call)
+    }
+
+    pub fn fetch_partitions<'a>(
+        &self,
+        table: &Table,
+        names: impl IntoIterator<Item = &'a HivePartitionName>,
+    ) -> Result<Vec<Partition>> {
+        let names: Vec<_> = names.into_iter().map(HivePartitionName::to_string).collect();
+        if table.partition_keys.is_empty() {
+            return Ok(Vec::from_iter(names.iter().any(String::is_empty).then(|| table_as_partition(table))));
+        }
+        let call = wire::get_partitions_by_names(self.qualified(&table.database), table.name.clone(), names);
+        self.call("describe partitions of", table, &call)
+    }
+
+    pub fn alter_partitions(&self, table: &Table, mut partitions: Vec<Partition>) -> Result<()> {
+        let Some(first) = partitions.first() else { return Ok(()) };
+        if table.partition_keys.is_empty() {
+            return self.alter_table(Table { parameters: first.parameters.clone(), ..table.clone() });
+        }
+        for partition in &mut partitions {
+            partition.parameters.remove(LAST_CHANGED);
+        }
+        let (database, name) = (self.qualified(&table.database), table.name.clone());
+        let call = wire::alter_partitions_with_environment_context(database, name, partitions, keep_statistics());
+        self.call("change partitions of", table, &call)
+    }
+}
+
+/// Stops the metastore from listing folders and replacing the statistics that were sent.
+pub fn keep_statistics() -> EnvironmentContext {
+    let properties = conversion::parameters(&[("DO_NOT_UPDATE_STATS", "true")]);
+    EnvironmentContext { properties, ..EnvironmentContext::default() }
+}

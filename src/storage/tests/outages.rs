@@ -1,0 +1,61 @@
+//! NameNodes that are down, silent or wrong, and connections that break.
+
+use std::net::TcpListener;
+use std::time::{Duration, Instant};
+
+use super::*;
+use crate::testing::{PrivateStack, Relay};
+
+#[test]
+fn a_name_node_that_is_down_silent_or_no_name_node_is_unavailable() {
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let [silent, rude, web] = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let addresses = [closed.local_addr(), silent.local_addr(), rude.local_addr(), web.local_addr()].map(Result::unwrap);
+    thread::spawn(move || rude.incoming().for_each(drop));
+    thread::spawn(move || {
+        for mut stream in web.incoming().flatten() {
+            let _ = stream.read(&mut [0; 4096]).and_then(|_| stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n"));
+        }
+    });
+    let started = Instant::now();
+    at_once(addresses.len(), |caller| {
+        let table: Location = format!("hdfs://{}/t", addresses[caller]).parse().unwrap();
+        let error = for_table(&table).unwrap().put_if_absent(&table.join("f"), b"").unwrap_err();
+        assert!(error.kind() == ErrorKind::Unavailable && error.message().contains(table.file_system()), "{error}");
+    });
+    assert!(started.elapsed() < Duration::from_secs(20));
+}
+
+#[test]
+fn a_client_works_again_after_losing_its_name_node() {
+    let relay = Relay::to(&Stack::shared().hdfs());
+    let place = Place::hdfs_through(&relay.uri);
+    let file = place.file("f", b"before");
+    relay.set_open(true);
+    assert_eq!(place.storage.read(&file).unwrap().unwrap(), b"before");
+    relay.set_open(false);
+    assert_eq!(place.storage.read(&file).unwrap_err().kind(), ErrorKind::Unavailable);
+    relay.set_open(true);
+    assert!(place.storage.put_if_absent(&place.table.join("g"), b"after").unwrap());
+    relay.forget_connections();
+    assert!(hdfs::is_silence(&place.storage.read(&file).unwrap_err()));
+    assert_eq!(place.storage.read(&file).unwrap().unwrap(), b"before");
+}
+
+#[test]
+fn a_client_outlives_a_restart_of_hdfs() {
+    let stack = PrivateStack::start(64, &["hdfs"]);
+    let table: Location = format!("{}/t", stack.hdfs()).parse().unwrap();
+    let (storage, [before, after]) = (for_table(&table).unwrap(), ["before", "after"].map(|name| table.join(name)));
+    assert!(storage.put_if_absent(&before, b"rows").unwrap());
+    assert_eq!(storage.read(&before).unwrap().unwrap(), b"rows");
+    stack.restart(&["hdfs"]);
+    assert_eq!(storage.read(&before).unwrap().unwrap(), b"rows");
+    assert!(storage.put_if_absent(&after, b"more").unwrap());
+
+    stack.down(&["datanode"]);
+    assert_eq!(storage.read(&after).unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(storage.put_if_absent(&table.join("never"), b"rows").unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(storage.read(&table.join("never")).unwrap(), None);
+}
