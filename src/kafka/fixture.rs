@@ -1,1 +1,48 @@
+//! The integration tests' topics on the real broker, for unit tests.
+#![allow(dead_code, reason = "shared with the integration tests")]
 
+#[path = "../../tests/support/kafka.rs"]
+mod kafka;
+#[path = "../../tests/support/names.rs"]
+mod names;
+mod stack {
+    pub use crate::testing::Stack;
+}
+#[path = "../../tests/support/waiting.rs"]
+mod waiting;
+
+use std::net::TcpListener;
+
+pub use kafka::{Record as Sent, Topic as TestTopic};
+pub use names::unique_name;
+pub use stack::Stack;
+pub use waiting::eventually;
+
+use super::{Connection, Topic};
+use crate::error::{Error, ErrorKind};
+
+pub fn connection(brokers: &str) -> Connection {
+    Connection { brokers: brokers.into(), properties: Vec::new() }
+}
+
+/// Beekeep's view of `topic`. Its mirror group has the topic's name.
+pub fn opened(topic: &TestTopic) -> Topic {
+    Topic::open(&connection(&topic.brokers), &topic.name, &topic.name).unwrap()
+}
+
+/// A port that takes connections and never answers, for as long as the listener lives.
+pub fn silent_broker() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    (listener, address)
+}
+
+/// Asserts an error of this kind, which has a next step and says all of `words`.
+#[track_caller]
+pub fn assert_fails<T>(result: Result<T, Error>, kind: ErrorKind, words: &[&str]) -> Error {
+    let error = result.err().expect("an error");
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(error.next_step().is_some(), "no next step: {error}");
+    words.iter().for_each(|word| assert!(error.to_string().contains(word), "no `{word}` in: {error}"));
+    error
+}

@@ -1,1 +1,185 @@
+use std::collections::BTreeMap;
 
+use rdkafka::mocking::MockCluster;
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+
+use super::fixture::*;
+use super::*;
+use crate::error::ErrorKind::{Failed, Unavailable, Usage};
+use crate::model::Bound;
+
+fn with(properties: &[(&str, &str)]) -> Connection {
+    let properties = properties.iter().map(|&(key, value)| (key.into(), value.into())).collect();
+    Connection { brokers: Stack::shared().brokers(), properties }
+}
+
+#[test]
+fn extents_tell_deleted_records_and_open_transactions() {
+    let test = TestTopic::create("extents", 2);
+    test.produce(["a", "b", "c"]);
+    test.delete_records_before(0, 1);
+    let open = test.transaction(["d", "e"]);
+    let topic = opened(&test);
+    let state = topic.describe().unwrap();
+    let empty = Extent { low: 0, stable: 0, high: 0 };
+    assert_eq!(state.extents, [(0, Extent { low: 1, stable: 3, high: 5 }), (1, empty)].into());
+    assert_eq!(topic.resolve(&Bound::Earliest, &state).unwrap(), [(0, 1), (1, 0)].into());
+    assert_eq!(topic.resolve(&Bound::Latest, &state).unwrap(), [(0, 3), (1, 0)].into());
+
+    open.commit();
+    test.grow_to(3);
+    let extents = topic.describe().unwrap().extents;
+    assert_eq!(extents, [(0, Extent { low: 1, stable: 6, high: 6 }), (1, empty), (2, empty)].into());
+}
+
+#[test]
+fn a_re_created_topic_has_another_id() {
+    let test = TestTopic::create("identity", 3);
+    test.produce(["a"]);
+    let topic = opened(&test);
+    let before = topic.describe().unwrap().identity;
+    assert_eq!(before.topic_id.as_ref().map(String::len), Some(22));
+    assert!(before.cluster_id.is_some());
+    assert_eq!(opened(&test).describe().unwrap().identity, before);
+
+    test.recreate(1);
+    let after = topic.describe().unwrap();
+    assert!(!after.identity.is_same(&before));
+    assert_eq!(after.identity.cluster_id, before.cluster_id);
+    assert_eq!(after.extents, [(0, Extent { low: 0, stable: 0, high: 0 })].into());
+}
+
+#[test]
+fn a_time_resolves_to_the_first_record_at_or_after_it() {
+    let test = TestTopic::create("times", 2);
+    test.produce([1000, 2000, 3000].map(|time| Sent::from("a").timestamp(time)));
+    let _open = test.transaction([5000, 6000].map(|time| Sent::from("b").timestamp(time)));
+    let topic = opened(&test);
+    let state = topic.describe().unwrap();
+    for (time, offset) in [(-1, 0), (1000, 0), (1001, 1), (3000, 2), (3001, 3), (6000, 3), (i64::MAX, 3)] {
+        assert_eq!(topic.resolve(&Bound::Time(time), &state).unwrap(), [(0, offset), (1, 0)].into(), "at {time}");
+    }
+}
+
+#[test]
+fn offsets_must_name_source_partitions_that_exist() {
+    let test = TestTopic::create("offsets", 2);
+    let topic = opened(&test);
+    let state = topic.describe().unwrap();
+    assert_eq!(topic.resolve(&Bound::Offsets([(1, 7)].into()), &state).unwrap(), [(1, 7)].into());
+    assert_fails(topic.resolve(&Bound::Offsets([(2, 0)].into()), &state), Usage, &["no partition 2", "0 to 1"]);
+}
+
+#[test]
+fn a_group_resolves_to_its_offsets_and_else_to_the_start() {
+    let test = TestTopic::create("group", 2);
+    test.produce([0, 0, 0, 1, 1].map(|id| Sent::from("a").partition(id)));
+    test.delete_records_before(1, 1);
+    let (topic, group) = (opened(&test), unique_name("group"));
+    test.commit_group_offset(&group, 0, 2);
+    let state = topic.describe().unwrap();
+    assert_eq!(topic.resolve(&Bound::Group(group), &state).unwrap(), [(0, 2), (1, 1)].into());
+    let unknown = unique_name("group");
+    assert_fails(topic.resolve(&Bound::Group(unknown.clone()), &state), Usage, &[&unknown, "has no offsets"]);
+}
+
+#[test]
+fn positions_are_mirrored_forwards_and_back() {
+    let test = TestTopic::create("mirror", 2);
+    // The first commit on a new broker waits for its offsets topic.
+    test.commit_group_offset(&unique_name("group"), 0, 0);
+    let topic = opened(&test);
+    topic.mirror(&BTreeMap::new()).unwrap();
+    topic.mirror(&[(0, 5), (1, 9)].into()).unwrap();
+    topic.mirror(&[(1, 2)].into()).unwrap();
+    assert_eq!(test.group_offsets(&test.name), [(0, 5), (1, 2)].into());
+}
+
+#[test]
+fn compaction_is_read_from_the_topics_settings() {
+    for (policy, is_compacted) in [("delete", false), ("compact,delete", true)] {
+        let test = TestTopic::create_on(Stack::shared(), &unique_name("policy"), 1, &[("cleanup.policy", policy)]);
+        assert_eq!(opened(&test).is_compacted().unwrap(), is_compacted);
+    }
+}
+
+#[test]
+fn a_missing_topic_is_named_beside_similar_ones() {
+    let test = TestTopic::create("orders", 1);
+    let typo = test.name.replacen("orders", "order", 1);
+    let topic = Topic::open(&with(&[]), &typo, "").unwrap();
+    assert_fails(topic.describe(), Usage, &[&test.brokers, &format!("no topic `{typo}`; similar: {}", test.name)]);
+    assert_eq!(topic.identity(PATIENCE).unwrap(), None);
+}
+
+#[test]
+fn names_that_kafka_cannot_take_are_refused() {
+    for name in ["", ".", "..", "a b", "a\0b", "é", &"a".repeat(250)] {
+        assert_fails(Topic::open(&with(&[]), name, ""), Usage, &["not a valid topic name"]);
+    }
+    assert_fails(Topic::open(&connection(" "), "a", ""), Usage, &["--brokers is empty"]);
+}
+
+#[test]
+fn a_broker_that_is_down_is_unavailable() {
+    let cluster = MockCluster::new(1).unwrap();
+    cluster.broker_down(1).unwrap();
+    let brokers = cluster.bootstrap_servers();
+    let topic = Topic::open(&connection(&brokers), "events", "").unwrap();
+    assert_fails(topic.describe(), Unavailable, &["`events`", &brokers, "Connection refused"]);
+}
+
+#[test]
+fn a_broker_that_never_answers_is_unavailable_and_no_password_is_shown() {
+    let (_listener, brokers) = silent_broker();
+    let sasl = [("security.protocol", "sasl_plaintext"), ("sasl.mechanism", "PLAIN"), ("sasl.username", "bee")];
+    let connection =
+        Connection { brokers: brokers.clone(), ..with(&[&sasl[..], &[("sasl.password", "hunter2")]].concat()) };
+    let error = assert_fails(Topic::open(&connection, "events", "").unwrap().describe(), Unavailable, &[&brokers]);
+    assert!(!format!("{error:?}").contains("hunter2"), "{error}");
+}
+
+#[test]
+fn an_election_is_waited_out_and_a_denial_is_not() {
+    let cluster = MockCluster::new(1).unwrap();
+    cluster.create_topic("events", 1, 1).unwrap();
+    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
+    cluster
+        .request_errors(RDKafkaApiKey::ListOffsets, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION; 3]);
+    assert_eq!(topic.describe().unwrap().extents.len(), 1);
+    cluster.topic_error("events", RDKafkaRespErr::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED).unwrap();
+    assert_fails(topic.describe(), Failed, &["`events`", "authorization", "grant"]);
+}
+
+#[test]
+fn refused_settings_never_show_their_values() {
+    let secret = "hunter2-and-more";
+    let keys = ["sasl.passwrd", "ssl.key.password", "security.protocol", "fetch.max.bytes", "isolation.level", "debug"];
+    for key in keys {
+        let error = assert_fails(Topic::open(&with(&[(key, secret)]), "events", ""), Usage, &[key]);
+        assert!(!format!("{error:?}").contains("hunter2"), "{error}");
+    }
+    // Valid one by one, and refused only when the client is made.
+    let together = [("client.id", "hunter2"), ("security.protocol", "sasl_plaintext"), ("sasl.mechanism", secret)];
+    let error = assert_fails(Topic::open(&with(&together), "events", ""), Usage, &["refuses its settings", "***"]);
+    assert!(!error.to_string().contains("hunter2") && !error.to_string().contains("and-more"), "{error}");
+}
+
+#[test]
+fn settings_that_could_lose_or_repeat_records_cannot_be_changed() {
+    let changes = [
+        ("isolation.level", "read_uncommitted"),
+        ("auto.offset.reset", "latest"),
+        ("topic.auto.offset.reset", "earliest"),
+        ("auto.commit.enable", "true"),
+        ("enable.partition.eof", "false"),
+        ("metadata.broker.list", "other"),
+        ("group.id", "mine"),
+    ];
+    for (key, value) in changes {
+        assert_fails(with(&[(key, value)]).settings(&[]), Usage, &[&format!("-X {key} cannot be set")]);
+    }
+    let allowed = with(&[("isolation.level", "read_committed"), ("compression.type", "zstd")]);
+    let settings = allowed.settings(&[("compression.codec", "lz4".into())]).unwrap();
+    assert_eq!((settings.get("compression.codec"), settings.get("compression.type")), (Some("zstd"), None));
+}

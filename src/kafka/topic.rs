@@ -92,13 +92,19 @@ impl Topic {
 
     /// None if there is no such topic.
     pub fn identity(&self, patience: Duration) -> Result<Option<TopicIdentity>> {
-        self.ask("describe", patience, |timeout| match self.handle.topic_id(&self.name, timeout) {
-            Ok(topic_id) => {
-                let cluster_id = self.handle.cluster_id(timeout);
-                Ok(Some(TopicIdentity { name: self.name.clone(), cluster_id, topic_id }))
+        self.ask("describe", patience, |timeout| {
+            // Left to itself, librdkafka would wait for one particular broker, which may be the one that is down.
+            let metadata = self.handle.client().fetch_metadata(Some(&self.name), timeout).map_err(failure_of)?;
+            let ids = || metadata.brokers().iter().map(|broker| broker.id());
+            let broker = ids().find(|id| *id == metadata.orig_broker_id()).or_else(|| ids().next());
+            match self.handle.topic_id(&self.name, broker.ok_or(Code::BrokerNotAvailable)?, timeout) {
+                Ok(topic_id) => {
+                    let cluster_id = self.handle.cluster_id(timeout);
+                    Ok(Some(TopicIdentity { name: self.name.clone(), cluster_id, topic_id }))
+                }
+                Err(failure) if failure.code == Code::UnknownTopicOrPartition => Ok(None),
+                Err(failure) => Err(failure),
             }
-            Err(failure) if failure.code == Code::UnknownTopicOrPartition => Ok(None),
-            Err(failure) => Err(failure),
         })
     }
 

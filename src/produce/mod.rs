@@ -56,7 +56,7 @@ pub fn to_writer(payload: &Payload, record_bytes: usize, out: &mut dyn Write) ->
         let write_line = |record| out.write_all(batch.value(record)).and_then(|()| out.write_all(b"\n"));
         batch.records.iter().try_for_each(write_line).and_then(|()| out.flush()).map_err(|error| {
             is_closed = error.kind() == io::ErrorKind::BrokenPipe;
-            Error::failed(format!("cannot write the records: {error}"))
+            Error::failed(format!("cannot write the records: {error}")).next("check where the output goes")
         })?;
         count += batch.records.len() as u64;
         Ok(())

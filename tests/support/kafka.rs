@@ -90,10 +90,15 @@ impl Topic {
         topic
     }
 
-    /// Deletes the topic and creates an empty one under the same name.
-    pub fn recreate(&self, partitions: i32) {
+    /// Deletes the topic, and waits until it is gone.
+    pub fn delete(&self) {
         block_on(self.admin.delete_topics(&[&self.name], &admin_options())).unwrap().remove(0).unwrap();
         eventually("the topic to vanish", || self.partitions().is_empty());
+    }
+
+    /// Deletes the topic and creates an empty one under the same name.
+    pub fn recreate(&self, partitions: i32) {
+        self.delete();
         let new = NewTopic::new(&self.name, partitions, TopicReplication::Fixed(1));
         block_on(self.admin.create_topics([&new], &admin_options())).unwrap().remove(0).unwrap();
         self.await_partitions(partitions);

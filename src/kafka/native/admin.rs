@@ -14,13 +14,14 @@ type Positions = BTreeMap<SourcePartitionId, i64>;
 
 impl Handle {
     /// As Kafka's tools print it. None from brokers before 2.8.
-    pub fn topic_id(&self, topic: &str, timeout: Duration) -> Answer<Option<String>> {
+    pub fn topic_id(&self, topic: &str, broker: i32, timeout: Duration) -> Answer<Option<String>> {
         let name = c_string(topic)?;
         // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
         unsafe {
             let topics = sys::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
             let topics = Owned::new(topics, sys::rd_kafka_TopicCollection_destroy)?;
             let event = self.request(timeout, |client, options, queue| {
+                sys::rd_kafka_AdminOptions_set_broker(options, broker, std::ptr::null_mut(), 0);
                 sys::rd_kafka_DescribeTopics(client, topics.pointer(), options, queue);
             })?;
             let described = *first(answers(&event, sys::rd_kafka_DescribeTopics_result_topics))?;

@@ -1,0 +1,203 @@
+mod pipes;
+mod properties;
+mod resuming;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tempfile::TempDir;
+
+use super::*;
+use crate::error::ErrorKind::{Failed, Unavailable, Usage};
+use crate::events::Events;
+use crate::kafka::fixture::assert_fails;
+
+/// A folder of input files, and the positions that a table's log would hold for them.
+struct Loads {
+    folder: TempDir,
+    known: Positions,
+    options: ReadOptions,
+    allow_duplicates: bool,
+}
+
+impl Loads {
+    fn new() -> Self {
+        let options = ReadOptions { memory: 0, record_bytes: 4 << 20, limit: None, events: Events::default() };
+        Self { folder: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn append(&self, name: &str, content: impl AsRef<[u8]>) {
+        let mut file = fs::File::options().create(true).append(true).open(self.path(name)).unwrap();
+        file.write_all(content.as_ref()).unwrap();
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    fn open(&self, names: &[&str]) -> Result<FileSource> {
+        let inputs: Vec<_> = names.iter().map(|name| input(&self.path(name))).collect();
+        FileSource::open(&inputs, &self.known, self.allow_duplicates, &self.options)
+    }
+
+    /// Each record of one run as `LINE:VALUE`. The empty name is the whole folder.
+    fn load(&mut self, names: &[&str]) -> Result<Vec<String>> {
+        let mut source = self.open(names)?;
+        self.drain(&mut source)
+    }
+
+    fn drain(&mut self, source: &mut FileSource) -> Result<Vec<String>> {
+        let (mut batch, mut records) = (Batch::default(), Vec::new());
+        while source.read(&mut batch)? != Read::End {
+            records.extend(described(&batch));
+            self.commit(source);
+        }
+        self.commit(source);
+        Ok(records)
+    }
+
+    fn commit(&mut self, source: &mut FileSource) {
+        let Consumed::Files(spans) = source.take_consumed().unwrap() else { return };
+        for span in spans {
+            assert_eq!(self.known.insert(span.uri, span.to), span.from);
+        }
+    }
+}
+
+const NOTHING: [&str; 0] = [];
+
+fn input(path: &Path) -> FileInput {
+    FileInput::Path(Location::local(path).unwrap())
+}
+
+fn described(batch: &Batch) -> Vec<String> {
+    batch.records.iter().map(|it| format!("{}:{}", it.offset, String::from_utf8_lossy(batch.value(it)))).collect()
+}
+
+fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(content.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn load_one(name: &str, content: impl AsRef<[u8]>) -> Result<Vec<String>> {
+    let mut loads = Loads::new();
+    loads.write(name, content);
+    loads.load(&[name])
+}
+
+#[test]
+fn marks_line_endings_and_empty_rows_are_dropped_and_lines_keep_their_numbers() {
+    let content = "\u{FEFF}{\"a\":1}\r\n\r\n\n \t\n\u{FEFF}{\"a\":\"é\"}\nbroken\n{\"a\":3}";
+    assert_eq!(load_one("a", content).unwrap(), [r#"1:{"a":1}"#, r#"5:{"a":"é"}"#, "6:broken", r#"7:{"a":3}"#]);
+    for empty in ["", "\n", "\u{FEFF}", "\u{FEFF}\r\n"] {
+        assert_eq!(load_one("a", empty).unwrap(), NOTHING);
+    }
+}
+
+#[test]
+fn folders_are_read_in_name_order_with_nothing_hidden_and_nothing_twice() {
+    let mut loads = Loads::new();
+    for name in ["in/b", "in/a/z", "in/c d%20", "in/.hidden", "in/_SUCCESS", "in/_tmp/x", "_named"] {
+        loads.write(name, format!("{name}\n"));
+    }
+    std::os::unix::fs::symlink(loads.path("in/b"), loads.path("in/link")).unwrap();
+    std::os::unix::fs::symlink(loads.path("in"), loads.path("in/loop")).unwrap();
+    let names = ["_named", "in", "in/b"];
+    assert_eq!(loads.open(&names).unwrap().total(), Some(29));
+    assert_eq!(loads.load(&names).unwrap(), ["1:_named", "1:in/a/z", "1:in/b", "1:in/c d%20"]);
+    assert_eq!(loads.load(&["in/link"]).unwrap(), NOTHING);
+}
+
+#[test]
+fn a_missing_file_is_refused_before_any_is_read() {
+    let loads = Loads::new();
+    loads.write("a", "{}\n");
+    assert_fails(loads.open(&["a", "absent"]), Usage, &["no file or folder", "absent"]);
+}
+
+#[test]
+fn a_file_replaced_after_the_listing_is_not_read_under_its_old_position() {
+    let mut loads = Loads::new();
+    loads.write("a", "{}\n");
+    loads.write("b", "{}\n");
+    let mut source = loads.open(&["a"]).unwrap();
+    loads.rename("b", "a");
+    assert_fails(loads.drain(&mut source), Unavailable, &["moved or deleted"]);
+}
+
+#[test]
+fn every_gzip_member_is_read() {
+    let members = [gzip("a\nb"), gzip(""), gzip("c\nd\n")].concat();
+    assert_eq!(load_one("a.json.GZ", members).unwrap(), ["1:a", "2:bc", "3:d"]);
+}
+
+#[test]
+fn gzip_that_is_cut_short_or_damaged_is_an_error() {
+    let whole = gzip("{\"a\":1}\n".repeat(20));
+    for length in 0..whole.len() {
+        assert_fails(load_one("a.gz", &whole[..length]), Failed, &["a.gz is cut short"]);
+    }
+    let mut wrong_checksum = whole.clone();
+    wrong_checksum[whole.len() - 6] ^= 1;
+    for content in [wrong_checksum, b"{\"this is\":\"not packed\"}\n".to_vec()] {
+        assert_fails(load_one("a.gz", content), Failed, &["a.gz is not valid gzip"]);
+    }
+}
+
+#[test]
+fn files_that_are_not_json_lines_are_refused_with_the_cause() {
+    let utf16 = |order: fn(u16) -> [u8; 2]| "\u{FEFF}{}\n".encode_utf16().flat_map(order).collect::<Vec<_>>();
+    let long_array = format!("[{}{{}}]", "{\"a\":1},".repeat(700_000));
+    let files: [(&[u8], &str); 9] = [
+        (&utf16(u16::to_le_bytes), "UTF-16"),
+        (&utf16(u16::to_be_bytes), "UTF-16"),
+        (&gzip("{}\n"), "packed with gzip"),
+        (b"[{\"a\":1},{\"a\":2}]\n", "one JSON array"),
+        (b"\xEF\xBB\xBF[\n{\"a\":1},\n{\"a\":2}\n]", "one JSON array"),
+        (long_array.as_bytes(), "one JSON array"),
+        (b"{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n", "span several lines"),
+        (b"\n{\r\n  \"a\": 1\r\n}", "span several lines"),
+        (b"{\"a\":1}\r{\"a\":2}\r", "bare carriage return"),
+    ];
+    for (content, cause) in files {
+        assert_fails(load_one("events", content), Usage, &["events is not JSON Lines", cause]);
+    }
+}
+
+#[test]
+fn a_broken_first_line_is_only_a_record() {
+    for first in ["{\"a\":", "[1,2]", "[", "{\"a\":[", "\"text"] {
+        assert_eq!(load_one("a", format!("{first}\n{{}}\n{{}}\n")).unwrap(), [&format!("1:{first}"), "2:{}", "3:{}"]);
+    }
+}
+
+#[test]
+fn a_line_at_the_limit_is_read_and_a_longer_one_stops_the_read_before_it() {
+    for limit in [10, 3 << 20] {
+        let mut loads = Loads::new();
+        loads.options.record_bytes = limit;
+        loads.write("a", format!("\u{FEFF}{}\r\n{}\nz\n", "x".repeat(limit), "y".repeat(limit + 1)));
+        assert_fails(loads.load(&["a"]), Failed, &["line 2 of file:", &format!("{limit} bytes"), "--max-record-size"]);
+        loads.options.record_bytes += 1;
+        assert_eq!(loads.load(&["a"]).unwrap(), [format!("2:{}", "y".repeat(limit + 1)), "3:z".into()]);
+    }
+}
+
+#[test]
+fn a_line_with_no_end_is_refused_without_reading_on() {
+    let (mut lines, mut batch) = (Lines::new("endless".into(), Box::new(io::repeat(b'x'))), Batch::default());
+    assert_fails(lines.read(&mut batch, 1, 3 << 20), Failed, &["line 1 of endless"]);
+    assert!(batch.bytes.len() <= 4 << 20);
+}

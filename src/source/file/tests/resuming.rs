@@ -1,0 +1,161 @@
+//! Later runs over files that have grown, changed or moved.
+
+use super::*;
+use crate::kafka::fixture::{Stack, unique_name};
+
+#[test]
+fn a_grown_file_resumes_and_an_unchanged_one_is_not_opened() {
+    for (name, pack) in [("a", (|text| text.into()) as fn(&str) -> Vec<u8>), ("a.gz", |text| gzip(text))] {
+        let mut loads = Loads::new();
+        loads.write(name, pack("a\nb\n"));
+        assert_eq!(loads.load(&[name]).unwrap(), ["1:a", "2:b"]);
+        let mut unchanged = loads.open(&[name]).unwrap();
+        assert_eq!((unchanged.total(), unchanged.read(&mut Batch::default()).unwrap()), (Some(0), Read::End));
+        assert!(unchanged.take_consumed().unwrap().is_empty());
+        loads.append(name, pack("c\n"));
+        assert_eq!(loads.load(&[name]).unwrap(), ["3:c"]);
+    }
+}
+
+#[test]
+fn a_rewritten_file_is_refused_unless_duplicates_are_allowed() {
+    for rewritten in ["a\nX\nc\n", "a\n", ""] {
+        let mut loads = Loads::new();
+        loads.write("f", "a\nb\n");
+        loads.load(&["f"]).unwrap();
+        loads.write("f", rewritten);
+        assert_fails(loads.load(&["f"]), Failed, &["/f no longer begins with the 4 bytes", "--allow-duplicates"]);
+        loads.allow_duplicates = true;
+        assert_eq!(loads.load(&["f"]).unwrap().len(), rewritten.lines().count());
+        loads.append("f", "d\n");
+        assert_eq!(loads.load(&["f"]).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_file_replaced_by_a_longer_copy_resumes() {
+    let mut loads = Loads::new();
+    loads.write("f", "a\n");
+    loads.load(&["f"]).unwrap();
+    loads.write("new", "a\nb\n");
+    loads.rename("new", "f");
+    assert_eq!(loads.load(&["f"]).unwrap(), ["2:b"]);
+}
+
+#[test]
+fn an_unfinished_last_line_is_handed_out_once_and_again_when_it_has_grown() {
+    let mut loads = Loads::new();
+    let mut grow = |more: &str| {
+        loads.append("f", more);
+        loads.load(&["f"]).unwrap()
+    };
+    assert_eq!(grow("{}\n{\"a\":"), ["1:{}", "2:{\"a\":"]);
+    assert_eq!(grow(""), NOTHING);
+    assert_eq!(grow("1}"), ["2:{\"a\":1}"]);
+    assert_eq!(grow("\n{\"b\""), ["3:{\"b\""]);
+    assert_eq!(grow("\r\n{}\n"), ["4:{}"]);
+}
+
+#[test]
+fn an_unfinished_last_line_that_is_mended_in_place_is_read() {
+    let mut loads = Loads::new();
+    loads.write("f", "{}\n{\"a\":1]");
+    loads.load(&["f"]).unwrap();
+    loads.write("f", "{}\n{\"a\":1}\n");
+    assert_eq!(loads.load(&["f"]).unwrap(), ["2:{\"a\":1}"]);
+}
+
+#[test]
+fn rotation_repeats_and_loses_nothing() {
+    let mut loads = Loads::new();
+    loads.write("log", "a\n");
+    loads.load(&[""]).unwrap();
+    loads.append("log", "b\n");
+    loads.rename("log", "log.1");
+    loads.write("log", "c\n");
+    assert_fails(loads.load(&["log"]), Failed, &["name the renamed file too"]);
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:c", "2:b"]);
+
+    loads.rename("log.1", "log.2");
+    loads.rename("log", "log.1");
+    loads.write("log", "c\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:c"]);
+    assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+}
+
+#[test]
+fn a_loaded_file_that_is_packed_keeps_its_position() {
+    let mut loads = Loads::new();
+    loads.write("log.1", "a\n");
+    loads.write("log", "b\n");
+    loads.load(&[""]).unwrap();
+    loads.write("log.2.gz", gzip("a\nlate\n"));
+    loads.write("other.gz", gzip("c\n"));
+    loads.rename("log", "log.1");
+    assert_eq!(loads.load(&[""]).unwrap(), ["2:late", "1:c"]);
+
+    loads.rename("log.2.gz", "log.3.gz");
+    loads.write("log.2.gz", gzip("b\n"));
+    fs::remove_file(loads.path("log.1")).unwrap();
+    assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+}
+
+#[test]
+fn a_renamed_file_with_other_content_is_a_new_file() {
+    let mut loads = Loads::new();
+    loads.write("old", "a\n");
+    loads.load(&[""]).unwrap();
+    loads.rename("old", "new");
+    loads.write("new", "b\nc\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:b", "2:c"]);
+}
+
+#[test]
+fn a_hard_link_shares_what_was_read() {
+    let mut loads = Loads::new();
+    loads.write("f", "a\n");
+    loads.load(&["f"]).unwrap();
+    fs::hard_link(loads.path("f"), loads.path("g")).unwrap();
+    loads.append("f", "b\n");
+    assert_eq!(loads.load(&["g"]).unwrap(), ["2:b"]);
+    assert_eq!(loads.load(&["f"]).unwrap(), NOTHING);
+}
+
+#[test]
+fn a_run_that_dies_after_any_batch_of_a_large_file_resumes_exactly() {
+    let mut loads = Loads::new();
+    let line = |number: usize| format!("{number}{}", "x".repeat(number % 200));
+    loads.write("f", (1..=40_000).map(|number| line(number) + "\n").collect::<String>());
+    let (mut records, mut batch, mut runs) = (Vec::new(), Batch::default(), 0);
+    loop {
+        let mut source = loads.open(&["f"]).unwrap();
+        if source.read(&mut batch).unwrap() == Read::End {
+            break;
+        }
+        records.extend(described(&batch));
+        loads.commit(&mut source);
+        source.read(&mut batch).unwrap();
+        runs += 1;
+    }
+    assert!(runs > 3);
+    assert!(records.into_iter().eq((1..=40_000).map(|number| format!("{number}:{}", line(number)))));
+}
+
+#[test]
+fn a_folder_on_hdfs_is_read_and_resumed() {
+    let folder: Location = format!("{}/tmp/{}", Stack::shared().hdfs(), unique_name("input")).parse().unwrap();
+    let (hdfs, mut loads) = (storage::for_table(&folder).unwrap(), Loads::new());
+    let mut load = |location: &Location| {
+        let mut source = FileSource::open(&[FileInput::Path(location.clone())], &loads.known, false, &loads.options)?;
+        loads.drain(&mut source)
+    };
+    for (name, content) in [("a", b"a\n".to_vec()), ("sub/b.gz", gzip("b\n")), ("_SUCCESS", b"x\n".to_vec())] {
+        hdfs.put(&folder.join(name), &content).unwrap();
+    }
+    assert_eq!(load(&folder).unwrap(), ["1:a", "1:b"]);
+    hdfs.put(&folder.join("a"), b"a\nc\n").unwrap();
+    assert_eq!(load(&folder.join("a")).unwrap(), ["2:c"]);
+    assert_eq!(load(&folder).unwrap(), NOTHING);
+    assert_fails(load(&folder.join("absent")), Usage, &["no file or folder", "absent"]);
+    ["a", "sub/b.gz", "sub", "_SUCCESS", ""].iter().for_each(|name| hdfs.delete(&folder.join(name)).unwrap());
+}

@@ -1,0 +1,197 @@
+mod faults;
+mod log_shapes;
+
+use std::ops::Range;
+
+use super::*;
+use crate::events::Events;
+use crate::kafka::fixture::*;
+
+const FOR_EVER: i64 = i64::MAX;
+
+fn options() -> ReadOptions {
+    ReadOptions { memory: 32 << 20, record_bytes: 4 << 20, limit: None, events: Events::default() }
+}
+
+fn offsets(spans: &[(i32, Range<i64>)]) -> Offsets {
+    let mut offsets = Offsets::new();
+    spans.iter().for_each(|(id, range)| offsets.entry(*id).or_default().insert(range.clone()));
+    offsets
+}
+
+/// Values that name the offsets at which they land in a new source partition.
+fn numbered(range: Range<i64>) -> impl Iterator<Item = String> {
+    range.map(|number| number.to_string())
+}
+
+/// A source, and all that it has handed out.
+struct Reader {
+    source: KafkaSource,
+    batch: Batch,
+    records: Vec<(i32, i64, String)>,
+    tombstones: u64,
+}
+
+impl Reader {
+    fn open(topic: &TestTopic, wanted: &[(i32, Range<i64>)]) -> Self {
+        Self::open_with(&topic.brokers, &topic.name, offsets(wanted), &options())
+    }
+
+    fn open_with(brokers: &str, name: &str, wanted: Offsets, options: &ReadOptions) -> Self {
+        let identity = Topic::open(&connection(brokers), name, "").unwrap().describe().unwrap().identity;
+        let source = KafkaSource::open(&connection(brokers), identity, wanted, options).unwrap();
+        Self { source, batch: Batch::default(), records: Vec::new(), tombstones: 0 }
+    }
+
+    fn step(&mut self) -> Result<Read> {
+        let read = self.source.read(&mut self.batch)?;
+        let batch = &self.batch;
+        let text = |record| String::from_utf8(batch.value(record).into()).unwrap();
+        self.records.extend(batch.records.iter().map(|record| (record.source_partition, record.offset, text(record))));
+        self.tombstones += batch.tombstones;
+        Ok(read)
+    }
+
+    /// Reads to the end or the first error.
+    fn finish(&mut self) -> Result<()> {
+        let mut last = Ok(Read::Idle);
+        eventually("the end of the read", || {
+            last = self.step();
+            while matches!(last, Ok(Read::Batch { .. })) {
+                last = self.step();
+            }
+            !matches!(last, Ok(Read::Idle))
+        });
+        last.map(drop)
+    }
+
+    fn read_until(&mut self, count: usize) {
+        eventually("records", || self.step().map(|_| self.records.len() >= count).unwrap());
+    }
+
+    fn consumed(&mut self) -> Offsets {
+        let Consumed::Kafka { offsets, .. } = self.source.take_consumed().unwrap() else { panic!("not Kafka's") };
+        offsets
+    }
+
+    fn values(&self) -> Vec<&str> {
+        self.records.iter().map(|(_, _, value)| value.as_str()).collect()
+    }
+
+    fn offsets(&self) -> Vec<i64> {
+        self.records.iter().map(|(_, offset, _)| *offset).collect()
+    }
+}
+
+#[test]
+fn every_codec_is_read() {
+    let topic = TestTopic::create("codecs", 1);
+    let mut sent = Vec::new();
+    for codec in ["gzip", "snappy", "lz4", "zstd"] {
+        let values: Vec<_> = (0..10).map(|row| format!("{row} {}", codec.repeat(200))).collect();
+        topic.produce_compressed(codec, values.clone());
+        sent.extend(values);
+    }
+    let mut reader = Reader::open(&topic, &[(0, 0..40)]);
+    reader.finish().unwrap();
+    assert_eq!(reader.values(), sent);
+    assert_eq!((reader.source.total(), reader.consumed()), (Some(40), offsets(&[(0, 0..40)])));
+    assert_eq!((reader.step().unwrap(), reader.consumed()), (Read::End, Offsets::new()));
+}
+
+#[test]
+fn keys_headers_and_timestamps_stay_with_their_records() {
+    let topic = TestTopic::create("envelopes", 1);
+    let keyed = Sent::from("b").key("k").header("h", "1").header("h", "");
+    topic.produce([Sent::from("a").timestamp(7), keyed.timestamp(8), Sent::from("c").timestamp(9)]);
+    let (mut reader, mut seen) = (Reader::open(&topic, &[(0, 0..3)]), Vec::new());
+    while reader.step().unwrap() != Read::End {
+        let batch = &reader.batch;
+        assert!(batch.is_kafka && *batch.source == *topic.name);
+        assert!(batch.envelopes.is_empty() || batch.envelopes.len() == batch.records.len());
+        let text = |range: Range<usize>| String::from_utf8_lossy(&batch.bytes[range]).into_owned();
+        for (index, record) in batch.records.iter().enumerate() {
+            let envelope = batch.envelopes.get(index).cloned().unwrap_or_default();
+            let headers: Vec<_> = envelope.headers.into_iter().map(|(name, it)| (text(name), it.map(text))).collect();
+            seen.push(format!("{:?} {:?} {headers:?}", record.timestamp, envelope.key.map(text)));
+        }
+    }
+    assert_eq!(
+        seen,
+        ["Some(7) None []", r#"Some(8) Some("k") [("h", Some("1")), ("h", Some(""))]"#, "Some(9) None []"]
+    );
+}
+
+#[test]
+fn only_wanted_offsets_are_read_across_short_and_long_holes() {
+    let topic = TestTopic::create("holes", 3);
+    topic.produce(numbered(0..40_000));
+    topic.produce([1, 2].into_iter().flat_map(|id| numbered(0..5).map(move |it| Sent::from(it).partition(id))));
+    let wanted = [(0, 2..4), (0, 5..6), (0, 15_000..15_002), (0, 15_010..15_011), (0, 39_998..39_999), (1, 1..4)];
+    let mut reader = Reader::open(&topic, &wanted);
+    reader.finish().unwrap();
+    let each = |(id, range): &(i32, Range<i64>)| range.clone().map(|at| (*id, at, at.to_string())).collect::<Vec<_>>();
+    reader.records.sort_by_key(|(id, ..)| *id);
+    assert_eq!(reader.records, wanted.iter().flat_map(each).collect::<Vec<_>>());
+    assert_eq!(reader.consumed(), offsets(&wanted));
+}
+
+#[test]
+fn consumed_offsets_are_those_handed_out_at_every_cut() {
+    let topic = TestTopic::create("cuts", 4);
+    topic.produce((0..8000).map(|number| Sent::from(format!("{number:01000}")).partition(number % 4)));
+    let wanted = offsets(&[(0, 0..2000), (1, 0..2000), (2, 0..2000), (3, 0..2000)]);
+    let small = ReadOptions { memory: 4 << 20, ..options() };
+    let mut reader = Reader::open_with(&topic.brokers, &topic.name, wanted, &small);
+    let (mut count, mut progressed) = (0, 0);
+    loop {
+        match reader.step().unwrap() {
+            Read::Batch { progress } => progressed += progress,
+            Read::Idle => {}
+            Read::End => break,
+        }
+        let handed_out: Vec<_> = reader.records.drain(..).map(|(id, offset, _)| (id, offset..offset + 1)).collect();
+        assert_eq!(reader.consumed(), offsets(&handed_out));
+        assert!(reader.batch.bytes.len() <= BATCH_BYTES + 1000);
+        count += handed_out.len();
+    }
+    assert_eq!((count, progressed), (8000, 8000));
+}
+
+#[test]
+fn a_limit_counts_tombstones_and_leaves_the_rest_unconsumed() {
+    let topic = TestTopic::create("limit", 1);
+    topic.produce([Sent::from("a"), Sent::tombstone(), Sent::from("b"), Sent::from("c")]);
+    for (limit, values, end) in [(0, &[][..], 0), (2, &["a"], 2), (3, &["a", "b"], 3), (9, &["a", "b", "c"], 4)] {
+        let options = ReadOptions { limit: Some(limit), ..options() };
+        let mut reader = Reader::open_with(&topic.brokers, &topic.name, offsets(&[(0, 0..4)]), &options);
+        reader.finish().unwrap();
+        assert_eq!(reader.values(), values);
+        assert_eq!(reader.consumed().remove(&0).unwrap_or_default(), Intervals::from(0..end));
+    }
+}
+
+#[test]
+fn following_idles_and_then_hands_out_new_records() {
+    let topic = TestTopic::create("follow", 2);
+    topic.produce(["a"]);
+    let mut reader = Reader::open(&topic, &[(0, 0..FOR_EVER), (1, 0..FOR_EVER)]);
+    reader.read_until(1);
+    assert_eq!((reader.source.total(), reader.consumed()), (None, offsets(&[(0, 0..1)])));
+    // Long enough for the silent topic to be looked up.
+    (0..25).for_each(|_| assert_eq!(reader.step().unwrap(), Read::Idle));
+    topic.produce([Sent::from("b").partition(1)]);
+    reader.read_until(2);
+    assert_eq!((reader.consumed(), reader.values()), (offsets(&[(1, 0..1)]), vec!["a", "b"]));
+}
+
+#[test]
+fn wanting_nothing_needs_no_broker() {
+    let (listener, brokers) = silent_broker();
+    let identity = TopicIdentity { name: "events".into(), cluster_id: None, topic_id: None };
+    let mut source = KafkaSource::open(&connection(&brokers), identity, offsets(&[(0, 5..5)]), &options()).unwrap();
+    assert_eq!(source.read(&mut Batch::default()).unwrap(), Read::End);
+    assert!(source.take_consumed().unwrap().is_empty());
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+}
