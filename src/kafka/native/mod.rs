@@ -26,7 +26,8 @@ pub struct Failure {
 
 impl From<RDKafkaErrorCode> for Failure {
     fn from(code: RDKafkaErrorCode) -> Self {
-        Self { code, cause: code.to_string() }
+        let is_timeout = code == RDKafkaErrorCode::OperationTimedOut;
+        Self { code, cause: if is_timeout { "no broker answered in time".into() } else { code.to_string() } }
     }
 }
 
