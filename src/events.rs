@@ -1,6 +1,7 @@
 //! Typed events, from which callers make logs, progress and metrics.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Something that happened during a command.
 #[derive(Clone, Debug)]
@@ -48,6 +49,24 @@ impl Events {
     /// Sends every event to `listener`, which may be called from several threads.
     pub fn new(listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         Self(Arc::new(listener))
+    }
+
+    /// Drops notices and warnings that were given before, for work that is tried again and again.
+    pub(crate) fn without_repeats(&self) -> Self {
+        const REMEMBERED: usize = 1000;
+        let (listener, given) = (self.clone(), Mutex::new(HashSet::new()));
+        Self::new(move |event| {
+            if let Event::Notice(text) | Event::Warning(text) = event {
+                let mut given = given.lock().unwrap_or_else(PoisonError::into_inner);
+                if given.len() == REMEMBERED {
+                    given.clear();
+                }
+                if !given.insert(text.clone()) {
+                    return;
+                }
+            }
+            (listener.0)(event);
+        })
     }
 
     pub(crate) fn emit(&self, event: Event) {

@@ -1,12 +1,29 @@
 //! Loads Kafka topics and JSON Lines files into Hive tables, each row once.
+//!
+//! Each command of the `beekeep` program is a function here, and takes the same [`Settings`]:
+//!
+//! ```
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let warehouse = folder.path().to_str().ok_or("not UTF-8")?;
+//! let settings = beekeep::Settings::new([("file", "examples/events.jsonl"), ("warehouse", warehouse)])?;
+//! let report = beekeep::load(&settings, &beekeep::Control::default())?;
+//! assert_eq!(report.tables[0].table, "default.events");
+//! # Ok(())
+//! # }
+//! ```
 
+mod ambient;
 mod catalog;
+mod config;
+mod control;
 mod decode;
 mod error;
 mod events;
 mod format;
 mod kafka;
 mod log;
+mod maintain;
 mod memory;
 mod model;
 mod partition;
@@ -18,5 +35,10 @@ mod table;
 #[cfg(test)]
 mod testing;
 
+pub use config::{Setting, Settings};
+pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
+pub use maintain::{Report, ddl, rejects, repair, reset, seek, status, verify, wait};
+pub use pipeline::{LoadReport, TableLoad, load};
+pub use produce::produce;

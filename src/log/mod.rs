@@ -1,1 +1,22 @@
-//! log
+//! The commit log: numbered, immutable entries that are the one authority on what a table holds.
+//!
+//! Creating entry N+1 only if it is absent is the one atomic step. [`State::check`] says what may be in it.
+
+mod action;
+mod entry;
+mod files;
+mod ledger;
+mod positions;
+mod reader;
+pub mod safeguards;
+mod state;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use action::*;
+use entry::{Entry, Stored};
+pub use ledger::{Commit, Ledger};
+pub use positions::{Positions, TopicPosition};
+pub use state::{HivePartitionState, Pending, Refusal, State};
+pub use writer::Log;

@@ -110,6 +110,12 @@ pub struct Period {
     pub end: Millis,
 }
 
+impl Period {
+    pub fn contains(self, other: Self) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+}
+
 /// The name of a Hive partition, which is also its default folder: `dt=2014-01-10/site=a%2Fb`.
 /// A table without partitions has one, whose name is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,1 +1,149 @@
-//! table
+//! The one place that orders claim, commit, publish, register and signal.
+//!
+//! Hive reads whatever lies in a partition's folder, so files are shown only after the log has taken them. All that
+//! follows the commit can be done again, by any run.
+
+mod claim;
+mod clean;
+mod commit;
+mod definition;
+mod file_name;
+mod inherit;
+mod publish;
+mod seal;
+#[cfg(test)]
+mod simulation;
+mod statistics;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use claim::HeldClaim;
+pub use commit::Contribution;
+pub use definition::TABLE_ID_PROPERTY;
+pub use statistics::{KnownFiles, Listing};
+
+use crate::ambient::Ambient;
+use crate::catalog::{Catalog, CatalogPartition};
+use crate::error::{Error, Result};
+use crate::events::Events;
+use crate::log::{Action, Epoch, Ledger, Log, State};
+use crate::model::{Definition, HivePartitionName, Location, RejectsFile, TableName};
+use crate::storage::{Download, Storage};
+
+const OWN_FOLDER: &str = ".beekeep";
+
+/// Where a table is, and the services that reach it.
+#[derive(Clone)]
+pub struct Site {
+    pub name: TableName,
+    pub location: Location,
+    pub storage: Arc<dyn Storage>,
+    /// With none, the log is the only catalog.
+    pub catalog: Option<Arc<dyn Catalog>>,
+    pub ambient: Arc<dyn Ambient>,
+    pub events: Events,
+    /// The flags that lead a command to this table.
+    pub flags: String,
+}
+
+impl Site {
+    /// A command line about this table, for a message. `arguments` begins with the command's name.
+    pub fn command(&self, arguments: &str) -> String {
+        format!("`beekeep {arguments} {}`", self.flags)
+    }
+
+    fn own_folder(&self) -> Location {
+        self.location.join(OWN_FOLDER)
+    }
+
+    fn staging_root(&self) -> Location {
+        self.own_folder().join("staging")
+    }
+
+    pub fn staging(&self, epoch: Epoch) -> Location {
+        self.staging_root().join(&epoch.to_string())
+    }
+
+    pub fn rejects_folder(&self) -> Location {
+        self.own_folder().join("rejects")
+    }
+}
+
+pub struct Table {
+    pub site: Site,
+    log: Log,
+}
+
+/// The folders of Hive partitions: where the metastore says, else the default ones.
+pub struct Folders<'a> {
+    table: &'a Location,
+    pub registered: BTreeMap<HivePartitionName, CatalogPartition>,
+}
+
+impl<'a> Folders<'a> {
+    fn new(table: &'a Location, partitions: Vec<CatalogPartition>) -> Self {
+        Self { table, registered: partitions.into_iter().map(|partition| (partition.name.clone(), partition)).collect() }
+    }
+
+    pub fn of(&self, name: &HivePartitionName) -> Location {
+        self.registered.get(name).map_or_else(|| self.table.join(name.as_str()), |known| known.location.clone())
+    }
+}
+
+impl Table {
+    /// Reads the log, and changes nothing.
+    pub fn open(site: Site) -> Result<Self> {
+        let log = Log::open(site.storage.clone(), site.own_folder(), site.ambient.clone())?;
+        Ok(Self { site, log })
+    }
+
+    pub fn state(&self) -> &State {
+        self.log.state()
+    }
+
+    pub fn refresh(&mut self) -> Result<()> {
+        self.log.refresh()
+    }
+
+    pub fn ledger(&self) -> Result<Ledger> {
+        self.log.ledger()
+    }
+
+    /// Whether there is a log, however damaged.
+    pub fn exists(site: &Site) -> Result<bool> {
+        Ok(site.storage.list(&site.own_folder())?.is_some())
+    }
+
+    pub fn definition(&self) -> Result<&Definition> {
+        self.state().definition.as_ref().ok_or_else(|| {
+            Error::usage(format!("beekeep has loaded no table {} at {}", self.site.name, self.site.location))
+                .next("check --table, and --metastore or --warehouse; `beekeep load` makes a table")
+        })
+    }
+
+    pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders<'_>> {
+        let catalog = self.site.catalog.as_ref().filter(|_| !names.is_empty());
+        let registered = catalog.map(|catalog| catalog.partitions(&self.site.name, names)).transpose()?;
+        Ok(Folders::new(&self.site.location, registered.unwrap_or_default()))
+    }
+
+    pub fn open_rejects(&self, file: &RejectsFile) -> Result<Box<dyn Download>> {
+        let published = self.site.rejects_folder().join(&file.handle);
+        let pending = self.state().pending.values().filter(|pending| pending.rejects.as_ref() == Some(file));
+        let staged = pending.map(|pending| self.site.staging(pending.epoch).join(&file.handle));
+        for location in staged.chain([published.clone()]) {
+            if let Some(download) = self.site.storage.open(&location)? {
+                return Ok(download);
+            }
+        }
+        Err(Error::failed(format!("{published}, which held {} rejects, is missing", file.records))
+            .next(format!("restore it, or forget all rejects with {}", self.site.command("rejects --purge --older-than 0s"))))
+    }
+
+    /// Commits actions that need no files of their own.
+    pub fn record(&mut self, claim: Option<&HeldClaim>, actions: Vec<Action>) -> Result<()> {
+        self.log.commit(claim.map(|claim| claim.epoch), actions)??;
+        self.log.tidy()
+    }
+}

@@ -1,0 +1,249 @@
+//! Settings, validated all at once.
+
+mod file;
+mod given;
+mod list;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::time::Duration;
+
+use given::Given;
+pub use list::Setting;
+pub use values::{Place, Tolerance};
+use values::{choice, duration, number, size, switch, text};
+
+use crate::error::{Error, Result};
+use crate::memory::MemoryBudget;
+use crate::model::{
+    Column, FileFormat, Limits, Location, MAX_TYPE_DEPTH, OnMissingTime, PartitionKey, TableName, Zone,
+    check_time_format,
+};
+use crate::partition::parse_keys;
+
+/// What a command is to do. It has no `Debug`, since it may hold passwords.
+#[derive(Clone)]
+pub struct Settings {
+    pub(crate) source: SourceSettings,
+    pub(crate) table: Option<TableName>,
+    pub(crate) metastore: Vec<String>,
+    pub(crate) warehouse: Option<Location>,
+    pub(crate) shape: Shape,
+    pub(crate) span: Span,
+    pub(crate) batches: Batches,
+    pub(crate) memory: MemoryBudget,
+    pub(crate) threads: Option<usize>,
+    pub(crate) limits: Limits,
+    pub(crate) task: Task,
+    given: Given,
+}
+
+#[derive(Clone)]
+pub struct SourceSettings {
+    pub brokers: Option<String>,
+    pub topic: Option<String>,
+    pub kafka_properties: Vec<(String, String)>,
+    /// None stands for standard input.
+    pub files: Vec<Option<Location>>,
+    pub source_id: Option<String>,
+}
+
+/// What is None here is as the table remembers it.
+#[derive(Clone)]
+pub struct Shape {
+    pub format: Option<FileFormat>,
+    pub columns: Option<Vec<Column>>,
+    pub evolve: Option<bool>,
+    pub kafka_columns: bool,
+    pub time_field: Option<String>,
+    pub time_format: Option<String>,
+    pub zone: Option<Zone>,
+    pub keys: Option<Vec<PartitionKey>>,
+    pub on_missing_time: OnMissingTime,
+}
+
+#[derive(Clone)]
+pub struct Span {
+    pub follow: bool,
+    pub start: Option<Place>,
+    pub until: Option<Place>,
+    pub limit: Option<u64>,
+    pub backfill: bool,
+    pub allow_duplicates: bool,
+    pub skip_expired: bool,
+}
+
+#[derive(Clone)]
+pub struct Batches {
+    pub flush_interval: Duration,
+    pub file_size: u64,
+    pub lateness: Duration,
+    pub claim_timeout: Duration,
+    pub max_rejects: Tolerance,
+    pub max_defaulted: Tolerance,
+}
+
+/// The settings of commands other than `load`.
+#[derive(Clone)]
+pub struct Task {
+    pub dry_run: bool,
+    pub deep: bool,
+    pub partition: Option<String>,
+    pub timeout: Option<Duration>,
+    pub replay: bool,
+    pub purge: bool,
+    pub older_than: Option<Duration>,
+    pub generate: Option<u64>,
+    pub seed: u64,
+    pub partitions: Option<i32>,
+    pub stdout: bool,
+}
+
+impl Settings {
+    /// Takes the names of [`Setting::all`] with values as the command line has them. The file that `config` names
+    /// gives the settings that are not among them. The error lists every problem.
+    pub fn new(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Result<Self> {
+        let settings = Self::read(Given::new(pairs.into_iter().map(|(name, value)| (name.into(), value.into()))));
+        let mut problems = settings.given.problems.clone();
+        if problems.is_empty() {
+            problems.extend(settings.conflicts().map(String::from));
+        }
+        let message = match problems.as_slice() {
+            [] => return Ok(settings),
+            [problem] => problem.clone(),
+            _ => format!("{} settings are wrong:\n  {}", problems.len(), problems.join("\n  ")),
+        };
+        Err(Error::usage(message).next("see the command's --help"))
+    }
+
+    fn read(mut given: Given) -> Self {
+        given.value("input", |value| choice(value, &[("json", ())]));
+        let metastore = given.optional("metastore", text).unwrap_or_default();
+        Self {
+            source: SourceSettings::read(&mut given),
+            table: given.optional("table", str::parse),
+            metastore: metastore.split_terminator(',').map(|uri| uri.trim().into()).collect(),
+            warehouse: given.optional("warehouse", str::parse),
+            shape: Shape::read(&mut given),
+            span: Span::read(&mut given),
+            batches: Batches::read(&mut given),
+            memory: MemoryBudget::new(given.value("memory", |value| size(value, MemoryBudget::MINIMUM))),
+            threads: given.optional("threads", |value| number(value, 1..=1024)),
+            limits: Limits {
+                record_bytes: given.value("max-record-size", |value| size(value, 1)),
+                depth: given.value("max-depth", |value| number(value, 1..=MAX_TYPE_DEPTH)),
+                columns: given.value("max-columns", |value| number(value, 1..=usize::from(u16::MAX - 1))),
+                new_partitions: given.value("max-new-partitions", |value| number(value, 0..=u32::MAX as usize)),
+            },
+            task: Task::read(&mut given),
+            given,
+        }
+    }
+
+    fn conflicts(&self) -> impl Iterator<Item = &'static str> {
+        let Self { source, shape, span, task, .. } = self;
+        let has_files = !source.files.is_empty();
+        let starts_in_kafka = span.start.as_ref().is_some_and(|start| !start.as_str().eq_ignore_ascii_case("earliest"));
+        let needs_kafka = shape.kafka_columns || shape.on_missing_time == OnMissingTime::Kafka;
+        [
+            (has_files && (starts_in_kafka || span.until.is_some()), "--start and --until are places in a topic, not in --file"),
+            (has_files && needs_kafka, "--kafka-columns and --on-missing-time kafka need a topic, not --file"),
+            (has_files && span.backfill, "--backfill needs a topic, not --file"),
+            (span.backfill && span.start.is_none(), "--backfill needs --start"),
+            (span.backfill && span.allow_duplicates, "--backfill loads only what is lacking: drop --allow-duplicates"),
+            (span.follow && (span.backfill || span.until.is_some()), "--follow has no end: drop --until and --backfill"),
+            (source.source_id.is_some() && !source.files.contains(&None), "--source-id names standard input: add --file -"),
+            (task.replay && task.purge, "--replay and --purge are separate runs"),
+            (task.purge && task.older_than.is_none(), "--purge needs --older-than, such as 30d, or 0s for all"),
+            (task.generate.is_some() && has_files, "give --generate or --file, not both"),
+        ]
+        .into_iter()
+        .filter_map(|(is_broken, problem)| is_broken.then_some(problem))
+    }
+
+    /// The flags that lead another command to `table`.
+    pub(crate) fn table_flags(&self, table: &TableName) -> String {
+        let others = self.given.flags(|name| matches!(name, "config" | "metastore" | "warehouse" | "kafka-property"));
+        [vec![format!("--table {table}")], others].concat().join(" ")
+    }
+
+    /// This run's command line with another value for one setting, for a message.
+    pub(crate) fn command_with(&self, command: &str, name: &str, value: &str) -> String {
+        let others = self.given.flags(|other| other != name).join(" ");
+        format!("`beekeep {command} {others} --{name} {value}`")
+    }
+}
+
+impl SourceSettings {
+    fn read(given: &mut Given) -> Self {
+        Self {
+            brokers: given.optional("brokers", text),
+            topic: given.optional("topic", text),
+            kafka_properties: given.all("kafka-property", values::property),
+            files: given.all("file", |path| (path != "-").then(|| path.parse()).transpose()),
+            source_id: given.optional("source-id", text),
+        }
+    }
+}
+
+impl Shape {
+    fn read(given: &mut Given) -> Self {
+        Self {
+            format: given.optional("format", values::format),
+            columns: given.optional("columns", Column::parse_list),
+            evolve: given.optional("evolve", switch),
+            kafka_columns: given.value("kafka-columns", switch),
+            time_field: given.optional("time-field", text),
+            time_format: given.optional("time-format", |format| check_time_format(format).map(|()| format.into())),
+            zone: given.optional("timezone", str::parse),
+            keys: given.optional("partition-by", parse_keys),
+            on_missing_time: given.value("on-missing-time", values::on_missing_time),
+        }
+    }
+}
+
+impl Span {
+    fn read(given: &mut Given) -> Self {
+        Self {
+            follow: given.value("follow", switch),
+            start: given.optional("start", str::parse),
+            until: given.optional("until", str::parse),
+            limit: given.optional("limit", |value| number(value, -1..=i64::MAX)).and_then(|it| it.try_into().ok()),
+            backfill: given.value("backfill", switch),
+            allow_duplicates: given.value("allow-duplicates", switch),
+            skip_expired: given.value("skip-expired", switch),
+        }
+    }
+}
+
+impl Batches {
+    fn read(given: &mut Given) -> Self {
+        Self {
+            flush_interval: given.value("flush-interval", |value| duration(value, Duration::from_millis(10))),
+            file_size: given.value("file-size", |value| size(value, 1)) as u64,
+            lateness: given.value("lateness", |value| duration(value, Duration::ZERO)),
+            claim_timeout: given.value("claim-timeout", |value| duration(value, Duration::from_millis(500))),
+            max_rejects: given.value("max-rejects", str::parse),
+            max_defaulted: given.value("max-defaulted", str::parse),
+        }
+    }
+}
+
+impl Task {
+    fn read(given: &mut Given) -> Self {
+        Self {
+            dry_run: given.value("dry-run", switch),
+            deep: given.value("deep", switch),
+            partition: given.optional("partition", text),
+            timeout: given.optional("timeout", |value| duration(value, Duration::ZERO)),
+            replay: given.value("replay", switch),
+            purge: given.value("purge", switch),
+            older_than: given.optional("older-than", |value| duration(value, Duration::ZERO)),
+            generate: given.optional("generate", |value| number(value, 0..=u64::MAX)),
+            seed: given.value("seed", |value| number(value, 0..=u64::MAX)),
+            partitions: given.optional("partitions", |value| number(value, 1..=100_000)),
+            stdout: given.value("stdout", switch),
+        }
+    }
+}

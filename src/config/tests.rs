@@ -1,0 +1,58 @@
+use std::time::Duration;
+
+use super::*;
+
+fn with_file(toml: &str, flags: &[(&str, &str)]) -> Result<Settings> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, toml).unwrap();
+    Settings::new([("config", file.path().to_str().unwrap())].iter().chain(flags).copied())
+}
+
+#[test]
+fn defaults_are_those_that_help_states() {
+    let stated = Setting::all().iter().filter_map(|setting| Some((setting.name, setting.default?)));
+    Settings::new(stated).unwrap();
+    let Settings { batches, limits, .. } = Settings::new([("topic", "t")]).unwrap();
+    assert_eq!((batches.flush_interval, batches.file_size), (Duration::from_secs(300), 256 << 20));
+    assert_eq!((batches.max_rejects, batches.max_defaulted), (Tolerance::Percent(1.0), Tolerance::Percent(50.0)));
+    assert_eq!((limits.record_bytes, limits.depth, limits.columns), (64 << 20, 100, 10_000));
+}
+
+#[test]
+fn every_setting_is_read() {
+    for setting in Setting::all() {
+        assert!(Settings::new([(setting.name, "")]).is_err(), "an empty {} is taken", setting.name);
+    }
+}
+
+#[test]
+fn flags_beat_the_file() {
+    let toml = "\u{feff}topic = 'a'\r\nflush_interval = '1m'\nlimit = 5\nmetastore = ['thrift://a', 'thrift://b']\n\
+                [kafka-property]\nfetch.max.bytes = 7\n'client.id' = 'x'\n";
+    let settings = with_file(toml, &[("limit", "-1"), ("file", "-"), ("kafka-property", "client.id=y")]).unwrap();
+    assert_eq!((settings.source.topic, settings.span.limit), (None, None));
+    assert_eq!(settings.batches.flush_interval, Duration::from_secs(60));
+    assert_eq!(settings.metastore, ["thrift://a", "thrift://b"]);
+    let properties: Vec<_> = settings.source.kafka_properties.iter().map(|(key, it)| format!("{key}={it}")).collect();
+    assert_eq!(properties, ["client.id=x", "fetch.max.bytes=7", "client.id=y"]);
+}
+
+#[test]
+fn every_problem_is_named_at_once() {
+    let error = with_file("topik = 'a'\nmemory = '1MiB'\nreplay = true", &[("timezone", "Mars")]).err().unwrap();
+    for part in ["similar: `topic`", "`memory` in the configuration file", "`replay` is only a flag", "--timezone"] {
+        assert!(error.message().contains(part), "{error}");
+    }
+}
+
+#[test]
+fn no_message_holds_a_secret() {
+    let broken = with_file("topic = 'a'\nkafka-property = [sasl.password=hunter2]", &[("kafka-property", "hunter2")]);
+    let message = broken.err().unwrap().to_string();
+    assert!(message.contains("line 2") && !message.contains("hunter2"), "{message}");
+    let settings = Settings::new([("kafka-property", "sasl.password=hunter2"), ("time-field", "it's $x")]).unwrap();
+    assert_eq!(
+        settings.command_with("load", "max-rejects", "5%"),
+        r"`beekeep load -X sasl.password=... --time-field 'it'\''s $x' --max-rejects 5%`"
+    );
+}

@@ -1,0 +1,173 @@
+//! What an entry can say. These types are the stored format: fields may be added, with defaults, but never changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::ambient::Process;
+use crate::model::{
+    Consumed, Definition, FileFormat, HivePartitionName, Millis, Period, RejectsFile, SourcePartitionId,
+    TopicIdentity, Totals,
+};
+
+/// The number of the entry that made a claim.
+pub type Epoch = u64;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Valid only as the version after the current one.
+    Define { version: u32, definition: Definition },
+    /// Valid only if it names in `fences` every claim that it overlaps.
+    Claim { claim: Claim, fences: Vec<Epoch> },
+    /// Ends a claim: the writer's own, or an abandoned one.
+    Release { epoch: Epoch },
+    Seek(Seek),
+    Append(Append),
+    /// The table held files of others when this entry was made.
+    Inherit,
+    /// The files of others in a Hive partition, counted from statistics that Hive had marked accurate.
+    Baseline { partition: HivePartitionName, foreign: Tally },
+    /// Uses up files of rejects, whose records the same entry appends or rejects anew.
+    Replay(Discard),
+    Purge(Discard),
+    Progress(Progress),
+    /// The files of these entries are in their places.
+    Published { entries: Vec<u64> },
+    /// The catalog has the Hive partitions of these entries and, if it is a metastore, this version of the definition.
+    Registered { entries: Vec<u64>, metastore_version: Option<u32> },
+    /// These Hive partitions have their `_SUCCESS`, for what was appended up to entry `as_of`.
+    Seal { partitions: Vec<HivePartitionName>, as_of: u64 },
+    /// Forgets all earlier entries.
+    Reset,
+    /// Written by a later release.
+    #[serde(skip)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub owner: Process,
+    pub scope: Scope,
+    /// How long the owner's heartbeat may stand still before another run takes over.
+    pub timeout_millis: i64,
+    pub time: Millis,
+}
+
+/// The work that a claim keeps others from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// None: the claim only gives its owner a staging folder. Backfills, replays and streams run side by side.
+    Shared,
+    Files,
+    /// With no `partitions`, all of them, present and future.
+    Topic { name: String, partitions: Option<BTreeSet<SourcePartitionId>> },
+}
+
+impl Scope {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Files, Self::Files) => true,
+            (Self::Topic { name, partitions }, Self::Topic { name: other_name, partitions: others }) => {
+                name == other_name && !partitions.as_ref().zip(others.as_ref()).is_some_and(|(a, b)| a.is_disjoint(b))
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Sets where loading goes on. If the topic is not the one that the log knew, its old positions are forgotten.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seek {
+    pub topic: TopicIdentity,
+    pub brokers: String,
+    pub starts: BTreeMap<SourcePartitionId, i64>,
+    /// The time that `starts` stand for, if they were chosen by one.
+    pub time: Option<Millis>,
+    /// The `--start` of the load that asked, so that running the same command again resumes.
+    pub start_flag: Option<String>,
+    /// Whether loaded offsets from `starts` on are to be loaded again.
+    pub again: bool,
+}
+
+/// Each record in `consumed` is a row of `files`, one of `rejects` or one of `tombstones`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Append {
+    pub definition_version: u32,
+    pub consumed: Consumed,
+    pub files: Vec<DataFile>,
+    pub rejects: Option<RejectsFile>,
+    pub tombstones: u64,
+    pub defaulted_time: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DataFile {
+    pub partition: HivePartitionName,
+    pub period: Option<Period>,
+    /// Which rewriting of the Hive partition it belongs to; 0 for one that was never rewritten.
+    pub generation: u32,
+    /// Its name in the staging folder of the entry's claim.
+    pub handle: String,
+    /// Its name in the Hive partition's folder.
+    pub name: String,
+    pub format: FileFormat,
+    pub size: u64,
+    /// XXH3-64 of the whole file.
+    pub checksum: u64,
+    pub rows: u64,
+    pub raw_size: u64,
+}
+
+impl DataFile {
+    pub fn tally(&self) -> Tally {
+        let totals = Totals { files: 1, size: self.size, rows: self.rows, raw_size: self.raw_size };
+        Tally { totals, digest: Tally::digest_of(&self.name, self.size) }
+    }
+}
+
+/// What a set of files adds up to, with a digest that tells whether a folder holds exactly that set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub totals: Totals,
+    /// The wrapping sum of [`Tally::digest_of`] each file.
+    pub digest: u64,
+}
+
+impl Tally {
+    pub fn digest_of(name: &str, size: u64) -> u64 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), size)
+    }
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.totals += other.totals;
+        self.digest = self.digest.wrapping_add(other.digest);
+    }
+}
+
+/// Valid only while no other entry has discarded rejects since entry `as_of`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Discard {
+    pub files: Vec<RejectsFile>,
+    pub as_of: u64,
+}
+
+/// How far in event time a source has been loaded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    /// None for files, which count as source partition 0.
+    pub topic: Option<String>,
+    pub marks: BTreeMap<SourcePartitionId, Mark>,
+    pub lateness_millis: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The first event time read.
+    pub first: Millis,
+    /// The latest event time read, or the time at which there was nothing left to read.
+    pub reached: Millis,
+}

@@ -1,0 +1,37 @@
+//! Follows the log from entry to entry.
+
+use super::entry::damaged;
+use super::files::{Kind, LogFiles, segment_end};
+use super::{Action, Entry, State, Stored};
+use crate::error::Result;
+
+/// Entries that follow a state, up to the end of one segment at most.
+pub struct Stretch {
+    pub entries: Vec<Stored<Entry>>,
+    /// Whether they came from a segment.
+    pub packed: bool,
+}
+
+/// The next entries after `state`, checked to chain on from it. None at the end of the log.
+pub fn next_stretch(files: &LogFiles, state: &State) -> Result<Option<Stretch>> {
+    let end = segment_end(state.number + 1);
+    let loose = (state.number + 1..=end).map_while(|number| files.entry(number).transpose());
+    let loose = loose.collect::<Result<Vec<_>>>()?;
+    // Looking for the segment last proves that no slot had been pruned, and perhaps filled again, when it was read.
+    let segment = files.segment(end)?;
+    let packed = segment.is_some();
+    let entries = match segment {
+        Some(segment) => segment.into_iter().filter(|entry| entry.value.number > state.number).collect(),
+        None => loose,
+    };
+    let mut before = (state.number, state.checksum.as_ref());
+    for Stored { value: entry, checksum, .. } in &entries {
+        let follows = entry.number == before.0 + 1 && entry.previous.as_ref() == before.1;
+        if !follows && entry.actions != [Action::Reset] {
+            let file = if packed { files.file(Kind::Segment, end) } else { files.file(Kind::Entry, before.0 + 1) };
+            return Err(damaged(&file, format!("it does not follow from entry {}", before.0)));
+        }
+        before = (entry.number, Some(checksum));
+    }
+    Ok((!entries.is_empty()).then_some(Stretch { entries, packed }))
+}

@@ -1,0 +1,209 @@
+//! What the entries fold to, and which entry may come next. It leaves out the list of files, which grows with every
+//! commit: [`super::Ledger`] has that.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::safeguards::{Safeguard, is_on};
+use super::{Action, Append, Claim, DataFile, Discard, Entry, Epoch, Positions, Stored, Tally};
+use crate::error::Error;
+use crate::model::{Definition, HivePartitionName, Millis, Period, RejectsFile};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub reader_version: u32,
+    pub writer_version: u32,
+    pub table_id: Option<String>,
+    /// The last entry's number and checksum.
+    pub number: u64,
+    pub checksum: Option<String>,
+    /// The number of the last reset, or 0.
+    pub reset_at: u64,
+    pub definition: Option<Definition>,
+    pub definition_version: u32,
+    /// The version of the definition that a metastore has. None if the log is the table's only catalog.
+    pub metastore_version: Option<u32>,
+    pub claims: BTreeMap<Epoch, Claim>,
+    pub positions: Positions,
+    pub partitions: BTreeMap<HivePartitionName, HivePartitionState>,
+    /// Entries that are committed but not yet registered, by number.
+    pub pending: BTreeMap<u64, Pending>,
+    /// Rejects that are kept now.
+    pub rejects: u64,
+    /// The last entry that replayed or purged rejects.
+    pub rejects_discarded_at: u64,
+    pub last_commit: Option<Millis>,
+    /// When beekeep took the table over, if it then held files of others.
+    pub inherited: Option<Millis>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HivePartitionState {
+    pub ours: Tally,
+    pub foreign: Tally,
+    pub period: Option<Period>,
+    /// The last entry that added a file.
+    pub appended_at: u64,
+    /// The entry as of which `_SUCCESS` was last written.
+    pub sealed_at: Option<u64>,
+}
+
+impl HivePartitionState {
+    pub fn is_sealed(&self) -> bool {
+        self.sealed_at >= Some(self.appended_at)
+    }
+
+    /// What its folder should hold.
+    pub fn expected(&self) -> Tally {
+        let mut tally = self.ours;
+        tally += self.foreign;
+        tally
+    }
+}
+
+/// What is left to do for an entry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    pub epoch: Epoch,
+    pub files: Vec<DataFile>,
+    pub rejects: Option<RejectsFile>,
+    pub discarded: Vec<RejectsFile>,
+    pub published: bool,
+}
+
+/// Why an entry may not follow the log as it now stands. Nothing of it is committed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("another run has taken over this one's work")]
+    Fenced,
+    #[error("another run has claimed this work")]
+    Claimed,
+    #[error("another run has meanwhile loaded {0}")]
+    Overlap(String),
+    #[error("another run has meanwhile changed the table's definition")]
+    DefinitionChanged,
+    #[error("the table has meanwhile been pointed at another topic of the same name")]
+    TopicChanged,
+    #[error("another run has meanwhile replayed or purged rejects")]
+    RejectsChanged,
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::unavailable(format!("{refusal}, so this batch was not committed"))
+            .next("run the command again: it goes on from what is committed")
+    }
+}
+
+impl State {
+    pub(super) fn check(&self, claim: Option<Epoch>, actions: &[Action]) -> Result<(), Refusal> {
+        let refuse_if = |broken: bool, refusal| if broken { Err(refusal) } else { Ok(()) };
+        let fenced = claim.is_some_and(|epoch| !self.claims.contains_key(&epoch));
+        refuse_if(fenced && is_on(Safeguard::Epoch), Refusal::Fenced)?;
+        let mut definition_version = self.definition_version;
+        for action in actions {
+            match action {
+                Action::Define { version, .. } => {
+                    definition_version += 1;
+                    refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
+                }
+                Action::Claim { claim, fences } => {
+                    let mut rivals = self.claims.iter().filter(|(_, rival)| rival.scope.overlaps(&claim.scope));
+                    refuse_if(rivals.any(|(epoch, _)| !fences.contains(epoch)), Refusal::Claimed)?;
+                }
+                Action::Append(append) => {
+                    refuse_if(append.definition_version != definition_version, Refusal::DefinitionChanged)?;
+                    if is_on(Safeguard::Overlap) {
+                        self.positions.check_unread(&append.consumed)?;
+                    }
+                }
+                Action::Replay(discard) | Action::Purge(discard) => {
+                    refuse_if(self.rejects_discarded_at > discard.as_of, Refusal::RejectsChanged)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn apply(&mut self, stored: &Stored<Entry>) {
+        let entry = &stored.value;
+        for action in &entry.actions {
+            self.apply_action(entry, action);
+        }
+        self.reader_version = self.reader_version.max(entry.reader_version);
+        self.writer_version = self.writer_version.max(entry.writer_version);
+        self.table_id = Some(entry.table_id.clone());
+        self.number = entry.number;
+        self.checksum = Some(stored.checksum.clone());
+    }
+
+    fn apply_action(&mut self, entry: &Entry, action: &Action) {
+        match action {
+            Action::Define { version, definition } => {
+                self.definition = Some(definition.clone());
+                self.definition_version = *version;
+            }
+            Action::Claim { claim, fences } => {
+                self.claims.retain(|epoch, _| !fences.contains(epoch));
+                self.claims.insert(entry.number, claim.clone());
+            }
+            Action::Release { epoch } => drop(self.claims.remove(epoch)),
+            Action::Seek(seek) => self.positions.seek(seek),
+            Action::Append(append) => self.append(entry, append),
+            Action::Inherit => self.inherited = Some(entry.time),
+            Action::Baseline { partition, foreign } => {
+                self.partitions.entry(partition.clone()).or_default().foreign = *foreign;
+            }
+            Action::Replay(discard) | Action::Purge(discard) => self.discard(entry, discard),
+            Action::Progress(progress) => self.positions.advance(progress),
+            Action::Published { entries } => {
+                for (_, pending) in self.pending.iter_mut().filter(|(number, _)| entries.contains(number)) {
+                    pending.published = true;
+                }
+            }
+            Action::Registered { entries, metastore_version } => {
+                self.pending.retain(|number, _| !entries.contains(number));
+                self.metastore_version = self.metastore_version.max(*metastore_version);
+            }
+            Action::Seal { partitions, as_of } => {
+                for name in partitions {
+                    let partition = self.partitions.entry(name.clone()).or_default();
+                    partition.sealed_at = partition.sealed_at.max(Some(*as_of));
+                }
+            }
+            Action::Reset => *self = Self { reset_at: entry.number, ..Self::default() },
+            Action::Unknown => self.writer_version = u32::MAX,
+        }
+    }
+
+    fn append(&mut self, entry: &Entry, append: &Append) {
+        self.positions.consume(&append.consumed);
+        self.last_commit = Some(entry.time);
+        self.rejects += append.rejects.as_ref().map_or(0, |file| file.records);
+        for file in &append.files {
+            let partition = self.partitions.entry(file.partition.clone()).or_default();
+            partition.ours += file.tally();
+            partition.period = partition.period.or(file.period);
+            partition.appended_at = entry.number;
+        }
+        if !append.files.is_empty() || append.rejects.is_some() {
+            let pending = self.pending.entry(entry.number).or_default();
+            pending.epoch = entry.claim.unwrap_or_default();
+            pending.files.clone_from(&append.files);
+            pending.rejects.clone_from(&append.rejects);
+        }
+    }
+
+    fn discard(&mut self, entry: &Entry, discard: &Discard) {
+        self.rejects = self.rejects.saturating_sub(discard.files.iter().map(|file| file.records).sum());
+        self.rejects_discarded_at = entry.number;
+        self.pending.entry(entry.number).or_default().discarded.clone_from(&discard.files);
+    }
+
+    /// Whether nothing has been loaded, and no start has been chosen.
+    pub fn is_untouched(&self) -> bool {
+        self.last_commit.is_none() && self.positions.topics.is_empty()
+    }
+}

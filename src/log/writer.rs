@@ -1,0 +1,203 @@
+//! Opens a table's log and commits to it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::entry::{FORMAT_VERSION, damaged, too_new};
+use super::files::{Kind, LogFiles, SEGMENT_LENGTH, segment_end};
+use super::reader::next_stretch;
+use super::safeguards::{Safeguard, is_on};
+use super::{Action, Entry, Epoch, Ledger, Refusal, State, Stored};
+use crate::ambient::Ambient;
+use crate::error::{Error, Result};
+use crate::model::Location;
+use crate::storage::Storage;
+
+/// How often an entry is sent when the store does not say what became of it.
+const SENDS: u32 = 3;
+/// No sending starts later than this after the first, so that a silent server is reported in time.
+const SENDING_MILLIS: i64 = 5_000;
+
+pub struct Log {
+    files: LogFiles,
+    ambient: Arc<dyn Ambient>,
+    state: State,
+    /// The entries that no segment is known to hold, from the start of a segment.
+    unpacked: Vec<Stored<Entry>>,
+    /// The state at the last end of a segment, until it is saved.
+    checkpoint_due: Option<State>,
+}
+
+impl Log {
+    /// Reads the log under `root`. One that does not exist is empty, and nothing is made until the first commit.
+    pub fn open(storage: Arc<dyn Storage>, root: Location, ambient: Arc<dyn Ambient>) -> Result<Self> {
+        let files = LogFiles { storage, root };
+        let highest = files.highest(Kind::Entry)?;
+        let mut log = Self { state: files.checkpoint()?, files, ambient, unpacked: Vec::new(), checkpoint_due: None };
+        log.read_on()?;
+        if log.state.number < highest {
+            let missing = log.files.file(Kind::Entry, log.state.number + 1);
+            return Err(damaged(&missing, format!("it is missing, though entry {highest} exists")));
+        }
+        Ok(log)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn ledger(&self) -> Result<Ledger> {
+        Ledger::read(&self.files, self.state.reset_at)
+    }
+
+    /// Takes in what others have committed.
+    pub fn refresh(&mut self) -> Result<()> {
+        let reset_at = self.state.reset_at;
+        self.read_on()?;
+        if self.state.reset_at != reset_at {
+            return Err(self.was_reset());
+        }
+        Ok(())
+    }
+
+    fn was_reset(&self) -> Error {
+        Error::failed(format!("the log in {} was reset during this run", self.files.root))
+            .next("load again, with --start")
+    }
+
+    fn read_on(&mut self) -> Result<()> {
+        while let Some(stretch) = next_stretch(&self.files, &self.state)? {
+            let end = segment_end(self.state.number + 1);
+            stretch.entries.into_iter().for_each(|entry| self.take_in(entry));
+            if stretch.packed {
+                // Segments are written in order, so all the earlier ones exist too.
+                self.unpacked.clear();
+            }
+            if self.state.number < end {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, entry: Stored<Entry>) {
+        self.state.apply(&entry);
+        self.unpacked.push(entry);
+        if self.state.number.is_multiple_of(SEGMENT_LENGTH) {
+            self.checkpoint_due = Some(self.state.clone());
+        }
+    }
+
+    /// Fails if a later release has written something that this one would undo or ignore.
+    pub fn check_writable(&self) -> Result<()> {
+        if self.state.writer_version > FORMAT_VERSION {
+            return Err(too_new(format!("the log in {} has entries", self.files.root)));
+        }
+        Ok(())
+    }
+
+    /// Commits `actions` as one entry and gives its number. After an error, the entry may or may not be in the log.
+    pub fn commit(&mut self, claim: Option<Epoch>, actions: Vec<Action>) -> Result<Result<u64, Refusal>> {
+        let mut entry = new_entry(self.ambient.as_ref(), actions);
+        entry.claim = claim;
+        loop {
+            self.check_writable()?;
+            if let Err(refusal) = self.state.check(claim, &entry.actions) {
+                return Ok(Err(refusal));
+            }
+            let number = self.state.number + 1;
+            entry.number = number;
+            entry.previous.clone_from(&self.state.checksum);
+            entry.table_id = self.state.table_id.clone().unwrap_or(entry.table_id);
+            let stored = Stored::encode(entry.clone())?;
+            let created = self.send(&stored)?;
+            if created && (!is_on(Safeguard::Floor) || self.files.segment(segment_end(number))?.is_none()) {
+                self.take_in(stored);
+                return Ok(Ok(number));
+            }
+            let ours = self.id_in_slot(number)? == entry.id;
+            self.refresh()?;
+            if ours && is_on(Safeguard::LostReply) {
+                return Ok(Ok(number));
+            }
+        }
+    }
+
+    /// Whether this call certainly made the entry's file.
+    fn send(&self, entry: &Stored<Entry>) -> Result<bool> {
+        let began = self.ambient.now();
+        let mut sends = 1;
+        loop {
+            match self.files.create(Kind::Entry, entry.value.number, &entry.bytes) {
+                Err(_) if sends < SENDS && self.ambient.now() - began < SENDING_MILLIS => sends += 1,
+                outcome => return outcome,
+            }
+            self.ambient.sleep(Duration::from_millis(100));
+        }
+    }
+
+    fn id_in_slot(&self, number: u64) -> Result<String> {
+        let loose = self.files.entry(number)?;
+        let entry = match self.files.segment(segment_end(number))? {
+            Some(segment) => segment.into_iter().find(|entry| entry.value.number >= number),
+            None => loose,
+        };
+        let vanished = || damaged(&self.files.file(Kind::Entry, number), "it was there and is gone");
+        entry.map(|entry| entry.value.id).ok_or_else(vanished)
+    }
+
+    /// Packs, checkpoints and prunes, if a segment has filled. Any writer may do this, or stop halfway.
+    pub fn tidy(&mut self) -> Result<()> {
+        let Some(state) = &self.checkpoint_due else { return Ok(()) };
+        for entries in self.unpacked.chunks_exact(SEGMENT_LENGTH as usize) {
+            let end = segment_end(entries[0].value.number);
+            let is_reset = |segment: Vec<Stored<Entry>>| segment.len() != entries.len();
+            if !self.files.create_segment(end, entries)? && self.files.segment(end)?.is_some_and(is_reset) {
+                return Err(self.was_reset());
+            }
+        }
+        save_checkpoint(&self.files, state)?;
+        self.unpacked.retain(|entry| entry.value.number > state.number);
+        self.checkpoint_due = None;
+        Ok(())
+    }
+
+    /// Starts the log afresh without reading it, since it may be damaged. Every writer of the old log is fenced:
+    /// its slot falls under a segment that holds only a reset.
+    pub fn reset(storage: Arc<dyn Storage>, root: Location, ambient: &dyn Ambient) -> Result<()> {
+        let files = LogFiles { storage, root };
+        let next_slot = files.highest(Kind::Entry)?.max(files.highest(Kind::Checkpoint)?) + 1;
+        let mut end = files.highest(Kind::Segment)?;
+        loop {
+            end += SEGMENT_LENGTH;
+            let reset = Stored::encode(Entry { number: end, ..new_entry(ambient, vec![Action::Reset]) })?;
+            if files.create_segment(end, std::slice::from_ref(&reset))? && end >= next_slot {
+                let mut state = State::default();
+                state.apply(&reset);
+                return save_checkpoint(&files, &state);
+            }
+        }
+    }
+}
+
+/// An entry as it would be in an empty log.
+fn new_entry(ambient: &dyn Ambient, actions: Vec<Action>) -> Entry {
+    Entry {
+        reader_version: FORMAT_VERSION,
+        writer_version: FORMAT_VERSION,
+        table_id: ambient.new_id() + &ambient.new_id(),
+        number: 1,
+        id: ambient.new_id(),
+        claim: None,
+        time: ambient.now(),
+        previous: None,
+        actions,
+    }
+}
+
+fn save_checkpoint(files: &LogFiles, state: &State) -> Result<()> {
+    files.create(Kind::Checkpoint, state.number, &Stored::encode(state)?.bytes)?;
+    files.delete_up_to(Kind::Entry, state.number)?;
+    // The one before stays for whoever is opening it now.
+    files.delete_up_to(Kind::Checkpoint, state.number.saturating_sub(SEGMENT_LENGTH + 1))
+}

@@ -1,0 +1,120 @@
+//! Claims keep two runs from doing the same work. They decide who goes first; the log's checks alone keep rows safe.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Table;
+use crate::ambient::Ambient;
+use crate::error::{Error, Result};
+use crate::log::{Action, Claim, Epoch, Scope};
+use crate::model::{Location, Millis, format_time};
+use crate::storage::Storage;
+
+pub(super) const HEARTBEAT_FILE: &str = "alive";
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+
+pub struct HeldClaim {
+    pub epoch: Epoch,
+    /// Where its owner stages files.
+    pub staging: Location,
+}
+
+/// Tells newcomers that a claim's owner still works.
+pub struct Heartbeat {
+    storage: Arc<dyn Storage>,
+    ambient: Arc<dyn Ambient>,
+    file: Location,
+}
+
+impl Heartbeat {
+    /// A beat that is lost can only make another run take over, which is safe.
+    pub fn beat(&self) {
+        let _ = self.storage.put(&self.file, self.ambient.new_id().as_bytes());
+    }
+}
+
+/// A rival's heartbeat, timed by our own clock so that clocks need not agree.
+struct Watch {
+    beat: Option<Vec<u8>>,
+    since: Millis,
+    has_changed: bool,
+}
+
+impl Table {
+    /// Claims `scope`, taking over from owners that have ended or gone silent. While one is at work, waits for
+    /// `timeout` and then gives up.
+    pub fn claim(&mut self, scope: Scope, timeout: Duration) -> Result<HeldClaim> {
+        let ambient = self.site.ambient.clone();
+        let timeout_millis = i64::try_from(timeout.as_millis()).unwrap_or(i64::MAX);
+        let began = ambient.now();
+        let mut watches = BTreeMap::new();
+        loop {
+            let mut fences = Vec::new();
+            let mut must_wait = false;
+            for (&epoch, rival) in self.state().claims.iter().filter(|(_, rival)| rival.scope.overlaps(&scope)) {
+                if self.is_over(rival) || self.has_gone_silent(epoch, rival, &mut watches) {
+                    fences.push(epoch);
+                } else if ambient.now() - began >= timeout_millis && watches[&epoch].has_changed {
+                    return Err(self.held_by(rival));
+                } else {
+                    must_wait = true;
+                }
+            }
+            if !must_wait {
+                let owner = ambient.this_process().clone();
+                let claim = Claim { owner, scope: scope.clone(), timeout_millis, time: ambient.now() };
+                if let Ok(epoch) = self.log.commit(None, vec![Action::Claim { claim, fences }])? {
+                    return Ok(HeldClaim { epoch, staging: self.site.staging(epoch) });
+                }
+            }
+            ambient.sleep(LOOK_INTERVAL);
+            self.refresh()?;
+        }
+    }
+
+    /// Whether the claim is that of an ended process, or of an earlier attempt by this run.
+    pub(super) fn is_over(&self, claim: &Claim) -> bool {
+        claim.owner.run == self.site.ambient.this_process().run || self.site.ambient.has_ended(&claim.owner)
+    }
+
+    fn has_gone_silent(&self, epoch: Epoch, rival: &Claim, watches: &mut BTreeMap<Epoch, Watch>) -> bool {
+        let now = self.site.ambient.now();
+        // A file that is being replaced may fail to read, which is no reason to stop.
+        let beat = self.site.storage.read(&self.site.staging(epoch).join(HEARTBEAT_FILE)).unwrap_or_default();
+        let watch = watches.entry(epoch).or_insert_with(|| {
+            self.site.events.notice(format!("waiting: {}", self.held_by(rival).message()));
+            Watch { beat: beat.clone(), since: now, has_changed: false }
+        });
+        if watch.beat != beat {
+            *watch = Watch { beat, since: now, has_changed: true };
+        }
+        now - watch.since >= rival.timeout_millis
+    }
+
+    fn held_by(&self, rival: &Claim) -> Error {
+        let (owner, since) = (&rival.owner, format_time(rival.time));
+        Error::unavailable(format!(
+            "process {} on {} has been loading {} since {since}",
+            owner.pid, owner.host, self.site.name
+        ))
+        .next("try again when it has finished")
+    }
+
+    pub fn heartbeat(&self, claim: &HeldClaim) -> Heartbeat {
+        let file = claim.staging.join(HEARTBEAT_FILE);
+        Heartbeat { storage: self.site.storage.clone(), ambient: self.site.ambient.clone(), file }
+    }
+
+    /// Whether another run has taken the claim over.
+    pub fn has_lost(&mut self, claim: &HeldClaim) -> Result<bool> {
+        self.refresh()?;
+        Ok(!self.state().claims.contains_key(&claim.epoch))
+    }
+
+    /// Gives the claim up, and deletes what was staged under it and not committed.
+    pub fn release(&mut self, claim: HeldClaim) -> Result<()> {
+        self.record(None, vec![Action::Release { epoch: claim.epoch }])?;
+        self.clean()
+    }
+}

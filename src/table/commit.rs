@@ -1,0 +1,101 @@
+//! Commits staged files: the step after which they will be in the table, whoever finishes the job.
+
+use std::collections::BTreeSet;
+
+use super::file_name::data_file_name;
+use super::{HeldClaim, Table};
+use crate::error::{Error, Result};
+use crate::log::{Action, Append, DataFile, Discard, Progress, Refusal};
+use crate::model::{Column, Consumed, Definition, HivePartitionName, Millis, RejectsFile, StagedFile};
+
+/// What one batch adds to a table.
+#[derive(Default)]
+pub struct Contribution {
+    /// The version of the definition that the files were written for.
+    pub definition_version: u32,
+    /// Columns that the files have beyond that version's.
+    pub new_columns: Vec<Column>,
+    pub consumed: Consumed,
+    pub files: Vec<StagedFile>,
+    pub rejects: Option<RejectsFile>,
+    pub tombstones: u64,
+    pub defaulted_time: u64,
+    /// The rejects that the batch was read from.
+    pub replayed: Option<Discard>,
+    pub progress: Option<Progress>,
+    /// When the batch was begun.
+    pub started: Millis,
+}
+
+impl Table {
+    /// The files stay staged until [`Table::finish`].
+    pub fn commit(&mut self, claim: &HeldClaim, batch: Contribution) -> Result<Result<u64, Refusal>> {
+        self.catalog_table()?;
+        let definition = self.definition()?;
+        let touched: BTreeSet<_> = batch.files.iter().map(|file| file.partition.clone()).collect();
+        let mut actions = self.inspect_targets(definition, &Vec::from_iter(touched))?;
+        let mut definition_version = batch.definition_version;
+        if !batch.new_columns.is_empty() {
+            definition_version += 1;
+            let mut definition = definition.clone();
+            definition.columns.extend(batch.new_columns);
+            actions.push(Action::Define { version: definition_version, definition });
+        }
+        let source = match &batch.consumed {
+            Consumed::Kafka { topic, .. } => &topic.name,
+            _ => &self.site.name.table,
+        };
+        let host = &self.site.ambient.this_process().host;
+        let files = batch.files.into_iter().map(|file| DataFile {
+            name: data_file_name(source, &file, batch.started, host, definition.format),
+            format: definition.format,
+            generation: 0,
+            partition: file.partition,
+            period: file.period,
+            handle: file.handle,
+            size: file.size,
+            checksum: file.checksum,
+            rows: file.rows,
+            raw_size: file.raw_size,
+        });
+        actions.extend(batch.replayed.map(Action::Replay));
+        actions.push(Action::Append(Append {
+            definition_version,
+            files: files.collect(),
+            consumed: batch.consumed,
+            rejects: batch.rejects,
+            tombstones: batch.tombstones,
+            defaulted_time: batch.defaulted_time,
+        }));
+        actions.extend(batch.progress.map(Action::Progress));
+        self.log.commit(Some(claim.epoch), actions)
+    }
+
+    /// Refuses Hive partitions that would misread our files, and notes the counts of those that hold others' files.
+    fn inspect_targets(&self, definition: &Definition, names: &[HivePartitionName]) -> Result<Vec<Action>> {
+        let mut baselines = Vec::new();
+        for (name, partition) in self.folders(names)?.registered {
+            let retyped = definition.columns.iter().find_map(|column| {
+                let (_, own_type) = partition.columns.iter().find(|(name, _)| *name == column.name)?;
+                (own_type.parse().as_ref() != Ok(&column.hive_type)).then_some((column, own_type))
+            });
+            let problem = match (&partition.format, retyped) {
+                (Err(reason), _) => reason.clone(),
+                (Ok(format), _) if *format != definition.format => {
+                    format!("it holds {}, and the table {}", format.name(), definition.format.name())
+                }
+                (_, Some((column, own_type))) => {
+                    format!("its column {} is {own_type}, and the table's is {}", column.name, column.hive_type)
+                }
+                _ => {
+                    let foreign = self.foreign_files(&partition)?;
+                    baselines.extend(foreign.map(|foreign| Action::Baseline { partition: name, foreign }));
+                    continue;
+                }
+            };
+            return Err(Error::failed(format!("cannot write to partition {name} of {}: {problem}", self.site.name))
+                .next("make the partition like its table, as ALTER TABLE ... CASCADE does; this batch is not committed"));
+        }
+        Ok(baselines)
+    }
+}

@@ -1,0 +1,119 @@
+//! Keeps the log's idea of the table and the metastore's in step.
+
+use super::{Site, Table};
+use crate::catalog::CatalogTable;
+use crate::error::{Error, Result};
+use crate::log::{Action, Log};
+use crate::model::Definition;
+
+pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
+
+impl Table {
+    /// The metastore's table, if there is one, after checking that it is the table that the log describes.
+    pub fn catalog_table(&mut self) -> Result<Option<CatalogTable>> {
+        let Site { name, location, catalog, .. } = self.site.clone();
+        let was_registered = self.state().metastore_version.is_some();
+        let Some(catalog) = catalog else {
+            if was_registered {
+                return Err(Error::usage(format!("{name} is in a metastore, which would not learn of this change"))
+                    .next("add --metastore"));
+            }
+            return Ok(None);
+        };
+        let found = catalog.table(&name)?;
+        let found_id = found.as_ref().and_then(|table| table.properties.get(TABLE_ID_PROPERTY));
+        if found_id.is_some() && self.state().definition.is_none() {
+            // Another run may just have made both.
+            self.refresh()?;
+        }
+        let problem = match (&found, found_id) {
+            (Some(table), _) if table.location.path() != location.path() => format!("has moved to {}", table.location),
+            (_, Some(id)) if self.state().table_id.as_ref() == Some(id) => return Ok(found),
+            (_, Some(_)) if self.state().definition.is_none() => {
+                return Err(Error::failed(format!("table {name} at {location} was loaded by beekeep, but its log is gone"))
+                    .next(format!("restore its .beekeep folder, or start afresh with {}", self.site.command("reset"))));
+            }
+            (_, Some(_)) => "has another id in the metastore than in its log".into(),
+            (None, None) if was_registered => "was dropped, but its log remains".into(),
+            (Some(_), None) if was_registered => "was dropped and created again, but its log remains".into(),
+            (_, None) => return Ok(found),
+        };
+        Err(Error::failed(format!("table {name} at {location} {problem}")).next(format!(
+            "register it again from its log with {}, or start its history afresh with {}",
+            self.site.command("repair"),
+            self.site.command("reset")
+        )))
+    }
+
+    /// Logs `definition` as the next version. If another run logs one first, that one stands.
+    pub fn define(&mut self, definition: Definition) -> Result<()> {
+        let version = self.state().definition_version + 1;
+        self.log.commit(None, vec![Action::Define { version, definition }]).map(drop)
+    }
+
+    /// Finishes what earlier runs left, then takes over what a person has changed in the metastore's table.
+    pub fn reconcile(&mut self) -> Result<Option<CatalogTable>> {
+        self.log.check_writable()?;
+        self.finish()?;
+        let version = self.state().definition_version;
+        let found = self.catalog_table()?;
+        // While a version is on its way to the metastore, a difference is ours and not a person's.
+        let settled = self.state().metastore_version == Some(version) && self.state().definition_version == version;
+        if let (Some(table), Some(known), true) = (&found, &self.state().definition, settled) {
+            let current = self.as_in_catalog(known, table)?;
+            if current != *known {
+                self.define(current)?;
+                self.finish()?;
+            }
+        }
+        Ok(found)
+    }
+
+    fn as_in_catalog(&self, known: &Definition, table: &CatalogTable) -> Result<Definition> {
+        let name = self.site.name.clone();
+        let mut partitioning = known.partitioning.clone();
+        if !partitioning.keys.iter().map(|key| &key.name).eq(table.partition_keys.iter().map(|key| &key.name)) {
+            return Err(Error::failed(format!("table {name} has other partition keys in the metastore than in its log"))
+                .next(format!("start its history afresh with {}", self.site.command("reset"))));
+        }
+        for (key, column) in partitioning.keys.iter_mut().zip(&table.partition_keys) {
+            key.hive_type = column.hive_type.clone();
+        }
+        Ok(Definition { name, format: table.format, columns: table.columns.clone(), partitioning, ..known.clone() })
+    }
+
+    /// Creates the metastore's table, or gives it the columns and the id that it lacks.
+    pub(super) fn register_definition(&self, found: Option<&CatalogTable>) -> Result<()> {
+        let (Some(catalog), Some(id)) = (&self.site.catalog, &self.state().table_id) else { return Ok(()) };
+        let definition = Definition { name: self.site.name.clone(), ..self.definition()?.clone() };
+        match found {
+            None => catalog.create_table(&definition, &self.site.location, &[(TABLE_ID_PROPERTY, id)]),
+            Some(table) => {
+                self.as_in_catalog(&definition, table)?;
+                catalog.extend_table(&definition.name, &definition.columns, &[(TABLE_ID_PROPERTY, Some(id))])
+            }
+        }
+    }
+
+    /// Makes the metastore's table, whatever became of it, the one that the log describes.
+    pub fn register_again(&mut self) -> Result<()> {
+        self.log.check_writable()?;
+        let Some(catalog) = &self.site.catalog else { return Ok(()) };
+        let found = catalog.table(&self.site.name)?;
+        if found.as_ref().and_then(|table| table.properties.get(TABLE_ID_PROPERTY)) != self.state().table_id.as_ref() {
+            self.register_definition(found.as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// Forgets the table's history. Its files stay, and are from now on someone else's.
+    pub fn reset(site: &Site) -> Result<()> {
+        Log::reset(site.storage.clone(), site.own_folder(), site.ambient.as_ref())?;
+        match &site.catalog {
+            Some(catalog) if catalog.table(&site.name)?.is_some() => {
+                catalog.extend_table(&site.name, &[], &[(TABLE_ID_PROPERTY, None)])
+            }
+            _ => Ok(()),
+        }
+    }
+}
