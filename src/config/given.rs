@@ -23,11 +23,7 @@ impl Given {
         let is_flag = |name: &str| given.flags.iter().any(|(setting, _)| setting.name == name);
         if let Some((_, path)) = given.flags.iter().rfind(|(setting, _)| setting.name == "config") {
             let mut from_file = file::read(path, &mut given.problems);
-            from_file.retain(|(setting, _)| match setting.name {
-                "kafka-property" => true,
-                "topic" | "file" => !is_flag("topic") && !is_flag("file"),
-                name => !is_flag(name),
-            });
+            from_file.retain(|(setting, _)| setting.name == "kafka-property" || !is_flag(setting.name));
             given.from_file = from_file;
         }
         given

@@ -29,8 +29,8 @@ fn every_setting_is_read() {
 fn flags_beat_the_file() {
     let toml = "\u{feff}topic = 'a'\r\nflush_interval = '1m'\nlimit = 5\nmetastore = ['thrift://a', 'thrift://b']\n\
                 [kafka-property]\nfetch.max.bytes = 7\n'client.id' = 'x'\n";
-    let settings = with_file(toml, &[("limit", "-1"), ("file", "-"), ("kafka-property", "client.id=y")]).unwrap();
-    assert_eq!((settings.source.topic, settings.span.limit), (None, None));
+    let settings = with_file(toml, &[("limit", "-1"), ("topic", "b"), ("kafka-property", "client.id=y")]).unwrap();
+    assert_eq!((settings.source.topic, settings.span.limit), (Some("b".into()), None));
     assert_eq!(settings.batches.flush_interval, Duration::from_secs(60));
     assert_eq!(settings.metastore, ["thrift://a", "thrift://b"]);
     let properties: Vec<_> = settings.source.kafka_properties.iter().map(|(key, it)| format!("{key}={it}")).collect();

@@ -1,5 +1,18 @@
-//! Threads, flushing and shutdown: hands values from each stage to the next.
+//! Hands values from stage to stage: threads, flushing and shutdown.
 
-pub mod sample;
-pub mod sorter;
-pub mod stage;
+mod definition;
+mod load;
+mod loader;
+mod origin;
+mod report;
+mod sample;
+mod site;
+mod sorter;
+mod stage;
+
+pub use definition::wanted_definition;
+pub use load::{load, plan};
+pub use loader::{Loader, holding_claim};
+pub use origin::{Origin, Sampler, open_topic, read_options};
+pub use report::{LoadReport, TableLoad, counted};
+pub use site::locate;

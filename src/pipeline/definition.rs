@@ -1,0 +1,151 @@
+//! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
+
+use super::sample::{check_time_field, infer_columns};
+use crate::catalog::CatalogTable;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::model::{
+    Batch, Column, Definition, FileFormat, HiveType, KeyExpression, PartitionKey, Partitioning, Zone, kafka_columns,
+};
+use crate::table::Table;
+
+const DEFAULT_KEY: &str = "partitiondate";
+const DEFAULT_TIME_FIELD: &str = "EventDate";
+
+/// The definition to load under. None for a new table whose columns there are no records to infer from.
+/// `sample` is called once at most, and only while the table has no rows of ours.
+pub fn wanted_definition(
+    table: &Table,
+    found: Option<&CatalogTable>,
+    settings: &Settings,
+    sample: impl FnOnce() -> Result<Vec<Batch>>,
+) -> Result<Option<Definition>> {
+    let (shape, name) = (&settings.shape, &table.site.name);
+    let known = table.state().definition.as_ref();
+    let partitioning = partitioning(table, found, settings)?;
+    // Until a table has rows, a run may still correct the one before it.
+    let has_rows = !table.state().partitions.is_empty();
+    let sample = if has_rows { Vec::new() } else { sample()? };
+    if let Some(known) = known.filter(|_| has_rows) {
+        refuse_contradiction(table, &known.partitioning, &partitioning)?;
+    }
+    let is_ours_to_shape = found.is_none() && !has_rows;
+    let format = known.map(|known| known.format).or(found.map(|found| found.format));
+    let columns = known.map(|known| &known.columns).or(found.map(|found| &found.columns));
+    let stated = shape.columns.as_ref().map(|columns| without_keys(columns, &partitioning));
+    let is_kept = |known: &Definition| !is_ours_to_shape || !known.inferred || known.partitioning == partitioning;
+    let (columns, inferred) = match (columns, &stated) {
+        (Some(columns), _) if !is_ours_to_shape => (columns.clone(), known.is_some_and(|known| known.inferred)),
+        (_, Some(stated)) => (stated.clone(), false),
+        (Some(columns), None) if known.is_some_and(is_kept) => {
+            (without_keys(columns, &partitioning), known.is_some_and(|known| known.inferred))
+        }
+        _ if sample.iter().all(|batch| batch.records.is_empty()) => return Ok(None),
+        _ => (infer_columns(&sample, &partitioning, settings.limits)?, true),
+    };
+    check_time_field(&sample, &partitioning, settings.limits)?;
+    let format = if is_ours_to_shape { shape.format.or(format) } else { format }.unwrap_or(FileFormat::Parquet);
+    if shape.format.is_some_and(|stated| stated != format) {
+        table.site.events.warn(format!("--format has no effect: {name} exists, and holds {}", format.name()));
+    }
+    if stated.is_some_and(|stated| !columns.starts_with(&stated)) {
+        table.site.events.warn(format!("--columns has no effect: {name} exists, with other columns"));
+    }
+    let kafka_columns = shape.kafka_columns || known.is_some_and(|known| known.kafka_columns);
+    let mut definition = Definition { name: name.clone(), format, columns, partitioning, inferred, kafka_columns };
+    if shape.kafka_columns {
+        add_kafka_columns(&mut definition)?;
+    }
+    check_columns(&definition, settings)?;
+    Ok(Some(definition))
+}
+
+fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Settings) -> Result<Partitioning> {
+    let shape = &settings.shape;
+    let known = table.state().definition.as_ref().map(|known| &known.partitioning);
+    let by_date =
+        || vec![PartitionKey { name: DEFAULT_KEY.into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
+    let mut keys = shape.keys.clone().or_else(|| Some(known?.keys.clone())).unwrap_or_else(|| match found {
+        Some(found) if found.partition_keys.is_empty() => Vec::new(),
+        _ => by_date(),
+    });
+    if let Some(found) = found {
+        keys = as_in_table(keys, &found.partition_keys).ok_or_else(|| other_keys(table, &found.partition_keys))?;
+    }
+    let time_field = shape.time_field.clone().or_else(|| Some(known?.time_field.clone()));
+    if time_field.as_deref() == Some(Partitioning::KAFKA_TIMESTAMP) && !settings.source.files.is_empty() {
+        return Err(Error::usage("the time field is kafka:timestamp, which the lines of a file do not have")
+            .next("load a topic, or name a field with --time-field"));
+    }
+    Ok(Partitioning {
+        keys,
+        time_field: time_field.unwrap_or_else(|| DEFAULT_TIME_FIELD.into()),
+        time_format: shape.time_format.clone().or_else(|| known?.time_format.clone()),
+        zone: shape.zone.or(known.map(|known| known.zone)).unwrap_or(Zone::UTC),
+    })
+}
+
+/// `keys` in the order and with the types of the table's own, if they have the same names.
+fn as_in_table(keys: Vec<PartitionKey>, own: &[Column]) -> Option<Vec<PartitionKey>> {
+    let typed = |column: &Column| {
+        let key = keys.iter().find(|key| key.name == column.name)?;
+        Some(PartitionKey { hive_type: column.hive_type.clone(), ..key.clone() })
+    };
+    own.iter().map(typed).collect::<Option<_>>().filter(|_| keys.len() == own.len())
+}
+
+fn other_keys(table: &Table, own: &[Column]) -> Error {
+    let name = &table.site.name;
+    if own.is_empty() {
+        return Error::usage(format!("{name} has no partitions")).next("drop --partition-by");
+    }
+    let names: Vec<_> = own.iter().map(|key| key.name.as_str()).collect();
+    Error::usage(format!("{name} is partitioned by {}, and --partition-by must fill just these", names.join(", "))).next(
+        format!("add --partition-by '{}=EXPR', where EXPR is date, hour, time(STRFTIME) or field(PATH)", names.join("=EXPR,")),
+    )
+}
+
+fn refuse_contradiction(table: &Table, known: &Partitioning, wanted: &Partitioning) -> Result<()> {
+    let as_flags = |partitioning: &Partitioning| {
+        let keys: Vec<_> = partitioning.keys.iter().map(PartitionKey::to_string).collect();
+        [
+            format!("--time-field {}", partitioning.time_field),
+            format!("--timezone {}", partitioning.zone),
+            format!("--partition-by {}", if keys.is_empty() { "none".into() } else { keys.join(",") }),
+        ]
+    };
+    match as_flags(known).into_iter().zip(as_flags(wanted)).find(|(known, wanted)| known != wanted) {
+        None => Ok(()),
+        Some((known, wanted)) => {
+            Err(Error::usage(format!("{} was loaded with {known}, which {wanted} contradicts", table.site.name)).next(
+                "drop that flag, or load into a new --table; \
+                 moving loaded rows takes `repair --repartition`, which this release lacks",
+            ))
+        }
+    }
+}
+
+fn without_keys(columns: &[Column], partitioning: &Partitioning) -> Vec<Column> {
+    columns.iter().filter(|column| partitioning.keys.iter().all(|key| key.name != column.name)).cloned().collect()
+}
+
+fn add_kafka_columns(definition: &mut Definition) -> Result<()> {
+    for added in kafka_columns() {
+        match definition.columns.iter().find(|column| column.name == added.name) {
+            None => definition.columns.push(added),
+            Some(column) if *column == added => {}
+            Some(Column { name, hive_type }) => {
+                return Err(Error::usage(format!("--kafka-columns needs `{name}` to be {}, not {hive_type}", added.hive_type))
+                    .next("change that column, or drop --kafka-columns"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_columns(definition: &Definition, settings: &Settings) -> Result<()> {
+    if definition.columns.is_empty() {
+        return Err(Error::usage("--columns names only partition keys").next("add a column that is no key"));
+    }
+    super::sorter::check_definition(definition, settings.limits)
+}

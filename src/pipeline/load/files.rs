@@ -1,0 +1,88 @@
+//! One attempt at loading files or a pipe.
+
+use std::time::Duration;
+
+use super::{Next, Run, watermark};
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::log::{Refusal, Scope};
+use crate::pipeline::loader::holding_claim;
+use crate::pipeline::origin::{Sampler, read_options};
+use crate::source::{FileInput, FileSource, Source};
+use crate::table::{HeldClaim, Table};
+
+impl Run<'_> {
+    pub(super) fn load_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
+        let (settings, control) = (self.loader.settings, self.loader.control.clone());
+        let is_pipe = inputs.iter().any(FileInput::is_pipe);
+        if is_pipe && settings.span.follow {
+            return Err(Error::usage("a pipe is committed once, at its end, so it cannot be followed").next("drop --follow"));
+        }
+        let inherits = self.inherits(table)?;
+        let options = read_options(settings, &control, self.records_left());
+        let open = |table: &Table| {
+            let known = &table.state().positions.files;
+            FileSource::open(inputs, known, settings.span.allow_duplicates, &options).map(Sampler::new)
+        };
+        let mut first = open(table)?;
+        if !self.define(table, |_| first.sample(&control))? {
+            return if control.is_stopped() { self.stopped() } else { Ok(self.idle()) };
+        }
+        if inherits {
+            table.inherit()?;
+        }
+        let timeout = settings.batches.claim_timeout;
+        if is_pipe {
+            return holding_claim(table, Scope::Shared, timeout, |table, claim| self.read_pipe(table, claim, &mut first));
+        }
+        if first.total() != Some(0) || !first.take_consumed()?.is_empty() {
+            drop(first);
+            // The claim's last owner may have read on meanwhile, so the files are opened anew.
+            let read = |table: &mut Table, claim: &HeldClaim| self.read_files(table, claim, &mut open(table)?);
+            if let Some(next) = holding_claim(table, Scope::Files, timeout, read)? {
+                return Ok(next);
+            }
+        }
+        Ok(match self.idle() {
+            Next::Again(_) => Next::Again(settings.batches.flush_interval),
+            Next::Done => Next::Done,
+        })
+    }
+
+    /// None at the end of the files.
+    fn read_files(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Option<Next>> {
+        let batches = &self.loader.settings.batches;
+        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
+        table.reconcile()?;
+        let mut latest = None;
+        loop {
+            let mut batch = self.loader.stage(table, claim, source, Some(batches.flush_interval))?;
+            latest = batch.event_times.values().map(|times| times.latest).max().max(latest);
+            // Files are seldom in order of time, so no period is complete before their end.
+            let has_ended = batch.source_ended;
+            let is_whole = has_ended && self.records_left().is_none_or(|left| batch.counts.records() < left);
+            batch.contribution.progress = latest.filter(|_| is_whole).map(|time| watermark::of_files(time, batches));
+            if !self.commit(table, claim, batch)? {
+                return Ok(Some(Next::Again(Duration::ZERO)));
+            }
+            if has_ended {
+                return Ok(None);
+            }
+            if self.control.is_stopped() {
+                return self.stopped().map(Some);
+            }
+        }
+    }
+
+    /// A pipe cannot be read again, so all of it is committed or none.
+    fn read_pipe(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Next> {
+        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: None });
+        let mut batch = self.loader.stage(table, claim, source, None)?;
+        if !batch.source_ended {
+            return self.stopped();
+        }
+        let latest = batch.event_times.values().map(|times| times.latest).max();
+        batch.contribution.progress = latest.map(|time| watermark::of_files(time, &self.loader.settings.batches));
+        if self.commit(table, claim, batch)? { Ok(Next::Done) } else { Err(Refusal::DefinitionChanged.into()) }
+    }
+}

@@ -1,0 +1,180 @@
+//! The `load` command: attempts, and what follows each.
+
+mod files;
+pub mod plan;
+mod topic;
+mod watermark;
+
+use std::time::{Duration, Instant};
+
+use super::definition::wanted_definition;
+use super::loader::{Loader, Ready};
+use super::origin::Origin;
+use super::report::{LoadReport, counted};
+use super::site::locate;
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::Refusal;
+use crate::model::Batch;
+use crate::table::{HeldClaim, Site, Table};
+
+/// How often `--follow` looks at a source that it cannot wait on.
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
+
+/// Loads what the table lacks, up to the end seen at the start or, with `follow`, until it is told to stop.
+/// When this returns `Ok`, every record that it read is in the table once, or is a kept reject.
+pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
+    let began = Instant::now();
+    let origin = Origin::of(settings)?;
+    let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
+    let site = locate(settings, &quieter.events)?;
+    let loader = Loader::new(settings, quieter, &site);
+    let mut run = Run { loader, site, control, is_under_way: false, has_sought: false, outage: None };
+    loop {
+        let pause = match run.attempt(&origin) {
+            Ok(Next::Done) => break,
+            Ok(Next::Again(pause)) => pause,
+            Err(error) => {
+                run.wait_out(error)?;
+                continue;
+            }
+        };
+        if !control.sleep(pause) {
+            run.stopped()?;
+            break;
+        }
+    }
+    Ok(LoadReport { tables: vec![run.loader.report], seconds: began.elapsed().as_millis() as f64 / 1000.0 })
+}
+
+/// What follows an attempt.
+enum Next {
+    Done,
+    /// Another attempt, which starts from the log, after this pause.
+    Again(Duration),
+}
+
+struct Run<'a> {
+    loader: Loader<'a>,
+    site: Site,
+    /// Unlike the loader's, its events may repeat.
+    control: &'a Control,
+    /// Whether the services have answered and the work is ours. Until then `--follow` fails as any load does.
+    is_under_way: bool,
+    /// Whether `--start` has been applied.
+    has_sought: bool,
+    outage: Option<Outage>,
+}
+
+struct Outage {
+    since: Instant,
+    pause: Duration,
+}
+
+impl Run<'_> {
+    fn attempt(&mut self, origin: &Origin) -> Result<Next> {
+        let mut table = Table::open(self.site.clone())?;
+        table.reconcile()?;
+        table.mend_recent_statistics()?;
+        table.clean()?;
+        match origin {
+            Origin::Topic { connection, name } => self.load_topic(&mut table, connection, name),
+            Origin::Files(inputs) => self.load_files(&mut table, inputs),
+        }
+    }
+
+    /// Pauses before another attempt, or gives `error` back if there is to be none.
+    fn wait_out(&mut self, error: Error) -> Result<()> {
+        if !self.loader.settings.span.follow || !self.is_under_way || error.kind() != ErrorKind::Unavailable {
+            return Err(error);
+        }
+        let outage = self.outage.get_or_insert_with(|| {
+            self.control.events.warn(format!("{}; trying again until it works", error.message()));
+            Outage { since: Instant::now(), pause: FIRST_BACK_OFF / 2 }
+        });
+        outage.pause = (outage.pause * 2).min(LONGEST_BACK_OFF);
+        if self.control.sleep(outage.pause.mul_f64(0.75 + fastrand::f64() / 4.0)) { Ok(()) } else { Err(error) }
+    }
+
+    /// Notes that the work goes well.
+    fn went_well(&mut self) {
+        self.is_under_way = true;
+        if let Some(outage) = self.outage.take() {
+            let seconds = counted(outage.since.elapsed().as_secs(), "second");
+            self.control.events.notice(format!("loading {} again, after {seconds}", self.site.name));
+        }
+    }
+
+    /// The end of a run that was told to stop: the only one that `--follow` has, and an early one for any other.
+    fn stopped(&self) -> Result<Next> {
+        if self.loader.settings.span.follow {
+            return Ok(Next::Done);
+        }
+        let rows = counted(self.loader.report.rows, "row");
+        Err(Error::unavailable(format!("the load of {} was stopped before its end, with {rows} committed", self.site.name))
+            .next("run the command again: it goes on from what is committed"))
+    }
+
+    fn records_left(&self) -> Option<u64> {
+        self.loader.settings.span.limit.map(|limit| limit.saturating_sub(self.loader.report.records()))
+    }
+
+    /// Whether the table holds others' files, which a first load takes over only when told where to start.
+    fn inherits(&self, table: &mut Table) -> Result<bool> {
+        match table.foreign_file()? {
+            Some(file) if self.loader.settings.span.start.is_none() => Err(Error::usage(format!(
+                "{} already holds files that beekeep did not load, such as {file}; a guess at where they end would \
+                 repeat or skip rows",
+                self.site.name
+            ))
+            .next("add --start: earliest if the table has none of these records; else latest, a time, PARTITION:OFFSET,... or group:NAME")),
+            file => Ok(file.is_some()),
+        }
+    }
+
+    /// Brings the log and the metastore to the definition that this run needs. False if there is none yet.
+    fn define(&self, table: &mut Table, mut sample: impl FnMut(&Table) -> Result<Vec<Batch>>) -> Result<bool> {
+        let mut taken = None;
+        // If another run logs a definition first, the settings are held against that one.
+        loop {
+            let found = table.catalog_table()?;
+            let sample_once = || match &taken {
+                Some(batches) => Ok(Vec::clone(batches)),
+                None => Ok(taken.insert(sample(table)?).clone()),
+            };
+            let Some(wanted) = wanted_definition(table, found.as_ref(), self.loader.settings, sample_once)? else {
+                return Ok(false);
+            };
+            if table.state().definition.as_ref() == Some(&wanted) {
+                return Ok(true);
+            }
+            let is_defined = table.define(wanted)?;
+            table.finish()?;
+            if is_defined {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Commits a batch, if anything was read. False if it has to be read again, for another definition.
+    fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<bool> {
+        if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
+            watermark::note(table, batch.contribution.progress)?;
+            return Ok(true);
+        }
+        self.loader.check_stop_limits(&batch)?;
+        match self.loader.commit(table, claim, batch)? {
+            Err(Refusal::DefinitionChanged) => Ok(false),
+            outcome => Ok(outcome.map(|()| true)?),
+        }
+    }
+
+    /// The end of an attempt that has read all there is.
+    fn idle(&mut self) -> Next {
+        self.went_well();
+        if self.loader.settings.span.follow && self.records_left() != Some(0) { Next::Again(LOOK_INTERVAL) } else { Next::Done }
+    }
+}

@@ -1,0 +1,183 @@
+//! One attempt at loading a topic.
+
+use std::time::Duration;
+
+use super::plan::{Plan, Request};
+use super::watermark::{self, Sighting};
+use super::{Next, Run};
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::kafka::{Connection, Topic};
+use crate::log::{Action, Refusal, Scope};
+use crate::model::{Batch, Consumed, Intervals, Offsets, Zone};
+use crate::pipeline::loader::holding_claim;
+use crate::pipeline::origin::{SAMPLE_RECORDS, Sampler, open_topic, read_options};
+use crate::source::{KafkaSource, Source};
+use crate::table::{HeldClaim, Table};
+
+struct Feed<'a> {
+    connection: &'a Connection,
+    name: &'a str,
+    topic: Topic,
+}
+
+impl Run<'_> {
+    pub(super) fn load_topic(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<Next> {
+        let settings = self.loader.settings;
+        self.refuse_second_topic(table, name)?;
+        let feed = Feed { connection, name, topic: open_topic(connection, name, &self.site.name)? };
+        let inherits = self.inherits(table)?;
+        let (sighting, plan) = self.plan(table, &feed)?;
+        let is_defined = self.define(table, |_| self.sample(&feed, &sighting, &plan))?;
+        if !is_defined && self.control.is_stopped() {
+            return self.stopped();
+        }
+        // A start has to be logged even so, or `latest` would move on before the next run.
+        let must_seek = plan.seek.is_some() && (is_defined || settings.span.start.is_some() || !table.state().is_untouched());
+        let must_read = is_defined && (settings.span.follow || !plan.wanted.is_empty()) && self.records_left() != Some(0);
+        if !must_seek && !must_read {
+            self.rest(table, &feed, &sighting)?;
+            return Ok(self.idle());
+        }
+        if inherits {
+            table.inherit()?;
+        }
+        let scope = if settings.span.backfill { Scope::Shared } else { Scope::Topic { name: name.into(), partitions: None } };
+        let entries_seen = table.state().number;
+        holding_claim(table, scope, settings.batches.claim_timeout, |table, claim| {
+            // Unless our claim is the only entry since, its last owner may have read on.
+            let (sighting, plan) = if claim.epoch == entries_seen + 1 && plan.as_of == table.state().positions.topics.get(name).cloned() {
+                (sighting, plan)
+            } else {
+                table.reconcile()?;
+                self.plan(table, &feed)?
+            };
+            if let Some(seek) = plan.seek {
+                table.record(Some(claim), vec![Action::Seek(seek)])?;
+            }
+            self.has_sought = true;
+            plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
+            if !is_defined {
+                self.mirror(table, &feed);
+                return Ok(self.idle());
+            }
+            self.read_topic(table, claim, &feed, sighting, plan.wanted)
+        })
+    }
+
+    /// Two topics whose names differ only in what a table's name cannot hold must not mix unasked.
+    fn refuse_second_topic(&self, table: &Table, name: &str) -> Result<()> {
+        let topics = &table.state().positions.topics;
+        match topics.keys().next().filter(|_| self.loader.settings.table.is_none() && !topics.contains_key(name)) {
+            None => Ok(()),
+            Some(other) => {
+                let table = &self.site.name;
+                Err(Error::usage(format!("topic `{name}` would go to {table}, which holds topic `{other}`"))
+                    .next(format!("name another table with --table, or mix both with --table {table}")))
+            }
+        }
+    }
+
+    /// Looks at the topic after the log, so that nothing in the log can be ahead of what it sees.
+    fn plan(&self, table: &Table, feed: &Feed) -> Result<(Sighting, Plan)> {
+        let settings = self.loader.settings;
+        let sighting = Sighting::of(&feed.topic, table)?;
+        let known = table.state().positions.topics.get(feed.name);
+        let zone = table.state().definition.as_ref().map(|definition| definition.partitioning.zone);
+        let zone = settings.shape.zone.or(zone).unwrap_or(Zone::UTC);
+        let mut span = settings.span.clone();
+        let was_applied = known.is_some_and(|known| known.start_flag.as_deref() == span.start.as_ref().map(|it| it.as_str()));
+        if !span.backfill && (self.has_sought || was_applied && !span.allow_duplicates) {
+            span.start = None;
+        }
+        let request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
+        let plan = request.plan(known, &sighting.state, &|arguments| self.site.command(arguments))?;
+        Ok((sighting, plan))
+    }
+
+    fn sample(&self, feed: &Feed, sighting: &Sighting, plan: &Plan) -> Result<Vec<Batch>> {
+        // Source partitions may hold records of different kinds, and Kafka sends one at a time.
+        let each = (SAMPLE_RECORDS / plan.wanted.len().max(1)).max(1) as i64;
+        let options = read_options(self.loader.settings, &self.loader.control, None);
+        let take = |wanted: Offsets| {
+            let source = KafkaSource::open(feed.connection, sighting.state.identity.clone(), wanted, &options)?;
+            Sampler::new(source).sample(self.control)
+        };
+        let head = |wanted: &Intervals| {
+            let first = wanted.first().unwrap_or_default();
+            wanted.intersection(&(first..first.saturating_add(each)).into())
+        };
+        let heads: Offsets = plan.wanted.iter().map(|(&id, wanted)| (id, head(wanted))).collect();
+        let sample = take(heads.clone())?;
+        // Tombstones, aborted records and compaction may have left nothing there.
+        let is_empty = sample.iter().all(|batch| batch.records.is_empty());
+        if is_empty && heads != plan.wanted { take(plan.wanted.clone()) } else { Ok(sample) }
+    }
+
+    fn read_topic(
+        &mut self,
+        table: &mut Table,
+        claim: &HeldClaim,
+        feed: &Feed,
+        mut sighting: Sighting,
+        mut wanted: Offsets,
+    ) -> Result<Next> {
+        let settings = self.loader.settings;
+        if settings.span.follow {
+            wanted = table.state().positions.topics.get(feed.name).map(|known| known.all_lacking()).unwrap_or_default();
+        }
+        let options = read_options(settings, &self.loader.control, self.records_left());
+        let mut source = KafkaSource::open(feed.connection, sighting.state.identity.clone(), wanted, &options)?;
+        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
+        self.is_under_way = true;
+        loop {
+            let mut batch = self.loader.stage(table, claim, &mut source, Some(settings.batches.flush_interval))?;
+            let has_ended = batch.source_ended;
+            if !settings.span.backfill {
+                let consumed = &batch.contribution.consumed;
+                batch.contribution.progress = sighting.progress(table, consumed, &batch.event_times, &settings.batches);
+            }
+            if !self.commit(table, claim, batch)? {
+                return Ok(Next::Again(Duration::ZERO));
+            }
+            self.went_well();
+            self.mirror(table, feed);
+            if has_ended {
+                return Ok(Next::Done);
+            }
+            if self.control.is_stopped() {
+                return self.stopped();
+            }
+            if table.has_lost(claim)? {
+                return Err(Refusal::Fenced.into());
+            }
+            table.reconcile()?;
+            if settings.span.follow {
+                let before = std::mem::replace(&mut sighting, Sighting::of(&feed.topic, table)?);
+                if !sighting.is_like(&before, table) {
+                    return Ok(Next::Again(Duration::ZERO));
+                }
+                self.note_caught_up(table, &sighting)?;
+            }
+        }
+    }
+
+    /// What is left to do when the topic has nothing new.
+    fn rest(&self, table: &mut Table, feed: &Feed, sighting: &Sighting) -> Result<()> {
+        self.note_caught_up(table, sighting)?;
+        self.mirror(table, feed);
+        Ok(())
+    }
+
+    fn note_caught_up(&self, table: &mut Table, sighting: &Sighting) -> Result<()> {
+        let progress = sighting.progress(table, &Consumed::Untracked, &[].into(), &self.loader.settings.batches);
+        watermark::note(table, progress)
+    }
+
+    fn mirror(&self, table: &Table, feed: &Feed) {
+        let Some(known) = table.state().positions.topics.get(feed.name) else { return };
+        if let Err(error) = feed.topic.mirror(&known.next_offsets()) {
+            self.loader.control.events.warn(format!("{}; only lag tools depend on it", error.message()));
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Takes one batch after another from a source into a table.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use super::report::{TableLoad, counted};
+use super::stage::{Round, StageOptions, Staged};
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, ErrorKind, Result};
+use crate::events::Event;
+use crate::log::{Refusal, Scope};
+use crate::model::{EventTimes, HivePartitionName, SourcePartitionId};
+use crate::source::Source;
+use crate::table::{Contribution, HeldClaim, Site, Table};
+
+const BEATS_PER_TIMEOUT: u32 = 5;
+
+/// Does `work` under a claim whose heartbeat goes on meanwhile, and gives the claim up afterwards.
+pub fn holding_claim<T>(
+    table: &mut Table,
+    scope: Scope,
+    timeout: Duration,
+    work: impl FnOnce(&mut Table, &HeldClaim) -> Result<T>,
+) -> Result<T> {
+    let claim = table.claim(scope, timeout)?;
+    let heartbeat = table.heartbeat(&claim);
+    let (working, watch) = mpsc::channel::<()>();
+    let beating = std::thread::spawn(move || {
+        while watch.recv_timeout(timeout / BEATS_PER_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+            heartbeat.beat();
+        }
+    });
+    let outcome = work(table, &claim);
+    drop(working);
+    match outcome {
+        // Asking a silent server again would only delay the message. The next run takes the claim over.
+        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        // The run that took over has deleted our staged files, so whatever failed is only a symptom.
+        Err(_) if table.has_lost(&claim).unwrap_or(false) => Err(Refusal::Fenced.into()),
+        outcome => {
+            let _ = beating.join();
+            let released = table.release(claim);
+            outcome.and_then(|value| released.map(|()| value))
+        }
+    }
+}
+
+/// A batch whose files are staged.
+pub struct Ready {
+    pub contribution: Contribution,
+    pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
+    pub source_ended: bool,
+    pub counts: TableLoad,
+    first_reject: Option<String>,
+    first_defaulted: Option<String>,
+}
+
+pub struct Loader<'a> {
+    pub settings: &'a Settings,
+    pub control: Control,
+    /// What is committed so far.
+    pub report: TableLoad,
+    /// The Hive partitions that this run brings into being.
+    new_partitions: Mutex<BTreeSet<HivePartitionName>>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(settings: &'a Settings, control: Control, site: &Site) -> Self {
+        let report = TableLoad { table: site.name.to_string(), location: site.location.to_string(), ..TableLoad::default() };
+        Self { settings, control, report, new_partitions: Mutex::default() }
+    }
+
+    /// Reads for `flush_interval`, or with None to the source's end.
+    pub fn stage(
+        &self,
+        table: &Table,
+        claim: &HeldClaim,
+        source: &mut dyn Source,
+        flush_interval: Option<Duration>,
+    ) -> Result<Ready> {
+        let (settings, definition) = (self.settings, table.definition()?);
+        let options = StageOptions {
+            memory: settings.memory,
+            threads: settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
+            limits: settings.limits,
+            on_missing_time: settings.shape.on_missing_time,
+            evolve: settings.shape.evolve.unwrap_or(definition.inferred),
+            file_size: settings.batches.file_size,
+            flush_interval,
+        };
+        if settings.span.follow {
+            // A run without an end would otherwise reach any limit in time.
+            self.new_partitions.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        }
+        let started = table.site.ambient.now();
+        let round = Round {
+            definition,
+            options: &options,
+            storage: table.site.storage.as_ref(),
+            staging: &claim.staging,
+            admit: &|name| self.admit(table, name),
+            stop: &self.control.stop,
+            events: &self.control.events,
+        };
+        let staged = round.run(source)?;
+        let counts = counts(&staged);
+        let contribution = Contribution {
+            definition_version: table.state().definition_version,
+            new_columns: staged.new_columns,
+            consumed: source.take_consumed()?,
+            files: staged.files,
+            rejects: staged.rejects,
+            tombstones: staged.tombstones,
+            defaulted_time: staged.defaulted_time,
+            started,
+            ..Contribution::default()
+        };
+        let Staged { event_times, source_ended, first_reject, first_defaulted, .. } = staged;
+        Ok(Ready { contribution, event_times, source_ended, counts, first_reject, first_defaulted })
+    }
+
+    fn admit(&self, table: &Table, name: &HivePartitionName) -> Result<()> {
+        let mut new = self.new_partitions.lock().unwrap_or_else(PoisonError::into_inner);
+        let limit = self.settings.limits.new_partitions;
+        if !table.state().partitions.contains_key(name) && new.insert(name.clone()) && new.len() > limit {
+            return Err(Error::failed(format!(
+                "this run would make more than {limit} new partitions of {}, such as {name}; the batch is not committed",
+                table.site.name
+            ))
+            .next("check --partition-by and --time-field, or raise --max-new-partitions"));
+        }
+        Ok(())
+    }
+
+    /// Refuses a batch that looks as if its producer has changed.
+    pub fn check_stop_limits(&self, batch: &Ready) -> Result<()> {
+        let (limits, counts) = (&self.settings.batches, &batch.counts);
+        let records = counts.rows + counts.rejected;
+        let checks = [
+            (limits.max_rejects, counts.rejected, "are rejects", &batch.first_reject, "max-rejects"),
+            (limits.max_defaulted, counts.defaulted_time, "have no time", &batch.first_defaulted, "max-defaulted"),
+        ];
+        for (tolerance, bad, what, first, name) in checks {
+            if !tolerance.allows(bad, records) {
+                let share = format!("{}%", (bad * 100).div_ceil(records));
+                return Err(Error::failed(format!(
+                    "{bad} of {records} records for {} {what}, past --{name}, so the batch is not committed; the first is {}",
+                    self.report.table,
+                    first.as_deref().unwrap_or_default()
+                ))
+                .next(format!("mend the table or the settings, or accept them: {}", self.settings.command_with("load", name, &share))));
+            }
+        }
+        Ok(())
+    }
+
+    /// Commits the batch and shows it to readers.
+    pub fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<Result<(), Refusal>> {
+        if let Err(refusal) = table.commit(claim, batch.contribution)? {
+            return Ok(Err(refusal));
+        }
+        let (events, counts) = (&self.control.events, batch.counts);
+        if let Some(first) = batch.first_reject {
+            let (count, list) = (counted(counts.rejected, "reject"), table.site.command("rejects"));
+            events.warn(format!("{count} kept, which {list} prints; the first is {first}"));
+        }
+        if let Some(first) = batch.first_defaulted {
+            events.warn(format!("{} had no readable time; the first is {first}", counted(counts.defaulted_time, "row")));
+        }
+        if !counts.new_columns.is_empty() {
+            events.notice(format!("new columns in {}: {}", table.site.name, some_of(counts.new_columns.iter())));
+        }
+        let unnamed = || counts.ignored_fields.keys().filter(|path| !self.report.ignored_fields.contains_key(*path));
+        if unnamed().next().is_some() {
+            let fields = some_of(unnamed());
+            events.warn(format!("{} has no column for {fields}; --evolve adds top-level fields", table.site.name));
+        }
+        let TableLoad { rows, rejected, files, .. } = counts;
+        self.report.add(counts);
+        table.finish()?;
+        events.emit(Event::Committed { table: self.report.table.clone(), rows, rejected, files });
+        Ok(Ok(()))
+    }
+}
+
+fn counts(staged: &Staged) -> TableLoad {
+    let partitions = staged.partitions().into_iter().map(HivePartitionName::to_string);
+    TableLoad {
+        rows: staged.rows(),
+        rejected: staged.rejected(),
+        defaulted_time: staged.defaulted_time,
+        tombstones: staged.tombstones,
+        files: staged.files.len() as u64,
+        partitions: partitions.filter(|name| !name.is_empty()).collect(),
+        new_columns: staged.new_columns.iter().map(|column| column.name.clone()).collect(),
+        ignored_fields: staged.ignored_fields.clone(),
+        ..TableLoad::default()
+    }
+}
+
+fn some_of<'a>(mut names: impl Iterator<Item = &'a String>) -> String {
+    let shown: Vec<_> = names.by_ref().take(10).map(|name| format!("`{}`", crate::model::excerpt(name))).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,93 @@
+//! Opens the source that settings name, and takes its first records as a sample.
+
+use std::collections::VecDeque;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::kafka::{Connection, Topic};
+use crate::model::{Batch, Consumed, TableName};
+use crate::source::{FileInput, Read, ReadOptions, Source};
+
+/// A sample is full at either of these.
+const SAMPLE_BYTES: usize = 8 << 20;
+pub const SAMPLE_RECORDS: usize = 50_000;
+
+pub enum Origin {
+    Topic { connection: Connection, name: String },
+    Files(Vec<FileInput>),
+}
+
+impl Origin {
+    pub fn of(settings: &Settings) -> Result<Self> {
+        let source = &settings.source;
+        let refuse = |problem, step| Err(Error::usage(problem).next(step));
+        match (&source.topic, &source.brokers, source.files.is_empty()) {
+            (Some(name), Some(brokers), true) => {
+                Ok(Self::Topic { connection: Connection::new(brokers, source), name: name.clone() })
+            }
+            (None, _, false) => Ok(Self::Files(FileInput::all(source))),
+            (Some(_), None, true) => refuse("--topic needs --brokers", "add --brokers HOST:PORT"),
+            (Some(_), _, false) => refuse("a load reads either a topic or files", "drop --topic or --file"),
+            (None, _, true) => refuse("no source is named", "give --brokers HOST:PORT --topic NAME, or --file PATH"),
+        }
+    }
+}
+
+/// The topic as `table` reads it.
+pub fn open_topic(connection: &Connection, name: &str, table: &TableName) -> Result<Topic> {
+    Topic::open(connection, name, &format!("beekeep.{table}"))
+}
+
+pub fn read_options(settings: &Settings, control: &Control, limit: Option<u64>) -> ReadOptions {
+    let (memory, record_bytes) = (settings.memory.for_source(), settings.limits.record_bytes);
+    ReadOptions { memory, record_bytes, limit, events: control.events.clone() }
+}
+
+/// A source whose first records can be looked at, and are then still handed out.
+pub struct Sampler {
+    source: Box<dyn Source>,
+    held: VecDeque<(Batch, u64)>,
+}
+
+impl Sampler {
+    pub fn new(source: impl Source + 'static) -> Self {
+        Self { source: Box::new(source), held: VecDeque::new() }
+    }
+
+    pub fn sample(&mut self, control: &Control) -> Result<Vec<Batch>> {
+        let (mut bytes, mut records) = (0, 0);
+        while bytes < SAMPLE_BYTES && records < SAMPLE_RECORDS && !control.is_stopped() {
+            let mut batch = Batch::default();
+            match self.source.read(&mut batch)? {
+                Read::Batch { progress } => {
+                    (bytes, records) = (bytes + batch.bytes.len(), records + batch.records.len());
+                    batch.bytes.shrink_to_fit();
+                    self.held.push_back((batch, progress));
+                }
+                Read::Idle => {}
+                Read::End => break,
+            }
+        }
+        Ok(self.held.iter().map(|(batch, _)| batch.clone()).collect())
+    }
+}
+
+impl Source for Sampler {
+    fn read(&mut self, batch: &mut Batch) -> Result<Read> {
+        let Some((held, progress)) = self.held.pop_front() else { return self.source.read(batch) };
+        *batch = held;
+        Ok(Read::Batch { progress })
+    }
+
+    fn take_consumed(&mut self) -> Result<Consumed> {
+        if !self.held.is_empty() {
+            return Err(Error::unavailable("the load was stopped among its first records; none of them is committed"));
+        }
+        self.source.take_consumed()
+    }
+
+    fn total(&self) -> Option<u64> {
+        self.source.total()
+    }
+}

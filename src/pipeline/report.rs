@@ -1,0 +1,93 @@
+//! What a load says that it did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+
+use indicatif::HumanCount;
+use serde::Serialize;
+
+/// The outcome of [`load`](crate::load), counting that run only. Its JSON form is the report of `load --json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LoadReport {
+    /// One for each table.
+    pub tables: Vec<TableLoad>,
+    /// How long the run took.
+    pub seconds: f64,
+}
+
+/// What one run added to one table.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct TableLoad {
+    /// `DATABASE.NAME`.
+    pub table: String,
+    /// Rows added.
+    pub rows: u64,
+    /// Records kept as rejects.
+    pub rejected: u64,
+    /// Rows that had no readable time.
+    pub defaulted_time: u64,
+    /// Kafka records with no value.
+    pub tombstones: u64,
+    /// Data files added.
+    pub files: u64,
+    /// The Hive partitions that got rows.
+    pub partitions: BTreeSet<String>,
+    /// Columns added for new fields.
+    pub new_columns: Vec<String>,
+    /// Fields that have no column, and how many rows had a value there.
+    pub ignored_fields: BTreeMap<String, u64>,
+    /// The table's folder.
+    pub location: String,
+}
+
+/// `1 row`, `5,273 rows`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+impl TableLoad {
+    pub(crate) fn records(&self) -> u64 {
+        self.rows + self.rejected + self.tombstones
+    }
+
+    pub(crate) fn add(&mut self, batch: Self) {
+        self.rows += batch.rows;
+        self.rejected += batch.rejected;
+        self.defaulted_time += batch.defaulted_time;
+        self.tombstones += batch.tombstones;
+        self.files += batch.files;
+        self.partitions.extend(batch.partitions);
+        self.new_columns.extend(batch.new_columns);
+        for (path, rows) in batch.ignored_fields {
+            *self.ignored_fields.entry(path).or_default() += rows;
+        }
+    }
+}
+
+impl Display for TableLoad {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const PARTITIONS_SHOWN: usize = 12;
+        if self.records() == 0 {
+            return writeln!(out, "{}: nothing new", self.table);
+        }
+        write!(out, "{}: {} in {}", self.table, counted(self.rows, "row"), counted(self.files, "file"))?;
+        let asides = [(self.rejected, "reject"), (self.tombstones, "tombstone"), (self.defaulted_time, "missing time")];
+        for (count, noun) in asides.into_iter().filter(|(count, _)| *count > 0) {
+            write!(out, ", {}", counted(count, noun))?;
+        }
+        writeln!(out, ", under {}", self.location)?;
+        self.partitions.iter().take(PARTITIONS_SHOWN).try_for_each(|name| writeln!(out, "  {name}"))?;
+        match self.partitions.len().saturating_sub(PARTITIONS_SHOWN) {
+            0 => Ok(()),
+            more => writeln!(out, "  and {}", counted(more as u64, "more partition")),
+        }
+    }
+}
+
+impl Display for LoadReport {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.tables.iter().try_for_each(|table| table.fmt(out))
+    }
+}

@@ -1,0 +1,76 @@
+//! Finds the table that settings mean.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::ambient::System;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::events::Events;
+use crate::model::{Location, TableName};
+use crate::table::Site;
+use crate::{catalog, storage};
+
+const DEFAULT_WAREHOUSE: &str = "warehouse";
+
+/// Where the table is or would be. Fails for a table that beekeep cannot write correctly.
+pub fn locate(settings: &Settings, events: &Events) -> Result<Site> {
+    let name = table_name(settings)?;
+    let catalog = (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore)).transpose()?;
+    let in_warehouse = |warehouse: &Location| match name.database.as_str() {
+        TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
+        database => warehouse.join(&format!("{database}.db/{}", name.table)),
+    };
+    let location = match (&catalog, &settings.warehouse) {
+        (None, Some(warehouse)) => in_warehouse(warehouse),
+        (None, None) => in_warehouse(&Location::local(Path::new(DEFAULT_WAREHOUSE)).map_err(Error::usage)?),
+        (Some(catalog), warehouse) => match catalog.table(&name)? {
+            Some(table) => table.location,
+            None => {
+                let database = catalog.database_location(&name.database)?;
+                warehouse.as_ref().map_or_else(|| database.join(&name.table), in_warehouse)
+            }
+        },
+    };
+    Ok(Site {
+        storage: storage::for_table(&location)?,
+        flags: settings.table_flags(&name),
+        ambient: Arc::new(System::new()),
+        events: events.clone(),
+        name,
+        location,
+        catalog,
+    })
+}
+
+fn table_name(settings: &Settings) -> Result<TableName> {
+    if let Some(name) = settings.table.clone().or_else(|| settings.source.topic.as_deref().map(TableName::for_source)) {
+        return Ok(name);
+    }
+    let mut names = settings.source.files.iter().map(|file| file.as_ref().map(named_after));
+    match names.next().flatten() {
+        Some(first) if names.all(|other| other.as_ref() == Some(&first)) => Ok(first),
+        _ => Err(Error::usage("no table is named, and there is no one topic or file to name it after")
+            .next("add --table NAME")),
+    }
+}
+
+fn named_after(file: &Location) -> TableName {
+    let unpacked = file.name().to_lowercase();
+    let unpacked = unpacked.strip_suffix(".gz").unwrap_or(&unpacked);
+    let is_extension = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let stem = unpacked.rsplit_once('.').filter(|(stem, extension)| !stem.is_empty() && is_extension(extension));
+    TableName::for_source(stem.map_or(unpacked, |(stem, _)| stem))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_is_named_after_its_file() {
+        let names = ["/a/Events.JSONL.gz", "/a/day-2014.01.10", "/a/logs"];
+        let names = names.map(|path| named_after(&path.parse().unwrap()).table);
+        assert_eq!(names, ["events", "day_2014_01_10", "logs"]);
+    }
+}
