@@ -117,6 +117,11 @@ impl Settings {
         Err(Error::usage(message).next("see the command's --help"))
     }
 
+    /// Whether a load with these settings goes on until it is stopped.
+    pub fn follows(&self) -> bool {
+        self.span.follow
+    }
+
     fn read(mut given: Given) -> Self {
         given.value("input", |value| choice(value, &[("json", ())]));
         let metastore = given.optional("metastore", text).unwrap_or_default();
@@ -147,13 +152,22 @@ impl Settings {
         let starts_in_kafka = span.start.as_ref().is_some_and(|start| !start.as_str().eq_ignore_ascii_case("earliest"));
         let needs_kafka = shape.kafka_columns || shape.on_missing_time == OnMissingTime::Kafka;
         [
-            (has_files && (starts_in_kafka || span.until.is_some()), "--start and --until are places in a topic, not in --file"),
+            (
+                has_files && (starts_in_kafka || span.until.is_some()),
+                "--start and --until are places in a topic, not in --file",
+            ),
             (has_files && needs_kafka, "--kafka-columns and --on-missing-time kafka need a topic, not --file"),
             (has_files && span.backfill, "--backfill needs a topic, not --file"),
             (span.backfill && span.start.is_none(), "--backfill needs --start"),
             (span.backfill && span.allow_duplicates, "--backfill loads only what is lacking: drop --allow-duplicates"),
-            (span.follow && (span.backfill || span.until.is_some()), "--follow has no end: drop --until and --backfill"),
-            (source.source_id.is_some() && !source.files.contains(&None), "--source-id names standard input: add --file -"),
+            (
+                span.follow && (span.backfill || span.until.is_some()),
+                "--follow has no end: drop --until and --backfill",
+            ),
+            (
+                source.source_id.is_some() && !source.files.contains(&None),
+                "--source-id names standard input: add --file -",
+            ),
             (task.replay && task.purge, "--replay and --purge are separate runs"),
             (task.purge && task.older_than.is_none(), "--purge needs --older-than, such as 30d, or 0s for all"),
             (task.generate.is_some() && has_files, "give --generate or --file, not both"),

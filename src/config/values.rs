@@ -43,7 +43,9 @@ pub fn size(value: &str, least: usize) -> Result<usize, String> {
     let size = parse_size::parse_size(value.trim()).ok().and_then(|size| usize::try_from(size).ok());
     match size {
         None => Err(format!("`{value}` is not a size such as 256MiB or 2GB")),
-        Some(size) if size < least => Err(format!("`{value}` is below the least, {}", indicatif::HumanBytes(least as u64))),
+        Some(size) if size < least => {
+            Err(format!("`{value}` is below the least, {}", indicatif::HumanBytes(least as u64)))
+        }
         Some(size) => Ok(size),
     }
 }
@@ -126,12 +128,18 @@ impl Place {
         if let Some(pairs) = text.split(',').map(pair).collect::<Option<Vec<_>>>() {
             let offsets = BTreeMap::from_iter(pairs.iter().copied());
             let is_repeated = offsets.len() < pairs.len();
-            return if is_repeated { Err(format!("`{text}` names a partition twice")) } else { Ok(Bound::Offsets(offsets)) };
+            return if is_repeated {
+                Err(format!("`{text}` names a partition twice"))
+            } else {
+                Ok(Bound::Offsets(offsets))
+            };
         }
         // A bare number may be meant as an offset or as an epoch, and the wrong guess skips or repeats rows.
         let time = parse_time(text, zone).filter(|_| text.parse::<f64>().is_err());
         time.map(Bound::Time).ok_or_else(|| {
-            format!("`{text}` is not earliest, latest, a time such as 2014-01-10T23:00, PARTITION:OFFSET,... or group:NAME")
+            format!(
+                "`{text}` is not earliest, latest, a time such as 2014-01-10T23:00, PARTITION:OFFSET,... or group:NAME"
+            )
         })
     }
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::ambient::Process;
 use crate::model::{
-    Consumed, Definition, FileFormat, HivePartitionName, Millis, Period, RejectsFile, SourcePartitionId,
-    TopicIdentity, Totals,
+    Consumed, Definition, FileFormat, HivePartitionName, Millis, Period, RejectsFile, SourcePartitionId, TopicIdentity,
+    Totals,
 };
 
 /// The number of the entry that made a claim.
@@ -17,27 +17,46 @@ pub type Epoch = u64;
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     /// Valid only as the version after the current one.
-    Define { version: u32, definition: Definition },
+    Define {
+        version: u32,
+        definition: Definition,
+    },
     /// Valid only if it names in `fences` every claim that it overlaps.
-    Claim { claim: Claim, fences: Vec<Epoch> },
+    Claim {
+        claim: Claim,
+        fences: Vec<Epoch>,
+    },
     /// Ends a claim: the writer's own, or an abandoned one.
-    Release { epoch: Epoch },
+    Release {
+        epoch: Epoch,
+    },
     Seek(Seek),
     Append(Append),
     /// The table held files of others when this entry was made.
     Inherit,
     /// The files of others in a Hive partition, counted from statistics that Hive had marked accurate.
-    Baseline { partition: HivePartitionName, foreign: Tally },
+    Baseline {
+        partition: HivePartitionName,
+        foreign: Tally,
+    },
     /// Uses up files of rejects, whose records the same entry appends or rejects anew.
     Replay(Discard),
     Purge(Discard),
     Progress(Progress),
     /// The files of these entries are in their places.
-    Published { entries: Vec<u64> },
+    Published {
+        entries: Vec<u64>,
+    },
     /// The catalog has the Hive partitions of these entries and, if it is a metastore, this version of the definition.
-    Registered { entries: Vec<u64>, metastore_version: Option<u32> },
+    Registered {
+        entries: Vec<u64>,
+        metastore_version: Option<u32>,
+    },
     /// These Hive partitions have their `_SUCCESS`, for what was appended up to entry `as_of`.
-    Seal { partitions: Vec<HivePartitionName>, as_of: u64 },
+    Seal {
+        partitions: Vec<HivePartitionName>,
+        as_of: u64,
+    },
     /// Forgets all earlier entries.
     Reset,
     /// Written by a later release.
@@ -62,7 +81,10 @@ pub enum Scope {
     Shared,
     Files,
     /// With no `partitions`, all of them, present and future.
-    Topic { name: String, partitions: Option<BTreeSet<SourcePartitionId>> },
+    Topic {
+        name: String,
+        partitions: Option<BTreeSet<SourcePartitionId>>,
+    },
 }
 
 impl Scope {

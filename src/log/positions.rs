@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Progress, Refusal, Seek};
-use crate::model::{Consumed, FilePosition, Intervals, Millis, Period, SourcePartitionId, TopicIdentity};
+use crate::model::{Consumed, FilePosition, Intervals, Millis, Offsets, Period, SourcePartitionId, TopicIdentity};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Positions {
@@ -39,6 +39,11 @@ impl SourcePartitionPosition {
         self.loaded.first_absent_from(self.start)
     }
 
+    /// What is left to load below `end`.
+    pub fn lacking(&self, end: i64) -> Intervals {
+        Intervals::from(self.start..end).without(&self.loaded)
+    }
+
     /// Offsets that were passed over, and that no backfill has loaded since.
     pub fn skipped(&self) -> Intervals {
         Intervals::from(0..self.start).without(&self.loaded)
@@ -48,6 +53,11 @@ impl SourcePartitionPosition {
 impl TopicPosition {
     pub fn next_offsets(&self) -> BTreeMap<SourcePartitionId, i64> {
         self.partitions.iter().map(|(&id, position)| (id, position.next_offset())).collect()
+    }
+
+    /// What is left to load, now and in future.
+    pub fn all_lacking(&self) -> Offsets {
+        self.partitions.iter().map(|(&id, position)| (id, position.lacking(i64::MAX))).collect()
     }
 
     /// The position after `seek`, given the one before it.

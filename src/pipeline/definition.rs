@@ -3,10 +3,12 @@
 use super::sample::{check_time_field, infer_columns};
 use crate::catalog::CatalogTable;
 use crate::config::Settings;
+use crate::decode::check_column_count;
 use crate::error::{Error, Result};
 use crate::model::{
     Batch, Column, Definition, FileFormat, HiveType, KeyExpression, PartitionKey, Partitioning, Zone, kafka_columns,
 };
+use crate::partition::Partitioner;
 use crate::table::Table;
 
 const DEFAULT_KEY: &str = "partitiondate";
@@ -63,8 +65,9 @@ pub fn wanted_definition(
 fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Settings) -> Result<Partitioning> {
     let shape = &settings.shape;
     let known = table.state().definition.as_ref().map(|known| &known.partitioning);
-    let by_date =
-        || vec![PartitionKey { name: DEFAULT_KEY.into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
+    let by_date = || {
+        vec![PartitionKey { name: DEFAULT_KEY.into(), hive_type: HiveType::String, expression: KeyExpression::Date }]
+    };
     let mut keys = shape.keys.clone().or_else(|| Some(known?.keys.clone())).unwrap_or_else(|| match found {
         Some(found) if found.partition_keys.is_empty() => Vec::new(),
         _ => by_date(),
@@ -100,9 +103,11 @@ fn other_keys(table: &Table, own: &[Column]) -> Error {
         return Error::usage(format!("{name} has no partitions")).next("drop --partition-by");
     }
     let names: Vec<_> = own.iter().map(|key| key.name.as_str()).collect();
-    Error::usage(format!("{name} is partitioned by {}, and --partition-by must fill just these", names.join(", "))).next(
-        format!("add --partition-by '{}=EXPR', where EXPR is date, hour, time(STRFTIME) or field(PATH)", names.join("=EXPR,")),
-    )
+    Error::usage(format!("{name} is partitioned by {}, and --partition-by must fill just these", names.join(", ")))
+        .next(format!(
+            "add --partition-by '{}=EXPR', where EXPR is date, hour, time(STRFTIME) or field(PATH)",
+            names.join("=EXPR,")
+        ))
 }
 
 fn refuse_contradiction(table: &Table, known: &Partitioning, wanted: &Partitioning) -> Result<()> {
@@ -135,8 +140,11 @@ fn add_kafka_columns(definition: &mut Definition) -> Result<()> {
             None => definition.columns.push(added),
             Some(column) if *column == added => {}
             Some(Column { name, hive_type }) => {
-                return Err(Error::usage(format!("--kafka-columns needs `{name}` to be {}, not {hive_type}", added.hive_type))
-                    .next("change that column, or drop --kafka-columns"));
+                return Err(Error::usage(format!(
+                    "--kafka-columns needs `{name}` to be {}, not {hive_type}",
+                    added.hive_type
+                ))
+                .next("change that column, or drop --kafka-columns"));
             }
         }
     }
@@ -147,5 +155,6 @@ fn check_columns(definition: &Definition, settings: &Settings) -> Result<()> {
     if definition.columns.is_empty() {
         return Err(Error::usage("--columns names only partition keys").next("add a column that is no key"));
     }
-    super::sorter::check_definition(definition, settings.limits)
+    Partitioner::new(&definition.partitioning)?;
+    check_column_count(&definition.columns, settings.limits.columns)
 }

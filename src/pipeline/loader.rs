@@ -70,7 +70,8 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(settings: &'a Settings, control: Control, site: &Site) -> Self {
-        let report = TableLoad { table: site.name.to_string(), location: site.location.to_string(), ..TableLoad::default() };
+        let report =
+            TableLoad { table: site.name.to_string(), location: site.location.to_string(), ..TableLoad::default() };
         Self { settings, control, report, new_partitions: Mutex::default() }
     }
 
@@ -169,7 +170,8 @@ impl<'a> Loader<'a> {
             events.warn(format!("{count} kept, which {list} prints; the first is {first}"));
         }
         if let Some(first) = batch.first_defaulted {
-            events.warn(format!("{} had no readable time; the first is {first}", counted(counts.defaulted_time, "row")));
+            events
+                .warn(format!("{} had no readable time; the first is {first}", counted(counts.defaulted_time, "row")));
         }
         if !counts.new_columns.is_empty() {
             events.notice(format!("new columns in {}: {}", table.site.name, some_of(counts.new_columns.iter())));

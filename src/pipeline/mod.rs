@@ -13,6 +13,6 @@ mod stage;
 pub use definition::wanted_definition;
 pub use load::{load, plan};
 pub use loader::{Loader, holding_claim};
-pub use origin::{Origin, Sampler, open_topic, read_options};
+pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
 pub use report::{LoadReport, TableLoad, counted};
 pub use site::locate;

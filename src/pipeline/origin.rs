@@ -6,12 +6,12 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::kafka::{Connection, Topic};
-use crate::model::{Batch, Consumed, TableName};
-use crate::source::{FileInput, Read, ReadOptions, Source};
+use crate::model::{Batch, Consumed, Intervals, Offsets, TableName, TopicIdentity};
+use crate::source::{FileInput, KafkaSource, Read, ReadOptions, Source};
 
 /// A sample is full at either of these.
 const SAMPLE_BYTES: usize = 8 << 20;
-pub const SAMPLE_RECORDS: usize = 50_000;
+const SAMPLE_RECORDS: usize = 50_000;
 
 pub enum Origin {
     Topic { connection: Connection, name: String },
@@ -24,14 +24,23 @@ impl Origin {
         let refuse = |problem, step| Err(Error::usage(problem).next(step));
         match (&source.topic, &source.brokers, source.files.is_empty()) {
             (Some(name), Some(brokers), true) => {
-                Ok(Self::Topic { connection: Connection::new(brokers, source), name: name.clone() })
+                Ok(Self::Topic { connection: connection(settings, brokers), name: name.clone() })
             }
-            (None, _, false) => Ok(Self::Files(FileInput::all(source))),
+            (None, _, false) => Ok(Self::Files(file_inputs(settings))),
             (Some(_), None, true) => refuse("--topic needs --brokers", "add --brokers HOST:PORT"),
             (Some(_), _, false) => refuse("a load reads either a topic or files", "drop --topic or --file"),
             (None, _, true) => refuse("no source is named", "give --brokers HOST:PORT --topic NAME, or --file PATH"),
         }
     }
+}
+
+pub fn connection(settings: &Settings, brokers: &str) -> Connection {
+    Connection { brokers: brokers.into(), properties: settings.source.kafka_properties.clone() }
+}
+
+pub fn file_inputs(settings: &Settings) -> Vec<FileInput> {
+    let standard_input = || FileInput::StandardInput { source_id: settings.source.source_id.clone() };
+    settings.source.files.iter().map(|file| file.clone().map_or_else(standard_input, FileInput::Path)).collect()
 }
 
 /// The topic as `table` reads it.
@@ -42,6 +51,29 @@ pub fn open_topic(connection: &Connection, name: &str, table: &TableName) -> Res
 pub fn read_options(settings: &Settings, control: &Control, limit: Option<u64>) -> ReadOptions {
     let (memory, record_bytes) = (settings.memory.for_source(), settings.limits.record_bytes);
     ReadOptions { memory, record_bytes, limit, events: control.events.clone() }
+}
+
+/// The first records of `wanted`. Source partitions may hold records of different kinds, so each has its share.
+pub fn sample_topic(
+    connection: &Connection,
+    topic: &TopicIdentity,
+    wanted: &Offsets,
+    settings: &Settings,
+    control: &Control,
+) -> Result<Vec<Batch>> {
+    let share = (SAMPLE_RECORDS / wanted.len().max(1)).max(1) as i64;
+    let head = |wanted: &Intervals| {
+        let first = wanted.first().unwrap_or_default();
+        wanted.intersection(&(first..first.saturating_add(share)).into())
+    };
+    let take = |wanted: &Offsets| {
+        let options = read_options(settings, control, None);
+        Sampler::new(KafkaSource::open(connection, topic.clone(), wanted.clone(), &options)?).sample(control)
+    };
+    let heads: Offsets = wanted.iter().map(|(&id, wanted)| (id, head(wanted))).collect();
+    let sample = take(&heads)?;
+    // Tombstones, aborted records and compaction may have left nothing there.
+    if heads != *wanted && sample.iter().all(|batch| batch.records.is_empty()) { take(wanted) } else { Ok(sample) }
 }
 
 /// A source whose first records can be looked at, and are then still handed out.

@@ -11,11 +11,38 @@ use std::io::{self, BufWriter, Write};
 use generate::Generator;
 use sender::Sender;
 
+use crate::config::Settings;
+use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::kafka::Connection;
 use crate::model::Batch;
+use crate::pipeline::{connection, counted, file_inputs};
+use crate::report::Report;
 use crate::source::{FileInput, FileSource, Read, ReadOptions, Source};
+
+/// Sends the lines of `file`, or `generate` sample events, to `topic`. With `stdout`, writes them to `out` instead,
+/// and has no report.
+pub fn produce(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<Option<Report>> {
+    let (task, source, record_bytes) = (&settings.task, &settings.source, settings.limits.record_bytes);
+    let payload = match task.generate {
+        Some(count) => Payload::Generated { count, seed: task.seed },
+        None if source.files.is_empty() => {
+            return Err(Error::usage("there is nothing to send").next("give --file PATH or --generate N"));
+        }
+        None => Payload::Files(file_inputs(settings)),
+    };
+    if task.stdout {
+        return to_writer(&payload, record_bytes, out).map(|_| None);
+    }
+    let Some((brokers, topic)) = source.brokers.as_ref().zip(source.topic.as_ref()) else {
+        return Err(Error::usage("no topic is named").next("give --brokers HOST:PORT --topic NAME, or --stdout"));
+    };
+    let connection = connection(settings, brokers);
+    let records = to_topic(&connection, topic, task.partitions, &payload, record_bytes, &control.events)?;
+    let text = format!("{topic}: {} sent\n", counted(records, "record"));
+    Ok(Some(Report::new(text, serde_json::json!({ "topic": topic, "records": records }))))
+}
 
 /// What to send.
 #[derive(Clone, Debug)]

@@ -94,7 +94,9 @@ impl Table {
                 }
             };
             return Err(Error::failed(format!("cannot write to partition {name} of {}: {problem}", self.site.name))
-                .next("make the partition like its table, as ALTER TABLE ... CASCADE does; this batch is not committed"));
+                .next(
+                    "make the partition like its table, as ALTER TABLE ... CASCADE does; this batch is not committed",
+                ));
         }
         Ok(baselines)
     }

@@ -30,8 +30,10 @@ impl Table {
             (Some(table), _) if table.location.path() != location.path() => format!("has moved to {}", table.location),
             (_, Some(id)) if self.state().table_id.as_ref() == Some(id) => return Ok(found),
             (_, Some(_)) if self.state().definition.is_none() => {
-                return Err(Error::failed(format!("table {name} at {location} was loaded by beekeep, but its log is gone"))
-                    .next(format!("restore its .beekeep folder, or start afresh with {}", self.site.command("reset"))));
+                return Err(Error::failed(format!(
+                    "table {name} at {location} was loaded by beekeep, but its log is gone"
+                ))
+                .next(format!("restore its .beekeep folder, or start afresh with {}", self.site.command("reset"))));
             }
             (_, Some(_)) => "has another id in the metastore than in its log".into(),
             (None, None) if was_registered => "was dropped, but its log remains".into(),
@@ -45,10 +47,10 @@ impl Table {
         )))
     }
 
-    /// Logs `definition` as the next version. If another run logs one first, that one stands.
-    pub fn define(&mut self, definition: Definition) -> Result<()> {
+    /// Logs `definition` as the next version. False if another run logged one first.
+    pub fn define(&mut self, definition: Definition) -> Result<bool> {
         let version = self.state().definition_version + 1;
-        self.log.commit(None, vec![Action::Define { version, definition }]).map(drop)
+        self.log.commit(None, vec![Action::Define { version, definition }]).map(|outcome| outcome.is_ok())
     }
 
     /// Finishes what earlier runs left, then takes over what a person has changed in the metastore's table.
@@ -73,8 +75,10 @@ impl Table {
         let name = self.site.name.clone();
         let mut partitioning = known.partitioning.clone();
         if !partitioning.keys.iter().map(|key| &key.name).eq(table.partition_keys.iter().map(|key| &key.name)) {
-            return Err(Error::failed(format!("table {name} has other partition keys in the metastore than in its log"))
-                .next(format!("start its history afresh with {}", self.site.command("reset"))));
+            return Err(Error::failed(format!(
+                "table {name} has other partition keys in the metastore than in its log"
+            ))
+            .next(format!("start its history afresh with {}", self.site.command("reset"))));
         }
         for (key, column) in partitioning.keys.iter_mut().zip(&table.partition_keys) {
             key.hive_type = column.hive_type.clone();

@@ -53,6 +53,11 @@ impl Site {
         format!("`beekeep {arguments} {}`", self.flags)
     }
 
+    pub fn never_loaded(&self) -> Error {
+        Error::usage(format!("beekeep has loaded no table {} at {}", self.name, self.location))
+            .next("check --table, and --metastore or --warehouse; `beekeep load` makes a table")
+    }
+
     fn own_folder(&self) -> Location {
         self.location.join(OWN_FOLDER)
     }
@@ -83,7 +88,10 @@ pub struct Folders<'a> {
 
 impl<'a> Folders<'a> {
     fn new(table: &'a Location, partitions: Vec<CatalogPartition>) -> Self {
-        Self { table, registered: partitions.into_iter().map(|partition| (partition.name.clone(), partition)).collect() }
+        Self {
+            table,
+            registered: partitions.into_iter().map(|partition| (partition.name.clone(), partition)).collect(),
+        }
     }
 
     pub fn of(&self, name: &HivePartitionName) -> Location {
@@ -116,10 +124,7 @@ impl Table {
     }
 
     pub fn definition(&self) -> Result<&Definition> {
-        self.state().definition.as_ref().ok_or_else(|| {
-            Error::usage(format!("beekeep has loaded no table {} at {}", self.site.name, self.site.location))
-                .next("check --table, and --metastore or --warehouse; `beekeep load` makes a table")
-        })
+        self.state().definition.as_ref().ok_or_else(|| self.site.never_loaded())
     }
 
     pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders<'_>> {
@@ -137,8 +142,10 @@ impl Table {
                 return Ok(download);
             }
         }
-        Err(Error::failed(format!("{published}, which held {} rejects, is missing", file.records))
-            .next(format!("restore it, or forget all rejects with {}", self.site.command("rejects --purge --older-than 0s"))))
+        Err(Error::failed(format!("{published}, which held {} rejects, is missing", file.records)).next(format!(
+            "restore it, or forget all rejects with {}",
+            self.site.command("rejects --purge --older-than 0s")
+        )))
     }
 
     /// Commits actions that need no files of their own.

@@ -46,6 +46,11 @@ impl Table {
         self.report_missing(&missing)
     }
 
+    /// Moves committed files to their default folders, for a table that its metastore no longer has.
+    pub fn publish_unregistered(&self) -> Result<()> {
+        self.publish(&Folders::new(&self.site.location, Vec::new())).map(drop)
+    }
+
     fn partitions_to_register(&self) -> Vec<HivePartitionName> {
         let state = self.state();
         if self.site.catalog.is_some() && state.metastore_version.is_none() {

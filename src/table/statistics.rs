@@ -156,7 +156,8 @@ impl Table {
         let adds_up = listing.digest().wrapping_add(ours.digest) == all_digest;
         Ok(rows.checked_sub(ours.totals.rows).filter(|_| adds_up && !listing.files.is_empty()).map(|rows| {
             let raw_size = statistics.raw_size.unwrap_or_default().saturating_sub(ours.totals.raw_size);
-            let totals = Totals { files: listing.files.len() as u64, size: listing.files.values().sum(), rows, raw_size };
+            let totals =
+                Totals { files: listing.files.len() as u64, size: listing.files.values().sum(), rows, raw_size };
             Tally { totals, digest: listing.digest() }
         }))
     }

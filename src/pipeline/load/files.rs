@@ -16,7 +16,9 @@ impl Run<'_> {
         let (settings, control) = (self.loader.settings, self.loader.control.clone());
         let is_pipe = inputs.iter().any(FileInput::is_pipe);
         if is_pipe && settings.span.follow {
-            return Err(Error::usage("a pipe is committed once, at its end, so it cannot be followed").next("drop --follow"));
+            return Err(
+                Error::usage("a pipe is committed once, at its end, so it cannot be followed").next("drop --follow")
+            );
         }
         let inherits = self.inherits(table)?;
         let options = read_options(settings, &control, self.records_left());
@@ -25,7 +27,7 @@ impl Run<'_> {
             FileSource::open(inputs, known, settings.span.allow_duplicates, &options).map(Sampler::new)
         };
         let mut first = open(table)?;
-        if !self.define(table, |_| first.sample(&control))? {
+        if !self.define(table, || first.sample(&control))? {
             return if control.is_stopped() { self.stopped() } else { Ok(self.idle()) };
         }
         if inherits {
@@ -33,7 +35,9 @@ impl Run<'_> {
         }
         let timeout = settings.batches.claim_timeout;
         if is_pipe {
-            return holding_claim(table, Scope::Shared, timeout, |table, claim| self.read_pipe(table, claim, &mut first));
+            return holding_claim(table, Scope::Shared, timeout, |table, claim| {
+                self.read_pipe(table, claim, &mut first)
+            });
         }
         if first.total() != Some(0) || !first.take_consumed()?.is_empty() {
             drop(first);
@@ -53,7 +57,7 @@ impl Run<'_> {
     fn read_files(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Option<Next>> {
         let batches = &self.loader.settings.batches;
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
-        table.reconcile()?;
+        table.finish()?;
         let mut latest = None;
         loop {
             let mut batch = self.loader.stage(table, claim, source, Some(batches.flush_interval))?;
@@ -71,6 +75,7 @@ impl Run<'_> {
             if self.control.is_stopped() {
                 return self.stopped().map(Some);
             }
+            table.reconcile()?;
         }
     }
 

@@ -114,8 +114,11 @@ impl Run<'_> {
             return Ok(Next::Done);
         }
         let rows = counted(self.loader.report.rows, "row");
-        Err(Error::unavailable(format!("the load of {} was stopped before its end, with {rows} committed", self.site.name))
-            .next("run the command again: it goes on from what is committed"))
+        Err(Error::unavailable(format!(
+            "the load of {} was stopped before its end, with {rows} committed",
+            self.site.name
+        ))
+        .next("run the command again: it goes on from what is committed"))
     }
 
     fn records_left(&self) -> Option<u64> {
@@ -136,14 +139,14 @@ impl Run<'_> {
     }
 
     /// Brings the log and the metastore to the definition that this run needs. False if there is none yet.
-    fn define(&self, table: &mut Table, mut sample: impl FnMut(&Table) -> Result<Vec<Batch>>) -> Result<bool> {
+    fn define(&self, table: &mut Table, mut sample: impl FnMut() -> Result<Vec<Batch>>) -> Result<bool> {
         let mut taken = None;
         // If another run logs a definition first, the settings are held against that one.
         loop {
             let found = table.catalog_table()?;
             let sample_once = || match &taken {
                 Some(batches) => Ok(Vec::clone(batches)),
-                None => Ok(taken.insert(sample(table)?).clone()),
+                None => Ok(taken.insert(sample()?).clone()),
             };
             let Some(wanted) = wanted_definition(table, found.as_ref(), self.loader.settings, sample_once)? else {
                 return Ok(false);
@@ -175,6 +178,10 @@ impl Run<'_> {
     /// The end of an attempt that has read all there is.
     fn idle(&mut self) -> Next {
         self.went_well();
-        if self.loader.settings.span.follow && self.records_left() != Some(0) { Next::Again(LOOK_INTERVAL) } else { Next::Done }
+        if self.loader.settings.span.follow && self.records_left() != Some(0) {
+            Next::Again(LOOK_INTERVAL)
+        } else {
+            Next::Done
+        }
     }
 }

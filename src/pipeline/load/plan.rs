@@ -38,8 +38,10 @@ pub struct Plan {
 
 impl Request {
     pub fn new(span: &Span, zone: Zone, brokers: &str, topic: &Topic, state: &TopicState) -> Result<Self> {
-        let bound = |place: &Option<Place>| place.as_ref().map(|place| place.bound(zone).map_err(Error::usage)).transpose();
-        let resolve = |bound: &Option<Bound>| bound.as_ref().map_or(Ok(Places::new()), |bound| topic.resolve(bound, state));
+        let bound =
+            |place: &Option<Place>| place.as_ref().map(|place| place.bound(zone).map_err(Error::usage)).transpose();
+        let resolve =
+            |bound: &Option<Bound>| bound.as_ref().map_or(Ok(Places::new()), |bound| topic.resolve(bound, state));
         let start = bound(&span.start)?;
         Ok(Self {
             brokers: brokers.into(),
@@ -72,7 +74,9 @@ impl Request {
         let mut wanted = Offsets::new();
         for (id, extent) in &topic.extents {
             let Some(position) = position.partitions.get(id) else { continue };
-            let Some(&start) = (if self.backfill { self.starts.get(id) } else { Some(&position.start) }) else { continue };
+            let Some(&start) = (if self.backfill { self.starts.get(id) } else { Some(&position.start) }) else {
+                continue;
+            };
             let end = self.ends.get(id).map_or(extent.stable, |end| extent.stable.min(*end));
             wanted.insert(*id, Intervals::from(start..end).without(&position.loaded));
         }
@@ -81,7 +85,12 @@ impl Request {
     }
 
     /// The seek to where loading is asked to go on, and what it passes over.
-    pub fn seek(&self, known: Option<&TopicPosition>, topic: &TopicState, command: Commands) -> Result<(Seek, Vec<String>)> {
+    pub fn seek(
+        &self,
+        known: Option<&TopicPosition>,
+        topic: &TopicState,
+        command: Commands,
+    ) -> Result<(Seek, Vec<String>)> {
         let name = &topic.identity.name;
         let is_replaced = known.filter(|known| !known.identity.is_same(&topic.identity));
         if let Some(old) = is_replaced.filter(|_| self.starts.is_empty() || self.backfill) {
@@ -101,7 +110,7 @@ impl Request {
             match (known.and_then(|known| known.partitions.get(&id)), asked) {
                 (Some(position), Some(start)) if !self.backfill => {
                     repeated.insert(id, position.loaded.without(&(0..start).into()));
-                    passed.insert(id, Intervals::from(position.start..start).without(&position.loaded));
+                    passed.insert(id, position.lacking(start));
                     starts.insert(id, start);
                 }
                 (Some(_), _) => {}
@@ -113,12 +122,17 @@ impl Request {
         let repeated = described(&repeated);
         if let Some(repeated) = repeated.as_ref().filter(|_| !self.allow_duplicates) {
             return Err(Error::usage(format!("--start goes back over what is loaded from topic `{name}`: {repeated}"))
-                .next("drop --start to go on; add --backfill to load only what is lacking; or add --allow-duplicates"));
+                .next(
+                    "drop --start to go on; add --backfill to load only what is lacking; or add --allow-duplicates",
+                ));
         }
         let warnings = [
-            is_replaced.map(|_| format!("topic `{name}` is not the one that was loaded before, whose offsets are now forgotten")),
+            is_replaced.map(|_| {
+                format!("topic `{name}` is not the one that was loaded before, whose offsets are now forgotten")
+            }),
             repeated.as_ref().map(|repeated| format!("topic `{name}` will be loaded again at {repeated}")),
-            described(&passed).map(|passed| format!("passing over what was never loaded from topic `{name}`: {passed}")),
+            described(&passed)
+                .map(|passed| format!("passing over what was never loaded from topic `{name}`: {passed}")),
         ];
         let seek = Seek {
             topic: topic.identity.clone(),
@@ -141,7 +155,10 @@ fn replaced(old: &TopicPosition, topic: &TopicState, command: Commands) -> Error
          {} on is lost to the table",
         as_flag(&old.next_offsets())
     ))
-    .next(format!("load the new topic from its beginning after {}", command(&format!("seek --topic {name} --start earliest"))))
+    .next(format!(
+        "load the new topic from its beginning after {}",
+        command(&format!("seek --topic {name} --start earliest"))
+    ))
 }
 
 fn refuse_truncated(position: &TopicPosition, topic: &TopicState, command: Commands) -> Result<()> {
@@ -169,7 +186,7 @@ fn expired(position: &TopicPosition, topic: &TopicState) -> Option<(String, Plac
     for (&id, position) in &position.partitions {
         let low = topic.extents.get(&id).map_or(0, |extent| extent.low);
         if position.next_offset() < low {
-            lost.insert(id, Intervals::from(position.start..low).without(&position.loaded));
+            lost.insert(id, position.lacking(low));
             starts.insert(id, position.loaded.first_absent_from(low));
         }
     }

@@ -5,13 +5,14 @@ use std::time::Duration;
 use super::plan::{Plan, Request};
 use super::watermark::{self, Sighting};
 use super::{Next, Run};
+use crate::config::Place;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::kafka::{Connection, Topic};
 use crate::log::{Action, Refusal, Scope};
-use crate::model::{Batch, Consumed, Intervals, Offsets, Zone};
+use crate::model::{Consumed, Offsets, Zone};
 use crate::pipeline::loader::holding_claim;
-use crate::pipeline::origin::{SAMPLE_RECORDS, Sampler, open_topic, read_options};
+use crate::pipeline::origin::{open_topic, read_options, sample_topic};
 use crate::source::{KafkaSource, Source};
 use crate::table::{HeldClaim, Table};
 
@@ -28,13 +29,17 @@ impl Run<'_> {
         let feed = Feed { connection, name, topic: open_topic(connection, name, &self.site.name)? };
         let inherits = self.inherits(table)?;
         let (sighting, plan) = self.plan(table, &feed)?;
-        let is_defined = self.define(table, |_| self.sample(&feed, &sighting, &plan))?;
+        let is_defined = self.define(table, || {
+            sample_topic(connection, &sighting.state.identity, &plan.wanted, settings, self.control)
+        })?;
         if !is_defined && self.control.is_stopped() {
             return self.stopped();
         }
         // A start has to be logged even so, or `latest` would move on before the next run.
-        let must_seek = plan.seek.is_some() && (is_defined || settings.span.start.is_some() || !table.state().is_untouched());
-        let must_read = is_defined && (settings.span.follow || !plan.wanted.is_empty()) && self.records_left() != Some(0);
+        let must_seek =
+            plan.seek.is_some() && (is_defined || settings.span.start.is_some() || !table.state().is_untouched());
+        let must_read =
+            is_defined && (settings.span.follow || !plan.wanted.is_empty()) && self.records_left() != Some(0);
         if !must_seek && !must_read {
             self.rest(table, &feed, &sighting)?;
             return Ok(self.idle());
@@ -42,17 +47,15 @@ impl Run<'_> {
         if inherits {
             table.inherit()?;
         }
-        let scope = if settings.span.backfill { Scope::Shared } else { Scope::Topic { name: name.into(), partitions: None } };
-        let entries_seen = table.state().number;
+        // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
+        let is_beside = settings.span.backfill && table.state().positions.topics.contains_key(name);
+        let scope = if is_beside { Scope::Shared } else { Scope::Topic { name: name.into(), partitions: None } };
         holding_claim(table, scope, settings.batches.claim_timeout, |table, claim| {
-            // Unless our claim is the only entry since, its last owner may have read on.
-            let (sighting, plan) = if claim.epoch == entries_seen + 1 && plan.as_of == table.state().positions.topics.get(name).cloned() {
-                (sighting, plan)
-            } else {
-                table.reconcile()?;
-                self.plan(table, &feed)?
-            };
-            if let Some(seek) = plan.seek {
+            // The claim's last owner may have read on meanwhile.
+            table.finish()?;
+            let is_current = plan.as_of.as_ref() == table.state().positions.topics.get(name);
+            let (sighting, plan) = if is_current { (sighting, plan) } else { self.plan(table, &feed)? };
+            if let Some(seek) = plan.seek.filter(|_| !is_beside) {
                 table.record(Some(claim), vec![Action::Seek(seek)])?;
             }
             self.has_sought = true;
@@ -86,32 +89,17 @@ impl Run<'_> {
         let zone = table.state().definition.as_ref().map(|definition| definition.partitioning.zone);
         let zone = settings.shape.zone.or(zone).unwrap_or(Zone::UTC);
         let mut span = settings.span.clone();
-        let was_applied = known.is_some_and(|known| known.start_flag.as_deref() == span.start.as_ref().map(|it| it.as_str()));
-        if !span.backfill && (self.has_sought || was_applied && !span.allow_duplicates) {
+        let earlier = known.and_then(|known| known.start_flag.as_deref());
+        let was_applied = earlier.is_some() && earlier == span.start.as_ref().map(Place::as_str);
+        if self.has_sought && !span.backfill {
+            span.start = None;
+        } else if was_applied && !span.backfill && !span.allow_duplicates {
+            self.site.events.notice("an earlier run had this --start, so this one goes on from where that stopped");
             span.start = None;
         }
         let request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
         let plan = request.plan(known, &sighting.state, &|arguments| self.site.command(arguments))?;
         Ok((sighting, plan))
-    }
-
-    fn sample(&self, feed: &Feed, sighting: &Sighting, plan: &Plan) -> Result<Vec<Batch>> {
-        // Source partitions may hold records of different kinds, and Kafka sends one at a time.
-        let each = (SAMPLE_RECORDS / plan.wanted.len().max(1)).max(1) as i64;
-        let options = read_options(self.loader.settings, &self.loader.control, None);
-        let take = |wanted: Offsets| {
-            let source = KafkaSource::open(feed.connection, sighting.state.identity.clone(), wanted, &options)?;
-            Sampler::new(source).sample(self.control)
-        };
-        let head = |wanted: &Intervals| {
-            let first = wanted.first().unwrap_or_default();
-            wanted.intersection(&(first..first.saturating_add(each)).into())
-        };
-        let heads: Offsets = plan.wanted.iter().map(|(&id, wanted)| (id, head(wanted))).collect();
-        let sample = take(heads.clone())?;
-        // Tombstones, aborted records and compaction may have left nothing there.
-        let is_empty = sample.iter().all(|batch| batch.records.is_empty());
-        if is_empty && heads != plan.wanted { take(plan.wanted.clone()) } else { Ok(sample) }
     }
 
     fn read_topic(

@@ -1,0 +1,74 @@
+//! The command line, made from the library's list of settings.
+
+use beekeep::Setting;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+const COMMANDS: [(&str, &str); 10] = [
+    ("load", "Load a topic or files into a table, up to the end seen at the start"),
+    ("status", "Show positions, lag, partitions, rejects and the last commit"),
+    ("wait", "Block until a period is complete"),
+    ("verify", "Compare the log with the files and the metastore"),
+    ("repair", "Make the metastore and its statistics match the files"),
+    ("rejects", "Print rejected records as JSON Lines, or replay or purge them"),
+    ("seek", "Set where the next load of a topic starts"),
+    ("reset", "Start a table's history afresh"),
+    ("ddl", "Print the table's HiveQL"),
+    ("produce", "Send files or sample events to a topic"),
+];
+
+const EPILOGUE: &str = "\
+Examples:
+  beekeep load --file events.jsonl
+  beekeep load --brokers localhost:9092 --topic events --metastore thrift://localhost:9083
+
+Exit status: 0 done; 1 needs a person; 2 wrong usage; 3 verify found a difference; 75 try again later.";
+
+fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
+    Setting::all().iter().filter(move |setting| setting.commands.contains(&command))
+}
+
+pub fn command_line() -> Command {
+    let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print one JSON report");
+    let commands = COMMANDS.map(|(name, about)| {
+        Command::new(name).about(about).args_override_self(true).args(settings_of(name).map(argument)).after_help(
+            "A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.",
+        )
+    });
+    Command::new("beekeep")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .arg(json.global(true))
+        .subcommands(commands)
+        .after_help(EPILOGUE)
+}
+
+fn argument(setting: &Setting) -> Arg {
+    let default = setting.default.map(|default| format!(" [default: {default}]")).unwrap_or_default();
+    let argument = Arg::new(setting.name)
+        .long(setting.name)
+        .help(format!("{}{default}", setting.help))
+        .help_heading(setting.group)
+        .action(if setting.repeats { ArgAction::Append } else { ArgAction::Set });
+    match (setting.name, setting.value) {
+        (_, None) => argument.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("false"),
+        ("file", Some(value)) => argument.value_name(value).num_args(1..),
+        ("kafka-property", Some(value)) => argument.value_name(value).short('X'),
+        (_, Some(value)) => argument.value_name(value).allow_negative_numbers(true),
+    }
+}
+
+/// The command's settings: its flags, and the variables of those that it lacks. An empty variable counts as unset.
+pub fn pairs(command: &str, matches: &ArgMatches) -> Vec<(&'static str, String)> {
+    let mut pairs = Vec::new();
+    for setting in settings_of(command) {
+        let flags: Vec<String> = matches.get_many(setting.name).into_iter().flatten().cloned().collect();
+        let is_open = flags.is_empty() || setting.name == "kafka-property";
+        let variable = std::env::var_os(format!("BEEKEEP_{}", setting.name.to_uppercase().replace('-', "_")));
+        let variable = variable.filter(|value| is_open && !setting.is_flag_only && !value.is_empty());
+        let values = variable.map(|value| value.to_string_lossy().into_owned()).into_iter().chain(flags);
+        pairs.extend(values.map(|value| (setting.name, value)));
+    }
+    pairs
+}

@@ -1,0 +1,90 @@
+//! Runs the command that the arguments name, prints its report, and picks the exit status.
+
+mod arguments;
+mod console;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use beekeep::{Control, Error, ErrorKind, Events, Report, Settings};
+use console::Console;
+use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+const DONE: u8 = 0;
+const NEEDS_A_PERSON: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const FOUND_A_DIFFERENCE: u8 = 3;
+const TRY_AGAIN_LATER: u8 = 75;
+
+pub fn run() -> ExitCode {
+    let matches = arguments::command_line().get_matches();
+    let Some((command, matches)) = matches.subcommand() else { return WRONG_USAGE.into() };
+    let as_json = matches.get_flag("json");
+    let settings = Settings::new(arguments::pairs(command, matches));
+    let console = Arc::new(Console::new(command == "load" && settings.as_ref().is_ok_and(Settings::follows)));
+    let outcome = settings.and_then(|settings| execute(command, &settings, &console, as_json));
+    console.finish();
+    let (output, status) = outcome.unwrap_or_else(|error| {
+        console.line(&format!("error: {error}"));
+        let report = serde_json::json!({ "error": error.message(), "next": error.next_step() });
+        (if as_json { format!("{report}\n") } else { String::new() }, status_of(&error))
+    });
+    match io::stdout().write_all(output.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            console.line(&format!("error: cannot write the report: {error}"));
+            status.max(NEEDS_A_PERSON).into()
+        }
+        _ => status.into(),
+    }
+}
+
+/// What to print, and the exit status.
+fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: bool) -> Result<(String, u8), Error> {
+    let (stop, listener) = (Arc::new(AtomicBool::new(false)), console.clone());
+    let control = Control::new(Events::new(move |event| listener.show(event)), stop.clone());
+    let report: Option<Report> = match command {
+        "load" => {
+            if let Err(error) = stop_on_signals(&stop) {
+                console.line(&format!("warning: a signal will end this run without a last commit: {error}"));
+            }
+            return Ok((rendered(&beekeep::load(settings, &control)?, as_json), DONE));
+        }
+        "rejects" => beekeep::rejects(settings, &control, &mut io::stdout())?,
+        "produce" => beekeep::produce(settings, &control, &mut io::stdout())?,
+        "status" => Some(beekeep::status(settings, &control)?),
+        "wait" => Some(beekeep::wait(settings, &control)?),
+        "verify" => Some(beekeep::verify(settings, &control)?),
+        "repair" => Some(beekeep::repair(settings, &control)?),
+        "seek" => Some(beekeep::seek(settings, &control)?),
+        "reset" => Some(beekeep::reset(settings, &control)?),
+        "ddl" => Some(beekeep::ddl(settings, &control)?),
+        _ => return Ok((String::new(), WRONG_USAGE)),
+    };
+    let status = if report.as_ref().is_some_and(Report::has_differences) { FOUND_A_DIFFERENCE } else { DONE };
+    Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))
+}
+
+/// The first signal asks the load to commit and end. A second ends it at once, which is as safe as any crash.
+fn stop_on_signals(stop: &Arc<AtomicBool>) -> io::Result<()> {
+    for signal in [SIGTERM, SIGINT] {
+        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(())
+}
+
+fn rendered(report: &(impl Display + Serialize), as_json: bool) -> String {
+    if as_json { serde_json::to_string(report).unwrap_or_default() + "\n" } else { report.to_string() }
+}
+
+fn status_of(error: &Error) -> u8 {
+    match error.kind() {
+        ErrorKind::Usage => WRONG_USAGE,
+        ErrorKind::Unavailable => TRY_AGAIN_LATER,
+        _ => NEEDS_A_PERSON,
+    }
+}

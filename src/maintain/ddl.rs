@@ -1,0 +1,116 @@
+//! The `ddl` command.
+
+use serde_json::json;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::model::{Batch, Definition, FileFormat, HivePartitionName, HiveType};
+use crate::pipeline::{Origin, Sampler, open_topic, read_options, sample_topic, wanted_definition};
+use crate::report::Report;
+use crate::source::FileSource;
+use crate::table::{TABLE_ID_PROPERTY, Table};
+
+const PARTITIONS_A_STATEMENT: usize = 100;
+
+/// The HiveQL that creates the table and adds its partitions. For a table that was never loaded, it is what a load
+/// with the same settings would create. Changes nothing.
+pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
+    let table = super::open(settings, control)?;
+    let catalog = table.site.catalog.as_ref();
+    let found = catalog.map(|catalog| catalog.table(&table.site.name)).transpose()?.flatten();
+    let has_source = settings.source.topic.is_some() || !settings.source.files.is_empty();
+    let take_sample = || if has_source { sample(&table, settings, control) } else { Ok(Vec::new()) };
+    let definition = wanted_definition(&table, found.as_ref(), settings, take_sample)?.ok_or_else(|| {
+        Error::usage(format!(
+            "there is no table {} at {}, and no record to infer it from",
+            table.site.name, table.site.location
+        ))
+        .next("check --table, and --metastore or --warehouse; or give --columns, or a source")
+    })?;
+    let text = create_table(&table, &definition) + &add_partitions(&table, &definition)?;
+    Ok(Report::about(&table.site.name, text.clone(), json!({ "ddl": text })))
+}
+
+fn sample(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Batch>> {
+    match Origin::of(settings)? {
+        Origin::Files(inputs) => {
+            let source = FileSource::open(&inputs, &[].into(), false, &read_options(settings, control, None))?;
+            Sampler::new(source).sample(control)
+        }
+        Origin::Topic { connection, name } => {
+            let topic = open_topic(&connection, &name, &table.site.name)?.describe()?;
+            let wanted = topic.extents.iter().map(|(&id, extent)| (id, (extent.low..extent.stable).into())).collect();
+            sample_topic(&connection, &topic.identity, &wanted, settings, control)
+        }
+    }
+}
+
+fn create_table(table: &Table, definition: &Definition) -> String {
+    let declare = |name: &str, hive_type: &HiveType| format!("{} {}", identifier(name), hive_type.quoted());
+    let columns: Vec<_> = definition.columns.iter().map(|column| declare(&column.name, &column.hive_type)).collect();
+    let keys: Vec<_> = definition.partitioning.keys.iter().map(|key| declare(&key.name, &key.hive_type)).collect();
+    let mut text =
+        format!("CREATE EXTERNAL TABLE IF NOT EXISTS {} (\n  {}\n)\n", name(definition), columns.join(",\n  "));
+    if !keys.is_empty() {
+        text += &format!("PARTITIONED BY ({})\n", keys.join(", "));
+    }
+    text += &match definition.format {
+        FileFormat::Parquet => "STORED AS PARQUET".into(),
+        FileFormat::Json => {
+            format!("ROW FORMAT SERDE {}\nSTORED AS TEXTFILE", literal(definition.format.classes().serde))
+        }
+    };
+    let id = table.state().table_id.as_ref().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));
+    let location = literal(&table.site.location.to_string());
+    text + &format!("\nLOCATION {location}\nTBLPROPERTIES ('discover.partitions'='false'{});\n", id.unwrap_or_default())
+}
+
+fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {
+    let names: Vec<_> = table.state().partitions.keys().filter(|name| !name.as_str().is_empty()).cloned().collect();
+    let folders = table.folders(&names)?;
+    let (mut clauses, mut has_default_value) = (Vec::new(), false);
+    for partition in &names {
+        let (folder, values) = (folders.of(partition), partition.values());
+        if table.site.storage.list(&folder)?.is_none() {
+            continue;
+        }
+        if values.iter().any(|value| value == HivePartitionName::DEFAULT_VALUE) {
+            has_default_value = true;
+            continue;
+        }
+        let pairs = definition.partitioning.keys.iter().zip(&values);
+        let pairs: Vec<_> = pairs.map(|(key, value)| format!("{}={}", identifier(&key.name), literal(value))).collect();
+        let mut clause = format!("\n  PARTITION ({})", pairs.join(", "));
+        if folder.path() != table.site.location.join(partition.as_str()).path() {
+            clause += &format!(" LOCATION {}", literal(&folder.to_string()));
+        }
+        clauses.push(clause);
+    }
+    let statement =
+        |clauses: &[String]| format!("ALTER TABLE {} ADD IF NOT EXISTS{};\n", name(definition), clauses.concat());
+    let mut text: String = clauses.chunks(PARTITIONS_A_STATEMENT).map(statement).collect();
+    if has_default_value {
+        // ADD PARTITION refuses the value that stands for null.
+        text += &format!("MSCK REPAIR TABLE {};\n", name(definition));
+    }
+    Ok(text)
+}
+
+fn name(definition: &Definition) -> String {
+    format!("{}.{}", identifier(&definition.name.database), identifier(&definition.name.table))
+}
+
+fn identifier(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+/// Hive's shells end a statement at `;` and expand `${...}` even inside quotes, so those are escaped too.
+fn literal(text: &str) -> String {
+    let escaped = |character: char| match character {
+        '\'' | '\\' => format!("\\{character}"),
+        ';' | '$' | '\0'..' ' => format!("\\{:03o}", u32::from(character)),
+        _ => character.into(),
+    };
+    format!("'{}'", text.chars().map(escaped).collect::<String>())
+}

@@ -1,0 +1,36 @@
+//! The commands that look after a table, one a file.
+
+mod ddl;
+mod rejects;
+mod repair;
+mod reset;
+mod seek;
+mod status;
+mod verify;
+mod wait;
+
+pub use ddl::ddl;
+pub use rejects::rejects;
+pub use repair::repair;
+pub use reset::reset;
+pub use seek::seek;
+pub use status::status;
+pub use verify::verify;
+pub use wait::wait;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::Result;
+use crate::kafka::Connection;
+use crate::log::TopicPosition;
+use crate::pipeline::{connection, locate};
+use crate::table::Table;
+
+fn open(settings: &Settings, control: &Control) -> Result<Table> {
+    Table::open(locate(settings, &control.events)?)
+}
+
+/// The brokers that the settings name, or else those from which the topic was last loaded.
+fn connection_to(known: &TopicPosition, settings: &Settings) -> Connection {
+    connection(settings, settings.source.brokers.as_ref().unwrap_or(&known.brokers))
+}

@@ -1,0 +1,41 @@
+//! The `reset` command.
+
+use serde_json::json;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{ErrorKind, Result};
+use crate::pipeline::locate;
+use crate::report::Report;
+use crate::table::{TABLE_ID_PROPERTY, Table};
+
+/// Starts the table's history afresh: its positions, rejects and settings are forgotten, and running loads are
+/// fenced. Its data files stay, as files of others. It works on a damaged log too.
+pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
+    let site = locate(settings, &control.events)?;
+    let found = site.catalog.as_ref().map(|catalog| catalog.table(&site.name)).transpose()?.flatten();
+    if !Table::exists(&site)? && !found.is_some_and(|table| table.properties.contains_key(TABLE_ID_PROPERTY)) {
+        return Err(site.never_loaded());
+    }
+    let dry_run = settings.task.dry_run;
+    if let Ok(mut table) = Table::open(site.clone()) {
+        if site.catalog.is_none() {
+            table.catalog_table()?;
+        }
+        // Rows that are committed and still staged would otherwise go with the staging folders.
+        match if dry_run { Ok(()) } else { table.finish() } {
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+            Err(_) => table.publish_unregistered()?,
+            Ok(()) => {}
+        }
+    }
+    if !dry_run {
+        Table::reset(&site)?;
+    }
+    let text = format!(
+        "{}: {} its positions, rejects and settings; its data files stay, and its next load needs --start\n",
+        site.name,
+        if dry_run { "would forget" } else { "forgot" }
+    );
+    Ok(Report::about(&site.name, text, json!({ "dry_run": dry_run })))
+}

@@ -1,0 +1,75 @@
+//! The `seek` command.
+
+use serde_json::json;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::kafka::{Connection, Topic};
+use crate::log::{Action, Scope, Seek, TopicPosition};
+use crate::model::Zone;
+use crate::pipeline::plan::{Request, as_flag};
+use crate::pipeline::{connection, holding_claim, open_topic};
+use crate::report::Report;
+use crate::table::Table;
+
+/// Sets where the table's next load of a topic starts, as a logged step.
+pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
+    if settings.span.start.is_none() {
+        return Err(Error::usage("seek needs --start")
+            .next("give earliest, latest, a time, PARTITION:OFFSET,... or group:NAME"));
+    }
+    let control = &Control::new(control.events.without_repeats(), control.stop.clone());
+    let mut table = super::open(settings, control)?;
+    let (name, connection) = chosen_topic(&table, settings)?;
+    let topic = open_topic(&connection, &name, &table.site.name)?;
+    let plan = |table: &Table| planned(table, settings, &connection, &topic);
+    let mut position = plan(&table)?.1;
+    if !settings.task.dry_run {
+        table.reconcile()?;
+        if table.foreign_file()?.is_some() {
+            table.inherit()?;
+        }
+        let scope = Scope::Topic { name: name.clone(), partitions: None };
+        position = holding_claim(&mut table, scope, settings.batches.claim_timeout, |table, claim| {
+            let (seek, position) = plan(table)?;
+            table.record(Some(claim), vec![Action::Seek(seek)]).map(|()| position)
+        })?;
+        if let Err(error) = topic.mirror(&position.next_offsets()) {
+            control.events.warn(error.message());
+        }
+    }
+    let (dry_run, positions) = (settings.task.dry_run, position.next_offsets());
+    let verb = if dry_run { "would go on" } else { "goes on" };
+    let text = format!("{}: topic `{name}` {verb} from {}\n", table.site.name, as_flag(&positions));
+    Ok(Report::about(&table.site.name, text, json!({ "topic": name, "positions": positions, "dry_run": dry_run })))
+}
+
+fn chosen_topic(table: &Table, settings: &Settings) -> Result<(String, Connection)> {
+    let topics = &table.state().positions.topics;
+    let name = settings.source.topic.as_ref().or(topics.keys().next().filter(|_| topics.len() == 1));
+    let brokers = settings.source.brokers.as_ref().or_else(|| Some(&topics.get(name?)?.brokers));
+    let unknown = || {
+        Error::usage(format!("{} at {} has no one topic to seek in", table.site.name, table.site.location))
+            .next("name it with --brokers and --topic")
+    };
+    name.zip(brokers).map(|(name, brokers)| (name.clone(), connection(settings, brokers))).ok_or_else(unknown)
+}
+
+/// The seek, and the position after it.
+fn planned(
+    table: &Table,
+    settings: &Settings,
+    connection: &Connection,
+    topic: &Topic,
+) -> Result<(Seek, TopicPosition)> {
+    let state = topic.describe()?;
+    let zone = table.state().definition.as_ref().map_or(Zone::UTC, |definition| definition.partitioning.zone);
+    let request = Request::new(&settings.span, zone, &connection.brokers, topic, &state)?;
+    let request = Request { start_flag: None, backfill: false, ..request };
+    let known = table.state().positions.topics.get(&state.identity.name);
+    let (seek, warnings) = request.seek(known, &state, &|arguments| table.site.command(arguments))?;
+    warnings.into_iter().for_each(|warning| table.site.events.warn(warning));
+    let position = TopicPosition::after(known, &seek);
+    Ok((seek, position))
+}

@@ -1,0 +1,182 @@
+//! Reads every file, to see whether it is as it was written and which Kafka records it holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::findings::{Findings, Kind};
+use super::survey::Survey;
+use crate::error::{ErrorKind, Result};
+use crate::format::{Inspection, inspect, read_rejects};
+use crate::log::{Commit, DataFile};
+use crate::model::{Consumed, FileFormat, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
+use crate::pipeline::plan::described;
+use crate::table::Table;
+
+/// Offsets that arrive in any order, at one bit each.
+#[derive(Default)]
+pub struct OffsetBits(BTreeMap<(SourcePartitionId, i64), [u64; Self::WORDS]>);
+
+impl OffsetBits {
+    const WORDS: usize = 64;
+    const PAGE: i64 = 64 * Self::WORDS as i64;
+
+    fn place(offset: i64) -> (i64, usize, u64) {
+        let bit = offset.rem_euclid(Self::PAGE) as usize;
+        (offset.div_euclid(Self::PAGE), bit / 64, 1 << (bit % 64))
+    }
+
+    /// False if it was there already.
+    fn insert(&mut self, id: SourcePartitionId, offset: i64) -> bool {
+        let (page, word, mask) = Self::place(offset);
+        let word = &mut self.0.entry((id, page)).or_insert([0; Self::WORDS])[word];
+        let is_new = *word & mask == 0;
+        *word |= mask;
+        is_new
+    }
+
+    pub fn contains(&self, id: SourcePartitionId, offset: i64) -> bool {
+        let (page, word, mask) = Self::place(offset);
+        self.0.get(&(id, page)).is_some_and(|page| page[word] & mask != 0)
+    }
+}
+
+/// What was found of one commit.
+#[derive(Default)]
+pub struct Found {
+    /// Rows in its files, and the rejects that it made.
+    pub records: u64,
+    /// Where each of those has its Kafka position, the positions.
+    pub positions: Option<OffsetBits>,
+}
+
+/// By the number of the commit.
+pub fn read(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<BTreeMap<u64, Found>> {
+    let mut contents = BTreeMap::new();
+    for commit in survey.settled() {
+        contents.insert(commit.number, read_commit(table, survey, commit, findings)?);
+    }
+    find_overlaps(survey, findings);
+    find_copies(table, survey, findings)?;
+    Ok(contents)
+}
+
+fn read_commit(table: &Table, survey: &Survey, commit: &Commit, findings: &mut Findings) -> Result<Found> {
+    let (mut positions, mut doubled) = (OffsetBits::default(), BTreeSet::new());
+    let (mut records, mut placed) = (0, 0);
+    // Only a commit from Kafka can say which topic a position is in.
+    let is_from_kafka = matches!(commit.append.consumed, Consumed::Kafka { .. });
+    let mut on_position = |id, offset| {
+        placed += 1;
+        if is_from_kafka && !positions.insert(id, offset) {
+            doubled.insert((id, offset));
+        }
+    };
+    for file in &commit.append.files {
+        records += read_data_file(table, survey, file, &mut on_position, findings)?;
+    }
+    if let Some(file) = &commit.append.rejects {
+        let is_kept = survey.ledger.rejects.contains_key(&file.handle);
+        records += if is_kept { read_rejects_file(table, file, &mut on_position, findings)? } else { file.records };
+    }
+    let mut twice = Offsets::new();
+    doubled.into_iter().for_each(|(id, offset)| twice.entry(id).or_default().insert(offset..offset.saturating_add(1)));
+    if let Some(twice) = described(&twice) {
+        findings.add(Kind::DoubledRecords, format!("the files of commit {} hold twice {twice}", commit.number));
+    }
+    Ok(Found { records, positions: (is_from_kafka && placed == records && records > 0).then_some(positions) })
+}
+
+/// Gives the rows that a query finds there.
+fn read_data_file(
+    table: &Table,
+    survey: &Survey,
+    file: &DataFile,
+    on_position: &mut dyn FnMut(SourcePartitionId, i64),
+    findings: &mut Findings,
+) -> Result<u64> {
+    let folder = survey.folder(&file.partition);
+    let Some(size) = survey.size(&folder, &file.name) else {
+        return Ok(if survey.is_dropped(&file.partition) { file.rows } else { 0 });
+    };
+    let location = folder.join(&file.name);
+    let found = look_into(table, &location, file.format, size, on_position)?;
+    // Another size has been reported already.
+    match &found {
+        Ok(found) if found.checksum == file.checksum && found.rows == file.rows => {}
+        Ok(_) if size == file.size => findings.add(Kind::ChangedFile, format!("{location} has another checksum")),
+        Err(cause) if size == file.size => findings.add(Kind::ChangedFile, format!("{location}: {cause}")),
+        _ => {}
+    }
+    Ok(found.map_or(0, |found| found.rows))
+}
+
+/// The inner error is the file's fault.
+fn look_into(
+    table: &Table,
+    file: &Location,
+    format: FileFormat,
+    size: u64,
+    on_position: &mut dyn FnMut(SourcePartitionId, i64),
+) -> Result<Result<Inspection, String>> {
+    let Some(download) = table.site.storage.open(file)? else { return Ok(Err("it is gone".into())) };
+    match inspect(format, download, size, on_position) {
+        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        outcome => Ok(outcome.map_err(|error| error.message().into())),
+    }
+}
+
+fn read_rejects_file(
+    table: &Table,
+    file: &RejectsFile,
+    on_position: &mut dyn FnMut(SourcePartitionId, i64),
+    findings: &mut Findings,
+) -> Result<u64> {
+    let (location, mut records) = (table.site.rejects_folder().join(&file.handle), 0);
+    for reject in table.site.storage.open(&location)?.into_iter().flat_map(read_rejects) {
+        match reject {
+            Ok(reject) => {
+                records += 1;
+                reject.partition.zip(reject.offset).into_iter().for_each(|(id, offset)| on_position(id, offset));
+            }
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+            Err(error) => findings.add(Kind::ChangedFile, format!("{location}: {}", error.message())),
+        }
+    }
+    Ok(records)
+}
+
+/// Offsets that two commits name. The log refuses those, unless a person allowed them.
+fn find_overlaps(survey: &Survey, findings: &mut Findings) {
+    let mut loaded: Vec<(&TopicIdentity, Offsets)> = Vec::new();
+    let mut twice: BTreeMap<&str, Offsets> = BTreeMap::new();
+    for commit in survey.settled() {
+        let Consumed::Kafka { topic, offsets } = &commit.append.consumed else { continue };
+        let index = loaded.iter().position(|(known, _)| known.is_same(topic)).unwrap_or_else(|| {
+            loaded.push((topic, Offsets::new()));
+            loaded.len() - 1
+        });
+        for (&id, offsets) in offsets {
+            let before: &mut Intervals = loaded[index].1.entry(id).or_default();
+            twice.entry(&topic.name).or_default().entry(id).or_default().add(&offsets.intersection(before));
+            before.add(offsets);
+        }
+    }
+    for (topic, twice) in twice.into_iter().filter_map(|(topic, twice)| Some((topic, described(&twice)?))) {
+        findings.add(
+            Kind::DoubledRecords,
+            format!("topic `{topic}` was loaded again, with --allow-duplicates, at {twice}"),
+        );
+    }
+}
+
+fn find_copies(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
+    let ours: BTreeMap<_, _> = survey.ledger.data_files().map(|file| ((file.size, file.checksum), file)).collect();
+    for (location, size) in survey.unknown_files() {
+        let Some((_, alike)) = ours.range((size, 0)..=(size, u64::MAX)).next() else { continue };
+        let Ok(found) = look_into(table, &location, alike.format, size, &mut |_, _| {})? else { continue };
+        let is_there = |file: &&&DataFile| survey.size(&survey.folder(&file.partition), &file.name).is_some();
+        if let Some(original) = ours.get(&(size, found.checksum)).filter(is_there) {
+            findings.add(Kind::DoubledRecords, format!("{location} is a copy of {}", original.name));
+        }
+    }
+    Ok(())
+}

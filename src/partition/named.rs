@@ -1,0 +1,70 @@
+//! From the name of a Hive partition, which need not exist, back to its period.
+
+use chrono::format::{Parsed, StrftimeItems, parse};
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Weekday};
+
+use super::keys::time_pattern;
+use super::period::{TimeParts, period_of};
+use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period};
+
+/// Reads `dt=2014-01-10/hour=07`. Later keys may be left out, as may the names of keys. None if that is not one
+/// stretch of time.
+pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
+    let mut named: Vec<(&PartitionKey, String)> = Vec::new();
+    for (index, part) in name.split_terminator('/').enumerate() {
+        named.push(match part.split_once('=') {
+            Some((name, _)) => {
+                let key = partitioning.keys.iter().find(|key| key.name.eq_ignore_ascii_case(name))?;
+                (key, HivePartitionName::from_escaped(part).values().pop()?)
+            }
+            None => (partitioning.keys.get(index)?, part.into()),
+        });
+    }
+    let mut parsed = Parsed::new();
+    for (key, value) in &named {
+        if let Some(pattern) = time_pattern(key) {
+            parse(&mut parsed, value, StrftimeItems::new(pattern)).ok()?;
+        }
+    }
+    let keys = named.into_iter().map(|(key, _)| key.clone()).collect();
+    let parts = TimeParts::of_keys(&Partitioning { keys, ..partitioning.clone() }).ok()?;
+    period_of(parts.stretch(first_moment(&parsed)?.and_utc().timestamp())?, partitioning.zone)
+}
+
+fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
+    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
+        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
+        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
+        None => {
+            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
+            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
+            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
+        }
+    })?;
+    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
+    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::format_time;
+    use crate::partition::parse_keys;
+
+    fn period(keys: &str, name: &str) -> Option<String> {
+        let (keys, zone) = (parse_keys(keys).unwrap(), "Asia/Tokyo".parse().unwrap());
+        let period = period_named(&Partitioning { keys, time_field: "t".into(), time_format: None, zone }, name)?;
+        Some(format!("{} {}", format_time(period.start), format_time(period.end)))
+    }
+
+    #[test]
+    fn a_name_gives_its_period() {
+        let keys = "dt=date,h=hour,site=field(site)";
+        assert_eq!(period(keys, "dt=2014-01-10/h=07/site=a").unwrap(), "2014-01-09T22:00:00Z 2014-01-09T23:00:00Z");
+        assert_eq!(period(keys, "2014-01-10").unwrap(), "2014-01-09T15:00:00Z 2014-01-10T15:00:00Z");
+        assert_eq!(period("m=time(%Y/%m)", "m=2014%2F02").unwrap(), "2014-01-31T15:00:00Z 2014-02-28T15:00:00Z");
+        for not_a_period in ["h=07", "site=a", "dt=2014-02-30", "day=2014-01-10", ""] {
+            assert_eq!(period(keys, not_a_period), None, "{not_a_period}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What a command other than `load` has to say, for people and for programs.
+
+use std::fmt::{self, Display};
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use crate::model::TableName;
+
+/// The outcome of a command. It displays as text, and serializes as the report of `--json`.
+#[derive(Clone, Debug)]
+pub struct Report {
+    text: String,
+    json: Value,
+    has_differences: bool,
+}
+
+impl Report {
+    pub(crate) fn new(text: String, json: Value) -> Self {
+        Self { text, json, has_differences: false }
+    }
+
+    /// `fields` is a JSON object.
+    pub(crate) fn about(table: &TableName, text: String, mut fields: Value) -> Self {
+        fields["table"] = json!(table);
+        Self::new(text, json!({ "tables": [fields] }))
+    }
+
+    pub(crate) fn with_differences(self, has_differences: bool) -> Self {
+        Self { has_differences, ..self }
+    }
+
+    /// Whether [`verify`](crate::verify) found a difference.
+    pub fn has_differences(&self) -> bool {
+        self.has_differences
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(serializer)
+    }
+}
