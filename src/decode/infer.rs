@@ -1,9 +1,10 @@
 //! Chooses columns for the top-level fields of sampled records.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::decoder::{reserved_names, time_reader};
 use super::fields::describe_collision;
+use super::paths::same_but_for_case;
 use super::scanner::Scanner;
 use super::shape::{Members, Sighting};
 use crate::error::{Error, Result};
@@ -39,28 +40,41 @@ impl<'a> Inference<'a> {
     /// Takes note of a record that a decoder has accepted, unless there is a reason to reject it: two of its new keys
     /// would share a column.
     pub fn observe(&mut self, record: &[u8]) -> Result<Option<String>> {
-        let mut fields = Vec::new();
-        let Ok(mut scanner) = Scanner::for_record(record, self.limits.depth) else { return Ok(None) };
-        let _already_checked = scanner.entries(|key, written, value| {
+        let Ok(start) = Scanner::for_record(record, self.limits.depth) else { return Ok(None) };
+        let limit = self.limits.columns.min(MAX_COLUMNS);
+        let new_name = |key: &str, written: &str| {
+            let name = (written != "null").then(|| valid_name(key))?;
+            (!self.taken.contains(&name) && !self.taken.contains(&key.to_lowercase())).then_some(name)
+        };
+
+        let (mut first_keys, mut collision) = (HashMap::new(), None);
+        let _already_checked = { start }.entries(|key, written, _| {
             let key = key.text();
-            let (name, lower_case) = (valid_name(&key), key.to_lowercase());
-            if written != "null" && !self.taken.contains(&name) && !self.taken.contains(&lower_case) {
-                fields.push((name, lower_case, key, value));
+            if first_keys.len() <= limit
+                && let Some(name) = new_name(&key, written)
+            {
+                let first = first_keys.entry(name).or_insert_with(|| key.clone());
+                if collision.is_none() && !same_but_for_case(first, &key) {
+                    collision = Some(describe_collision(&valid_name(&key), first, &key));
+                }
             }
         });
-        let mut keys: Vec<_> = fields.iter().map(|(name, lower_case, key, _)| (name, lower_case, key)).collect();
-        keys.sort_unstable();
-        if let Some([one, other]) = keys.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1) {
-            return Ok(Some(describe_collision(one.0, one.2, other.2)));
+        if collision.is_some() {
+            return Ok(collision);
         }
+        check_count(first_keys.len(), limit)?;
+
         self.records += 1;
         let time_path = Some(self.partitioning.time_field.as_str());
         let sighting = Sighting { record: self.records, nesting: 0, time_path, times: &self.times };
-        for (name, _, key, mut value) in fields {
-            let _already_checked = self.members.entry(name, &key).shape.observe(&mut value, sighting.below(Some(&key)));
-            check_count(self.members.list.len(), self.limits.columns.min(MAX_COLUMNS))?;
-        }
-        Ok(None)
+        let _already_checked = { start }.entries(|key, written, mut value| {
+            let key = key.text();
+            if let Some(name) = new_name(&key, written) {
+                let shape = &mut self.members.entry(name, &key).shape;
+                let _already_checked = shape.observe(&mut value, sighting.below(Some(&key)));
+            }
+        });
+        check_count(self.members.list.len(), limit).map(|()| None)
     }
 
     pub fn columns(self) -> Vec<Column> {

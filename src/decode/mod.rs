@@ -17,6 +17,6 @@ mod strings;
 #[cfg(test)]
 mod tests;
 
-pub use decoder::{Decoded, Decoder};
+pub use decoder::Decoder;
 pub use infer::{Inference, check_column_count};
 pub use paths::time_like_paths;

@@ -222,14 +222,15 @@ impl Node {
         context: &mut Context,
         out: &mut Vec<u8>,
     ) -> Result<(), Fault> {
-        let mut written = Vec::new();
-        scanner.entries(|key, _, value| written.push((key, value)))?;
-        let mut last_values = BTreeMap::new();
-        for (key, value) in written {
+        let (mut last_values, mut misfit) = (BTreeMap::new(), None);
+        scanner.entries(|key, _, value| {
             let mut packed = Vec::new();
-            self.pack_key(key_type, key, context, &mut packed)?;
-            last_values.insert(packed, value);
-        }
+            if misfit.is_none() {
+                misfit = self.pack_key(key_type, key, context, &mut packed).err();
+                last_values.insert(packed, value);
+            }
+        })?;
+        misfit.map_or(Ok(()), Err)?;
         let mut entries = Vec::from_iter(last_values);
         entries.sort_unstable_by_key(|(_, value)| value.at);
         for (key, mut value) in entries {

@@ -45,7 +45,7 @@ fn take_sized<'a>(row: &mut &'a [u8]) -> &'a [u8] {
 
 fn unpack_fields(row: &mut &[u8], columns: &[Column]) -> Value {
     let mut object = Map::new();
-    while let index @ ..END_OF_FIELDS = u16::from_le_bytes(take(row)) {
+    while let Some(index) = Some(u16::from_le_bytes(take(row))).filter(|index| *index != END_OF_FIELDS) {
         let column = &columns[usize::from(index)];
         let earlier = object.insert(column.name.clone(), unpack_value(row, &column.hive_type));
         assert_eq!(earlier, None, "a field is there twice");

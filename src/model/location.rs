@@ -20,7 +20,7 @@ impl Location {
         if relative.is_empty() {
             return self.clone();
         }
-        Self { text: format!("{}/{relative}", self.text.trim_end_matches('/')), path_start: self.path_start }
+        Self { text: format!("{}/{relative}", self.text.strip_suffix('/').unwrap_or(&self.text)), path_start: self.path_start }
     }
 
     pub fn parent(&self) -> Option<Self> {
@@ -107,5 +107,10 @@ mod tests {
         assert_eq!((file.file_system(), file.path(), file.name()), ("hdfs://nn:8020", "/a%3Ab", "a%3Ab"));
         assert_eq!(file.parent().unwrap().to_string(), "hdfs://nn:8020/");
         assert_eq!(file.parent().unwrap().parent(), None);
+    }
+
+    #[test]
+    fn a_name_joins_the_root_of_a_file_system_with_no_host() {
+        assert_eq!("hdfs:///".parse::<Location>().unwrap().join("t"), "hdfs:///t".parse().unwrap());
     }
 }

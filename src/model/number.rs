@@ -96,14 +96,11 @@ impl<'a> Number<'a> {
     pub fn is_finer_than(&self, nearest: f64) -> bool {
         let digits = || self.whole.iter().chain(self.fraction).skip_while(|digit| **digit == b'0');
         let length = digits().zip(1..).filter(|(digit, _)| **digit != b'0').last().map_or(0, |(_, length)| length);
-        match length {
-            ..=SHORTEST_DOUBLE_DIGITS => false,
-            ..=EXACT_DOUBLE_DIGITS => {
-                let printed = format!("{:.*e}", length - 1, nearest.abs());
-                !printed.as_bytes().iter().filter(|byte| **byte != b'.').take(length).eq(digits().take(length))
-            }
-            _ => true,
-        }
+        let is_printing = || {
+            let printed = format!("{:.*e}", length - 1, nearest.abs());
+            printed.as_bytes().iter().filter(|byte| **byte != b'.').take(length).eq(digits().take(length))
+        };
+        length > EXACT_DOUBLE_DIGITS || (length > SHORTEST_DOUBLE_DIGITS && !is_printing())
     }
 }
 

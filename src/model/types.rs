@@ -128,6 +128,11 @@ impl FromStr for HiveType {
     }
 }
 
+/// Names are kept in lower case, and that of `İ` ends in a mark which could not be read back.
+fn is_word_character(character: char) -> bool {
+    matches!(character, '_' | '$') || character.to_lowercase().all(char::is_alphanumeric)
+}
+
 struct TypeParser<'a> {
     rest: &'a str,
 }
@@ -154,7 +159,7 @@ impl<'a> TypeParser<'a> {
 
     fn word(&mut self, wanted: &str) -> Result<&'a str, String> {
         let text = self.rest.trim_start();
-        let length = text.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '$').unwrap_or(text.len());
+        let length = text.find(|character| !is_word_character(character)).unwrap_or(text.len());
         if length == 0 {
             return Err(self.unexpected(wanted));
         }
@@ -272,6 +277,7 @@ mod tests {
             ("a", "expected a type at the end"),
             ("a varchar", "expected `(`"),
             ("a decimal(2,3)", "between 0 and 2"),
+            ("a struct<İl:int>", "expected a name at `İl"),
             ("a struct<>", "expected a name"),
             ("größe int", "not a name that Hive takes"),
             ("a int b int", "at `b int`"),

@@ -169,7 +169,7 @@ fn new_fields_become_columns_and_each_record_counts_once() {
         outcome.rows,
         [json!({"id": 1, "tags": ["a"]}), json!({"id": 3, "ts": "2024-03-10 00:00:00", "n": 1.5})]
     );
-    assert_eq!(outcome.rejects[1], (3, r#"column `a_b`: both "a b" and "a-b" would go there"#.into()));
+    assert_eq!(outcome.rejects[1], (3, r#"column `a_b`: both "a-b" and "a b" would go there"#.into()));
     assert_eq!((outcome.staged.defaulted_time, outcome.staged.ignored_fields), (1, BTreeMap::new()));
 }
 
