@@ -1,0 +1,122 @@
+//! What must hold for any input, beyond not panicking. Tabs separate the parts of an input.
+
+use chrono::{DateTime, Timelike};
+
+use crate::decode::{Decoder, time_like_paths};
+use crate::model::{
+    Column, HIVE_YEARS, HivePartitionName, HiveType, Location, Number, Partitioning, TimeReader, Timestamp, Zone,
+    is_valid_name, parse_date, valid_name,
+};
+use crate::partition::{Partitioner, parse_keys};
+use crate::reference::{assert_agrees_with_serde, batch_of, unpack, unpartitioned};
+
+pub fn named(name: &str) -> Option<fn(&[u8])> {
+    Some(match name {
+        "json" => |input| _ = assert_agrees_with_serde(input),
+        "rows" => |input| with_parts(input, rows),
+        "numbers" => |input| with_parts(input, numbers),
+        "times" => |input| with_parts(input, times),
+        "types" => |input| with_parts(input, types),
+        "partition-by" => |input| with_parts(input, partition_by),
+        "locations" => |input| with_parts(input, locations),
+        "names" => |input| with_parts(input, names),
+        _ => return None,
+    })
+}
+
+fn with_parts<const N: usize>(input: &[u8], target: fn([&str; N])) {
+    if let Ok(text) = str::from_utf8(input) {
+        let mut parts = text.splitn(N, '\t');
+        target(std::array::from_fn(|_| parts.next().unwrap_or_default()));
+    }
+}
+
+/// Rows are well formed, and what a decoder has seen before changes nothing.
+fn rows([columns, path, records]: [&str; 3]) {
+    let Ok(columns) = Column::parse_list(columns) else { return };
+    let partitioning =
+        Partitioning { keys: parse_keys("dt=date,k=field(s.k)").unwrap(), time_field: path.into(), ..unpartitioned() };
+    let batch = batch_of(&Vec::from_iter(records.split('\t')));
+    let new_decoder = || Decoder::new(&columns, &partitioning, false, 100).unwrap();
+    let mut used = new_decoder();
+    for index in 0..batch.records.len() {
+        let decode = |decoder: &mut Decoder| {
+            let mut row = Vec::new();
+            let decoded = decoder.decode(&batch, index, &mut row)?;
+            Ok::<_, String>((unpack(&row, &columns), decoded.time, decoded.key_values.to_vec(), decoded.has_new_field))
+        };
+        assert_eq!(decode(&mut used), decode(&mut new_decoder()));
+    }
+    time_like_paths(records.split('\t').map(str::as_bytes), 100);
+}
+
+fn numbers([text]: [&str; 1]) {
+    let Some(number) = Number::parse(text) else { return assert!(text.parse::<i128>().is_err()) };
+    let nearest: f64 = text.parse().unwrap();
+    if let Some(integer) = number.exactly(0) {
+        assert_eq!(integer as f64, nearest);
+    }
+    if let Some((floor, _)) = number.floor(0) {
+        assert!(floor as f64 <= nearest && nearest <= floor.saturating_add(1) as f64);
+    }
+    if number.survives_as(nearest) && number.is_written_as_integer() {
+        assert!(!number.is_finer_than(nearest));
+    }
+}
+
+fn times([text, zone, format]: [&str; 3]) {
+    let format = Some(format).filter(|format| !format.is_empty());
+    let Ok(reader) = TimeReader::new(zone.parse().unwrap_or(Zone::UTC), format) else { return };
+    let time = reader.event_time(text);
+    for time in time.into_iter().chain(reader.other_time(text)) {
+        assert!(HIVE_YEARS.contains(&time.seconds) && time.nanos < 1_000_000_000);
+    }
+    if let (None, Some(ours), Ok(theirs)) = (format, time, DateTime::parse_from_rfc3339(text)) {
+        assert_eq!((ours.seconds, ours.nanos), (theirs.timestamp(), theirs.nanosecond() % 1_000_000_000));
+    }
+    parse_date(text);
+}
+
+fn types([text]: [&str; 1]) {
+    let columns = Column::parse_list(text).unwrap_or_default();
+    assert!(columns.iter().all(|column| is_valid_name(&column.name)));
+    for hive_type in columns.into_iter().map(|column| column.hive_type).chain(text.parse::<HiveType>()) {
+        assert_eq!(hive_type.to_string().parse().as_ref(), Ok(&hive_type));
+        assert_eq!(hive_type.quoted().to_string().parse().as_ref(), Ok(&hive_type));
+    }
+}
+
+/// Keys read back, and place a time in one folder a key and in a period that holds it.
+fn partition_by([text, zone, millis, value]: [&str; 4]) {
+    let Ok(keys) = parse_keys(text) else { return };
+    if !keys.is_empty() {
+        assert_eq!(parse_keys(&Vec::from_iter(keys.iter().map(ToString::to_string)).join(",")).as_ref(), Ok(&keys));
+    }
+    let partitioning = Partitioning { keys, zone: zone.parse().unwrap_or(Zone::UTC), ..unpartitioned() };
+    let Ok(mut partitioner) = Partitioner::new(&partitioning) else { return };
+    let time = millis.parse().ok().and_then(Timestamp::from_millis);
+    let Ok(id) = partitioner.place(time, &[value.into()]) else { return };
+    let (name, period) = partitioner.partition(id);
+    assert_eq!(name.as_str().split_terminator('/').count(), partitioning.keys.len());
+    if let (Some(time), Some(period)) = (time, period) {
+        assert!((period.start..period.end).contains(&time.millis()));
+    }
+}
+
+fn locations([text]: [&str; 1]) {
+    let Ok(location) = text.parse::<Location>() else { return };
+    assert_eq!(location.to_string().parse().as_ref(), Ok(&location));
+    assert!(location.path().starts_with('/') && !location.path().split('/').any(|name| name == ".."));
+    assert_eq!(location.join("child").parent().as_ref(), Some(&location));
+    if let Some(parent) = location.parent() {
+        assert_eq!(parent.join(location.name()), location);
+    }
+}
+
+fn names([first, second]: [&str; 2]) {
+    let expected = [first, second].map(|value| if value.is_empty() { HivePartitionName::DEFAULT_VALUE } else { value });
+    assert_eq!(HivePartitionName::new([("a", first), ("b", second)]).values(), expected);
+    HivePartitionName::from_escaped(first).values();
+    let name = valid_name(first);
+    assert!(is_valid_name(&name) && valid_name(&name) == name);
+}
