@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
-use crate::kafka::fixture::*;
+use crate::kafka::fixture::{connection, *};
 use crate::model::Location;
 use crate::source::KafkaSource;
 
