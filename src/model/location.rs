@@ -20,7 +20,10 @@ impl Location {
         if relative.is_empty() {
             return self.clone();
         }
-        Self { text: format!("{}/{relative}", self.text.strip_suffix('/').unwrap_or(&self.text)), path_start: self.path_start }
+        Self {
+            text: format!("{}/{relative}", self.text.strip_suffix('/').unwrap_or(&self.text)),
+            path_start: self.path_start,
+        }
     }
 
     pub fn parent(&self) -> Option<Self> {
