@@ -1,6 +1,7 @@
 //! The command line, made from the library's list of settings.
 
 use beekeep::Setting;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 const COMMANDS: [(&str, &str); 10] = [
@@ -27,11 +28,38 @@ fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
     Setting::all().iter().filter(move |setting| setting.commands.contains(&command))
 }
 
-pub fn command_line() -> Command {
+/// The parsed arguments. Ends the process for help, the version or wrong usage.
+pub fn parse() -> ArgMatches {
+    match command_line(argument).try_get_matches() {
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            let is_command = |word: &_| COMMANDS.iter().any(|(name, _)| word == name);
+            let command = std::env::args_os().skip(1).find(is_command);
+            let words = [Some("beekeep".into()), command, Some("--help".into())];
+            command_line(argument_in_help).get_matches_from(words.into_iter().flatten())
+        }
+        parsed => parsed.unwrap_or_else(|error| without_secret(error).exit()),
+    }
+}
+
+/// In `-X sasl.password hunter2`, the word that clap would quote as unexpected is a secret.
+fn without_secret(mut error: clap::Error) -> clap::Error {
+    let is_property = |word: &str| word.starts_with("-X") || word.starts_with("--kafka-property");
+    let has_property = std::env::args_os().any(|word| is_property(&word.to_string_lossy()));
+    let is_stray = error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().starts_with('-'));
+    if has_property && is_stray {
+        let tip = "it is not shown, as it may be a password; write -X KEY=VALUE, in quotes if it has spaces";
+        error.insert(ContextKind::InvalidArg, ContextValue::String("...".into()));
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+fn command_line(argument: fn(&Setting) -> Arg) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print one JSON report");
     let commands = COMMANDS.map(|(name, about)| {
         Command::new(name).about(about).args_override_self(true).args(settings_of(name).map(argument)).after_help(
-            "A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.",
+            "A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.\n\
+             A switch is turned off as in --evolve=false.",
         )
     });
     Command::new("beekeep")
@@ -44,18 +72,29 @@ pub fn command_line() -> Command {
         .after_help(EPILOGUE)
 }
 
-fn argument(setting: &Setting) -> Arg {
+fn described(setting: &Setting) -> Arg {
     let default = setting.default.map(|default| format!(" [default: {default}]")).unwrap_or_default();
-    let argument = Arg::new(setting.name)
+    Arg::new(setting.name)
         .long(setting.name)
         .help(format!("{}{default}", setting.help))
-        .help_heading(setting.group)
-        .action(if setting.repeats { ArgAction::Append } else { ArgAction::Set });
+        .help_heading(Some(setting.group).filter(|&group| group != "Options"))
+}
+
+fn argument(setting: &Setting) -> Arg {
+    let argument = described(setting).action(if setting.repeats { ArgAction::Append } else { ArgAction::Set });
     match (setting.name, setting.value) {
-        (_, None) => argument.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("false"),
+        (_, None) => argument.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL"),
         ("file", Some(value)) => argument.value_name(value).num_args(1..),
         ("kafka-property", Some(value)) => argument.value_name(value).short('X'),
         (_, Some(value)) => argument.value_name(value).allow_negative_numbers(true),
+    }
+}
+
+/// Clap cannot hide the optional value of a switch, so help is made from switches that take none.
+fn argument_in_help(setting: &Setting) -> Arg {
+    match setting.value {
+        Some(_) => argument(setting),
+        None => described(setting).action(ArgAction::SetTrue),
     }
 }
 

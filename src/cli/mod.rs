@@ -21,7 +21,7 @@ const FOUND_A_DIFFERENCE: u8 = 3;
 const TRY_AGAIN_LATER: u8 = 75;
 
 pub fn run() -> ExitCode {
-    let matches = arguments::command_line().get_matches();
+    let matches = arguments::parse();
     let Some((command, matches)) = matches.subcommand() else { return WRONG_USAGE.into() };
     let as_json = matches.get_flag("json");
     let settings = Settings::new(arguments::pairs(command, matches));
