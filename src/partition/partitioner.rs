@@ -133,6 +133,13 @@ fn checked_value(key: &PartitionKey, value: &str) -> Result<String, String> {
     if value.contains('\0') {
         return Err(reason("has a NUL character"));
     }
+    // Derby and MySQL ignore trailing spaces when they compare, so `a ` would be taken for `a`.
+    if value.ends_with(' ') {
+        return Err(reason("ends in a space, which a metastore cannot tell from the same value without it"));
+    }
+    if value == HivePartitionName::DEFAULT_VALUE {
+        return Err(reason("is Hive's name for null, and would be read back as null"));
+    }
     if value.len() > MAX_FOLDER_BYTES
         || HivePartitionName::new([(&*key.name, &*value)]).as_str().len() > MAX_FOLDER_BYTES
     {

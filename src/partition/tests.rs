@@ -53,6 +53,7 @@ fn names_what_is_wrong_with_keys() {
 fn values_take_the_spelling_of_their_keys_type() {
     for (hive_type, value, expected) in [
         ("int", "07", Ok("k=7")),
+        ("string", " a b", Ok("k= a b")),
         ("int", "", Ok("k=__HIVE_DEFAULT_PARTITION__")),
         ("boolean", "TRUE", Ok("k=true")),
         ("date", "2024/3/9", Ok("k=2024-03-09")),
@@ -70,7 +71,13 @@ fn values_take_the_spelling_of_their_keys_type() {
 fn values_that_storage_or_a_metastore_cannot_hold_are_refused() {
     let one = partitioning("k=field(k)", "UTC");
     assert!(name_for(&one, &[&"x".repeat(253)]).is_ok());
-    for (value, problem) in [("x".repeat(254), "255 bytes"), ("/".repeat(85), "255 bytes"), ("a\0".into(), "NUL")] {
+    for (value, problem) in [
+        ("x".repeat(254), "255 bytes"),
+        ("/".repeat(85), "255 bytes"),
+        ("a\0".into(), "NUL"),
+        ("a ".into(), "ends in a space"),
+        ("__HIVE_DEFAULT_PARTITION__".into(), "null"),
+    ] {
         assert!(name_for(&one, &[&value]).unwrap_err().contains(problem));
     }
     let four = partitioning("a=field(a),b=field(b),c=field(c),d=field(d)", "UTC");
