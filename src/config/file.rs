@@ -13,7 +13,7 @@ pub fn read(path: &str, problems: &mut Vec<String>) -> Vec<(&'static Setting, St
             Some(setting) if setting.is_flag_only || setting.name == "config" => Err(format!("`{key}` is only a flag")),
             Some(setting) => values(setting, &value)
                 .map(|values| values.into_iter().map(move |value| (setting, value)))
-                .ok_or_else(|| format!("`{key}` cannot be this kind of {}", value.type_str())),
+                .ok_or_else(|| format!("`{key}` cannot be this {}; write text in quotes", value.type_str())),
         };
         match values {
             Ok(values) => pairs.extend(values),
@@ -64,9 +64,9 @@ fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
         Value::Integer(number) => Some(number.to_string()),
-        Value::Float(number) => Some(number.to_string()),
         Value::Boolean(switch) => Some(switch.to_string()),
         Value::Datetime(time) => Some(time.to_string()),
-        Value::Array(_) | Value::Table(_) => None,
+        // No setting takes a fraction, and an unquoted name such as 1.10 would lose its zero.
+        Value::Float(_) | Value::Array(_) | Value::Table(_) => None,
     }
 }

@@ -51,16 +51,26 @@ impl Given {
         self.optional(name, &parse).or_else(default).unwrap_or_default()
     }
 
-    /// The flags that `keep` picks, as a shell takes them. Kafka properties lose their values, which may be secret.
+    /// The flags that `keep` picks, as a shell takes them. Kafka properties that may be secret lose their values.
     pub fn flags(&self, keep: impl Fn(&str) -> bool) -> Vec<String> {
         let written = |(setting, value): &(&Setting, String)| match setting.name {
-            "kafka-property" => format!("-X {}=...", shell_word(value.split('=').next().unwrap_or_default())),
+            "kafka-property" => match value.split_once('=').unwrap_or_default() {
+                (key, _) if may_be_secret(key.trim()) => format!("-X {}=...", shell_word(key)),
+                _ => format!("-X {}", shell_word(value)),
+            },
             name if setting.value.is_some() => format!("--{name} {}", shell_word(value)),
             name if value == "true" => format!("--{name}"),
             name => format!("--{name}={}", shell_word(value)),
         };
         self.flags.iter().filter(|(setting, _)| keep(setting.name)).map(written).collect()
     }
+}
+
+fn may_be_secret(property: &str) -> bool {
+    let is_public =
+        ["protocol", "location", "mechanism", "mechanisms", "username"].iter().any(|end| property.ends_with(end));
+    let is_tuning = ["client.", "fetch.", "max.", "queued.", "socket."].iter().any(|start| property.starts_with(start));
+    !(is_public || is_tuning || property.ends_with(".ms") || property.ends_with(".bytes"))
 }
 
 fn shell_word(text: &str) -> Cow<'_, str> {

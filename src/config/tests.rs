@@ -55,4 +55,9 @@ fn no_message_holds_a_secret() {
         settings.command_with("load", "max-rejects", "5%"),
         r"`beekeep load -X sasl.password=... --time-field 'it'\''s $x' --max-rejects 5%`"
     );
+    let settings = Settings::new([("kafka-property", "security.protocol=ssl"), ("kafka-property", "ssl.key.pem=x")]);
+    assert_eq!(
+        settings.unwrap().command_with("load", "limit", "1"),
+        "`beekeep load -X security.protocol=ssl -X ssl.key.pem=... --limit 1`"
+    );
 }
