@@ -155,6 +155,14 @@ fn check_columns(definition: &Definition, settings: &Settings) -> Result<()> {
     if definition.columns.is_empty() {
         return Err(Error::usage("--columns names only partition keys").next("add a column that is no key"));
     }
+    let is_binary = |column: &&Column| column.hive_type.contains(&|inner| *inner == HiveType::Binary);
+    if let (FileFormat::Json, Some(column)) = (definition.format, definition.columns.iter().find(is_binary)) {
+        return Err(Error::usage(format!(
+            "Hive's versions read the binary column `{}` differently from JSON",
+            column.name
+        ))
+        .next("make it a string in --columns, or use --format parquet"));
+    }
     Partitioner::new(&definition.partitioning)?;
     check_column_count(&definition.columns, settings.limits.columns)
 }

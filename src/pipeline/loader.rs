@@ -129,7 +129,8 @@ impl<'a> Loader<'a> {
         let limit = self.settings.limits.new_partitions;
         if !table.state().partitions.contains_key(name) && new.insert(name.clone()) && new.len() > limit {
             return Err(Error::failed(format!(
-                "this run would make more than {limit} new partitions of {}, such as {name}; the batch is not committed",
+                "this run would make more than {} of {}, such as {name}; the batch is not committed",
+                counted(limit as u64, "new partition"),
                 table.site.name
             ))
             .next("check --partition-by and --time-field, or raise --max-new-partitions"));
@@ -172,6 +173,9 @@ impl<'a> Loader<'a> {
         if let Some(first) = batch.first_defaulted {
             events
                 .warn(format!("{} had no readable time; the first is {first}", counted(counts.defaulted_time, "row")));
+        }
+        if let Some(name) = counts.partitions.iter().find(|name| name.contains(HivePartitionName::DEFAULT_VALUE)) {
+            events.warn(format!("rows with no value for a field(PATH) of --partition-by went to {name}"));
         }
         if !counts.new_columns.is_empty() {
             events.notice(format!("new columns in {}: {}", table.site.name, some_of(counts.new_columns.iter())));
