@@ -55,6 +55,23 @@ impl Beekeep {
         self
     }
 
+    /// Runs it as the last arguments of `launcher`, such as a shell that sets limits. Call this before `stdin`.
+    pub fn through(mut self, launcher: &[&str]) -> Self {
+        let mut command = Command::new(launcher[0]);
+        command.args(&launcher[1..]).arg(self.command.get_program()).args(self.command.get_args()).stdin(Stdio::null());
+        for (name, value) in self.command.get_envs() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if let Some(folder) = self.command.get_current_dir() {
+            command.current_dir(folder);
+        }
+        self.command = command;
+        self
+    }
+
     /// Gives it `input` on standard input.
     pub fn stdin(mut self, input: impl AsRef<[u8]>) -> Self {
         let mut file = tempfile::tempfile().unwrap();
