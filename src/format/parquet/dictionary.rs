@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use super::hybrid::bit_width;
-use super::shred::Kind;
+use super::leaf::Kind;
 use crate::format::packed::Cursor;
 
 /// Readers keep a dictionary in memory.

@@ -5,6 +5,7 @@ mod dictionary;
 mod footer;
 mod hybrid;
 mod inspect;
+mod leaf;
 mod pages;
 mod schema;
 mod shred;

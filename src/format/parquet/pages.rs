@@ -10,7 +10,7 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::dictionary::Dictionary;
 use super::hybrid::{Hybrid, bit_width, write_varint};
-use super::shred::{Cut, Kind, Leaf, Run};
+use super::leaf::{Cut, Kind, Leaf, Run};
 use super::statistics;
 
 /// How much of a large page is compressed to see whether the rest is worth it.

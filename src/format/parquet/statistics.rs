@@ -4,7 +4,7 @@ use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::dictionary::byte_arrays;
-use super::shred::Kind;
+use super::leaf::Kind;
 
 /// Longer strings are cut, to keep the footer small.
 const LONGEST_BOUND: usize = 64;

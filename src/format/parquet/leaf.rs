@@ -1,0 +1,121 @@
+//! The values and levels of one leaf column in a row group.
+
+use super::schema::decimal_width;
+use crate::format::packed::Cursor;
+use crate::model::HiveType;
+
+const PAGE_SIZE: usize = 1 << 20;
+const JULIAN_DAY_OF_1970: i32 = 2_440_588;
+
+/// Slots in a row that have the same levels. A slot is a value, a null or an empty collection.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub repetition: u16,
+    pub definition: u16,
+    pub slots: u32,
+}
+
+/// Returns whether the slots began a new run.
+#[inline(always)]
+pub fn extend(runs: &mut Vec<Run>, run: Run) -> bool {
+    match runs.last_mut() {
+        Some(last) if (last.repetition, last.definition) == (run.repetition, run.definition) => {
+            last.slots += run.slots;
+            false
+        }
+        _ => {
+            runs.push(run);
+            true
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Boolean,
+    Int32,
+    Int64,
+    Float,
+    Double,
+    Decimal { width: u8 },
+    Timestamp,
+    Text,
+    Binary,
+}
+
+/// Where a page ends, in a leaf's runs and values.
+#[derive(Clone, Copy, Default)]
+pub struct Cut {
+    pub run: usize,
+    pub byte: usize,
+}
+
+pub struct Leaf {
+    pub kind: Kind,
+    /// The definition level of a value.
+    pub defined: u16,
+    /// In the plain encoding, except that a boolean takes a byte.
+    pub values: Vec<u8>,
+    pub runs: Vec<Run>,
+    /// The end of each page but the last.
+    pub cuts: Vec<Cut>,
+    next_cut: usize,
+}
+
+impl Leaf {
+    pub fn new(hive_type: &HiveType, defined: u16) -> Self {
+        let kind = match *hive_type {
+            HiveType::Boolean => Kind::Boolean,
+            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => Kind::Int32,
+            HiveType::BigInt => Kind::Int64,
+            HiveType::Float => Kind::Float,
+            HiveType::Double => Kind::Double,
+            HiveType::Decimal { precision, .. } => Kind::Decimal { width: decimal_width(precision) as u8 },
+            HiveType::Timestamp => Kind::Timestamp,
+            HiveType::Binary => Kind::Binary,
+            _ => Kind::Text,
+        };
+        Self { kind, defined, values: Vec::new(), runs: Vec::new(), cuts: Vec::new(), next_cut: PAGE_SIZE }
+    }
+
+    /// Takes one value from the row. Returns whether it began a new run.
+    #[inline(always)]
+    pub fn push(&mut self, row: &mut Cursor, repetition: u16) -> bool {
+        if self.values.len() >= self.next_cut && repetition == 0 {
+            self.cut();
+        }
+        match self.kind {
+            Kind::Boolean => self.values.extend_from_slice(&row.fixed::<1>()),
+            Kind::Int32 | Kind::Float => self.values.extend_from_slice(&row.fixed::<4>()),
+            Kind::Int64 | Kind::Double => self.values.extend_from_slice(&row.fixed::<8>()),
+            Kind::Text | Kind::Binary => self.values.extend_from_slice(row.with_length()),
+            Kind::Decimal { width } => {
+                let big_endian = i128::from_le_bytes(row.fixed()).to_be_bytes();
+                self.values.extend_from_slice(&big_endian[16 - usize::from(width)..]);
+            }
+            Kind::Timestamp => {
+                self.values.extend_from_slice(&row.fixed::<8>());
+                let julian_day = i32::from_le_bytes(row.fixed()).wrapping_add(JULIAN_DAY_OF_1970);
+                self.values.extend_from_slice(&julian_day.to_le_bytes());
+            }
+        }
+        extend(&mut self.runs, Run { repetition, definition: self.defined, slots: 1 })
+    }
+
+    /// Starts a page, at the start of a row.
+    #[cold]
+    fn cut(&mut self) {
+        self.cuts.push(Cut { run: self.runs.len(), byte: self.values.len() });
+        self.runs.push(Run { repetition: 0, definition: self.defined, slots: 0 });
+        self.next_cut = self.values.len() + PAGE_SIZE;
+    }
+
+    /// Returns the memory that is kept for the next row group.
+    pub fn clear(&mut self) -> usize {
+        self.values.clear();
+        self.runs.clear();
+        self.cuts.clear();
+        self.next_cut = PAGE_SIZE;
+        self.values.capacity() + self.runs.capacity() * size_of::<Run>()
+    }
+}
