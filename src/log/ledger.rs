@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::files::{LogFiles, SEGMENT_LENGTH};
+use super::entry::damaged;
+use super::files::{Kind, LogFiles, SEGMENT_LENGTH, segment_end};
 use super::reader::next_stretch;
 use super::{Action, Append, DataFile, Seek, State};
 use crate::error::Result;
@@ -25,14 +26,18 @@ pub struct Commit {
 }
 
 impl Ledger {
-    pub(super) fn read(files: &LogFiles, reset_at: u64) -> Result<Self> {
+    /// Reads from the last reset that `known` has seen, at least as far as `known` has got.
+    pub(super) fn read(files: &LogFiles, known: &State) -> Result<Self> {
         let mut ledger = Self::default();
-        ledger.state.number = reset_at.saturating_sub(SEGMENT_LENGTH);
+        ledger.state.number = known.reset_at.saturating_sub(SEGMENT_LENGTH);
         while let Some(stretch) = next_stretch(files, &ledger.state)? {
             for entry in stretch.entries {
                 ledger.state.apply(&entry);
                 entry.value.actions.into_iter().for_each(|action| ledger.apply(action));
             }
+        }
+        if ledger.state.number < known.number {
+            return Err(damaged(&files.file(Kind::Segment, segment_end(ledger.state.number + 1)), "it is missing"));
         }
         Ok(ledger)
     }

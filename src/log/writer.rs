@@ -47,7 +47,7 @@ impl Log {
     }
 
     pub fn ledger(&self) -> Result<Ledger> {
-        Ledger::read(&self.files, self.state.reset_at)
+        Ledger::read(&self.files, &self.state)
     }
 
     /// Takes in what others have committed.

@@ -7,6 +7,8 @@ use crate::log::{Action, Log};
 use crate::model::Definition;
 
 pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
+/// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.
+const VERSION_PROPERTY: &str = "beekeep.definition.version";
 
 impl Table {
     /// The metastore's table, if there is one, after checking that it is the table that the log describes.
@@ -54,21 +56,23 @@ impl Table {
     }
 
     /// Finishes what earlier runs left, then takes over what a person has changed in the metastore's table.
-    pub fn reconcile(&mut self) -> Result<Option<CatalogTable>> {
+    pub fn reconcile(&mut self) -> Result<()> {
         self.log.check_writable()?;
         self.finish()?;
         let version = self.state().definition_version;
         let found = self.catalog_table()?;
         // While a version is on its way to the metastore, a difference is ours and not a person's.
         let settled = self.state().metastore_version == Some(version) && self.state().definition_version == version;
-        if let (Some(table), Some(known), true) = (&found, &self.state().definition, settled) {
-            let current = self.as_in_catalog(known, table)?;
-            if current != *known {
-                self.define(current)?;
-                self.finish()?;
-            }
+        let (Some(table), Some(known), true) = (&found, &self.state().definition, settled) else { return Ok(()) };
+        if table.properties.get(VERSION_PROPERTY).and_then(|text| text.parse().ok()) < Some(version) {
+            return self.register_definition(Some(table));
         }
-        Ok(found)
+        let current = self.as_in_catalog(known, table)?;
+        if current != *known {
+            self.define(current)?;
+            self.finish()?;
+        }
+        Ok(())
     }
 
     fn as_in_catalog(&self, known: &Definition, table: &CatalogTable) -> Result<Definition> {
@@ -90,11 +94,17 @@ impl Table {
     pub(super) fn register_definition(&self, found: Option<&CatalogTable>) -> Result<()> {
         let (Some(catalog), Some(id)) = (&self.site.catalog, &self.state().table_id) else { return Ok(()) };
         let definition = Definition { name: self.site.name.clone(), ..self.definition()?.clone() };
+        let version = self.state().definition_version.to_string();
+        let properties = [(TABLE_ID_PROPERTY, id.as_str()), (VERSION_PROPERTY, &version)];
         match found {
-            None => catalog.create_table(&definition, &self.site.location, &[(TABLE_ID_PROPERTY, id)]),
+            None => catalog.create_table(&definition, &self.site.location, &properties),
             Some(table) => {
                 self.as_in_catalog(&definition, table)?;
-                catalog.extend_table(&definition.name, &definition.columns, &[(TABLE_ID_PROPERTY, Some(id))])
+                catalog.extend_table(
+                    &definition.name,
+                    &definition.columns,
+                    &properties.map(|(key, it)| (key, Some(it))),
+                )
             }
         }
     }
@@ -115,7 +125,7 @@ impl Table {
         Log::reset(site.storage.clone(), site.own_folder(), site.ambient.as_ref())?;
         match &site.catalog {
             Some(catalog) if catalog.table(&site.name)?.is_some() => {
-                catalog.extend_table(&site.name, &[], &[(TABLE_ID_PROPERTY, None)])
+                catalog.extend_table(&site.name, &[], &[(TABLE_ID_PROPERTY, None), (VERSION_PROPERTY, None)])
             }
             _ => Ok(()),
         }

@@ -1,1 +1,149 @@
+//! Drives the real log and table code with several writers over a faulty store and metastore.
+//!
+//! `SIMULATION_SEEDS=17..18 cargo test --lib simulation` replays one seed; a wider range searches further.
 
+mod catalog;
+mod checks;
+mod runs;
+mod storage;
+mod world;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use runs::{Command, TOPIC_END, Told};
+use world::{Faults, Run, World};
+
+use crate::log::safeguards::{REMOVED, Safeguard};
+
+const WRITERS: usize = 3;
+const RUNS_EACH: usize = 7;
+const WHOLE_TOPIC: Command = Command::Load { batches: TOPIC_END as u64 };
+
+struct Simulation {
+    world: Arc<World>,
+    told: Mutex<Vec<Told>>,
+    removed: Option<Safeguard>,
+}
+
+impl Simulation {
+    fn new(seed: u64, faults: Faults, removed: Option<Safeguard>) -> Self {
+        Self { world: World::new(seed, faults), told: Mutex::default(), removed }
+    }
+
+    /// Some seeds have few faults and get far; others have many of one kind.
+    fn random(seed: u64, removed: Option<Safeguard>) -> Self {
+        let mut random = fastrand::Rng::with_seed(!seed);
+        let mut chance = |most: u32| most * [0, 0, 1, 3][random.usize(..4)] / 3;
+        let (crash, failure, lost_reply, long_pause, full_disk) =
+            (chance(6), chance(6), chance(12), chance(30), chance(3));
+        let simulation =
+            Self::new(seed, Faults { crash, failure, lost_reply, long_pause, full_disk, crash_at: None }, removed);
+        simulation.world.play(WRITERS, |actor| {
+            for _ in 0..RUNS_EACH {
+                let pick = simulation.world.state().random.u64(..10);
+                let command = match pick {
+                    0 | 1 => Command::Backfill,
+                    2 => Command::Pipe,
+                    3 => Command::Replay,
+                    _ => Command::Load { batches: 1 + pick % 3 },
+                };
+                let _ = simulation.run(actor, command);
+            }
+        });
+        simulation
+    }
+
+    fn run(&self, actor: usize, command: Command) -> crate::Result<()> {
+        REMOVED.set(self.removed);
+        let run = Run::start(&self.world, actor);
+        let outcome = runs::execute(&run, command, &|told| self.told.lock().unwrap().push(told));
+        run.end();
+        outcome
+    }
+
+    /// Runs one load without faults, some hours later, and gives all that went wrong.
+    fn violations(&self) -> Vec<String> {
+        let mut state = self.world.state();
+        (state.faults, state.now) = (Faults::default(), state.now + 2 * 3_600_000);
+        drop(state);
+        self.world.play(1, |actor| {
+            let ledger =
+                self.run(actor, WHOLE_TOPIC).and_then(|()| runs::open(&Run::start(&self.world, actor))?.ledger());
+            let mut state = self.world.state();
+            let found = match ledger {
+                Ok(ledger) => checks::at_the_end(&state, &ledger, &self.told.lock().unwrap()),
+                Err(error) => vec![format!("the next run failed: {}", error.message())],
+            };
+            state.violations.extend(found);
+        });
+        self.world.state().violations.clone()
+    }
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("SIMULATION_SEEDS") else { return 0..60 };
+    let (from, to) = text.split_once("..").expect("SIMULATION_SEEDS is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+#[test]
+fn every_record_is_there_once_whatever_fails() {
+    for seed in seeds() {
+        let violations = Simulation::random(seed, None).violations();
+        assert!(violations.is_empty(), "SIMULATION_SEEDS={seed}..{} gives {violations:#?}", seed + 1);
+    }
+}
+
+#[test]
+fn a_crash_at_any_step_is_finished_by_the_next_run() {
+    let commands = [Command::Load { batches: 5 }, Command::Replay];
+    for step in 1.. {
+        let simulation = Simulation::new(0, Faults { crash_at: Some(step), ..Faults::default() }, None);
+        simulation.world.play(1, |actor| drop(commands.iter().try_for_each(|&command| simulation.run(actor, command))));
+        if simulation.world.state().calls < step {
+            assert!(step > 100, "the runs made only {step} calls");
+            break;
+        }
+        assert_eq!(simulation.violations(), [""; 0], "after a crash at step {step}");
+        let state = simulation.world.state();
+        let markers = state.disk.files.keys().filter(|file| file.name() == "_SUCCESS");
+        assert_eq!(markers.count(), 3, "after a crash at step {step}");
+    }
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let files = || Simulation::random(7, None).world.state().disk.files.clone();
+    let first = files();
+    assert!(first.len() > 10 && first == files());
+}
+
+/// Asserts that some seed shows `violation` once the safeguard is gone, and that the same seed is clean with it.
+fn is_missed(safeguard: Safeguard, violation: &str) {
+    let shows =
+        |&seed: &u64| Simulation::random(seed, Some(safeguard)).violations().iter().any(|it| it.contains(violation));
+    let seed = (0..500).find(shows).unwrap_or_else(|| panic!("nothing {violation} without {safeguard:?}"));
+    assert_eq!(Simulation::random(seed, None).violations(), [""; 0]);
+    println!("without {safeguard:?}, seed {seed} finds: {violation}");
+}
+
+#[test]
+fn without_the_epoch_check_records_are_lost() {
+    is_missed(Safeguard::Epoch, "is lost");
+}
+
+#[test]
+fn without_the_overlap_check_records_are_repeated() {
+    is_missed(Safeguard::Overlap, "is repeated");
+}
+
+#[test]
+fn without_the_lost_reply_check_a_commit_is_taken_for_refused() {
+    is_missed(Safeguard::LostReply, "told wrongly");
+}
+
+#[test]
+fn without_the_floor_check_records_are_repeated() {
+    is_missed(Safeguard::Floor, "is repeated");
+}

@@ -1,0 +1,87 @@
+//! A metastore in memory. Like the real one it has no compare-and-set: an alter writes back what was read earlier.
+
+use std::collections::BTreeMap;
+
+use super::world::Run;
+use crate::catalog::{Catalog, CatalogPartition, CatalogTable, Registration, Statistics};
+use crate::error::{Error, Result};
+use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
+
+#[derive(Default)]
+pub struct Metastore {
+    pub table: Option<CatalogTable>,
+    pub partitions: BTreeMap<HivePartitionName, CatalogPartition>,
+}
+
+impl Run {
+    fn store(&self, partitions: &[CatalogPartition]) -> Result<()> {
+        let named = partitions.iter().map(|partition| (partition.name.clone(), partition.clone()));
+        self.call(|state| {
+            state.metastore.table.as_ref().ok_or_else(|| Error::failed("there is no table"))?;
+            state.metastore.partitions.extend(named);
+            Ok(())
+        })
+    }
+}
+
+impl Catalog for Run {
+    fn database_location(&self, _: &str) -> Result<Location> {
+        Err(Error::failed("the simulation has no databases"))
+    }
+
+    fn table(&self, _: &TableName) -> Result<Option<CatalogTable>> {
+        self.call(|state| Ok(state.metastore.table.clone()))
+    }
+
+    fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()> {
+        let keys = definition.partitioning.keys.iter();
+        let table = CatalogTable {
+            location: location.clone(),
+            format: definition.format,
+            columns: definition.columns.clone(),
+            partition_keys: keys.map(|key| Column::new(&key.name, key.hive_type.clone())).collect(),
+            properties: properties.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
+        };
+        self.call(|state| {
+            state.metastore.table.get_or_insert(table);
+            Ok(())
+        })
+    }
+
+    fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()> {
+        let mut table = self.table(name)?.ok_or_else(|| Error::failed("there is no table"))?;
+        let lacking: Vec<_> = columns.iter().filter(|column| !table.columns.contains(column)).cloned().collect();
+        table.columns.extend(lacking);
+        for &(key, value) in properties {
+            table.properties.remove(key);
+            table.properties.extend(value.map(|value| (key.into(), value.into())));
+        }
+        self.call(|state| {
+            state.metastore.table = Some(table);
+            Ok(())
+        })
+    }
+
+    fn partition_names(&self, _: &TableName) -> Result<Vec<HivePartitionName>> {
+        self.call(|state| Ok(state.metastore.partitions.keys().cloned().collect()))
+    }
+
+    fn partitions(&self, _: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+        self.call(|state| Ok(names.iter().filter_map(|name| state.metastore.partitions.get(name).cloned()).collect()))
+    }
+
+    fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+        let mut partitions = self.partitions(table, names)?;
+        for partition in &mut partitions {
+            partition.statistics = Statistics { rows: None, raw_size: None, accurate: false, ..partition.statistics };
+        }
+        self.store(&partitions).map(|()| partitions)
+    }
+
+    fn register(&self, _: &TableName, partitions: &[Registration]) -> Result<()> {
+        partitions.iter().try_for_each(|Registration { name, location, statistics }| {
+            let (name, location, format) = (name.clone(), location.clone(), Ok(FileFormat::Json));
+            self.store(&[CatalogPartition { name, location, format, columns: Vec::new(), statistics: *statistics }])
+        })
+    }
+}

@@ -1,0 +1,198 @@
+//! What the simulated commands do with a table. A record is its number, and a file lists its records.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::checks::END_OF_FILE;
+use super::world::Run;
+use crate::ambient::Ambient;
+use crate::error::{Error, Result};
+use crate::log::{Action, Discard, Mark, Progress, Scope, Seek};
+use crate::model::*;
+use crate::storage::{Storage, from_io};
+use crate::table::{Contribution, HeldClaim, Site, Table};
+
+/// The topic has one source partition, with the offsets below this. Piped records have higher numbers.
+pub const TOPIC_END: i64 = 60;
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(1);
+const DAYS: i64 = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Command {
+    Load {
+        batches: u64,
+    },
+    Backfill,
+    /// Loads one record that has no position.
+    Pipe,
+    Replay,
+}
+
+/// What a run told its user of a commit.
+pub struct Told {
+    pub handles: Vec<String>,
+    pub is_committed: bool,
+}
+
+pub fn table_folder() -> Location {
+    "/t".parse().unwrap()
+}
+
+/// The column that a record needs beyond the first.
+pub fn extra_column(record: i64) -> Option<Column> {
+    (record % 13 == 12 && record < TOPIC_END).then(|| Column::new(format!("c{record}"), HiveType::Int))
+}
+
+fn topic() -> TopicIdentity {
+    TopicIdentity { name: "t".into(), cluster_id: None, topic_id: None }
+}
+
+pub fn open(run: &Run) -> Result<Table> {
+    let shared = Arc::new(run.clone());
+    Table::open(Site {
+        name: TableName::for_source("t"),
+        location: table_folder(),
+        storage: shared.clone(),
+        catalog: Some(shared.clone()),
+        ambient: shared,
+        events: Default::default(),
+        flags: String::new(),
+    })
+}
+
+pub fn execute(run: &Run, command: Command, tell: &dyn Fn(Told)) -> Result<()> {
+    let mut table = open(run)?;
+    table.reconcile()?;
+    table.mend_recent_statistics()?;
+    table.clean()?;
+    if table.state().definition.is_none() {
+        table.define(first_definition(&table.site))?;
+        table.finish()?;
+    }
+    let is_new = table.state().positions.topics.is_empty();
+    let is_exclusive = is_new || matches!(command, Command::Load { .. });
+    let scope = if is_exclusive { Scope::Topic { name: "t".into(), partitions: None } } else { Scope::Shared };
+    let claim = table.claim(scope, CLAIM_TIMEOUT)?;
+    table.finish()?;
+    if table.state().positions.topics.is_empty() {
+        let starts = [(0, 0)].into();
+        let seek = Seek { topic: topic(), brokers: String::new(), starts, time: None, start_flag: None, again: false };
+        table.record(Some(&claim), vec![Action::Seek(seek)])?;
+    }
+    Worker { run, table: &mut table, claim: &claim, tell }.work(command)?;
+    table.release(claim)
+}
+
+fn first_definition(site: &Site) -> Definition {
+    let keys = vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
+    Definition {
+        name: site.name.clone(),
+        format: FileFormat::Json,
+        columns: vec![Column::new("id", HiveType::BigInt)],
+        partitioning: Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC },
+        inferred: true,
+        kafka_columns: false,
+    }
+}
+
+struct Worker<'a> {
+    run: &'a Run,
+    table: &'a mut Table,
+    claim: &'a HeldClaim,
+    tell: &'a dyn Fn(Told),
+}
+
+impl Worker<'_> {
+    fn work(&mut self, command: Command) -> Result<()> {
+        let lacking = self.table.state().positions.topics["t"].partitions[&0].lacking(TOPIC_END);
+        let lacking: Vec<i64> = lacking.iter().flatten().collect();
+        match command {
+            Command::Load { batches } => {
+                let size = 2 + self.run.below(4) as usize;
+                lacking.chunks(size).take(batches as usize).try_for_each(|offsets| self.load(offsets))
+            }
+            Command::Backfill => {
+                let skipped = self.run.below(8) as usize;
+                lacking.chunks(3).nth(skipped).map_or(Ok(()), |offsets| self.load(offsets))
+            }
+            Command::Pipe => {
+                let record = TOPIC_END + self.run.below(1 << 40) as i64;
+                self.commit(&[record], &[], Contribution::default())
+            }
+            Command::Replay => self.replay(),
+        }
+    }
+
+    fn load(&mut self, offsets: &[i64]) -> Result<()> {
+        let mut read = Intervals::default();
+        offsets.iter().for_each(|&offset| read.insert(offset..offset + 1));
+        let marks = [(0, Mark { first: 0, reached: offsets[0] })].into();
+        let batch = Contribution {
+            consumed: Consumed::Kafka { topic: topic(), offsets: [(0, read)].into() },
+            progress: Some(Progress { topic: Some("t".into()), marks, lateness_millis: 0 }),
+            ..Contribution::default()
+        };
+        let (rejects, rows): (Vec<i64>, Vec<i64>) = offsets.iter().partition(|&&offset| offset % 7 == 3);
+        self.commit(&rows, &rejects, batch)
+    }
+
+    fn replay(&mut self) -> Result<()> {
+        let ledger = self.table.ledger()?;
+        let (files, mut text) = (ledger.rejects_files(), String::new());
+        for file in &files {
+            self.table.open_rejects(file)?.read_to_string(&mut text).map_err(Error::failed)?;
+        }
+        let records = text.split_whitespace().filter_map(|word| word.parse::<i64>().ok());
+        let (rows, rejects): (Vec<_>, Vec<_>) = records.partition(|record| record % 2 == 0);
+        let replayed = Some(Discard { files, as_of: ledger.state.number });
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            self.commit(&rows, &rejects, Contribution { replayed, ..Default::default() })
+        }
+    }
+
+    fn commit(&mut self, rows: &[i64], rejects: &[i64], mut batch: Contribution) -> Result<()> {
+        self.table.heartbeat(self.claim).beat();
+        let columns = &self.table.definition()?.columns;
+        batch.new_columns =
+            rows.iter().filter_map(|&row| extra_column(row)).filter(|it| !columns.contains(it)).collect();
+        batch.definition_version = self.table.state().definition_version;
+        let mut days = BTreeMap::<i64, Vec<i64>>::new();
+        rows.iter().for_each(|&row| days.entry(row % DAYS).or_default().push(row));
+        for (day, rows) in days {
+            let (handle, size) = self.stage(&rows)?;
+            let partition = HivePartitionName::new([("day", day.to_string().as_str())]);
+            // Each day is complete early on, so most of its rows are late.
+            let period = Some(Period { start: day * 10, end: day * 10 + 10 });
+            batch.files.push(StagedFile {
+                partition,
+                period,
+                handle,
+                size,
+                checksum: 0,
+                rows: rows.len() as u64,
+                raw_size: size,
+            });
+        }
+        if !rejects.is_empty() {
+            let (handle, size) = self.stage(rejects)?;
+            batch.rejects = Some(RejectsFile { handle, size, checksum: 0, records: rejects.len() as u64, time: 0 });
+        }
+        let handles = batch.files.iter().map(|file| file.handle.clone()).collect();
+        let outcome = self.table.commit(self.claim, batch)?;
+        (self.tell)(Told { handles, is_committed: outcome.is_ok() });
+        outcome?;
+        self.table.finish()
+    }
+
+    fn stage(&self, records: &[i64]) -> Result<(String, u64)> {
+        let text = records.iter().map(|record| format!("{record} ")).collect::<String>() + END_OF_FILE;
+        let handle = self.run.new_id();
+        let mut upload = self.run.create(&self.claim.staging.join(&handle))?;
+        upload.write_all(text.as_bytes()).map_err(from_io)?;
+        upload.finish().map(|()| (handle, text.len() as u64))
+    }
+}

@@ -1,0 +1,168 @@
+//! Runs several actors one step at a time, in an order and with faults that a seed decides.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use super::catalog::Metastore;
+use super::storage::Disk;
+use crate::ambient::{Ambient, Process};
+use crate::error::{Error, Result};
+use crate::model::Millis;
+
+/// Chances in a thousand, at each call to the store or the metastore.
+#[derive(Clone, Copy, Default)]
+pub struct Faults {
+    pub crash: u32,
+    pub failure: u32,
+    pub lost_reply: u32,
+    pub long_pause: u32,
+    pub full_disk: u32,
+    /// A crash at this call, whatever the chances.
+    pub crash_at: Option<u64>,
+}
+
+pub struct State {
+    pub random: fastrand::Rng,
+    pub faults: Faults,
+    pub now: Millis,
+    pub calls: u64,
+    pub disk: Disk,
+    pub metastore: Metastore,
+    pub violations: Vec<String>,
+    /// When each actor can next run.
+    wake_times: BTreeMap<usize, Millis>,
+    turn: usize,
+    ended_runs: BTreeSet<String>,
+}
+
+pub struct World {
+    state: Mutex<State>,
+    turn_changed: Condvar,
+}
+
+impl World {
+    pub fn new(seed: u64, faults: Faults) -> Arc<Self> {
+        let state = State {
+            random: fastrand::Rng::with_seed(seed),
+            faults,
+            now: 0,
+            calls: 0,
+            disk: Disk::default(),
+            metastore: Metastore::default(),
+            violations: Vec::new(),
+            wake_times: BTreeMap::new(),
+            turn: 0,
+            ended_runs: BTreeSet::new(),
+        };
+        Arc::new(Self { state: Mutex::new(state), turn_changed: Condvar::new() })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Each actor has a thread, but only one runs at a time.
+    pub fn play(&self, actors: usize, act: impl Fn(usize) + Sync) {
+        let mut state = self.state();
+        (state.wake_times, state.turn) = ((0..actors).map(|actor| (actor, state.now)).collect(), 0);
+        drop(state);
+        std::thread::scope(|scope| {
+            for actor in 0..actors {
+                let act = &act;
+                scope.spawn(move || {
+                    drop(self.turn_changed.wait_while(self.state(), |state| state.turn != actor));
+                    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| act(actor)));
+                    let mut state = self.state();
+                    state.violations.extend(outcome.err().map(|_| format!("actor {actor} panicked")));
+                    state.wake_times.remove(&actor);
+                    self.pass_turn(&mut state);
+                });
+            }
+        });
+    }
+
+    fn pass_turn(&self, state: &mut State) {
+        if let Some((&next, &time)) = state.wake_times.iter().min_by_key(|(_, time)| **time) {
+            state.now = state.now.max(time);
+            if std::mem::replace(&mut state.turn, next) != next {
+                self.turn_changed.notify_all();
+            }
+        }
+    }
+
+    fn wait<'a>(&'a self, mut state: MutexGuard<'a, State>, actor: usize, millis: Millis) -> MutexGuard<'a, State> {
+        let time = state.now + millis;
+        state.wake_times.insert(actor, time);
+        self.pass_turn(&mut state);
+        self.turn_changed.wait_while(state, |state| state.turn != actor).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One run of one command. It is the run's storage, catalog and clock.
+#[derive(Clone)]
+pub struct Run {
+    pub world: Arc<World>,
+    actor: usize,
+    process: Process,
+}
+
+impl Run {
+    pub fn start(world: &Arc<World>, actor: usize) -> Self {
+        let run = format!("{:x}", world.state().random.u64(..));
+        let process = Process { run, host: format!("host{}", actor % 2), pid: 1, pid_scope: None };
+        Self { world: world.clone(), actor, process }
+    }
+
+    pub fn end(&self) {
+        self.world.state().ended_runs.insert(self.process.run.clone());
+    }
+
+    pub fn below(&self, limit: u64) -> u64 {
+        self.world.state().random.u64(..limit)
+    }
+
+    /// One atomic call to a server. Once the run has crashed, no call of it has any effect.
+    pub fn call<T>(&self, effect: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+        let mut state = self.world.state();
+        let faults = state.faults;
+        let happens = |state: &mut State, chance: u32| state.random.u32(..1000) < chance;
+        let is_paused = happens(&mut state, faults.long_pause);
+        let millis = if is_paused { state.random.i64(500..8000) } else { state.random.i64(0..4).pow(3) };
+        state = self.world.wait(state, self.actor, millis);
+        state.calls += 1;
+        if faults.crash_at == Some(state.calls) || happens(&mut state, faults.crash) {
+            state.ended_runs.insert(self.process.run.clone());
+        }
+        if happens(&mut state, faults.full_disk) {
+            state.disk.full_until = state.now + 200;
+        }
+        if state.ended_runs.contains(&self.process.run) || happens(&mut state, faults.failure) {
+            return Err(Error::unavailable("the call was not made"));
+        }
+        let outcome = effect(&mut state);
+        if happens(&mut state, faults.lost_reply) { Err(Error::unavailable("the reply was lost")) } else { outcome }
+    }
+}
+
+impl Ambient for Run {
+    fn now(&self) -> Millis {
+        self.world.state().now
+    }
+
+    fn sleep(&self, duration: Duration) {
+        drop(self.world.wait(self.world.state(), self.actor, duration.as_millis() as Millis));
+    }
+
+    fn new_id(&self) -> String {
+        format!("{:016x}", self.world.state().random.u64(..))
+    }
+
+    fn this_process(&self) -> &Process {
+        &self.process
+    }
+
+    fn has_ended(&self, process: &Process) -> bool {
+        process.host == self.process.host && self.world.state().ended_runs.contains(&process.run)
+    }
+}
