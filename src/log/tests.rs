@@ -158,11 +158,12 @@ fn a_claim_fences_the_one_that_it_names() {
 fn a_reset_forgets_a_damaged_log_and_fences_its_writers() {
     for entries in 1..=2 * SEGMENT_LENGTH as i64 {
         let (folder, mut old) = Folder::with_offsets(entries);
+        let old_id = old.state().table_id.clone();
         std::fs::write(folder.entry(old.state().number), "").unwrap();
         Log::reset(crate::storage::for_table(&folder.root()).unwrap(), folder.root(), &System::new()).unwrap();
         assert!(old.commit(None, vec![append(50..51)]).unwrap_err().message().contains("was reset"));
         let mut new = folder.open().unwrap();
-        assert!(new.state().is_untouched() && new.state().table_id != old.state().table_id);
+        assert!(new.state().is_untouched() && new.state().table_id != old_id);
         commit(&mut new, seek(0, false)).unwrap();
         commit(&mut new, append(0..1)).unwrap();
         assert_eq!(folder.open().unwrap().ledger().unwrap().commits.len(), 1);

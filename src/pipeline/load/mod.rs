@@ -32,7 +32,7 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
     let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
     let site = locate(settings, &quieter.events)?;
     let loader = Loader::new(settings, quieter, &site);
-    let mut run = Run { loader, site, control, is_under_way: false, has_sought: false, outage: None };
+    let mut run = Run { loader, site, control, is_under_way: false, has_sought: false, reset_at: None, outage: None };
     loop {
         let pause = match run.attempt(&origin) {
             Ok(Next::Done) => break,
@@ -66,6 +66,8 @@ struct Run<'a> {
     is_under_way: bool,
     /// Whether `--start` has been applied.
     has_sought: bool,
+    /// The log's last reset, as the first attempt saw it.
+    reset_at: Option<u64>,
     outage: Option<Outage>,
 }
 
@@ -77,6 +79,12 @@ struct Outage {
 impl Run<'_> {
     fn attempt(&mut self, origin: &Origin) -> Result<Next> {
         let mut table = Table::open(self.site.clone())?;
+        if *self.reset_at.get_or_insert(table.state().reset_at) != table.state().reset_at {
+            // This run's --start was meant for the table as it was before.
+            return Err(
+                Error::failed(format!("{} was reset during this run", self.site.name)).next("load again, with --start")
+            );
+        }
         table.reconcile()?;
         table.mend_recent_statistics()?;
         table.clean()?;
