@@ -10,7 +10,7 @@ use source::{RejectsSource, read_all};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Action, Discard, Scope};
+use crate::log::{Action, Discard, Ledger, Refusal, Scope};
 use crate::model::{Definition, Partitioning};
 use crate::pipeline::{Loader, TableLoad, counted, holding_claim};
 use crate::report::Report;
@@ -26,14 +26,29 @@ pub fn rejects(settings: &Settings, control: &Control, out: &mut dyn Write) -> R
     } else if settings.task.purge {
         purge(&mut table, settings).map(Some)
     } else {
-        print(&table, out).map(|()| None)
+        print(&mut table, out).map(|()| None)
     }
 }
 
-fn print(table: &Table, out: &mut dyn Write) -> Result<()> {
+/// Whether another run has replayed or purged rejects since `ledger` was read, and so may have deleted their files.
+fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
+    table.refresh().is_ok() && table.state().rejects_discarded_at > ledger.state.number
+}
+
+fn print(table: &mut Table, out: &mut dyn Write) -> Result<()> {
+    let ledger = table.ledger()?;
+    match write_all(table, &ledger, out) {
+        Err(_) if is_outdated(&ledger, table) => {
+            Err(Error::unavailable(Refusal::RejectsChanged).next("run the command again for those that are left"))
+        }
+        outcome => outcome,
+    }
+}
+
+fn write_all(table: &Table, ledger: &Ledger, out: &mut dyn Write) -> Result<()> {
     let mut out = BufWriter::new(out);
     let mut written = Ok(());
-    for reject in read_all(table, table.ledger()?.rejects_files()) {
+    for reject in read_all(table, ledger.rejects_files()) {
         written = serde_json::to_writer(&mut out, &reject?).map_err(Into::into).and_then(|()| out.write_all(b"\n"));
         if written.is_err() {
             break;
@@ -95,7 +110,16 @@ fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Result<R
 }
 
 fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
-    let ledger = table.ledger()?;
+    loop {
+        let (ledger, loaded) = (table.ledger()?, loader.report.rows);
+        match replay_once(table, &ledger, claim, loader) {
+            Err(_) if loader.report.rows == loaded && is_outdated(&ledger, table) => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
     let files = ledger.rejects_files();
     let mut batch = loader.stage(table, claim, &mut RejectsSource::new(table, files.clone()), None)?;
     if !batch.source_ended {
