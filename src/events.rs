@@ -1,7 +1,8 @@
 //! Typed events, from which callers make logs, progress and metrics.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 /// Something that happened during a command.
 #[derive(Clone, Debug)]
@@ -85,5 +86,47 @@ impl Events {
 impl Default for Events {
     fn default() -> Self {
         Self::new(|_| {})
+    }
+}
+
+/// Gives an outage one warning and one line at its end, however many calls meet it. The default says nothing.
+#[derive(Clone, Default)]
+pub(crate) struct Outage {
+    events: Events,
+    current: Arc<Mutex<Option<(Instant, Severity)>>>,
+}
+
+/// How far an outage has reached.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Severity {
+    /// A call is being repeated.
+    Delay,
+    /// The work has to be begun again, so one answered call does not end it.
+    Interruption,
+}
+
+impl Outage {
+    pub(crate) fn new(events: Events) -> Self {
+        Self { events, current: Arc::default() }
+    }
+
+    pub(crate) fn begin(&self, severity: Severity, warning: String) {
+        let mut current = self.current();
+        let (_, reached) = current.get_or_insert_with(|| {
+            self.events.warn(warning);
+            (Instant::now(), severity)
+        });
+        *reached = severity.max(*reached);
+    }
+
+    /// Ends an outage that has reached exactly `severity`.
+    pub(crate) fn end(&self, severity: Severity, news: impl std::fmt::Display) {
+        if let Some((since, _)) = self.current().take_if(|(_, reached)| *reached == severity) {
+            self.events.notice(format!("{news}, after {:.1} seconds", since.elapsed().as_secs_f64()));
+        }
+    }
+
+    fn current(&self) -> MutexGuard<'_, Option<(Instant, Severity)>> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -7,6 +7,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaConfRes;
 
 use crate::error::{Error, Result};
+use crate::events::Outage;
 
 /// What reading and writing each record once depends on. `-X` may repeat these values but not change them.
 const FIXED: [(&str, &str); 7] = [
@@ -35,9 +36,15 @@ pub struct Connection {
     pub brokers: String,
     /// The `-X` pairs. The last of one key wins.
     pub properties: Vec<(String, String)>,
+    /// Is told while the brokers are away, which librdkafka would ride out in silence.
+    pub outage: Outage,
 }
 
 impl Connection {
+    pub fn new(brokers: impl Into<String>, properties: Vec<(String, String)>) -> Self {
+        Self { brokers: brokers.into(), properties, outage: Outage::default() }
+    }
+
     /// The settings of one client: `defaults`, and over them the user's.
     pub fn settings(&self, defaults: &[(&str, String)]) -> Result<ClientConfig> {
         let mut settings = ClientConfig::new();

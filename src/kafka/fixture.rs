@@ -22,7 +22,7 @@ use super::{Connection, Topic};
 use crate::error::{Error, ErrorKind};
 
 pub fn connection(brokers: &str) -> Connection {
-    Connection { brokers: brokers.into(), properties: Vec::new() }
+    Connection::new(brokers, Vec::new())
 }
 
 /// Beekeep's view of `topic`. Its mirror group has the topic's name.

@@ -10,7 +10,7 @@ use crate::model::Bound;
 
 fn with(properties: &[(&str, &str)]) -> Connection {
     let properties = properties.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-    Connection { brokers: Stack::shared().brokers(), properties }
+    Connection::new(Stack::shared().brokers(), properties)
 }
 
 #[test]

@@ -9,12 +9,15 @@ use super::Connection;
 use super::errors::{error_for, failure_of, is_silence, may_pass};
 use super::native::{Failure, Handle};
 use crate::error::{Error, Result};
+use crate::events::{Outage, Severity};
 use crate::model::{Bound, SourcePartitionId, TopicIdentity};
 
 /// How long the brokers may be silent before they count as unreachable.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 /// The mirror is a courtesy, which must not hold up a load.
 const MIRROR_PATIENCE: Duration = Duration::from_secs(4);
+/// A request's first try is cut short, to see whether a lost connection holds it up.
+const FIRST_TRY: Duration = Duration::from_millis(1500);
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// The times that stand for the two ends of a source partition in Kafka's protocol.
 const EARLIEST: i64 = -2;
@@ -45,6 +48,7 @@ pub struct Topic {
     brokers: String,
     name: String,
     mirror_group: String,
+    outage: Outage,
 }
 
 impl Topic {
@@ -59,7 +63,8 @@ impl Topic {
             return Err(Error::usage("--brokers is empty").next("give --brokers HOST:PORT"));
         }
         let handle = Handle::new(connection, &[])?;
-        Ok(Self { handle, brokers: connection.brokers.clone(), name: name.into(), mirror_group: mirror_group.into() })
+        let (brokers, outage) = (connection.brokers.clone(), connection.outage.clone());
+        Ok(Self { handle, brokers, name: name.into(), mirror_group: mirror_group.into(), outage })
     }
 
     /// Asks the brokers afresh.
@@ -178,14 +183,26 @@ impl Topic {
     /// Repeats `request` while its failure may pass, as during an election.
     fn ask<T>(&self, action: &str, patience: Duration, request: impl Fn(Duration) -> Result<T, Failure>) -> Result<T> {
         let deadline = Instant::now() + patience;
+        let mut longest_try = FIRST_TRY;
         loop {
-            let answer = request(deadline.saturating_duration_since(Instant::now()).max(RETRY_PAUSE));
+            let answer = request(deadline.saturating_duration_since(Instant::now()).clamp(RETRY_PAUSE, longest_try));
             let connection_failure = self.handle.connection_failure();
             let failure = match answer {
-                Ok(answer) => return Ok(answer),
+                Ok(answer) => {
+                    self.handle.forget_connection_failure();
+                    self.outage.end(Severity::Delay, format_args!("Kafka at {} answers again", self.brokers));
+                    return Ok(answer);
+                }
                 Err(failure) => failure,
             };
             if may_pass(failure.code) && Instant::now() + RETRY_PAUSE < deadline {
+                if Instant::now() + patience >= deadline + FIRST_TRY {
+                    longest_try = Duration::MAX;
+                    if let Some(Failure { cause, .. }) = connection_failure.filter(|_| is_silence(failure.code)) {
+                        let warning = format!("cannot reach Kafka at {}: {cause}; trying again", self.brokers);
+                        self.outage.begin(Severity::Delay, warning);
+                    }
+                }
                 std::thread::sleep(RETRY_PAUSE);
                 continue;
             }

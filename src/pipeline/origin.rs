@@ -35,7 +35,7 @@ impl Origin {
 }
 
 pub fn connection(settings: &Settings, brokers: &str) -> Connection {
-    Connection { brokers: brokers.into(), properties: settings.source.kafka_properties.clone() }
+    Connection::new(brokers, settings.source.kafka_properties.clone())
 }
 
 pub fn file_inputs(settings: &Settings) -> Vec<FileInput> {

@@ -107,7 +107,7 @@ fn records_that_are_never_acknowledged_are_not_reported_as_sent() {
     cluster.create_topic("events", 1, 1).unwrap();
     cluster.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS; 1000]);
     let properties = vec![("message.timeout.ms".into(), "1000".into())];
-    let (connection, payload) = (Connection { brokers: cluster.bootstrap_servers(), properties }, file_of("a\nb\n"));
+    let (connection, payload) = (Connection::new(cluster.bootstrap_servers(), properties), file_of("a\nb\n"));
     let sent = to_topic(&connection, "events", None, &payload.1, RECORD_BYTES, &Events::default());
     assert_fails(sent, Unavailable, &["`events`", "acknowledged 0 of the first 2"]);
 }

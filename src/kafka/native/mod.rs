@@ -130,6 +130,11 @@ impl Handle {
         last.clone()
     }
 
+    /// Keeps a failure that is over from being blamed for a later delay.
+    pub fn forget_connection_failure(&self) {
+        *self.connection_failure.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
     /// To be dropped before this handle.
     fn new_queue(&self) -> Answer<Owned<sys::rd_kafka_queue_t>> {
         // SAFETY: the client is live, and a new queue is ours.

@@ -58,6 +58,7 @@ impl Run<'_> {
         let batches = &self.loader.settings.batches;
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
         table.finish()?;
+        self.got_under_way();
         let mut latest = None;
         loop {
             let mut batch = self.loader.stage(table, claim, source, Some(batches.flush_interval))?;

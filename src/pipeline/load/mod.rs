@@ -15,8 +15,9 @@ use super::site::locate;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
+use crate::events::{Outage, Severity};
 use crate::log::Refusal;
-use crate::model::Batch;
+use crate::model::{Batch, Consumed};
 use crate::table::{HeldClaim, Site, Table};
 
 /// How often `--follow` looks at a source that it cannot wait on.
@@ -32,7 +33,17 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
     let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
     let site = locate(settings, &quieter.events)?;
     let loader = Loader::new(settings, quieter, &site);
-    let mut run = Run { loader, site, control, is_under_way: false, has_sought: false, reset_at: None, outage: None };
+    let mut run = Run {
+        loader,
+        site,
+        control,
+        is_under_way: false,
+        has_sought: false,
+        reset_at: None,
+        backfill_ends: None,
+        outage: Outage::new(control.events.clone()),
+        back_off: FIRST_BACK_OFF,
+    };
     loop {
         let pause = match run.attempt(&origin) {
             Ok(Next::Done) => break,
@@ -68,12 +79,10 @@ struct Run<'a> {
     has_sought: bool,
     /// The log's last reset, as the first attempt saw it.
     reset_at: Option<u64>,
-    outage: Option<Outage>,
-}
-
-struct Outage {
-    since: Instant,
-    pause: Duration,
+    /// Where the first attempt at a backfill was to end. Later ones would else chase a follower for ever.
+    backfill_ends: Option<plan::Places>,
+    outage: Outage,
+    back_off: Duration,
 }
 
 impl Run<'_> {
@@ -99,21 +108,22 @@ impl Run<'_> {
         if !self.loader.settings.span.follow || !self.is_under_way || error.kind() != ErrorKind::Unavailable {
             return Err(error);
         }
-        let outage = self.outage.get_or_insert_with(|| {
-            self.control.events.warn(format!("{}; trying again until it works", error.message()));
-            Outage { since: Instant::now(), pause: FIRST_BACK_OFF / 2 }
-        });
-        outage.pause = (outage.pause * 2).min(LONGEST_BACK_OFF);
-        if self.control.sleep(outage.pause.mul_f64(0.75 + fastrand::f64() / 4.0)) { Ok(()) } else { Err(error) }
+        self.outage.begin(Severity::Interruption, format!("{}; trying again until it works", error.message()));
+        let pause = self.back_off.mul_f64(0.75 + fastrand::f64() / 4.0);
+        self.back_off = (self.back_off * 2).min(LONGEST_BACK_OFF);
+        if self.control.sleep(pause) { Ok(()) } else { Err(error) }
     }
 
-    /// Notes that the work goes well.
-    fn went_well(&mut self) {
+    /// Notes that every service has answered and the work is ours.
+    fn got_under_way(&mut self) {
         self.is_under_way = true;
-        if let Some(outage) = self.outage.take() {
-            let seconds = counted(outage.since.elapsed().as_secs(), "second");
-            self.control.events.notice(format!("loading {} again, after {seconds}", self.site.name));
-        }
+        self.outage.end(Severity::Interruption, format_args!("loading {} again", self.site.name));
+    }
+
+    /// Notes that a whole batch went well.
+    fn went_well(&mut self) {
+        self.got_under_way();
+        self.back_off = FIRST_BACK_OFF;
     }
 
     /// The end of a run that was told to stop: the only one that `--follow` has, and an early one for any other.
@@ -170,14 +180,17 @@ impl Run<'_> {
         }
     }
 
-    /// Commits a batch, if anything was read. False if it has to be read again, for another definition.
+    /// Commits a batch, if anything was read. False if it has to be read again, for another definition or because a
+    /// backfill and another load have met.
     fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<bool> {
         if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
             watermark::note(table, batch.contribution.progress)?;
             return Ok(true);
         }
         self.loader.check_stop_limits(&batch)?;
+        let is_from_kafka = matches!(batch.contribution.consumed, Consumed::Kafka { .. });
         match self.loader.commit(table, claim, batch)? {
+            Err(Refusal::Overlap(_)) if is_from_kafka => Ok(false),
             Err(Refusal::DefinitionChanged) => Ok(false),
             outcome => Ok(outcome.map(|()| true)?),
         }

@@ -9,7 +9,7 @@ use crate::kafka::{Topic, TopicState};
 use crate::log::{Seek, TopicPosition};
 use crate::model::{Bound, Intervals, Millis, Offsets, SourcePartitionId, Zone};
 
-type Places = BTreeMap<SourcePartitionId, i64>;
+pub type Places = BTreeMap<SourcePartitionId, i64>;
 /// Makes a command line about the table out of a command's name and arguments.
 type Commands<'a> = &'a dyn Fn(&str) -> String;
 
@@ -55,15 +55,27 @@ impl Request {
         })
     }
 
+    /// Where reading ends in each source partition.
+    pub fn ends_in(&self, topic: &TopicState) -> Places {
+        let end = |id, stable: i64| self.ends.get(&id).map_or(stable, |end| stable.min(*end));
+        topic.extents.iter().map(|(&id, extent)| (id, end(id, extent.stable))).collect()
+    }
+
+    /// It names the brokers, since those in the log may be another cluster's.
+    fn seek_command(&self, topic: &TopicState, start: &str, command: Commands) -> String {
+        command(&format!("seek --brokers {} --topic {} --start {start}", self.brokers, topic.identity.name))
+    }
+
     pub fn plan(&self, known: Option<&TopicPosition>, topic: &TopicState, command: Commands) -> Result<Plan> {
         let (mut seek, mut warnings) = self.seek(known, topic, command)?;
         let mut position = TopicPosition::after(known, &seek);
         if !self.backfill {
-            refuse_truncated(&position, topic, command)?;
+            refuse_truncated(&position, topic, &|start| self.seek_command(topic, start, command))?;
             if let Some((lost, starts)) = expired(&position, topic) {
                 if !self.skip_expired {
-                    let go_on = command(&format!("seek --topic {} --start {}", topic.identity.name, as_flag(&starts)));
-                    return Err(Error::failed(lost).next(format!("accept the loss and go on with {go_on}")));
+                    let go_on = self.seek_command(topic, &as_flag(&starts), command);
+                    let step = format!("accept the loss and go on with {go_on}, or load with --skip-expired");
+                    return Err(Error::failed(lost).next(step));
                 }
                 warnings.push(format!("{lost}; going on after them"));
                 seek.starts.extend(starts);
@@ -72,12 +84,11 @@ impl Request {
             }
         }
         let mut wanted = Offsets::new();
-        for (id, extent) in &topic.extents {
+        for (id, &end) in &self.ends_in(topic) {
             let Some(position) = position.partitions.get(id) else { continue };
             let Some(&start) = (if self.backfill { self.starts.get(id) } else { Some(&position.start) }) else {
                 continue;
             };
-            let end = self.ends.get(id).map_or(extent.stable, |end| extent.stable.min(*end));
             wanted.insert(*id, Intervals::from(start..end).without(&position.loaded));
         }
         wanted.retain(|_, offsets| !offsets.is_empty());
@@ -94,7 +105,7 @@ impl Request {
         let name = &topic.identity.name;
         let is_replaced = known.filter(|known| !known.identity.is_same(&topic.identity));
         if let Some(old) = is_replaced.filter(|_| self.starts.is_empty() || self.backfill) {
-            return Err(replaced(old, topic, command));
+            return Err(replaced(old, topic, &self.seek_command(topic, "earliest", command)));
         }
         let known = known.filter(|_| is_replaced.is_none());
         let (mut starts, mut repeated, mut passed) = (Places::new(), Offsets::new(), Offsets::new());
@@ -109,7 +120,10 @@ impl Request {
             }
             match (known.and_then(|known| known.partitions.get(&id)), asked) {
                 (Some(position), Some(start)) if !self.backfill => {
-                    repeated.insert(id, position.loaded.without(&(0..start).into()));
+                    // Going forward repeats nothing: a load steps over what a backfill has left ahead.
+                    if start < position.next_offset() || self.allow_duplicates {
+                        repeated.insert(id, position.loaded.without(&(0..start).into()));
+                    }
                     passed.insert(id, position.lacking(start));
                     starts.insert(id, start);
                 }
@@ -146,7 +160,7 @@ impl Request {
     }
 }
 
-fn replaced(old: &TopicPosition, topic: &TopicState, command: Commands) -> Error {
+fn replaced(old: &TopicPosition, topic: &TopicState, seek: &str) -> Error {
     let name = &topic.identity.name;
     let is_elsewhere = old.identity.cluster_id.is_some() && old.identity.cluster_id != topic.identity.cluster_id;
     let what = if is_elsewhere { "is in another cluster than before" } else { "was deleted and created again" };
@@ -155,13 +169,10 @@ fn replaced(old: &TopicPosition, topic: &TopicState, command: Commands) -> Error
          {} on is lost to the table",
         as_flag(&old.next_offsets())
     ))
-    .next(format!(
-        "load the new topic from its beginning after {}",
-        command(&format!("seek --topic {name} --start earliest"))
-    ))
+    .next(format!("load the new topic from its beginning after {seek}"))
 }
 
-fn refuse_truncated(position: &TopicPosition, topic: &TopicState, command: Commands) -> Result<()> {
+fn refuse_truncated(position: &TopicPosition, topic: &TopicState, seek_to: Commands) -> Result<()> {
     let (mut gone, mut ends) = (Offsets::new(), Places::new());
     for (&id, position) in &position.partitions {
         let reached = position.loaded.end().unwrap_or_default().max(position.start);
@@ -172,12 +183,14 @@ fn refuse_truncated(position: &TopicPosition, topic: &TopicState, command: Comma
         }
     }
     let (name, Some(gone)) = (&topic.identity.name, described(&gone)) else { return Ok(()) };
-    let go_on = command(&format!("seek --topic {name} --start {} --allow-duplicates", as_flag(&ends)));
+    let go_on = seek_to(&format!("{} --allow-duplicates", as_flag(&ends)));
     Err(Error::failed(format!(
         "topic `{name}` was truncated: it has lost {gone}, which the table has passed; the table keeps those rows, \
          but would miss the new records that get these offsets"
     ))
-    .next(format!("go on from the topic's end with {go_on}")))
+    .next(format!(
+        "go on from the topic's end with {go_on}; if records were sent since the cut, start at the first of them"
+    )))
 }
 
 /// What retention has deleted before it was loaded, and where each such source partition now begins.

@@ -6,7 +6,7 @@ use super::plan::{Plan, Request};
 use super::watermark::{self, Sighting};
 use super::{Next, Run};
 use crate::config::Place;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::kafka::{Connection, Topic};
 use crate::log::{Action, Refusal, Scope};
@@ -15,6 +15,9 @@ use crate::pipeline::loader::holding_claim;
 use crate::pipeline::origin::{open_topic, read_options, sample_topic};
 use crate::source::{KafkaSource, Source};
 use crate::table::{HeldClaim, Table};
+
+/// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
+const MIRROR_TRIES: u32 = 3;
 
 struct Feed<'a> {
     connection: &'a Connection,
@@ -26,6 +29,9 @@ impl Run<'_> {
     pub(super) fn load_topic(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<Next> {
         let settings = self.loader.settings;
         self.refuse_second_topic(table, name)?;
+        // Any other run soon ends with an error of its own.
+        let outage = if settings.span.follow { self.outage.clone() } else { connection.outage.clone() };
+        let connection = &Connection { outage, ..connection.clone() };
         let feed = Feed { connection, name, topic: open_topic(connection, name, &self.site.name)? };
         let inherits = self.inherits(table)?;
         let (sighting, plan) = self.plan(table, &feed)?;
@@ -61,7 +67,7 @@ impl Run<'_> {
             self.has_sought = true;
             plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
             if !is_defined {
-                self.mirror(table, &feed);
+                self.mirror(table, &feed, true);
                 return Ok(self.idle());
             }
             self.read_topic(table, claim, &feed, sighting, plan.wanted)
@@ -82,7 +88,7 @@ impl Run<'_> {
     }
 
     /// Looks at the topic after the log, so that nothing in the log can be ahead of what it sees.
-    fn plan(&self, table: &Table, feed: &Feed) -> Result<(Sighting, Plan)> {
+    fn plan(&mut self, table: &Table, feed: &Feed) -> Result<(Sighting, Plan)> {
         let settings = self.loader.settings;
         let sighting = Sighting::of(&feed.topic, table)?;
         let known = table.state().positions.topics.get(feed.name);
@@ -97,7 +103,10 @@ impl Run<'_> {
             self.site.events.notice("an earlier run had this --start, so this one goes on from where that stopped");
             span.start = None;
         }
-        let request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
+        let mut request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
+        if span.backfill {
+            request.ends = self.backfill_ends.get_or_insert_with(|| request.ends_in(&sighting.state)).clone();
+        }
         let plan = request.plan(known, &sighting.state, &|arguments| self.site.command(arguments))?;
         Ok((sighting, plan))
     }
@@ -117,9 +126,13 @@ impl Run<'_> {
         let options = read_options(settings, &self.loader.control, self.records_left());
         let mut source = KafkaSource::open(feed.connection, sighting.state.identity.clone(), wanted, &options)?;
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
-        self.is_under_way = true;
+        self.got_under_way();
+        let mut mirror_failures = 0;
         loop {
-            let mut batch = self.loader.stage(table, claim, &mut source, Some(settings.batches.flush_interval))?;
+            let mut batch = match self.loader.stage(table, claim, &mut source, Some(settings.batches.flush_interval)) {
+                Err(error) if error.kind() == ErrorKind::Failed => return self.after_failed_read(table, feed, error),
+                batch => batch?,
+            };
             let has_ended = batch.source_ended;
             if !settings.span.backfill {
                 let consumed = &batch.contribution.consumed;
@@ -129,7 +142,8 @@ impl Run<'_> {
                 return Ok(Next::Again(Duration::ZERO));
             }
             self.went_well();
-            self.mirror(table, feed);
+            let is_last_try = !settings.span.follow || mirror_failures + 1 >= MIRROR_TRIES;
+            mirror_failures = if self.mirror(table, feed, is_last_try) { 0 } else { mirror_failures + 1 };
             if has_ended {
                 return Ok(Next::Done);
             }
@@ -150,10 +164,19 @@ impl Run<'_> {
         }
     }
 
+    /// If the topic has changed under the read, a new plan says what is lost and how to go on, or goes on itself.
+    fn after_failed_read(&mut self, table: &mut Table, feed: &Feed, symptom: Error) -> Result<Next> {
+        match table.refresh().and_then(|()| self.plan(table, feed)) {
+            Ok((_, plan)) if !plan.warnings.is_empty() => Ok(Next::Again(Duration::ZERO)),
+            Err(cause) if cause.kind() == ErrorKind::Failed => Err(cause),
+            _ => Err(symptom),
+        }
+    }
+
     /// What is left to do when the topic has nothing new.
     fn rest(&self, table: &mut Table, feed: &Feed, sighting: &Sighting) -> Result<()> {
         self.note_caught_up(table, sighting)?;
-        self.mirror(table, feed);
+        self.mirror(table, feed, true);
         Ok(())
     }
 
@@ -162,10 +185,13 @@ impl Run<'_> {
         watermark::note(table, progress)
     }
 
-    fn mirror(&self, table: &Table, feed: &Feed) {
-        let Some(known) = table.state().positions.topics.get(feed.name) else { return };
-        if let Err(error) = feed.topic.mirror(&known.next_offsets()) {
+    /// Says whether it worked.
+    fn mirror(&self, table: &Table, feed: &Feed, is_last_try: bool) -> bool {
+        let Some(known) = table.state().positions.topics.get(feed.name) else { return true };
+        let Err(error) = feed.topic.mirror(&known.next_offsets()) else { return true };
+        if is_last_try || error.kind() != ErrorKind::Unavailable {
             self.loader.control.events.warn(format!("{}; only lag tools depend on it", error.message()));
         }
+        false
     }
 }
