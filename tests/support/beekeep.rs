@@ -81,6 +81,15 @@ impl Beekeep {
         self
     }
 
+    /// Lets it write no file of more than `bytes`.
+    pub fn file_size_limit(mut self, bytes: u64) -> Self {
+        let limit = rustix::process::Rlimit { current: Some(bytes), maximum: Some(bytes) };
+        let apply = move || Ok(rustix::process::setrlimit(rustix::process::Resource::Fsize, limit)?);
+        // SAFETY: between fork and exec it makes one system call, and allocates nothing.
+        unsafe { std::os::unix::process::CommandExt::pre_exec(&mut self.command, apply) };
+        self
+    }
+
     /// Sets how long `run` and `wait` give it before they fail the test.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
@@ -120,6 +129,11 @@ impl Running {
         if !self.has_ended() {
             kill_process(Pid::from_child(&self.child), signal).unwrap();
         }
+    }
+
+    /// The process id.
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Whether the process has exited or been killed.

@@ -55,6 +55,13 @@ impl Stack {
         command
     }
 
+    /// Where the servers keep their data and logs.
+    pub fn folder(&self) -> std::path::PathBuf {
+        let default = || std::env::temp_dir().join(format!("beekeep-servers-{}", rustix::process::getuid().as_raw()));
+        let root = std::env::var_os("STACK_RUN").filter(|root| !root.is_empty()).map_or_else(default, Into::into);
+        root.join(format!("instance-{}", self.instance.parse().unwrap_or(0)))
+    }
+
     fn inspect(instance: String) -> Stack {
         let mut stack = Stack { instance, ..Stack::default() };
         stack.running = stack.run("status", &[]);

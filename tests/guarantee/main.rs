@@ -1,0 +1,17 @@
+//! Every record once, with no hand repair: the real binary on real servers, under faults.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
+
+mod completeness;
+mod crashes;
+mod follow;
+mod gate;
+mod lost_offsets;
+mod offsets;
+mod overlap;
+mod registration;
+mod rejects;
+mod scene;
+mod soak;
+#[path = "../support/mod.rs"]
+mod support;
+mod verify;

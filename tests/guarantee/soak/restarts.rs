@@ -1,0 +1,88 @@
+//! Restarts of the servers, as a follower that gets no signals sees them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::scene::{Scene, advised, events, terminate};
+use crate::support::{PrivateStack, Running, Stack, Topic, eventually, unique_name};
+
+pub const SERVERS: [&str; 3] = ["kafka", "namenode", "hms4"];
+
+pub struct Witness {
+    follower: Running,
+    scene: Scene,
+    sent: i64,
+}
+
+impl Witness {
+    pub fn start(scene: Scene) -> Self {
+        let mut witness = Self { follower: scene.load("--follow --flush-interval 1s").spawn(), scene, sent: 0 };
+        witness.send();
+        witness.await_rows();
+        witness
+    }
+
+    /// The follower must say once what is away, say once that it is back, and go on.
+    pub fn restart(&mut self, stack: &PrivateStack, server: &str) {
+        let truncation = (server == "kafka").then(|| Truncation::prepare(stack));
+        let seen = self.follower.stderr().len();
+        stack.down(&[server]);
+        truncation.iter().for_each(Truncation::cut);
+        eventually("a warning", || self.follower.stderr()[seen..].contains("warning"));
+        // Time for several more tries.
+        std::thread::sleep(Duration::from_secs(2));
+        stack.up(&[server]);
+        self.send();
+        self.await_rows();
+        let log = self.follower.stderr().split_off(seen);
+        let lines: Vec<_> = log.lines().filter(|line| !line.contains("committed to")).collect();
+        println!("{}", lines.join("\n"));
+        let named = match server {
+            "kafka" => stack.brokers(),
+            "namenode" => stack.hdfs(),
+            _ => "metastore".into(),
+        };
+        assert!(matches!(lines[..], [away, back] if away.contains(&named) && back.contains("again, after")), "{log}");
+        truncation.into_iter().for_each(Truncation::check);
+    }
+
+    pub fn finish(self) {
+        terminate(self.follower);
+        self.scene.assert_verifies();
+    }
+
+    fn send(&mut self) {
+        self.scene.topic.produce(events(self.sent..self.sent + 10));
+        self.sent += 10;
+    }
+
+    fn await_rows(&mut self) {
+        self.scene.await_rows(&mut self.follower, 0..self.sent);
+    }
+}
+
+/// A topic that loses its end while the broker is down, as after an unclean election.
+struct Truncation {
+    scene: Scene,
+    segment: PathBuf,
+    length: u64,
+}
+
+impl Truncation {
+    fn prepare(stack: &Stack) -> Self {
+        let scene = Scene::of(Topic::create_on(stack, &unique_name("truncated"), 1, &[])).loaded(0..10);
+        let segment = stack.folder().join(format!("kafka/data/{}-0/{:020}.log", scene.name(), 0));
+        let length = segment.metadata().unwrap().len();
+        Self { scene: scene.loaded(10..20), segment, length }
+    }
+
+    fn cut(&self) {
+        std::fs::File::options().write(true).open(&self.segment).unwrap().set_len(self.length).unwrap();
+    }
+
+    fn check(self) {
+        let stopped = self.scene.load("").run().exits(1).says("was truncated").says("partition 0, offsets 10-19");
+        advised(&stopped).run().succeeds();
+        self.scene.loaded(20..35).assert_holds(0..35);
+    }
+}
