@@ -183,3 +183,15 @@ fn settings_that_could_lose_or_repeat_records_cannot_be_changed() {
     let settings = allowed.settings(&[("compression.codec", "lz4".into())]).unwrap();
     assert_eq!((settings.get("compression.codec"), settings.get("compression.type")), (Some("zstd"), None));
 }
+
+#[test]
+fn a_coordinator_that_returns_after_the_mirror_gave_up_does_no_harm() {
+    let cluster = rdkafka::mocking::MockCluster::new(1).unwrap();
+    cluster.create_topic("t", 1, 1).unwrap();
+    cluster.broker_down(1).unwrap();
+    let topic = Topic::open(&Connection::new(cluster.bootstrap_servers(), Vec::new()), "t", "g").unwrap();
+    assert!(topic.mirror(&[(0, 1)].into()).is_err());
+    cluster.broker_up(1).unwrap();
+    topic.leaders().unwrap();
+    topic.mirror(&[(0, 2)].into()).unwrap();
+}

@@ -12,6 +12,10 @@ use crate::model::SourcePartitionId;
 
 type Positions = BTreeMap<SourcePartitionId, i64>;
 
+/// librdkafka aborts the process if it finds a group's coordinator after the request has timed out, as it may after a
+/// pause or an outage. So these requests get its longest timeout, and we stop waiting by ourselves.
+const COORDINATOR_TIMEOUT: Duration = Duration::from_secs(3600);
+
 impl Handle {
     /// As Kafka's tools print it. None from brokers before 2.8.
     pub fn topic_id(&self, topic: &str, broker: i32, timeout: Duration) -> Answer<Option<String>> {
@@ -20,7 +24,7 @@ impl Handle {
         unsafe {
             let topics = sys::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
             let topics = Owned::new(topics, sys::rd_kafka_TopicCollection_destroy)?;
-            let event = self.request(timeout, |client, options, queue| {
+            let event = self.request(timeout, timeout, |client, options, queue| {
                 sys::rd_kafka_AdminOptions_set_broker(options, broker, std::ptr::null_mut(), 0);
                 sys::rd_kafka_DescribeTopics(client, topics.pointer(), options, queue);
             })?;
@@ -40,7 +44,7 @@ impl Handle {
         let list = list_of(topic, times)?;
         // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
         unsafe {
-            let event = self.request(timeout, |client, options, queue| {
+            let event = self.request(timeout, timeout, |client, options, queue| {
                 sys::rd_kafka_error_destroy(sys::rd_kafka_AdminOptions_set_isolation_level(options, level));
                 sys::rd_kafka_ListOffsets(client, list.ptr(), options, queue);
             })?;
@@ -56,7 +60,7 @@ impl Handle {
         unsafe {
             let query = sys::rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
             let query = Owned::new(query, sys::rd_kafka_ListConsumerGroupOffsets_destroy)?;
-            let event = self.request(timeout, |client, options, queue| {
+            let event = self.request(timeout, COORDINATOR_TIMEOUT, |client, options, queue| {
                 sys::rd_kafka_ListConsumerGroupOffsets(client, &mut query.pointer(), 1, options, queue);
             })?;
             group_positions(*first(answers(&event, sys::rd_kafka_ListConsumerGroupOffsets_result_groups))?)
@@ -69,7 +73,7 @@ impl Handle {
         unsafe {
             let change = sys::rd_kafka_AlterConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
             let change = Owned::new(change, sys::rd_kafka_AlterConsumerGroupOffsets_destroy)?;
-            let event = self.request(timeout, |client, options, queue| {
+            let event = self.request(timeout, COORDINATOR_TIMEOUT, |client, options, queue| {
                 sys::rd_kafka_AlterConsumerGroupOffsets(client, &mut change.pointer(), 1, options, queue);
             })?;
             group_positions(*first(answers(&event, sys::rd_kafka_AlterConsumerGroupOffsets_result_groups))?).map(drop)
@@ -83,7 +87,7 @@ impl Handle {
             let kind = sys::rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC;
             let resource = sys::rd_kafka_ConfigResource_new(kind, name.as_ptr());
             let resource = Owned::new(resource, sys::rd_kafka_ConfigResource_destroy)?;
-            let event = self.request(timeout, |client, options, queue| {
+            let event = self.request(timeout, timeout, |client, options, queue| {
                 sys::rd_kafka_DescribeConfigs(client, &mut resource.pointer(), 1, options, queue);
             })?;
             let described = *first(answers(&event, sys::rd_kafka_DescribeConfigs_result_resources))?;
@@ -95,9 +99,10 @@ impl Handle {
         }
     }
 
-    /// Lets `send` start one request, and waits for the event that answers it.
+    /// Lets `send` start one request, and waits about `wait` for the event that answers it.
     fn request(
         &self,
+        wait: Duration,
         timeout: Duration,
         send: impl FnOnce(*mut sys::rd_kafka_t, *mut sys::rd_kafka_AdminOptions_t, *mut sys::rd_kafka_queue_t),
     ) -> Answer<Owned<sys::rd_kafka_event_t>> {
@@ -108,9 +113,11 @@ impl Handle {
             let options = Owned::new(options, sys::rd_kafka_AdminOptions_destroy)?;
             check(sys::rd_kafka_AdminOptions_set_request_timeout(options.pointer(), millis, std::ptr::null_mut(), 0))?;
             send(client, options.pointer(), queue.pointer());
-            let event =
-                Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), millis + 500), sys::rd_kafka_event_destroy)
-                    .map_err(|_| RDKafkaErrorCode::OperationTimedOut)?;
+            let event = Owned::new(
+                sys::rd_kafka_queue_poll(queue.pointer(), wait.as_millis() as i32 + 500),
+                sys::rd_kafka_event_destroy,
+            )
+            .map_err(|_| RDKafkaErrorCode::OperationTimedOut)?;
             check(sys::rd_kafka_event_error(event.pointer())).map_err(|failure| Failure {
                 cause: text(sys::rd_kafka_event_error_string(event.pointer())),
                 ..failure
