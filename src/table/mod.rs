@@ -102,7 +102,12 @@ impl<'a> Folders<'a> {
 impl Table {
     /// Reads the log, and changes nothing.
     pub fn open(site: Site) -> Result<Self> {
-        let log = Log::open(site.storage.clone(), site.own_folder(), site.ambient.clone())?;
+        let log = Log::open(site.storage.clone(), site.own_folder(), site.ambient.clone());
+        // The log does not know the flags that lead to its table.
+        let log = log.map_err(|error| match error.next_step() {
+            Some(step) => error.clone().next(step.replace("`beekeep reset`", &site.command("reset"))),
+            None => error,
+        })?;
         Ok(Self { site, log })
     }
 
