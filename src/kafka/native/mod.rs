@@ -123,7 +123,10 @@ impl Handle {
             {
                 let code = sys::rd_kafka_event_error(event.pointer()).into();
                 if !matches!(code, RDKafkaErrorCode::NoError | RDKafkaErrorCode::AllBrokersDown) {
-                    *last = Some(Failure { code, cause: text(sys::rd_kafka_event_error_string(event.pointer())) });
+                    let mut cause = text(sys::rd_kafka_event_error_string(event.pointer()));
+                    // What follows is the state of librdkafka's own machinery.
+                    cause.truncate(cause.rfind(" (after ").unwrap_or(cause.len()));
+                    *last = Some(Failure { code, cause });
                 }
             }
         }
