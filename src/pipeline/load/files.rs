@@ -1,11 +1,13 @@
 //! One attempt at loading files or a pipe.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Next, Run, watermark};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::log::{Refusal, Scope};
+use crate::model::Location;
 use crate::pipeline::loader::holding_claim;
 use crate::pipeline::origin::{Sampler, read_options};
 use crate::source::{FileInput, FileSource, Source};
@@ -20,6 +22,7 @@ impl Run<'_> {
                 Error::usage("a pipe is committed once, at its end, so it cannot be followed").next("drop --follow")
             );
         }
+        self.refuse_own_folder(inputs)?;
         let inherits = self.inherits(table)?;
         let options = read_options(settings, &control, self.records_left());
         let open = |table: &Table| {
@@ -51,6 +54,26 @@ impl Run<'_> {
             Next::Again(_) => Next::Again(settings.batches.flush_interval),
             Next::Done => Next::Done,
         })
+    }
+
+    fn refuse_own_folder(&self, inputs: &[FileInput]) -> Result<()> {
+        let real = |location: &Location| match location.scheme() {
+            "file" => std::fs::canonicalize(location.path()).ok(),
+            _ => Some(PathBuf::from(location.to_string())),
+        };
+        let Some(table) = real(&self.site.location) else { return Ok(()) };
+        for input in inputs {
+            if let FileInput::Path(path) = input
+                && real(path).is_some_and(|path| path.starts_with(&table))
+            {
+                return Err(Error::usage(format!(
+                    "{path} lies in the folder of {}, so its rows would be there twice",
+                    self.site.name
+                ))
+                .next("choose another --table or --warehouse"));
+            }
+        }
+        Ok(())
     }
 
     /// None at the end of the files.

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::model::{FilePosition, Location};
 use crate::storage::{FileInfo, Storage};
 
+/// A folder that holds this is a table. One met below a source is passed over, or a load would read its own output.
+const TABLE_MARK: &str = ".beekeep";
+
 pub enum Input {
     File(Listed),
     /// Can be read only once. Without a path it is standard input.
@@ -121,7 +124,7 @@ impl Listing<'_> {
         if metadata.is_dir() {
             let entries = fs::read_dir(path).map_err(unreadable)?.map(|entry| entry.map(|entry| entry.file_name()));
             let mut names = entries.collect::<io::Result<Vec<_>>>().map_err(unreadable)?;
-            names.retain(|name| !is_hidden(name.as_encoded_bytes()));
+            names.retain(|name| !is_hidden(name.as_encoded_bytes()) && !path.join(name).join(TABLE_MARK).exists());
             names.sort();
             names.iter().try_for_each(|name| self.add_local(&path.join(name)))?;
         } else if metadata.is_file() {
@@ -145,8 +148,13 @@ impl Listing<'_> {
 
     fn add_remote_folder(&mut self, folder: &Location) -> Result<()> {
         let entries = self.remote_folder(folder)?.clone();
-        let mut shown = entries.values().filter(|info| !is_hidden(info.name.as_bytes()));
-        shown.try_for_each(|info| self.add_remote_entry(folder.join(&info.name), info))
+        for info in entries.values().filter(|info| !is_hidden(info.name.as_bytes())) {
+            let location = folder.join(&info.name);
+            if !(info.is_folder && self.remote_folder(&location)?.contains_key(TABLE_MARK)) {
+                self.add_remote_entry(location, info)?;
+            }
+        }
+        Ok(())
     }
 
     fn add_remote_entry(&mut self, location: Location, info: &FileInfo) -> Result<()> {
