@@ -129,7 +129,7 @@ impl Settings {
             source: SourceSettings::read(&mut given),
             table: given.optional("table", str::parse),
             metastore: metastore.split_terminator(',').map(|uri| uri.trim().into()).collect(),
-            warehouse: given.optional("warehouse", str::parse),
+            warehouse: given.optional("warehouse", values::location),
             shape: Shape::read(&mut given),
             span: Span::read(&mut given),
             batches: Batches::read(&mut given),
@@ -195,7 +195,7 @@ impl SourceSettings {
             brokers: given.optional("brokers", text),
             topic: given.optional("topic", text),
             kafka_properties: given.all("kafka-property", values::property),
-            files: given.all("file", |path| (path != "-").then(|| path.parse()).transpose()),
+            files: given.all("file", |path| (path != "-").then(|| values::location(path)).transpose()),
             source_id: given.optional("source-id", text),
         }
     }

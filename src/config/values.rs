@@ -5,13 +5,20 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::model::{Bound, FileFormat, OnMissingTime, Zone, parse_time};
+use crate::model::{Bound, FileFormat, Location, OnMissingTime, Zone, parse_time};
 
 /// Keeps sums of times and durations far from overflow.
 const LONGEST: Duration = Duration::from_secs(1000 * 365 * 86_400);
 
 pub fn text(value: &str) -> Result<String, String> {
     if value.trim().is_empty() { Err("it is empty".into()) } else { Ok(value.into()) }
+}
+
+pub fn location(value: &str) -> Result<Location, String> {
+    if value == "~" || value.starts_with("~/") {
+        return Err(format!("only a shell expands the `~` in `{value}`; write the whole path"));
+    }
+    value.parse()
 }
 
 pub fn switch(value: &str) -> Result<bool, String> {
