@@ -1,5 +1,9 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::IgnoredAny;
+
 use super::sample::{check_time_field, infer_columns};
 use crate::catalog::CatalogTable;
 use crate::config::Settings;
@@ -7,6 +11,7 @@ use crate::decode::check_column_count;
 use crate::error::{Error, Result};
 use crate::model::{
     Batch, Column, Definition, FileFormat, HiveType, KeyExpression, PartitionKey, Partitioning, Zone, kafka_columns,
+    valid_name,
 };
 use crate::partition::Partitioner;
 use crate::table::Table;
@@ -46,6 +51,11 @@ pub fn wanted_definition(
         _ => (infer_columns(&sample, &partitioning, settings.limits)?, true),
     };
     check_time_field(&sample, &partitioning, settings.limits)?;
+    for field in fields_hidden_by_keys(&sample, &partitioning) {
+        table.site.events.warn(format!(
+            "the field `{field}` is not stored, since a partition key has its name; to keep it, rename the key in --partition-by"
+        ));
+    }
     let format = if is_ours_to_shape { shape.format.or(format) } else { format }.unwrap_or(FileFormat::Parquet);
     if shape.format.is_some_and(|stated| stated != format) {
         table.site.events.warn(format!("--format has no effect: {name} exists, and holds {}", format.name()));
@@ -132,6 +142,18 @@ fn refuse_contradiction(table: &Table, known: &Partitioning, wanted: &Partitioni
 
 fn without_keys(columns: &[Column], partitioning: &Partitioning) -> Vec<Column> {
     columns.iter().filter(|column| partitioning.keys.iter().all(|key| key.name != column.name)).cloned().collect()
+}
+
+/// Fields of the first records that lose their column to a key which is filled from elsewhere.
+fn fields_hidden_by_keys(sample: &[Batch], partitioning: &Partitioning) -> BTreeSet<String> {
+    const RECORDS: usize = 100;
+    let values = sample.iter().flat_map(|batch| batch.records.iter().map(|record| batch.value(record)));
+    let objects = values.take(RECORDS).flat_map(serde_json::from_slice::<BTreeMap<String, IgnoredAny>>);
+    let hides = |key: &PartitionKey, name: &str| {
+        key.name == name && !matches!(&key.expression, KeyExpression::Field(path) if valid_name(path) == name)
+    };
+    let is_hidden = |field: &String| partitioning.keys.iter().any(|key| hides(key, &valid_name(field)));
+    objects.flat_map(BTreeMap::into_keys).filter(is_hidden).collect()
 }
 
 fn add_kafka_columns(definition: &mut Definition) -> Result<()> {
