@@ -10,7 +10,7 @@ use super::failures::refusal;
 use super::wire::{self, AddPartitionsRequest, Exception, Partition, Table, Thrown};
 use super::{Catalog, CatalogPartition, CatalogTable, Registration, statistics, writable};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Column, Definition, HivePartitionName, Location, TableName};
+use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
 
 const MAX_BATCH: usize = 100;
 /// Each partition carries all of the table's columns, so wide tables get smaller batches.
@@ -76,6 +76,22 @@ impl Metastore {
         }
         found.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(found)
+    }
+
+    /// Before Hive 4, a query fails on any JSON partition that has fewer columns than its table.
+    fn extend_json_partitions(&self, name: &TableName) -> Result<()> {
+        let mut table = self.fetch_table(name)?;
+        if table.partition_keys.is_empty() || writable::table_format(&table) != Ok(FileFormat::Json) {
+            return Ok(());
+        }
+        for batch in self.partition_names(name)?.chunks(batch_size(&table)) {
+            self.until_done(name, &mut table, |table| {
+                let mut partitions = self.fetch_partitions(table, batch.iter())?;
+                partitions.retain_mut(|partition| update(partition, table, |_| ()));
+                self.alter_partitions(table, partitions).map(|()| true)
+            })?;
+        }
+        Ok(())
     }
 
     /// Takes out of `pending` each partition that is now as asked. One that another run added meanwhile stays.
@@ -165,7 +181,8 @@ impl Catalog for Metastore {
                 };
             }
             if table == *stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
-        })
+        })?;
+        if columns.is_empty() { Ok(()) } else { self.extend_json_partitions(name) }
     }
 
     fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>> {
