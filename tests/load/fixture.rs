@@ -1,0 +1,173 @@
+//! A folder to work in, a table to drop afterwards, and short ways to say what they hold.
+
+use std::collections::BTreeMap;
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{Beekeep, Hive, Outcome, Topic, beekeep, data_files, hive, metastore, table_rows, unique_name};
+
+pub const SAMPLE: &str = include_str!("../../examples/events.jsonl");
+
+/// The working directory of one test's commands.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// With these lines in `t.jsonl`.
+    pub fn with(lines: impl IntoIterator<Item: ToString>) -> Self {
+        let scratch = Self::new();
+        scratch.write_lines("t.jsonl", lines);
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn write_lines(&self, name: &str, lines: impl IntoIterator<Item: ToString>) {
+        self.write(name, lines.into_iter().map(|line| line.to_string() + "\n").collect::<String>());
+    }
+
+    /// `words` are split at spaces.
+    pub fn command(&self, words: &str) -> Beekeep {
+        beekeep(words.split_whitespace()).current_dir(self.0.path())
+    }
+
+    #[track_caller]
+    pub fn run(&self, words: &str) -> Outcome {
+        self.command(words).run()
+    }
+
+    /// The table's part of the report of a load that succeeds.
+    #[track_caller]
+    pub fn load(&self, flags: &str) -> Value {
+        reported(self.command("load").args(flags.split_whitespace()))
+    }
+
+    /// Gives a shell the first `beekeep` command that `outcome` suggests.
+    #[track_caller]
+    pub fn paste(&self, outcome: &Outcome) -> Outcome {
+        let suggested = outcome.stderr.split("`beekeep ").nth(1).and_then(|rest| rest.split('`').next());
+        let arguments = suggested.unwrap_or_else(|| panic!("no command is suggested\n{outcome}"));
+        self.command("").through(&["sh", "-c", &format!("\"$0\" {arguments}")]).run()
+    }
+
+    pub fn table(&self, name: &str) -> PathBuf {
+        self.path("warehouse").join(name)
+    }
+
+    /// The `id` of each row, in order, by partition folder.
+    pub fn ids(&self, table: &str) -> Value {
+        ids_by_partition(self.table(table))
+    }
+
+    pub fn rows(&self, table: &str) -> Vec<Value> {
+        let mut rows = table_rows(self.table(table));
+        rows.sort_by_key(|row| row["id"].as_i64());
+        rows
+    }
+}
+
+#[track_caller]
+pub fn reported(command: Beekeep) -> Value {
+    command.args(["--json"]).run().succeeds().report()["tables"][0].clone()
+}
+
+pub fn ids_by_partition(table: impl AsRef<Path>) -> Value {
+    let mut ids = BTreeMap::<String, Vec<i64>>::new();
+    for file in data_files(table) {
+        let list = ids.entry(file.partition.clone()).or_default();
+        list.extend(file.rows().iter().map(|row| row["id"].as_i64().unwrap()));
+        list.sort();
+    }
+    json!(ids)
+}
+
+/// A record of [`DAY`].
+pub fn event(id: i64) -> String {
+    json!({ "id": id, "EventDate": "2024-03-10T08:00:00Z" }).to_string()
+}
+
+pub const DAY: &str = "partitiondate=2024-03-10";
+
+pub fn from_topic(topic: &Topic) -> String {
+    format!("--brokers {} --topic {}", topic.brokers, topic.name)
+}
+
+/// A table name of the test's own in one metastore. The table is dropped with this.
+pub struct HiveTable {
+    pub name: String,
+    version: u8,
+}
+
+impl HiveTable {
+    pub fn named(version: u8, stem: &str) -> Self {
+        Self { name: unique_name(stem), version }
+    }
+
+    /// Creates it in Hive, in the scratch warehouse. `definition` stands between its name and its location.
+    #[track_caller]
+    pub fn create(version: u8, scratch: &Scratch, definition: &str) -> Self {
+        let table = Self::named(version, "existing");
+        let location = scratch.table(&table.name);
+        table.ask(&format!("create external table $t {definition} location 'file:{}'", location.display()));
+        table
+    }
+
+    pub fn flags(&self) -> String {
+        format!("--table {} --metastore {}", self.name, metastore(self.version))
+    }
+
+    pub fn hive(&self) -> &'static Hive {
+        hive(self.version)
+    }
+
+    /// The sorted rows of `statement`, in which `$t` is this table, with `|` between cells. Sorting in Hive takes a job.
+    #[track_caller]
+    pub fn ask(&self, statement: &str) -> Vec<String> {
+        let rows = self.hive().query(&statement.replace("$t", &self.name));
+        let mut rows: Vec<_> = rows.iter().map(|row| row.join("|")).collect();
+        rows.sort();
+        rows
+    }
+}
+
+impl Drop for HiveTable {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let _ = self.hive().try_query(&format!("drop table if exists {}", self.name));
+        }
+    }
+}
+
+/// A local port that the test holds, and where nothing answers.
+pub struct DeadPort {
+    pub address: String,
+    _sockets: (TcpListener, Option<TcpStream>),
+}
+
+impl DeadPort {
+    /// Takes connections and never speaks.
+    pub fn silent() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self { address: listener.local_addr().unwrap().to_string(), _sockets: (listener, None) }
+    }
+
+    /// The client's end of a connection refuses others, and unlike a closed port cannot go to another server meanwhile.
+    pub fn refusing() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        Self { address: client.local_addr().unwrap().to_string(), _sockets: (listener, Some(client)) }
+    }
+}

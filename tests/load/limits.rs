@@ -1,0 +1,96 @@
+//! The stated limits, and a load of very many partitions within small means.
+
+use std::collections::BTreeSet;
+
+use chrono::{Days, NaiveDate};
+use serde_json::{Value, json};
+
+use crate::fixture::{DAY, Scratch, event};
+use crate::support::{data_files, public_data};
+
+/// Runs its arguments with 256 descriptors, and ends standard error with their peak memory in KiB.
+const CONFINED: &str = "
+import resource, subprocess, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
+";
+
+fn on_day(id: u64, day: u64) -> Value {
+    let date = NaiveDate::from_ymd_opt(1990, 1, 8).unwrap() + Days::new(day);
+    json!({ "id": id, "EventDate": date.to_string() })
+}
+
+#[test]
+fn a_record_past_64_mib_stops_the_load_until_the_limit_is_raised() {
+    let scratch = Scratch::with([event(1), event(2).replace('}', &" ".repeat(64 << 20)) + "}"]);
+    scratch.run("load --file t.jsonl").exits(1).says("line 2").says("--max-record-size");
+    assert_eq!(scratch.ids("t"), json!({}));
+    scratch.load("--file t.jsonl --max-record-size 65MiB --memory 1GiB");
+    assert_eq!(scratch.ids("t"), json!({ DAY: [1, 2] }));
+}
+
+#[test]
+fn nesting_past_100_is_rejected_until_the_limit_is_raised() {
+    let nested = |depth: usize| format!(r#"{{"id":{depth},"v":{}1{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
+    let scratch = Scratch::with([100, 101, 100_000].map(nested));
+    scratch.run("load --file t.jsonl --partition-by none").succeeds().says("--max-depth");
+    assert_eq!(scratch.ids("t"), json!({ "": [100] }));
+    scratch.load("--file t.jsonl --partition-by none --table deeper --max-depth 101");
+    assert_eq!(scratch.ids("deeper"), json!({ "": [100, 101] }));
+}
+
+#[test]
+fn more_than_10_000_columns_stop_the_load_until_the_limit_is_raised() {
+    let record: Value = (0..10_001).map(|number| (format!("k{number}"), json!(number))).collect();
+    let scratch = Scratch::with([&record]);
+    scratch.run("load --file t.jsonl --partition-by none").exits(1).says("--max-columns");
+    scratch.load("--file t.jsonl --partition-by none --max-columns 10001");
+    assert!(scratch.rows("t") == [record]);
+}
+
+#[test]
+fn more_than_10_000_new_partitions_stop_the_load() {
+    let scratch = Scratch::with((0..10_001).map(|id| on_day(id, id)));
+    scratch.run("load --file t.jsonl").exits(1).says("10,000 new partitions").says("--max-new-partitions");
+    assert_eq!(scratch.ids("t"), json!({}));
+    scratch.run("load --file t.jsonl --limit 3 --max-new-partitions 2").exits(1);
+    assert_eq!(scratch.load("--file t.jsonl --limit 3 --max-new-partitions 3")["rows"], 3);
+}
+
+fn load_within_small_means(mut records: Vec<Value>) {
+    fastrand::Rng::with_seed(1).shuffle(&mut records);
+    let scratch = Scratch::with(&records);
+    let load =
+        scratch.command("load --file t.jsonl --memory 256MB").through(&["python3", "-c", CONFINED]).run().succeeds();
+    let peak_kib: u64 = load.stderr.lines().last().unwrap().parse().unwrap();
+    assert!(peak_kib * 1024 < 256_000_000, "{peak_kib} KiB");
+    let (files, mut ids) = (data_files(scratch.table("t")), Vec::new());
+    assert_eq!(files.iter().map(|file| &file.partition).collect::<BTreeSet<_>>().len(), 3625);
+    for file in &files {
+        for row in file.rows() {
+            assert!(file.partition.ends_with(&row["eventdate"].as_str().unwrap()[..10]), "{row} is in {file:?}");
+            ids.push(row["id"].as_u64().unwrap());
+        }
+    }
+    ids.sort();
+    assert!(ids.into_iter().eq(0..10_000));
+}
+
+#[test]
+fn thousands_of_shuffled_dates_fit_in_256_mb_and_256_descriptors() {
+    load_within_small_means((0..10_000).map(|id| on_day(id, id % 3625)).collect());
+}
+
+#[test]
+fn shuffled_bird_strikes_fit_in_256_mb_and_256_descriptors() {
+    let Some(path) = public_data("birdstrikes.csv") else { return };
+    let text = std::fs::read_to_string(path).unwrap();
+    let mut lines = text.lines().map(|line| line.split(','));
+    let names: Vec<_> = lines.next().unwrap().map(|name| name.replace("Flight Date", "EventDate")).collect();
+    let records = lines.zip(0..).map(|(cells, id)| {
+        names.iter().cloned().zip(cells.map(Value::from)).chain([("id".into(), json!(id))]).collect()
+    });
+    load_within_small_means(records.collect());
+}

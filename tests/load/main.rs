@@ -1,0 +1,21 @@
+//! `beekeep load` as a user runs it, against real Kafka, HDFS and Hive. One binary, since Hive is slow to start.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod ddl;
+mod end_to_end;
+mod event_time;
+mod existing_tables;
+mod files;
+mod fixture;
+mod limits;
+mod partition_values;
+mod rejects;
+mod settings;
+mod table_history;
+mod terminal;
+mod topics;
+mod values;
