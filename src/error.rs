@@ -17,6 +17,13 @@ pub enum ErrorKind {
     Unavailable,
 }
 
+/// The failures that some caller can get past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    DamagedLog,
+    UnfinishedFile,
+}
+
 /// A failure, with the step that gets past it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}{}", next_step.as_ref().map(|step| format!("\n  next: {step}")).unwrap_or_default())]
@@ -24,11 +31,12 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     next_step: Option<String>,
+    cause: Option<Cause>,
 }
 
 impl Error {
     pub(crate) fn failed(message: impl Display) -> Self {
-        Self { kind: ErrorKind::Failed, message: message.to_string(), next_step: None }
+        Self { kind: ErrorKind::Failed, message: message.to_string(), next_step: None, cause: None }
     }
 
     pub(crate) fn usage(message: impl Display) -> Self {
@@ -42,6 +50,14 @@ impl Error {
     /// Says what to do next, as a command where there is one.
     pub(crate) fn next(self, step: impl Display) -> Self {
         Self { next_step: Some(step.to_string()), ..self }
+    }
+
+    pub(crate) fn caused_by(self, cause: Cause) -> Self {
+        Self { cause: Some(cause), ..self }
+    }
+
+    pub(crate) fn is_caused_by(&self, cause: Cause) -> bool {
+        self.cause == Some(cause)
     }
 
     /// Adds a fact to the cause.

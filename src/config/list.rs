@@ -108,7 +108,7 @@ const ALL: &[Setting] = &[
     SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; by default ISO 8601 or an epoch").only(&["load", "ddl", "rejects"]),
     SHAPE.option("timezone", "ZONE", "Partition by the date in this zone, or as-written; UTC for a new table"),
     SHAPE.option("partition-by", "KEY=EXPR,...", "EXPR is date, hour, time(STRFTIME) or field(PATH); or none; partitiondate=date for a new table"),
-    SHAPE.option("on-missing-time", "CHOICE", "For a record with no readable time: epoch (1970-01-01), kafka, now or reject").only(&["load", "rejects"]).or("epoch"),
+    SHAPE.option("on-missing-time", "CHOICE", "For a record with no readable time: epoch (1970-01-01), kafka, now or reject; epoch for a load, reject for a replay").only(&["load", "rejects"]),
 
     OFFSETS.switch("follow", "Keep loading until SIGTERM or SIGINT"),
     OFFSETS.option("start", "PLACE", "earliest, latest, a time, PARTITION:OFFSET,... or group:NAME").only(&["load", "seek"]),

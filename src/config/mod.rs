@@ -60,7 +60,7 @@ pub struct Shape {
     pub time_format: Option<String>,
     pub zone: Option<Zone>,
     pub keys: Option<Vec<PartitionKey>>,
-    pub on_missing_time: OnMissingTime,
+    pub on_missing_time: Option<OnMissingTime>,
 }
 
 #[derive(Clone)]
@@ -150,7 +150,7 @@ impl Settings {
         let Self { source, shape, span, task, .. } = self;
         let has_files = !source.files.is_empty();
         let starts_in_kafka = span.start.as_ref().is_some_and(|start| !start.as_str().eq_ignore_ascii_case("earliest"));
-        let needs_kafka = shape.kafka_columns || shape.on_missing_time == OnMissingTime::Kafka;
+        let needs_kafka = shape.kafka_columns || shape.on_missing_time == Some(OnMissingTime::Kafka);
         [
             (
                 has_files && (starts_in_kafka || span.until.is_some()),
@@ -212,7 +212,7 @@ impl Shape {
             time_format: given.optional("time-format", |format| check_time_format(format).map(|()| format.into())),
             zone: given.optional("timezone", str::parse),
             keys: given.optional("partition-by", parse_keys),
-            on_missing_time: given.value("on-missing-time", values::on_missing_time),
+            on_missing_time: given.optional("on-missing-time", values::on_missing_time),
         }
     }
 }

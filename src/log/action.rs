@@ -107,7 +107,7 @@ pub struct Seek {
     pub starts: BTreeMap<SourcePartitionId, i64>,
     /// The time that `starts` stand for, if they were chosen by one.
     pub time: Option<Millis>,
-    /// The `--start` of the load that asked, so that running the same command again resumes.
+    /// The `--start` of the load that asked, as written, so that running the same command again resumes.
     pub start_flag: Option<String>,
     /// Whether loaded offsets from `starts` on are to be loaded again.
     pub again: bool,
@@ -188,8 +188,9 @@ pub struct Progress {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
-    /// The first event time read.
+    /// No record before offset `first_offset` is taken to have an event time this late.
     pub first: Millis,
-    /// The latest event time read, or the time at which there was nothing left to read.
-    pub reached: Millis,
+    pub first_offset: i64,
+    /// The latest event time read, or the time at which there was nothing left to read. None for a backfill.
+    pub reached: Option<Millis>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Action, Epoch};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::model::{Location, Millis};
 
 /// The format that this release reads and writes.
@@ -31,7 +31,12 @@ pub struct Entry {
 
 fn known_or_unknown<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Action>, D::Error> {
     let texts = Vec::<&RawValue>::deserialize(deserializer)?;
-    Ok(texts.iter().map(|text| serde_json::from_str(text.get()).unwrap_or(Action::Unknown)).collect())
+    let read = |text: &&RawValue| match serde_json::from_str(text.get()) {
+        // Any other fault would hide a commit from readers.
+        Err(error) if error.to_string().starts_with("unknown variant") => Ok(Action::Unknown),
+        outcome => outcome.map_err(serde::de::Error::custom),
+    };
+    texts.iter().map(read).collect()
 }
 
 /// A value with its stored form.
@@ -88,6 +93,7 @@ impl<T: DeserializeOwned> Stored<T> {
 pub fn damaged(file: &Location, cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("the table's log is damaged at {file}: {cause}"))
         .next("restore that file from a backup, or start the table's history afresh with `beekeep reset`")
+        .caused_by(Cause::DamagedLog)
 }
 
 pub fn too_new(what: impl std::fmt::Display) -> Error {

@@ -77,7 +77,7 @@ impl Ledger {
 
 /// Whether `append` holds offsets at or after where `seek` starts.
 fn reaches(append: &Append, seek: &Seek) -> bool {
-    let Consumed::Kafka { topic, offsets } = &append.consumed else { return false };
+    let Consumed::Kafka { topic, offsets, .. } = &append.consumed else { return false };
     topic.is_same(&seek.topic)
         && offsets.iter().any(|(id, offsets)| seek.starts.get(id).is_some_and(|&start| offsets.end() > Some(start)))
 }

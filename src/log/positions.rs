@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Progress, Refusal, Seek};
-use crate::model::{Consumed, FilePosition, Intervals, Millis, Offsets, Period, SourcePartitionId, TopicIdentity};
+use crate::model::{
+    Consumed, FilePosition, Intervals, Landmark, Landmarks, Millis, Offsets, Period, SourcePartitionId, TopicIdentity,
+};
+
+/// Enough that a `--start` in a schedule outlasts those given by hand, and few enough for one that changes each time.
+const START_FLAGS_KEPT: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Positions {
@@ -19,7 +24,8 @@ pub struct Positions {
 pub struct TopicPosition {
     pub identity: TopicIdentity,
     pub brokers: String,
-    pub start_flag: Option<String>,
+    /// The last values of `--start` that took effect, oldest first.
+    pub start_flags: Vec<String>,
     /// One that is missing here is loaded from offset 0.
     pub partitions: BTreeMap<SourcePartitionId, SourcePartitionPosition>,
 }
@@ -29,9 +35,12 @@ pub struct SourcePartitionPosition {
     /// Loads read what `loaded` lacks from here on.
     pub start: i64,
     pub loaded: Intervals,
-    /// The event time at `start`, once known.
-    pub start_time: Option<Millis>,
+    /// The event time from which each run of loaded offsets is whole, by an offset at the run's start.
+    pub whole_from: BTreeMap<i64, Millis>,
+    /// Whether it replaces that of an earlier topic, whose last records may never have been loaded.
+    pub follows_loss: bool,
     pub reached: Option<Millis>,
+    pub last_record: Option<Landmark>,
 }
 
 impl SourcePartitionPosition {
@@ -48,11 +57,30 @@ impl SourcePartitionPosition {
     pub fn skipped(&self) -> Intervals {
         Intervals::from(0..self.start).without(&self.loaded)
     }
+
+    /// The event time from which nothing was passed over.
+    fn whole_since(&self) -> Millis {
+        match self.skipped().end().or(self.follows_loss.then_some(0)) {
+            Some(edge) => self.whole_from.range(edge..).next().map_or(Millis::MAX, |(_, time)| *time),
+            None => Millis::MIN,
+        }
+    }
+
+    fn note_first(&mut self, offset: i64, time: Millis) {
+        let run_start = Intervals::from(0..offset).without(&self.loaded).end().unwrap_or(0);
+        if self.whole_from.range(run_start..=offset.max(run_start)).next().is_none() {
+            self.whole_from.insert(offset, time);
+        }
+    }
 }
 
 impl TopicPosition {
     pub fn next_offsets(&self) -> BTreeMap<SourcePartitionId, i64> {
         self.partitions.iter().map(|(&id, position)| (id, position.next_offset())).collect()
+    }
+
+    pub fn last_records(&self) -> Landmarks {
+        self.partitions.iter().filter_map(|(&id, position)| Some((id, position.last_record?))).collect()
     }
 
     /// What is left to load, now and in future.
@@ -66,6 +94,8 @@ impl TopicPosition {
         let mut partitions = same_topic.map(|before| before.partitions.clone()).unwrap_or_default();
         for (&id, &start) in &seek.starts {
             let position = partitions.entry(id).or_default();
+            position.follows_loss |= before.is_some() && same_topic.is_none();
+            position.last_record = None;
             if start < position.next_offset() {
                 position.reached = None;
             } else if start == position.next_offset() && !seek.again {
@@ -73,12 +103,15 @@ impl TopicPosition {
             }
             if seek.again {
                 position.loaded = position.loaded.intersection(&(0..start).into());
+                position.whole_from.split_off(&start);
             }
             position.start = start;
-            position.start_time = seek.time;
+            seek.time.into_iter().for_each(|time| position.note_first(start, time));
         }
-        let start_flag = seek.start_flag.clone().or_else(|| before?.start_flag.clone());
-        Self { identity: seek.topic.clone(), brokers: seek.brokers.clone(), start_flag, partitions }
+        let mut start_flags = before.map(|before| before.start_flags.clone()).unwrap_or_default();
+        start_flags.extend(seek.start_flag.clone());
+        start_flags.drain(..start_flags.len().saturating_sub(START_FLAGS_KEPT));
+        Self { identity: seek.topic.clone(), brokers: seek.brokers.clone(), start_flags, partitions }
     }
 }
 
@@ -91,7 +124,7 @@ impl Positions {
                 Some(span) => Err(Refusal::Overlap(span.uri.clone())),
                 None => Ok(()),
             },
-            Consumed::Kafka { topic, offsets } => {
+            Consumed::Kafka { topic, offsets, .. } => {
                 let known = self.topics.get(&topic.name).filter(|known| known.identity.is_same(topic));
                 let known = known.ok_or(Refusal::TopicChanged)?;
                 for (id, offsets) in offsets {
@@ -113,10 +146,12 @@ impl Positions {
         match consumed {
             Consumed::Untracked => {}
             Consumed::Files(spans) => self.files.extend(spans.iter().map(|span| (span.uri.clone(), span.to.clone()))),
-            Consumed::Kafka { topic, offsets } => {
+            Consumed::Kafka { topic, offsets, last_records } => {
                 let Some(known) = self.topics.get_mut(&topic.name) else { return };
                 for (&id, offsets) in offsets {
-                    known.partitions.entry(id).or_default().loaded.add(offsets);
+                    let position = known.partitions.entry(id).or_default();
+                    position.loaded.add(offsets);
+                    position.last_record = position.last_record.max(last_records.get(&id).copied());
                 }
             }
         }
@@ -126,13 +161,13 @@ impl Positions {
         self.lateness_millis = progress.lateness_millis;
         for (&id, mark) in &progress.marks {
             let Some(name) = &progress.topic else {
-                self.files_reached = self.files_reached.max(Some(mark.reached));
+                self.files_reached = self.files_reached.max(mark.reached);
                 continue;
             };
             if let Some(topic) = self.topics.get_mut(name) {
                 let position = topic.partitions.entry(id).or_default();
-                position.start_time = position.start_time.or(Some(mark.first));
-                position.reached = position.reached.max(Some(mark.reached));
+                position.note_first(mark.first_offset, mark.first);
+                position.reached = position.reached.max(mark.reached);
             }
         }
     }
@@ -141,8 +176,7 @@ impl Positions {
     pub fn complete(&self) -> Option<Period> {
         let positions = || self.topics.values().flat_map(|topic| topic.partitions.values());
         let reached = positions().map(|position| position.reached).min().unwrap_or(self.files_reached)?;
-        let with_gaps = positions().filter(|position| !position.skipped().is_empty());
-        let start = with_gaps.map(|position| position.start_time.unwrap_or(Millis::MAX)).max().unwrap_or(Millis::MIN);
+        let start = positions().map(SourcePartitionPosition::whole_since).max().unwrap_or(Millis::MIN);
         Some(Period { start, end: reached.saturating_sub(self.lateness_millis) })
     }
 }

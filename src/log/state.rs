@@ -87,6 +87,8 @@ pub enum Refusal {
     TopicChanged,
     #[error("another run has meanwhile replayed or purged rejects")]
     RejectsChanged,
+    #[error("another run has meanwhile changed the table")]
+    Outdated,
 }
 
 impl From<Refusal> for Error {

@@ -8,7 +8,7 @@ use super::files::SEGMENT_LENGTH;
 use super::*;
 use crate::ambient::{Ambient, System};
 use crate::error::Result;
-use crate::model::{Consumed, Intervals, Location, Period, TopicIdentity};
+use crate::model::{Consumed, Intervals, Location, TopicIdentity};
 
 struct Folder(tempfile::TempDir);
 
@@ -64,7 +64,7 @@ fn seek(start: i64, again: bool) -> Action {
 }
 
 fn append(offsets: std::ops::Range<i64>) -> Action {
-    let consumed = Consumed::Kafka { topic: topic(), offsets: [(0, offsets.into())].into() };
+    let consumed = Consumed::Kafka { topic: topic(), offsets: [(0, offsets.into())].into(), last_records: [].into() };
     let (files, rejects) = (Vec::new(), None);
     Action::Append(Append { definition_version: 0, consumed, files, rejects, tombstones: 0, defaulted_time: 0 })
 }
@@ -125,6 +125,8 @@ fn a_later_release_stops_readers_or_only_writers_as_it_says() {
     folder.edit(2, |entry| entry["actions"] = json!([{ "invented_later": {} }]));
     let error = folder.open().unwrap().commit(None, vec![append(5..6)]).unwrap_err();
     assert_eq!(error.next_step(), Some("upgrade beekeep"));
+    folder.edit(2, |entry| entry["actions"] = json!([{ "append": {} }]));
+    assert!(folder.problem().contains("00002.entry: missing field"));
     folder.edit(2, |entry| entry["reader_version"] = json!(u32::MAX));
     assert!(folder.problem().contains("upgrade beekeep"));
 }
@@ -175,11 +177,17 @@ fn periods_are_complete_only_where_nothing_was_passed_over() {
     let (_folder, mut log) = Folder::with_offsets(0);
     commit(&mut log, seek(10, false)).unwrap();
     assert_eq!(log.state().positions.complete(), None);
-    let marks = [(0, Mark { first: 500, reached: 900 })].into();
-    commit(&mut log, Action::Progress(Progress { topic: Some("t".into()), marks, lateness_millis: 100 })).unwrap();
-    assert_eq!(log.state().positions.complete(), Some(Period { start: 500, end: 800 }));
-    commit(&mut log, append(0..10)).unwrap();
-    assert_eq!(log.state().positions.complete(), Some(Period { start: i64::MIN, end: 800 }));
+    let mut load = |offsets: std::ops::Range<i64>, first, reached| {
+        let marks = [(0, Mark { first, first_offset: offsets.start, reached })].into();
+        commit(&mut log, append(offsets)).unwrap();
+        commit(&mut log, Action::Progress(Progress { topic: Some("t".into()), marks, lateness_millis: 100 })).unwrap();
+        log.state().positions.complete().map(|period| (period.start, period.end))
+    };
+    assert_eq!(load(10..12, 500, Some(700)), Some((500, 600)));
+    assert_eq!(load(12..14, 450, Some(900)), Some((500, 800)));
+    assert_eq!(load(3..6, 200, None), Some((500, 800)));
+    assert_eq!(load(6..10, 300, None), Some((200, 800)));
+    assert_eq!(load(0..3, 100, None), Some((i64::MIN, 800)));
     commit(&mut log, seek(5, true)).unwrap();
     assert_eq!((log.state().positions.complete(), loaded(&log)), (None, (0..5).into()));
 }

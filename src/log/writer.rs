@@ -98,12 +98,25 @@ impl Log {
 
     /// Commits `actions` as one entry and gives its number. After an error, the entry may or may not be in the log.
     pub fn commit(&mut self, claim: Option<Epoch>, actions: Vec<Action>) -> Result<Result<u64, Refusal>> {
+        self.commit_if(claim, actions, |_| true)
+    }
+
+    /// Like [`Self::commit`], for actions that were worked out from something that `still_holds` checks.
+    pub fn commit_if(
+        &mut self,
+        claim: Option<Epoch>,
+        actions: Vec<Action>,
+        still_holds: impl Fn(&State) -> bool,
+    ) -> Result<Result<u64, Refusal>> {
         let mut entry = new_entry(self.ambient.as_ref(), actions);
         entry.claim = claim;
         loop {
             self.check_writable()?;
             if let Err(refusal) = self.state.check(claim, &entry.actions) {
                 return Ok(Err(refusal));
+            }
+            if !still_holds(&self.state) {
+                return Ok(Err(Refusal::Outdated));
             }
             let number = self.state.number + 1;
             entry.number = number;

@@ -11,7 +11,7 @@ use crate::report::Report;
 use crate::table::{KnownFiles, Listing, Table};
 
 /// Finishes what earlier runs left, and gives the metastore the table and the partitions in its log, with true
-/// statistics.
+/// statistics. Complete partitions get back a `_SUCCESS` that has gone.
 pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
     let mut table = super::open(settings, control)?;
     table.definition()?;
@@ -24,7 +24,10 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
     let (added, corrected) = out_of_step(&table)?;
     if !dry_run {
         let names = [added.as_slice(), &corrected].concat();
-        table.register(&names, &table.folders(&names)?)?;
+        let folders = table.folders(&names)?;
+        table.register(&names, &folders)?;
+        table.register_emptied(&folders)?;
+        table.mark(&table.unmarked()?)?;
     }
     let text = format!(
         "{}: {} {} and the statistics of {} more\n",
@@ -51,7 +54,7 @@ fn out_of_step(table: &Table) -> Result<(Vec<HivePartitionName>, Vec<HivePartiti
         };
         let totals = table.count(&name, &listing, &mut known)?;
         let may_stand = totals.is_none() && listing.is_described_by(&partition.statistics);
-        if listing.exists && !may_stand && listing.statistics(totals) != partition.statistics {
+        if !may_stand && listing.statistics(totals) != partition.statistics {
             corrected.push(name);
         }
     }

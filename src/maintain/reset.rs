@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Cause, ErrorKind, Result};
 use crate::pipeline::locate;
 use crate::report::Report;
 use crate::table::{TABLE_ID_PROPERTY, Table};
@@ -18,16 +18,10 @@ pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
         return Err(site.never_loaded());
     }
     let dry_run = settings.task.dry_run;
-    if let Ok(mut table) = Table::open(site.clone()) {
-        if site.catalog.is_none() {
-            table.catalog_table()?;
-        }
-        // Rows that are committed and still staged would otherwise go with the staging folders.
-        match if dry_run { Ok(()) } else { table.finish() } {
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-            Err(_) => table.publish_unregistered()?,
-            Ok(()) => {}
-        }
+    match Table::open(site.clone()) {
+        Ok(table) => settle(table, dry_run)?,
+        Err(error) if error.is_caused_by(Cause::DamagedLog) => {}
+        Err(error) => return Err(error),
     }
     if !dry_run {
         Table::reset(&site)?;
@@ -38,4 +32,15 @@ pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
         if dry_run { "would forget" } else { "forgot" }
     );
     Ok(Report::about(&site.name, text, json!({ "dry_run": dry_run })))
+}
+
+/// Rows that are committed and still staged would otherwise go with the staging folders.
+fn settle(mut table: Table, dry_run: bool) -> Result<()> {
+    if table.site.catalog.is_none() {
+        table.catalog_table()?;
+    }
+    match if dry_run { Ok(()) } else { table.finish() } {
+        Err(error) if error.kind() != ErrorKind::Unavailable => table.publish_unregistered(),
+        outcome => outcome,
+    }
 }

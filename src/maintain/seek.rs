@@ -23,11 +23,12 @@ pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
     let mut table = super::open(settings, control)?;
     let (name, connection) = chosen_topic(&table, settings)?;
     let topic = open_topic(&connection, &name, &table.site.name)?;
-    let plan = |table: &Table| planned(table, settings, &connection, &topic);
+    let inherits = table.foreign_file()?.is_some();
+    let plan = |table: &Table| planned(table, settings, &connection, &topic, inherits);
     let mut position = plan(&table)?.1;
     if !settings.task.dry_run {
         table.reconcile()?;
-        if table.foreign_file()?.is_some() {
+        if inherits {
             table.inherit()?;
         }
         let scope = Scope::Topic { name: name.clone(), partitions: None };
@@ -62,11 +63,12 @@ fn planned(
     settings: &Settings,
     connection: &Connection,
     topic: &Topic,
+    inherits: bool,
 ) -> Result<(Seek, TopicPosition)> {
     let state = topic.describe()?;
     let zone = table.state().definition.as_ref().map_or(Zone::UTC, |definition| definition.partitioning.zone);
     let request = Request::new(&settings.span, zone, &connection.brokers, topic, &state)?;
-    let request = Request { start_flag: None, backfill: false, ..request };
+    let request = Request { start_flag: None, backfill: false, inherits, ..request };
     let known = table.state().positions.topics.get(&state.identity.name);
     let (seek, warnings) = request.seek(known, &state, &|arguments| table.site.command(arguments))?;
     warnings.into_iter().for_each(|warning| table.site.events.warn(warning));

@@ -7,7 +7,6 @@ use serde_json::json;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::HivePartitionState;
 use crate::model::{Millis, Period, format_time};
 use crate::partition::period_named;
 use crate::report::Report;
@@ -52,9 +51,12 @@ fn why_incomplete(table: &Table, name: &str) -> Result<Option<String>> {
         ))
         .next("name a partition as its folder is named, such as partitiondate=2014-01-10")
     })?;
-    let is_open = |partition: &HivePartitionState| {
-        partition.period.is_some_and(|own| period.contains(own)) && !partition.is_sealed()
-    };
+    let within = || state.partitions.values().filter(|it| it.period.is_some_and(|own| period.contains(own)));
+    let is_open = within().any(|partition| !partition.is_sealed());
+    // A period that was complete stays so, whatever is passed over later.
+    if !is_open && within().any(|partition| partition.period == Some(period)) {
+        return Ok(None);
+    }
     Ok(match state.positions.complete() {
         None | Some(Period { start: Millis::MAX, .. }) => Some("not every source has been read yet".into()),
         Some(complete) if complete.start > period.start => Some(format!(
@@ -64,6 +66,6 @@ fn why_incomplete(table: &Table, name: &str) -> Result<Option<String>> {
         Some(complete) if complete.end < period.end => {
             Some(format!("the table is complete only up to {}", format_time(complete.end)))
         }
-        Some(_) => state.partitions.values().any(is_open).then(|| "its last rows are not yet published".into()),
+        Some(_) => is_open.then(|| "its last rows are not yet published".into()),
     })
 }

@@ -32,6 +32,7 @@ impl Intervals {
         self.0.last().map(|interval| interval.1)
     }
 
+    #[cfg(test)]
     pub fn contains(&self, offset: i64) -> bool {
         self.first_absent_from(offset) != offset
     }

@@ -28,6 +28,15 @@ impl TopicIdentity {
     }
 }
 
+/// A Kafka record. Another timestamp at its offset shows that the log was cut back and has grown again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Landmark {
+    pub offset: i64,
+    pub timestamp: Option<Millis>,
+}
+
+pub type Landmarks = BTreeMap<SourcePartitionId, Landmark>;
+
 /// How much of a file has been read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FilePosition {
@@ -35,7 +44,9 @@ pub struct FilePosition {
     pub offset: u64,
     /// XXH3-64 of those bytes, which tells a grown file from a rewritten one.
     pub hash: u64,
-    /// Line feeds among them.
+    /// XXH3-64 of the first line, up to 1 KiB, by which the same content is found under another name.
+    pub head: u64,
+    /// Line feeds among the bytes read.
     pub lines: u64,
     /// The length of a last line that had no line feed and was cut short. It is read again once the file has grown.
     pub unfinished: u64,
@@ -64,6 +75,7 @@ pub enum Consumed {
     Kafka {
         topic: TopicIdentity,
         offsets: Offsets,
+        last_records: Landmarks,
     },
     Files(Vec<FileSpan>),
 }

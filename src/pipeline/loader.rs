@@ -13,8 +13,9 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::log::{Refusal, Scope};
-use crate::model::{EventTimes, HivePartitionName, SourcePartitionId};
+use crate::model::{Definition, EventTimes, HivePartitionName, Location, OnMissingTime, SourcePartitionId};
 use crate::source::Source;
+use crate::storage::Storage;
 use crate::table::{Contribution, HeldClaim, Site, Table};
 
 const BEATS_PER_TIMEOUT: u32 = 5;
@@ -59,9 +60,15 @@ pub struct Ready {
     first_defaulted: Option<String>,
 }
 
+struct Staging<'a> {
+    storage: &'a dyn Storage,
+    folder: &'a Location,
+}
+
 pub struct Loader<'a> {
     pub settings: &'a Settings,
     pub control: Control,
+    pub on_missing_time: OnMissingTime,
     /// What is committed so far.
     pub report: TableLoad,
     /// The Hive partitions that this run brings into being.
@@ -72,7 +79,8 @@ impl<'a> Loader<'a> {
     pub fn new(settings: &'a Settings, control: Control, site: &Site) -> Self {
         let report =
             TableLoad { table: site.name.to_string(), location: site.location.to_string(), ..TableLoad::default() };
-        Self { settings, control, report, new_partitions: Mutex::default() }
+        let on_missing_time = settings.shape.on_missing_time.unwrap_or(OnMissingTime::Epoch);
+        Self { settings, control, on_missing_time, report, new_partitions: Mutex::default() }
     }
 
     /// Reads for `flush_interval`, or with None to the source's end.
@@ -83,12 +91,34 @@ impl<'a> Loader<'a> {
         source: &mut dyn Source,
         flush_interval: Option<Duration>,
     ) -> Result<Ready> {
-        let (settings, definition) = (self.settings, table.definition()?);
+        let staging = Staging { storage: table.site.storage.as_ref(), folder: &claim.staging };
+        self.stage_in(staging, table, table.definition()?, source, flush_interval)
+    }
+
+    /// Counts what `source` would give under `definition`, and leaves the table untouched.
+    pub fn rehearse(&self, table: &Table, definition: &Definition, source: &mut dyn Source) -> Result<TableLoad> {
+        let scratch = tempfile::tempdir().map_err(|error| {
+            Error::failed(format!("cannot make a temporary folder: {error}")).next("set TMPDIR to a writable folder")
+        })?;
+        let folder = &Location::local(scratch.path()).map_err(Error::failed)?;
+        let storage = crate::storage::for_table(folder)?;
+        Ok(self.stage_in(Staging { storage: storage.as_ref(), folder }, table, definition, source, None)?.counts)
+    }
+
+    fn stage_in(
+        &self,
+        staging: Staging,
+        table: &Table,
+        definition: &Definition,
+        source: &mut dyn Source,
+        flush_interval: Option<Duration>,
+    ) -> Result<Ready> {
+        let settings = self.settings;
         let options = StageOptions {
             memory: settings.memory,
             threads: settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
             limits: settings.limits,
-            on_missing_time: settings.shape.on_missing_time,
+            on_missing_time: self.on_missing_time,
             evolve: settings.shape.evolve.unwrap_or(definition.inferred),
             file_size: settings.batches.file_size,
             flush_interval,
@@ -101,8 +131,8 @@ impl<'a> Loader<'a> {
         let round = Round {
             definition,
             options: &options,
-            storage: table.site.storage.as_ref(),
-            staging: &claim.staging,
+            storage: staging.storage,
+            staging: staging.folder,
             admit: &|name| self.admit(table, name),
             stop: &self.control.stop,
             events: &self.control.events,

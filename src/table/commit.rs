@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::file_name::data_file_name;
-use super::{HeldClaim, Table};
+use super::{Drift, HeldClaim, Table};
 use crate::error::{Error, Result};
-use crate::log::{Action, Append, DataFile, Discard, Progress, Refusal};
+use crate::log::{Action, Append, DataFile, Discard, Progress, Refusal, Tally};
 use crate::model::{Column, Consumed, Definition, HivePartitionName, Millis, RejectsFile, StagedFile};
 
 /// What one batch adds to a table.
@@ -30,10 +30,13 @@ pub struct Contribution {
 impl Table {
     /// The files stay staged until [`Table::finish`].
     pub fn commit(&mut self, claim: &HeldClaim, batch: Contribution) -> Result<Result<u64, Refusal>> {
-        self.catalog_table()?;
-        let definition = self.definition()?;
+        if let Drift::Altered(_) = self.drift()? {
+            return Ok(Err(Refusal::DefinitionChanged));
+        }
         let touched: BTreeSet<_> = batch.files.iter().map(|file| file.partition.clone()).collect();
-        let mut actions = self.inspect_targets(definition, &Vec::from_iter(touched))?;
+        let baselines = self.inspect_targets(self.definition()?, &Vec::from_iter(touched))?;
+        let mut actions = self.still_true(baselines)?;
+        let definition = self.definition()?;
         let mut definition_version = batch.definition_version;
         if !batch.new_columns.is_empty() {
             definition_version += 1;
@@ -71,8 +74,23 @@ impl Table {
         self.log.commit(Some(claim.epoch), actions)
     }
 
+    /// Leaves out Hive partitions to which another run has appended, since its files would have passed for others'.
+    fn still_true(&mut self, baselines: Vec<(HivePartitionName, Tally)>) -> Result<Vec<Action>> {
+        let seen = self.state().number;
+        if !baselines.is_empty() {
+            self.refresh()?;
+        }
+        let is_as_seen = |name: &_| self.state().partitions.get(name).is_none_or(|known| known.appended_at <= seen);
+        let baselines = baselines.into_iter().filter(|(name, _)| is_as_seen(name));
+        Ok(baselines.map(|(partition, foreign)| Action::Baseline { partition, foreign }).collect())
+    }
+
     /// Refuses Hive partitions that would misread our files, and notes the counts of those that hold others' files.
-    fn inspect_targets(&self, definition: &Definition, names: &[HivePartitionName]) -> Result<Vec<Action>> {
+    fn inspect_targets(
+        &self,
+        definition: &Definition,
+        names: &[HivePartitionName],
+    ) -> Result<Vec<(HivePartitionName, Tally)>> {
         let mut baselines = Vec::new();
         for (name, partition) in self.folders(names)?.registered {
             let retyped = definition.columns.iter().find_map(|column| {
@@ -89,7 +107,7 @@ impl Table {
                 }
                 _ => {
                     let foreign = self.foreign_files(&partition)?;
-                    baselines.extend(foreign.map(|foreign| Action::Baseline { partition: name, foreign }));
+                    baselines.extend(foreign.map(|foreign| (name, foreign)));
                     continue;
                 }
             };

@@ -10,6 +10,14 @@ pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
 /// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.
 const VERSION_PROPERTY: &str = "beekeep.definition.version";
 
+pub enum Drift {
+    None,
+    /// A slow run has put an old version back.
+    PutBack(CatalogTable),
+    /// A person has changed the table to this.
+    Altered(Definition),
+}
+
 impl Table {
     /// The metastore's table, if there is one, after checking that it is the table that the log describes.
     pub fn catalog_table(&mut self) -> Result<Option<CatalogTable>> {
@@ -49,30 +57,38 @@ impl Table {
         )))
     }
 
-    /// Logs `definition` as the next version. False if another run logged one first.
+    /// Logs `definition` as the next version. False if another run first logged one, or the table's first rows.
     pub fn define(&mut self, definition: Definition) -> Result<bool> {
         let version = self.state().definition_version + 1;
-        self.log.commit(None, vec![Action::Define { version, definition }]).map(|outcome| outcome.is_ok())
+        let (define, was_empty) = (Action::Define { version, definition }, self.state().partitions.is_empty());
+        Ok(self.log.commit_if(None, vec![define], |state| state.partitions.is_empty() == was_empty)?.is_ok())
     }
 
     /// Finishes what earlier runs left, then takes over what a person has changed in the metastore's table.
     pub fn reconcile(&mut self) -> Result<()> {
         self.log.check_writable()?;
         self.finish()?;
+        match self.drift()? {
+            Drift::None => Ok(()),
+            Drift::PutBack(table) => self.register_definition(Some(&table)),
+            Drift::Altered(current) => self.define(current).and_then(|_| self.finish()),
+        }
+    }
+
+    /// Compares the metastore's table with the log's definition, and changes neither.
+    pub fn drift(&mut self) -> Result<Drift> {
         let version = self.state().definition_version;
         let found = self.catalog_table()?;
         // While a version is on its way to the metastore, a difference is ours and not a person's.
         let settled = self.state().metastore_version == Some(version) && self.state().definition_version == version;
-        let (Some(table), Some(known), true) = (&found, &self.state().definition, settled) else { return Ok(()) };
+        let (Some(table), Some(known), true) = (found, &self.state().definition, settled) else {
+            return Ok(Drift::None);
+        };
         if table.properties.get(VERSION_PROPERTY).and_then(|text| text.parse().ok()) < Some(version) {
-            return self.register_definition(Some(table));
+            return Ok(Drift::PutBack(table));
         }
-        let current = self.as_in_catalog(known, table)?;
-        if current != *known {
-            self.define(current)?;
-            self.finish()?;
-        }
-        Ok(())
+        let current = self.as_in_catalog(known, &table)?;
+        Ok(if current == *known { Drift::None } else { Drift::Altered(current) })
     }
 
     fn as_in_catalog(&self, known: &Definition, table: &CatalogTable) -> Result<Definition> {

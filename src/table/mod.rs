@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use claim::HeldClaim;
 pub use commit::Contribution;
-pub use definition::TABLE_ID_PROPERTY;
+pub use definition::{Drift, TABLE_ID_PROPERTY};
 pub use statistics::{KnownFiles, Listing};
 
 use crate::ambient::Ambient;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Folders, Table};
+use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::{Action, Pending};
 use crate::model::{HivePartitionName, Location};
@@ -26,8 +27,7 @@ impl Table {
             let entries: Vec<u64> = self.state().pending.keys().copied().collect();
             let names = self.partitions_to_register();
             let location = self.site.location.clone();
-            let opened = self.site.catalog.as_ref().map(|catalog| catalog.open_partitions(&self.site.name, &names));
-            let folders = Folders::new(&location, opened.transpose()?.unwrap_or_default());
+            let folders = Folders::new(&location, self.open_partitions(&names)?);
             missing = self.publish(&folders)?;
             actions.push(Action::Published { entries: entries.clone() });
             if let Err(error) = self.register(&names, &folders) {
@@ -46,9 +46,19 @@ impl Table {
         self.report_missing(&missing)
     }
 
-    /// Moves committed files to their default folders, for a table that its metastore no longer has.
+    /// Moves committed files to their places, for a table that cannot be registered as its log has it.
     pub fn publish_unregistered(&self) -> Result<()> {
-        self.publish(&Folders::new(&self.site.location, Vec::new())).map(drop)
+        if self.state().pending.values().all(|pending| pending.published) {
+            return Ok(());
+        }
+        let found = self.site.catalog.as_ref().map(|catalog| catalog.table(&self.site.name)).transpose()?.flatten();
+        let opened = if found.is_some() { self.open_partitions(&self.partitions_to_register())? } else { Vec::new() };
+        self.publish(&Folders::new(&self.site.location, opened)).map(drop)
+    }
+
+    /// Those of `names` that are registered, after their statistics have ceased to count as accurate.
+    fn open_partitions(&self, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+        self.site.catalog.as_ref().map_or(Ok(Vec::new()), |catalog| catalog.open_partitions(&self.site.name, names))
     }
 
     fn partitions_to_register(&self) -> Vec<HivePartitionName> {

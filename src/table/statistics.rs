@@ -117,6 +117,18 @@ impl Table {
         Ok(())
     }
 
+    /// Writes zeros for those of the Hive partitions that are registered and have no folder.
+    pub fn register_emptied(&self, folders: &Folders) -> Result<()> {
+        let (Some(catalog), mut emptied) = (&self.site.catalog, Vec::new()) else { return Ok(()) };
+        for CatalogPartition { name, location, .. } in folders.registered.values() {
+            if self.site.storage.list(location)?.is_none() {
+                let statistics = Listing::default().statistics(Some(Totals::default()));
+                emptied.push(Registration { name: name.clone(), location: location.clone(), statistics });
+            }
+        }
+        catalog.register(&self.site.name, &emptied)
+    }
+
     /// Corrects statistics that a paused run put back when it woke.
     pub fn mend_recent_statistics(&self) -> Result<()> {
         let mut recent: Vec<_> = self.state().partitions.iter().collect();

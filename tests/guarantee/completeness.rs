@@ -60,6 +60,63 @@ fn a_day_that_was_begun_in_its_middle_is_complete_only_after_a_backfill() {
     assert_complete(&scene, DAY, true);
 }
 
+/// One event at noon of each day from the 10th to the 14th, of which Kafka has deleted the first.
+fn with_old_days() -> Scene {
+    let scene = Scene::new(1);
+    scene.topic.produce((10..15).map(|day| event_at(day, &format!("2014-01-{day}T12:00:00Z"))));
+    scene.topic.delete_records_before(0, 1);
+    scene
+}
+
+#[test]
+fn a_backfill_completes_the_days_after_the_oldest_record_that_kafka_has() {
+    let scene = with_old_days();
+    scene.load("--start 0:4").run().succeeds();
+    scene.load("--backfill --start earliest --limit 1").run().succeeds();
+    scene.load("--backfill --start earliest").run().succeeds();
+    for (day, is_complete) in [(11, false), (12, true), (14, true)] {
+        assert_complete(&scene, &format!("partitiondate=2014-01-{day}"), is_complete);
+    }
+}
+
+#[test]
+fn a_late_first_record_does_not_complete_the_day_after_it() {
+    let scene = Scene::new(1);
+    let times = ["2014-01-10T00:20:00Z", "2014-01-09T23:50:00Z", "2014-01-10T12:00:00Z"];
+    scene.topic.produce(times.map(|time| event_at(0, time)));
+    scene.load("--start 0:1").run().succeeds();
+    assert_complete(&scene, DAY, false);
+}
+
+#[test]
+fn a_complete_day_stays_so_after_a_gap_and_late_rows() {
+    let scene = Scene::new(1).loaded(0..5);
+    scene.topic.produce([event_at(5, "2014-01-12"), event_at(6, "2014-01-12")].into_iter().chain(events(7..8)));
+    scene.load("--start 0:6").run().succeeds();
+    assert_complete(&scene, DAY, true);
+    assert_complete(&scene, "partitiondate=2014-01-12", false);
+}
+
+#[test]
+fn the_day_on_which_a_topic_was_recreated_is_not_complete() {
+    let scene = Scene::new(1);
+    scene.topic.produce(events(0..5));
+    scene.load("--limit 2").run().succeeds();
+    scene.topic.recreate(1);
+    scene.topic.produce(events(5..8).chain([event_at(8, "2014-01-11")]));
+    scene.load("--start earliest").run().succeeds();
+    assert_complete(&scene, DAY, false);
+    assert_complete(&scene, "partitiondate=2014-01-11", true);
+}
+
+#[test]
+fn repair_puts_back_a_marker() {
+    let scene = Scene::new(1).loaded(0..5);
+    std::fs::remove_file(scene.path(DAY).join("_SUCCESS")).unwrap();
+    scene.command("repair").run().succeeds();
+    assert_complete(&scene, DAY, true);
+}
+
 #[test]
 fn an_open_transaction_holds_its_day_back() {
     let scene = Scene::new(1);

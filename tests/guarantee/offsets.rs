@@ -26,6 +26,29 @@ fn each_form_of_start_applies_once() {
 }
 
 #[test]
+fn a_start_in_a_schedule_is_not_applied_again_after_another_one() {
+    let scene = hourly();
+    scene.load("--start latest").run().succeeds();
+    for _ in 0..2 {
+        scene.load("--start 0:8 --allow-duplicates").run().succeeds();
+    }
+    scene.topic.produce(events(10..12));
+    scene.load("--start latest").run().succeeds();
+    scene.assert_holds(8..12);
+}
+
+#[test]
+fn among_files_of_others_a_start_must_name_every_kafka_partition() {
+    let scene = Scene::new(2);
+    scene.topic.produce(events(0..4).zip([0, 0, 1, 1]).map(|(event, partition)| event.partition(partition)));
+    scene.load("").run().succeeds();
+    scene.command("reset").run().succeeds();
+    scene.load("--start 0:2").run().exits(2).says("no offset for partition 1");
+    scene.load("--start 0:2,1:2").run().succeeds();
+    scene.assert_holds(0..4);
+}
+
+#[test]
 fn until_and_limit_leave_the_rest_for_the_next_run() {
     let scene = hourly();
     for (flags, end) in [("--until 0:2", 2), ("--until 2020-01-01T05:00:00Z", 5), ("--limit 2", 7), ("", 10)] {

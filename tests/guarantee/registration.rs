@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use crate::gate::gate;
-use crate::scene::{DAY, Scene, events, ids_in, terminate};
+use crate::scene::{DAY, Scene, events, ids_in, paths_in, terminate};
 use crate::support::{Topic, data_files, eventually, hive};
 
 fn day_of(scene: &Scene) -> String {
@@ -110,4 +110,48 @@ fn adding_a_partition_is_tried_until_it_works() {
     assert_eq!(terminate(follower).stderr.matches("warning").count(), 1);
     assert!(tries.load(Ordering::SeqCst) > 5);
     scene.assert_verifies();
+}
+
+#[test]
+fn repair_zeroes_the_statistics_of_a_partition_whose_folder_is_gone() {
+    let scene = Scene::with_metastore().loaded(0..5);
+    std::fs::remove_dir_all(scene.path(DAY)).unwrap();
+    scene.command("repair").run().succeeds();
+    assert_eq!((&*statistics(&scene)["numRows"], &*statistics(&scene)["numFiles"]), ("0", "0"));
+}
+
+#[test]
+fn a_column_added_in_hive_during_a_batch_decides_the_type() {
+    let scene = Scene::with_metastore().loaded(0..1);
+    scene.topic.produce([r#"{"id":1,"EventDate":"2014-01-10","seen":"2014-01-11T08:00:00Z"}"#]);
+    let (table, name, altered) = (scene.path(""), scene.name().to_owned(), std::sync::Once::new());
+    let uri = gate(move |_| {
+        if paths_in(table.join(".beekeep/staging")).iter().flat_map(paths_in).any(|file| !file.ends_with("alive")) {
+            altered.call_once(|| drop(hive(4).query(&format!("alter table {name} add columns (seen timestamp)"))));
+        }
+        true
+    });
+    scene.load_through(Some(&format!("{uri}?timeout=2m")), "").run().succeeds();
+    assert_eq!(hive(4).value(&format!("select seen from {} where id = 1", scene.name())), "2014-01-11 08:00:00");
+}
+
+#[test]
+fn a_reset_publishes_what_is_committed_even_if_the_table_was_dropped() {
+    let scene = Scene::with_metastore().loaded(0..2);
+    scene.topic.produce(events(2..5));
+    let (table, (arrive, arrived)) = (scene.path(""), mpsc::channel());
+    let uri = gate(move |_| {
+        let log = paths_in(table.join(".beekeep/log")).into_iter().flat_map(std::fs::read_to_string);
+        if log.filter(|entry| entry.contains(r#"{"append":"#)).count() == 2 && arrive.send(()).is_ok() {
+            std::thread::sleep(Duration::from_secs(60));
+        }
+        true
+    });
+    let load = scene.load_through(Some(&uri), "").spawn();
+    arrived.recv_timeout(Duration::from_secs(120)).unwrap();
+    drop(load);
+    scene.assert_holds(0..2);
+    hive(4).query(&format!("drop table {}", scene.name()));
+    scene.command("reset").run().succeeds();
+    scene.assert_holds(0..5);
 }

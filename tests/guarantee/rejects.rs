@@ -23,8 +23,10 @@ fn kept(scene: &Scene) -> Vec<i64> {
 #[test]
 fn a_replay_loads_once_what_now_fits_and_keeps_the_rest() {
     let scene = with_rejects();
-    scene.command("rejects --replay --on-missing-time reject").run().succeeds();
-    scene.command("rejects --replay --on-missing-time kafka --dry-run").run().succeeds();
+    scene.command("rejects --replay").run().succeeds();
+    let log = paths_in(scene.path(".beekeep/log"));
+    let dry_run = scene.command("rejects --replay --on-missing-time kafka --dry-run").run().succeeds();
+    assert!(dry_run.stdout.contains("would load 5 rows") && paths_in(scene.path(".beekeep/log")) == log, "{dry_run}");
     assert_eq!(kept(&scene), Vec::from_iter(5..11));
     for _ in 0..2 {
         scene.command("rejects --replay --on-missing-time kafka").run().succeeds();
@@ -56,6 +58,16 @@ fn a_purge_deletes_only_what_is_old_enough() {
     scene.command("rejects --purge --older-than 0s").run().succeeds();
     assert!(kept(&scene).is_empty() && paths_in(scene.path(".beekeep/rejects")).is_empty());
     scene.assert_verifies();
+}
+
+#[test]
+fn a_purge_also_deletes_the_rejects_from_before_a_reset() {
+    let scene = with_rejects();
+    scene.command("reset").run().succeeds();
+    scene.topic.produce(events(10..12));
+    scene.load("--start 0:11").run().succeeds();
+    scene.command("rejects --purge --older-than 0s").run().succeeds();
+    assert!(paths_in(scene.path(".beekeep/rejects")).is_empty());
 }
 
 #[test]

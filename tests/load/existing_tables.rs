@@ -108,6 +108,7 @@ fn targets_that_cannot_be_written_correctly_are_refused_by_name() {
     let table = HiveTable::named(2, "acid");
     table.ask("create table $t (id int) clustered by (id) into 2 buckets stored as orc tblproperties ('transactional'='true')");
     scratch.run(&format!("load --file t.jsonl {}", table.flags())).exits(2).says("transactional");
+    let table = HiveTable::create(2, &scratch, "(id int) stored as parquet");
     table.ask("create view $t_view as select id from $t");
     scratch
         .run(&format!("load --file t.jsonl --table {}_view --metastore {}", table.name, metastore(2)))

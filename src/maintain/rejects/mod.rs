@@ -1,20 +1,23 @@
 //! The `rejects` command.
 
+mod replay;
 mod source;
 
 use std::io::{BufWriter, ErrorKind, Write};
 
+use replay::replay;
 use serde_json::json;
-use source::{RejectsSource, read_all};
+use source::read_all;
 
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Action, Discard, Ledger, Refusal, Scope};
-use crate::model::{Definition, Partitioning};
-use crate::pipeline::{Loader, TableLoad, counted, holding_claim};
+use crate::log::{Action, Discard, Ledger, Refusal};
+use crate::model::Millis;
+use crate::pipeline::counted;
 use crate::report::Report;
-use crate::table::{HeldClaim, Table};
+use crate::storage::FileInfo;
+use crate::table::Table;
 
 /// Writes the table's rejects to `out` as JSON Lines, and has no report. With `replay`, loads those that now fit
 /// instead, once; with `purge`, deletes those that are `older-than`.
@@ -67,6 +70,8 @@ fn purge(table: &mut Table, settings: &Settings) -> Result<Report> {
     if !dry_run {
         table.reconcile()?;
     }
+    // Listed first, so that the ledger has the commit of every file found.
+    let found = table.site.storage.list(&table.site.rejects_folder())?.unwrap_or_default();
     let ledger = table.ledger()?;
     let newest = table.site.ambient.now() - settings.task.older_than.unwrap_or_default().as_millis() as i64;
     let files: Vec<_> = ledger.rejects_files().into_iter().filter(|file| file.time <= newest).collect();
@@ -75,64 +80,17 @@ fn purge(table: &mut Table, settings: &Settings) -> Result<Report> {
         table.record(None, vec![Action::Purge(Discard { files, as_of: ledger.state.number })])?;
         table.finish()?;
     }
+    if !dry_run {
+        delete_forgotten(table, found, &ledger, newest)?;
+    }
     let (name, kept) = (&table.site.name, ledger.state.rejects.saturating_sub(purged));
     let verb = if dry_run { "would delete" } else { "deleted" };
     let text = format!("{name}: {verb} {}, leaving {kept}\n", counted(purged, "reject"));
     Ok(Report::about(name, text, json!({ "purged": purged, "kept": kept, "dry_run": dry_run })))
 }
 
-fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
-    let dry_run = settings.task.dry_run;
-    table.reconcile()?;
-    let known = table.definition()?;
-    if let Some(format) =
-        settings.shape.time_format.as_ref().filter(|it| known.partitioning.time_format.as_ref() != Some(it))
-    {
-        if dry_run {
-            return Err(
-                Error::usage("another --time-format changes the table's definition").next("drop it, or --dry-run")
-            );
-        }
-        let partitioning = Partitioning { time_format: Some(format.clone()), ..known.partitioning.clone() };
-        table.define(Definition { partitioning, ..known.clone() })?;
-    }
-    let mut loader = Loader::new(settings, control.clone(), &table.site);
-    if table.state().rejects > 0 {
-        let timeout = settings.batches.claim_timeout;
-        holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
-    }
-    let TableLoad { table: name, rows, rejected, .. } = &loader.report;
-    let verb = if dry_run { "would load" } else { "loaded" };
-    let text = format!("{name}: {verb} {} from rejects, leaving {rejected}\n", counted(*rows, "row"));
-    let mut fields = json!(loader.report);
-    fields["dry_run"] = dry_run.into();
-    Ok(Report::about(&table.site.name, text, fields))
-}
-
-fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
-    loop {
-        let (ledger, loaded) = (table.ledger()?, loader.report.rows);
-        match replay_once(table, &ledger, claim, loader) {
-            Err(_) if loader.report.rows == loaded && is_outdated(&ledger, table) => {}
-            outcome => return outcome,
-        }
-    }
-}
-
-fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
-    let files = ledger.rejects_files();
-    let mut batch = loader.stage(table, claim, &mut RejectsSource::new(table, files.clone()), None)?;
-    if !batch.source_ended {
-        return Err(Error::unavailable("the replay was stopped; nothing of it is committed"));
-    }
-    if batch.counts.rows == 0 || loader.settings.task.dry_run {
-        loader.report.add(batch.counts);
-        return Ok(());
-    }
-    if let Some(still_rejected) = &mut batch.contribution.rejects {
-        // A replay neither makes rejects younger than the youngest, nor lets one be purged early.
-        still_rejected.time = files.iter().map(|file| file.time).max().unwrap_or(still_rejected.time);
-    }
-    batch.contribution.replayed = Some(Discard { files, as_of: ledger.state.number });
-    Ok(loader.commit(table, claim, batch)??)
+/// Deletes old files of rejects that the log does not name, as a reset leaves them.
+fn delete_forgotten(table: &Table, found: Vec<FileInfo>, ledger: &Ledger, newest: Millis) -> Result<()> {
+    let mut forgotten = found.iter().filter(|file| file.modified <= newest && !ledger.rejects.contains_key(&file.name));
+    forgotten.try_for_each(|file| table.site.storage.delete(&table.site.rejects_folder().join(&file.name)))
 }

@@ -149,7 +149,7 @@ fn find_overlaps(survey: &Survey, findings: &mut Findings) {
     let mut loaded: Vec<(&TopicIdentity, Offsets)> = Vec::new();
     let mut twice: BTreeMap<&str, Offsets> = BTreeMap::new();
     for commit in survey.settled() {
-        let Consumed::Kafka { topic, offsets } = &commit.append.consumed else { continue };
+        let Consumed::Kafka { topic, offsets, .. } = &commit.append.consumed else { continue };
         let index = loaded.iter().position(|(known, _)| known.is_same(topic)).unwrap_or_else(|| {
             loaded.push((topic, Offsets::new()));
             loaded.len() - 1

@@ -93,7 +93,7 @@ fn compare_commits(
 ) {
     let (name, mut partly_gone) = (&topic.identity.name, 0);
     for commit in survey.settled().filter(|commit| !commit.given_back) {
-        let (Consumed::Kafka { topic: source, offsets }, Some(found)) =
+        let (Consumed::Kafka { topic: source, offsets, .. }, Some(found)) =
             (&commit.append.consumed, contents.get(&commit.number))
         else {
             continue;

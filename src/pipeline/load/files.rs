@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::{Next, Run, watermark};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::log::{Refusal, Scope};
-use crate::model::Location;
-use crate::pipeline::loader::holding_claim;
+use crate::log::{Progress, Refusal, Scope};
+use crate::model::{Location, Millis};
+use crate::pipeline::loader::{Ready, holding_claim};
 use crate::pipeline::origin::{Sampler, read_options};
 use crate::source::{FileInput, FileSource, Source};
 use crate::table::{HeldClaim, Table};
@@ -86,10 +86,8 @@ impl Run<'_> {
         loop {
             let mut batch = self.loader.stage(table, claim, source, Some(batches.flush_interval))?;
             latest = batch.event_times.values().map(|times| times.latest).max().max(latest);
-            // Files are seldom in order of time, so no period is complete before their end.
             let has_ended = batch.source_ended;
-            let is_whole = has_ended && self.records_left().is_none_or(|left| batch.counts.records() < left);
-            batch.contribution.progress = latest.filter(|_| is_whole).map(|time| watermark::of_files(time, batches));
+            batch.contribution.progress = self.progress_at_end(&batch, latest);
             if !self.commit(table, claim, batch)? {
                 return Ok(Some(Next::Again(Duration::ZERO)));
             }
@@ -103,6 +101,12 @@ impl Run<'_> {
         }
     }
 
+    /// Files are seldom in order of time, so no period is complete before their end.
+    fn progress_at_end(&self, batch: &Ready, latest: Option<Millis>) -> Option<Progress> {
+        let is_whole = batch.source_ended && self.records_left().is_none_or(|left| batch.counts.records() < left);
+        latest.filter(|_| is_whole).map(|time| watermark::of_files(time, &self.loader.settings.batches))
+    }
+
     /// A pipe cannot be read again, so all of it is committed or none.
     fn read_pipe(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Next> {
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: None });
@@ -111,7 +115,7 @@ impl Run<'_> {
             return self.stopped();
         }
         let latest = batch.event_times.values().map(|times| times.latest).max();
-        batch.contribution.progress = latest.map(|time| watermark::of_files(time, &self.loader.settings.batches));
+        batch.contribution.progress = self.progress_at_end(&batch, latest);
         if self.commit(table, claim, batch)? { Ok(Next::Done) } else { Err(Refusal::DefinitionChanged.into()) }
     }
 }

@@ -14,7 +14,7 @@ use super::report::{LoadReport, counted};
 use super::site::locate;
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::events::{Outage, Severity};
 use crate::log::Refusal;
 use crate::model::{Batch, Consumed};
@@ -105,7 +105,8 @@ impl Run<'_> {
 
     /// Pauses before another attempt, or gives `error` back if there is to be none.
     fn wait_out(&mut self, error: Error) -> Result<()> {
-        if !self.loader.settings.span.follow || !self.is_under_way || error.kind() != ErrorKind::Unavailable {
+        let is_outage = self.is_under_way && error.kind() == ErrorKind::Unavailable;
+        if !self.loader.settings.span.follow || !(is_outage || error.is_caused_by(Cause::UnfinishedFile)) {
             return Err(error);
         }
         self.outage.begin(Severity::Interruption, format!("{}; trying again until it works", error.message()));

@@ -24,6 +24,8 @@ pub struct Request {
     pub backfill: bool,
     pub allow_duplicates: bool,
     pub skip_expired: bool,
+    /// Whether the table holds others' files, so that no start may be guessed.
+    pub inherits: bool,
 }
 
 pub struct Plan {
@@ -32,6 +34,8 @@ pub struct Plan {
     /// To be logged before anything is read.
     pub seek: Option<Seek>,
     pub wanted: Offsets,
+    /// The time that `--start` gives, and its offsets.
+    pub start_time: Option<(Millis, Places)>,
     /// What the seek passes over.
     pub warnings: Vec<String>,
 }
@@ -47,11 +51,12 @@ impl Request {
             brokers: brokers.into(),
             starts: resolve(&start)?,
             start_time: if let Some(Bound::Time(time)) = start { Some(time) } else { None },
-            start_flag: span.start.as_ref().filter(|_| !span.backfill).map(|start| start.as_str().into()),
+            start_flag: start_flag(span),
             ends: resolve(&bound(&span.until)?)?,
             backfill: span.backfill,
             allow_duplicates: span.allow_duplicates,
             skip_expired: span.skip_expired,
+            inherits: false,
         })
     }
 
@@ -92,7 +97,9 @@ impl Request {
             wanted.insert(*id, Intervals::from(start..end).without(&position.loaded));
         }
         wanted.retain(|_, offsets| !offsets.is_empty());
-        Ok(Plan { as_of: known.cloned(), seek: (known != Some(&position)).then_some(seek), wanted, warnings })
+        let start_time = self.start_time.map(|time| (time, self.starts.clone()));
+        let seek = (known != Some(&position)).then_some(seek);
+        Ok(Plan { as_of: known.cloned(), seek, wanted, start_time, warnings })
     }
 
     /// The seek to where loading is asked to go on, and what it passes over.
@@ -130,6 +137,12 @@ impl Request {
                 (Some(_), _) => {}
                 // A source partition that was added since the last load has nothing that is too old for the table.
                 (None, _) if known.is_some() => drop(starts.insert(id, asked.filter(|_| !self.backfill).unwrap_or(0))),
+                (None, None) if self.inherits && extent.low < extent.high => {
+                    return Err(Error::usage(format!(
+                        "--start names no offset for partition {id} of topic `{name}`, whose records the table's files may hold"
+                    ))
+                    .next(format!("name every partition; {id}:{} is the earliest", extent.low)));
+                }
                 (None, _) => drop(starts.insert(id, asked.unwrap_or(extent.low))),
             }
         }
@@ -158,6 +171,12 @@ impl Request {
         };
         Ok((seek, warnings.into_iter().flatten().collect()))
     }
+}
+
+/// What the log remembers of a load's `--start`.
+pub fn start_flag(span: &Span) -> Option<String> {
+    let start = span.start.as_ref().filter(|_| !span.backfill)?;
+    Some(format!("{}{}", start.as_str(), if span.allow_duplicates { " --allow-duplicates" } else { "" }))
 }
 
 fn replaced(old: &TopicPosition, topic: &TopicState, seek: &str) -> Error {

@@ -1,15 +1,14 @@
 //! One attempt at loading a topic.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::plan::{Plan, Request};
+use super::plan::{Plan, Request, start_flag};
 use super::watermark::{self, Sighting};
 use super::{Next, Run};
-use crate::config::Place;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::kafka::{Connection, Topic};
-use crate::log::{Action, Refusal, Scope};
+use crate::log::{Action, Refusal, Scope, TopicPosition};
 use crate::model::{Consumed, Offsets, Zone};
 use crate::pipeline::loader::holding_claim;
 use crate::pipeline::origin::{open_topic, read_options, sample_topic};
@@ -18,11 +17,15 @@ use crate::table::{HeldClaim, Table};
 
 /// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
 const MIRROR_TRIES: u32 = 3;
+/// How often a long run looks for statistics that a paused one has put back.
+const MEND_INTERVAL: Duration = Duration::from_secs(60);
 
 struct Feed<'a> {
     connection: &'a Connection,
     name: &'a str,
     topic: Topic,
+    /// Whether the table holds others' files.
+    inherits: bool,
 }
 
 impl Run<'_> {
@@ -32,8 +35,8 @@ impl Run<'_> {
         // Any other run soon ends with an error of its own.
         let outage = if settings.span.follow { self.outage.clone() } else { connection.outage.clone() };
         let connection = &Connection { outage, ..connection.clone() };
-        let feed = Feed { connection, name, topic: open_topic(connection, name, &self.site.name)? };
-        let inherits = self.inherits(table)?;
+        let topic = open_topic(connection, name, &self.site.name)?;
+        let feed = Feed { connection, name, topic, inherits: self.inherits(table)? };
         let (sighting, plan) = self.plan(table, &feed)?;
         let is_defined = self.define(table, || {
             sample_topic(connection, &sighting.state.identity, &plan.wanted, settings, self.control)
@@ -50,7 +53,7 @@ impl Run<'_> {
             self.rest(table, &feed, &sighting)?;
             return Ok(self.idle());
         }
-        if inherits {
+        if feed.inherits {
             table.inherit()?;
         }
         // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
@@ -60,17 +63,17 @@ impl Run<'_> {
             // The claim's last owner may have read on meanwhile.
             table.finish()?;
             let is_current = plan.as_of.as_ref() == table.state().positions.topics.get(name);
-            let (sighting, plan) = if is_current { (sighting, plan) } else { self.plan(table, &feed)? };
-            if let Some(seek) = plan.seek.filter(|_| !is_beside) {
+            let (sighting, mut plan) = if is_current { (sighting, plan) } else { self.plan(table, &feed)? };
+            if let Some(seek) = plan.seek.take().filter(|_| !is_beside) {
                 table.record(Some(claim), vec![Action::Seek(seek)])?;
             }
             self.has_sought = true;
-            plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
+            plan.warnings.drain(..).for_each(|warning| self.control.events.warn(warning));
             if !is_defined {
                 self.mirror(table, &feed, true);
                 return Ok(self.idle());
             }
-            self.read_topic(table, claim, &feed, sighting, plan.wanted)
+            self.read_topic(table, claim, &feed, sighting, plan)
         })
     }
 
@@ -95,15 +98,17 @@ impl Run<'_> {
         let zone = table.state().definition.as_ref().map(|definition| definition.partitioning.zone);
         let zone = settings.shape.zone.or(zone).unwrap_or(Zone::UTC);
         let mut span = settings.span.clone();
-        let earlier = known.and_then(|known| known.start_flag.as_deref());
-        let was_applied = earlier.is_some() && earlier == span.start.as_ref().map(Place::as_str);
+        let was_applied = known.zip(start_flag(&span)).is_some_and(|(known, flag)| known.start_flags.contains(&flag));
         if self.has_sought && !span.backfill {
             span.start = None;
-        } else if was_applied && !span.backfill && !span.allow_duplicates {
-            self.site.events.notice("an earlier run had this --start, so this one goes on from where that stopped");
+        } else if was_applied {
+            self.site.events.notice(
+                "an earlier run had this --start, so this one goes on from what is loaded; `beekeep seek` would apply it again",
+            );
             span.start = None;
         }
         let mut request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
+        request.inherits = feed.inherits;
         if span.backfill {
             request.ends = self.backfill_ends.get_or_insert_with(|| request.ends_in(&sighting.state)).clone();
         }
@@ -117,27 +122,24 @@ impl Run<'_> {
         claim: &HeldClaim,
         feed: &Feed,
         mut sighting: Sighting,
-        mut wanted: Offsets,
+        plan: Plan,
     ) -> Result<Next> {
         let settings = self.loader.settings;
-        if settings.span.follow {
-            wanted = table.state().positions.topics.get(feed.name).map(|known| known.all_lacking()).unwrap_or_default();
-        }
-        let options = read_options(settings, &self.loader.control, self.records_left());
-        let mut source = KafkaSource::open(feed.connection, sighting.state.identity.clone(), wanted, &options)?;
+        let mut source = self.open_source(table, feed, &sighting, plan.wanted)?;
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
         self.got_under_way();
-        let mut mirror_failures = 0;
+        let (mut mirror_failures, mut mended) = (0, Instant::now());
         loop {
             let mut batch = match self.loader.stage(table, claim, &mut source, Some(settings.batches.flush_interval)) {
                 Err(error) if error.kind() == ErrorKind::Failed => return self.after_failed_read(table, feed, error),
                 batch => batch?,
             };
             let has_ended = batch.source_ended;
-            if !settings.span.backfill {
-                let consumed = &batch.contribution.consumed;
-                batch.contribution.progress = sighting.progress(table, consumed, &batch.event_times, &settings.batches);
-            }
+            let (times, batches) = (&batch.event_times, &settings.batches);
+            batch.contribution.progress = match settings.span.backfill {
+                true => Some(sighting.backfill_progress(table, plan.start_time.as_ref(), times, batches)),
+                false => sighting.progress(table, &batch.contribution.consumed, times, batches),
+            };
             if !self.commit(table, claim, batch)? {
                 return Ok(Next::Again(Duration::ZERO));
             }
@@ -161,7 +163,21 @@ impl Run<'_> {
                 }
                 self.note_caught_up(table, &sighting)?;
             }
+            if mended.elapsed() >= MEND_INTERVAL {
+                table.mend_recent_statistics()?;
+                mended = Instant::now();
+            }
         }
+    }
+
+    fn open_source(&self, table: &Table, feed: &Feed, sighting: &Sighting, planned: Offsets) -> Result<KafkaSource> {
+        let (settings, topic) = (self.loader.settings, &sighting.state);
+        let known = table.state().positions.topics.get(feed.name);
+        let wanted = known.filter(|_| settings.span.follow).map_or(planned, TopicPosition::all_lacking);
+        let mut loaded = known.map(TopicPosition::last_records).unwrap_or_default();
+        loaded.retain(|id, record| topic.extents.get(id).is_some_and(|extent| extent.low <= record.offset));
+        let options = read_options(settings, &self.loader.control, self.records_left());
+        KafkaSource::resume(feed.connection, topic.identity.clone(), wanted, &loaded, &options)
     }
 
     /// If the topic has changed under the read, a new plan says what is lost and how to go on, or goes on itself.

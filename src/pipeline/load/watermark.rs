@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::plan::Places;
 use crate::config::Batches;
 use crate::error::Result;
 use crate::kafka::{Topic, TopicState};
-use crate::log::{Action, Mark, Progress};
+use crate::log::{Mark, Progress};
 use crate::model::{Consumed, EventTimes, Millis, Period, SourcePartitionId};
 use crate::partition::period_at;
 use crate::table::Table;
@@ -50,15 +51,42 @@ impl Sighting {
             let is_caught_up = self.state.extents.get(&id).is_some_and(|extent| position.next_offset() >= extent.high);
             let times = times.get(&id);
             if let Some(reached) = times.map(|times| times.latest).max(is_caught_up.then_some(self.time)) {
-                marks.insert(id, Mark { first: times.map_or(reached, |times| times.first), reached });
+                let at_the_end = Mark { first: reached, first_offset: position.next_offset(), reached: None };
+                let mark = times.map_or(at_the_end, |times| first_mark(times, batches));
+                marks.insert(id, Mark { reached: Some(reached), ..mark });
             }
         }
         Some(Progress { topic: Some(name.clone()), marks, lateness_millis: batches.lateness.as_millis() as i64 })
     }
+
+    /// A backfill moves only the start of what is complete. `start` is its `--start`, if that is a time.
+    pub fn backfill_progress(
+        &self,
+        table: &Table,
+        start: Option<&(Millis, Places)>,
+        times: &BTreeMap<SourcePartitionId, EventTimes>,
+        batches: &Batches,
+    ) -> Progress {
+        let marks = match start {
+            Some((time, offsets)) => {
+                offsets.iter().map(|(&id, &at)| (id, Mark { first: *time, first_offset: at, reached: None })).collect()
+            }
+            None => times.iter().map(|(&id, times)| (id, first_mark(times, batches))).collect(),
+        };
+        // What counts as late is for the table's usual loads to say.
+        let lateness_millis = table.state().positions.lateness_millis;
+        Progress { topic: Some(self.state.identity.name.clone()), marks, lateness_millis }
+    }
+}
+
+/// The first record may itself be late, and those before it so much later.
+fn first_mark(times: &EventTimes, batches: &Batches) -> Mark {
+    let first = times.first.saturating_add(batches.lateness.as_millis() as i64);
+    Mark { first, first_offset: times.first_offset, reached: None }
 }
 
 pub fn of_files(latest: Millis, batches: &Batches) -> Progress {
-    let marks = [(0, Mark { first: latest, reached: latest })].into();
+    let marks = [(0, Mark { first: latest, first_offset: 0, reached: Some(latest) })].into();
     Progress { topic: None, marks, lateness_millis: batches.lateness.as_millis() as i64 }
 }
 
@@ -72,6 +100,5 @@ pub fn note(table: &mut Table, progress: Option<Progress>) -> Result<()> {
     if open_period(positions.complete()) == before {
         return Ok(());
     }
-    table.record(None, vec![Action::Progress(progress)])?;
-    table.finish()
+    table.note_progress(progress)
 }

@@ -12,12 +12,15 @@ use std::time::{Duration, Instant};
 use flate2::bufread::MultiGzDecoder;
 
 use super::listing::{Listed, is_gzip_name};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
+use crate::model::Location;
 use crate::source::IDLE_WAIT;
 use crate::storage::Storage;
 
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 32;
+/// Part of the stored format.
+const HEAD_BYTES: usize = 1 << 10;
 
 /// That of a pipe fails with `WouldBlock` when it has waited for a while, and can then be read on.
 pub type Content = Box<dyn Read + Send>;
@@ -41,6 +44,20 @@ pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Co
     Ok(unpacked(Box::new(Metered(raw, meter.clone())), file.is_gzip))
 }
 
+/// The hash of the first line of content that begins with `start`.
+pub fn head(start: &[u8]) -> u64 {
+    let start = &start[..start.len().min(HEAD_BYTES)];
+    xxhash_rust::xxh3::xxh3_64(&start[..memchr::memchr(b'\n', start).unwrap_or(start.len())])
+}
+
+/// None if there is no such file.
+pub fn head_of_file(location: &Location, is_gzip: bool, storage: &dyn Storage) -> Result<Option<u64>> {
+    let Some(raw) = storage.open(location)? else { return Ok(None) };
+    let mut start = Vec::new();
+    let read = unpacked(raw, is_gzip).take(HEAD_BYTES as u64).read_to_end(&mut start);
+    read.map(|_| Some(head(&start))).map_err(|error| unreadable(&location.to_string(), error))
+}
+
 /// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.
 pub fn of_pipe(path: Option<PathBuf>, meter: &Meter) -> io::Result<Content> {
     let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
@@ -57,7 +74,8 @@ pub fn unreadable(uri: &str, error: io::Error) -> Error {
     use io::ErrorKind::*;
     error.downcast().unwrap_or_else(|error| match error.kind() {
         UnexpectedEof => Error::failed(format!("{uri} is cut short: its gzip data has no end"))
-            .next("wait until the file is complete, or copy it again"),
+            .next("wait until the file is complete, or copy it again")
+            .caused_by(Cause::UnfinishedFile),
         InvalidInput | InvalidData => Error::failed(format!("{uri} is not valid gzip: {error}"))
             .next("copy the file again, or drop `.gz` from its name if it is not packed"),
         _ => Error::failed(format!("cannot read {uri}: {error}")).next("check the file and its permissions"),

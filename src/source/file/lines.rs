@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::content::{Content, unreadable};
+use super::content::{Content, head, unreadable};
 use super::shape::{self, BYTE_ORDER_MARK};
 use crate::error::{Error, Result};
 use crate::model::{Batch, FilePosition, Record};
@@ -21,6 +21,7 @@ pub struct Lines {
     carried: Vec<u8>,
     /// Of the bytes passed. An unfinished line is not among them, so that reading resumes at its start.
     hasher: Box<Xxh3>,
+    head: u64,
     offset: u64,
     line_feeds: u64,
     unfinished: u64,
@@ -29,7 +30,7 @@ pub struct Lines {
 impl Lines {
     pub fn new(uri: Arc<str>, content: Content) -> Self {
         let (carried, hasher) = (Vec::new(), Box::default());
-        Self { uri, content, is_drained: false, carried, hasher, offset: 0, line_feeds: 0, unfinished: 0 }
+        Self { uri, content, is_drained: false, carried, hasher, head: 0, offset: 0, line_feeds: 0, unfinished: 0 }
     }
 
     /// Passes the bytes up to `position`, copying them to `copy`, and says whether they are the ones read before.
@@ -56,7 +57,7 @@ impl Lines {
 
     pub fn position(&self) -> FilePosition {
         let (offset, hash, lines, unfinished) = (self.offset, self.hasher.digest(), self.line_feeds, self.unfinished);
-        FilePosition { offset, hash, lines, unfinished, inode: None, read_whole: None }
+        FilePosition { offset, hash, head: self.head, lines, unfinished, inode: None, read_whole: None }
     }
 
     /// Puts up to `most` lines into an empty batch. Returns false if a pipe had no whole line to give.
@@ -129,6 +130,9 @@ impl Lines {
     }
 
     fn pass(&mut self, bytes: &[u8]) {
+        if self.offset == 0 {
+            self.head = head(bytes);
+        }
         self.hasher.update(bytes);
         self.offset += bytes.len() as u64;
     }

@@ -13,6 +13,7 @@ use crate::storage::{FileInfo, Storage};
 
 /// A folder that holds this is a table. One met below a source is passed over, or a load would read its own output.
 const TABLE_MARK: &str = ".beekeep";
+pub const PIPE_SCHEME: &str = "stdin:";
 
 pub enum Input {
     File(Listed),
@@ -79,12 +80,12 @@ pub fn list(inputs: &[FileInput], storage: &dyn Storage) -> Result<Vec<Input>> {
     for input in inputs {
         match input {
             FileInput::StandardInput { source_id } => {
-                let uri = format!("stdin:{}", source_id.as_deref().unwrap_or_default());
+                let uri = format!("{PIPE_SCHEME}{}", source_id.as_deref().unwrap_or_default());
                 listing.add_pipe(None, uri, source_id.is_some());
             }
             FileInput::Path(location) if location.scheme() != "file" => listing.add_remote(location)?,
             FileInput::Path(location) if location.path() == "/dev/stdin" => {
-                listing.add_pipe(None, "stdin:".into(), false)
+                listing.add_pipe(None, PIPE_SCHEME.into(), false)
             }
             FileInput::Path(location) if input.is_pipe() => {
                 listing.add_pipe(Some(location.path().into()), location.to_string(), false);
@@ -126,7 +127,11 @@ impl Listing<'_> {
             let mut names = entries.collect::<io::Result<Vec<_>>>().map_err(unreadable)?;
             names.retain(|name| !is_hidden(name.as_encoded_bytes()) && !path.join(name).join(TABLE_MARK).exists());
             names.sort();
-            names.iter().try_for_each(|name| self.add_local(&path.join(name)))?;
+            for child in names.iter().map(|name| path.join(name)) {
+                // Files come and go in a folder that others write to.
+                self.add_local(&child)
+                    .or_else(|error| if child.try_exists().is_ok_and(|it| !it) { Ok(()) } else { Err(error) })?;
+            }
         } else if metadata.is_file() {
             let location = Location::local(&fs::canonicalize(path).map_err(unreadable)?).map_err(Error::usage)?;
             self.inputs.push(Input::File(Listed {

@@ -1,14 +1,13 @@
-//! Follows files through renames and packing, as in log rotation.
+//! Follows files through renames, packing and copying away, as in log rotation.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
 use super::content::{self, Meter};
 use super::lines::Lines;
-use super::listing::{Listed, is_gzip_name};
-use crate::error::Result;
+use super::listing::{Listed, PIPE_SCHEME, is_gzip_name};
+use crate::error::{Error, Result};
 use crate::model::FilePosition;
 use crate::storage::Storage;
 
@@ -21,26 +20,30 @@ pub fn follow<'a>(
     known: &Positions,
     storage: &dyn Storage,
 ) -> Result<Positions> {
-    let begun = || known.iter().filter(|(_, position)| position.offset + position.unfinished > 0);
-    let mut by_inode = HashMap::<u64, Vec<_>>::new();
-    for (uri, position) in begun() {
+    let begun = known.iter().filter(|(_, position)| position.offset + position.unfinished > 0);
+    let (mut by_inode, mut by_head) = (HashMap::<u64, Vec<_>>::new(), HashMap::<u64, Vec<_>>::new());
+    for (uri, position) in begun {
         if let Some(inode) = position.inode {
             by_inode.entry(inode).or_default().push((uri, position));
         }
+        if position.offset > 0 && !uri.starts_with(PIPE_SCHEME) {
+            by_head.entry(position.head).or_default().push((uri, position));
+        }
     }
-    // Packing a file gives its content a new inode, so any plain file that has gone may be in a new `.gz`.
-    let has_gone =
-        |(uri, at): &(&String, &FilePosition)| at.inode.is_some() && !is_gzip_name(uri) && !is_still_linked(uri, at);
-    let gone = LazyCell::new(|| begun().filter(has_gone).collect::<Vec<_>>());
     let mut changed = Positions::new();
     for file in files {
         let uri = file.location.to_string();
-        let Some(inode) = file.inode.filter(|_| !known.get(&uri).is_some_and(|own| file.is_as_read(own))) else {
+        if known.is_empty() || known.get(&uri).is_some_and(|own| file.is_as_read(own)) {
             continue;
-        };
-        let mut candidates = by_inode.get(&inode).cloned().unwrap_or_default();
-        if file.is_gzip {
-            candidates.extend(gone.iter());
+        }
+        let mut candidates = file.inode.and_then(|inode| by_inode.get(&inode)).cloned().unwrap_or_default();
+        // HDFS has no inodes, and packing or copying a file gives its content a new one.
+        let head = content::head_of_file(&file.location, file.is_gzip, storage)?;
+        for &(name, position) in head.and_then(|head| by_head.get(&head)).into_iter().flatten() {
+            let is_packed_copy = uri.strip_prefix(name.as_str()).is_some_and(|end| end.eq_ignore_ascii_case(".gz"));
+            if *name == uri || is_packed_copy || has_left(name, position, storage)? {
+                candidates.push((name, position));
+            }
         }
         if candidates.iter().all(|(name, _)| **name == uri) {
             continue;
@@ -57,7 +60,7 @@ pub fn follow<'a>(
         }
         if let Some((old_uri, position)) = longest.filter(|(name, _)| **name != uri) {
             changed.insert(uri, position.clone());
-            if !is_still_linked(old_uri, position) {
+            if has_left(old_uri, position, storage)? {
                 changed.entry(old_uri.clone()).or_default();
             }
         }
@@ -65,7 +68,12 @@ pub fn follow<'a>(
     Ok(changed)
 }
 
-/// A hard link gives a file a new name without freeing the old one.
-fn is_still_linked(uri: &str, position: &FilePosition) -> bool {
-    uri.strip_prefix("file:").and_then(|path| fs::metadata(path).ok()).map(|found| found.ino()) == position.inode
+/// Whether what was read under `uri` is no longer there. A hard link or a copy leaves it in place.
+fn has_left(uri: &str, position: &FilePosition, storage: &dyn Storage) -> Result<bool> {
+    let inode = uri.strip_prefix("file:").and_then(|path| fs::metadata(path).ok()).map(|found| found.ino());
+    if inode != position.inode || position.offset == 0 {
+        return Ok(inode != position.inode);
+    }
+    let location = uri.parse().map_err(Error::failed)?;
+    Ok(content::head_of_file(&location, is_gzip_name(uri), storage)? != Some(position.head))
 }

@@ -3,7 +3,7 @@
 use std::mem;
 use std::ops::Range;
 
-use crate::model::Intervals;
+use crate::model::{Intervals, Landmark};
 
 /// Kafka sends a source partition in order, so each offset that it names settles all those before it.
 #[derive(Debug, Default)]
@@ -13,13 +13,15 @@ pub struct Cursor {
     /// Where the settled part of the lowest interval begins, so that a record costs no insertion.
     settled_from: i64,
     settled: Intervals,
+    /// The last record handed out, by this read or the one before.
+    pub last_record: Option<Landmark>,
 }
 
 impl Cursor {
-    pub fn new(wanted: &Intervals) -> Self {
+    pub fn new(wanted: &Intervals, last_record: Option<Landmark>) -> Self {
         let mut ahead: Vec<_> = wanted.iter().collect();
         ahead.reverse();
-        Self { ahead, settled_from: wanted.first().unwrap_or(0), settled: Intervals::default() }
+        Self { ahead, settled_from: wanted.first().unwrap_or(0), settled: Intervals::default(), last_record }
     }
 
     /// The lowest offset still wanted.

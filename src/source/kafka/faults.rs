@@ -48,6 +48,17 @@ pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, code: Code, c
     }
 }
 
+pub fn refilled(topic: &str, id: SourcePartitionId, offset: i64) -> Error {
+    Error::failed(format!(
+        "topic `{topic}` was truncated and has grown again: partition {id} has another record at offset {offset} than \
+         the one that was loaded; the table keeps the rows that Kafka lost, but would miss the records in their place"
+    ))
+    .next(format!(
+        "the broker's log says to which offset it truncated; go on from there with \
+         `beekeep seek --start {id}:OFFSET --allow-duplicates`"
+    ))
+}
+
 /// Names the offsets that Kafka deleted before they were read, if there are any.
 pub fn overtaken(topic: &Topic, reading: &Reading) -> Option<Error> {
     let extents = topic.describe().ok()?.extents;

@@ -18,7 +18,7 @@ use reading::{Reading, Steer};
 use super::{BATCH_BYTES, BATCH_RECORDS, IDLE_WAIT, Read, ReadOptions, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::{Connection, Fetcher, PATIENCE, Topic};
-use crate::model::{Batch, Consumed, Intervals, Offsets, TopicIdentity};
+use crate::model::{Batch, Consumed, Intervals, Landmarks, Offsets, TopicIdentity};
 
 /// The most messages to take from librdkafka in one call.
 const MESSAGES_A_CALL: usize = 1024;
@@ -50,10 +50,16 @@ struct Clients {
 
 impl KafkaSource {
     /// Reads exactly `wanted`. An interval that ends at `i64::MAX` is followed for ever.
-    pub fn open(
+    pub fn open(connection: &Connection, topic: TopicIdentity, wanted: Offsets, options: &ReadOptions) -> Result<Self> {
+        Self::resume(connection, topic, wanted, &Landmarks::new(), options)
+    }
+
+    /// Like [`Self::open`], and fails if another record has taken the place of one in `loaded` just before `wanted`.
+    pub fn resume(
         connection: &Connection,
         topic: TopicIdentity,
         mut wanted: Offsets,
+        loaded: &Landmarks,
         options: &ReadOptions,
     ) -> Result<Self> {
         wanted.retain(|_, intervals| !intervals.is_empty());
@@ -62,7 +68,7 @@ impl KafkaSource {
             clients: None,
             name: topic.name.as_str().into(),
             total: (!is_following).then(|| wanted.values().map(Intervals::count).fold(0, u64::saturating_add)),
-            reading: Reading::new(topic, &wanted, options),
+            reading: Reading::new(topic, &wanted, loaded, options),
             fate: Fate::Same,
             silent_for: Duration::ZERO,
             unreachable_for: Duration::ZERO,
@@ -82,7 +88,7 @@ impl KafkaSource {
         let brokers: BTreeSet<_> = wanted.keys().filter_map(|id| leaders.get(id)).collect();
         let settings = tuning::settings(options, brokers.len(), self.total.is_none());
         let mut fetcher = Fetcher::new(connection, name, &settings)?;
-        for (id, first) in self.reading.next_wanted() {
+        for (id, first) in self.reading.first_to_fetch() {
             // To librdkafka a negative offset means one of the two ends.
             if first < 0 || !leaders.contains_key(&id) {
                 return Err(Error::usage(format!("topic `{name}` has no offset {first} in partition {id}"))
@@ -203,7 +209,7 @@ impl Source for KafkaSource {
         {
             return Err(self.error.insert(error).clone());
         }
-        Ok(Consumed::Kafka { topic: self.reading.identity.clone(), offsets })
+        Ok(Consumed::Kafka { topic: self.reading.identity.clone(), offsets, last_records: self.reading.last_records() })
     }
 
     fn total(&self) -> Option<u64> {

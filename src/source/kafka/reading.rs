@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::cursor::Cursor;
-use super::faults::unreadable;
+use super::faults::{refilled, unreadable};
 use crate::error::Result;
 use crate::kafka::Message;
-use crate::model::{Batch, Envelope, Offsets, Record, SourcePartitionId, TopicIdentity};
+use crate::model::{
+    Batch, Envelope, Intervals, Landmark, Landmarks, Millis, Offsets, Record, SourcePartitionId, TopicIdentity,
+};
 use crate::source::{BATCH_BYTES, ReadOptions, too_long};
 
 /// A shorter run of unwanted offsets is cheaper to read through, since a seek drops what was fetched ahead.
@@ -34,10 +36,16 @@ pub enum Steer {
 
 impl Reading {
     /// No interval set of `wanted` is empty.
-    pub fn new(identity: TopicIdentity, wanted: &Offsets, options: &ReadOptions) -> Self {
+    pub fn new(identity: TopicIdentity, wanted: &Offsets, loaded: &Landmarks, options: &ReadOptions) -> Self {
+        let cursor = |id, wanted: &Intervals| {
+            let is_just_before = |record: &Landmark| {
+                wanted.first().is_some_and(|first| (1..=SEEK_OVER).contains(&(first - record.offset)))
+            };
+            Cursor::new(wanted, loaded.get(&id).copied().filter(is_just_before))
+        };
         Self {
             identity,
-            cursors: wanted.iter().map(|(&id, intervals)| (id, Cursor::new(intervals))).collect(),
+            cursors: wanted.iter().map(|(&id, intervals)| (id, cursor(id, intervals))).collect(),
             unfinished: wanted.len(),
             records_left: options.limit.unwrap_or(u64::MAX),
             record_bytes: options.record_bytes,
@@ -49,6 +57,16 @@ impl Reading {
     /// The lowest offset still wanted of each unfinished source partition.
     pub fn next_wanted(&self) -> impl Iterator<Item = (SourcePartitionId, i64)> {
         self.cursors.iter().filter_map(|(&id, cursor)| Some((id, cursor.next_wanted()?)))
+    }
+
+    /// Where to begin each source partition.
+    pub fn first_to_fetch(&self) -> impl Iterator<Item = (SourcePartitionId, i64)> {
+        let first = |cursor: &Cursor| cursor.last_record.map(|record| record.offset).or(cursor.next_wanted());
+        self.cursors.iter().filter_map(move |(&id, cursor)| Some((id, first(cursor)?)))
+    }
+
+    pub fn last_records(&self) -> Landmarks {
+        self.cursors.iter().filter_map(|(&id, cursor)| Some((id, cursor.last_record?))).collect()
     }
 
     pub fn take_settled(&mut self) -> Offsets {
@@ -80,9 +98,15 @@ impl Reading {
                 let record = format!("the record in topic `{name}`, partition {id}, offset {offset}");
                 return Err(too_long(&record, self.record_bytes));
             }
-            copy(message, batch);
+            let timestamp = message.timestamp();
+            copy(message, timestamp, batch);
+            cursor.last_record = Some(Landmark { offset, timestamp });
             self.records_left -= 1;
             self.progress += cursor.advance_to(offset + 1);
+        } else if let Some(loaded) = cursor.last_record.filter(|it| code == Code::NoError && it.offset == offset)
+            && loaded.timestamp != message.timestamp()
+        {
+            return Err(refilled(name, id, offset));
         }
         Ok(match cursor.next_wanted() {
             None => {
@@ -95,7 +119,7 @@ impl Reading {
     }
 }
 
-fn copy(message: &Message<'_>, batch: &mut Batch) {
+fn copy(message: &Message<'_>, timestamp: Option<Millis>, batch: &mut Batch) {
     let Some(value) = message.value() else {
         batch.tombstones += 1;
         return;
@@ -108,5 +132,5 @@ fn copy(message: &Message<'_>, batch: &mut Batch) {
         batch.envelopes.push(Envelope { key, headers });
     }
     let (source_partition, offset) = (message.source_partition(), message.offset());
-    batch.records.push(Record { value, source_partition, offset, timestamp: message.timestamp() });
+    batch.records.push(Record { value, source_partition, offset, timestamp });
 }

@@ -128,9 +128,9 @@ impl Worker<'_> {
     fn load(&mut self, offsets: &[i64]) -> Result<()> {
         let mut read = Intervals::default();
         offsets.iter().for_each(|&offset| read.insert(offset..offset + 1));
-        let marks = [(0, Mark { first: 0, reached: offsets[0] })].into();
+        let marks = [(0, Mark { first: 0, first_offset: 0, reached: Some(offsets[0]) })].into();
         let batch = Contribution {
-            consumed: Consumed::Kafka { topic: topic(), offsets: [(0, read)].into() },
+            consumed: Consumed::Kafka { topic: topic(), offsets: [(0, read)].into(), last_records: [].into() },
             progress: Some(Progress { topic: Some("t".into()), marks, lateness_millis: 0 }),
             ..Contribution::default()
         };

@@ -24,10 +24,11 @@ impl Witness {
 
     /// The follower must say once what is away, say once that it is back, and go on.
     pub fn restart(&mut self, stack: &PrivateStack, server: &str) {
-        let truncation = (server == "kafka").then(|| Truncation::prepare(stack));
+        let truncations = [false, true].into_iter().filter(|_| server == "kafka");
+        let truncations: Vec<_> = truncations.map(|grows_back| Truncation::prepare(stack, grows_back)).collect();
         let seen = self.follower.stderr().len();
         stack.down(&[server]);
-        truncation.iter().for_each(Truncation::cut);
+        truncations.iter().for_each(Truncation::cut);
         eventually("a warning", || self.follower.stderr()[seen..].contains("warning"));
         // Time for several more tries.
         std::thread::sleep(Duration::from_secs(2));
@@ -43,7 +44,7 @@ impl Witness {
             _ => "metastore".into(),
         };
         assert!(matches!(lines[..], [away, back] if away.contains(&named) && back.contains("again, after")), "{log}");
-        truncation.into_iter().for_each(Truncation::check);
+        truncations.into_iter().for_each(Truncation::check);
     }
 
     pub fn finish(self) {
@@ -66,14 +67,16 @@ struct Truncation {
     scene: Scene,
     segment: PathBuf,
     length: u64,
+    /// Whether it has passed the table's position again by the next load.
+    grows_back: bool,
 }
 
 impl Truncation {
-    fn prepare(stack: &Stack) -> Self {
+    fn prepare(stack: &Stack, grows_back: bool) -> Self {
         let scene = Scene::of(Topic::create_on(stack, &unique_name("truncated"), 1, &[])).loaded(0..10);
         let segment = stack.folder().join(format!("kafka/data/{}-0/{:020}.log", scene.name(), 0));
         let length = segment.metadata().unwrap().len();
-        Self { scene: scene.loaded(10..20), segment, length }
+        Self { scene: scene.loaded(10..20), segment, length, grows_back }
     }
 
     fn cut(&self) {
@@ -81,6 +84,12 @@ impl Truncation {
     }
 
     fn check(self) {
+        if self.grows_back {
+            self.scene.topic.produce(events(20..35));
+            self.scene.load("").run().exits(1).says("another record at offset 19");
+            self.scene.command("seek --start 0:10 --allow-duplicates").run().succeeds();
+            return self.scene.loaded(35..36).assert_holds(0..36);
+        }
         let stopped = self.scene.load("").run().exits(1).says("was truncated").says("partition 0, offsets 10-19");
         advised(&stopped).run().succeeds();
         self.scene.loaded(20..35).assert_holds(0..35);

@@ -19,8 +19,12 @@ fn topic(extents: &[(i64, i64)]) -> TopicState {
 }
 
 fn known(start: i64, spans: &[(i64, i64)]) -> TopicPosition {
-    let mut known =
-        TopicPosition { identity: identity("first"), brokers: "b".into(), start_flag: None, partitions: [].into() };
+    let mut known = TopicPosition {
+        identity: identity("first"),
+        brokers: "b".into(),
+        start_flags: Vec::new(),
+        partitions: [].into(),
+    };
     let position = known.partitions.entry(0).or_default();
     position.start = start;
     spans.iter().for_each(|&(from, to)| position.loaded.insert(from..to));

@@ -101,6 +101,37 @@ fn a_loaded_file_that_is_packed_keeps_its_position() {
 }
 
 #[test]
+fn a_packed_copy_beside_its_original_is_not_loaded_again() {
+    let mut loads = Loads::new();
+    loads.write("log", "a\n");
+    loads.load(&[""]).unwrap();
+    loads.write("log.gz", gzip("a\n"));
+    assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+    fs::remove_file(loads.path("log")).unwrap();
+    assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+}
+
+#[test]
+fn rotation_by_copying_and_truncating_repeats_and_loses_nothing() {
+    let mut loads = Loads::new();
+    loads.write("log", "a\n");
+    loads.load(&[""]).unwrap();
+    loads.write("log.1", "a\nb\n");
+    loads.write("log", "c\nd\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:c", "2:d", "2:b"]);
+    loads.write("copy", "c\nd\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:c", "2:d"], "a copy whose original is still there is other data");
+}
+
+#[test]
+fn a_link_to_nothing_in_a_folder_is_passed_over() {
+    let mut loads = Loads::new();
+    loads.write("f", "a\n");
+    std::os::unix::fs::symlink(loads.path("gone"), loads.path("link")).unwrap();
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:a"]);
+}
+
+#[test]
 fn a_renamed_file_with_other_content_is_a_new_file() {
     let mut loads = Loads::new();
     loads.write("old", "a\n");
@@ -156,6 +187,8 @@ fn a_folder_on_hdfs_is_read_and_resumed() {
     hdfs.put(&folder.join("a"), b"a\nc\n").unwrap();
     assert_eq!(load(&folder.join("a")).unwrap(), ["2:c"]);
     assert_eq!(load(&folder).unwrap(), NOTHING);
+    hdfs.move_file(&folder.join("a"), &folder.join("renamed")).unwrap();
+    assert_eq!(load(&folder).unwrap(), NOTHING);
     assert_fails(load(&folder.join("absent")), Usage, &["no file or folder", "absent"]);
-    ["a", "sub/b.gz", "sub", "_SUCCESS", ""].iter().for_each(|name| hdfs.delete(&folder.join(name)).unwrap());
+    ["renamed", "sub/b.gz", "sub", "_SUCCESS", ""].iter().for_each(|name| hdfs.delete(&folder.join(name)).unwrap());
 }

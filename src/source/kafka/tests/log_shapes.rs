@@ -88,7 +88,7 @@ proptest! {
     ) {
         let mut intervals = Intervals::default();
         wanted.iter().for_each(|&offset| intervals.insert(offset..offset + 1));
-        let (mut cursor, mut reached, mut count, mut taken) = (Cursor::new(&intervals), 0, 0, Vec::new());
+        let (mut cursor, mut reached, mut count, mut taken) = (Cursor::new(&intervals, None), 0, 0, Vec::new());
         for (offset, is_cut) in steps {
             count += cursor.advance_to(offset);
             reached = offset.max(reached);

@@ -1,0 +1,79 @@
+//! Loads the rejects that now fit, once.
+
+use serde_json::json;
+
+use super::is_outdated;
+use super::source::RejectsSource;
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::log::{Discard, Ledger, Scope};
+use crate::model::{Definition, OnMissingTime};
+use crate::pipeline::{Loader, TableLoad, counted, holding_claim};
+use crate::report::Report;
+use crate::table::{Drift, HeldClaim, Table};
+
+pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
+    let dry_run = settings.task.dry_run;
+    let mut loader = Loader::new(settings, control.clone(), &table.site);
+    // A load may have rejected records for having no time, and 1970 could not be taken back.
+    loader.on_missing_time = settings.shape.on_missing_time.unwrap_or(OnMissingTime::Reject);
+    if dry_run {
+        let current = match table.drift()? {
+            Drift::Altered(definition) => definition,
+            _ => table.definition()?.clone(),
+        };
+        let mut source = RejectsSource::new(table, table.ledger()?.rejects_files());
+        loader.report.add(loader.rehearse(table, &with_time_format(current, settings), &mut source)?);
+    } else {
+        table.reconcile()?;
+        let wanted = with_time_format(table.definition()?.clone(), settings);
+        if wanted != *table.definition()? {
+            table.define(wanted)?;
+        }
+        if table.state().rejects > 0 {
+            let timeout = settings.batches.claim_timeout;
+            holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
+        }
+    }
+    let TableLoad { table: name, rows, rejected, .. } = &loader.report;
+    let verb = if dry_run { "would load" } else { "loaded" };
+    let text = format!("{name}: {verb} {} from rejects, leaving {rejected}\n", counted(*rows, "row"));
+    let mut fields = json!(loader.report);
+    fields["dry_run"] = dry_run.into();
+    Ok(Report::about(&table.site.name, text, fields))
+}
+
+fn with_time_format(mut definition: Definition, settings: &Settings) -> Definition {
+    let format = &mut definition.partitioning.time_format;
+    *format = settings.shape.time_format.clone().or(format.take());
+    definition
+}
+
+fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
+    loop {
+        let (ledger, loaded) = (table.ledger()?, loader.report.rows);
+        match replay_once(table, &ledger, claim, loader) {
+            Err(_) if loader.report.rows == loaded && is_outdated(&ledger, table) => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
+    let files = ledger.rejects_files();
+    let mut batch = loader.stage(table, claim, &mut RejectsSource::new(table, files.clone()), None)?;
+    if !batch.source_ended {
+        return Err(Error::unavailable("the replay was stopped; nothing of it is committed"));
+    }
+    if batch.counts.rows == 0 {
+        loader.report.add(batch.counts);
+        return Ok(());
+    }
+    if let Some(still_rejected) = &mut batch.contribution.rejects {
+        // A replay neither makes rejects younger than the youngest, nor lets one be purged early.
+        still_rejected.time = files.iter().map(|file| file.time).max().unwrap_or(still_rejected.time);
+    }
+    batch.contribution.replayed = Some(Discard { files, as_of: ledger.state.number });
+    Ok(loader.commit(table, claim, batch)??)
+}
