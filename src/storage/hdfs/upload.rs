@@ -3,8 +3,11 @@
 //! The client library keeps up to 13 MiB a file until the DataNodes confirm it, and only a sync tells when they have.
 //! So a chunk counts against one shared budget from the moment it is handed over until the next sync of its file.
 
+use std::future::poll_fn;
 use std::io::{self, Write};
+use std::pin::pin;
 use std::sync::LazyLock;
+use std::task::Poll;
 use std::time::Duration;
 
 use hdfs_native::HdfsError;
@@ -25,6 +28,10 @@ const BUDGET_BYTES: usize = 32 << 20;
 /// Divides the usual block sizes, so that each block is synced before the library closes it.
 const SYNC_EVERY_BYTES: usize = 8 << 20;
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
+
+/// The NameNode refuses to close a file until a DataNode has reported its last block, and the library then waits for
+/// half a second. At full speed it nearly always asks too soon.
+const CLOSING_PAUSE: Duration = Duration::from_millis(5);
 
 static BUDGET: Semaphore = Semaphore::const_new(BUDGET_BYTES);
 /// Asks all uploads to sync, and so to give back their share of the budget.
@@ -151,7 +158,7 @@ impl Transfer {
         if self.writing == Writing::New && written > 0 {
             self.sync().await?;
         }
-        let closed = in_time(&self.location, self.writer.close()).await?;
+        let closed = in_time(&self.location, with_pauses(self.writer.close())).await?;
         self.check(closed)
     }
 
@@ -165,6 +172,22 @@ impl Transfer {
             // Another caller has replaced the file.
             Err(error) if self.writing == Writing::Disposable && is_not_found(&error) => Ok(()),
             result => result.map(drop).map_err(failure("write", &self.location)),
+        }
+    }
+}
+
+/// Runs `work`, and holds it back for a moment each time that it could go on.
+async fn with_pauses<T>(work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    loop {
+        let mut was_polled = false;
+        let until_woken = poll_fn(|context| match std::mem::replace(&mut was_polled, true) {
+            false => work.as_mut().poll(context).map(Some),
+            true => Poll::Ready(None),
+        });
+        match until_woken.await {
+            Some(outcome) => return outcome,
+            None => tokio::time::sleep(CLOSING_PAUSE).await,
         }
     }
 }
