@@ -1,6 +1,6 @@
 //! Chooses columns for the top-level fields of sampled records.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::decoder::{reserved_names, time_reader};
 use super::fields::describe_collision;
@@ -21,6 +21,8 @@ pub struct Inference<'a> {
     taken: HashSet<String>,
     members: Members,
     records: u64,
+    /// How many new fields the last record had.
+    width: usize,
 }
 
 impl<'a> Inference<'a> {
@@ -34,7 +36,7 @@ impl<'a> Inference<'a> {
         let names = existing.iter().map(|column| column.name.clone());
         let taken = names.chain(reserved_names(partitioning, kafka_columns).into_keys()).collect();
         let times = time_reader(partitioning)?;
-        Ok(Self { partitioning, limits, times, taken, members: Members::default(), records: 0 })
+        Ok(Self { partitioning, limits, times, taken, members: Members::default(), records: 0, width: 0 })
     }
 
     /// Takes note of a record that a decoder has accepted, unless there is a reason to reject it: two of its new keys
@@ -42,38 +44,35 @@ impl<'a> Inference<'a> {
     pub fn observe(&mut self, record: &[u8]) -> Result<Option<String>> {
         let Ok(start) = Scanner::for_record(record, self.limits.depth) else { return Ok(None) };
         let limit = self.limits.columns.min(MAX_COLUMNS);
-        let new_name = |key: &str, written: &str| {
-            let name = (written != "null").then(|| valid_name(key))?;
-            (!self.taken.contains(&name) && !self.taken.contains(&key.to_lowercase())).then_some(name)
-        };
-
-        let (mut first_keys, mut collision) = (HashMap::new(), None);
-        let _already_checked = { start }.entries(|key, written, _| {
-            let key = key.text();
-            if first_keys.len() <= limit
-                && let Some(name) = new_name(&key, written)
-            {
-                let first = first_keys.entry(name).or_insert_with(|| key.clone());
-                if collision.is_none() && !same_but_for_case(first, &key) {
-                    collision = Some(describe_collision(&valid_name(&key), first, &key));
-                }
+        let is_taken = |name: &str| self.taken.contains(name);
+        let (mut fields, mut first_keys, mut collision) = (Vec::new(), HashMap::with_capacity(self.width), None);
+        let _already_checked = { start }.entries(|key, written, value| {
+            if written == "null" || first_keys.len() > limit {
+                return;
             }
+            let key = key.text();
+            let name = valid_name(&key);
+            // Someone else's table may have names that we would not have made.
+            if is_taken(&name) || (!name.eq_ignore_ascii_case(&key) && is_taken(&key.to_lowercase())) {
+                return;
+            }
+            let first = first_keys.entry(name.clone()).or_insert_with(|| key.clone());
+            if collision.is_none() && !same_but_for_case(first, &key) {
+                collision = Some(describe_collision(&name, first, &key));
+            }
+            fields.push((name, key, value));
         });
         if collision.is_some() {
             return Ok(collision);
         }
         check_count(first_keys.len(), limit)?;
 
-        self.records += 1;
+        (self.records, self.width) = (self.records + 1, first_keys.len());
         let time_path = Some(self.partitioning.time_field.as_str());
         let sighting = Sighting { record: self.records, nesting: 0, time_path, times: &self.times };
-        let _already_checked = { start }.entries(|key, written, mut value| {
-            let key = key.text();
-            if let Some(name) = new_name(&key, written) {
-                let shape = &mut self.members.entry(name, &key).shape;
-                let _already_checked = shape.observe(&mut value, sighting.below(Some(&key)));
-            }
-        });
+        for (name, key, mut value) in fields {
+            let _already_checked = self.members.entry(name, &key).shape.observe(&mut value, sighting.below(Some(&key)));
+        }
         check_count(self.members.list.len(), limit).map(|()| None)
     }
 

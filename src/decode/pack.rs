@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::fields::Fields;
 use super::ignored::IgnoredFields;
 use super::paths::Found;
-use super::scalar::{pack_integer, pack_scalar, pack_text, pack_timestamp};
+use super::scalar::{pack_integer, pack_scalar, pack_timestamp};
 use super::scanner::{Scanner, Syntax, compact, scalar_text};
 use super::strings::RawString;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
@@ -56,6 +56,7 @@ pub struct Node {
 enum Kind {
     String,
     Boolean,
+    Double,
     Integer(HiveType),
     Scalar(HiveType),
     /// The time field's timestamp column, which may be left NULL.
@@ -72,6 +73,7 @@ impl Node {
         let kind = match hive_type {
             HiveType::String => Kind::String,
             HiveType::Boolean => Kind::Boolean,
+            HiveType::Double => Kind::Double,
             HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::BigInt => {
                 Kind::Integer(hive_type.clone())
             }
@@ -90,7 +92,17 @@ impl Node {
     pub fn pack(&mut self, scanner: &mut Scanner, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, Fault> {
         let (first, start) = (scanner.peek(), scanner.at);
         let packed = match &self.kind {
-            Kind::String if first == b'"' => pack_text(scanner.string()?.text_in(&mut context.text), out),
+            Kind::String if first == b'"' => {
+                let text_start = out.len() + size_of::<u32>();
+                out.extend_from_slice(&0u32.to_le_bytes());
+                scanner.copy_string(out)?;
+                let length = u32::try_from(out.len() - text_start).ok().map(u32::to_le_bytes);
+                length.map(|length| out[text_start - length.len()..text_start].copy_from_slice(&length))
+            }
+            Kind::Double if let Some(value) = scanner.short_decimal() => {
+                out.extend_from_slice(&value.to_le_bytes());
+                Some(())
+            }
             Kind::Integer(hive_type) if let Some(value) = scanner.short_integer() => {
                 pack_integer(hive_type, value, out)
             }
@@ -143,6 +155,7 @@ impl Node {
         let hive_type = match &self.kind {
             Kind::String => &HiveType::String,
             Kind::Boolean => &HiveType::Boolean,
+            Kind::Double => &HiveType::Double,
             Kind::Integer(hive_type) | Kind::Scalar(hive_type) => hive_type,
             _ => return scanner.skip().map(|_| None),
         };

@@ -4,6 +4,9 @@ use super::scanner::{Scanner, scalar_text};
 use crate::model::{Zone, excerpt, parse_time};
 
 pub fn same_but_for_case(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() {
+        return one.eq_ignore_ascii_case(other);
+    }
     one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 

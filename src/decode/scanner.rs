@@ -1,6 +1,6 @@
 //! A strict JSON scanner. What it skips is checked as closely as what it reads.
 
-use super::strings::{RawString, plain_run_end, read_escape};
+use super::strings::{RawString, copy_plain_run, plain_run_end, read_escape};
 
 /// Why text is not JSON. The scanner's position says where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -185,6 +185,31 @@ impl<'a> Scanner<'a> {
         Ok(RawString { raw, has_escapes })
     }
 
+    /// Like [`Self::string`], and appends the text, without its escapes, to `out`.
+    #[inline(always)]
+    pub fn copy_string(&mut self, out: &mut Vec<u8>) -> Result<(), Syntax> {
+        self.at = copy_plain_run(self.text.as_bytes(), self.at + 1, out);
+        if self.byte() != b'"' {
+            self.copy_escapes(out)?;
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    fn copy_escapes(&mut self, out: &mut Vec<u8>) -> Result<(), Syntax> {
+        while self.byte() == b'\\' {
+            let ((character, length), mut encoded) = (read_escape(self.rest())?, [0; 4]);
+            let end = out.len() + character.encode_utf8(&mut encoded).len();
+            out.extend_from_slice(&encoded);
+            out.truncate(end);
+            self.at += length;
+            if self.byte() != b'\\' {
+                self.at = copy_plain_run(self.text.as_bytes(), self.at, out);
+            }
+        }
+        if self.byte() == b'"' { Ok(()) } else { Err(Syntax::ControlCharacter) }
+    }
+
     fn pass_escapes(&mut self) -> Result<(), Syntax> {
         while self.byte() == b'\\' {
             self.at = plain_run_end(self.text.as_bytes(), self.at + read_escape(self.rest())?.1);
@@ -197,17 +222,33 @@ impl<'a> Scanner<'a> {
     pub fn short_integer(&mut self) -> Option<i64> {
         let negative = self.byte() == b'-';
         let digits = &self.rest()[usize::from(negative)..];
-        let (mut size, mut length) = (0i64, 0);
-        while let Some(digit @ b'0'..=b'9') = digits.get(length) {
-            size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-            length += 1;
-        }
+        let (size, length) = add_digits(0, digits);
         let goes_on = matches!(digits.get(length), Some(b'.' | b'e' | b'E'));
         if goes_on || !(1..=18).contains(&length) || (digits[0] == b'0' && length > 1) {
             return None;
         }
         self.at += usize::from(negative) + length;
         Some(if negative { -size } else { size })
+    }
+
+    /// Reads a number of up to 15 digits with no exponent. Those digits and a power of ten are exact as doubles, so
+    /// their quotient is the nearest double. Before anything else it stays where it is.
+    #[inline(always)]
+    pub fn short_decimal(&mut self) -> Option<f64> {
+        const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+        let negative = self.byte() == b'-';
+        let text = &self.rest()[usize::from(negative)..];
+        let (size, whole) = add_digits(0, text);
+        let has_point = text.get(whole) == Some(&b'.');
+        let (size, fraction) = if has_point { add_digits(size, &text[whole + 1..]) } else { (size, 0) };
+        let length = whole + usize::from(has_point) + fraction;
+        let is_json = whole > 0 && (whole == 1 || text[0] != b'0') && has_point == (fraction > 0);
+        if !is_json || whole + fraction > POWERS.len() || matches!(text.get(length), Some(b'e' | b'E')) {
+            return None;
+        }
+        self.at += usize::from(negative) + length;
+        let value = size as f64 / POWERS[fraction];
+        Some(if negative { -value } else { value })
     }
 
     #[inline(always)]
@@ -289,6 +330,17 @@ impl<'a> Scanner<'a> {
         }
         Ok(())
     }
+}
+
+/// Appends the digits at the start of `text` to `size`, which may wrap, and says how many they are.
+#[inline(always)]
+fn add_digits(mut size: i64, text: &[u8]) -> (i64, usize) {
+    let mut length = 0;
+    while let Some(digit @ b'0'..=b'9') = text.get(length) {
+        size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+        length += 1;
+    }
+    (size, length)
 }
 
 /// The content of a string, or a number or boolean as written. None for an object or array.

@@ -1,6 +1,6 @@
 //! What has been seen at one place in sampled records, and the Hive type that holds it.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::paths::{same_but_for_case, step};
 use super::scanner::{Scanner, Syntax};

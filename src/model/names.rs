@@ -14,12 +14,17 @@ pub fn is_valid_name(name: &str) -> bool {
 /// Makes any text a name that Hive takes: lower case, with `_` for other ASCII and `uXXXX` for the rest, so that
 /// names in other scripts stay apart. Hive's JSON readers take `7` and `_col7` for positions, so those get a `c`.
 pub fn valid_name(text: &str) -> String {
-    let mut name = String::new();
-    for character in text.chars().flat_map(char::to_lowercase).take(MAX_NAME_LENGTH) {
-        match character {
-            'a'..='z' | '0'..='9' => name.push(character),
-            _ if character.is_ascii() => name.push('_'),
-            _ => name.push_str(&format!("u{:04x}", u32::from(character))),
+    let mut name = String::with_capacity(text.len().min(MAX_NAME_LENGTH));
+    let mut push = |lower: char| match lower {
+        'a'..='z' | '0'..='9' => name.push(lower),
+        _ if lower.is_ascii() => name.push('_'),
+        _ => name.push_str(&format!("u{:04x}", u32::from(lower))),
+    };
+    for character in text.chars().take(MAX_NAME_LENGTH) {
+        if character.is_ascii() {
+            push(character.to_ascii_lowercase())
+        } else {
+            character.to_lowercase().for_each(&mut push)
         }
     }
     if name.strip_prefix("_col").unwrap_or(&name).bytes().all(|byte| byte.is_ascii_digit()) {

@@ -94,3 +94,15 @@ proptest! {
         prop_assert_eq!(&rows[0], &rows[1]);
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn doubles_are_those_of_serde_json_to_the_bit(text in r"-?[0-9]{0,9}\.?[0-9]{0,9}([eE]-?[0-9]?)?") {
+        let expected = serde_json::from_str::<f64>(&text).ok().map(f64::to_bits);
+        let is_beyond_double = text.trim_start_matches('-').parse::<u64>().is_ok_and(|whole| whole > 1 << 53);
+        prop_assume!(!is_beyond_double);
+        prop_assert_eq!(value("double", &text).ok().and_then(|it| it.as_f64()).map(f64::to_bits), expected);
+    }
+}

@@ -125,10 +125,10 @@ impl Snappy {
 
     fn compress(&mut self, content: &[u8]) -> Result<usize> {
         self.buffer.resize(self.buffer.len().max(snap::raw::max_compress_len(content.len())), 0);
-        // Snappy is at its slowest on ids and hashes, where it finds many matches too short to save anything.
+        // Snappy is at its slowest on ids and hashes, where it finds many matches too short to save much.
         if content.len() >= 4 * SAMPLE {
             let sample = &content[content.len() / 2..][..SAMPLE];
-            if self.encoder.compress(sample, &mut self.buffer)? > SAMPLE / 20 * 19 {
+            if self.encoder.compress(sample, &mut self.buffer)? > SAMPLE / 8 * 7 {
                 return Ok(self.store(content));
             }
         }
