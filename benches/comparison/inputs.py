@@ -1,8 +1,8 @@
 """The files and topics to load, generated once and kept between runs."""
 
+import itertools
 import json
 import random
-import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +13,6 @@ from comparison.shapes import EARTHQUAKES, SHAPES, Shape, is_whole
 from comparison.tools import failure, kcat, output_of, progress
 
 TOPIC_PARTITIONS = 8
-# A shape's file is one generated block, repeated. The block is far larger than any compressor's window.
-BLOCK_BYTES = 25_000_000
 
 
 @dataclass(frozen=True)
@@ -61,12 +59,12 @@ class Inputs:
             progress(f"generating {path}")
             count.unlink(missing_ok=True)
             shape = SHAPES[name]
-            count.write_text(str(_write_repeated(self._lines(shape, events), path, events * shape.bytes_per_event)))
+            count.write_text(str(_write(self._lines(shape, events), path, events * shape.bytes_per_event)))
         return File(path, int(count.read_text()))
 
     def _lines(self, shape: Shape, events: int) -> Iterator[str]:
         if shape.line is None:
-            yield from EARTHQUAKES.read_text(encoding="utf-8").splitlines()
+            yield from itertools.cycle(EARTHQUAKES.read_text(encoding="utf-8").splitlines())
             return
         chance = random.Random(0)
         with self.events_file(events).path.open(encoding="utf-8") as file:
@@ -82,20 +80,13 @@ class Inputs:
         return sum(int(line.split()[-1]) for line in output_of([*client, "-Q", *queries]).splitlines())
 
 
-def _write_repeated(lines: Iterator[str], path: Path, size: int) -> int:
+def _write(lines: Iterator[str], path: Path, size: int) -> int:
     """Fill PATH to about SIZE bytes; return how many of its lines a loader should accept."""
-    block = path.with_suffix(".block")
     rows = 0
-    with block.open("wb") as file:
-        for line in lines:
-            file.write(f"{line}\n".encode())
-            rows += is_whole(line)
-            if file.tell() >= min(size, BLOCK_BYTES):
-                break
-    repeats = max(1, round(size / block.stat().st_size))
     with path.open("wb") as file:
-        for _ in range(repeats):
-            with block.open("rb") as source:
-                shutil.copyfileobj(source, file)
-    block.unlink()
-    return rows * repeats
+        for line in lines:
+            size -= file.write(f"{line}\n".encode())
+            rows += is_whole(line)
+            if size <= 0:
+                break
+    return rows
