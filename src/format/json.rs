@@ -43,24 +43,23 @@ impl LineEncoder {
         self.fields.len()
     }
 
-    pub fn encode<'a>(&mut self, runs: impl Iterator<Item = &'a [u8]>, chunk: &mut Chunk) -> Result<()> {
+    pub fn encode<'a>(&mut self, runs: impl Iterator<Item = &'a [u8]>, chunk: &mut Chunk) {
         for mut rows in runs.map(Cursor) {
             while !rows.0.is_empty() {
                 write_object(&self.fields, &mut rows, &mut self.members.text);
                 self.members.text.push(b'\n');
                 chunk.rows += 1;
                 if self.members.is_full() {
-                    self.end_member(chunk)?;
+                    self.end_member(chunk);
                 }
             }
         }
-        self.end_member(chunk)
+        self.end_member(chunk);
     }
 
-    fn end_member(&mut self, chunk: &mut Chunk) -> Result<()> {
+    fn end_member(&mut self, chunk: &mut Chunk) {
         chunk.raw_size += self.members.text.len() as u64;
-        chunk.bytes.extend_from_slice(self.members.compress()?);
-        Ok(())
+        self.members.compress(&mut chunk.bytes);
     }
 }
 

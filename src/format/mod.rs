@@ -61,7 +61,7 @@ impl Encoder {
             FileFormat::Json => {
                 let known = self.json.take().filter(|encoder| encoder.columns() == columns.len());
                 let encoder = self.json.insert(known.unwrap_or_else(|| json::LineEncoder::new(columns)));
-                encoder.encode(runs, &mut self.chunk)?;
+                encoder.encode(runs, &mut self.chunk);
             }
             FileFormat::Parquet => {
                 let encoder = match self.parquet.take().filter(|encoder| encoder.columns() == columns.len()) {

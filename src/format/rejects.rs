@@ -25,14 +25,20 @@ impl RejectsWriter {
         self.members.text.push(b'\n');
         self.records += 1;
         if self.members.is_full() {
-            self.sink.write(self.members.compress()?)?;
+            self.end_member()?;
         }
         Ok(())
     }
 
+    fn end_member(&mut self) -> Result<()> {
+        let mut member = Vec::new();
+        self.members.compress(&mut member);
+        self.sink.write(&member)
+    }
+
     /// Makes the content durable.
     pub fn finish(mut self, handle: String, time: Millis) -> Result<RejectsFile> {
-        self.sink.write(self.members.compress()?)?;
+        self.end_member()?;
         let (size, checksum) = (self.sink.size(), self.sink.checksum());
         self.sink.into_upload().finish()?;
         Ok(RejectsFile { handle, size, checksum, records: self.records, time })

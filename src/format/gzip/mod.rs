@@ -1,46 +1,52 @@
 //! Lines of text as gzip members, which can be joined in any order.
 
+mod deflate;
+mod huffman;
+mod matches;
+#[cfg(test)]
+mod tests;
+
 use std::io::{BufRead, BufReader, Read};
 
+use flate2::Crc;
 use flate2::bufread::MultiGzDecoder;
-use libdeflater::{CompressionLvl, Compressor};
 
+use self::deflate::Deflater;
 use super::read_failure;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const MEMBER_SIZE: usize = 1 << 20;
 const READ_SIZE: usize = 256 << 10;
-const LEVEL: i32 = 1;
+/// Deflate, with no name or time, from an unknown system.
+const HEADER: [u8; 10] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF];
 
 pub struct Members {
     /// Whole lines that wait to be compressed.
     pub text: Vec<u8>,
-    member: Vec<u8>,
-    compressor: Compressor,
+    deflater: Deflater,
 }
 
 impl Members {
     pub fn new() -> Self {
-        let compressor = Compressor::new(CompressionLvl::new(LEVEL).unwrap_or_default());
-        Self { text: Vec::new(), member: Vec::new(), compressor }
+        Self { text: Vec::new(), deflater: Deflater::new() }
     }
 
     pub fn is_full(&self) -> bool {
         self.text.len() >= MEMBER_SIZE
     }
 
-    /// Takes the text, as one member. No text gives no bytes.
-    pub fn compress(&mut self) -> Result<&[u8]> {
+    /// Takes the text, and appends it to `out` as one member. No text gives no bytes.
+    pub fn compress(&mut self, out: &mut Vec<u8>) {
         if self.text.is_empty() {
-            return Ok(&[]);
+            return;
         }
-        let bound = self.compressor.gzip_compress_bound(self.text.len());
-        self.member.resize(bound, 0);
-        self.member.shrink_to(4 * MEMBER_SIZE);
-        let length = self.compressor.gzip_compress(&self.text, &mut self.member);
+        let mut crc = Crc::new();
+        crc.update(&self.text);
+        out.extend_from_slice(&HEADER);
+        self.deflater.compress(&self.text, out);
+        out.extend([crc.sum(), self.text.len() as u32].into_iter().flat_map(u32::to_le_bytes));
         self.text.clear();
         self.text.shrink_to(4 * MEMBER_SIZE);
-        Ok(&self.member[..length.map_err(|error| Error::failed(format!("cannot compress with gzip: {error}")))?])
     }
 }
 
