@@ -1,0 +1,66 @@
+//! Tables that earlier releases stored open whole.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde_json::json;
+use support::{Stack, Topic, beekeep, hive, metastore, unique_name};
+
+/// With old modification times, by which `verify` knows the files from before a reset.
+fn copy(from: &Path, to: &Path) {
+    if from.is_dir() {
+        fs::create_dir(to).unwrap();
+        fs::read_dir(from).unwrap().flatten().for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())));
+    } else {
+        fs::copy(from, to).unwrap();
+        fs::File::open(to).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+}
+
+fn events(ids: impl IntoIterator<Item = u32>) -> String {
+    let event =
+        |id| format!(r#"{{"id":{id},"EventDate":"2014-01-12T12:00:00.5Z","price":1.25,"tags":{{"a":[{id}]}}}}"#);
+    ids.into_iter().map(|id| event(id) + "\n").collect()
+}
+
+#[test]
+fn format_1_is_read_and_written_on() {
+    let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_1"));
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    let topic = Topic::create_on(Stack::shared(), "format_1", 1, &[]);
+    let command = |words: &str| {
+        let command = beekeep(words.split(' ')).flag("--table", &name).flag("--warehouse", warehouse.path());
+        command.flag("--metastore", metastore(4)).flag("--brokers", &topic.brokers).current_dir(warehouse.path())
+    };
+    copy(&fixture, &warehouse.path().join(&name));
+    let status = command("status --json").run().succeeds().report();
+    let table = &status["tables"][0];
+    assert_eq!(json!([table["rows"], table["rejects"], table["unfinished_commits"]]), json!([13, 1, 1]));
+    assert_eq!(table["topics"][0]["partitions"][0]["loaded"], json!([[2, 9], [10, 15]]));
+
+    fs::remove_dir_all(warehouse.path().join(&name).join(".beekeep/checkpoints")).unwrap();
+    assert_eq!(command("status --json").run().succeeds().report(), status, "the history gives the same state");
+    copy(&fixture.join(".beekeep/checkpoints"), &warehouse.path().join(&name).join(".beekeep/checkpoints"));
+    let history = warehouse.path().join(&name).join(".beekeep/history");
+    fs::rename(&history, warehouse.path().join("history")).unwrap();
+    assert_eq!(command("status --json").run().succeeds().report(), status, "the checkpoint alone gives it too");
+    fs::rename(warehouse.path().join("history"), &history).unwrap();
+
+    let rejects = command("rejects").run().succeeds().json_lines();
+    assert_eq!(json!([rejects[0]["offset"], rejects[0]["value"]]), json!([10, {"base64": "bm90IP8gSlNPTg=="}]));
+    command("repair").run().succeeds();
+    command("load --topic format_1").run().exits(1).says("from 0:15 on");
+    fs::write(warehouse.path().join("moved.jsonl"), events([8, 9, 15])).unwrap();
+    command("load --file moved.jsonl").run().succeeds();
+    command("load --file - --source-id nightly").stdin(events([10, 16])).run().succeeds();
+    command("verify --deep").run().succeeds();
+
+    let ids = hive(4).query(&format!("select id from {name} where price = 1.25 or id = 7 order by id")).concat();
+    assert_eq!(ids, Vec::from_iter((0..=16).map(|id| id.to_string())));
+    assert_eq!(hive(4).parameters(&format!("{name} partition (partitiondate='2014-01-10')"))["numRows"], "6");
+    hive(4).query(&format!("drop table {name}"));
+}
