@@ -18,10 +18,10 @@ pub enum ErrorKind {
 }
 
 /// The failures that some caller can get past.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     DamagedLog,
-    UnfinishedFile,
+    UnfinishedFile { uri: String },
 }
 
 /// A failure, with the step that gets past it.
@@ -56,8 +56,8 @@ impl Error {
         Self { cause: Some(cause), ..self }
     }
 
-    pub(crate) fn is_caused_by(&self, cause: Cause) -> bool {
-        self.cause == Some(cause)
+    pub(crate) fn known_cause(&self) -> Option<&Cause> {
+        self.cause.as_ref()
     }
 
     /// Adds a fact to the cause.

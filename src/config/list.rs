@@ -105,7 +105,7 @@ const ALL: &[Setting] = &[
     SHAPE.switch("evolve", "Add new fields as columns; the default where beekeep inferred the table").only(&["load", "rejects"]),
     SHAPE.switch("kafka-columns", "Add each record's topic, partition, offset, timestamp, key and headers as columns"),
     SHAPE.option("time-field", "PATH", "Dotted path of the event time, or kafka:timestamp; EventDate for a new table"),
-    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; by default ISO 8601 or an epoch").only(&["load", "ddl", "rejects"]),
+    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "ddl", "rejects"]),
     SHAPE.option("timezone", "ZONE", "Partition by the date in this zone, or as-written; UTC for a new table"),
     SHAPE.option("partition-by", "KEY=EXPR,...", "EXPR is date, hour, time(STRFTIME) or field(PATH); or none; partitiondate=date for a new table"),
     SHAPE.option("on-missing-time", "CHOICE", "For a record with no readable time: epoch (1970-01-01), kafka, now or reject; epoch for a load, reject for a replay").only(&["load", "rejects"]),

@@ -81,7 +81,7 @@ pub enum Refusal {
     Claimed,
     #[error("another run has meanwhile loaded {0}")]
     Overlap(String),
-    #[error("another run has meanwhile changed the table's definition")]
+    #[error("the table's definition has meanwhile changed")]
     DefinitionChanged,
     #[error("the table has meanwhile been pointed at another topic of the same name")]
     TopicChanged,

@@ -20,7 +20,7 @@ pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
     let dry_run = settings.task.dry_run;
     match Table::open(site.clone()) {
         Ok(table) => settle(table, dry_run)?,
-        Err(error) if error.is_caused_by(Cause::DamagedLog) => {}
+        Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => {}
         Err(error) => return Err(error),
     }
     if !dry_run {

@@ -65,6 +65,12 @@ struct Staging<'a> {
     folder: &'a Location,
 }
 
+impl<'a> Staging<'a> {
+    fn of(table: &'a Table, claim: &'a HeldClaim) -> Self {
+        Self { storage: table.site.storage.as_ref(), folder: &claim.staging }
+    }
+}
+
 pub struct Loader<'a> {
     pub settings: &'a Settings,
     pub control: Control,
@@ -91,8 +97,18 @@ impl<'a> Loader<'a> {
         source: &mut dyn Source,
         flush_interval: Option<Duration>,
     ) -> Result<Ready> {
-        let staging = Staging { storage: table.site.storage.as_ref(), folder: &claim.staging };
-        self.stage_in(staging, table, table.definition()?, source, flush_interval)
+        self.stage_in(Staging::of(table, claim), table, table.definition()?, source, flush_interval)
+    }
+
+    /// Reads to the source's end, under a `definition` that has the table's columns.
+    pub fn stage_as(
+        &self,
+        table: &Table,
+        claim: &HeldClaim,
+        definition: &Definition,
+        source: &mut dyn Source,
+    ) -> Result<Ready> {
+        self.stage_in(Staging::of(table, claim), table, definition, source, None)
     }
 
     /// Counts what `source` would give under `definition`, and leaves the table untouched.

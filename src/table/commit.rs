@@ -30,7 +30,9 @@ pub struct Contribution {
 impl Table {
     /// The files stay staged until [`Table::finish`].
     pub fn commit(&mut self, claim: &HeldClaim, batch: Contribution) -> Result<Result<u64, Refusal>> {
-        if let Drift::Altered(_) = self.drift()? {
+        if let Drift::Altered(altered) = self.drift()?
+            && !reads_alike(self.definition()?, &batch.new_columns, &altered)
+        {
             return Ok(Err(Refusal::DefinitionChanged));
         }
         let touched: BTreeSet<_> = batch.files.iter().map(|file| file.partition.clone()).collect();
@@ -118,4 +120,12 @@ impl Table {
         }
         Ok(baselines)
     }
+}
+
+/// Whether files that have the columns of `known`, and then `new_columns`, are right for `altered` too.
+fn reads_alike(known: &Definition, new_columns: &[Column], altered: &Definition) -> bool {
+    let is_retyped = |new: &Column| altered.columns.iter().any(|column| column.name == new.name && column != new);
+    (known.format, &known.partitioning) == (altered.format, &altered.partitioning)
+        && altered.columns.starts_with(&known.columns)
+        && !new_columns.iter().any(is_retyped)
 }

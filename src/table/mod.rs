@@ -129,7 +129,11 @@ impl Table {
     }
 
     pub fn definition(&self) -> Result<&Definition> {
-        self.state().definition.as_ref().ok_or_else(|| self.site.never_loaded())
+        self.state().definition.as_ref().ok_or_else(|| match self.state().reset_at {
+            0 => self.site.never_loaded(),
+            _ => Error::usage(format!("{} was reset, and has not been loaded since", self.site.name))
+                .next("load it, with --start"),
+        })
     }
 
     pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders<'_>> {

@@ -80,6 +80,15 @@ fn a_backfill_completes_the_days_after_the_oldest_record_that_kafka_has() {
 }
 
 #[test]
+fn a_start_before_the_oldest_record_completes_no_day_that_kafka_has_cut() {
+    let scene = with_old_days();
+    scene.load("--start 2014-01-01").run().succeeds();
+    for (day, is_complete) in [(10, false), (11, false), (12, true)] {
+        assert_complete(&scene, &format!("partitiondate=2014-01-{day}"), is_complete);
+    }
+}
+
+#[test]
 fn a_late_first_record_does_not_complete_the_day_after_it() {
     let scene = Scene::new(1);
     let times = ["2014-01-10T00:20:00Z", "2014-01-09T23:50:00Z", "2014-01-10T12:00:00Z"];

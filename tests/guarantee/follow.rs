@@ -99,15 +99,18 @@ fn a_followed_folder_gives_its_new_and_grown_files_once() {
 }
 
 #[test]
-fn a_follower_waits_for_a_gzip_file_that_is_still_being_written() {
+fn a_follower_loads_around_a_gzip_file_until_it_is_whole() {
     let scene = Scene::new(1);
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     packer.write_all(br#"{"id":0,"EventDate":"2014-01-10"}"#).unwrap();
-    let (packed, file) = (packer.finish().unwrap(), scene.folder.path().join("a.jsonl.gz"));
+    let inbox = tempfile::tempdir().unwrap();
+    let (packed, file) = (packer.finish().unwrap(), inbox.path().join("a.jsonl.gz"));
+    std::fs::write(inbox.path().join("b.jsonl"), r#"{"id":1,"EventDate":"2014-01-10"}"#).unwrap();
+    std::fs::write(inbox.path().join("empty.gz"), "").unwrap();
     std::fs::write(&file, &packed[..packed.len() - 4]).unwrap();
-    let mut follower = scene.command("load --follow --flush-interval 200ms").flag("--file", &file).spawn();
-    crate::scene::await_line(&mut follower, "is cut short");
+    let mut follower = scene.command("load --follow --flush-interval 200ms").flag("--file", inbox.path()).spawn();
+    scene.await_rows(&mut follower, 1..2);
     std::fs::write(&file, &packed).unwrap();
-    scene.await_rows(&mut follower, 0..1);
+    scene.await_rows(&mut follower, 0..2);
     terminate(follower);
 }

@@ -34,7 +34,9 @@ fn a_start_in_a_schedule_is_not_applied_again_after_another_one() {
     }
     scene.topic.produce(events(10..12));
     scene.load("--start latest").run().succeeds();
-    scene.assert_holds(8..12);
+    scene.topic.produce(events(12..14));
+    scene.load("--start latest --allow-duplicates").run().succeeds();
+    scene.assert_holds(8..14);
 }
 
 #[test]
@@ -124,6 +126,18 @@ fn after_a_reset_the_files_stay_and_a_load_needs_a_start() {
     scene.load("--start 0:8").run().succeeds();
     scene.assert_holds(0..10);
     scene.assert_verifies();
+}
+
+#[test]
+fn after_a_reset_a_load_must_suit_the_files_that_stay() {
+    let scene = hourly();
+    scene.load("--limit 5 --format json --partition-by dt=date").run().succeeds();
+    scene.command("reset").run().succeeds();
+    scene.command("status").run().exits(2).says("was reset");
+    scene.load("--start 0:5").run().exits(2).says("add --format json");
+    scene.load("--start 0:5 --format json").run().exits(2).says("add --partition-by 'dt=EXPR'");
+    scene.load("--start 0:5 --format json --partition-by dt=date").run().succeeds();
+    scene.assert_holds(0..10);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Replaying and purging rejects, and the limits that stop a load.
 
-use crate::scene::{Scene, advised, events, paths_in};
+use crate::scene::{DAY, Scene, advised, events, ids_in, paths_in};
 use crate::support::Record;
 
 /// Events 0 to 4 are rows. Events 5 to 9 have no time and are rejects, as is one broken record.
@@ -37,6 +37,18 @@ fn a_replay_loads_once_what_now_fits_and_keeps_the_rest() {
 }
 
 #[test]
+fn the_time_format_of_a_replay_is_for_that_replay_alone() {
+    let scene = Scene::new(1);
+    let epoch = |id| format!(r#"{{"id":{id},"EventDate":1389355200}}"#);
+    scene.topic.produce([epoch(0), r#"{"id":1,"EventDate":"10.01.2014"}"#.into()]);
+    scene.load("--on-missing-time reject").run().succeeds();
+    scene.command("rejects --replay --time-format %d.%m.%Y").run().succeeds();
+    scene.topic.produce([epoch(2)]);
+    scene.load("").run().succeeds();
+    assert_eq!(ids_in(scene.path(DAY)), [0, 1, 2]);
+}
+
+#[test]
 fn replays_that_race_load_each_reject_once() {
     let scene = with_rejects();
     let replays = [(); 4].map(|()| scene.command("rejects --replay --on-missing-time kafka --json").spawn());
@@ -66,8 +78,8 @@ fn a_purge_also_deletes_the_rejects_from_before_a_reset() {
     scene.command("reset").run().succeeds();
     scene.topic.produce(events(10..12));
     scene.load("--start 0:11").run().succeeds();
-    scene.command("rejects --purge --older-than 0s").run().succeeds();
-    assert!(paths_in(scene.path(".beekeep/rejects")).is_empty());
+    let purge = scene.command("rejects --purge --older-than 0s").run().succeeds();
+    assert!(purge.stdout.contains("1 file of rejects") && paths_in(scene.path(".beekeep/rejects")).is_empty());
 }
 
 #[test]

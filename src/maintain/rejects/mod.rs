@@ -13,10 +13,8 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Action, Discard, Ledger, Refusal};
-use crate::model::Millis;
 use crate::pipeline::counted;
 use crate::report::Report;
-use crate::storage::FileInfo;
 use crate::table::Table;
 
 /// Writes the table's rejects to `out` as JSON Lines, and has no report. With `replay`, loads those that now fit
@@ -71,7 +69,7 @@ fn purge(table: &mut Table, settings: &Settings) -> Result<Report> {
         table.reconcile()?;
     }
     // Listed first, so that the ledger has the commit of every file found.
-    let found = table.site.storage.list(&table.site.rejects_folder())?.unwrap_or_default();
+    let mut forgotten = table.site.storage.list(&table.site.rejects_folder())?.unwrap_or_default();
     let ledger = table.ledger()?;
     let newest = table.site.ambient.now() - settings.task.older_than.unwrap_or_default().as_millis() as i64;
     let files: Vec<_> = ledger.rejects_files().into_iter().filter(|file| file.time <= newest).collect();
@@ -80,17 +78,20 @@ fn purge(table: &mut Table, settings: &Settings) -> Result<Report> {
         table.record(None, vec![Action::Purge(Discard { files, as_of: ledger.state.number })])?;
         table.finish()?;
     }
-    if !dry_run {
-        delete_forgotten(table, found, &ledger, newest)?;
+    // A reset leaves files that the log does not name.
+    forgotten.retain(|file| file.modified <= newest && !ledger.rejects.contains_key(&file.name));
+    for file in forgotten.iter().filter(|_| !dry_run) {
+        table.site.storage.delete(&table.site.rejects_folder().join(&file.name))?;
     }
     let (name, kept) = (&table.site.name, ledger.state.rejects.saturating_sub(purged));
     let verb = if dry_run { "would delete" } else { "deleted" };
-    let text = format!("{name}: {verb} {}, leaving {kept}\n", counted(purged, "reject"));
-    Ok(Report::about(name, text, json!({ "purged": purged, "kept": kept, "dry_run": dry_run })))
-}
-
-/// Deletes old files of rejects that the log does not name, as a reset leaves them.
-fn delete_forgotten(table: &Table, found: Vec<FileInfo>, ledger: &Ledger, newest: Millis) -> Result<()> {
-    let mut forgotten = found.iter().filter(|file| file.modified <= newest && !ledger.rejects.contains_key(&file.name));
-    forgotten.try_for_each(|file| table.site.storage.delete(&table.site.rejects_folder().join(&file.name)))
+    let mut text = format!("{name}: {verb} {}, leaving {kept}\n", counted(purged, "reject"));
+    if !forgotten.is_empty() {
+        text += &format!("{name}: {verb} {} of rejects from before a reset\n", counted(forgotten.len() as u64, "file"));
+    }
+    Ok(Report::about(
+        name,
+        text,
+        json!({ "purged": purged, "kept": kept, "forgotten_files": forgotten.len(), "dry_run": dry_run }),
+    ))
 }

@@ -27,10 +27,6 @@ pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Resu
         loader.report.add(loader.rehearse(table, &with_time_format(current, settings), &mut source)?);
     } else {
         table.reconcile()?;
-        let wanted = with_time_format(table.definition()?.clone(), settings);
-        if wanted != *table.definition()? {
-            table.define(wanted)?;
-        }
         if table.state().rejects > 0 {
             let timeout = settings.batches.claim_timeout;
             holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
@@ -44,6 +40,7 @@ pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Resu
     Ok(Report::about(&table.site.name, text, fields))
 }
 
+/// The format is for this replay alone: the table's own records may be written otherwise.
 fn with_time_format(mut definition: Definition, settings: &Settings) -> Definition {
     let format = &mut definition.partitioning.time_format;
     *format = settings.shape.time_format.clone().or(format.take());
@@ -62,7 +59,8 @@ fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Resu
 
 fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
     let files = ledger.rejects_files();
-    let mut batch = loader.stage(table, claim, &mut RejectsSource::new(table, files.clone()), None)?;
+    let definition = with_time_format(table.definition()?.clone(), loader.settings);
+    let mut batch = loader.stage_as(table, claim, &definition, &mut RejectsSource::new(table, files.clone()))?;
     if !batch.source_ended {
         return Err(Error::unavailable("the replay was stopped; nothing of it is committed"));
     }

@@ -1,5 +1,6 @@
 //! One look at the metastore, the folders and the log, in an order that a running load cannot upset.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Findings, Kind};
@@ -53,10 +54,10 @@ impl Survey {
         folders.extend(registered.iter().flat_map(BTreeMap::values).map(|partition| partition.location.clone()));
         let mut listings = BTreeMap::new();
         while let Some(folder) = folders.pop() {
-            if !listings.contains_key(&folder) {
+            if let Entry::Vacant(entry) = listings.entry(folder.clone()) {
                 let listing = Listing::of(table.site.storage.as_ref(), &folder)?;
                 folders.extend(listing.subfolders.iter().map(|name| folder.join(name)));
-                listings.insert(folder, listing);
+                entry.insert(listing);
             }
         }
         table.refresh()?;

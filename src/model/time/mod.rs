@@ -121,6 +121,9 @@ enum TimeFormat {
 
 impl TimeFormat {
     fn parse(format: &str) -> Result<Self, String> {
+        if format.eq_ignore_ascii_case("auto") {
+            return Ok(Self::Unstated);
+        }
         if let Some((_, unit)) = EPOCH_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(format)) {
             return Ok(Self::Epoch(*unit));
         }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Next, Run, watermark};
-use crate::error::{Error, Result};
+use super::{LOOK_INTERVAL, Next, Run, foreign, watermark};
+use crate::error::{Cause, Error, Result};
 use crate::events::Event;
 use crate::log::{Progress, Refusal, Scope};
 use crate::model::{Location, Millis};
@@ -15,6 +15,19 @@ use crate::table::{HeldClaim, Table};
 
 impl Run<'_> {
     pub(super) fn load_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
+        let outcome = self.load_finished_files(table, inputs);
+        if let (Err(error), true) = (&outcome, self.loader.settings.span.follow)
+            && let Some(Cause::UnfinishedFile { uri }) = error.known_cause()
+        {
+            self.loader.control.events.warn(format!("{}; it waits until it is whole", error.message()));
+            let is_new = self.unfinished_files.insert(uri.clone());
+            return Ok(Next::Again(if is_new { Duration::ZERO } else { LOOK_INTERVAL }));
+        }
+        self.unfinished_files.clear();
+        outcome
+    }
+
+    fn load_finished_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
         let (settings, control) = (self.loader.settings, self.loader.control.clone());
         let is_pipe = inputs.iter().any(FileInput::is_pipe);
         if is_pipe && settings.span.follow {
@@ -23,11 +36,13 @@ impl Run<'_> {
             );
         }
         self.refuse_own_folder(inputs)?;
-        let inherits = self.inherits(table)?;
+        let inherits = foreign::inherits(table, settings)?;
         let options = read_options(settings, &control, self.records_left());
+        let unfinished = self.unfinished_files.clone();
         let open = |table: &Table| {
             let known = &table.state().positions.files;
-            FileSource::open(inputs, known, settings.span.allow_duplicates, &options).map(Sampler::new)
+            FileSource::open_without(&unfinished, inputs, known, settings.span.allow_duplicates, &options)
+                .map(Sampler::new)
         };
         let mut first = open(table)?;
         if !self.define(table, || first.sample(&control))? {
@@ -104,7 +119,9 @@ impl Run<'_> {
     /// Files are seldom in order of time, so no period is complete before their end.
     fn progress_at_end(&self, batch: &Ready, latest: Option<Millis>) -> Option<Progress> {
         let is_whole = batch.source_ended && self.records_left().is_none_or(|left| batch.counts.records() < left);
-        latest.filter(|_| is_whole).map(|time| watermark::of_files(time, &self.loader.settings.batches))
+        latest
+            .filter(|_| is_whole && self.unfinished_files.is_empty())
+            .map(|time| watermark::of_files(time, &self.loader.settings.batches))
     }
 
     /// A pipe cannot be read again, so all of it is committed or none.

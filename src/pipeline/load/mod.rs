@@ -1,10 +1,12 @@
 //! The `load` command: attempts, and what follows each.
 
 mod files;
+mod foreign;
 pub mod plan;
 mod topic;
 mod watermark;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::definition::wanted_definition;
@@ -14,7 +16,7 @@ use super::report::{LoadReport, counted};
 use super::site::locate;
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Outage, Severity};
 use crate::log::Refusal;
 use crate::model::{Batch, Consumed};
@@ -41,6 +43,7 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
         has_sought: false,
         reset_at: None,
         backfill_ends: None,
+        unfinished_files: BTreeSet::new(),
         outage: Outage::new(control.events.clone()),
         back_off: FIRST_BACK_OFF,
     };
@@ -81,6 +84,8 @@ struct Run<'a> {
     reset_at: Option<u64>,
     /// Where the first attempt at a backfill was to end. Later ones would else chase a follower for ever.
     backfill_ends: Option<plan::Places>,
+    /// Those that a follower found cut short, and leaves until it has loaded the others.
+    unfinished_files: BTreeSet<String>,
     outage: Outage,
     back_off: Duration,
 }
@@ -105,8 +110,7 @@ impl Run<'_> {
 
     /// Pauses before another attempt, or gives `error` back if there is to be none.
     fn wait_out(&mut self, error: Error) -> Result<()> {
-        let is_outage = self.is_under_way && error.kind() == ErrorKind::Unavailable;
-        if !self.loader.settings.span.follow || !(is_outage || error.is_caused_by(Cause::UnfinishedFile)) {
+        if !self.loader.settings.span.follow || !self.is_under_way || error.kind() != ErrorKind::Unavailable {
             return Err(error);
         }
         self.outage.begin(Severity::Interruption, format!("{}; trying again until it works", error.message()));
@@ -144,19 +148,6 @@ impl Run<'_> {
         self.loader.settings.span.limit.map(|limit| limit.saturating_sub(self.loader.report.records()))
     }
 
-    /// Whether the table holds others' files, which a first load takes over only when told where to start.
-    fn inherits(&self, table: &mut Table) -> Result<bool> {
-        match table.foreign_file()? {
-            Some(file) if self.loader.settings.span.start.is_none() => Err(Error::usage(format!(
-                "{} already holds files that beekeep did not load, such as {file}; a guess at where they end would \
-                 repeat or skip rows",
-                self.site.name
-            ))
-            .next("add --start: earliest if the table has none of these records; else latest, a time, PARTITION:OFFSET,... or group:NAME")),
-            file => Ok(file.is_some()),
-        }
-    }
-
     /// Brings the log and the metastore to the definition that this run needs. False if there is none yet.
     fn define(&self, table: &mut Table, mut sample: impl FnMut() -> Result<Vec<Batch>>) -> Result<bool> {
         let mut taken = None;
@@ -170,6 +161,9 @@ impl Run<'_> {
             let Some(wanted) = wanted_definition(table, found.as_ref(), self.loader.settings, sample_once)? else {
                 return Ok(false);
             };
+            if found.is_none() {
+                foreign::refuse_mixing(table, &wanted)?;
+            }
             if table.state().definition.as_ref() == Some(&wanted) {
                 return Ok(true);
             }

@@ -47,10 +47,13 @@ impl Request {
         let resolve =
             |bound: &Option<Bound>| bound.as_ref().map_or(Ok(Places::new()), |bound| topic.resolve(bound, state));
         let start = bound(&span.start)?;
+        let starts = resolve(&start)?;
+        // Kafka may have deleted records that came after the time.
+        let is_at_retention = state.extents.iter().any(|(id, it)| it.low > 0 && starts.get(id) == Some(&it.low));
         Ok(Self {
             brokers: brokers.into(),
-            starts: resolve(&start)?,
-            start_time: if let Some(Bound::Time(time)) = start { Some(time) } else { None },
+            starts,
+            start_time: if let (Some(Bound::Time(time)), false) = (start, is_at_retention) { Some(time) } else { None },
             start_flag: start_flag(span),
             ends: resolve(&bound(&span.until)?)?,
             backfill: span.backfill,

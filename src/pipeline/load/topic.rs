@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::plan::{Plan, Request, start_flag};
 use super::watermark::{self, Sighting};
-use super::{Next, Run};
+use super::{Next, Run, foreign};
+use crate::config::Span;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::kafka::{Connection, Topic};
@@ -36,7 +37,7 @@ impl Run<'_> {
         let outage = if settings.span.follow { self.outage.clone() } else { connection.outage.clone() };
         let connection = &Connection { outage, ..connection.clone() };
         let topic = open_topic(connection, name, &self.site.name)?;
-        let feed = Feed { connection, name, topic, inherits: self.inherits(table)? };
+        let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, settings)? };
         let (sighting, plan) = self.plan(table, &feed)?;
         let is_defined = self.define(table, || {
             sample_topic(connection, &sighting.state.identity, &plan.wanted, settings, self.control)
@@ -98,7 +99,11 @@ impl Run<'_> {
         let zone = table.state().definition.as_ref().map(|definition| definition.partitioning.zone);
         let zone = settings.shape.zone.or(zone).unwrap_or(Zone::UTC);
         let mut span = settings.span.clone();
-        let was_applied = known.zip(start_flag(&span)).is_some_and(|(known, flag)| known.start_flags.contains(&flag));
+        let had_flag = |allow_duplicates| {
+            let flag = start_flag(&Span { allow_duplicates, ..settings.span.clone() });
+            known.zip(flag).is_some_and(|(known, flag)| known.start_flags.contains(&flag))
+        };
+        let was_applied = had_flag(true) || (had_flag(false) && !span.allow_duplicates);
         if self.has_sought && !span.backfill {
             span.start = None;
         } else if was_applied {
@@ -109,6 +114,10 @@ impl Run<'_> {
         }
         let mut request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
         request.inherits = feed.inherits;
+        if let Some(next) = known.filter(|_| had_flag(false)).map(TopicPosition::next_offsets) {
+            // All that --allow-duplicates adds to a start that has taken effect is going back.
+            request.starts.retain(|id, start| next.get(id).is_some_and(|next| *start < *next));
+        }
         if span.backfill {
             request.ends = self.backfill_ends.get_or_insert_with(|| request.ends_in(&sighting.state)).clone();
         }

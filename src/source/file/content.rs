@@ -75,7 +75,7 @@ pub fn unreadable(uri: &str, error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| match error.kind() {
         UnexpectedEof => Error::failed(format!("{uri} is cut short: its gzip data has no end"))
             .next("wait until the file is complete, or copy it again")
-            .caused_by(Cause::UnfinishedFile),
+            .caused_by(Cause::UnfinishedFile { uri: uri.into() }),
         InvalidInput | InvalidData => Error::failed(format!("{uri} is not valid gzip: {error}"))
             .next("copy the file again, or drop `.gz` from its name if it is not packed"),
         _ => Error::failed(format!("cannot read {uri}: {error}")).next("check the file and its permissions"),

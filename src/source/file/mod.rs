@@ -8,7 +8,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, Seek};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -68,13 +68,26 @@ impl FileSource {
         allow_duplicates: bool,
         options: &ReadOptions,
     ) -> Result<Self> {
+        Self::open_without(&BTreeSet::new(), inputs, known, allow_duplicates, options)
+    }
+
+    /// Like [`Self::open`], and leaves the files at `passed_over` for another time.
+    pub fn open_without(
+        passed_over: &BTreeSet<String>,
+        inputs: &[FileInput],
+        known: &BTreeMap<String, FilePosition>,
+        allow_duplicates: bool,
+        options: &ReadOptions,
+    ) -> Result<Self> {
         let storage = storage::read_only();
         let mut inputs = listing::list(inputs, &*storage)?;
         if inputs.is_empty() {
             options.events.warn("--file names no file to read; names that start with `.` or `_` are passed over");
         }
         let has_positions = inputs.is_empty() || inputs.iter().any(Input::is_tracked);
-        let moved = renames::follow(inputs.iter().filter_map(Input::file), known, &*storage)?;
+        inputs.retain(|input| !passed_over.contains(&input.uri()));
+        renames::drop_packed_copies(&mut inputs, &*storage, &options.events)?;
+        let moved = renames::follow(inputs.iter().filter_map(Input::file), known, &*storage, &options.events)?;
         inputs.retain(|input| {
             let position = moved.get(&input.uri()).or_else(|| known.get(&input.uri()));
             !input.file().zip(position).is_some_and(|(file, position)| file.is_as_read(position))

@@ -1,13 +1,14 @@
 //! Follows files through renames, packing and copying away, as in log rotation.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
 use super::content::{self, Meter};
 use super::lines::Lines;
-use super::listing::{Listed, PIPE_SCHEME, is_gzip_name};
+use super::listing::{Input, Listed, PIPE_SCHEME, is_gzip_name};
 use crate::error::{Error, Result};
+use crate::events::Events;
 use crate::model::FilePosition;
 use crate::storage::Storage;
 
@@ -19,6 +20,7 @@ pub fn follow<'a>(
     files: impl Iterator<Item = &'a Listed>,
     known: &Positions,
     storage: &dyn Storage,
+    events: &Events,
 ) -> Result<Positions> {
     let begun = known.iter().filter(|(_, position)| position.offset + position.unfinished > 0);
     let (mut by_inode, mut by_head) = (HashMap::<u64, Vec<_>>::new(), HashMap::<u64, Vec<_>>::new());
@@ -30,10 +32,14 @@ pub fn follow<'a>(
             by_head.entry(position.head).or_default().push((uri, position));
         }
     }
-    let mut changed = Positions::new();
+    let (mut changed, mut left) = (Positions::new(), HashMap::new());
+    let mut has_left = |uri: &String, position| match left.get(uri) {
+        Some(known) => Ok(*known),
+        None => has_left(uri, position, storage).inspect(|&it| _ = left.insert(uri.clone(), it)),
+    };
     for file in files {
         let uri = file.location.to_string();
-        if known.is_empty() || known.get(&uri).is_some_and(|own| file.is_as_read(own)) {
+        if known.is_empty() || file.size == 0 || known.get(&uri).is_some_and(|own| file.is_as_read(own)) {
             continue;
         }
         let mut candidates = file.inode.and_then(|inode| by_inode.get(&inode)).cloned().unwrap_or_default();
@@ -41,7 +47,7 @@ pub fn follow<'a>(
         let head = content::head_of_file(&file.location, file.is_gzip, storage)?;
         for &(name, position) in head.and_then(|head| by_head.get(&head)).into_iter().flatten() {
             let is_packed_copy = uri.strip_prefix(name.as_str()).is_some_and(|end| end.eq_ignore_ascii_case(".gz"));
-            if *name == uri || is_packed_copy || has_left(name, position, storage)? {
+            if *name == uri || is_packed_copy || has_left(name, position)? {
                 candidates.push((name, position));
             }
         }
@@ -59,13 +65,38 @@ pub fn follow<'a>(
             }
         }
         if let Some((old_uri, position)) = longest.filter(|(name, _)| **name != uri) {
+            if position.inode.is_none() || position.inode != file.inode {
+                events.notice(format!("{uri} begins with what was loaded from {old_uri}, and is read from there on"));
+            }
             changed.insert(uri, position.clone());
-            if has_left(old_uri, position, storage)? {
+            if has_left(old_uri, position)? {
                 changed.entry(old_uri.clone()).or_default();
             }
         }
     }
     Ok(changed)
+}
+
+/// Leaves out each `X.gz` that begins like an `X` beside it, as while it is being packed. It takes over once `X` goes.
+pub fn drop_packed_copies(inputs: &mut Vec<Input>, storage: &dyn Storage, events: &Events) -> Result<()> {
+    let files = || inputs.iter().filter_map(Input::file);
+    let plain: HashMap<_, _> = files().filter(|it| !it.is_gzip).map(|it| (format!("{}.gz", it.location), it)).collect();
+    let mut copies = HashSet::new();
+    for packed in files().filter(|file| file.size > 0) {
+        let uri = packed.location.to_string();
+        let head = |file: &Listed| content::head_of_file(&file.location, file.is_gzip, storage);
+        if let Some(original) = plain.get(&uri)
+            && head(packed)? == head(original)?
+        {
+            events.warn(format!(
+                "{uri} is passed over as a copy of {}; if it is other data, rename it",
+                original.location
+            ));
+            copies.insert(uri);
+        }
+    }
+    inputs.retain(|input| !copies.contains(&input.uri()));
+    Ok(())
 }
 
 /// Whether what was read under `uri` is no longer there. A hard link or a copy leaves it in place.

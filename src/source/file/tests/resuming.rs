@@ -105,10 +105,12 @@ fn a_packed_copy_beside_its_original_is_not_loaded_again() {
     let mut loads = Loads::new();
     loads.write("log", "a\n");
     loads.load(&[""]).unwrap();
-    loads.write("log.gz", gzip("a\n"));
-    assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+    loads.append("log", "b\n");
+    loads.write("log.gz", gzip("a\nb\n"));
+    assert_eq!(loads.load(&[""]).unwrap(), ["2:b"]);
     fs::remove_file(loads.path("log")).unwrap();
-    assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+    loads.write("log", "c\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:c"]);
 }
 
 #[test]
