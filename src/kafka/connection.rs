@@ -51,6 +51,8 @@ impl Connection {
         settings.set("bootstrap.servers", &self.brokers).set("client.id", "beekeep");
         // The default of ten seconds would sleep through a broker's return.
         settings.set("reconnect.backoff.max.ms", "1000");
+        // Each new client waits half of this before it connects to a second broker.
+        settings.set("reconnect.backoff.ms", "20");
         for (key, value) in defaults.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED) {
             settings.set(key, value);
         }

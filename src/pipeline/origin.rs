@@ -12,6 +12,8 @@ use crate::source::{FileInput, KafkaSource, Read, ReadOptions, Source};
 /// A sample is full at either of these.
 const SAMPLE_BYTES: usize = 8 << 20;
 const SAMPLE_RECORDS: usize = 50_000;
+/// With more, most of what is fetched for a sample would be thrown away.
+const SAMPLE_FETCH_MEMORY: usize = 24 << 20;
 
 pub enum Origin {
     Topic { connection: Connection, name: String },
@@ -68,6 +70,7 @@ pub fn sample_topic(
     };
     let take = |wanted: &Offsets| {
         let options = read_options(settings, control, None);
+        let options = ReadOptions { memory: options.memory.min(SAMPLE_FETCH_MEMORY), ..options };
         Sampler::new(KafkaSource::open(connection, topic.clone(), wanted.clone(), &options)?).sample(control)
     };
     let heads: Offsets = wanted.iter().map(|(&id, wanted)| (id, head(wanted))).collect();
