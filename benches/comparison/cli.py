@@ -42,7 +42,7 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join([*CASES, *GROUPS])} (default: all)")
     parser.add_argument("--events", type=_positive, default=5_000_000, help="scales every input (default: 5000000)")
-    parser.add_argument("--repeats", type=_positive, default=3, help="runs of each short job (default: 3)")
+    parser.add_argument("--repeats", type=_positive, default=3, help="rounds of the short jobs (default: 3)")
     parser.add_argument("--binary", type=Path, help="the beekeep to time (default: build a release)")
     parser.add_argument("--work", type=Path, default=CACHE / "bench", help="for inputs and outputs (%(default)s)")
     parser.add_argument("--chart", type=Path, metavar="SVG", help=f"draw the times of {TOPIC_TO_PARQUET} here")
@@ -62,17 +62,22 @@ def _positive(text: str) -> int:
 def _compare(arguments: argparse.Namespace, servers: Servers) -> int:
     binary, work = (arguments.binary or release_binary()).resolve(strict=True), arguments.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
-    runner = Runner(work, arguments.repeats)
+    runner = Runner(work)
     cases = Cases(runner, Jobs(Inputs(binary, servers, work), arguments.events))
     targets: list[Target] = []
-    skipped, failed = [], []
-    for name in arguments.cases:
-        try:
-            targets += [target for target in CASES[name](cases) if target not in targets]
-        except SkippedError as reason:
-            skipped.append(f"Skipped {name}: {reason}.")
-        except BenchmarkError as error:
-            failed.append(_failure_note(name, error))
+    names, skipped, failed = list(arguments.cases), [], []
+    # In rounds, so that a machine whose speed drifts treats beekeep and its peers alike.
+    for number in range(1, arguments.repeats + 1):
+        runner.round, targets = number, []
+        for name in list(names):
+            try:
+                targets += [target for target in CASES[name](cases) if target not in targets]
+            except SkippedError as reason:
+                names.remove(name)
+                skipped.append(f"Skipped {name}: {reason}.")
+            except BenchmarkError as error:
+                names.remove(name)
+                failed.append(_failure_note(name, error))
     try:
         runner.check_and_drop_registered()
     except BenchmarkError as error:

@@ -1,4 +1,4 @@
-"""Runs each job at most once a benchmark, however many targets refer to it."""
+"""Runs each job at most once a round, however many targets refer to it."""
 
 import statistics
 import tempfile
@@ -36,7 +36,8 @@ class Result:
 @dataclass
 class Runner:
     folder: Path
-    repeats: int
+    # Counted from 1.
+    round: int = 1
     results: dict[tuple[str, str], Result] = field(default_factory=dict)
     _failed: set[tuple[str, str]] = field(default_factory=set)
     _registered: dict[str, int] = field(default_factory=dict)
@@ -45,26 +46,23 @@ class Runner:
         key = (tool, work)
         if key in self._failed:
             raise BenchmarkError(f"{tool} has already failed on: {work}")
-        if key not in self.results:
-            try:
-                self.results[key] = self._repeat(tool, work, plan)
-            except BenchmarkError:
-                self._failed.add(key)
-                raise
+        earlier = self.results.get(key, Result(tool, work, [], 0, None))
+        if earlier.times and (len(earlier.times) >= self.round or earlier.times[0] >= SHORT_SECONDS):
+            return earlier
+        try:
+            cost, output = self._run_once(plan)
+        except BenchmarkError:
+            self._failed.add(key)
+            raise
+        progress(f"{tool}, {work}: {cost.seconds:.2f} s")
+        peak_bytes = max(earlier.peak_bytes, cost.peak_bytes)
+        self.results[key] = Result(tool, work, [*earlier.times, cost.seconds], peak_bytes, output)
         return self.results[key]
 
     def check_and_drop_registered(self) -> None:
         if self._registered:
             progress("checking statistics with Hive")
             outputs.check_and_drop_registered(self._registered)
-
-    def _repeat(self, tool: str, work: str, plan: Callable[[Destination], Job]) -> Result:
-        costs: list[Cost] = []
-        while not costs or (len(costs) < self.repeats and costs[0].seconds < SHORT_SECONDS):
-            cost, output = self._run_once(plan)
-            progress(f"{tool}, {work}: {cost.seconds:.2f} s")
-            costs.append(cost)
-        return Result(tool, work, [cost.seconds for cost in costs], max(cost.peak_bytes for cost in costs), output)
 
     def _run_once(self, plan: Callable[[Destination], Job]) -> tuple[Cost, outputs.Output | None]:
         with tempfile.TemporaryDirectory(prefix="output-", dir=self.folder) as warehouse:

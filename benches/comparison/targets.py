@@ -102,12 +102,12 @@ class Cases:
 
 CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "kcat": Cases.kcat,
+    "hdfs": Cases.hdfs,
     "kcat-duckdb": Cases.kcat_duckdb,
     "spark": Cases.spark,
     "hive": Cases.hive,
     "json": Cases.json,
     "file": Cases.file,
-    "hdfs": Cases.hdfs,
     "tenfold": Cases.tenfold,
     "cores": Cases.cores,
     "idle": Cases.idle,
