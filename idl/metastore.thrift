@@ -81,11 +81,145 @@ struct AddPartitionsResult {
   1: list<Partition> added
 }
 
+struct PartitionNames {
+  1: list<string> names
+}
+
+struct DropPartitionsRequest {
+  1: string database
+  2: string table
+  3: PartitionNames partitions
+  4: bool delete_data
+  5: bool if_exists
+  8: bool need_result
+  9: optional string catalog
+}
+
+struct DropPartitionsResult {
+  1: list<Partition> dropped
+}
+
+struct FlagFigures {
+  1: i64 trues
+  2: i64 falses
+  3: i64 nulls
+}
+
+struct IntegerFigures {
+  1: optional i64 low
+  2: optional i64 high
+  3: i64 nulls
+  4: i64 distinct
+}
+
+struct DoubleFigures {
+  1: optional double low
+  2: optional double high
+  3: i64 nulls
+  4: i64 distinct
+}
+
+// Binary columns have no `distinct`.
+struct LengthFigures {
+  1: i64 longest
+  2: double average
+  3: i64 nulls
+  4: optional i64 distinct
+}
+
+struct Decimal {
+  1: binary unscaled
+  3: i16 scale
+}
+
+struct DecimalFigures {
+  1: optional Decimal low
+  2: optional Decimal high
+  3: i64 nulls
+  4: i64 distinct
+}
+
+// Days or seconds.
+struct SinceEpoch {
+  1: i64 count
+}
+
+struct TimeFigures {
+  1: optional SinceEpoch low
+  2: optional SinceEpoch high
+  3: i64 nulls
+  4: i64 distinct
+}
+
+// A union: exactly one is set. Every version takes timestamps as `integers`, and Hive 4 gives them as `timestamps`.
+struct AnyFigures {
+  1: optional FlagFigures flags
+  2: optional IntegerFigures integers
+  3: optional DoubleFigures doubles
+  4: optional LengthFigures texts
+  5: optional LengthFigures binaries
+  6: optional DecimalFigures decimals
+  7: optional TimeFigures dates
+  8: optional TimeFigures timestamps
+}
+
+struct ColumnFigures {
+  1: string name
+  2: string type_name
+  3: AnyFigures figures
+}
+
+struct StatisticsTarget {
+  1: bool is_table
+  2: string database
+  3: string table
+  4: optional string partition
+  6: optional string catalog
+}
+
+struct TargetStatistics {
+  1: StatisticsTarget target
+  2: list<ColumnFigures> columns
+  4: string engine
+}
+
+struct SetStatisticsRequest {
+  1: list<TargetStatistics> targets
+  2: bool merge
+  5: string engine
+}
+
+struct TableStatisticsRequest {
+  1: string database
+  2: string table
+  3: list<string> columns
+  4: optional string catalog
+  6: string engine
+}
+
+struct TableStatisticsResult {
+  1: list<ColumnFigures> columns
+}
+
+struct PartitionStatisticsRequest {
+  1: string database
+  2: string table
+  3: list<string> columns
+  4: list<string> partitions
+  5: optional string catalog
+  7: string engine
+}
+
+struct PartitionStatisticsResult {
+  1: map<string, list<ColumnFigures>> partitions
+}
+
 struct Catalogs {
   1: list<string> names
 }
 
 exception AlreadyExists { 1: string message }
+exception InvalidInput { 1: string message }
 exception InvalidObject { 1: string message }
 exception InvalidOperation { 1: string message }
 exception Meta { 1: string message }
@@ -124,4 +258,16 @@ service Metastore {
   void alter_partitions_with_environment_context(
     1: string database, 2: string table, 3: list<Partition> partitions, 4: EnvironmentContext context)
     throws (1: InvalidOperation invalid, 2: Meta meta)
+
+  DropPartitionsResult drop_partitions_req(1: DropPartitionsRequest request)
+    throws (1: NoSuchObject missing, 2: Meta meta)
+
+  bool set_aggr_stats_for(1: SetStatisticsRequest request)
+    throws (1: NoSuchObject missing, 2: InvalidObject invalid, 3: Meta meta, 4: InvalidInput input)
+
+  TableStatisticsResult get_table_statistics_req(1: TableStatisticsRequest request)
+    throws (1: NoSuchObject missing, 2: Meta meta)
+
+  PartitionStatisticsResult get_partitions_statistics_req(1: PartitionStatisticsRequest request)
+    throws (1: NoSuchObject missing, 2: Meta meta)
 }

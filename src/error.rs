@@ -20,8 +20,12 @@ pub enum ErrorKind {
 /// The failures that some caller can get past.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
+    /// A data file ends before its content does.
+    CutShort,
     DamagedLog,
-    UnfinishedFile { uri: String },
+    UnfinishedFile {
+        uri: String,
+    },
 }
 
 /// A failure, with the step that gets past it.

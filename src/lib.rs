@@ -40,7 +40,7 @@ pub use config::{Setting, Settings};
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
-pub use maintain::{ddl, rejects, repair, reset, seek, status, verify, wait};
+pub use maintain::{ddl, move_files, rejects, repair, reset, seek, status, verify, wait};
 pub use pipeline::{LoadReport, TableLoad, load};
 pub use produce::produce;
 pub use report::Report;

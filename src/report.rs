@@ -13,11 +13,12 @@ pub struct Report {
     text: String,
     json: Value,
     has_differences: bool,
+    needs_a_person: bool,
 }
 
 impl Report {
     pub(crate) fn new(text: String, json: Value) -> Self {
-        Self { text, json, has_differences: false }
+        Self { text, json, has_differences: false, needs_a_person: false }
     }
 
     /// `fields` is a JSON object.
@@ -28,6 +29,15 @@ impl Report {
 
     pub(crate) fn with_differences(self, has_differences: bool) -> Self {
         Self { has_differences, ..self }
+    }
+
+    pub(crate) fn needing_a_person(self, needs_a_person: bool) -> Self {
+        Self { needs_a_person, ..self }
+    }
+
+    /// Whether [`move_files`](crate::move_files) left a file that no later run will take as it is.
+    pub fn needs_a_person(&self) -> bool {
+        self.needs_a_person
     }
 
     /// Whether [`verify`](crate::verify) found a difference.

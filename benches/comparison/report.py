@@ -21,7 +21,8 @@ def markdown(events: int, results: Iterable[Result], targets: Iterable[Target], 
 
 def _result_cells(result: Result) -> list[str]:
     spread = f"{min(result.times):.2f}-{max(result.times):.2f}" if len(result.times) > 1 else ""
-    cost = [f"{result.seconds:.2f}", str(len(result.times)), spread, f"{result.peak_bytes / MEBIBYTE:,.0f}"]
+    peak = f"{result.peak_bytes / MEBIBYTE:,.0f}" if result.peak_bytes else ""
+    cost = [f"{result.seconds:.2f}", str(len(result.times)), spread, peak]
     output = result.output
     written = [f"{output.size / 1e6:,.1f}", f"{output.files:,}", f"{output.rows:,}"] if output else ["", "", ""]
     return [result.work, result.tool, *cost, *written]

@@ -59,6 +59,10 @@ class Runner:
         self.results[key] = Result(tool, work, [*earlier.times, cost.seconds], peak_bytes, output)
         return self.results[key]
 
+    def record(self, tool: str, work: str, cost: Cost) -> Result:
+        """Take a job that was timed elsewhere, once."""
+        return self.results.setdefault((tool, work), Result(tool, work, [cost.seconds], cost.peak_bytes, None))
+
     def check_and_drop_registered(self) -> None:
         if self._registered:
             progress("checking statistics with Hive")

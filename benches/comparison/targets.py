@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from comparison import repair
 from comparison.jobs import Jobs
 from comparison.runner import Result, Runner
 from comparison.shapes import EARTHQUAKES, SHAPES
@@ -96,6 +97,16 @@ class Cases:
         ours = self.runner.result("beekeep", work, partial(self.jobs.beekeep_topic, scale=10))
         yield from (_slower(ours, base, "a tenth of the events", 11), _memory(ours))
 
+    def repair(self) -> Iterator[Target]:
+        costs = repair.costs(self.jobs.inputs.binary, self.runner.folder)
+        work, again = f"Register {repair.PARTITIONS:,} partitions", f"Find nothing in {repair.PARTITIONS:,} partitions"
+        msck = self.runner.record("MSCK REPAIR", work, costs.msck)
+        ours = self.runner.record("beekeep repair", work, costs.repair)
+        self.runner.record(msck.tool, again, costs.msck_again)
+        idle = self.runner.record(ours.tool, again, costs.repair_again)
+        yield _faster(ours, msck, 1)
+        yield Target(again, "speed against registering them", ours.seconds / idle.seconds, "at least", 5)
+
     def _topic_to_parquet(self) -> Result:
         return self.runner.result("beekeep", TOPIC_TO_PARQUET, self.jobs.beekeep_topic)
 
@@ -111,6 +122,7 @@ CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "tenfold": Cases.tenfold,
     "cores": Cases.cores,
     "idle": Cases.idle,
+    "repair": Cases.repair,
     **{name: partial(Cases.shape, name=name) for name in SHAPES},
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::wire::{FieldSchema, Partition, SerDe, StorageDescriptor, Table};
-use super::{CatalogPartition, CatalogTable, Registration, statistics, writable};
+use super::{CatalogPartition, CatalogTable, Registration, TableLayout, statistics, writable};
 use crate::error::{Error, Result};
 use crate::model::{Column, Definition, HivePartitionName, HiveType, Location};
 
@@ -23,6 +23,18 @@ pub fn catalog_table(table: Table) -> Result<CatalogTable> {
     })
 }
 
+pub fn layout(table: &Table) -> Result<TableLayout> {
+    let location = writable::check_is_folders(table).and_then(|()| location(table.storage.location.as_deref()));
+    let location = location.map_err(|reason| {
+        Error::usage(format!("beekeep cannot repair {}.{}: {reason}", table.database, table.name))
+            .next("use the engine that writes it, since its files alone do not say what it holds")
+    })?;
+    let key =
+        |key: &FieldSchema| Column::new(key.name.to_lowercase(), key.type_name.parse().unwrap_or(HiveType::String));
+    let pattern = catalog_partition(table_as_partition(table), table)?;
+    Ok(TableLayout { location, partition_keys: table.partition_keys.iter().map(key).collect(), pattern })
+}
+
 pub fn catalog_partition(partition: Partition, table: &Table) -> Result<CatalogPartition> {
     let keys = table.partition_keys.iter().map(|key| key.name.as_str());
     let name = HivePartitionName::new(keys.zip(partition.values.iter().map(String::as_str)));
@@ -34,7 +46,10 @@ pub fn catalog_partition(partition: Partition, table: &Table) -> Result<CatalogP
         name,
         location,
         format: writable::partition_format(&partition, table),
+        counting: writable::counting(&partition.storage, table),
         statistics: statistics::read(&partition.parameters),
+        accurate_columns: statistics::accurate_columns(&partition.parameters),
+        spark_statistics: statistics::read_spark(&partition.parameters),
         columns: partition.storage.columns.into_iter().map(|field| (field.name, field.type_name)).collect(),
     })
 }
@@ -109,10 +124,13 @@ pub fn table_as_partition(table: &Table) -> Partition {
     }
 }
 
+pub fn storage_at(table: &Table, location: &Location) -> StorageDescriptor {
+    StorageDescriptor { location: Some(location.to_string()), ..table.storage.clone() }
+}
+
 pub fn new_partition(table: &Table, registration: &Registration) -> Partition {
-    let mut partition =
-        Partition { values: registration.name.values(), parameters: BTreeMap::new(), ..table_as_partition(table) };
-    partition.storage.location = Some(registration.location.to_string());
+    let (values, storage) = (registration.name.values(), storage_at(table, &registration.location));
+    let mut partition = Partition { values, storage, parameters: BTreeMap::new(), ..table_as_partition(table) };
     statistics::write(&mut partition.parameters, &registration.statistics);
     partition
 }

@@ -7,8 +7,10 @@ use std::time::Duration;
 use super::calls::{Metastore, keep_statistics};
 use super::conversion::{self, append_missing, catalog_partition, catalog_table};
 use super::failures::refusal;
-use super::wire::{self, AddPartitionsRequest, Exception, Partition, Table, Thrown};
-use super::{Catalog, CatalogPartition, CatalogTable, Registration, statistics, writable};
+use super::wire::{
+    self, AddPartitionsRequest, DropPartitionsRequest, Exception, Partition, PartitionNames, Table, Thrown,
+};
+use super::{Catalog, CatalogPartition, CatalogTable, Registration, StatedColumns, TableLayout, statistics, writable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
 
@@ -45,17 +47,32 @@ impl Metastore {
             .next("look for another job that alters the table, then run again"))
     }
 
+    /// The table, once it has none of Spark's totals over all partitions, which a change to any would make false.
+    fn table_to_change(&self, name: &TableName) -> Result<Table> {
+        let mut table = self.fetch_table(name)?;
+        self.until_done(name, &mut table, |stored| {
+            let mut table = stored.clone();
+            if statistics::remove_spark(&mut table.parameters) {
+                self.alter_table(table).map(|()| false)
+            } else {
+                Ok(true)
+            }
+        })?;
+        Ok(table)
+    }
+
     /// Reads partitions in batches, and stores those for which `change` returns true.
     fn visit_partitions(
         &self,
         name: &TableName,
         names: &[HivePartitionName],
+        fetch_table: fn(&Self, &TableName) -> Result<Table>,
         change: impl Fn(&mut Partition, &Table) -> bool,
     ) -> Result<Vec<CatalogPartition>> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
-        let mut table = self.fetch_table(name)?;
+        let mut table = fetch_table(self, name)?;
         let mut found = Vec::new();
         for batch in Vec::from_iter(BTreeSet::from_iter(names)).chunks(batch_size(&table)) {
             let wanted: BTreeSet<_> = batch.iter().map(|name| name.values()).collect();
@@ -100,7 +117,11 @@ impl Metastore {
         for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
             let Some(wanted) = pending.get(&partition.values) else { continue };
             existing.insert(partition.values.clone());
-            if update(&mut partition, table, |parameters| statistics::write(parameters, &wanted.statistics)) {
+            if wanted.is_rewritten {
+                partition.storage = conversion::storage_at(table, &wanted.location);
+            }
+            let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
+            if update(&mut partition, table, write) || wanted.is_rewritten {
                 changed.push(partition);
             }
         }
@@ -146,6 +167,10 @@ impl Catalog for Metastore {
 
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>> {
         self.find_table(name)?.map(catalog_table).transpose()
+    }
+
+    fn layout(&self, name: &TableName) -> Result<Option<TableLayout>> {
+        self.find_table(name)?.as_ref().map(conversion::layout).transpose()
     }
 
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()> {
@@ -199,27 +224,66 @@ impl Catalog for Metastore {
     }
 
     fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
-        self.visit_partitions(table, names, |_, _| false)
+        self.visit_partitions(table, names, Self::fetch_table, |_, _| false)
     }
 
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
-        self.visit_partitions(table, names, |partition, table| {
+        self.visit_partitions(table, names, Self::table_to_change, |partition, table| {
             writable::partition_format(partition, table).is_ok() && update(partition, table, statistics::invalidate)
         })
     }
 
-    fn register(&self, name: &TableName, partitions: &[Registration]) -> Result<()> {
+    fn register(&self, name: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
         if partitions.is_empty() {
-            return Ok(());
+            return Ok(Ok(()));
         }
-        let mut table = self.fetch_table(name)?;
+        let mut table = self.table_to_change(name)?;
         for batch in partitions.chunks(batch_size(&table)) {
             let mut pending: Pending = batch.iter().map(|wanted| (wanted.name.values(), wanted)).collect();
             self.until_done(name, &mut table, |table| {
                 self.try_register(table, &mut pending).map(|()| pending.is_empty())
             })?;
         }
-        Ok(())
+        match self.until_done(name, &mut table, |table| self.write_columns(table, partitions).map(|()| true)) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+            outcome => Ok(outcome),
+        }
+    }
+
+    fn column_statistics(
+        &self,
+        table: &TableName,
+        names: &[HivePartitionName],
+        columns: &[String],
+    ) -> Result<StatedColumns> {
+        if names.is_empty() || columns.is_empty() {
+            return Ok(StatedColumns::new());
+        }
+        self.read_columns(&self.fetch_table(table)?, names, columns)
+    }
+
+    fn drop_partitions(&self, name: &TableName, names: &[HivePartitionName]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let table = self.table_to_change(name)?;
+        names.chunks(batch_size(&table)).try_for_each(|batch| {
+            let names = batch.iter().map(HivePartitionName::to_string).collect();
+            let request = DropPartitionsRequest {
+                database: table.database.clone(),
+                table: table.name.clone(),
+                partitions: PartitionNames { names, ..PartitionNames::default() },
+                delete_data: false,
+                if_exists: true,
+                catalog: table.catalog.clone(),
+                ..DropPartitionsRequest::default()
+            };
+            self.call("drop partitions of", &table, &wire::drop_partitions_req(request)).map(drop)
+        })
+    }
+
+    fn remove_spark_statistics(&self, table: &TableName) -> Result<()> {
+        self.table_to_change(table).map(drop)
     }
 }
 

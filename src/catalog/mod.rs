@@ -1,9 +1,11 @@
-//! The Hive metastore, in the terms that a load needs.
+//! The Hive metastore, in the terms that loads and repairs need.
 
 mod address;
 mod calls;
+mod columns;
 mod conversion;
 mod failures;
+mod figures;
 mod metastore;
 mod retry;
 mod statistics;
@@ -13,11 +15,11 @@ mod transport;
 mod wire;
 mod writable;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
+use crate::model::{Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, Location, TableName};
 
 /// A table that beekeep can write correctly.
 #[derive(Clone, Debug)]
@@ -29,6 +31,25 @@ pub struct CatalogTable {
     pub properties: BTreeMap<String, String>,
 }
 
+/// Any table whose partitions are folders and whose rows are all the files in them.
+#[derive(Clone, Debug)]
+pub struct TableLayout {
+    pub location: Location,
+    /// A type that beekeep does not know is a string here.
+    pub partition_keys: Vec<Column>,
+    /// What a new partition would be.
+    pub pattern: CatalogPartition,
+}
+
+/// How the rows of a partition's files can be counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Counting {
+    ParquetFooters,
+    Lines,
+    #[default]
+    Unknown,
+}
+
 #[derive(Clone, Debug)]
 pub struct CatalogPartition {
     pub name: HivePartitionName,
@@ -37,8 +58,25 @@ pub struct CatalogPartition {
     pub format: Result<FileFormat, String>,
     /// Its own columns, with types as the metastore spells them.
     pub columns: Vec<(String, String)>,
+    pub counting: Counting,
     pub statistics: Statistics,
+    /// The columns from whose statistics Hive may answer queries.
+    pub accurate_columns: BTreeSet<String>,
+    /// Spark's own, which it prefers to Hive's.
+    pub spark_statistics: Statistics,
 }
+
+impl CatalogPartition {
+    /// Those of its columns whose types beekeep knows.
+    pub fn typed_columns(&self) -> Vec<Column> {
+        let typed =
+            |(name, type_name): &(String, String)| Some(Column::new(name.to_lowercase(), type_name.parse().ok()?));
+        self.columns.iter().filter_map(typed).collect()
+    }
+}
+
+/// Column statistics as the metastore has them, accurate or not.
+pub type StatedColumns = BTreeMap<HivePartitionName, Vec<ColumnStatistics>>;
 
 /// A partition's basic statistics. What is None is absent from the metastore.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,9 +92,12 @@ pub struct Statistics {
 #[derive(Clone, Debug)]
 pub struct Registration {
     pub name: HivePartitionName,
-    /// Used only if the partition is new.
+    /// Used only if the partition is new or rewritten.
     pub location: Location,
+    /// Whether it takes the table's format and columns in place of its own.
+    pub is_rewritten: bool,
     pub statistics: Statistics,
+    pub columns: Vec<ColumnStatistics>,
 }
 
 /// Every call can be repeated, and changes only what it names. Calls take any number of partitions, and send them
@@ -67,6 +108,9 @@ pub trait Catalog: Send + Sync {
 
     /// A usage error, which names the reason, if it is a table that beekeep cannot write correctly.
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>>;
+
+    /// A usage error, which names the reason, if its rows are not simply those of the files in its folders.
+    fn layout(&self, name: &TableName) -> Result<Option<TableLayout>>;
 
     /// Creates an external table, unless one of that name exists.
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()>;
@@ -85,9 +129,22 @@ pub trait Catalog: Send + Sync {
     /// write to is returned unchanged.
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
 
-    /// Adds the partitions that are missing, and makes these the statistics of all. No column's statistics stay
-    /// marked accurate.
-    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<()>;
+    /// Adds the partitions that are missing, and makes these the statistics of all. No other column's statistics stay
+    /// marked accurate. The inner error is a refusal of column statistics, and all else is then done.
+    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>>;
+
+    fn column_statistics(
+        &self,
+        table: &TableName,
+        names: &[HivePartitionName],
+        columns: &[String],
+    ) -> Result<StatedColumns>;
+
+    /// Unregisters partitions, and deletes no file.
+    fn drop_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<()>;
+
+    /// Removes what Spark has stored about the table as a whole. Calls that change partitions do so too.
+    fn remove_spark_statistics(&self, table: &TableName) -> Result<()>;
 }
 
 /// A client of the first of `uris` that answers. It connects when first used. Each is `thrift://HOST[:PORT]`, and

@@ -1,6 +1,6 @@
 //! Statistics as the parameters of a table or partition.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Statistics;
 
@@ -18,20 +18,40 @@ const SPARK_PREFIX: &str = "spark.sql.statistics.";
 pub fn read(parameters: &Parameters) -> Statistics {
     // Hive writes -1 for a number that it does not know.
     let number = |key: &str| parameters.get(key).and_then(|text| text.parse().ok());
-    let flags = parameters.get(ACCURATE).and_then(|text| serde_json::from_str(&text.to_lowercase()).ok());
+    let flags = flags(parameters);
     let is_true = |flag: &serde_json::Value| *flag == true || *flag == "true";
     Statistics {
         files: number(FILES),
         size: number(SIZE),
         rows: number(ROWS),
         raw_size: number(RAW_SIZE),
-        accurate: flags.is_some_and(|flags| is_true(&flags) || is_true(&flags["basic_stats"])),
+        accurate: is_true(&flags) || is_true(&flags["basic_stats"]),
     }
+}
+
+fn flags(parameters: &Parameters) -> serde_json::Value {
+    parameters.get(ACCURATE).and_then(|text| serde_json::from_str(&text.to_lowercase()).ok()).unwrap_or_default()
+}
+
+/// Hive goes by the name alone, whatever its value.
+pub fn accurate_columns(parameters: &Parameters) -> BTreeSet<String> {
+    flags(parameters)["column_stats"].as_object().into_iter().flat_map(|columns| columns.keys().cloned()).collect()
+}
+
+pub fn read_spark(parameters: &Parameters) -> Statistics {
+    let number = |key: &str| parameters.get(&format!("{SPARK_PREFIX}{key}")).and_then(|text| text.parse().ok());
+    Statistics { size: number(SIZE), rows: number(ROWS), ..Statistics::default() }
+}
+
+/// All go together, since Spark cannot load an object that has only some. False if there were none.
+pub fn remove_spark(parameters: &mut Parameters) -> bool {
+    parameters.extract_if(.., |key, _| key.starts_with(SPARK_PREFIX)).count() > 0
 }
 
 /// Removes what a query could be answered from. Trino and Spark ignore the flag, so the counts go too.
 pub fn invalidate(parameters: &mut Parameters) {
-    parameters.retain(|key, _| !matches!(&**key, ROWS | RAW_SIZE | ACCURATE) && !key.starts_with(SPARK_PREFIX));
+    parameters.retain(|key, _| !matches!(&**key, ROWS | RAW_SIZE | ACCURATE));
+    remove_spark(parameters);
 }
 
 pub fn write(parameters: &mut Parameters, statistics: &Statistics) {

@@ -1,5 +1,6 @@
 //! Whether Hive would read beekeep's files in a table or partition correctly. Each error is the reason why not.
 
+use super::Counting;
 use super::wire::{Partition, StorageDescriptor, Table};
 use crate::model::{FileFormat, HiveType};
 
@@ -9,6 +10,15 @@ const SERDE2_JSON: &str = "org.apache.hadoop.hive.serde2.JsonSerDe";
 const HARMLESS_TIME_PATTERNS: [&str; 2] = ["yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd HH:mm:ss.SSS"];
 
 pub fn table_format(table: &Table) -> Result<FileFormat, String> {
+    check_is_folders(table)?;
+    if table.parameters.contains_key("spark.sql.sources.schema.numBuckets") {
+        return Err("it is bucketed by Spark".into());
+    }
+    storage_format(&table.storage, table)
+}
+
+/// Whether its rows are simply those of the files in its folders.
+pub fn check_is_folders(table: &Table) -> Result<(), String> {
     let parameter = |key: &str| table.parameters.get(key);
     let is = |key: &str, value: &str| parameter(key).is_some_and(|found| found.eq_ignore_ascii_case(value));
     if table.table_type.as_ref().is_some_and(|table_type| table_type.ends_with("_VIEW")) {
@@ -21,10 +31,26 @@ pub fn table_format(table: &Table) -> Result<FileFormat, String> {
         Err("it is a Delta Lake table".into())
     } else if let Some(handler) = parameter("storage_handler") {
         Err(format!("it belongs to the storage handler {handler}"))
-    } else if parameter("spark.sql.sources.schema.numBuckets").is_some() {
-        Err("it is bucketed by Spark".into())
     } else {
-        storage_format(&table.storage, table)
+        Ok(())
+    }
+}
+
+pub fn counting(storage: &StorageDescriptor, table: &Table) -> Counting {
+    let mut properties = table.parameters.iter().chain(&storage.serde.parameters);
+    match storage.input_format.as_deref().unwrap_or_default() {
+        input if input == FileFormat::Parquet.classes().input => Counting::ParquetFooters,
+        input if input == FileFormat::Json.classes().input && !properties.any(changes_lines) => Counting::Lines,
+        _ => Counting::Unknown,
+    }
+}
+
+/// Whether a property makes the rows of a text file other than its lines.
+fn changes_lines((key, value): (&String, &String)) -> bool {
+    match key.as_str() {
+        "skip.header.line.count" | "skip.footer.line.count" => value.trim() != "0",
+        "textinputformat.record.delimiter" => value != "\n",
+        _ => false,
     }
 }
 
@@ -67,13 +93,11 @@ fn check_json(storage: &StorageDescriptor, table: &Table) -> Result<(), String> 
     }
     for (key, value) in table.parameters.iter().chain(&storage.serde.parameters) {
         let misleads = match key.as_str() {
-            "skip.header.line.count" | "skip.footer.line.count" => value.trim() != "0",
             "serialization.encoding" => !matches!(&*value.to_ascii_lowercase(), "utf-8" | "utf8"),
-            "textinputformat.record.delimiter" => value != "\n",
             "timestamp.formats" => {
                 value.split(',').any(misreads_timestamps) && column_holding(&HiveType::Timestamp, table).is_some()
             }
-            _ => false,
+            _ => changes_lines((key, value)),
         };
         if misleads {
             return Err(format!("its property {key}={value:?} would make Hive misread the files"));

@@ -4,12 +4,13 @@ use beekeep::Setting;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-const COMMANDS: [(&str, &str); 10] = [
+const COMMANDS: [(&str, &str); 11] = [
     ("load", "Load a topic or files into a table, up to the end seen at the start"),
     ("status", "Show positions, lag, partitions, rejects and the last commit"),
     ("wait", "Block until a period is complete"),
     ("verify", "Compare the log with the files and the metastore"),
-    ("repair", "Make the metastore and its statistics match the files"),
+    ("repair", "Make any table's partitions and statistics match its files, or write partitions anew"),
+    ("move", "Move finished files into the tables and partitions that their names give"),
     ("rejects", "Print rejected records as JSON Lines, or replay or purge them"),
     ("seek", "Set where the next load of a topic starts"),
     ("reset", "Start a table's history afresh"),
@@ -74,8 +75,8 @@ fn command_line(argument: fn(&Setting) -> Arg) -> Command {
 
 fn described(setting: &Setting) -> Arg {
     let default = setting.default.map(|default| format!(" [default: {default}]")).unwrap_or_default();
-    Arg::new(setting.name)
-        .long(setting.name)
+    let argument = Arg::new(setting.name);
+    if setting.name == "folder" { argument.required(true) } else { argument.long(setting.name) }
         .help(format!("{}{default}", setting.help))
         .help_heading(Some(setting.group).filter(|&group| group != "Options"))
 }

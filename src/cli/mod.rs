@@ -59,12 +59,17 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
         "wait" => Some(beekeep::wait(settings, &control)?),
         "verify" => Some(beekeep::verify(settings, &control)?),
         "repair" => Some(beekeep::repair(settings, &control)?),
+        "move" => Some(beekeep::move_files(settings, &control)?),
         "seek" => Some(beekeep::seek(settings, &control)?),
         "reset" => Some(beekeep::reset(settings, &control)?),
         "ddl" => Some(beekeep::ddl(settings, &control)?),
         _ => return Ok((String::new(), WRONG_USAGE)),
     };
-    let status = if report.as_ref().is_some_and(Report::has_differences) { FOUND_A_DIFFERENCE } else { DONE };
+    let status = match &report {
+        Some(report) if report.has_differences() => FOUND_A_DIFFERENCE,
+        Some(report) if report.needs_a_person() => NEEDS_A_PERSON,
+        _ => DONE,
+    };
     Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))
 }
 

@@ -1,8 +1,7 @@
 //! The settings as text, with flags laid over the file.
 
-use std::borrow::Cow;
-
 use super::{Setting, file};
+use crate::model::shell_word;
 
 #[derive(Clone)]
 pub struct Given {
@@ -71,13 +70,4 @@ fn may_be_secret(property: &str) -> bool {
         ["protocol", "location", "mechanism", "mechanisms", "username"].iter().any(|end| property.ends_with(end));
     let is_tuning = ["client.", "fetch.", "max.", "queued.", "socket."].iter().any(|start| property.starts_with(start));
     !(is_public || is_tuning || property.ends_with(".ms") || property.ends_with(".bytes"))
-}
-
-fn shell_word(text: &str) -> Cow<'_, str> {
-    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_./:,=%+@".contains(character);
-    if !text.is_empty() && text.chars().all(is_plain) {
-        text.into()
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''")).into()
-    }
 }

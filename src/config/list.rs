@@ -62,32 +62,47 @@ impl Setting {
     }
 }
 
-const EVERY: &[&str] = &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"];
-const ON_TABLES: &[&str] = &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl"];
-const READING: &[&str] = &["load", "rejects", "ddl", "verify", "produce"];
+const EVERY: &[&str] =
+    &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce", "move"];
+const WITH_SOURCE: &[&str] =
+    &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"];
+const ON_TABLES: &[&str] = &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move"];
+const READING: &[&str] = &["load", "rejects", "ddl", "verify", "produce", "repair", "move"];
 
-const SOURCE: Group = Group("Source", EVERY);
+const SOURCE: Group = Group("Source", WITH_SOURCE);
 const TABLE: Group = Group("Table", ON_TABLES);
 const SHAPE: Group = Group("Columns and partitions", &["load", "ddl"]);
 const OFFSETS: Group = Group("What to load", &["load"]);
 const BATCHES: Group = Group("Batches", &["load"]);
-const LIMITS: Group = Group("Limits", &["load", "rejects", "ddl"]);
+const LIMITS: Group = Group("Limits", &["load", "rejects", "ddl", "repair", "move"]);
+const REPAIR: Group = Group("What to repair", &["repair"]);
+const PLACING: &[&str] = &["load", "ddl", "repair"];
 const OWN: Group = Group("Options", EVERY);
 
 #[rustfmt::skip]
 const ALL: &[Setting] = &[
     OWN.option("config", "FILE", "TOML file with these settings; flags beat BEEKEEP_* variables, which beat the file"),
     OWN.switch("deep", "Also read every file, and compare with Kafka").only(&["verify"]).flag_only(),
-    OWN.option("partition", "NAME", "The period to wait for, such as partitiondate=2014-01-10").only(&["wait"]).flag_only(),
+    OWN.option("folder", "DIR", "Where the finished files are").only(&["move"]).flag_only(),
+    OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; repair also takes a range, as in 2014-01-01..2014-01-31").only(&["wait", "repair"]).flag_only(),
     OWN.option("timeout", "DURATION", "Give up after this long, with exit status 75").only(&["wait"]),
     OWN.switch("replay", "Load the rejects that now fit, once").only(&["rejects"]).flag_only(),
     OWN.switch("purge", "Delete the rejects that are older than --older-than").only(&["rejects"]).flag_only(),
     OWN.option("older-than", "DURATION", "An age such as 30d").only(&["rejects"]),
-    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["repair", "rejects", "seek", "reset"]).flag_only(),
+    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["repair", "rejects", "seek", "reset", "move"]).flag_only(),
     OWN.option("generate", "N", "Send N sample events").only(&["produce"]).flag_only(),
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
     OWN.switch("stdout", "Print the records instead of sending them").only(&["produce"]).flag_only(),
+
+    REPAIR.switch("drop-missing", "Unregister partitions whose folder is gone").flag_only(),
+    REPAIR.switch("scan", "Read the files, for row counts of text and for column statistics").flag_only(),
+    REPAIR.switch("adopt", "Take the files of others into the log").flag_only(),
+    REPAIR.switch("forget-lost", "Strike from the log the files that are gone, and so give up their rows").flag_only(),
+    REPAIR.option("rebuild", "NAME", "Write this partition, this range, or all anew from Kafka").flag_only(),
+    REPAIR.switch("repartition", "Move all rows to where --timezone, --time-field and --partition-by now put them").flag_only(),
+    REPAIR.switch("in-place", "Rewrite partitions in their folders; a query meanwhile may miss rows"),
+    REPAIR.option("grace", "DURATION", "How long replaced files stay, for queries that are reading them").or("6h"),
 
     SOURCE.option("brokers", "HOST:PORT,...", "Kafka's brokers"),
     SOURCE.option("topic", "NAME", "The Kafka topic"),
@@ -99,15 +114,17 @@ const ALL: &[Setting] = &[
     TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file"),
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; without it, the table's log is its only catalog"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path or hdfs: URI; by default the database's location, else ./warehouse"),
+    TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
+    TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),
 
     SHAPE.option("format", "FORMAT", "parquet (the default) or json (gzip); an existing table's format wins"),
-    SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win"),
+    SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win").only(&["load", "ddl", "move"]),
     SHAPE.switch("evolve", "Add new fields as columns; the default where beekeep inferred the table").only(&["load", "rejects"]),
     SHAPE.switch("kafka-columns", "Add each record's topic, partition, offset, timestamp, key and headers as columns"),
-    SHAPE.option("time-field", "PATH", "Dotted path of the event time, or kafka:timestamp; EventDate for a new table"),
-    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "ddl", "rejects"]),
-    SHAPE.option("timezone", "ZONE", "Partition by the date in this zone, or as-written; UTC for a new table"),
-    SHAPE.option("partition-by", "KEY=EXPR,...", "EXPR is date, hour, time(STRFTIME) or field(PATH); or none; partitiondate=date for a new table"),
+    SHAPE.option("time-field", "PATH", "Dotted path of the event time, or kafka:timestamp; EventDate for a new table").only(PLACING),
+    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "ddl", "rejects", "repair"]),
+    SHAPE.option("timezone", "ZONE", "Partition by the date in this zone, or as-written; UTC for a new table").only(PLACING),
+    SHAPE.option("partition-by", "KEY=EXPR,...", "EXPR is date, hour, time(STRFTIME) or field(PATH); or none; partitiondate=date for a new table").only(PLACING),
     SHAPE.option("on-missing-time", "CHOICE", "For a record with no readable time: epoch (1970-01-01), kafka, now or reject; epoch for a load, reject for a replay").only(&["load", "rejects"]),
 
     OFFSETS.switch("follow", "Keep loading until SIGTERM or SIGINT"),
@@ -118,17 +135,18 @@ const ALL: &[Setting] = &[
     OFFSETS.switch("allow-duplicates", "Allow going back over what is loaded").only(&["load", "seek"]),
     OFFSETS.switch("skip-expired", "Warn and go on, instead of stopping, when Kafka has deleted offsets that were not loaded"),
 
+    BATCHES.option("stage-only", "DIR", "Leave the finished files in this folder, for `beekeep move`"),
     BATCHES.option("flush-interval", "DURATION", "Commit at least this often").or("5m"),
-    BATCHES.option("file-size", "SIZE", "Commit when a file reaches this size").only(&["load", "rejects"]).or("256MiB"),
+    BATCHES.option("file-size", "SIZE", "Commit when a file reaches this size").only(&["load", "rejects", "repair"]).or("256MiB"),
     BATCHES.option("lateness", "DURATION", "How long after its end a period counts as complete").or("1h"),
-    BATCHES.option("claim-timeout", "DURATION", "How long this run may be silent before another takes over").only(&["load", "rejects", "seek"]).or("10s"),
+    BATCHES.option("claim-timeout", "DURATION", "How long this run may be silent before another takes over").only(&["load", "rejects", "seek", "repair", "move"]).or("10s"),
     BATCHES.option("max-rejects", "N|N%", "Stop at a batch with more rejects; a share counts only past 100 records").or("1%"),
-    BATCHES.option("max-defaulted", "N|N%", "Stop at a batch with more records that have no time; a share counts only past 100 records").or("50%"),
+    BATCHES.option("max-defaulted", "N|N%", "Stop at a batch with more records that have no time; a share counts only past 100 records").only(&["load", "repair"]).or("50%"),
 
     LIMITS.option("memory", "SIZE", "Budget for the whole process").only(READING).or("512MiB"),
-    LIMITS.option("threads", "N", "Worker threads; by default one a core").only(&["load", "rejects"]),
+    LIMITS.option("threads", "N", "Worker threads; by default one a core").only(&["load", "rejects", "repair"]),
     LIMITS.option("max-record-size", "SIZE", "A longer record stops the run").only(READING).or("64MiB"),
     LIMITS.option("max-depth", "N", "A record nested deeper is rejected").or("100"),
     LIMITS.option("max-columns", "N", "More columns, counting the fields of structs, stop the run").or("10000"),
-    LIMITS.option("max-new-partitions", "N", "More new Hive partitions in one run stop it").only(&["load", "rejects"]).or("10000"),
+    LIMITS.option("max-new-partitions", "N", "More new Hive partitions in one run stop it").only(&["load", "rejects", "repair"]).or("10000"),
 ];

@@ -35,7 +35,9 @@ pub struct Settings {
     pub(crate) memory: MemoryBudget,
     pub(crate) threads: Option<usize>,
     pub(crate) limits: Limits,
+    pub(crate) statistics_columns: usize,
     pub(crate) task: Task,
+    pub(crate) repair: Repair,
     given: Given,
 }
 
@@ -76,6 +78,7 @@ pub struct Span {
 
 #[derive(Clone)]
 pub struct Batches {
+    pub stage_only: Option<Location>,
     pub flush_interval: Duration,
     pub file_size: u64,
     pub lateness: Duration,
@@ -98,6 +101,20 @@ pub struct Task {
     pub seed: u64,
     pub partitions: Option<i32>,
     pub stdout: bool,
+    pub folder: Option<Location>,
+    pub database: String,
+}
+
+#[derive(Clone)]
+pub struct Repair {
+    pub drop_missing: bool,
+    pub scan: bool,
+    pub adopt: bool,
+    pub forget_lost: bool,
+    pub rebuild: Option<String>,
+    pub repartition: bool,
+    pub in_place: bool,
+    pub grace: Duration,
 }
 
 impl Settings {
@@ -141,13 +158,17 @@ impl Settings {
                 columns: given.value("max-columns", |value| number(value, 1..=usize::from(u16::MAX - 1))),
                 new_partitions: given.value("max-new-partitions", |value| number(value, 0..=u32::MAX as usize)),
             },
+            statistics_columns: given.value("statistics-columns", |value| number(value, 0..=1000)),
             task: Task::read(&mut given),
+            repair: Repair::read(&mut given),
             given,
         }
     }
 
     fn conflicts(&self) -> impl Iterator<Item = &'static str> {
-        let Self { source, shape, span, task, .. } = self;
+        let Self { source, shape, span, task, repair, .. } = self;
+        let surveys =
+            repair.drop_missing || repair.scan || repair.adopt || repair.forget_lost || task.partition.is_some();
         let has_files = !source.files.is_empty();
         let starts_in_kafka = span.start.as_ref().is_some_and(|start| !start.as_str().eq_ignore_ascii_case("earliest"));
         let needs_kafka = shape.kafka_columns || shape.on_missing_time == Some(OnMissingTime::Kafka);
@@ -171,6 +192,11 @@ impl Settings {
             (task.replay && task.purge, "--replay and --purge are separate runs"),
             (task.purge && task.older_than.is_none(), "--purge needs --older-than, such as 30d, or 0s for all"),
             (task.generate.is_some() && has_files, "give --generate or --file, not both"),
+            (repair.rebuild.is_some() && repair.repartition, "--rebuild and --repartition are separate runs"),
+            (
+                surveys && (repair.rebuild.is_some() || repair.repartition),
+                "--rebuild and --repartition take no --partition, --drop-missing, --scan, --adopt or --forget-lost",
+            ),
         ]
         .into_iter()
         .filter_map(|(is_broken, problem)| is_broken.then_some(problem))
@@ -234,6 +260,7 @@ impl Span {
 impl Batches {
     fn read(given: &mut Given) -> Self {
         Self {
+            stage_only: given.optional("stage-only", values::location),
             flush_interval: given.value("flush-interval", |value| duration(value, Duration::from_millis(10))),
             file_size: given.value("file-size", |value| size(value, 1)) as u64,
             lateness: given.value("lateness", |value| duration(value, Duration::ZERO)),
@@ -258,6 +285,23 @@ impl Task {
             seed: given.value("seed", |value| number(value, 0..=u64::MAX)),
             partitions: given.optional("partitions", |value| number(value, 1..=100_000)),
             stdout: given.value("stdout", switch),
+            folder: given.optional("folder", values::location),
+            database: given.value("database", values::database),
+        }
+    }
+}
+
+impl Repair {
+    fn read(given: &mut Given) -> Self {
+        Self {
+            drop_missing: given.value("drop-missing", switch),
+            scan: given.value("scan", switch),
+            adopt: given.value("adopt", switch),
+            forget_lost: given.value("forget-lost", switch),
+            rebuild: given.optional("rebuild", text),
+            repartition: given.value("repartition", switch),
+            in_place: given.value("in-place", switch),
+            grace: given.value("grace", |value| duration(value, Duration::ZERO)),
         }
     }
 }

@@ -14,6 +14,13 @@ pub fn text(value: &str) -> Result<String, String> {
     if value.trim().is_empty() { Err("it is empty".into()) } else { Ok(value.into()) }
 }
 
+pub fn database(text: &str) -> Result<String, String> {
+    let name = text.to_lowercase();
+    crate::model::is_valid_name(&name)
+        .then_some(name)
+        .ok_or_else(|| format!("`{text}` is not a name in letters, digits and `_`"))
+}
+
 pub fn location(value: &str) -> Result<Location, String> {
     if value == "~" || value.starts_with("~/") {
         return Err(format!("only a shell expands the `~` in `{value}`; write the whole path"));

@@ -1,10 +1,10 @@
 //! Counts and hashes the bytes of a file as they pass.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::damaged;
+use super::{damaged, read_failure};
 use crate::error::Result;
 use crate::storage::{Upload, from_io};
 
@@ -40,6 +40,13 @@ impl Sink {
     pub fn into_upload(self) -> Box<dyn Upload> {
         self.upload
     }
+}
+
+/// The XXH3-64 of a file that should have `size` bytes.
+pub fn checksum(file: impl Read, size: u64) -> Result<u64> {
+    let mut whole = HashingReader::new(file);
+    io::copy(&mut BufReader::with_capacity(1 << 20, &mut whole), &mut io::sink()).map_err(read_failure)?;
+    whole.checksum(size)
 }
 
 pub struct HashingReader<R> {

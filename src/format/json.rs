@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::checksum::HashingReader;
-use super::gzip::{Lines, Members};
+use super::gzip::Members;
+use super::lines::Lines;
 use super::packed::Cursor;
 use super::{Chunk, Inspection, damaged};
 use crate::error::Result;
@@ -29,14 +30,16 @@ struct Field {
 
 enum Shape {
     Primitive(HiveType),
+    /// A timestamp with its `Z`.
+    Instant,
     Array(Box<Shape>),
-    Map(HiveType, Box<Shape>),
+    Map(Box<Shape>, Box<Shape>),
     Struct(Vec<Field>),
 }
 
 impl LineEncoder {
     pub fn new(columns: &[Column]) -> Self {
-        Self { fields: fields_of(columns), members: Members::new() }
+        Self { fields: fields_of(columns, false), members: Members::new() }
     }
 
     pub fn columns(&self) -> usize {
@@ -63,21 +66,39 @@ impl LineEncoder {
     }
 }
 
-fn fields_of(columns: &[Column]) -> Vec<Field> {
+/// Writes rows as records that load to the same values in any zone.
+pub struct RecordWriter(Vec<Field>);
+
+impl RecordWriter {
+    pub fn new(columns: &[Column]) -> Self {
+        Self(fields_of(columns, true))
+    }
+
+    /// Appends the first of `rows` to `out`, and gives the rest.
+    pub fn write<'a>(&self, rows: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+        let mut rows = Cursor(rows);
+        write_object(&self.0, &mut rows, out);
+        rows.0
+    }
+}
+
+fn fields_of(columns: &[Column], with_zone: bool) -> Vec<Field> {
     let field = |column: &Column| {
         let mut key = Vec::new();
         write_string(column.name.as_bytes(), &mut key);
         key.push(b':');
-        Field { key, shape: shape_of(&column.hive_type) }
+        Field { key, shape: shape_of(&column.hive_type, with_zone) }
     };
     columns.iter().map(field).collect()
 }
 
-fn shape_of(hive_type: &HiveType) -> Shape {
+fn shape_of(hive_type: &HiveType, with_zone: bool) -> Shape {
+    let inner = |hive_type| Box::new(shape_of(hive_type, with_zone));
     match hive_type {
-        HiveType::Array(element) => Shape::Array(shape_of(element).into()),
-        HiveType::Map(key, value) => Shape::Map(HiveType::clone(key), shape_of(value).into()),
-        HiveType::Struct(fields) => Shape::Struct(fields_of(fields)),
+        HiveType::Array(element) => Shape::Array(inner(element)),
+        HiveType::Map(key, value) => Shape::Map(inner(key), inner(value)),
+        HiveType::Struct(fields) => Shape::Struct(fields_of(fields, with_zone)),
+        HiveType::Timestamp if with_zone => Shape::Instant,
         primitive => Shape::Primitive(primitive.clone()),
     }
 }
@@ -99,6 +120,10 @@ fn write_object(fields: &[Field], row: &mut Cursor, out: &mut Vec<u8>) {
 fn write_value(shape: &Shape, row: &mut Cursor, out: &mut Vec<u8>) {
     match shape {
         Shape::Primitive(hive_type) => write_primitive(hive_type, row, out),
+        Shape::Instant => {
+            write_primitive(&HiveType::Timestamp, row, out);
+            out.insert(out.len() - 1, b'Z');
+        }
         Shape::Struct(fields) => write_object(fields, row, out),
         Shape::Array(element) => {
             out.push(b'[');
@@ -111,7 +136,7 @@ fn write_value(shape: &Shape, row: &mut Cursor, out: &mut Vec<u8>) {
             out.push(b'{');
             while let Some(has_value) = row.item() {
                 let start = out.len();
-                write_primitive(key, row, out);
+                write_value(key, row, out);
                 if out[start] != b'"' {
                     out.insert(start, b'"');
                     out.push(b'"');
@@ -264,6 +289,7 @@ fn find_escape(text: &[u8]) -> Option<usize> {
 }
 
 pub fn inspect(
+    name: &str,
     file: Box<dyn Download>,
     size: u64,
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
@@ -278,7 +304,7 @@ pub fn inspect(
     }
 
     let mut file = HashingReader::new(file);
-    let mut lines = Lines::new(&mut file);
+    let mut lines = Lines::of(name, &mut file)?;
     let mut rows = 0;
     while let Some(line) = lines.next_line()? {
         rows += 1;

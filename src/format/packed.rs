@@ -1,5 +1,6 @@
 //! Steps through packed rows. Our own decoders wrote them, so they are not checked again.
 
+use crate::model::HiveType;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, VALUE};
 
 pub struct Cursor<'a>(pub &'a [u8]);
@@ -38,5 +39,31 @@ impl<'a> Cursor<'a> {
     pub fn item(&mut self) -> Option<bool> {
         let [marker] = self.fixed();
         (marker != END_OF_ITEMS).then_some(marker == VALUE)
+    }
+
+    pub fn skip(&mut self, hive_type: &HiveType) {
+        match hive_type {
+            HiveType::Struct(fields) => {
+                while let Some(index) = self.field() {
+                    self.skip(&fields[index].hive_type);
+                }
+            }
+            HiveType::Array(element) => self.skip_items(None, element),
+            HiveType::Map(key, value) => self.skip_items(Some(key), value),
+            HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Binary => _ = self.with_length(),
+            HiveType::Boolean => _ = self.take(1),
+            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date | HiveType::Float => {
+                _ = self.take(4)
+            }
+            HiveType::BigInt | HiveType::Double => _ = self.take(8),
+            HiveType::Timestamp => _ = self.take(12),
+            HiveType::Decimal { .. } => _ = self.take(16),
+        }
+    }
+
+    fn skip_items(&mut self, key: Option<&HiveType>, value: &HiveType) {
+        while let Some(has_value) = self.item() {
+            key.into_iter().chain(has_value.then_some(value)).for_each(|hive_type| self.skip(hive_type));
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::checksum::Sink;
 use super::damaged;
-use super::gzip::{Lines, Members};
+use super::gzip::Members;
+use super::lines::Lines;
 use crate::error::{Error, Result};
 use crate::model::{Millis, Reject, RejectsFile};
 use crate::storage::{Download, Upload};
@@ -47,7 +48,7 @@ impl RejectsWriter {
 
 /// Ends after the first error. Errors about the content do not name the file.
 pub fn read_rejects(file: Box<dyn Download>) -> impl Iterator<Item = Result<Reject>> + Send {
-    let mut lines = Some(Lines::new(file));
+    let mut lines = Some(Lines::gzipped(file));
     std::iter::from_fn(move || {
         let line = lines.as_mut()?.next_line().transpose()?;
         let reject = line.and_then(|line| serde_json::from_slice(line).map_err(damaged));

@@ -189,7 +189,8 @@ impl Upload for MemoryFile {
 
 /// A file with a chunk for each pair of columns and rows.
 pub fn write(format: FileFormat, chunk_size: usize, chunks: &[(&[Column], &[Datum])]) -> (Vec<u8>, Written) {
-    let (file, mut encoder, mut writer) = (MemoryFile::default(), Encoder::new(format, chunk_size), None::<FileWriter>);
+    let (file, mut encoder, mut writer) =
+        (MemoryFile::default(), Encoder::new(format, chunk_size, usize::MAX), None::<FileWriter>);
     for (columns, rows) in chunks {
         let (row_type, mut random, mut packed) = (HiveType::Struct(columns.to_vec()), Rng::with_seed(1), Vec::new());
         rows.iter().for_each(|row| pack(row, &row_type, &mut random, &mut packed));

@@ -32,14 +32,15 @@ fn sample(mut sampler: Sampler, columns: &[Column], rows: usize) -> Vec<Datum> {
 
 fn inspected(format: FileFormat, file: &[u8]) -> Result<(Inspection, Vec<(i32, i64)>)> {
     let (download, mut positions) = (Box::new(Cursor::new(file.to_vec())), Vec::new());
-    let found =
-        inspect(format, download, file.len() as u64, &mut |partition, offset| positions.push((partition, offset)))?;
+    let found = inspect(format, format.extension(), download, file.len() as u64, &mut |partition, offset| {
+        positions.push((partition, offset))
+    })?;
     Ok((found, positions))
 }
 
 /// Returns the Parquet file.
 fn assert_comes_back(chunk_size: usize, chunks: &[(&[Column], &[Datum])], all: &[Column], rows: &[Datum]) -> Vec<u8> {
-    let [_, parquet] = [Json, Parquet].map(|format| {
+    let [(_, from_rows), (parquet, from_leaves)] = [Json, Parquet].map(|format| {
         let (file, written) = write(format, chunk_size, chunks);
         let read = readback::rows(format, &file, all);
         assert_eq!(read.len(), rows.len());
@@ -49,10 +50,21 @@ fn assert_comes_back(chunk_size: usize, chunks: &[(&[Column], &[Datum])], all: &
             (file.len() as u64, xxh3_64(&file), rows.len() as u64)
         );
         assert_eq!(inspected(format, &file).unwrap().0, Inspection { checksum: written.checksum, rows: written.rows });
-        file
+        (file, written.values)
     });
     assert_statistics_are_true(&parquet);
+    assert_eq!(from_leaves, from_rows);
+    assert_is_assembled(&parquet, all, rows, &from_leaves);
     parquet
+}
+
+fn assert_is_assembled(file: &[u8], columns: &[Column], rows: &[Datum], gathered: &[Values]) {
+    let mut reader = ParquetRows::open(Box::new(Cursor::new(file.to_vec())), file.len() as u64, columns).unwrap();
+    let (mut packed, mut encoder) = (Vec::new(), Encoder::new(Json, ROOMY, gathered.len()));
+    while reader.read(&mut packed).unwrap() {}
+    let chunk = encoder.encode(&Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
+    assert!(readback::rows(Json, &chunk.bytes, columns) == rows);
+    assert!(chunk.values == gathered);
 }
 
 fn assert_statistics_are_true(file: &[u8]) {

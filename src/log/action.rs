@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::ambient::Process;
 use crate::model::{
-    Consumed, Definition, FileFormat, HivePartitionName, Millis, Period, RejectsFile, SourcePartitionId, TopicIdentity,
-    Totals,
+    Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, RejectsFile,
+    SourcePartitionId, TopicIdentity, Totals,
 };
 
 /// The number of the entry that made a claim.
@@ -32,6 +32,21 @@ pub enum Action {
     },
     Seek(Seek),
     Append(Append),
+    /// Files that others have written become the table's own. They use up no position.
+    Adopt {
+        definition_version: u32,
+        files: Vec<DataFile>,
+    },
+    /// The rows of this entry's append go to a folder outside the table.
+    Export(Export),
+    /// Comes before the append that has the new files.
+    Replace(Replace),
+    /// The files that these entries replaced are deleted.
+    Swept {
+        entries: Vec<u64>,
+    },
+    /// Where the summaries of these Hive partitions are, each of all its files as they are after this entry.
+    Summarize(BTreeMap<HivePartitionName, SummaryPlace>),
     /// The table held files of others when this entry was made.
     Inherit,
     /// The files of others in a Hive partition, counted from statistics that Hive had marked accurate.
@@ -80,6 +95,10 @@ pub enum Scope {
     /// None: the claim only gives its owner a staging folder. Backfills, replays and streams run side by side.
     Shared,
     Files,
+    /// Taking in files of others.
+    Adoption,
+    /// All work on the table.
+    Table,
     /// With no `partitions`, all of them, present and future.
     Topic {
         name: String,
@@ -90,7 +109,7 @@ pub enum Scope {
 impl Scope {
     pub fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Files, Self::Files) => true,
+            (Self::Table, _) | (_, Self::Table) | (Self::Files, Self::Files) | (Self::Adoption, Self::Adoption) => true,
             (Self::Topic { name, partitions }, Self::Topic { name: other_name, partitions: others }) => {
                 name == other_name && !partitions.as_ref().zip(others.as_ref()).is_some_and(|(a, b)| a.is_disjoint(b))
             }
@@ -114,7 +133,7 @@ pub struct Seek {
 }
 
 /// Each record in `consumed` is a row of `files`, one of `rejects` or one of `tombstones`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Append {
     pub definition_version: u32,
     pub consumed: Consumed,
@@ -122,15 +141,60 @@ pub struct Append {
     pub rejects: Option<RejectsFile>,
     pub tombstones: u64,
     pub defaulted_time: u64,
+    /// Where all the rows of `files` can be read again. Empty if some cannot.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub provenance: Vec<Provenance>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Export {
+    pub folder: Location,
+    pub files: Vec<DataFile>,
+}
+
+/// Valid only while its Hive partitions have nothing pending, and have gained no file since entry `as_of`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replace {
+    pub as_of: u64,
+    /// The Hive partitions move to `data/gGENERATION/`. With None, each keeps its folder.
+    pub generation: Option<u64>,
+    /// How long the old folders' files stay after readers are switched.
+    pub grace_millis: i64,
+    pub partitions: BTreeMap<HivePartitionName, Replacement>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Replacement {
+    pub period: Option<Period>,
+    /// Where it was: `/` and a path from the table's folder, or a location outside that.
+    pub folder: String,
+    /// The names of the files that leave the log.
+    pub removed: Vec<String>,
+    /// What the log's other files there add up to.
+    pub kept: Tally,
+    /// Staged copies of the files that go along to a new folder: their handles by their names.
+    pub copies: BTreeMap<String, String>,
+    /// The names of the files to delete from `folder`.
+    pub obsolete: Vec<String>,
+}
+
+/// A stretch of a file in `summaries/`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SummaryPlace {
+    pub file: String,
+    pub offset: u64,
+    pub length: u64,
+    /// XXH3-64 of the stretch.
+    pub checksum: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataFile {
     pub partition: HivePartitionName,
     pub period: Option<Period>,
-    /// Which rewriting of the Hive partition it belongs to; 0 for one that was never rewritten.
-    pub generation: u32,
-    /// Its name in the staging folder of the entry's claim.
+    /// The generation of the Hive partition that it was written for; 0 for one that never moved.
+    pub generation: u64,
+    /// Its name in the staging folder of the entry's claim. Empty for a file that was adopted where it lay.
     pub handle: String,
     /// Its name in the Hive partition's folder.
     pub name: String,
@@ -160,6 +224,20 @@ pub struct Tally {
 impl Tally {
     pub fn digest_of(name: &str, size: u64) -> u64 {
         xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), size)
+    }
+
+    /// None if `part` is larger.
+    pub fn without(self, part: Self) -> Option<Self> {
+        let (all, some) = (self.totals, part.totals);
+        let totals = Totals {
+            files: all.files.checked_sub(some.files)?,
+            size: all.size.checked_sub(some.size)?,
+            rows: all.rows.checked_sub(some.rows)?,
+            // Each engine measures it in its own way.
+            raw_size: all.raw_size.saturating_sub(some.raw_size),
+        };
+        let digest = self.digest.wrapping_sub(part.digest);
+        Some(Self { totals: if digest == 0 { Totals::default() } else { totals }, digest })
     }
 }
 

@@ -1,12 +1,14 @@
 //! What the entries fold to, and which entry may come next. It leaves out the list of files, which grows with every
 //! commit: [`super::Ledger`] has that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::safeguards::{Safeguard, is_on};
-use super::{Action, Append, Claim, DataFile, Discard, Entry, Epoch, Positions, Stored, Tally};
+use super::{
+    Action, Append, Claim, DataFile, Discard, Entry, Epoch, Export, Positions, Replace, Stored, SummaryPlace, Tally,
+};
 use crate::error::Error;
 use crate::model::{Definition, HivePartitionName, Millis, Period, RejectsFile};
 
@@ -36,6 +38,12 @@ pub struct State {
     pub last_commit: Option<Millis>,
     /// When beekeep took the table over, if it then held files of others.
     pub inherited: Option<Millis>,
+    /// Replacements whose old files are not yet deleted, by entry, each with the time at which readers were switched.
+    #[serde(default)]
+    pub retired: BTreeMap<u64, (Millis, Replace)>,
+    /// Whether rows have gone to a folder outside the table.
+    #[serde(default)]
+    pub has_exported: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,15 +51,26 @@ pub struct HivePartitionState {
     pub ours: Tally,
     pub foreign: Tally,
     pub period: Option<Period>,
-    /// The last entry that added a file.
+    /// The last entry that added or replaced a file.
     pub appended_at: u64,
     /// The entry as of which `_SUCCESS` was last written.
     pub sealed_at: Option<u64>,
+    /// Its generation, and the folder that it left for that one's, as [`super::Replacement::folder`] has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<(u64, String)>,
+    /// Of exactly the files of [`Self::expected`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<SummaryPlace>,
 }
 
 impl HivePartitionState {
     pub fn is_sealed(&self) -> bool {
         self.sealed_at >= Some(self.appended_at)
+    }
+
+    pub fn set_foreign(&mut self, foreign: Tally) {
+        self.summary.take_if(|_| self.foreign != foreign);
+        self.foreign = foreign;
     }
 
     /// What its folder should hold.
@@ -70,6 +89,29 @@ pub struct Pending {
     pub rejects: Option<RejectsFile>,
     pub discarded: Vec<RejectsFile>,
     pub published: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replace: Option<Replace>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub export: Option<Export>,
+}
+
+impl Pending {
+    pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
+        self.replace.iter().flat_map(|replace| replace.partitions.keys())
+    }
+
+    /// The Hive partitions that it changes, some more than once.
+    pub fn partitions(&self) -> impl Iterator<Item = &HivePartitionName> {
+        self.files.iter().map(|file| &file.partition).chain(self.replaced())
+    }
+
+    /// The staged files that it needs.
+    pub fn handles(&self) -> impl Iterator<Item = &String> {
+        let files = self.files.iter().chain(self.export.iter().flat_map(|export| &export.files));
+        let replacements = self.replace.iter().flat_map(|replace| replace.partitions.values());
+        let copies = replacements.flat_map(|replacement| replacement.copies.values());
+        files.map(|file| &file.handle).chain(copies).chain(self.rejects.iter().map(|file| &file.handle))
+    }
 }
 
 /// Why an entry may not follow the log as it now stands. Nothing of it is committed.
@@ -120,6 +162,12 @@ impl State {
                         self.positions.check_unread(&append.consumed)?;
                     }
                 }
+                Action::Adopt { definition_version: version, .. } => {
+                    refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
+                }
+                Action::Replace(Replace { partitions, as_of, .. }) => {
+                    refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
+                }
                 Action::Replay(discard) | Action::Purge(discard) => {
                     refuse_if(self.rejects_discarded_at > discard.as_of, Refusal::RejectsChanged)?;
                 }
@@ -127,6 +175,13 @@ impl State {
             }
         }
         Ok(())
+    }
+
+    /// Whether these Hive partitions have nothing pending, and the files that they had at entry `as_of`.
+    pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a HivePartitionName>, as_of: u64) -> bool {
+        let pending: BTreeSet<_> = self.pending.values().flat_map(Pending::partitions).collect();
+        let is_as_it_was = |name| self.partitions.get(name).is_none_or(|known| known.appended_at <= as_of);
+        names.into_iter().all(|name| !pending.contains(name) && is_as_it_was(name))
     }
 
     pub(super) fn apply(&mut self, stored: &Stored<Entry>) {
@@ -154,9 +209,21 @@ impl State {
             Action::Release { epoch } => drop(self.claims.remove(epoch)),
             Action::Seek(seek) => self.positions.seek(seek),
             Action::Append(append) => self.append(entry, append),
+            Action::Adopt { files, .. } => self.add_files(entry, files),
+            Action::Export(export) => {
+                self.has_exported = true;
+                self.pending_of(entry).export = Some(export.clone());
+            }
+            Action::Replace(replace) => self.replace(entry, replace),
+            Action::Swept { entries } => self.retired.retain(|number, _| !entries.contains(number)),
+            Action::Summarize(places) => {
+                for (name, place) in places {
+                    self.partitions.entry(name.clone()).or_default().summary = Some(place.clone());
+                }
+            }
             Action::Inherit => self.inherited = Some(entry.time),
             Action::Baseline { partition, foreign } => {
-                self.partitions.entry(partition.clone()).or_default().foreign = *foreign;
+                self.partitions.entry(partition.clone()).or_default().set_foreign(*foreign);
             }
             Action::Replay(discard) | Action::Purge(discard) => self.discard(entry, discard),
             Action::Progress(progress) => self.positions.advance(progress),
@@ -166,7 +233,10 @@ impl State {
                 }
             }
             Action::Registered { entries, metastore_version } => {
-                self.pending.retain(|number, _| !entries.contains(number));
+                for (number, pending) in self.pending.extract_if(.., |number, _| entries.contains(number)) {
+                    let moved = pending.replace.filter(|replace| replace.generation.is_some());
+                    self.retired.extend(moved.map(|replace| (number, (entry.time, replace))));
+                }
                 self.metastore_version = self.metastore_version.max(*metastore_version);
             }
             Action::Seal { partitions, as_of } => {
@@ -184,24 +254,53 @@ impl State {
         self.positions.consume(&append.consumed);
         self.last_commit = Some(entry.time);
         self.rejects += append.rejects.as_ref().map_or(0, |file| file.records);
-        for file in &append.files {
+        self.add_files(entry, &append.files);
+        if append.rejects.is_some() {
+            self.pending_of(entry).rejects.clone_from(&append.rejects);
+        }
+    }
+
+    fn add_files(&mut self, entry: &Entry, files: &[DataFile]) {
+        for file in files {
             let partition = self.partitions.entry(file.partition.clone()).or_default();
             partition.ours += file.tally();
             partition.period = partition.period.or(file.period);
-            partition.appended_at = entry.number;
+            (partition.appended_at, partition.summary) = (entry.number, None);
+            self.pending_of(entry).files.push(file.clone());
         }
-        if !append.files.is_empty() || append.rejects.is_some() {
-            let pending = self.pending.entry(entry.number).or_default();
-            pending.epoch = entry.claim.unwrap_or_default();
-            pending.files.clone_from(&append.files);
-            pending.rejects.clone_from(&append.rejects);
+    }
+
+    fn replace(&mut self, entry: &Entry, replace: &Replace) {
+        for (name, replacement) in &replace.partitions {
+            let partition = self.partitions.entry(name.clone()).or_default();
+            partition.sealed_at.take_if(|_| partition.period != replacement.period);
+            (partition.ours, partition.period) = (replacement.kept, replacement.period);
+            (partition.appended_at, partition.summary) = (entry.number, None);
+            if let Some(generation) = replace.generation {
+                partition.moved = Some((generation, replacement.folder.clone()));
+            }
         }
+        self.pending_of(entry).replace = Some(replace.clone());
+    }
+
+    fn pending_of(&mut self, entry: &Entry) -> &mut Pending {
+        let epoch = entry.claim.unwrap_or_default();
+        self.pending.entry(entry.number).or_insert_with(|| Pending { epoch, ..Pending::default() })
     }
 
     fn discard(&mut self, entry: &Entry, discard: &Discard) {
         self.rejects = self.rejects.saturating_sub(discard.files.iter().map(|file| file.records).sum());
         self.rejects_discarded_at = entry.number;
-        self.pending.entry(entry.number).or_default().discarded.clone_from(&discard.files);
+        self.pending_of(entry).discarded.clone_from(&discard.files);
+    }
+
+    pub fn generation_of(&self, name: &HivePartitionName) -> u64 {
+        self.partitions.get(name).and_then(|known| known.moved.as_ref()).map_or(0, |(generation, _)| *generation)
+    }
+
+    /// Whether files have been written for its definition, which is then no longer free to change.
+    pub fn has_rows(&self) -> bool {
+        !self.partitions.is_empty() || self.has_exported
     }
 
     /// Whether nothing has been loaded, and no start has been chosen.

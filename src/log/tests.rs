@@ -66,7 +66,7 @@ fn seek(start: i64, again: bool) -> Action {
 fn append(offsets: std::ops::Range<i64>) -> Action {
     let consumed = Consumed::Kafka { topic: topic(), offsets: [(0, offsets.into())].into(), last_records: [].into() };
     let (files, rejects) = (Vec::new(), None);
-    Action::Append(Append { definition_version: 0, consumed, files, rejects, tombstones: 0, defaulted_time: 0 })
+    Action::Append(Append { definition_version: 0, consumed, files, rejects, ..Append::default() })
 }
 
 fn commit(log: &mut Log, action: Action) -> Result<u64, Refusal> {

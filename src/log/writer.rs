@@ -50,6 +50,11 @@ impl Log {
         Ledger::read(&self.files, &self.state)
     }
 
+    /// Brings a ledger up to date.
+    pub fn read_on_in(&self, ledger: &mut Ledger) -> Result<()> {
+        ledger.read_on(&self.files, &self.state)
+    }
+
     /// Takes in what others have committed.
     pub fn refresh(&mut self) -> Result<()> {
         let reset_at = self.state.reset_at;

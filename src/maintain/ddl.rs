@@ -21,7 +21,9 @@ pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
     let found = catalog.map(|catalog| catalog.table(&table.site.name)).transpose()?.flatten();
     let has_source = settings.source.topic.is_some() || !settings.source.files.is_empty();
     let take_sample = || if has_source { sample(&table, settings, control) } else { Ok(Vec::new()) };
-    let definition = wanted_definition(&table, found.as_ref(), settings, take_sample)?.ok_or_else(|| {
+    let unplaced = table.state().definition.clone().filter(|known| !known.partitioning.is_known());
+    let wanted = || wanted_definition(&table, found.as_ref(), settings, take_sample);
+    let definition = unplaced.map_or_else(wanted, |known| Ok(Some(known)))?.ok_or_else(|| {
         Error::usage(format!(
             "there is no table {} at {}, and no record to infer it from",
             table.site.name, table.site.location

@@ -1,6 +1,9 @@
-//! The commands that look after a table, one a file.
+//! The commands that look after a table, one a module.
 
+mod data_files;
 mod ddl;
+mod mover;
+mod parallel;
 mod rejects;
 mod repair;
 mod reset;
@@ -10,6 +13,7 @@ mod verify;
 mod wait;
 
 pub use ddl::ddl;
+pub use mover::move_files;
 pub use rejects::rejects;
 pub use repair::repair;
 pub use reset::reset;

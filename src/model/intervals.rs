@@ -23,6 +23,10 @@ impl Intervals {
         self.0.iter().map(|(from, to)| to.abs_diff(*from)).sum()
     }
 
+    pub fn runs(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn first(&self) -> Option<i64> {
         self.0.first().map(|interval| interval.0)
     }

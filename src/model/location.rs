@@ -48,6 +48,17 @@ impl Location {
         self.text.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Whether both are one place. The host of a file system has many spellings, so it is not compared.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.scheme(), self.path()) == (other.scheme(), other.path())
+    }
+
+    /// The path from `folder` down to this place, if it lies below that.
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        let rest = self.path().strip_prefix(folder.path().trim_end_matches('/'))?;
+        rest.strip_prefix('/').filter(|_| self.scheme() == folder.scheme())
+    }
+
     pub fn local(path: &Path) -> Result<Self, String> {
         let absolute = std::path::absolute(path).map_err(|error| format!("`{}`: {error}", path.display()))?;
         let text = absolute.to_str().ok_or_else(|| format!("`{}` is not UTF-8", path.display()))?;

@@ -2,6 +2,7 @@
 //! serialized form must stay readable.
 
 mod batch;
+mod column_statistics;
 mod definition;
 mod files;
 mod intervals;
@@ -11,12 +12,17 @@ mod names;
 mod number;
 mod partitioning;
 mod position;
+mod provenance;
 mod reject;
 pub mod row;
+mod sketch;
+mod summaries;
+mod summary;
 mod time;
 mod types;
 
 pub use batch::*;
+pub use column_statistics::*;
 pub use definition::*;
 pub use files::*;
 pub use intervals::*;
@@ -26,7 +32,11 @@ pub use names::*;
 pub use number::*;
 pub use partitioning::*;
 pub use position::*;
+pub use provenance::*;
 pub use reject::*;
+pub use sketch::*;
+pub use summaries::*;
+pub use summary::*;
 pub use time::*;
 pub use types::*;
 
@@ -65,4 +75,14 @@ pub fn excerpt(text: &str) -> String {
         if character.is_control() { short.extend(character.escape_default()) } else { short.push(character) }
     }
     if characters.next().is_some() { short + "..." } else { short }
+}
+
+/// Text as one word of a command line that a message names.
+pub fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_./:,=%+@".contains(character);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''")).into()
+    }
 }

@@ -104,6 +104,12 @@ impl<'a> Number<'a> {
     }
 }
 
+/// A decimal from its two's complement.
+pub fn unscaled(big_endian: &[u8]) -> i128 {
+    let sign = big_endian.first().map_or(0, |first| i128::from(first.cast_signed() >> 7));
+    big_endian.iter().fold(sign, |number, byte| number << 8 | i128::from(*byte))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{HiveType, Millis};
+use super::{Column, HiveType, Millis};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Partitioning {
@@ -20,6 +20,29 @@ pub struct Partitioning {
 
 impl Partitioning {
     pub const KAFKA_TIMESTAMP: &str = "kafka:timestamp";
+
+    /// For a table whose files were all placed by others: it has the keys' names and types, and no time field.
+    pub fn unknown(keys: &[Column]) -> Self {
+        let key = |Column { name, hive_type }| PartitionKey {
+            expression: KeyExpression::Field(String::clone(&name)),
+            name,
+            hive_type,
+        };
+        Self {
+            keys: keys.iter().cloned().map(key).collect(),
+            time_field: String::new(),
+            time_format: None,
+            zone: Zone::UTC,
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.time_field.is_empty()
+    }
+
+    pub fn key_columns(&self) -> Vec<Column> {
+        self.keys.iter().map(|key| Column::new(&key.name, key.hive_type.clone())).collect()
+    }
 
     /// Whether records need an event time at all.
     pub fn uses_time(&self) -> bool {
@@ -93,7 +116,8 @@ impl FromStr for Zone {
 }
 
 /// Where a record goes when it has no readable time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum OnMissingTime {
     /// To the partition of 1970-01-01 00:00, whatever the zone.
     #[default]
@@ -151,6 +175,11 @@ impl HivePartitionName {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The value of `--partition` that picks just this one.
+    pub fn as_selection(&self) -> String {
+        if self.0.is_empty() { "all".into() } else { self.0.replace("..", "%2E%2E") }
     }
 
     /// The raw values, as the metastore stores them.

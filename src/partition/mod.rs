@@ -1,13 +1,17 @@
 //! Decides which Hive partition a row belongs to, and which event times a Hive partition holds.
 
+mod folder;
 mod keys;
 mod named;
 mod partitioner;
 mod period;
+mod selection;
 #[cfg(test)]
 mod tests;
 
+pub use folder::{folder_value, name_of};
 pub use keys::parse_keys;
-pub use named::period_named;
+pub use named::{period_named, period_to_complete};
 pub use partitioner::Partitioner;
 pub use period::period_at;
+pub use selection::Selection;

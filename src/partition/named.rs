@@ -5,7 +5,7 @@ use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Weekday};
 
 use super::keys::time_pattern;
 use super::period::{TimeParts, period_of};
-use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period};
+use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period, Zone};
 
 /// Reads `dt=2014-01-10/hour=07`. Later keys may be left out, as may the names of keys. None if that is not one
 /// stretch of time.
@@ -29,6 +29,12 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
     let keys = named.into_iter().map(|(key, _)| key.clone()).collect();
     let parts = TimeParts::of_keys(&Partitioning { keys, ..partitioning.clone() }).ok()?;
     period_of(parts.stretch(first_moment(&parsed)?.and_utc().timestamp())?, partitioning.zone)
+}
+
+/// The period after which the Hive partition is complete. That of 1970-01-01 never is, since rows with no time go there.
+pub fn period_to_complete(partitioning: &Partitioning, name: &HivePartitionName) -> Option<Period> {
+    let in_utc = period_named(&Partitioning { zone: Zone::UTC, ..partitioning.clone() }, name.as_str())?;
+    period_named(partitioning, name.as_str()).filter(|_| !(in_utc.start..in_utc.end).contains(&0))
 }
 
 fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {

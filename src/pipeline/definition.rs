@@ -11,7 +11,7 @@ use crate::decode::check_column_count;
 use crate::error::{Error, Result};
 use crate::model::{
     Batch, Column, Definition, FileFormat, HiveType, KeyExpression, PartitionKey, Partitioning, Zone, kafka_columns,
-    valid_name,
+    shell_word, valid_name,
 };
 use crate::partition::Partitioner;
 use crate::table::Table;
@@ -20,7 +20,7 @@ const DEFAULT_KEY: &str = "partitiondate";
 const DEFAULT_TIME_FIELD: &str = "EventDate";
 
 /// The definition to load under. None for a new table whose columns there are no records to infer from.
-/// `sample` is called once at most, and only while the table has no rows of ours.
+/// `sample` is called once at most, and only while no rows have been placed by the table's partitioning.
 pub fn wanted_definition(
     table: &Table,
     found: Option<&CatalogTable>,
@@ -31,11 +31,11 @@ pub fn wanted_definition(
     let known = table.state().definition.as_ref();
     let partitioning = partitioning(table, found, settings)?;
     // Until a table has rows, a run may still correct the one before it.
-    let has_rows = !table.state().partitions.is_empty();
-    let sample = if has_rows { Vec::new() } else { sample()? };
-    if let Some(known) = known.filter(|_| has_rows) {
-        refuse_contradiction(table, &known.partitioning, &partitioning)?;
-    }
+    let has_rows = table.state().has_rows();
+    let sample = match known.filter(|known| has_rows && known.partitioning.is_known()) {
+        Some(known) => refuse_contradiction(table, &known.partitioning, &partitioning).map(|()| Vec::new())?,
+        None => sample()?,
+    };
     let is_ours_to_shape = found.is_none() && !has_rows;
     let format = known.map(|known| known.format).or(found.map(|found| found.format));
     let columns = known.map(|known| &known.columns).or(found.map(|found| &found.columns));
@@ -72,18 +72,22 @@ pub fn wanted_definition(
     Ok(Some(definition))
 }
 
-fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Settings) -> Result<Partitioning> {
+/// The table's own, as far as the settings do not say otherwise.
+pub fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Settings) -> Result<Partitioning> {
     let shape = &settings.shape;
-    let known = table.state().definition.as_ref().map(|known| &known.partitioning);
+    let logged = table.state().definition.as_ref().map(|known| &known.partitioning);
+    let known = logged.filter(|known| known.is_known());
+    let unplaced_keys = || logged.filter(|_| known.is_none()).map(Partitioning::key_columns);
+    let own_keys = found.map(|found| found.partition_keys.clone()).or_else(unplaced_keys);
     let by_date = || {
         vec![PartitionKey { name: DEFAULT_KEY.into(), hive_type: HiveType::String, expression: KeyExpression::Date }]
     };
-    let mut keys = shape.keys.clone().or_else(|| Some(known?.keys.clone())).unwrap_or_else(|| match found {
-        Some(found) if found.partition_keys.is_empty() => Vec::new(),
+    let mut keys = shape.keys.clone().or_else(|| Some(known?.keys.clone())).unwrap_or_else(|| match &own_keys {
+        Some(own) if own.is_empty() => Vec::new(),
         _ => by_date(),
     });
-    if let Some(found) = found {
-        keys = as_in_table(keys, &found.partition_keys).ok_or_else(|| other_keys(table, &found.partition_keys))?;
+    if let Some(own) = &own_keys {
+        keys = as_in_table(keys, own).ok_or_else(|| other_keys(table, own))?;
     }
     let time_field = shape.time_field.clone().or_else(|| Some(known?.time_field.clone()));
     if time_field.as_deref() == Some(Partitioning::KAFKA_TIMESTAMP) && !settings.source.files.is_empty() {
@@ -124,18 +128,17 @@ fn refuse_contradiction(table: &Table, known: &Partitioning, wanted: &Partitioni
     let as_flags = |partitioning: &Partitioning| {
         let keys: Vec<_> = partitioning.keys.iter().map(PartitionKey::to_string).collect();
         [
-            format!("--time-field {}", partitioning.time_field),
+            format!("--time-field {}", shell_word(&partitioning.time_field)),
             format!("--timezone {}", partitioning.zone),
-            format!("--partition-by {}", if keys.is_empty() { "none".into() } else { keys.join(",") }),
+            format!("--partition-by {}", shell_word(&if keys.is_empty() { "none".into() } else { keys.join(",") })),
         ]
     };
     match as_flags(known).into_iter().zip(as_flags(wanted)).find(|(known, wanted)| known != wanted) {
         None => Ok(()),
         Some((known, wanted)) => {
-            Err(Error::usage(format!("{} was loaded with {known}, which {wanted} contradicts", table.site.name)).next(
-                "drop that flag, or load into a new --table; \
-                 moving loaded rows takes `repair --repartition`, which this release lacks",
-            ))
+            let repartition = table.site.command(&format!("repair --repartition {wanted}"));
+            Err(Error::usage(format!("{} was loaded with {known}, which {wanted} contradicts", table.site.name))
+                .next(format!("drop that flag, or first move the loaded rows with {repartition}")))
         }
     }
 }

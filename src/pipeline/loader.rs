@@ -13,7 +13,10 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::log::{Refusal, Scope};
-use crate::model::{Definition, EventTimes, HivePartitionName, Location, OnMissingTime, SourcePartitionId};
+use crate::model::{
+    Consumed, Definition, EventTimes, HivePartitionName, Location, Offsets, OnMissingTime, Provenance,
+    SourcePartitionId, TopicIdentity, offsets_without,
+};
 use crate::source::Source;
 use crate::storage::Storage;
 use crate::table::{Contribution, HeldClaim, Site, Table};
@@ -56,8 +59,22 @@ pub struct Ready {
     pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
     pub source_ended: bool,
     pub counts: TableLoad,
-    first_reject: Option<String>,
-    first_defaulted: Option<String>,
+    pub first_reject: Option<String>,
+    pub first_defaulted: Option<String>,
+    rejected_offsets: Offsets,
+    time_format: Option<String>,
+    on_missing_time: OnMissingTime,
+}
+
+impl Ready {
+    /// Notes that the batch was read from these offsets, unless its rows could not be placed alike a second time.
+    pub fn came_from(&mut self, topic: TopicIdentity, read: &Offsets) {
+        let (time_format, on_missing_time) = (self.time_format.clone(), self.on_missing_time);
+        if self.counts.rows > 0 && (on_missing_time != OnMissingTime::Now || self.counts.defaulted_time == 0) {
+            let offsets = offsets_without(read, &self.rejected_offsets);
+            self.contribution.provenance = vec![Provenance { topic, offsets, time_format, on_missing_time }];
+        }
+    }
 }
 
 struct Staging<'a> {
@@ -75,6 +92,10 @@ pub struct Loader<'a> {
     pub settings: &'a Settings,
     pub control: Control,
     pub on_missing_time: OnMissingTime,
+    /// None leaves it to the table.
+    pub evolve: Option<bool>,
+    /// Rows of any other Hive partition are passed over.
+    pub only: Option<HivePartitionName>,
     /// What is committed so far.
     pub report: TableLoad,
     /// The Hive partitions that this run brings into being.
@@ -83,10 +104,18 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(settings: &'a Settings, control: Control, site: &Site) -> Self {
-        let report =
-            TableLoad { table: site.name.to_string(), location: site.location.to_string(), ..TableLoad::default() };
+        let location = settings.batches.stage_only.as_ref().unwrap_or(&site.location).to_string();
+        let report = TableLoad { table: site.name.to_string(), location, ..TableLoad::default() };
         let on_missing_time = settings.shape.on_missing_time.unwrap_or(OnMissingTime::Epoch);
-        Self { settings, control, on_missing_time, report, new_partitions: Mutex::default() }
+        Self {
+            settings,
+            control,
+            on_missing_time,
+            evolve: settings.shape.evolve,
+            only: None,
+            report,
+            new_partitions: Mutex::default(),
+        }
     }
 
     /// Reads for `flush_interval`, or with None to the source's end.
@@ -135,9 +164,11 @@ impl<'a> Loader<'a> {
             threads: settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
             limits: settings.limits,
             on_missing_time: self.on_missing_time,
-            evolve: settings.shape.evolve.unwrap_or(definition.inferred),
+            evolve: self.evolve.unwrap_or(definition.inferred),
             file_size: settings.batches.file_size,
             flush_interval,
+            statistics_columns: settings.statistics_columns,
+            only: self.only.clone(),
         };
         if settings.span.follow {
             // A run without an end would otherwise reach any limit in time.
@@ -160,14 +191,29 @@ impl<'a> Loader<'a> {
             new_columns: staged.new_columns,
             consumed: source.take_consumed()?,
             files: staged.files,
+            summaries: staged.summaries,
+            export_to: settings.batches.stage_only.clone(),
             rejects: staged.rejects,
             tombstones: staged.tombstones,
             defaulted_time: staged.defaulted_time,
             started,
             ..Contribution::default()
         };
-        let Staged { event_times, source_ended, first_reject, first_defaulted, .. } = staged;
-        Ok(Ready { contribution, event_times, source_ended, counts, first_reject, first_defaulted })
+        let mut batch = Ready {
+            contribution,
+            counts,
+            event_times: staged.event_times,
+            source_ended: staged.source_ended,
+            first_reject: staged.first_reject,
+            first_defaulted: staged.first_defaulted,
+            rejected_offsets: staged.rejected_offsets,
+            time_format: definition.partitioning.time_format.clone(),
+            on_missing_time: self.on_missing_time,
+        };
+        if let Consumed::Kafka { topic, offsets, .. } = batch.contribution.consumed.clone() {
+            batch.came_from(topic, &offsets);
+        }
+        Ok(batch)
     }
 
     fn admit(&self, table: &Table, name: &HivePartitionName) -> Result<()> {

@@ -10,9 +10,10 @@ mod site;
 mod sorter;
 mod stage;
 
-pub use definition::wanted_definition;
+pub use definition::{partitioning as wanted_partitioning, wanted_definition};
 pub use load::{load, plan};
-pub use loader::{Loader, holding_claim};
+pub use loader::{Loader, Ready, holding_claim};
 pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
 pub use report::{LoadReport, TableLoad, counted};
-pub use site::locate;
+pub use sample::infer_columns;
+pub use site::{locate, locate_any, locate_named};

@@ -38,7 +38,7 @@ pub struct TableLoad {
     pub new_columns: Vec<String>,
     /// Fields that have no column, and how many rows had a value there.
     pub ignored_fields: BTreeMap<String, u64>,
-    /// The table's folder.
+    /// The table's folder, or that of `stage-only`.
     pub location: String,
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::ambient::System;
+use crate::catalog::Catalog;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::Events;
@@ -15,7 +16,24 @@ const DEFAULT_WAREHOUSE: &str = "warehouse";
 
 /// Where the table is or would be. Fails for a table that beekeep cannot write correctly.
 pub fn locate(settings: &Settings, events: &Events) -> Result<Site> {
-    let name = table_name(settings)?;
+    locate_named(table_name(settings)?, settings, events)
+}
+
+pub fn locate_named(name: TableName, settings: &Settings, events: &Events) -> Result<Site> {
+    locate_by(name, settings, events, |catalog, name| Ok(catalog.table(name)?.map(|table| table.location)))
+}
+
+/// Like [`locate`], for a table of any format.
+pub fn locate_any(settings: &Settings, events: &Events) -> Result<Site> {
+    locate_by(table_name(settings)?, settings, events, |catalog, name| Ok(catalog.layout(name)?.map(|it| it.location)))
+}
+
+fn locate_by(
+    name: TableName,
+    settings: &Settings,
+    events: &Events,
+    registered: impl Fn(&dyn Catalog, &TableName) -> Result<Option<Location>>,
+) -> Result<Site> {
     let catalog = (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore)).transpose()?;
     let in_warehouse = |warehouse: &Location| match name.database.as_str() {
         TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
@@ -24,8 +42,8 @@ pub fn locate(settings: &Settings, events: &Events) -> Result<Site> {
     let location = match (&catalog, &settings.warehouse) {
         (None, Some(warehouse)) => in_warehouse(warehouse),
         (None, None) => in_warehouse(&Location::local(Path::new(DEFAULT_WAREHOUSE)).map_err(Error::usage)?),
-        (Some(catalog), warehouse) => match catalog.table(&name)? {
-            Some(table) => table.location,
+        (Some(catalog), warehouse) => match registered(catalog.as_ref(), &name)? {
+            Some(location) => location,
             None => {
                 let database = catalog.database_location(&name.database)?;
                 warehouse.as_ref().map_or_else(|| database.join(&name.table), in_warehouse)

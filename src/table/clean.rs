@@ -1,11 +1,11 @@
-//! Deletes what dead runs left in staging. A file goes only when its claim is over and no entry needs it.
+//! Deletes what dead runs left. A file goes only when its claim is over and no entry needs it.
 
 use std::collections::BTreeSet;
 
 use super::Table;
 use super::claim::HEARTBEAT_FILE;
 use crate::error::Result;
-use crate::log::{Action, Claim, Epoch};
+use crate::log::{Action, Claim, Epoch, Pending};
 
 /// A claim that nobody competes for is ended once its heartbeat is this old. Clocks that disagree cost a batch, no more.
 const ABANDONED_AFTER_MILLIS: i64 = 60 * 60 * 1000;
@@ -18,18 +18,16 @@ impl Table {
         // Up to our own last entry, a claim that is over stays over, and all that it committed is known to us.
         let is_over = |epoch: &Epoch| *epoch <= self.state().number && !self.state().claims.contains_key(epoch);
         for epoch in folders.iter().filter_map(|folder| folder.name.parse().ok()).filter(is_over) {
-            let mut needed = BTreeSet::new();
-            for pending in self.state().pending.values().filter(|pending| pending.epoch == epoch) {
-                needed.extend(pending.files.iter().map(|file| &file.handle));
-                needed.extend(pending.rejects.iter().map(|file| &file.handle));
-            }
+            let pending = self.state().pending.values().filter(|pending| pending.epoch == epoch);
+            let needed: BTreeSet<_> = pending.flat_map(Pending::handles).collect();
             let folder = self.site.staging(epoch);
             for file in storage.list(&folder)?.unwrap_or_default().iter().filter(|file| !needed.contains(&file.name)) {
                 storage.delete(&folder.join(&file.name))?;
             }
             storage.delete(&folder)?;
         }
-        Ok(())
+        self.clean_summaries(is_over)?;
+        self.sweep()
     }
 
     fn release_abandoned_claims(&mut self) -> Result<()> {

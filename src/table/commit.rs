@@ -2,11 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::file_name::data_file_name;
+use super::file_name::{check_label, data_file_name};
+use super::summaries::Coverage;
 use super::{Drift, HeldClaim, Table};
 use crate::error::{Error, Result};
-use crate::log::{Action, Append, DataFile, Discard, Progress, Refusal, Tally};
-use crate::model::{Column, Consumed, Definition, HivePartitionName, Millis, RejectsFile, StagedFile};
+use crate::log::{Action, Append, DataFile, Discard, Export, Progress, Refusal, Tally};
+use crate::model::{
+    Column, Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Provenance, RejectsFile, StagedFile,
+    Summaries,
+};
 
 /// What one batch adds to a table.
 #[derive(Default)]
@@ -23,19 +27,24 @@ pub struct Contribution {
     /// The rejects that the batch was read from.
     pub replayed: Option<Discard>,
     pub progress: Option<Progress>,
+    pub provenance: Vec<Provenance>,
+    pub summaries: Summaries,
+    /// Where the files go instead of into the table.
+    pub export_to: Option<Location>,
     /// When the batch was begun.
     pub started: Millis,
 }
 
 impl Table {
     /// The files stay staged until [`Table::finish`].
-    pub fn commit(&mut self, claim: &HeldClaim, batch: Contribution) -> Result<Result<u64, Refusal>> {
+    pub fn commit(&mut self, claim: &HeldClaim, mut batch: Contribution) -> Result<Result<u64, Refusal>> {
         if let Drift::Altered(altered) = self.drift()?
             && !reads_alike(self.definition()?, &batch.new_columns, &altered)
         {
             return Ok(Err(Refusal::DefinitionChanged));
         }
-        let touched: BTreeSet<_> = batch.files.iter().map(|file| file.partition.clone()).collect();
+        let entering = batch.files.iter().filter(|_| batch.export_to.is_none());
+        let touched: BTreeSet<_> = entering.map(|file| file.partition.clone()).collect();
         let baselines = self.inspect_targets(self.definition()?, &Vec::from_iter(touched))?;
         let mut actions = self.still_true(baselines)?;
         let definition = self.definition()?;
@@ -46,15 +55,42 @@ impl Table {
             definition.columns.extend(batch.new_columns);
             actions.push(Action::Define { version: definition_version, definition });
         }
-        let source = match &batch.consumed {
-            Consumed::Kafka { topic, .. } => &topic.name,
+        let source = match (&batch.consumed, &batch.export_to) {
+            (Consumed::Kafka { topic, .. }, None) => &topic.name,
             _ => &self.site.name.table,
         };
+        let mut append = Append {
+            definition_version,
+            files: self.data_files(source, batch.files, batch.started, definition.format),
+            consumed: batch.consumed,
+            rejects: batch.rejects,
+            tombstones: batch.tombstones,
+            defaulted_time: batch.defaulted_time,
+            provenance: batch.provenance,
+        };
+        if let Some(folder) = batch.export_to.filter(|_| !append.files.is_empty()) {
+            append.files.iter().try_for_each(check_label)?;
+            (append.provenance, batch.summaries) = Default::default();
+            actions.push(Action::Export(Export { folder, files: std::mem::take(&mut append.files) }));
+        }
+        actions.extend(batch.replayed.map(Action::Replay));
+        actions.push(Action::Append(append));
+        actions.extend(batch.progress.map(Action::Progress));
+        self.commit_summarized(claim, actions, &mut batch.summaries, Coverage::NewFiles)
+    }
+
+    pub(super) fn data_files(
+        &self,
+        source: &str,
+        files: Vec<StagedFile>,
+        started: Millis,
+        format: FileFormat,
+    ) -> Vec<DataFile> {
         let host = &self.site.ambient.this_process().host;
-        let files = batch.files.into_iter().map(|file| DataFile {
-            name: data_file_name(source, &file, batch.started, host, definition.format),
-            format: definition.format,
-            generation: 0,
+        let named = files.into_iter().map(|file| DataFile {
+            name: data_file_name(source, &file, started, host, format),
+            format,
+            generation: self.state().generation_of(&file.partition),
             partition: file.partition,
             period: file.period,
             handle: file.handle,
@@ -63,21 +99,11 @@ impl Table {
             rows: file.rows,
             raw_size: file.raw_size,
         });
-        actions.extend(batch.replayed.map(Action::Replay));
-        actions.push(Action::Append(Append {
-            definition_version,
-            files: files.collect(),
-            consumed: batch.consumed,
-            rejects: batch.rejects,
-            tombstones: batch.tombstones,
-            defaulted_time: batch.defaulted_time,
-        }));
-        actions.extend(batch.progress.map(Action::Progress));
-        self.log.commit(Some(claim.epoch), actions)
+        named.collect()
     }
 
     /// Leaves out Hive partitions to which another run has appended, since its files would have passed for others'.
-    fn still_true(&mut self, baselines: Vec<(HivePartitionName, Tally)>) -> Result<Vec<Action>> {
+    pub(super) fn still_true(&mut self, baselines: Vec<(HivePartitionName, Tally)>) -> Result<Vec<Action>> {
         let seen = self.state().number;
         if !baselines.is_empty() {
             self.refresh()?;
@@ -88,13 +114,15 @@ impl Table {
     }
 
     /// Refuses Hive partitions that would misread our files, and notes the counts of those that hold others' files.
-    fn inspect_targets(
+    pub(super) fn inspect_targets(
         &self,
         definition: &Definition,
         names: &[HivePartitionName],
     ) -> Result<Vec<(HivePartitionName, Tally)>> {
         let mut baselines = Vec::new();
-        for (name, partition) in self.folders(names)?.registered {
+        let folders = self.folders(names)?;
+        // One that is being switched is about to become like its table.
+        for (name, partition) in folders.registered.iter().filter(|(name, _)| !folders.is_misplaced(name)) {
             let retyped = definition.columns.iter().find_map(|column| {
                 let (_, own_type) = partition.columns.iter().find(|(name, _)| *name == column.name)?;
                 (own_type.parse().as_ref() != Ok(&column.hive_type)).then_some((column, own_type))
@@ -108,22 +136,24 @@ impl Table {
                     format!("its column {} is {own_type}, and the table's is {}", column.name, column.hive_type)
                 }
                 _ => {
-                    let foreign = self.foreign_files(&partition)?;
-                    baselines.extend(foreign.map(|foreign| (name, foreign)));
+                    let foreign = self.foreign_files(partition)?;
+                    baselines.extend(foreign.map(|foreign| (name.clone(), foreign)));
                     continue;
                 }
             };
             return Err(Error::failed(format!("cannot write to partition {name} of {}: {problem}", self.site.name))
-                .next(
-                    "make the partition like its table, as ALTER TABLE ... CASCADE does; this batch is not committed",
-                ));
+                .next(format!(
+                    "make the partition like its table, as ALTER TABLE ... CASCADE does, or write it anew with {}; \
+                     this batch is not committed",
+                    self.site.command_on("repair --rebuild", name)
+                )));
         }
         Ok(baselines)
     }
 }
 
 /// Whether files that have the columns of `known`, and then `new_columns`, are right for `altered` too.
-fn reads_alike(known: &Definition, new_columns: &[Column], altered: &Definition) -> bool {
+pub(super) fn reads_alike(known: &Definition, new_columns: &[Column], altered: &Definition) -> bool {
     let is_retyped = |new: &Column| altered.columns.iter().any(|column| column.name == new.name && column != new);
     (known.format, &known.partitioning) == (altered.format, &altered.partitioning)
         && altered.columns.starts_with(&known.columns)

@@ -60,8 +60,8 @@ impl Table {
     /// Logs `definition` as the next version. False if another run first logged one, or the table's first rows.
     pub fn define(&mut self, definition: Definition) -> Result<bool> {
         let version = self.state().definition_version + 1;
-        let (define, was_empty) = (Action::Define { version, definition }, self.state().partitions.is_empty());
-        Ok(self.log.commit_if(None, vec![define], |state| state.partitions.is_empty() == was_empty)?.is_ok())
+        let (define, was_empty) = (Action::Define { version, definition }, !self.state().has_rows());
+        Ok(self.log.commit_if(None, vec![define], |state| state.has_rows() != was_empty)?.is_ok())
     }
 
     /// Finishes what earlier runs left, then takes over what a person has changed in the metastore's table.
@@ -89,6 +89,14 @@ impl Table {
         }
         let current = self.as_in_catalog(known, &table)?;
         Ok(if current == *known { Drift::None } else { Drift::Altered(current) })
+    }
+
+    /// With what a person has changed in the metastore, though the log may not have that yet.
+    pub fn current_definition(&mut self) -> Result<Definition> {
+        match self.drift()? {
+            Drift::Altered(definition) => Ok(definition),
+            _ => self.definition().cloned(),
+        }
     }
 
     fn as_in_catalog(&self, known: &Definition, table: &CatalogTable) -> Result<Definition> {

@@ -1,5 +1,7 @@
-//! The names of data files. They are for people: nothing depends on reading them back.
+//! The names of data files. Within a table they are for people; outside it they say where a file belongs.
 
+use crate::error::{Error, Result};
+use crate::log::DataFile;
 use crate::model::{FileFormat, Millis, StagedFile};
 
 /// File systems allow 255 bytes. A copy between two of them needs some of that for its temporary name.
@@ -28,6 +30,50 @@ pub fn may_be_ours(name: &str) -> bool {
     name.contains(ID_MARK)
 }
 
+/// What a name of the form `SOURCE__KEY=VALUE__start=...__mapper=...__count=ROWS.EXTENSION` says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileLabel {
+    pub source: String,
+    /// `KEY=VALUE` for each partition key, escaped as in a folder's name.
+    pub folders: Vec<String>,
+    pub rows: u64,
+    pub format: FileFormat,
+}
+
+impl FileLabel {
+    /// The error says what is wrong with the name.
+    pub fn read(name: &str) -> Result<Self, String> {
+        let with_extension = |format: FileFormat| Some((name.strip_suffix(format.extension())?, format));
+        let (stem, format) = [FileFormat::Parquet, FileFormat::Json]
+            .into_iter()
+            .find_map(with_extension)
+            .ok_or("its name ends in neither .parquet nor .json.gz")?;
+        let (stem, rows) = stem.rsplit_once("__count=").ok_or("its name has no __count=ROWS before the extension")?;
+        let rows = rows.parse().map_err(|_| format!("its count `{rows}` is not a number"))?;
+        let (mut rest, _) = stem.rsplit_once("__start=").ok_or("its name has no __start=TIME")?;
+        let mut folders = Vec::new();
+        // A value may hold `__`, but no `=`.
+        while let Some(equals) = rest.rfind('=') {
+            let start = rest[..equals].rfind("__").ok_or("its name does not begin with a table's name and `__`")?;
+            folders.insert(0, rest[start + 2..].to_owned());
+            rest = &rest[..start];
+        }
+        if rest.is_empty() {
+            return Err("its name does not begin with a table's name".into());
+        }
+        Ok(Self { source: rest.into(), folders, rows, format })
+    }
+}
+
+/// A name that was cut to fit would send its file to another Hive partition.
+pub(super) fn check_label(file: &DataFile) -> Result<()> {
+    match FileLabel::read(&file.name) {
+        Ok(label) if label.folders.join("/") == file.partition.as_str() => Ok(()),
+        _ => Err(Error::usage(format!("a file's name cannot say that it belongs to {}", file.partition))
+            .next("load without --stage-only, or with shorter partition values and no `__` in the keys' names")),
+    }
+}
+
 fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.')
 }
@@ -52,6 +98,30 @@ mod tests {
         );
         assert!(name("_schemas", &[("a", "1"), ("b", "x/y")]).starts_with("schemas__a=1__b=x%2Fy__start="));
         assert!(name("__", &[]).starts_with("data__start="));
+    }
+
+    #[test]
+    fn says_what_is_wrong_with_a_name() {
+        for (name, problem) in [
+            ("t__d=1__start=0__count=5.json", "ends in neither"),
+            ("t__d=1__start=0.parquet", "no __count"),
+            ("t__d=1__start=0__count=-5.parquet", "`-5` is not a number"),
+            ("t__d=1__count=5.parquet", "no __start"),
+            ("d=1__start=0__count=5.parquet", "does not begin"),
+        ] {
+            assert!(FileLabel::read(name).unwrap_err().contains(problem), "{name}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn a_name_reads_back(source in "[a-z][a-z_]{0,5}", first in "[a_=/%.é]{0,8}", second in "(_|start=|count=|1){0,4}") {
+            let label = FileLabel::read(&name(&source, &[("a_b", &first), ("start", &second)])).unwrap();
+            let partition = HivePartitionName::new([("a_b", &*first), ("start", &*second)]);
+            assert_eq!((label.source, label.folders.join("/"), label.rows), (source, partition.to_string(), 5273));
+        }
     }
 
     #[test]

@@ -3,32 +3,44 @@
 //! Hive reads whatever lies in a partition's folder, so files are shown only after the log has taken them. All that
 //! follows the commit can be done again, by any run.
 
+mod adopt;
 mod claim;
 mod clean;
 mod commit;
+mod copy;
 mod definition;
 mod file_name;
+mod folders;
 mod inherit;
+mod listing;
 mod publish;
+mod register;
+mod replace;
 mod seal;
 #[cfg(test)]
 mod simulation;
 mod statistics;
+mod summaries;
+mod sweep;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use claim::HeldClaim;
 pub use commit::Contribution;
-pub use definition::{Drift, TABLE_ID_PROPERTY};
-pub use statistics::{KnownFiles, Listing};
+use definition::Drift;
+pub use definition::TABLE_ID_PROPERTY;
+pub use file_name::{FileLabel, may_be_ours};
+pub use folders::Folders;
+pub use listing::Listing;
+pub use replace::Rewrite;
+pub use statistics::KnownFiles;
 
 use crate::ambient::Ambient;
-use crate::catalog::{Catalog, CatalogPartition};
+use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::log::{Action, Epoch, Ledger, Log, State};
-use crate::model::{Definition, HivePartitionName, Location, RejectsFile, TableName};
+use crate::model::{Definition, HivePartitionName, Location, RejectsFile, TableName, shell_word};
 use crate::storage::{Download, Storage};
 
 const OWN_FOLDER: &str = ".beekeep";
@@ -51,6 +63,11 @@ impl Site {
     /// A command line about this table, for a message. `arguments` begins with the command's name.
     pub fn command(&self, arguments: &str) -> String {
         format!("`beekeep {arguments} {}`", self.flags)
+    }
+
+    /// Like [`Self::command`], with one Hive partition as the value of the last flag in `arguments`.
+    pub fn command_on(&self, arguments: &str, name: &HivePartitionName) -> String {
+        self.command(&format!("{arguments} {}", shell_word(&name.as_selection())))
     }
 
     pub fn never_loaded(&self) -> Error {
@@ -78,25 +95,6 @@ impl Site {
 pub struct Table {
     pub site: Site,
     log: Log,
-}
-
-/// The folders of Hive partitions: where the metastore says, else the default ones.
-pub struct Folders<'a> {
-    table: &'a Location,
-    pub registered: BTreeMap<HivePartitionName, CatalogPartition>,
-}
-
-impl<'a> Folders<'a> {
-    fn new(table: &'a Location, partitions: Vec<CatalogPartition>) -> Self {
-        Self {
-            table,
-            registered: partitions.into_iter().map(|partition| (partition.name.clone(), partition)).collect(),
-        }
-    }
-
-    pub fn of(&self, name: &HivePartitionName) -> Location {
-        self.registered.get(name).map_or_else(|| self.table.join(name.as_str()), |known| known.location.clone())
-    }
 }
 
 impl Table {
@@ -134,12 +132,6 @@ impl Table {
             _ => Error::usage(format!("{} was reset, and has not been loaded since", self.site.name))
                 .next("load it, with --start"),
         })
-    }
-
-    pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders<'_>> {
-        let catalog = self.site.catalog.as_ref().filter(|_| !names.is_empty());
-        let registered = catalog.map(|catalog| catalog.partitions(&self.site.name, names)).transpose()?;
-        Ok(Folders::new(&self.site.location, registered.unwrap_or_default()))
     }
 
     pub fn open_rejects(&self, file: &RejectsFile) -> Result<Box<dyn Download>> {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::sweep::KEEPER;
 use super::{Folders, Table};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
-use crate::log::{Action, Pending};
+use crate::log::{Action, Export, Pending, Replacement};
 use crate::model::{HivePartitionName, Location};
 use crate::storage::Moved;
 
@@ -18,7 +19,7 @@ impl Table {
         }
         let metastore_version = self.site.catalog.as_ref().map(|_| state.definition_version);
         let mut actions = Vec::new();
-        let mut missing = Vec::new();
+        let (mut missing, mut generations) = (Vec::new(), Vec::new());
         if !state.pending.is_empty() || state.metastore_version != metastore_version {
             let found = self.catalog_table()?;
             if self.state().metastore_version != metastore_version {
@@ -26,8 +27,8 @@ impl Table {
             }
             let entries: Vec<u64> = self.state().pending.keys().copied().collect();
             let names = self.partitions_to_register();
-            let location = self.site.location.clone();
-            let folders = Folders::new(&location, self.open_partitions(&names)?);
+            generations.extend(names.iter().map(|name| (name.clone(), self.state().generation_of(name))));
+            let folders = self.folders_given(&names, self.open_partitions(&names)?)?;
             missing = self.publish(&folders)?;
             actions.push(Action::Published { entries: entries.clone() });
             if let Err(error) = self.register(&names, &folders) {
@@ -43,7 +44,14 @@ impl Table {
         if !actions.is_empty() {
             self.record(None, actions)?;
         }
-        self.report_missing(&missing)
+        generations.retain(|(name, generation)| self.state().generation_of(name) != *generation);
+        let overtaken: Vec<_> = generations.into_iter().map(|(name, _)| name).collect();
+        if !overtaken.is_empty() {
+            // Our alters may have put their old folders back.
+            self.finish()?;
+            self.mend(overtaken.clone())?;
+        }
+        self.report_missing(&missing, &overtaken)
     }
 
     /// Moves committed files to their places, for a table that cannot be registered as its log has it.
@@ -52,8 +60,9 @@ impl Table {
             return Ok(());
         }
         let found = self.site.catalog.as_ref().map(|catalog| catalog.table(&self.site.name)).transpose()?.flatten();
-        let opened = if found.is_some() { self.open_partitions(&self.partitions_to_register())? } else { Vec::new() };
-        self.publish(&Folders::new(&self.site.location, opened)).map(drop)
+        let names = self.partitions_to_register();
+        let opened = if found.is_some() { self.open_partitions(&names)? } else { Vec::new() };
+        self.publish(&self.folders_given(&names, opened)?).map(drop)
     }
 
     /// Those of `names` that are registered, after their statistics have ceased to count as accurate.
@@ -67,8 +76,7 @@ impl Table {
             // The table is new to the metastore, so all that was loaded without one is too.
             return state.partitions.keys().cloned().collect();
         }
-        let files = state.pending.values().flat_map(|pending| &pending.files);
-        Vec::from_iter(files.map(|file| file.partition.clone()).collect::<BTreeSet<_>>())
+        Vec::from_iter(BTreeSet::from_iter(state.pending.values().flat_map(Pending::partitions).cloned()))
     }
 
     /// Moves the staged files of pending entries to their places, and gives those that are in neither.
@@ -76,14 +84,27 @@ impl Table {
         let storage = &self.site.storage;
         let unpublished = || self.state().pending.values().filter(|pending| !pending.published);
         let mut moves: BTreeMap<Location, Vec<(Location, &str)>> = BTreeMap::new();
-        for Pending { epoch, files, rejects, .. } in unpublished() {
+        let mut unsealed = BTreeSet::new();
+        for pending @ Pending { epoch, files, rejects, replace, export, .. } in unpublished() {
             let staged = |handle| self.site.staging(*epoch).join(handle);
-            for file in files {
-                let folder = folders.of(&file.partition);
-                if !moves.contains_key(&folder) {
-                    self.unseal(&file.partition, &folder)?;
-                }
-                moves.entry(folder).or_default().push((staged(&file.handle), &file.name));
+            for name in pending.partitions().filter(|name| unsealed.insert(*name)) {
+                self.unseal(name, folders.of(name), replace.is_some())?;
+            }
+            for (name, replacement) in replace.iter().flat_map(|replace| &replace.partitions) {
+                self.make_way(
+                    name,
+                    &folders.of(name),
+                    replacement,
+                    replace.as_ref().is_some_and(|it| it.generation.is_some()),
+                )?;
+                let copies = replacement.copies.iter().map(|(name, handle)| (staged(handle), name.as_str()));
+                moves.entry(folders.of(name)).or_default().extend(copies);
+            }
+            for file in files.iter().filter(|file| !file.handle.is_empty()) {
+                moves.entry(folders.of(&file.partition)).or_default().push((staged(&file.handle), &file.name));
+            }
+            if let Some(Export { folder, files }) = export {
+                moves.entry(folder.clone()).or_default().extend(files.iter().map(|it| (staged(&it.handle), &*it.name)));
             }
             if let Some(file) = rejects {
                 moves.entry(self.site.rejects_folder()).or_default().push((staged(&file.handle), &file.handle));
@@ -99,21 +120,34 @@ impl Table {
         }
         storage.sync_folders(&Vec::from_iter(moves.into_keys()))?;
         for file in unpublished().flat_map(|pending| &pending.discarded) {
-            let location = self.site.rejects_folder().join(&file.handle);
-            storage.delete(&location)?;
-            missing.retain(|other| *other != location);
+            storage.delete(&self.site.rejects_folder().join(&file.handle))?;
         }
+        // `move` may have taken those already.
+        let exports = || unpublished().flat_map(|pending| &pending.export);
+        missing.retain(|file| !exports().any(|export| file.parent().as_ref() == Some(&export.folder)));
         Ok(missing)
     }
 
-    fn report_missing(&self, missing: &[Location]) -> Result<()> {
+    /// In place, the old files go before the new ones come, so that no reader sees a row twice.
+    fn make_way(&self, name: &HivePartitionName, folder: &Location, old: &Replacement, is_moving: bool) -> Result<()> {
+        let storage = &self.site.storage;
+        if is_moving {
+            [&self.site.default_folder(name), folder].iter().try_for_each(|it| storage.put(&it.join(KEEPER), &[]))
+        } else {
+            old.obsolete.iter().try_for_each(|file| storage.delete(&folder.join(file)))
+        }
+    }
+
+    fn report_missing(&self, missing: &[Location], overtaken: &[HivePartitionName]) -> Result<()> {
         if missing.is_empty() {
             return Ok(());
         }
-        // A run that was paused finds rejects gone that another has since replayed or purged.
-        let (kept, rejects_folder) = (self.ledger()?.rejects, Some(self.site.rejects_folder()));
-        let is_lost = |file: &&Location| file.parent() != rejects_folder || kept.contains_key(file.name());
-        let lost: Vec<_> = missing.iter().filter(is_lost).collect();
+        // A run that was paused finds files gone that another has since replayed, purged, replaced or moved on.
+        let ledger = self.ledger()?;
+        let current = ledger.data_files().filter(|file| !overtaken.contains(&file.partition));
+        let wanted: BTreeSet<_> =
+            current.map(|file| &file.name).chain(ledger.rejects.keys()).map(String::as_str).collect();
+        let lost: Vec<_> = missing.iter().filter(|file| wanted.contains(file.name())).collect();
         let Some(first) = lost.first() else { return Ok(()) };
         Err(Error::failed(format!(
             "{} committed files of {} were deleted before their load was finished; the first is {first}",

@@ -1,11 +1,11 @@
 //! `_SUCCESS`, which tells schedulers that a Hive partition's period has been loaded whole.
 
-use super::Table;
+use super::{Folders, Table};
 use crate::error::Result;
 use crate::log::{Action, HivePartitionState, Progress};
 use crate::model::{HivePartitionName, Location};
 
-const MARKER: &str = "_SUCCESS";
+pub(super) const MARKER: &str = "_SUCCESS";
 
 impl Table {
     /// Logs progress that comes with no records, unless a position has moved since it was worked out.
@@ -30,14 +30,13 @@ impl Table {
         Ok((!partitions.is_empty()).then_some(Action::Seal { partitions, as_of: self.state().number }))
     }
 
-    /// The complete Hive partitions whose marker has gone, as when a paused run woke, took it away and died.
-    pub fn unmarked(&self) -> Result<Vec<HivePartitionName>> {
-        let sealed = self.state().partitions.iter().filter(|(_, partition)| partition.is_sealed());
-        let sealed: Vec<_> = sealed.map(|(name, _)| name.clone()).collect();
-        let (folders, mut unmarked) = (self.folders(&sealed)?, Vec::new());
+    /// The complete ones among these whose marker has gone, as when a paused run woke, took it away and died.
+    pub fn unmarked(&self, names: &[HivePartitionName], folders: &Folders) -> Result<Vec<HivePartitionName>> {
+        let sealed = names.iter().filter(|name| self.state().partitions.get(name).is_some_and(|it| it.is_sealed()));
+        let mut unmarked = Vec::new();
         for name in sealed {
-            let files = self.site.storage.list(&folders.of(&name))?;
-            unmarked.extend(files.filter(|files| files.iter().all(|file| file.name != MARKER)).map(|_| name));
+            let files = self.site.storage.list(&folders.of(name))?;
+            unmarked.extend(files.filter(|files| files.iter().all(|file| file.name != MARKER)).map(|_| name.clone()));
         }
         Ok(unmarked)
     }
@@ -50,18 +49,25 @@ impl Table {
             // A partition that a person dropped stays dropped.
             let is_registered = self.site.catalog.is_none() || folders.registered.contains_key(name);
             if is_registered && self.site.storage.list(&folder)?.is_some() {
-                self.site.storage.put(&folder.join(MARKER), &[])?;
-                marked.push(folder);
+                for folder in self.marked_folders(name, folder) {
+                    self.site.storage.put(&folder.join(MARKER), &[])?;
+                    marked.push(folder);
+                }
             }
         }
         self.site.storage.sync_folders(&marked)
     }
 
-    /// Takes our marker away while late rows are moved in.
-    pub(super) fn unseal(&self, name: &HivePartitionName, folder: &Location) -> Result<()> {
-        if self.state().partitions.get(name).is_some_and(|partition| partition.sealed_at.is_some()) {
-            self.site.storage.delete(&folder.join(MARKER))?;
+    /// Takes our marker away while files are moved in. That of a replaced Hive partition may be for another period.
+    pub(super) fn unseal(&self, name: &HivePartitionName, folder: Location, is_replaced: bool) -> Result<()> {
+        if is_replaced || self.state().partitions.get(name).is_some_and(|partition| partition.sealed_at.is_some()) {
+            self.marked_folders(name, folder).try_for_each(|folder| self.site.storage.delete(&folder.join(MARKER)))?;
         }
         Ok(())
+    }
+
+    /// Schedulers go on watching the default folder of a Hive partition that has moved.
+    fn marked_folders(&self, name: &HivePartitionName, folder: Location) -> impl Iterator<Item = Location> {
+        (self.state().generation_of(name) > 0).then(|| self.site.default_folder(name)).into_iter().chain([folder])
     }
 }

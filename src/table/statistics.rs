@@ -1,69 +1,35 @@
 //! Statistics that are true or absent: absolute values, for exactly the files that a folder holds.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::file_name::may_be_ours;
-use super::{Folders, Table};
-use crate::catalog::{CatalogPartition, Registration, Statistics};
+use super::summaries::SummaryReader;
+use super::{Listing, Table};
+use crate::catalog::CatalogPartition;
 use crate::error::Result;
-use crate::log::{Ledger, Tally};
-use crate::model::{HivePartitionName, Location, Totals};
-use crate::storage::{FileInfo, Storage};
+use crate::log::{HivePartitionState, Ledger, Tally};
+use crate::model::{ColumnStatistics, HivePartitionName, Totals};
 
-/// How often statistics are written for a folder that keeps changing, before its row count is left out.
-const WRITES: usize = 3;
-/// How many of the last Hive partitions loaded each run checks.
-const RECENT_PARTITIONS: usize = 100;
-
-/// What readers see in a folder.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Listing {
-    pub exists: bool,
-    /// Sizes by name.
-    pub files: BTreeMap<String, u64>,
-    /// Some readers look into these and some do not, so no count is right for all.
-    pub subfolders: Vec<String>,
-}
-
-impl Listing {
-    pub fn of(storage: &dyn Storage, folder: &Location) -> Result<Self> {
-        let Some(found) = storage.list(folder)? else { return Ok(Self::default()) };
-        let visible = found.into_iter().filter(|file| !file.name.starts_with(['_', '.']));
-        let (folders, files): (Vec<FileInfo>, _) = visible.partition(|file| file.is_folder);
-        let mut subfolders: Vec<_> = folders.into_iter().map(|folder| folder.name).collect();
-        subfolders.sort();
-        Ok(Self { exists: true, files: files.into_iter().map(|file| (file.name, file.size)).collect(), subfolders })
-    }
-
-    pub fn digest(&self) -> u64 {
-        self.files.iter().fold(0, |sum, (name, &size)| sum.wrapping_add(Tally::digest_of(name, size)))
-    }
-
-    /// Whether `statistics` have the number and the size of these files.
-    pub fn is_described_by(&self, statistics: &Statistics) -> bool {
-        let own = self.statistics(None);
-        (own.files, own.size) == (statistics.files, statistics.size)
-    }
-
-    pub fn statistics(&self, totals: Option<Totals>) -> Statistics {
-        Statistics {
-            files: Some(self.files.len() as u64),
-            size: Some(self.files.values().sum()),
-            rows: totals.map(|totals| totals.rows),
-            raw_size: totals.map(|totals| totals.raw_size),
-            accurate: totals.is_some(),
-        }
-    }
-}
-
-/// The tally of every file in the log, by name. It is read when first needed.
+/// What is read when first needed, and kept from one Hive partition to the next.
 #[derive(Default)]
-pub struct KnownFiles(Option<BTreeMap<String, Tally>>);
+pub struct KnownFiles {
+    history: Option<History>,
+    summaries: SummaryReader,
+}
+
+struct History {
+    /// May be later than the table's own state.
+    partitions: BTreeMap<HivePartitionName, HivePartitionState>,
+    tallies: BTreeMap<HivePartitionName, BTreeMap<String, Tally>>,
+}
 
 impl From<&Ledger> for KnownFiles {
     fn from(ledger: &Ledger) -> Self {
-        Self(Some(ledger.data_files().map(|file| (file.name.clone(), file.tally())).collect()))
+        let mut tallies: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+        for file in ledger.data_files() {
+            tallies.entry(file.partition.clone()).or_default().insert(file.name.clone(), file.tally());
+        }
+        Self { history: Some(History { partitions: ledger.state.partitions.clone(), tallies }), ..Self::default() }
     }
 }
 
@@ -81,70 +47,33 @@ impl Table {
             return Ok(None);
         }
         // A person has deleted some files, or another run has added some.
-        if known.0.is_none() {
-            *known = KnownFiles::from(&self.ledger()?);
+        if known.history.is_none() {
+            known.history = KnownFiles::from(&self.ledger()?).history;
         }
+        let tallies = known.history.as_ref().and_then(|history| history.tallies.get(name));
         let mut present = Tally::default();
-        for tally in listing.files.keys().filter_map(|name| known.0.as_ref()?.get(name)) {
+        for tally in listing.files.keys().filter_map(|name| tallies?.get(name)) {
             present += *tally;
         }
         Ok((present.digest == listing.digest()).then_some(present.totals))
     }
 
-    /// Adds the Hive partitions and writes their statistics. The metastore has no compare-and-set for partitions, so
-    /// it looks at the folders again afterwards.
-    pub fn register(&self, names: &[HivePartitionName], folders: &Folders) -> Result<()> {
-        let Some(catalog) = &self.site.catalog else { return Ok(()) };
-        let mut written: BTreeMap<&HivePartitionName, Listing> = BTreeMap::new();
-        for write in 1..=WRITES {
-            let mut known = KnownFiles::default();
-            let mut registrations = Vec::new();
-            for name in names {
-                let location = folders.of(name);
-                let listing = Listing::of(self.site.storage.as_ref(), &location)?;
-                if listing.exists && written.get(name) != Some(&listing) {
-                    let totals = if write < WRITES { self.count(name, &listing, &mut known)? } else { None };
-                    let statistics = listing.statistics(totals);
-                    registrations.push(Registration { name: name.clone(), location, statistics });
-                    written.insert(name, listing);
-                }
-            }
-            if registrations.is_empty() {
-                break;
-            }
-            catalog.register(&self.site.name, &registrations)?;
-        }
-        Ok(())
+    /// Empty unless the log has a summary of exactly the files in `listing`.
+    pub fn column_statistics(
+        &self,
+        name: &HivePartitionName,
+        listing: &Listing,
+        known: &mut KnownFiles,
+    ) -> Result<Vec<ColumnStatistics>> {
+        let later = known.history.as_ref().and_then(|history| history.partitions.get(name));
+        let mut states = later.into_iter().chain(self.state().partitions.get(name));
+        let state = states.find(|state| listing.subfolders.is_empty() && state.expected().digest == listing.digest());
+        let Some((state, definition)) = state.zip(self.state().definition.as_ref()) else { return Ok(Vec::new()) };
+        let summary = known.summaries.read(&self.site, state)?;
+        Ok(summary.map(|summary| summary.statistics(&definition.columns)).unwrap_or_default())
     }
 
-    /// Writes zeros for those of the Hive partitions that are registered and have no folder.
-    pub fn register_emptied(&self, folders: &Folders) -> Result<()> {
-        let (Some(catalog), mut emptied) = (&self.site.catalog, Vec::new()) else { return Ok(()) };
-        for CatalogPartition { name, location, .. } in folders.registered.values() {
-            if self.site.storage.list(location)?.is_none() {
-                let statistics = Listing::default().statistics(Some(Totals::default()));
-                emptied.push(Registration { name: name.clone(), location: location.clone(), statistics });
-            }
-        }
-        catalog.register(&self.site.name, &emptied)
-    }
-
-    /// Corrects statistics that a paused run put back when it woke.
-    pub fn mend_recent_statistics(&self) -> Result<()> {
-        let mut recent: Vec<_> = self.state().partitions.iter().collect();
-        recent.sort_by_key(|(_, partition)| Reverse(partition.appended_at));
-        let names: Vec<_> = recent.into_iter().take(RECENT_PARTITIONS).map(|(name, _)| name.clone()).collect();
-        let folders = self.folders(&names)?;
-        let mut stale = Vec::new();
-        for (name, partition) in folders.registered.iter().filter(|(_, partition)| !self.is_as_logged(partition)) {
-            if !Listing::of(self.site.storage.as_ref(), &partition.location)?.is_described_by(&partition.statistics) {
-                stale.push(name.clone());
-            }
-        }
-        self.register(&stale, &folders)
-    }
-
-    fn is_as_logged(&self, partition: &CatalogPartition) -> bool {
+    pub(super) fn is_as_logged(&self, partition: &CatalogPartition) -> bool {
         let logged = self.state().partitions.get(&partition.name).map(|known| known.expected().totals);
         logged.map(|totals| (totals.files, totals.size)) == partition.statistics.files.zip(partition.statistics.size)
     }

@@ -4,14 +4,14 @@
 mod completeness;
 mod crashes;
 mod follow;
-mod gate;
 mod lost_offsets;
 mod offsets;
 mod overlap;
 mod registration;
 mod rejects;
-mod scene;
 mod soak;
 #[path = "../support/mod.rs"]
 mod support;
 mod verify;
+
+use support::{gate, scene};

@@ -10,7 +10,6 @@ mod end_to_end;
 mod event_time;
 mod existing_tables;
 mod files;
-mod fixture;
 mod limits;
 mod partition_values;
 mod rejects;
@@ -19,3 +18,5 @@ mod table_history;
 mod terminal;
 mod topics;
 mod values;
+
+use support::fixture;

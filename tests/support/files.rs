@@ -184,3 +184,10 @@ fn field_to_json(field: &Field) -> Value {
         other => json!(other.to_string()),
     }
 }
+
+/// `text` as one gzip member.
+pub fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, text.as_ref()).unwrap();
+    packer.finish().unwrap()
+}

@@ -6,15 +6,18 @@
 
 mod beekeep;
 mod files;
+pub mod fixture;
+pub mod gate;
 mod hive;
 mod kafka;
 mod names;
 mod public_data;
+pub mod scene;
 mod stack;
 mod waiting;
 
 pub use beekeep::{Beekeep, Outcome, Running, beekeep};
-pub use files::{DataFile, HdfsFolder, data_files, table_rows};
+pub use files::{DataFile, HdfsFolder, data_files, gzip, table_rows};
 pub use hive::{Hive, hive};
 pub use kafka::{Record, Topic, Transaction};
 pub use names::unique_name;

@@ -121,7 +121,7 @@ fn an_add_that_loses_a_race_is_tried_again() {
         };
         message(request, TMessageType::Reply, vec![(0, result)])
     });
-    client(&[&racing]).register(&fixture.name, &[fixture.registration("day=1", counted(2))]).unwrap();
+    client(&[&racing]).register(&fixture.name, &[fixture.registration("day=1", counted(2))]).unwrap().unwrap();
     let changes = Vec::from_iter(methods.try_iter().filter(|method| !method.starts_with("get_")));
     assert_eq!(changes, ["add_partitions_req", "add_partitions_req", "alter_partitions_with_environment_context"]);
 }

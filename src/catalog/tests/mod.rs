@@ -80,11 +80,17 @@ impl Fixture {
     }
 
     fn registration(&self, name: &str, statistics: Statistics) -> Registration {
-        Registration { name: partition(name), location: self.folder.join(name), statistics }
+        Registration {
+            name: partition(name),
+            location: self.folder.join(name),
+            is_rewritten: false,
+            statistics,
+            columns: Vec::new(),
+        }
     }
 
     fn register(&self, name: &str, statistics: Statistics) {
-        self.catalog.register(&self.name, &[self.registration(name, statistics)]).unwrap();
+        self.catalog.register(&self.name, &[self.registration(name, statistics)]).unwrap().unwrap();
     }
 
     fn put_file(&self, relative: &str, content: &str) {

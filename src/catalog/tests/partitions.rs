@@ -74,7 +74,7 @@ fn a_change_keeps_what_is_not_ours(fixture: &Fixture) {
     fixture.create("day string");
     let elsewhere = fixture.folder.join("else where/50%25");
     let custom = Registration { location: elsewhere.clone(), ..fixture.registration("day=1", counted(1)) };
-    fixture.catalog.register(&fixture.name, &[custom]).unwrap();
+    fixture.catalog.register(&fixture.name, &[custom]).unwrap().unwrap();
     fixture.change_partition("day=1", |stored| {
         stored.parameters.extend(conversion::parameters(&[
             ("theirs", "kept"),
@@ -104,7 +104,7 @@ fn round_trip(fixture: &Fixture, mut names: Vec<HivePartitionName>) {
     for offset in [0, 100] {
         let numbered = names.iter().zip(offset..);
         let wanted = Vec::from_iter(numbered.map(|(name, rows)| fixture.registration(name.as_str(), counted(rows))));
-        fixture.catalog.register(&fixture.name, &wanted).unwrap();
+        fixture.catalog.register(&fixture.name, &wanted).unwrap().unwrap();
         let found = fixture.catalog.partitions(&fixture.name, &names).unwrap();
         assert_eq!(
             Vec::from_iter(found.into_iter().map(|found| (found.name, found.location, found.statistics))),
@@ -208,7 +208,7 @@ fn calls_grow_with_the_partitions_touched(fixture: &Fixture) {
     let load = |numbers: std::ops::Range<u64>, rows| {
         let wanted = Vec::from_iter(numbers.map(|n| fixture.registration(&format!("n={n:03}"), counted(rows))));
         catalog.open_partitions(&fixture.name, &Vec::from_iter(wanted.iter().map(|one| one.name.clone()))).unwrap();
-        catalog.register(&fixture.name, &wanted).unwrap();
+        catalog.register(&fixture.name, &wanted).unwrap().unwrap();
         let traffic = relay.take_traffic();
         let count = |bytes: &[u8], text: &str| memchr::memmem::find_iter(bytes, text).count();
         let methods =

@@ -2,6 +2,7 @@
 
 use super::wire::{Call, Value};
 use super::*;
+use crate::model::Figures;
 use crate::testing::PrivateStack;
 
 const FRAMED: &str = "hive.metastore.thrift.framed.transport.enabled=true";
@@ -15,6 +16,18 @@ fn make_every_call(fixture: &Fixture, keys: &str, name: &str) {
     fixture.register(name, counted(2));
     assert_eq!(fixture.catalog.partition_names(&fixture.name).unwrap(), [partition(name)]);
     assert_eq!(fixture.described(name).statistics, counted(2));
+
+    let (names, column) = ([partition(name)], columns("more int").remove(0));
+    let more = vec![ColumnStatistics { column, nulls: 1, distinct: 1, figures: Figures::Whole(Some((-7, -7))) }];
+    let with_columns = Registration { columns: more.clone(), ..fixture.registration(name, counted(2)) };
+    fixture.catalog.register(&fixture.name, &[with_columns]).unwrap().unwrap();
+    assert_eq!(fixture.catalog.column_statistics(&fixture.name, &names, &["more".into()]).unwrap()[&names[0]], more);
+    assert_eq!(fixture.described(name).accurate_columns, ["more".into()].into());
+    if !keys.is_empty() {
+        fixture.register("day=dropped", counted(1));
+        fixture.catalog.drop_partitions(&fixture.name, &[partition("day=dropped")]).unwrap();
+        assert_eq!(fixture.catalog.partition_names(&fixture.name).unwrap(), names);
+    }
 }
 
 /// Returns the URI that leads to it.

@@ -100,7 +100,33 @@ macro_rules! wire_scalars {
     )*};
 }
 
-wire_scalars!(bool: Bool, i16: I16, i32: I32);
+wire_scalars!(bool: Bool, i16: I16, i32: I32, i64: I64);
+
+impl Wire for f64 {
+    const TYPE: TType = TType::Double;
+
+    fn into_value(self) -> Value {
+        Value::Double(self.to_bits())
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Double(bits) = value { Some(Self::from_bits(bits)) } else { None }
+    }
+}
+
+pub type Binary = Box<[u8]>;
+
+impl Wire for Binary {
+    const TYPE: TType = TType::String;
+
+    fn into_value(self) -> Value {
+        Value::Bytes(self.into())
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Bytes(bytes) = value { Some(bytes.into()) } else { None }
+    }
+}
 
 impl Wire for String {
     const TYPE: TType = TType::String;

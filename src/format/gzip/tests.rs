@@ -1,3 +1,6 @@
+use std::io::Read;
+
+use flate2::bufread::MultiGzDecoder;
 use std::io::Write;
 use std::process::Command;
 

@@ -56,7 +56,7 @@ impl Footer {
             let (mut pages, mut out) = (PageEncoder::default(), TrackedWrite::new(Vec::new()));
             let descriptors = &schema.descriptor.columns()[row_group.columns.len()..];
             let leaves = shredder.take_leaves().into_iter().zip(descriptors);
-            let nulls = leaves.map(|(leaf, column)| pages.encode(leaf, column, &mut out));
+            let nulls = leaves.map(|(leaf, column)| pages.encode(leaf, column, None, &mut out));
             let nulls = nulls.collect::<Result<Vec<_>, _>>().map_err(unwritable)?;
             place(&nulls, &out.into_inner().map_err(unwritable)?, sink, &mut row_group.columns)?;
         }

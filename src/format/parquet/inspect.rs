@@ -1,18 +1,13 @@
 //! Reads a whole Parquet file, to show that it can be read and to find the Kafka positions in it.
 
-use std::io::{self, BufReader, Read, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-use bytes::Bytes;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::reader::{ChunkReader, FileReader, Length, RowGroupReader, SerializedFileReader};
+use parquet::file::reader::{FileReader, RowGroupReader};
 
-use crate::error::{Error, Result};
-use crate::format::checksum::HashingReader;
-use crate::format::{Inspection, damaged, read_failure};
+use super::file::ParquetFile;
+use crate::error::Result;
+use crate::format::{Inspection, checksum};
 use crate::model::SourcePartitionId;
 use crate::storage::Download;
 
@@ -23,22 +18,12 @@ pub fn inspect(
     size: u64,
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
 ) -> Result<Inspection> {
-    let mut whole = HashingReader::new(&mut file);
-    io::copy(&mut BufReader::with_capacity(1 << 20, &mut whole), &mut io::sink()).map_err(read_failure)?;
-    let checksum = whole.checksum(size)?;
-
-    let shared = Arc::new(SharedFile { file: Mutex::new(file), size, failure: OnceLock::new() });
-    // The crate panics on some kinds of damage.
-    let rows = catch_unwind(AssertUnwindSafe(|| read_rows(Place { shared: shared.clone(), offset: 0 }, on_position)));
-    match (rows, shared.failure.get()) {
-        (_, Some(failure)) => Err(failure.clone()),
-        (Ok(rows), None) => Ok(Inspection { checksum, rows: rows.map_err(damaged)? }),
-        (Err(_), None) => Err(damaged("its pages do not agree with its footer")),
-    }
+    let checksum = checksum(&mut file, size)?;
+    let rows = ParquetFile::open(file, size)?.read(|reader| read_rows(reader, on_position))?;
+    Ok(Inspection { checksum, rows })
 }
 
-fn read_rows(file: Place, on_position: &mut dyn FnMut(SourcePartitionId, i64)) -> ParquetResult<u64> {
-    let reader = SerializedFileReader::new(file)?;
+fn read_rows(reader: &dyn FileReader, on_position: &mut dyn FnMut(SourcePartitionId, i64)) -> ParquetResult<u64> {
     let mut rows = 0u64;
     for index in 0..reader.num_row_groups() {
         let row_group = reader.get_row_group(index)?;
@@ -98,54 +83,4 @@ fn next_values<T: DataType>(column: &mut ColumnReaderImpl<T>) -> ParquetResult<V
     let mut values = values.into_iter();
     // A required column has no levels.
     Ok((0..rows).map(|row| if levels.get(row) == Some(&0) { None } else { values.next() }).collect())
-}
-
-struct SharedFile {
-    file: Mutex<Box<dyn Download>>,
-    size: u64,
-    /// Storage's error, which the crate would pass on only as text.
-    failure: OnceLock<Error>,
-}
-
-/// One of several readers of a file.
-struct Place {
-    shared: Arc<SharedFile>,
-    offset: u64,
-}
-
-impl Read for Place {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.offset >= self.shared.size {
-            return Ok(0);
-        }
-        let mut file = self.shared.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let length = file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read(buffer));
-        let length = length
-            .map_err(|error| io::Error::other(self.shared.failure.get_or_init(|| read_failure(error)).clone()))?;
-        self.offset += length as u64;
-        Ok(length)
-    }
-}
-
-impl Length for Place {
-    fn len(&self) -> u64 {
-        self.shared.size
-    }
-}
-
-impl ChunkReader for Place {
-    type T = BufReader<Self>;
-
-    fn get_read(&self, offset: u64) -> ParquetResult<Self::T> {
-        Ok(BufReader::new(Self { shared: self.shared.clone(), offset }))
-    }
-
-    fn get_bytes(&self, offset: u64, length: usize) -> ParquetResult<Bytes> {
-        if offset.saturating_add(length as u64) > self.shared.size {
-            return Err(ParquetError::EOF(format!("{length} bytes at {offset} are past its end")));
-        }
-        let mut bytes = vec![0; length];
-        Self { shared: self.shared.clone(), offset }.read_exact(&mut bytes)?;
-        Ok(bytes.into())
-    }
 }

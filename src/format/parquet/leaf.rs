@@ -5,7 +5,7 @@ use crate::format::packed::Cursor;
 use crate::model::HiveType;
 
 const PAGE_SIZE: usize = 1 << 20;
-const JULIAN_DAY_OF_1970: i32 = 2_440_588;
+pub const JULIAN_DAY_OF_1970: i32 = 2_440_588;
 
 /// Slots in a row that have the same levels. A slot is a value, a null or an empty collection.
 #[derive(Clone, Copy)]

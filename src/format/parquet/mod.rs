@@ -1,8 +1,12 @@
 //! Parquet that Hive 2.3 to 4, Spark and Trino read alike. The pages are encoded here; the `parquet` crate writes
 //! their headers, the schema and the footer.
 
+mod assemble;
+mod column;
 mod dictionary;
+mod file;
 mod footer;
+mod gather;
 mod hybrid;
 mod inspect;
 mod leaf;
@@ -10,6 +14,7 @@ mod pages;
 mod schema;
 mod shred;
 mod statistics;
+mod types;
 
 use std::sync::Arc;
 
@@ -18,6 +23,8 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::TrackedWrite;
 use parquet::schema::types::SchemaDescPtr;
 
+pub use self::assemble::ParquetRows;
+pub use self::file::{columns_of, count_rows};
 pub use self::footer::Footer;
 pub use self::inspect::inspect;
 use self::pages::PageEncoder;
@@ -86,8 +93,11 @@ impl RowGroupEncoder {
         let rows = self.shredder.rows();
         let mut columns = Vec::with_capacity(self.schema.descriptor.num_columns());
         let (mut raw_size, mut kept) = (0, 0);
-        for (leaf, descriptor) in self.shredder.take_leaves().into_iter().zip(self.schema.descriptor.columns()) {
-            columns.push(self.pages.encode(leaf, descriptor, out).map_err(unwritable)?);
+        let schema = &self.schema.descriptor;
+        for (index, (leaf, descriptor)) in self.shredder.take_leaves().into_iter().zip(schema.columns()).enumerate() {
+            let gathered = chunk.values.get_mut(schema.get_column_root_idx(index));
+            let gathered = gathered.filter(|_| schema.get_column_root(index).is_primitive());
+            columns.push(self.pages.encode(leaf, descriptor, gathered, out).map_err(unwritable)?);
             raw_size += leaf.values.len();
             kept += leaf.clear();
         }

@@ -11,7 +11,8 @@ use parquet::schema::types::ColumnDescPtr;
 use super::dictionary::Dictionary;
 use super::hybrid::{Hybrid, bit_width, write_varint};
 use super::leaf::{Cut, Kind, Leaf, Run};
-use super::statistics;
+use super::{gather, statistics};
+use crate::model::Values;
 
 /// How much of a large page is compressed to see whether the rest is worth it.
 const SAMPLE: usize = 32 << 10;
@@ -26,11 +27,20 @@ pub struct PageEncoder {
 }
 
 impl PageEncoder {
-    pub fn encode(&mut self, leaf: &Leaf, column: &ColumnDescPtr, out: &mut Output) -> Result<ColumnChunkMetaData> {
+    pub fn encode(
+        &mut self,
+        leaf: &Leaf,
+        column: &ColumnDescPtr,
+        gathered: Option<&mut Values>,
+        out: &mut Output,
+    ) -> Result<ColumnChunkMetaData> {
         let Self { dictionary, page, snappy } = self;
         let start = out.bytes_written();
         let mut uncompressed = 0;
         let has_dictionary = dictionary.build(leaf.kind, &leaf.values);
+        if let Some(values) = gathered {
+            gather::from_leaf(leaf, has_dictionary.then_some(dictionary), values);
+        }
         let encoding = if has_dictionary { Encoding::PLAIN_DICTIONARY } else { Encoding::PLAIN };
         if has_dictionary {
             let num_values = dictionary.count as u32;

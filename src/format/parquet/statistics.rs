@@ -5,6 +5,7 @@ use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::dictionary::byte_arrays;
 use super::leaf::Kind;
+use crate::model::{from_ordered, ordered};
 
 /// Longer strings are cut, to keep the footer small.
 const LONGEST_BOUND: usize = 64;
@@ -36,7 +37,7 @@ pub fn of(kind: Kind, plain: &[u8], nulls: u64) -> Option<Statistics> {
     })
 }
 
-fn numbers<const N: usize, T>(plain: &[u8], read: impl Fn([u8; N]) -> T) -> impl Iterator<Item = T> {
+pub fn numbers<const N: usize, T>(plain: &[u8], read: impl Fn([u8; N]) -> T) -> impl Iterator<Item = T> {
     plain.as_chunks().0.iter().map(move |bytes| read(*bytes))
 }
 
@@ -47,11 +48,7 @@ fn bounds<T: Ord + Copy>(mut values: impl Iterator<Item = T>) -> Option<(T, T)> 
 
 /// None if there is a NaN, which readers order in different ways. Negative zero is below zero.
 fn float_bounds(values: impl Iterator<Item = f64>) -> Option<Option<(f64, f64)>> {
-    // Its own inverse; as integers, the results are in the total order of IEEE 754, with NaNs at both ends.
-    let flip = |bits: i64| bits ^ ((bits >> 63).cast_unsigned() >> 1).cast_signed();
-    let restore = |ordered| f64::from_bits(flip(ordered).cast_unsigned());
-    let bounds = bounds(values.map(|value| flip(value.to_bits().cast_signed())));
-    let bounds = bounds.map(|(min, max)| (restore(min), restore(max)));
+    let bounds = bounds(values.map(ordered)).map(|(min, max)| (from_ordered(min), from_ordered(max)));
     bounds.is_none_or(|(min, max)| !min.is_nan() && !max.is_nan()).then_some(bounds)
 }
 

@@ -7,11 +7,11 @@ use super::source::RejectsSource;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Discard, Ledger, Scope};
-use crate::model::{Definition, OnMissingTime};
+use crate::log::{Commit, Discard, Ledger, Scope};
+use crate::model::{Consumed, Definition, OnMissingTime, TopicIdentity};
 use crate::pipeline::{Loader, TableLoad, counted, holding_claim};
 use crate::report::Report;
-use crate::table::{Drift, HeldClaim, Table};
+use crate::table::{HeldClaim, Table};
 
 pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
     let dry_run = settings.task.dry_run;
@@ -19,10 +19,7 @@ pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Resu
     // A load may have rejected records for having no time, and 1970 could not be taken back.
     loader.on_missing_time = settings.shape.on_missing_time.unwrap_or(OnMissingTime::Reject);
     if dry_run {
-        let current = match table.drift()? {
-            Drift::Altered(definition) => definition,
-            _ => table.definition()?.clone(),
-        };
+        let current = table.current_definition()?;
         let mut source = RejectsSource::new(table, table.ledger()?.rejects_files());
         loader.report.add(loader.rehearse(table, &with_time_format(current, settings), &mut source)?);
     } else {
@@ -60,7 +57,15 @@ fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Resu
 fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
     let files = ledger.rejects_files();
     let definition = with_time_format(table.definition()?.clone(), loader.settings);
-    let mut batch = loader.stage_as(table, claim, &definition, &mut RejectsSource::new(table, files.clone()))?;
+    let mut source = RejectsSource::new(table, files.clone());
+    let mut batch = loader.stage_as(table, claim, &definition, &mut source)?;
+    let read = Vec::from_iter(std::mem::take(&mut source.read));
+    drop(source);
+    if let [(name, offsets)] = read.as_slice()
+        && let Some(topic) = only_topic_named(name, ledger).filter(|_| !offsets.is_empty())
+    {
+        batch.came_from(topic.clone(), offsets);
+    }
     if !batch.source_ended {
         return Err(Error::unavailable("the replay was stopped; nothing of it is committed"));
     }
@@ -74,4 +79,14 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
     }
     batch.contribution.replayed = Some(Discard { files, as_of: ledger.state.number });
     Ok(loader.commit(table, claim, batch)??)
+}
+
+/// A reject has only its topic's name, which is enough while each offset under that name was loaded once.
+fn only_topic_named<'a>(name: &str, ledger: &'a Ledger) -> Option<&'a TopicIdentity> {
+    let current = &ledger.state.positions.topics.get(name)?.identity;
+    let is_ambiguous = |commit: &Commit| match &commit.append.consumed {
+        Consumed::Kafka { topic, .. } => topic.name == name && (commit.given_back || !topic.is_same(current)),
+        _ => false,
+    };
+    (!ledger.commits.iter().any(is_ambiguous)).then_some(current)
 }

@@ -1,10 +1,12 @@
 //! Kept rejects, read again as the records that they were.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::format::read_rejects;
-use crate::model::{Batch, Consumed, Reject, RejectsFile};
+use crate::model::{Batch, Consumed, Offsets, Reject, RejectsFile};
 use crate::source::{Read, Source};
 use crate::table::Table;
 
@@ -28,11 +30,15 @@ pub fn read_all(table: &Table, files: Vec<RejectsFile>) -> Rejects<'_> {
     }))
 }
 
-pub struct RejectsSource<'a>(Peekable<Rejects<'a>>);
+pub struct RejectsSource<'a> {
+    rejects: Peekable<Rejects<'a>>,
+    /// The Kafka offsets of those handed out, by their source. A file has none.
+    pub read: BTreeMap<Arc<str>, Offsets>,
+}
 
 impl<'a> RejectsSource<'a> {
     pub fn new(table: &'a Table, files: Vec<RejectsFile>) -> Self {
-        Self(read_all(table, files).peekable())
+        Self { rejects: read_all(table, files).peekable(), read: BTreeMap::new() }
     }
 }
 
@@ -44,9 +50,13 @@ impl Source for RejectsSource<'_> {
                 Ok(next) if !batch.records.is_empty() => *next.source == *batch.source,
                 _ => true,
             };
-            let Some(reject) = self.0.next_if(belongs).transpose()? else { break };
+            let Some(reject) = self.rejects.next_if(belongs).transpose()? else { break };
             if batch.records.is_empty() {
                 (batch.source, batch.is_kafka) = (reject.source.as_str().into(), reject.offset.is_some());
+            }
+            let read = self.read.entry(batch.source.clone()).or_default();
+            if let Some((id, offset)) = reject.partition.zip(reject.offset) {
+                read.entry(id).or_default().insert(offset..offset.saturating_add(1));
             }
             reject.restore(batch).map_err(|error| Error::failed(format!("a kept reject is damaged: {error}")))?;
         }

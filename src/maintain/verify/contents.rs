@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Findings, Kind};
+use super::remedies;
 use super::survey::Survey;
 use crate::error::{ErrorKind, Result};
 use crate::format::{Inspection, inspect, read_rejects};
@@ -46,6 +47,18 @@ pub struct Found {
     pub records: u64,
     /// Where each of those has its Kafka position, the positions.
     pub positions: Option<OffsetBits>,
+    /// What mends those of its files that are missing or changed.
+    pub remedies: BTreeSet<String>,
+}
+
+impl Found {
+    /// For records of the commit that are absent or doubled.
+    pub fn remedy(&self, survey: &Survey, topic: &str) -> String {
+        match Vec::from_iter(self.remedies.iter().map(String::as_str)).as_slice() {
+            [] => remedies::load_anew(survey, topic),
+            remedies => remedies.join("; and "),
+        }
+    }
 }
 
 /// By the number of the commit.
@@ -61,7 +74,7 @@ pub fn read(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<B
 
 fn read_commit(table: &Table, survey: &Survey, commit: &Commit, findings: &mut Findings) -> Result<Found> {
     let (mut positions, mut doubled) = (OffsetBits::default(), BTreeSet::new());
-    let (mut records, mut placed) = (0, 0);
+    let (mut records, mut placed, mut remedies) = (commit.rows_elsewhere, 0, BTreeSet::new());
     // Only a commit from Kafka can say which topic a position is in.
     let is_from_kafka = matches!(commit.append.consumed, Consumed::Kafka { .. });
     let mut on_position = |id, offset| {
@@ -71,42 +84,53 @@ fn read_commit(table: &Table, survey: &Survey, commit: &Commit, findings: &mut F
         }
     };
     for file in &commit.append.files {
-        records += read_data_file(table, survey, file, &mut on_position, findings)?;
+        let mend = remedies::bad_file(table, commit, file);
+        let (rows, is_intact) = read_data_file(table, survey, file, &mend, &mut on_position, findings)?;
+        records += rows;
+        remedies.extend((!is_intact).then_some(mend));
     }
     if let Some(file) = &commit.append.rejects {
         let is_kept = survey.ledger.rejects.contains_key(&file.handle);
-        records += if is_kept { read_rejects_file(table, file, &mut on_position, findings)? } else { file.records };
+        let kept = if is_kept { read_rejects_file(table, file, &mut on_position, findings)? } else { file.records };
+        records += kept;
+        remedies.extend((kept != file.records).then(|| remedies::bad_rejects(table)));
     }
     let mut twice = Offsets::new();
     doubled.into_iter().for_each(|(id, offset)| twice.entry(id).or_default().insert(offset..offset.saturating_add(1)));
-    if let Some(twice) = described(&twice) {
-        findings.add(Kind::DoubledRecords, format!("the files of commit {} hold twice {twice}", commit.number));
+    let positions = (is_from_kafka && placed == records && records > 0).then_some(positions);
+    let found = Found { records, positions, remedies };
+    if let (Some(twice), Consumed::Kafka { topic, .. }) = (described(&twice), &commit.append.consumed) {
+        let message = format!("the files of commit {} hold twice {twice}", commit.number);
+        findings.add(Kind::DoubledRecords, message, found.remedy(survey, &topic.name));
     }
-    Ok(Found { records, positions: (is_from_kafka && placed == records && records > 0).then_some(positions) })
+    Ok(found)
 }
 
-/// Gives the rows that a query finds there.
+/// Gives the rows that a query finds there, and whether it is as it was written.
 fn read_data_file(
     table: &Table,
     survey: &Survey,
     file: &DataFile,
+    mend: &str,
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
     findings: &mut Findings,
-) -> Result<u64> {
-    let folder = survey.folder(&file.partition);
+) -> Result<(u64, bool)> {
+    let folder = survey.folders.of(&file.partition);
     let Some(size) = survey.size(&folder, &file.name) else {
-        return Ok(if survey.is_dropped(&file.partition) { file.rows } else { 0 });
+        return Ok(if survey.should_have_files(&file.partition) { (0, false) } else { (file.rows, true) });
     };
     let location = folder.join(&file.name);
     let found = look_into(table, &location, file.format, size, on_position)?;
     // Another size has been reported already.
     match &found {
-        Ok(found) if found.checksum == file.checksum && found.rows == file.rows => {}
-        Ok(_) if size == file.size => findings.add(Kind::ChangedFile, format!("{location} has another checksum")),
-        Err(cause) if size == file.size => findings.add(Kind::ChangedFile, format!("{location}: {cause}")),
+        Ok(found) if found.checksum == file.checksum && found.rows == file.rows => return Ok((found.rows, true)),
+        // Hive leaves empty files of any format.
+        _ if size == 0 && file.size == 0 => return Ok((0, true)),
+        Ok(_) if size == file.size => findings.add(Kind::ChangedFile, format!("{location} has another checksum"), mend),
+        Err(cause) if size == file.size => findings.add(Kind::ChangedFile, format!("{location}: {cause}"), mend),
         _ => {}
     }
-    Ok(found.map_or(0, |found| found.rows))
+    Ok((found.map_or(0, |found| found.rows), false))
 }
 
 /// The inner error is the file's fault.
@@ -118,7 +142,7 @@ fn look_into(
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
 ) -> Result<Result<Inspection, String>> {
     let Some(download) = table.site.storage.open(file)? else { return Ok(Err("it is gone".into())) };
-    match inspect(format, download, size, on_position) {
+    match inspect(format, file.name(), download, size, on_position) {
         Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
         outcome => Ok(outcome.map_err(|error| error.message().into())),
     }
@@ -138,7 +162,11 @@ fn read_rejects_file(
                 reject.partition.zip(reject.offset).into_iter().for_each(|(id, offset)| on_position(id, offset));
             }
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-            Err(error) => findings.add(Kind::ChangedFile, format!("{location}: {}", error.message())),
+            Err(error) => findings.add(
+                Kind::ChangedFile,
+                format!("{location}: {}", error.message()),
+                remedies::bad_rejects(table),
+            ),
         }
     }
     Ok(records)
@@ -164,18 +192,23 @@ fn find_overlaps(survey: &Survey, findings: &mut Findings) {
         findings.add(
             Kind::DoubledRecords,
             format!("topic `{topic}` was loaded again, with --allow-duplicates, at {twice}"),
+            remedies::load_anew(survey, topic),
         );
     }
 }
 
 fn find_copies(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let ours: BTreeMap<_, _> = survey.ledger.data_files().map(|file| ((file.size, file.checksum), file)).collect();
-    for (location, size) in survey.unknown_files() {
+    for (location, size) in survey.unknown_files(&table.site) {
         let Some((_, alike)) = ours.range((size, 0)..=(size, u64::MAX)).next() else { continue };
         let Ok(found) = look_into(table, &location, alike.format, size, &mut |_, _| {})? else { continue };
-        let is_there = |file: &&&DataFile| survey.size(&survey.folder(&file.partition), &file.name).is_some();
+        let is_there = |file: &&&DataFile| survey.size(&survey.folders.of(&file.partition), &file.name).is_some();
         if let Some(original) = ours.get(&(size, found.checksum)).filter(is_there) {
-            findings.add(Kind::DoubledRecords, format!("{location} is a copy of {}", original.name));
+            findings.add(
+                Kind::DoubledRecords,
+                format!("{location} is a copy of {}", original.name),
+                format!("delete it, and {}", remedies::repair(table)),
+            );
         }
     }
     Ok(())

@@ -43,6 +43,8 @@ impl Kind {
 struct Finding {
     kind: Kind,
     message: String,
+    /// What mends it.
+    next: String,
 }
 
 #[derive(Default)]
@@ -53,8 +55,8 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn add(&mut self, kind: Kind, message: impl Display) {
-        self.differences.push(Finding { kind, message: message.to_string() });
+    pub fn add(&mut self, kind: Kind, message: impl Display, next: impl Display) {
+        self.differences.push(Finding { kind, message: message.to_string(), next: next.to_string() });
     }
 
     pub fn note(&mut self, message: impl Display) {
@@ -65,8 +67,8 @@ impl Findings {
         let files = || survey.settled().flat_map(|commit| &commit.append.files);
         let (files, rows) = (files().count() as u64, files().map(|file| file.rows).sum());
         let mut text = String::new();
-        for Finding { kind, message } in self.differences.iter().take(SHOWN) {
-            text += &format!("{}: {message}\n", kind.label());
+        for Finding { kind, message, next } in self.differences.iter().take(SHOWN) {
+            text += &format!("{}: {message}\n  next: {next}\n", kind.label());
         }
         self.notes.iter().take(SHOWN).for_each(|note| text += &format!("note: {note}\n"));
         let verdict = match self.differences.len() {

@@ -3,31 +3,32 @@
 use std::collections::BTreeMap;
 
 use super::findings::{Findings, Kind};
+use super::remedies;
 use super::survey::Survey;
-use crate::catalog::Statistics;
 use crate::error::Result;
 use crate::model::{Location, Millis};
 use crate::pipeline::counted;
-use crate::table::{KnownFiles, Table};
+use crate::table::Table;
 
 pub fn check(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     check_unfinished(table, survey, findings);
-    for file in
-        survey.settled().flat_map(|commit| &commit.append.files).filter(|file| !survey.is_dropped(&file.partition))
-    {
-        let folder = survey.folder(&file.partition);
-        check_size(&folder.join(&file.name), file.size, survey.size(&folder, &file.name), findings);
+    for commit in survey.settled() {
+        for file in commit.append.files.iter().filter(|file| survey.should_have_files(&file.partition)) {
+            let (folder, mend) = (survey.folders.of(&file.partition), || remedies::bad_file(table, commit, file));
+            check_size(&folder.join(&file.name), file.size, survey.size(&folder, &file.name), mend, findings);
+        }
     }
     check_rejects(table, survey, findings)?;
     check_unknown_files(table, survey, findings)?;
-    check_partitions(table, survey, findings)
+    check_partitions(table, survey, findings);
+    Ok(())
 }
 
-fn check_size(file: &Location, written: u64, found: Option<u64>, findings: &mut Findings) {
+fn check_size(file: &Location, written: u64, found: Option<u64>, mend: impl Fn() -> String, findings: &mut Findings) {
     match found {
-        None => findings.add(Kind::MissingFile, file),
+        None => findings.add(Kind::MissingFile, file, mend()),
         Some(size) if size != written => {
-            findings.add(Kind::ChangedFile, format!("{file} has {size} bytes, not {written}"))
+            findings.add(Kind::ChangedFile, format!("{file} has {size} bytes, not {written}"), mend())
         }
         Some(_) => {}
     }
@@ -39,10 +40,11 @@ fn check_unfinished(table: &Table, survey: &Survey, findings: &mut Findings) {
         if state.claims.get(&pending.epoch).is_some_and(|claim| !table.site.ambient.has_ended(&claim.owner)) {
             findings.note(format!("commit {number} is still being finished by its load"));
         } else {
-            let (files, repair) = (counted(pending.files.len() as u64, "file"), table.site.command("repair"));
+            let files = counted(pending.files.len() as u64, "file");
             findings.add(
                 Kind::Unregistered,
-                format!("commit {number}, of {files}, is unfinished; load again, or run {repair}"),
+                format!("commit {number}, of {files}, is unfinished"),
+                remedies::repair(table),
             );
         }
     }
@@ -54,14 +56,22 @@ fn check_rejects(table: &Table, survey: &Survey, findings: &mut Findings) -> Res
     let sizes: BTreeMap<_, _> = found.into_iter().map(|file| (file.name, file.size)).collect();
     let kept = survey.settled().filter_map(|commit| commit.append.rejects.as_ref());
     for file in kept.filter(|file| survey.ledger.rejects.contains_key(&file.handle)) {
-        check_size(&folder.join(&file.handle), file.size, sizes.get(&file.handle).copied(), findings);
+        check_size(
+            &folder.join(&file.handle),
+            file.size,
+            sizes.get(&file.handle).copied(),
+            || remedies::bad_rejects(table),
+            findings,
+        );
     }
     Ok(())
 }
 
 fn check_unknown_files(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let (mut modified, mut inherited) = (BTreeMap::<Location, Millis>::new(), 0);
-    for (file, _) in survey.unknown_files() {
+    let moved = survey.before.partitions.keys().filter(|name| survey.before.generation_of(name) > 0);
+    let left: BTreeMap<_, _> = moved.map(|name| (table.site.default_folder(name), name)).collect();
+    for (file, _) in survey.unknown_files(&table.site) {
         if let (Some(folder), Some(_), false) = (file.parent(), survey.before.inherited, modified.contains_key(&file)) {
             let listed = table.site.storage.list(&folder)?.unwrap_or_default();
             modified.extend(listed.into_iter().map(|file| (folder.join(&file.name), file.modified)));
@@ -69,7 +79,8 @@ fn check_unknown_files(table: &Table, survey: &Survey, findings: &mut Findings) 
         if modified.get(&file).is_some_and(|&time| Some(time) <= survey.before.inherited) {
             inherited += 1;
         } else {
-            findings.add(Kind::ExtraFile, file);
+            let left = file.parent().and_then(|folder| left.get(&folder)).map(|&name| (name, survey.folders.of(name)));
+            findings.add(Kind::ExtraFile, file, remedies::extra_file(table, left));
         }
     }
     if inherited > 0 {
@@ -78,42 +89,22 @@ fn check_unknown_files(table: &Table, survey: &Survey, findings: &mut Findings) 
     Ok(())
 }
 
-fn check_partitions(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
-    let Some(registered) = &survey.registered else { return Ok(()) };
-    let (changing, repair) = (survey.changing(), table.site.command("repair"));
-    let mut known = KnownFiles::from(&survey.ledger);
-    for name in survey.before.partitions.keys().filter(|name| !changing.contains(name)) {
-        let (Some(partition), Some(listing)) = (registered.get(name), survey.listings.get(&survey.folder(name))) else {
-            if survey.is_dropped(name) {
-                findings.note(format!("partition {name} was dropped"));
-            } else {
-                findings.add(
-                    Kind::Unregistered,
-                    format!("partition {name} has files that Hive does not see; run {repair}"),
-                );
+fn check_partitions(table: &Table, survey: &Survey, findings: &mut Findings) {
+    let changing = survey.changing();
+    for name in survey.before.partitions.keys().filter(|name| survey.is_registered && !changing.contains(name)) {
+        let problem = match (survey.folders.registered.get(name), survey.listings.get(&survey.folders.of(name))) {
+            (Some(partition), _) if survey.folders.is_misplaced(name) => {
+                format!("Hive reads partition {name} from {}, which it has left", partition.location)
             }
-            continue;
+            (Some(_), _) => continue,
+            (None, Some(listing)) if !listing.files.is_empty() => {
+                format!("partition {name} has files that Hive does not see")
+            }
+            (None, _) => {
+                findings.note(format!("partition {name} was dropped"));
+                continue;
+            }
         };
-        let actual = listing.statistics(table.count(name, listing, &mut known)?);
-        let wrong = false_values(&partition.statistics, &actual);
-        if !wrong.is_empty() {
-            let what = if name.as_str().is_empty() { "the table".into() } else { format!("partition {name}") };
-            findings.add(Kind::FalseStatistics, format!("{what} has {}; run {repair}", wrong.join(", and ")));
-        }
+        findings.add(Kind::Unregistered, problem, remedies::repair(table));
     }
-    Ok(())
-}
-
-/// `rawDataSize` is left out, since each engine measures it in its own way.
-fn false_values(stated: &Statistics, actual: &Statistics) -> Vec<String> {
-    let values = [
-        ("numRows", stated.rows, actual.rows),
-        ("numFiles", stated.files, actual.files),
-        ("totalSize", stated.size, actual.size),
-    ];
-    let describe = |(name, stated, actual): (&str, Option<u64>, Option<u64>)| {
-        let (stated, actual) = stated.zip(actual).filter(|(stated, actual)| stated != actual)?;
-        Some(format!("{name} {stated}, not {actual}"))
-    };
-    values.into_iter().filter_map(describe).collect()
 }

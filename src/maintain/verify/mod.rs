@@ -4,6 +4,8 @@ mod contents;
 mod findings;
 mod layout;
 mod records;
+mod remedies;
+mod statistics;
 mod survey;
 
 use findings::Findings;
@@ -23,14 +25,19 @@ pub fn verify(settings: &Settings, control: &Control) -> Result<Report> {
         let mut findings = Findings::default();
         let survey = Survey::take(&mut table, &mut findings)?;
         layout::check(&table, &survey, &mut findings)?;
+        statistics::check(&table, &survey, &mut findings)?;
         if settings.task.deep {
             let contents = contents::read(&table, &survey, &mut findings)?;
             records::compare(&table, &survey, &contents, settings, control, &mut findings)?;
         }
         let report = findings.report(&table, &survey, settings.task.deep);
         table.refresh()?;
-        // A replay or a purge deletes files of rejects, which this look may then have missed.
-        if !report.has_differences() || table.state().rejects_discarded_at <= survey.ledger.state.number {
+        // A replay, a purge or a replacement deletes files, which this look may then have missed.
+        let is_outdated = || -> Result<bool> {
+            let was_replaced = table.ledger()?.last_replace > survey.before.number;
+            Ok(was_replaced || table.state().rejects_discarded_at > survey.ledger.state.number)
+        };
+        if !report.has_differences() || !is_outdated()? {
             return Ok(report);
         }
     }

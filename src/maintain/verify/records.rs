@@ -11,7 +11,7 @@ use crate::error::{ErrorKind, Result};
 use crate::kafka::{Connection, TopicState};
 use crate::log::TopicPosition;
 use crate::model::{Batch, Consumed, Intervals, Offsets};
-use crate::pipeline::plan::described;
+use crate::pipeline::plan::{as_flag, described};
 use crate::pipeline::{counted, open_topic, read_options};
 use crate::source::{KafkaSource, Read, Source};
 use crate::table::Table;
@@ -35,7 +35,7 @@ pub fn compare(
                 continue;
             }
         };
-        note_lost(known, &state, findings);
+        note_lost(table, known, &state, findings);
         let in_kafka = records_in_kafka(&connection, known, &state, settings, control)?;
         compare_commits(survey, contents, &state, &in_kafka, topic.is_compacted()?, findings);
     }
@@ -43,7 +43,7 @@ pub fn compare(
 }
 
 /// Reports what Kafka holds from before the first load's start, and what it deleted before it could be loaded.
-fn note_lost(known: &TopicPosition, topic: &TopicState, findings: &mut Findings) {
+fn note_lost(table: &Table, known: &TopicPosition, topic: &TopicState, findings: &mut Findings) {
     let (name, mut passed, mut expired) = (&known.identity.name, Offsets::new(), Offsets::new());
     for (id, position) in &known.partitions {
         let low = topic.extents.get(id).map_or(0, |extent| extent.low);
@@ -54,9 +54,11 @@ fn note_lost(known: &TopicPosition, topic: &TopicState, findings: &mut Findings)
         findings
             .note(format!("--start or a seek passed over topic `{name}` at {passed}; `load --backfill` loads them"));
     }
+    let going_on = expired.iter().filter_map(|(id, expired)| Some((*id, expired.end()?))).collect();
     if let Some(expired) = described(&expired) {
-        findings
-            .add(Kind::AbsentRecords, format!("Kafka deleted from topic `{name}`, before they were loaded, {expired}"));
+        let seek = table.site.command(&format!("seek --topic {name} --start {}", as_flag(&going_on)));
+        let message = format!("Kafka deleted from topic `{name}`, before they were loaded, {expired}");
+        findings.add(Kind::AbsentRecords, message, format!("nothing brings them back; go on without them with {seek}"));
     }
 }
 
@@ -112,11 +114,15 @@ fn compare_commits(
         let counts =
             format!("topic `{name}` has {} at {span}, and the table {}", counted(expected, "record"), found.records);
         if let Some(absent) = absent(&held, found) {
-            findings.add(Kind::AbsentRecords, format!("the table lacks topic `{name}` at {absent}"));
+            findings.add(
+                Kind::AbsentRecords,
+                format!("the table lacks topic `{name}` at {absent}"),
+                found.remedy(survey, name),
+            );
         } else if found.records < expected {
-            findings.add(Kind::AbsentRecords, counts);
+            findings.add(Kind::AbsentRecords, counts, found.remedy(survey, name));
         } else if found.records > expected && is_whole && !is_compacted {
-            findings.add(Kind::DoubledRecords, counts);
+            findings.add(Kind::DoubledRecords, counts, found.remedy(survey, name));
         }
     }
     if partly_gone > 0 {

@@ -4,22 +4,22 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Findings, Kind};
-use crate::catalog::CatalogPartition;
+use super::remedies;
 use crate::error::{ErrorKind, Result};
 use crate::log::{Commit, Ledger, State};
 use crate::model::{HivePartitionName, Location};
-use crate::table::{Listing, Table};
+use crate::table::{Folders, Listing, Site, Table};
 
 pub struct Survey {
     /// The log before the look. What it had finished must have been seen.
     pub before: State,
     /// The log after the look. Whatever was seen must be in it.
     pub ledger: Ledger,
-    /// None without a metastore that has the table.
-    pub registered: Option<BTreeMap<HivePartitionName, CatalogPartition>>,
+    /// Whether a metastore that has the table was asked.
+    pub is_registered: bool,
+    pub folders: Folders,
     /// The table's folder, those below it, and those of its registered partitions.
     pub listings: BTreeMap<Location, Listing>,
-    table: Location,
 }
 
 impl Survey {
@@ -32,26 +32,27 @@ impl Survey {
             }
             Some(Ok(Some(_))) => true,
             Some(Ok(None)) => {
-                findings.add(
-                    Kind::Unregistered,
-                    format!("the metastore lacks the table; run {}", table.site.command("repair")),
-                );
+                findings.add(Kind::Unregistered, "the metastore lacks the table", remedies::repair(table));
                 false
             }
             Some(Err(error)) if error.kind() == ErrorKind::Failed => {
-                findings
-                    .add(Kind::Unregistered, format!("{}; {}", error.message(), error.next_step().unwrap_or_default()));
+                findings.add(Kind::Unregistered, error.message(), error.next_step().unwrap_or_default());
                 false
             }
             Some(Err(error)) => return Err(error),
         };
         let before = table.state().clone();
-        let mut registered = None;
+        let mut names = BTreeSet::from_iter(before.partitions.keys().cloned());
+        let mut registered = Vec::new();
         if let Some(catalog) = table.site.catalog.as_ref().filter(|_| is_registered) {
-            registered = Some(table.folders(&catalog.partition_names(&table.site.name)?)?.registered);
+            registered = catalog.partitions(&table.site.name, &catalog.partition_names(&table.site.name)?)?;
+            names.extend(registered.iter().map(|partition| partition.name.clone()));
         }
+        let names = Vec::from_iter(names);
+        let known = table.folders_given(&names, registered)?;
         let mut folders = vec![table.site.location.clone()];
-        folders.extend(registered.iter().flat_map(BTreeMap::values).map(|partition| partition.location.clone()));
+        let is_elsewhere = |name: &&_| known.registered.contains_key(*name) || before.generation_of(name) > 0;
+        folders.extend(names.iter().filter(is_elsewhere).map(|name| known.of(name)));
         let mut listings = BTreeMap::new();
         while let Some(folder) = folders.pop() {
             if let Entry::Vacant(entry) = listings.entry(folder.clone()) {
@@ -61,7 +62,7 @@ impl Survey {
             }
         }
         table.refresh()?;
-        Ok(Self { before, ledger: table.ledger()?, registered, listings, table: table.site.location.clone() })
+        Ok(Self { before, ledger: table.ledger()?, is_registered, folders: known, listings })
     }
 
     fn is_settled(&self, commit: &Commit) -> bool {
@@ -79,11 +80,6 @@ impl Survey {
         unsettled.flat_map(|commit| &commit.append.files).map(|file| &file.partition).collect()
     }
 
-    pub fn folder(&self, name: &HivePartitionName) -> Location {
-        let registered = self.registered.as_ref().and_then(|registered| registered.get(name));
-        registered.map_or_else(|| self.table.join(name.as_str()), |partition| partition.location.clone())
-    }
-
     /// The size of the file, if it is there.
     pub fn size(&self, folder: &Location, name: &str) -> Option<u64> {
         self.listings.get(folder)?.files.get(name).copied()
@@ -91,14 +87,35 @@ impl Survey {
 
     /// Whether both the metastore's partition and its folder are gone, which takes a person's decision.
     pub fn is_dropped(&self, name: &HivePartitionName) -> bool {
-        self.registered.as_ref().is_some_and(|registered| !registered.contains_key(name))
-            && !self.listings.contains_key(&self.folder(name))
+        self.is_registered
+            && !self.folders.registered.contains_key(name)
+            && self.listings.get(&self.folders.of(name)).is_none_or(|listing| !listing.exists)
     }
 
-    /// The files that no commit names, with their sizes.
-    pub fn unknown_files(&self) -> Vec<(Location, u64)> {
-        let known: BTreeSet<_> =
-            self.ledger.data_files().map(|file| self.folder(&file.partition).join(&file.name)).collect();
+    /// Whether the files of its finished commits should be in its folder.
+    pub fn should_have_files(&self, name: &HivePartitionName) -> bool {
+        !self.is_dropped(name) && !self.before.pending.values().any(|pending| pending.replaced().any(|it| it == name))
+    }
+
+    /// The files that no commit names, and that no replacement has left behind, with their sizes.
+    pub fn unknown_files(&self, site: &Site) -> Vec<(Location, u64)> {
+        let mut known: BTreeSet<_> =
+            self.ledger.data_files().map(|file| self.folders.of(&file.partition).join(&file.name)).collect();
+        let pending = self.before.pending.values().flat_map(|pending| &pending.replace);
+        for replace in pending.chain(self.before.retired.values().map(|(_, replace)| replace)) {
+            for replacement in replace.partitions.values() {
+                let folder = site.logged_folder(&replacement.folder);
+                known.extend(replacement.obsolete.iter().map(|name| folder.join(name)));
+            }
+        }
+        // The originals of others' files stay where they were.
+        for name in self.before.partitions.keys().filter(|name| self.before.generation_of(name) > 0) {
+            let (old, new) = (site.default_folder(name), self.folders.of(name));
+            let files = self.listings.get(&old).filter(|_| old != new).into_iter().flat_map(|listing| &listing.files);
+            known.extend(
+                files.filter(|(file, size)| self.size(&new, file) == Some(**size)).map(|(file, _)| old.join(file)),
+            );
+        }
         let seen = self
             .listings
             .iter()

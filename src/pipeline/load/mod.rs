@@ -34,6 +34,9 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
     let origin = Origin::of(settings)?;
     let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
     let site = locate(settings, &quieter.events)?;
+    if let Some(folder) = &settings.batches.stage_only {
+        site.refuse_inside(folder)?;
+    }
     let loader = Loader::new(settings, quieter, &site);
     let mut run = Run {
         loader,
@@ -144,6 +147,11 @@ impl Run<'_> {
         .next("run the command again: it goes on from what is committed"))
     }
 
+    /// Rows that wait for `move` are not yet in the table.
+    fn completes_periods(&self) -> bool {
+        self.loader.settings.batches.stage_only.is_none()
+    }
+
     fn records_left(&self) -> Option<u64> {
         self.loader.settings.span.limit.map(|limit| limit.saturating_sub(self.loader.report.records()))
     }
@@ -177,7 +185,8 @@ impl Run<'_> {
 
     /// Commits a batch, if anything was read. False if it has to be read again, for another definition or because a
     /// backfill and another load have met.
-    fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<bool> {
+    fn commit(&mut self, table: &mut Table, claim: &HeldClaim, mut batch: Ready) -> Result<bool> {
+        batch.contribution.progress.take_if(|_| !self.completes_periods());
         if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
             watermark::note(table, batch.contribution.progress)?;
             return Ok(true);

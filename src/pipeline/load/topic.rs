@@ -174,6 +174,7 @@ impl Run<'_> {
             }
             if mended.elapsed() >= MEND_INTERVAL {
                 table.mend_recent_statistics()?;
+                table.sweep()?;
                 mended = Instant::now();
             }
         }
@@ -207,7 +208,7 @@ impl Run<'_> {
 
     fn note_caught_up(&self, table: &mut Table, sighting: &Sighting) -> Result<()> {
         let progress = sighting.progress(table, &Consumed::Untracked, &[].into(), &self.loader.settings.batches);
-        watermark::note(table, progress)
+        watermark::note(table, progress.filter(|_| self.completes_periods()))
     }
 
     /// Says whether it worked.

@@ -30,6 +30,8 @@ impl Table {
             kafka_columns: false,
         };
         let options = StageOptions {
+            statistics_columns: 0,
+            only: None,
             memory: MemoryBudget::new(0),
             threads: 1,
             limits: Limits::default(),

@@ -9,7 +9,8 @@ use super::crew::lock;
 use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::format::{Chunk, FileWriter, Written};
-use crate::model::{HivePartitionName, Period, StagedFile};
+use crate::model::{HivePartitionName, Period, StagedFile, Summaries, Summary};
+use crate::pipeline::sorter::SharedColumns;
 use crate::storage::Upload;
 
 /// Where the chunks of one Hive partition go.
@@ -42,11 +43,19 @@ pub struct Files<'a> {
     footer_memory: AtomicUsize,
     has_full_file: AtomicBool,
     durable: Mutex<Vec<StagedFile>>,
+    summaries: Mutex<Summaries>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(round: &'a Round<'a>, plan: Plan) -> Self {
-        Self { round, plan, footer_memory: 0.into(), has_full_file: false.into(), durable: Mutex::default() }
+        Self {
+            round,
+            plan,
+            footer_memory: 0.into(),
+            has_full_file: false.into(),
+            durable: Mutex::default(),
+            summaries: Mutex::default(),
+        }
     }
 
     pub fn has_full_file(&self) -> bool {
@@ -57,7 +66,7 @@ impl<'a> Files<'a> {
         self.footer_memory.load(Relaxed) < self.plan.footers
     }
 
-    pub fn append(&self, partition: &PartitionFile, chunk: &Chunk) -> Result<()> {
+    pub fn append(&self, partition: &PartitionFile, chunk: &Chunk, columns: &SharedColumns) -> Result<()> {
         let mut open = lock(&partition.open);
         let footer_before = open.as_ref().map_or(0, |file| file.writer.footer_memory());
         let writer = match &mut *open {
@@ -67,7 +76,7 @@ impl<'a> Files<'a> {
                 &open.insert(OpenFile { handle, writer: FileWriter::new(upload, chunk)? }).writer
             }
         };
-        self.footer_memory.fetch_add(writer.footer_memory() - footer_before, Relaxed);
+        self.footer_memory.fetch_add(writer.footer_memory().wrapping_sub(footer_before), Relaxed);
 
         let options = self.round.options;
         if writer.size() >= options.file_size {
@@ -79,19 +88,28 @@ impl<'a> Files<'a> {
             || writer.footer_memory() > self.plan.footers / self.plan.threads;
         match open.take_if(|_| must_close) {
             // Under the lock, so that a partition never has two files open.
-            Some(file) => self.make_durable(self.end_content(partition, file)?),
+            Some(file) => self.make_durable(self.end_content(partition, file, columns)?),
             None => Ok(()),
         }
     }
 
     /// None if the partition has no open file.
-    pub fn complete(&self, partition: &PartitionFile) -> Result<Option<Complete>> {
-        lock(&partition.open).take().map(|file| self.end_content(partition, file)).transpose()
+    pub fn complete(&self, partition: &PartitionFile, columns: &SharedColumns) -> Result<Option<Complete>> {
+        lock(&partition.open).take().map(|file| self.end_content(partition, file, columns)).transpose()
     }
 
-    fn end_content(&self, partition: &PartitionFile, OpenFile { handle, writer }: OpenFile) -> Result<Complete> {
+    fn end_content(
+        &self,
+        partition: &PartitionFile,
+        OpenFile { handle, writer }: OpenFile,
+        columns: &SharedColumns,
+    ) -> Result<Complete> {
         self.footer_memory.fetch_sub(writer.footer_memory(), Relaxed);
-        let (Written { size, checksum, rows, raw_size }, upload) = writer.finish()?;
+        let (Written { size, checksum, rows, raw_size, values }, upload) = writer.finish()?;
+        if let gathered @ 1.. = self.round.options.statistics_columns {
+            let summary = Summary::new(rows, &columns.current(), gathered, values).stored()?;
+            lock(&self.summaries).add(&partition.name, &summary)?;
+        }
         let (partition, period) = (partition.name.clone(), partition.period);
         Ok(Complete { file: StagedFile { partition, period, handle, size, checksum, rows, raw_size }, upload })
     }
@@ -100,6 +118,10 @@ impl<'a> Files<'a> {
         complete.upload.finish()?;
         lock(&self.durable).push(complete.file);
         Ok(())
+    }
+
+    pub fn take_summaries(&self) -> Summaries {
+        std::mem::take(&mut *lock(&self.summaries))
     }
 
     /// In the order of their partitions.

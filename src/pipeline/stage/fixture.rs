@@ -31,6 +31,8 @@ pub const TINY: Plan = Plan {
 
 pub fn options() -> StageOptions {
     StageOptions {
+        statistics_columns: 100,
+        only: None,
         memory: MemoryBudget::new(0),
         threads: 2,
         limits: Limits::default(),

@@ -42,6 +42,6 @@ pub fn flush(shared: &Shared, workers: &mut [Worker], staged: &mut Staged) -> Re
         }
     });
     crew.outcome()?;
-    staged.files = files.take_durable();
+    (staged.files, staged.summaries) = (files.take_durable(), files.take_summaries());
     Ok(())
 }

@@ -27,7 +27,8 @@ impl<'a> Intake<'a> {
     pub fn next(&mut self, shared: &Shared, batch: &mut Batch) -> Result<Option<u64>> {
         let round = shared.round;
         let interval = round.options.flush_interval;
-        let has_full_file = || interval.is_some() && shared.files.has_full_file();
+        let has_full_file =
+            || interval.is_some() && (shared.files.has_full_file() || shared.has_many_rejects.load(Relaxed));
         while !(self.is_closed || round.stop.load(Relaxed) || shared.crew.has_failed() || has_full_file()) {
             let read = self.source.read(batch).inspect_err(|_| self.is_closed = true)?;
             self.source_ended = read == Read::End;

@@ -28,8 +28,8 @@ use crate::error::Result;
 use crate::events::Events;
 use crate::memory::MemoryBudget;
 use crate::model::{
-    Column, Definition, EventTimes, HivePartitionName, Limits, Location, OnMissingTime, RejectsFile, SourcePartitionId,
-    StagedFile,
+    Column, Definition, EventTimes, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile,
+    SourcePartitionId, StagedFile, Summaries,
 };
 use crate::source::Source;
 use crate::storage::Storage;
@@ -47,6 +47,10 @@ pub struct StageOptions {
     /// A round ends this long after it began, or when a file reaches `file_size`. With None, only the end of the
     /// source ends it.
     pub flush_interval: Option<Duration>,
+    /// How many of the first columns are summarized.
+    pub statistics_columns: usize,
+    /// Rows of any other Hive partition are passed over.
+    pub only: Option<HivePartitionName>,
 }
 
 pub struct Round<'a> {
@@ -66,7 +70,10 @@ pub struct Round<'a> {
 #[derive(Debug, Default)]
 pub struct Staged {
     pub files: Vec<StagedFile>,
+    pub summaries: Summaries,
     pub rejects: Option<RejectsFile>,
+    /// Of the rejects that came from Kafka.
+    pub rejected_offsets: Offsets,
     /// Where the first reject came from, and why it is one.
     pub first_reject: Option<String>,
     pub tombstones: u64,

@@ -4,14 +4,18 @@ use super::files::create;
 use super::{Round, Staged};
 use crate::error::Result;
 use crate::format::RejectsWriter;
-use crate::model::{Batch, Reject};
+use crate::model::{Batch, Intervals, Offsets, Reject};
 use crate::pipeline::sorter::describe_origin;
+
+/// The log notes each run of rejected offsets, and an entry has to stay small.
+const MOST_RUNS: usize = 500_000;
 
 #[derive(Default)]
 pub struct Rejects {
     file: Option<(String, RejectsWriter)>,
     /// With the number of its batch, since workers do not finish batches in the order in which they read them.
     first: Option<(u64, String)>,
+    offsets: Offsets,
 }
 
 impl Rejects {
@@ -20,6 +24,9 @@ impl Rejects {
         if self.first.as_ref().is_none_or(|(first_turn, _)| turn < *first_turn) {
             self.first = Some((turn, format!("{}: {reason}", describe_origin(batch, index))));
         }
+        if let Some(record) = batch.records.get(index).filter(|_| batch.is_kafka) {
+            self.offsets.entry(record.source_partition).or_default().insert(record.offset..record.offset + 1);
+        }
         let (_, writer) = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(create(round).map(|(handle, upload)| (handle, RejectsWriter::new(upload)))?),
@@ -27,9 +34,14 @@ impl Rejects {
         writer.write(&Reject::new(batch, index, reason))
     }
 
+    pub fn is_full(&self) -> bool {
+        self.offsets.values().map(Intervals::runs).sum::<usize>() >= MOST_RUNS
+    }
+
     pub fn finish(self, staged: &mut Staged) -> Result<()> {
         let now = chrono::Utc::now().timestamp_millis();
         staged.rejects = self.file.map(|(handle, writer)| writer.finish(handle, now)).transpose()?;
+        staged.rejected_offsets = self.offsets;
         staged.first_reject = self.first.map(|(_, description)| description);
         Ok(())
     }

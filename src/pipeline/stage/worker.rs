@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::buffers::{Block, Buffer, Buffers, Job};
 use super::crew::{Crew, lock};
@@ -29,6 +30,7 @@ pub struct Shared<'a> {
     pub spill: Mutex<Spill>,
     pub files: Files<'a>,
     pub rejects: Mutex<Rejects>,
+    pub has_many_rejects: AtomicBool,
     numbers: Mutex<HashMap<HivePartitionName, usize>>,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Shared<'a> {
             spill: Mutex::default(),
             files: Files::new(round, plan),
             rejects: Mutex::default(),
+            has_many_rejects: false.into(),
             numbers: Mutex::default(),
         }
     }
@@ -59,6 +62,7 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     const UNKNOWN: usize = usize::MAX;
+    const PASSED_OVER: usize = usize::MAX - 1;
 
     pub fn new(shared: &'a Shared<'a>) -> Result<Self> {
         let Round { definition, options, .. } = shared.round;
@@ -66,7 +70,7 @@ impl<'a> Worker<'a> {
             shared,
             sorter: Sorter::new(definition, &shared.columns, options)?,
             numbers: Vec::new(),
-            encoder: Encoder::new(definition.format, shared.plan.chunk),
+            encoder: Encoder::new(definition.format, shared.plan.chunk, options.statistics_columns),
             gathered: Gathered::default(),
         })
     }
@@ -81,6 +85,7 @@ impl<'a> Worker<'a> {
                 for (index, reason) in sorted.rejects.drain(..) {
                     rejects.keep(self.shared.round, turn, &batch, index, reason)?;
                 }
+                self.shared.has_many_rejects.store(rejects.is_full(), Ordering::Relaxed);
             }
             batch.clear();
             batch.bytes.shrink_to(KEPT_BATCH_MEMORY);
@@ -105,6 +110,9 @@ impl<'a> Worker<'a> {
 
     fn number_of(&self, own: u32) -> Result<usize> {
         let (name, period) = self.sorter.partition(own);
+        if self.shared.round.options.only.as_ref().is_some_and(|only| only != name) {
+            return Ok(Self::PASSED_OVER);
+        }
         let mut numbers = lock(&self.shared.numbers);
         if let Some(number) = numbers.get(name) {
             return Ok(*number);
@@ -118,7 +126,10 @@ impl<'a> Worker<'a> {
         let mut buffers = lock(&self.shared.buffers);
         let mut start = 0;
         for placement in &sorted.placements {
-            buffers.push(self.numbers[placement.partition as usize], &sorted.rows[start..placement.end]);
+            let number = self.numbers[placement.partition as usize];
+            if number != Self::PASSED_OVER {
+                buffers.push(number, &sorted.rows[start..placement.end]);
+            }
             start = placement.end;
         }
     }
@@ -132,7 +143,7 @@ impl<'a> Worker<'a> {
                     // The columns are looked up after the rows are taken, so they have all that the rows use.
                     let chunk = self.encoder.encode(&columns.current(), blocks.iter().map(Block::as_slice))?;
                     lock(buffers).recycle(blocks);
-                    files.append(&file, chunk)?;
+                    files.append(&file, chunk, columns)?;
                 }
                 Job::Spill(blocks) => {
                     let mut spill = lock(spill);
@@ -154,10 +165,10 @@ impl<'a> Worker<'a> {
             let room = plan.chunk.saturating_sub(blocks.iter().map(Block::len).sum());
             spilled.gather(&mut chain, room, &mut self.gathered)?;
             if blocks.is_empty() && self.gathered.is_empty() {
-                return files.complete(&buffer.file);
+                return files.complete(&buffer.file, columns);
             }
             let rows = self.gathered.blocks().chain(blocks.iter().map(Block::as_slice));
-            files.append(&buffer.file, self.encoder.encode(&columns.current(), rows)?)?;
+            files.append(&buffer.file, self.encoder.encode(&columns.current(), rows)?, columns)?;
         }
         Ok(None)
     }

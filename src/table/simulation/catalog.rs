@@ -3,21 +3,29 @@
 use std::collections::BTreeMap;
 
 use super::world::Run;
-use crate::catalog::{Catalog, CatalogPartition, CatalogTable, Registration, Statistics};
+use crate::catalog::{
+    Catalog, CatalogPartition, CatalogTable, Counting, Registration, StatedColumns, Statistics, TableLayout,
+};
 use crate::error::{Error, Result};
-use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
+use crate::model::{Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, Location, TableName};
 
 #[derive(Default)]
 pub struct Metastore {
     pub table: Option<CatalogTable>,
     pub partitions: BTreeMap<HivePartitionName, CatalogPartition>,
+    /// Of those whose columns are marked accurate.
+    pub columns: StatedColumns,
 }
 
 impl Run {
-    fn store(&self, partitions: &[CatalogPartition]) -> Result<()> {
+    fn store(&self, partitions: &[CatalogPartition], columns: &[ColumnStatistics]) -> Result<()> {
         let named = partitions.iter().map(|partition| (partition.name.clone(), partition.clone()));
         self.call(|state| {
             state.metastore.table.as_ref().ok_or_else(|| Error::failed("there is no table"))?;
+            state
+                .metastore
+                .columns
+                .extend(partitions.iter().map(|partition| (partition.name.clone(), columns.to_vec())));
             state.metastore.partitions.extend(named);
             Ok(())
         })
@@ -31,6 +39,10 @@ impl Catalog for Run {
 
     fn table(&self, _: &TableName) -> Result<Option<CatalogTable>> {
         self.call(|state| Ok(state.metastore.table.clone()))
+    }
+
+    fn layout(&self, _: &TableName) -> Result<Option<TableLayout>> {
+        Err(Error::failed("the simulation has no other tables"))
     }
 
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()> {
@@ -75,13 +87,36 @@ impl Catalog for Run {
         for partition in &mut partitions {
             partition.statistics = Statistics { rows: None, raw_size: None, accurate: false, ..partition.statistics };
         }
-        self.store(&partitions).map(|()| partitions)
+        self.store(&partitions, &[]).map(|()| partitions)
     }
 
-    fn register(&self, _: &TableName, partitions: &[Registration]) -> Result<()> {
-        partitions.iter().try_for_each(|Registration { name, location, statistics }| {
-            let (name, location, format) = (name.clone(), location.clone(), Ok(FileFormat::Json));
-            self.store(&[CatalogPartition { name, location, format, columns: Vec::new(), statistics: *statistics }])
-        })
+    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
+        for Registration { name, location, is_rewritten, statistics, columns } in partitions {
+            let stored = self.partitions(table, std::slice::from_ref(name))?.pop().filter(|_| !is_rewritten);
+            let partition = CatalogPartition {
+                name: name.clone(),
+                location: stored.map_or_else(|| location.clone(), |stored| stored.location),
+                format: Ok(FileFormat::Json),
+                columns: Vec::new(),
+                counting: Counting::Unknown,
+                statistics: *statistics,
+                accurate_columns: columns.iter().map(|it| it.column.name.clone()).collect(),
+                spark_statistics: Statistics::default(),
+            };
+            self.store(&[partition], columns)?;
+        }
+        Ok(Ok(()))
+    }
+
+    fn column_statistics(&self, _: &TableName, _: &[HivePartitionName], _: &[String]) -> Result<StatedColumns> {
+        self.call(|state| Ok(state.metastore.columns.clone()))
+    }
+
+    fn drop_partitions(&self, _: &TableName, _: &[HivePartitionName]) -> Result<()> {
+        Err(Error::failed("the simulation drops nothing"))
+    }
+
+    fn remove_spark_statistics(&self, _: &TableName) -> Result<()> {
+        Ok(())
     }
 }

@@ -2,22 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::runs::{TOPIC_END, Told, extra_column, table_folder};
+use super::runs::{DAYS, TOPIC_END, Told, day_named, extra_column, summary_of, table_folder};
 use super::world::State;
 use crate::log::Ledger;
-use crate::model::Location;
+use crate::model::{HivePartitionName, Location};
 
 pub const END_OF_FILE: &str = "end-of-file\n";
 
-/// The records of each file under `path` whose name readers do not skip. None for a partial file.
+/// None for a partial file.
+pub fn records_in(content: &[u8]) -> Option<Vec<i64>> {
+    let text = std::str::from_utf8(content).ok()?.strip_suffix(END_OF_FILE)?;
+    text.split_whitespace().map(|word| word.parse().ok()).collect()
+}
+
+/// The records of each file under `path` whose name readers do not skip.
 fn files(state: &State, path: &str) -> BTreeMap<Location, Option<Vec<i64>>> {
-    let records = |content: &[u8]| {
-        let text = std::str::from_utf8(content).ok()?.strip_suffix(END_OF_FILE)?;
-        text.split_whitespace().map(|word| word.parse().ok()).collect()
-    };
-    let visible =
-        state.disk.files.iter().filter(|(file, _)| file.path().starts_with(path) && !file.name().starts_with('_'));
-    visible.map(|(file, (content, _))| (file.clone(), records(content))).collect()
+    let is_visible = |file: &Location| file.path().starts_with(path) && !file.name().starts_with(['_', '.']);
+    let visible = state.disk.files.iter().filter(|(file, _)| is_visible(file));
+    visible.map(|(file, (content, _))| (file.clone(), records_in(content))).collect()
+}
+
+/// The path of the folder from which a reader takes the Hive partition.
+fn folder(state: &State, name: &HivePartitionName) -> String {
+    let registered = state.metastore.partitions.get(name).map(|partition| partition.location.clone());
+    format!("{}/", registered.unwrap_or_else(|| table_folder().join(name.as_str())).path())
+}
+
+fn table_files(state: &State) -> BTreeMap<Location, Option<Vec<i64>>> {
+    (0..DAYS).flat_map(|day| files(state, &folder(state, &day_named(day)))).collect()
 }
 
 fn rows(state: &State, path: &str) -> Vec<i64> {
@@ -26,7 +38,7 @@ fn rows(state: &State, path: &str) -> Vec<i64> {
 
 pub fn at_any_time(state: &mut State) {
     let mut seen = BTreeSet::new();
-    for (file, records) in files(state, "/t/day=") {
+    for (file, records) in table_files(state) {
         let Some(records) = records else { return state.violations.push(format!("a partial file is visible: {file}")) };
         let repeated = records.into_iter().filter(|&record| !seen.insert(record));
         state.violations.extend(repeated.map(|record| format!("record {record} is repeated")));
@@ -37,15 +49,16 @@ pub fn at_any_time(state: &mut State) {
 pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> {
     let mut violations = Vec::new();
     let mut require = |holds: bool, violation: String| violations.extend((!holds).then_some(violation));
-    let (table_rows, rejects) = (rows(state, "/t/day="), rows(state, "/t/.beekeep/rejects/"));
+    let (visible, rejects) = (table_files(state), rows(state, "/t/.beekeep/rejects/"));
+    let table_rows: Vec<_> = visible.values().flatten().flatten().copied().collect();
     for record in 0..TOPIC_END {
         let copies = table_rows.iter().chain(&rejects).filter(|&&other| other == record).count();
         require(copies == 1, format!("record {record} is {}", if copies == 0 { "lost" } else { "repeated" }));
     }
-    let visible = files(state, "/t/day=");
+    let names = || visible.keys().map(Location::name).chain(ledger.replaced.iter().map(|file| file.name.as_str()));
     for Told { handles, is_committed } in told {
         for handle in handles {
-            let is_visible = visible.keys().any(|file| file.name().contains(&handle[..8]));
+            let is_visible = names().any(|name| name.contains(&handle[..8]));
             require(is_visible == *is_committed, format!("a run was told wrongly whether {handle} is committed"));
         }
     }
@@ -53,6 +66,12 @@ pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> 
     require(logged == table_rows.len() as u64, format!("the log counts {logged} rows of {}", table_rows.len()));
     require(ledger.state.rejects == rejects.len() as u64, "the log miscounts the rejects".into());
     require(files(state, "/t/.beekeep/staging/").is_empty(), "staged files are left".into());
+    let stored = files(state, "/t/day=").len() + files(state, "/t/.beekeep/data/").len();
+    require(stored == visible.len() || !ledger.state.retired.is_empty(), "replaced files are left".into());
+    let summaries =
+        BTreeSet::from_iter(ledger.state.partitions.values().map(|it| it.summary.as_ref().map(|it| &it.file)));
+    require(!summaries.contains(&None), "a summary is lost".into());
+    require(files(state, "/t/.beekeep/summaries/").len() == summaries.len(), "old summaries are left".into());
 
     let columns = state.metastore.table.iter().flat_map(|table| &table.columns).collect::<Vec<_>>();
     for column in table_rows.iter().filter_map(|&row| extra_column(row)) {
@@ -63,12 +82,15 @@ pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> 
             require(false, format!("{name} is not registered"));
             continue;
         };
-        let (folder, stated) = (format!("{}/", table_folder().join(name.as_str()).path()), partition.statistics);
+        let (folder, stated) = (folder(state, name), partition.statistics);
         let present = files(state, &folder);
         let size = present.keys().map(|file| state.disk.files[file].0.len()).sum();
         let pairs = [(stated.rows, rows(state, &folder).len()), (stated.files, present.len()), (stated.size, size)];
         let is_true = pairs.iter().all(|&(stated, actual)| stated.is_none_or(|stated| stated == actual as u64));
         require(is_true, format!("{name} has false statistics: {stated:?}"));
+        let actual = summary_of(&rows(state, &folder)).statistics(&ledger.state.definition.as_ref().unwrap().columns);
+        let stated = &state.metastore.columns[name];
+        require(stated.is_empty() || *stated == actual, format!("{name} has false column statistics: {stated:?}"));
     }
     violations
 }

@@ -10,6 +10,7 @@ mod world;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use runs::{Command, TOPIC_END, Told};
 use world::{Faults, Run, World};
@@ -19,6 +20,7 @@ use crate::log::safeguards::{REMOVED, Safeguard};
 const WRITERS: usize = 3;
 const RUNS_EACH: usize = 7;
 const WHOLE_TOPIC: Command = Command::Load { batches: TOPIC_END as u64 };
+const GRACES: [Option<Duration>; 3] = [None, Some(Duration::ZERO), Some(Duration::from_secs(2))];
 
 struct Simulation {
     world: Arc<World>,
@@ -41,11 +43,12 @@ impl Simulation {
             Self::new(seed, Faults { crash, failure, lost_reply, long_pause, full_disk, crash_at: None }, removed);
         simulation.world.play(WRITERS, |actor| {
             for _ in 0..RUNS_EACH {
-                let pick = simulation.world.state().random.u64(..10);
+                let pick = simulation.world.state().random.u64(..13);
                 let command = match pick {
                     0 | 1 => Command::Backfill,
                     2 => Command::Pipe,
                     3 => Command::Replay,
+                    10.. => Command::Rebuild { day: (actor % 2) as i64, grace: GRACES[pick as usize - 10] },
                     _ => Command::Load { batches: 1 + pick % 3 },
                 };
                 let _ = simulation.run(actor, command);
@@ -89,15 +92,24 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn every_record_is_there_once_whatever_fails() {
+    let mut with_moved_partitions = 0;
     for seed in seeds() {
-        let violations = Simulation::random(seed, None).violations();
+        let simulation = Simulation::random(seed, None);
+        let violations = simulation.violations();
         assert!(violations.is_empty(), "SIMULATION_SEEDS={seed}..{} gives {violations:#?}", seed + 1);
+        let state = simulation.world.state();
+        with_moved_partitions += u64::from(state.disk.files.keys().any(|file| file.path().contains("/data/g")));
     }
+    assert!(
+        with_moved_partitions >= (seeds().end - seeds().start) / 4,
+        "only {with_moved_partitions} rebuilt anything"
+    );
 }
 
 #[test]
 fn a_crash_at_any_step_is_finished_by_the_next_run() {
-    let commands = [Command::Load { batches: 5 }, Command::Replay];
+    let [in_place, moving, _] = GRACES.map(|grace| Command::Rebuild { day: 1, grace });
+    let commands = [Command::Load { batches: 5 }, Command::Replay, moving, in_place];
     for step in 1.. {
         let simulation = Simulation::new(0, Faults { crash_at: Some(step), ..Faults::default() }, None);
         simulation.world.play(1, |actor| drop(commands.iter().try_for_each(|&command| simulation.run(actor, command))));
@@ -107,7 +119,8 @@ fn a_crash_at_any_step_is_finished_by_the_next_run() {
         }
         assert_eq!(simulation.violations(), [""; 0], "after a crash at step {step}");
         let state = simulation.world.state();
-        let markers = state.disk.files.keys().filter(|file| file.name() == "_SUCCESS");
+        let markers =
+            state.disk.files.keys().filter(|file| file.name() == "_SUCCESS" && file.path().starts_with("/t/day="));
         assert_eq!(markers.count(), 3, "after a crash at step {step}");
     }
 }

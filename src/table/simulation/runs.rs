@@ -5,19 +5,19 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::checks::END_OF_FILE;
+use super::checks::{END_OF_FILE, records_in};
 use super::world::Run;
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
 use crate::log::{Action, Discard, Mark, Progress, Scope, Seek};
 use crate::model::*;
 use crate::storage::{Storage, from_io};
-use crate::table::{Contribution, HeldClaim, Site, Table};
+use crate::table::{Contribution, HeldClaim, Rewrite, Site, Table};
 
 /// The topic has one source partition, with the offsets below this. Piped records have higher numbers.
 pub const TOPIC_END: i64 = 60;
 const CLAIM_TIMEOUT: Duration = Duration::from_secs(1);
-const DAYS: i64 = 3;
+pub const DAYS: i64 = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Command {
@@ -28,6 +28,11 @@ pub enum Command {
     /// Loads one record that has no position.
     Pipe,
     Replay,
+    Rebuild {
+        day: i64,
+        /// None for a rebuild in place.
+        grace: Option<Duration>,
+    },
 }
 
 /// What a run told its user of a commit.
@@ -43,6 +48,19 @@ pub fn table_folder() -> Location {
 /// The column that a record needs beyond the first.
 pub fn extra_column(record: i64) -> Option<Column> {
     (record % 13 == 12 && record < TOPIC_END).then(|| Column::new(format!("c{record}"), HiveType::Int))
+}
+
+pub fn day_named(day: i64) -> HivePartitionName {
+    HivePartitionName::new([("day", day.to_string().as_str())])
+}
+
+pub fn summary_of(records: &[i64]) -> Summary {
+    let mut values = Values { count: records.len() as u64, ..Values::default() };
+    for &record in records {
+        values.include(record.into(), record.into());
+        values.distinct.add(&record.to_le_bytes());
+    }
+    Summary::new(values.count, &[Column::new("id", HiveType::BigInt)], 1, vec![values])
 }
 
 fn topic() -> TopicIdentity {
@@ -122,6 +140,7 @@ impl Worker<'_> {
                 self.commit(&[record], &[], Contribution::default())
             }
             Command::Replay => self.replay(),
+            Command::Rebuild { day, grace } => self.rebuild(day, grace),
         }
     }
 
@@ -129,12 +148,16 @@ impl Worker<'_> {
         let mut read = Intervals::default();
         offsets.iter().for_each(|&offset| read.insert(offset..offset + 1));
         let marks = [(0, Mark { first: 0, first_offset: 0, reached: Some(offsets[0]) })].into();
+        let (rejects, rows): (Vec<i64>, Vec<i64>) = offsets.iter().partition(|&&offset| offset % 7 == 3);
+        let mut loaded = Intervals::default();
+        rows.iter().for_each(|&offset| loaded.insert(offset..offset + 1));
+        let (offsets, on_missing_time) = ([(0, loaded)].into(), OnMissingTime::Epoch);
         let batch = Contribution {
+            provenance: vec![Provenance { topic: topic(), offsets, time_format: None, on_missing_time }],
             consumed: Consumed::Kafka { topic: topic(), offsets: [(0, read)].into(), last_records: [].into() },
             progress: Some(Progress { topic: Some("t".into()), marks, lateness_millis: 0 }),
             ..Contribution::default()
         };
-        let (rejects, rows): (Vec<i64>, Vec<i64>) = offsets.iter().partition(|&&offset| offset % 7 == 3);
         self.commit(&rows, &rejects, batch)
     }
 
@@ -154,6 +177,42 @@ impl Worker<'_> {
         }
     }
 
+    fn rebuild(&mut self, day: i64, grace: Option<Duration>) -> Result<()> {
+        let (mut ledger, mut summaries) = (self.table.ledger()?, Summaries::default());
+        let mut files = ledger.by_partition().remove(&day_named(day)).unwrap_or_default();
+        files.retain(|(commit, _)| commit.is_repeatable());
+        let provenance = Provenance::joined(files.iter().flat_map(|(commit, _)| &commit.append.provenance));
+        let Some(Provenance { offsets, .. }) = provenance.first() else { return Ok(()) };
+        let rows: Vec<_> = offsets[&0].iter().flatten().filter(|row| row % DAYS == day).collect();
+        let file = self.stage_day(day, &rows, &mut summaries)?;
+        let rewrite = Rewrite {
+            definition: self.table.definition()?.clone(),
+            definition_version: self.table.state().definition_version,
+            partitions: [(day_named(day), (file.period, files.iter().map(|(_, it)| it.name.clone()).collect()))].into(),
+            files: vec![file],
+            provenance,
+            summaries,
+            is_repartition: false,
+            grace,
+            started: 0,
+        };
+        let scan = |file: &Location, _: &str, size| {
+            let rows =
+                self.run.read(file)?.and_then(|content| records_in(&content)).ok_or_else(|| Error::failed("gone"))?;
+            Ok(Ok((Totals { files: 1, size, rows: rows.len() as u64, raw_size: size }, summary_of(&rows))))
+        };
+        self.table.replace(self.claim, &mut ledger, rewrite, &scan)??;
+        self.table.finish()
+    }
+
+    fn stage_day(&self, day: i64, rows: &[i64], summaries: &mut Summaries) -> Result<StagedFile> {
+        let ((handle, size), partition) = (self.stage(rows)?, day_named(day));
+        summaries.add(&partition, &summary_of(rows).stored()?)?;
+        // Each day is complete early on, so most of its rows are late.
+        let period = Some(Period { start: day * 10, end: day * 10 + 10 });
+        Ok(StagedFile { partition, period, handle, size, checksum: 0, rows: rows.len() as u64, raw_size: size })
+    }
+
     fn commit(&mut self, rows: &[i64], rejects: &[i64], mut batch: Contribution) -> Result<()> {
         self.table.heartbeat(self.claim).beat();
         let columns = &self.table.definition()?.columns;
@@ -163,19 +222,7 @@ impl Worker<'_> {
         let mut days = BTreeMap::<i64, Vec<i64>>::new();
         rows.iter().for_each(|&row| days.entry(row % DAYS).or_default().push(row));
         for (day, rows) in days {
-            let (handle, size) = self.stage(&rows)?;
-            let partition = HivePartitionName::new([("day", day.to_string().as_str())]);
-            // Each day is complete early on, so most of its rows are late.
-            let period = Some(Period { start: day * 10, end: day * 10 + 10 });
-            batch.files.push(StagedFile {
-                partition,
-                period,
-                handle,
-                size,
-                checksum: 0,
-                rows: rows.len() as u64,
-                raw_size: size,
-            });
+            batch.files.push(self.stage_day(day, &rows, &mut batch.summaries)?);
         }
         if !rejects.is_empty() {
             let (handle, size) = self.stage(rejects)?;

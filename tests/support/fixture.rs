@@ -55,6 +55,12 @@ impl Scratch {
         reported(self.command("load").args(flags.split_whitespace()))
     }
 
+    /// The table's part of the report of a repair that succeeds.
+    #[track_caller]
+    pub fn repair(&self, table: &HiveTable, flags: &str) -> Value {
+        reported(self.command(&format!("repair {} {flags}", table.flags())))
+    }
+
     /// Gives a shell the first `beekeep` command that `outcome` suggests.
     #[track_caller]
     pub fn paste(&self, outcome: &Outcome) -> Outcome {
@@ -123,6 +129,40 @@ impl HiveTable {
         let location = scratch.table(&table.name);
         table.ask(&format!("create external table $t {definition} location 'file:{}'", location.display()));
         table
+    }
+
+    /// The one that a [`Scene`](super::scene::Scene) with a metastore loads.
+    pub fn of(scene: &super::scene::Scene) -> Self {
+        Self { name: scene.name().into(), version: 4 }
+    }
+
+    /// `numRows`, `numFiles` and the like, of `partition` as HiveQL names one, or with "" of the table.
+    #[track_caller]
+    pub fn parameters(&self, partition: &str) -> BTreeMap<String, String> {
+        self.hive().parameters(&self.target(partition))
+    }
+
+    /// The filled-in statistics of one column, by the names that Hive gives them.
+    #[track_caller]
+    pub fn column(&self, partition: &str, column: &str) -> BTreeMap<String, String> {
+        let rows = self.hive().query(&format!("describe formatted {} {column}", self.target(partition)));
+        let cells =
+            Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().map(|cell| cell.trim().to_owned()))));
+        // Hive 4 has a line for each statistic, and earlier versions a column.
+        let pairs: Vec<_> = match cells.iter().find(|row| row[0] == column) {
+            Some(values) => cells[0].iter().cloned().zip(values.iter().cloned()).collect(),
+            None => cells.iter().filter(|row| row.len() > 1).map(|row| (row[0].clone(), row[1].clone())).collect(),
+        };
+        let names =
+            ["min", "max", "num_nulls", "distinct_count", "avg_col_len", "max_col_len", "num_trues", "num_falses"];
+        pairs
+            .into_iter()
+            .filter(|(name, value)| names.contains(&name.as_str()) && !matches!(value.as_str(), "" | "NULL"))
+            .collect()
+    }
+
+    fn target(&self, partition: &str) -> String {
+        if partition.is_empty() { self.name.clone() } else { format!("{} partition ({partition})", self.name) }
     }
 
     pub fn flags(&self) -> String {

@@ -1,0 +1,121 @@
+//! A Parquet file on storage, opened with the `parquet` crate.
+
+use std::io::{self, BufReader, Read, SeekFrom};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use bytes::Bytes;
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
+
+use super::types::hive_type;
+use crate::error::{Error, Result};
+use crate::format::{damaged, read_failure};
+use crate::model::{Column, Totals, is_valid_name};
+use crate::storage::Download;
+
+pub struct ParquetFile {
+    shared: Arc<SharedFile>,
+    reader: SerializedFileReader<Place>,
+}
+
+impl ParquetFile {
+    /// Reads the footer.
+    pub fn open(file: Box<dyn Download>, size: u64) -> Result<Self> {
+        let shared = Arc::new(SharedFile { file: Mutex::new(file), size, failure: OnceLock::new() });
+        let reader = shared.guarded(|| SerializedFileReader::new(Place { shared: shared.clone(), offset: 0 }))?;
+        Ok(Self { shared, reader })
+    }
+
+    pub fn read<T>(&self, work: impl FnOnce(&dyn FileReader) -> ParquetResult<T>) -> Result<T> {
+        self.shared.guarded(|| work(&self.reader))
+    }
+}
+
+/// From the footer alone.
+pub fn count_rows(file: Box<dyn Download>, size: u64) -> Result<Totals> {
+    ParquetFile::open(file, size)?.read(|reader| {
+        let mut totals = Totals { files: 1, size, ..Totals::default() };
+        for row_group in reader.metadata().row_groups() {
+            totals.rows = totals.rows.saturating_add(row_group.num_rows().try_into()?);
+            totals.raw_size = totals.raw_size.saturating_add(row_group.total_byte_size().try_into()?);
+        }
+        if i64::try_from(totals.rows) != Ok(reader.metadata().file_metadata().num_rows()) {
+            return Err(ParquetError::General("its row groups do not add up to its row count".into()));
+        }
+        Ok(totals)
+    })
+}
+
+/// The columns of a table that would read all of the file.
+pub fn columns_of(file: Box<dyn Download>, size: u64) -> Result<Vec<Column>> {
+    let file = ParquetFile::open(file, size)?;
+    let fields = file.reader.metadata().file_metadata().schema().get_fields().iter();
+    fields
+        .map(|field| match (field.name().to_lowercase(), hive_type(field, 0)) {
+            (name, Some(hive_type)) if is_valid_name(&name) => Ok(Column::new(name, hive_type)),
+            (name, _) => Err(Error::failed(format!("Hive has no column of the name and type of `{name}`"))),
+        })
+        .collect()
+}
+
+struct SharedFile {
+    file: Mutex<Box<dyn Download>>,
+    size: u64,
+    /// Storage's error, which the crate would pass on only as text.
+    failure: OnceLock<Error>,
+}
+
+impl SharedFile {
+    /// The crate panics on some kinds of damage.
+    fn guarded<T>(&self, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
+        match (catch_unwind(AssertUnwindSafe(work)), self.failure.get()) {
+            (_, Some(failure)) => Err(failure.clone()),
+            (Ok(outcome), None) => outcome.map_err(damaged),
+            (Err(_), None) => Err(damaged("its pages do not agree with its footer")),
+        }
+    }
+}
+
+/// One of several readers of a file.
+struct Place {
+    shared: Arc<SharedFile>,
+    offset: u64,
+}
+
+impl Read for Place {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.offset >= self.shared.size {
+            return Ok(0);
+        }
+        let mut file = self.shared.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let length = file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read(buffer));
+        let length = length
+            .map_err(|error| io::Error::other(self.shared.failure.get_or_init(|| read_failure(error)).clone()))?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}
+
+impl Length for Place {
+    fn len(&self) -> u64 {
+        self.shared.size
+    }
+}
+
+impl ChunkReader for Place {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, offset: u64) -> ParquetResult<Self::T> {
+        Ok(BufReader::new(Self { shared: self.shared.clone(), offset }))
+    }
+
+    fn get_bytes(&self, offset: u64, length: usize) -> ParquetResult<Bytes> {
+        if offset.saturating_add(length as u64) > self.shared.size {
+            return Err(ParquetError::EOF(format!("{length} bytes at {offset} are past its end")));
+        }
+        let mut bytes = vec![0; length];
+        Self { shared: self.shared.clone(), offset }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

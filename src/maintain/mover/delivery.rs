@@ -1,0 +1,175 @@
+//! Moves the files of one table. Each is staged as a copy, committed and published before its original is deleted, so
+//! a run that dies leaves it either only waiting, or in the log, where the next run knows it by name and checksum.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Waiting;
+use super::check::partition_of;
+use super::new_table::definition_for;
+use super::outcome::{Outcome, Stay, TableMove};
+use super::stager::{Logged, Stager};
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::Result;
+use crate::log::Scope;
+use crate::maintain::data_files::files_fault;
+use crate::maintain::parallel::{each, working_threads};
+use crate::model::{Definition, HivePartitionName, Location, Partitioning, Summaries, TableName};
+use crate::pipeline::{holding_claim, locate_named};
+use crate::table::{HeldClaim, Table};
+
+/// Bounds the memory that summaries take, and the room that copies take.
+const FILES_A_COMMIT: usize = 64;
+
+struct Delivery<'a> {
+    folder: &'a Location,
+    settings: &'a Settings,
+    outcome: &'a mut Outcome,
+    moved: TableMove,
+    /// Those that are neither moved nor reported yet.
+    undecided: BTreeMap<&'a Location, &'a Waiting>,
+}
+
+/// A table that refuses its files fails alone.
+pub fn deliver(
+    name: TableName,
+    folder: &Location,
+    files: &[Waiting],
+    settings: &Settings,
+    control: &Control,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let moved = TableMove { table: name.clone(), rows: 0, files: 0, moved_before: 0, partitions: BTreeSet::new() };
+    let undecided = files.iter().map(|file| (&file.location, file)).collect();
+    let mut delivery = Delivery { folder, settings, outcome, moved, undecided };
+    let ended =
+        locate_named(name, settings, &control.events).and_then(Table::open).and_then(|table| delivery.run(table));
+    let Delivery { moved, undecided, outcome, .. } = delivery;
+    if let Err(error) = files_fault(ended)? {
+        if undecided.is_empty() {
+            return Err(error);
+        }
+        let reason = [Some(error.message()), error.next_step()].into_iter().flatten().collect::<Vec<_>>().join("; ");
+        undecided.into_keys().for_each(|file| outcome.leave(file, Stay::Refused, &reason));
+    }
+    outcome.tables.push(moved);
+    Ok(())
+}
+
+impl<'a> Delivery<'a> {
+    fn run(&mut self, mut table: Table) -> Result<()> {
+        table.site.refuse_inside(self.folder)?;
+        if !self.outcome.dry_run {
+            table.reconcile()?;
+        }
+        let Some(definition) = self.definition(&mut table)? else { return Ok(()) };
+        if self.outcome.dry_run {
+            return self.move_all(&mut table, None, &definition);
+        }
+        if table.state().definition.is_none() {
+            table.define_unplaced(definition.format, definition.columns, &definition.partitioning.key_columns())?;
+        }
+        holding_claim(&mut table, Scope::Adoption, self.settings.batches.claim_timeout, |table, claim| {
+            table.finish()?;
+            if !table.state().has_rows() && table.foreign_file()?.is_some() {
+                table.inherit()?;
+            }
+            let definition = table.definition()?.clone();
+            self.move_all(table, Some(claim), &definition)
+        })
+    }
+
+    /// The log's, else the metastore's, else that of the first file which is in order. None if no file is.
+    fn definition(&mut self, table: &mut Table) -> Result<Option<Definition>> {
+        let found = table.catalog_table()?.map(|found| Definition {
+            name: table.site.name.clone(),
+            format: found.format,
+            columns: found.columns,
+            partitioning: Partitioning::unknown(&found.partition_keys),
+            inferred: false,
+            kafka_columns: false,
+        });
+        if let Some(definition) = table.state().definition.clone().or(found) {
+            return Ok(Some(definition));
+        }
+        for file in Vec::from_iter(self.undecided.values().copied()) {
+            match definition_for(&table.site, file, self.settings)? {
+                Ok(definition) => return Ok(Some(definition)),
+                Err(stay) => self.leave(file, stay),
+            }
+        }
+        Ok(None)
+    }
+
+    fn leave(&mut self, file: &Waiting, (kind, reason): (Stay, String)) {
+        self.undecided.remove(&file.location);
+        self.outcome.leave(&file.location, kind, reason);
+    }
+
+    /// With no claim, only checks and counts.
+    fn move_all(&mut self, table: &mut Table, claim: Option<&HeldClaim>, definition: &Definition) -> Result<()> {
+        let ledger = table.ledger()?;
+        let files =
+            ledger.replaced.iter().map(|file| (file, false)).chain(ledger.data_files().map(|file| (file, true)));
+        let logged: Logged = files.map(|entry| ((&entry.0.partition, entry.0.name.as_str()), entry)).collect();
+        let mut placed = Vec::new();
+        for file in Vec::from_iter(self.undecided.values().copied()) {
+            match partition_of(file, definition) {
+                Ok(partition) => placed.push((file, partition)),
+                Err(stay) => self.leave(file, stay),
+            }
+        }
+        placed.chunks(FILES_A_COMMIT).try_for_each(|files| self.move_some(table, claim, definition, &logged, files))
+    }
+
+    fn move_some(
+        &mut self,
+        table: &mut Table,
+        claim: Option<&HeldClaim>,
+        definition: &Definition,
+        logged: &Logged,
+        placed: &[(&'a Waiting, HivePartitionName)],
+    ) -> Result<()> {
+        let names = Vec::from_iter(BTreeSet::from_iter(placed.iter().map(|(_, partition)| partition.clone())));
+        let is_registered = table.state().metastore_version.is_some();
+        let folders = if is_registered { table.folders(&names)? } else { table.folders_given(&names, Vec::new())? };
+        let stager = Stager::new(table, claim, definition, self.settings, logged, &folders, &names)?;
+        let verdicts = each(placed, working_threads(), |(file, partition)| stager.stage(file, partition))?;
+        let (mut files, mut summaries, mut arrived) = (Vec::new(), Summaries::default(), Vec::new());
+        for (&(waiting, _), verdict) in placed.iter().zip(verdicts) {
+            match verdict {
+                Ok(new) => {
+                    new.iter().try_for_each(|(file, summary)| summaries.add(&file.partition, &summary.stored()?))?;
+                    files.extend(new.map(|(file, _)| file));
+                    arrived.push(waiting);
+                }
+                Err(stay) => self.leave(waiting, stay),
+            }
+        }
+        if let Some(claim) = claim.filter(|_| !files.is_empty()) {
+            table.adopt(claim, definition, files.clone(), summaries)??;
+            table.finish()?;
+        }
+        self.moved.moved_before += (arrived.len() - files.len()) as u64;
+        self.moved.files += files.len() as u64;
+        self.moved.rows += files.iter().map(|file| file.rows).sum::<u64>();
+        self.moved.partitions.extend(files.into_iter().map(|file| file.partition));
+        arrived.iter().for_each(|file| _ = self.undecided.remove(&file.location));
+        if claim.is_some() { self.delete_originals(table, &arrived) } else { Ok(()) }
+    }
+
+    fn delete_originals(&mut self, table: &Table, arrived: &[&Waiting]) -> Result<()> {
+        let listed = table.site.storage.list(self.folder)?.unwrap_or_default();
+        let listed = BTreeMap::from_iter(listed.iter().map(|info| (&info.name, info)));
+        for Waiting { location, info, .. } in arrived {
+            let problem = match listed.get(&info.name) {
+                Some(&now) if now != info => Some("it was written to after it was moved".to_owned()),
+                _ => files_fault(table.site.storage.delete(location))?
+                    .err()
+                    .map(|it| format!("it is in the table, but {}", it.message())),
+            };
+            problem.into_iter().for_each(|problem| self.outcome.leave(location, Stay::Refused, problem));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! The table for files that have none yet.
+
+use super::Waiting;
+use super::check::{Verdict, check_content, check_ends, judged, partition_of};
+use super::outcome::Stay;
+use crate::config::Settings;
+use crate::error::Result;
+use crate::format::{Lines, parquet_columns};
+use crate::maintain::data_files::{DataReader, open};
+use crate::model::{Batch, Column, Definition, FileFormat, HiveType, Partitioning, Record, is_valid_name};
+use crate::pipeline::infer_columns;
+use crate::table::Site;
+
+const SAMPLE_BYTES: usize = 8 << 20;
+
+/// A table that `file` fits: with its format, its name's keys as strings, and its columns unless settings give them.
+pub fn definition_for(site: &Site, file: &Waiting, settings: &Settings) -> Verdict<Definition> {
+    let names = file.label.folders.iter().filter_map(|folder| Some(folder.split_once('=')?.0.to_lowercase()));
+    let keys: Vec<_> = names.map(|name| Column::new(name, HiveType::String)).collect();
+    if let Some(key) = keys.iter().find(|key| !is_valid_name(&key.name) || key.name.starts_with('_')) {
+        return Ok(Err((Stay::Misnamed, format!("`{}` cannot name a partition key", key.name))));
+    }
+    let (partitioning, storage) = (Partitioning::unknown(&keys), site.storage.as_ref());
+    let stated = settings.shape.columns.clone().map(Ok);
+    let columns = match check_ends(storage, file)? {
+        Ok(()) => judged(stated.unwrap_or_else(|| own_columns(site, file, &partitioning, settings)))?,
+        Err(stay) => Err(stay),
+    };
+    let mut columns = match columns {
+        Ok(columns) => columns,
+        Err(stay) => return Ok(Err(stay)),
+    };
+    columns.retain(|column| keys.iter().all(|key| key.name != column.name));
+    let (name, format) = (site.name.clone(), file.label.format);
+    let definition = Definition { name, format, columns, partitioning, inferred: false, kafka_columns: false };
+    let reader = DataReader { storage, format, columns: &definition.columns, settings };
+    let checked = match partition_of(file, &definition) {
+        Ok(partition) => check_content(reader, &definition, file, &partition, &file.location)?,
+        Err(stay) => Err(stay),
+    };
+    Ok(checked.map(|_| definition))
+}
+
+fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, settings: &Settings) -> Result<Vec<Column>> {
+    let download = open(site.storage.as_ref(), &file.location)?;
+    if file.label.format == FileFormat::Parquet {
+        return parquet_columns(download, file.info.size);
+    }
+    let mut lines = Lines::gzipped(download).up_to(settings.limits.record_bytes);
+    let mut sample = Batch { source: file.info.name.as_str().into(), ..Batch::default() };
+    while let Some(line) =
+        lines.next_line()?.filter(|_| sample.bytes.len() + sample.records.len() * size_of::<Record>() < SAMPLE_BYTES)
+    {
+        let offset = sample.records.len() as i64 + 1;
+        let value = sample.keep(line);
+        sample.records.push(Record { value, source_partition: 0, offset, timestamp: None });
+    }
+    infer_columns(&[sample], partitioning, settings.limits)
+}

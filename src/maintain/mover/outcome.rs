@@ -1,0 +1,85 @@
+//! What a move did, and which files it left.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::model::{HivePartitionName, Location, TableName};
+use crate::pipeline::counted;
+use crate::report::Report;
+
+/// Why a file stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stay {
+    /// The only one that may pass with time.
+    Unfinished,
+    Misnamed,
+    WrongFormat,
+    WrongCount,
+    /// Its table cannot take it.
+    Refused,
+}
+
+#[derive(Serialize)]
+struct Left {
+    file: Location,
+    kind: Stay,
+    reason: String,
+}
+
+#[derive(Serialize)]
+pub struct TableMove {
+    pub table: TableName,
+    pub rows: u64,
+    pub files: u64,
+    /// Files that an earlier run had put in the table, and had not yet deleted.
+    pub moved_before: u64,
+    pub partitions: BTreeSet<HivePartitionName>,
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    pub tables: Vec<TableMove>,
+    left: Vec<Left>,
+    pub dry_run: bool,
+}
+
+impl Outcome {
+    pub fn new(dry_run: bool) -> Self {
+        Self { tables: Vec::new(), left: Vec::new(), dry_run }
+    }
+
+    pub fn leave(&mut self, file: &Location, kind: Stay, reason: impl Display) {
+        self.left.push(Left { file: file.clone(), kind, reason: reason.to_string() });
+    }
+
+    pub fn forget_all_but(&mut self, names: &BTreeSet<&str>) {
+        self.left.retain(|left| names.contains(left.file.name()));
+    }
+
+    pub fn report(mut self, folder: &Location) -> Report {
+        self.left.sort_by(|one, other| one.file.cmp(&other.file));
+        let mut text = String::new();
+        for Left { file, kind, reason } in &self.left {
+            let kind = json!(kind).as_str().unwrap_or_default().replace('_', " ");
+            text += &format!("left {} ({kind}): {reason}\n", file.name());
+        }
+        for TableMove { table, rows, files, moved_before, partitions } in &self.tables {
+            let (verb, files) = (if self.dry_run { "would move" } else { "moved" }, counted(*files, "file"));
+            text += &format!(
+                "{table}: {verb} {files} of {} into {}",
+                counted(*rows, "row"),
+                counted(partitions.len() as u64, "partition")
+            );
+            text += &if *moved_before > 0 { format!("; it had {moved_before} more already\n") } else { "\n".into() };
+        }
+        if self.tables.is_empty() {
+            text += &format!("{folder}: nothing to move\n");
+        }
+        let needs_a_person = self.left.iter().any(|left| left.kind != Stay::Unfinished);
+        Report::new(text, json!(self)).needing_a_person(needs_a_person)
+    }
+}

@@ -1,0 +1,78 @@
+//! Decides of each waiting file whether it is new, and stages a checked copy of those that are.
+
+use std::collections::BTreeMap;
+
+use super::Waiting;
+use super::check::{Verdict, check_content, check_ends, judged};
+use super::outcome::Stay;
+use crate::config::Settings;
+use crate::error::Result;
+use crate::format::checksum;
+use crate::log::DataFile;
+use crate::maintain::data_files::{DataReader, open};
+use crate::model::{Definition, HivePartitionName, Summary};
+use crate::table::{Folders, HeldClaim, Listing, Table};
+
+/// The files that the log has had, each with whether it is still in its Hive partition as such.
+pub type Logged<'a> = BTreeMap<(&'a HivePartitionName, &'a str), (&'a DataFile, bool)>;
+
+pub struct Stager<'a> {
+    table: &'a Table,
+    claim: Option<&'a HeldClaim>,
+    definition: &'a Definition,
+    reader: DataReader<'a>,
+    logged: &'a Logged<'a>,
+    listings: BTreeMap<&'a HivePartitionName, Listing>,
+}
+
+impl<'a> Stager<'a> {
+    pub fn new(
+        table: &'a Table,
+        claim: Option<&'a HeldClaim>,
+        definition: &'a Definition,
+        settings: &'a Settings,
+        logged: &'a Logged,
+        folders: &Folders,
+        names: &'a [HivePartitionName],
+    ) -> Result<Self> {
+        let storage = table.site.storage.as_ref();
+        let listings =
+            names.iter().map(|name| Ok((name, Listing::of(storage, &folders.of(name))?))).collect::<Result<_>>()?;
+        let reader = DataReader { storage, format: definition.format, columns: &definition.columns, settings };
+        Ok(Self { table, claim, definition, reader, logged, listings })
+    }
+
+    /// None for a file that is in the table already.
+    pub fn stage(&self, file: &Waiting, partition: &HivePartitionName) -> Verdict<Option<(DataFile, Summary)>> {
+        let (name, size) = (file.info.name.as_str(), file.info.size);
+        let size_there = self.listings[partition].files.get(name);
+        let taken = || (Stay::Refused, format!("{partition} already has another file of this name"));
+        match self.logged.get(&(partition, name)) {
+            Some((known, true)) if size_there != Some(&known.size) => {
+                let forget = self.table.site.command("repair --forget-lost");
+                return Ok(Err((
+                    Stay::Refused,
+                    format!("it was moved before, and has gone from {partition}; run {forget} first"),
+                )));
+            }
+            Some((known, _)) => {
+                let found = judged(open(self.reader.storage, &file.location).and_then(|it| checksum(it, size)))?;
+                return Ok(found.and_then(|found| if found == known.checksum { Ok(None) } else { Err(taken()) }));
+            }
+            None if size_there.is_some() => return Ok(Err(taken())),
+            None => {}
+        }
+        if let Err(stay) = check_ends(self.reader.storage, file)? {
+            return Ok(Err(stay));
+        }
+        // The copy is what is checked, since the original may still change.
+        let copy = self.claim.map(|claim| self.table.stage_copy(claim, &file.location)).transpose()?;
+        let (handle, content) = match self.claim.zip(copy) {
+            None => (String::new(), file.location.clone()),
+            Some((claim, Some((handle, copied)))) if copied == size => (handle.clone(), claim.staging.join(&handle)),
+            Some(_) => return Ok(Err((Stay::Unfinished, "it is still changing".into()))),
+        };
+        let checked = check_content(self.reader, self.definition, file, partition, &content)?;
+        Ok(checked.map(|(file, summary)| Some((DataFile { handle, ..file }, summary))))
+    }
+}

@@ -1,0 +1,96 @@
+//! `repair --adopt`: takes the files of others into the log, where they lie.
+
+use std::collections::BTreeSet;
+
+use super::outcome::Outcome;
+use super::survey::Placed;
+use crate::config::Settings;
+use crate::error::Result;
+use crate::log::Scope;
+use crate::maintain::data_files::{DataReader, files_fault};
+use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
+use crate::model::{HivePartitionName, Location, Summaries};
+use crate::partition::period_to_complete;
+use crate::pipeline::holding_claim;
+use crate::table::{HeldClaim, Listing, Table};
+
+/// Bounds the memory that summaries take.
+const FILES_AT_A_TIME: usize = 32;
+const FILES_A_COMMIT: usize = 1000;
+
+struct Foreign<'a> {
+    partition: &'a HivePartitionName,
+    location: Location,
+    size: u64,
+}
+
+/// Says whether it took all that it found.
+pub fn adopt(table: &mut Table, partitions: &Placed, settings: &Settings, outcome: &mut Outcome) -> Result<bool> {
+    let found = table.catalog_table()?;
+    let foreign = foreign_files(table, partitions)?;
+    if outcome.dry_run || foreign.is_empty() {
+        outcome.adopted.extend(foreign.into_iter().map(|file| file.location));
+        return Ok(true);
+    }
+    if let Some(found) = found.filter(|_| table.state().definition.is_none()) {
+        table.define_as_in_catalog(found)?;
+    }
+    holding_claim(table, Scope::Adoption, settings.batches.claim_timeout, |table, claim| {
+        // The claim's last owner may have taken some.
+        let foreign = foreign_files(table, partitions)?;
+        foreign.chunks(FILES_A_COMMIT).try_for_each(|files| take(table, claim, files, settings, outcome))?;
+        Ok(outcome.adopted.len() == foreign.len())
+    })
+}
+
+fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreign<'a>>> {
+    let partitions = Vec::from_iter(partitions);
+    let list = |(_, folder): &(_, &Location)| {
+        Ok(files_fault(Listing::of(table.site.storage.as_ref(), folder))?.unwrap_or_default())
+    };
+    let listings = each(&partitions, WAITING_THREADS, list)?;
+    // Read after the listings, so that it has each file that a running load has put there.
+    let ledger = table.ledger()?;
+    let known: BTreeSet<_> =
+        ledger.data_files().chain(&ledger.replaced).map(|file| (&file.partition, &file.name)).collect();
+    let mut foreign = Vec::new();
+    for ((partition, folder), listing) in partitions.into_iter().zip(&listings) {
+        let files = listing.files.iter().filter(|(name, _)| !known.contains(&(partition, name)));
+        foreign.extend(files.map(|(name, &size)| Foreign { partition, location: folder.join(name), size }));
+    }
+    Ok(foreign)
+}
+
+fn take(
+    table: &mut Table,
+    claim: &HeldClaim,
+    foreign: &[Foreign],
+    settings: &Settings,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (definition, storage) = (table.definition()?.clone(), table.site.storage.clone());
+    let reader =
+        DataReader { storage: storage.as_ref(), format: definition.format, columns: &definition.columns, settings };
+    let describe = |Foreign { partition, location, size }: &Foreign| {
+        let period = period_to_complete(&definition.partitioning, partition);
+        files_fault(reader.describe(location, *size, (partition, period), location.name()))
+    };
+    let (mut files, mut summaries, mut adopted) = (Vec::new(), Summaries::default(), Vec::new());
+    for foreign in foreign.chunks(FILES_AT_A_TIME) {
+        for (Foreign { location, .. }, described) in foreign.iter().zip(each(foreign, working_threads(), describe)?) {
+            match described {
+                Ok((file, summary)) => {
+                    summaries.add(&file.partition, &summary.stored()?)?;
+                    files.push(file);
+                    adopted.push(location.clone());
+                }
+                Err(error) => outcome.skip(location.clone(), error.message()),
+            }
+        }
+    }
+    if !files.is_empty() {
+        table.adopt(claim, &definition, files, summaries)??;
+        outcome.adopted.append(&mut adopted);
+    }
+    table.finish()
+}

@@ -1,0 +1,234 @@
+//! Makes what the metastore says of some Hive partitions true of their folders.
+
+use std::collections::BTreeSet;
+
+use super::measure::{Folder, Measured, deep_listing};
+use super::outcome::Outcome;
+use crate::catalog::{CatalogPartition, Registration, Statistics};
+use crate::config::Settings;
+use crate::error::Result;
+use crate::log::{Action, Scope, Tally};
+use crate::maintain::data_files::files_fault;
+use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
+use crate::model::{ColumnStatistics, HivePartitionName, Location, Summaries};
+use crate::pipeline::holding_claim;
+use crate::table::{KnownFiles, Listing, Table};
+
+/// How often statistics are written for a folder that keeps changing, before its row count is left out.
+const WRITES: usize = 3;
+/// When the metastore refuses so many Hive partitions in a row, the fault is not theirs.
+const REFUSALS: usize = 5;
+/// Bounds the memory that summaries take.
+const SCANS_AT_A_TIME: usize = 32;
+
+pub struct Target<'a> {
+    pub name: HivePartitionName,
+    pub location: Location,
+    /// None if it is not registered.
+    pub stated: Option<&'a CatalogPartition>,
+    pub is_misplaced: bool,
+}
+
+type Seen<'a> = (Target<'a>, Listing);
+
+pub struct Aligner<'a> {
+    settings: &'a Settings,
+    /// What a new Hive partition would be.
+    pattern: Option<&'a CatalogPartition>,
+    known: KnownFiles,
+    /// Of all files seen.
+    pub size: u64,
+}
+
+impl<'a> Aligner<'a> {
+    pub fn new(settings: &'a Settings, pattern: Option<&'a CatalogPartition>) -> Self {
+        Self { settings, pattern, known: KnownFiles::default(), size: 0 }
+    }
+
+    pub fn align(&mut self, table: &mut Table, mut targets: Vec<Target>, outcome: &mut Outcome) -> Result<()> {
+        let as_of = table.state().number;
+        // A running load is about to register those.
+        targets.retain(|target| outcome.dry_run || table.state().is_settled([&target.name], as_of));
+        let seen = self.drop_missing(table, look(table, targets, outcome)?, outcome)?;
+        self.size += seen.iter().flat_map(|(_, listing)| listing.files.values()).sum::<u64>();
+        let measured = self.measure(table, &seen, as_of)?;
+        let stated_columns = stated_columns(table, &seen, &measured)?;
+        let mut wrong = Vec::new();
+        for ((target, listing), measured) in seen.into_iter().zip(measured) {
+            let columns = stated_columns.get(&target.name).map_or(&[][..], Vec::as_slice);
+            let is_right =
+                !target.is_misplaced && target.stated.is_some_and(|it| is_true(it, columns, &listing, &measured));
+            let has_count =
+                is_right && measured.totals.is_none() && target.stated.is_some_and(|it| it.statistics.rows.is_some());
+            if let Some(problem) = measured.problem.as_ref().filter(|_| !has_count) {
+                outcome.leave_uncounted(target.location.clone(), problem);
+            }
+            wrong.extend((!is_right).then_some(((target, listing), measured)));
+        }
+        let (mut written, measured): (Vec<_>, Vec<_>) = wrong.into_iter().unzip();
+        if !outcome.dry_run {
+            written = send(table, written, measured, outcome)?;
+        }
+        for (target, _) in &written {
+            if target.stated.is_some() { &mut outcome.corrected } else { &mut outcome.added }.push(target.name.clone());
+        }
+        if outcome.dry_run { Ok(()) } else { self.look_again(table, written, outcome) }
+    }
+
+    /// Partitions have no compare-and-set, so what was written may have undone a load's statistics.
+    fn look_again(&mut self, table: &mut Table, mut written: Vec<Seen>, outcome: &mut Outcome) -> Result<()> {
+        for write in 2..=WRITES {
+            let list = |(target, _): &Seen| deep_listing(table.site.storage.as_ref(), &target.location);
+            let listings = each(&written, WAITING_THREADS, list)?;
+            let changed = written.into_iter().zip(listings).filter(|((_, before), now)| now.exists && before != now);
+            let changed: Vec<_> =
+                changed.map(|((target, _), now)| (Target { is_misplaced: false, ..target }, now)).collect();
+            if changed.is_empty() {
+                break;
+            }
+            table.refresh()?;
+            self.known = KnownFiles::default();
+            let measured = match write {
+                WRITES => changed.iter().map(|_| Measured::default()).collect(),
+                _ => self.measure(table, &changed, 0)?,
+            };
+            written = send(table, changed, measured, outcome)?;
+        }
+        Ok(())
+    }
+
+    /// Gives those that are, or are to be, registered.
+    fn drop_missing<'t>(&self, table: &Table, mut seen: Vec<Seen<'t>>, outcome: &mut Outcome) -> Result<Vec<Seen<'t>>> {
+        seen.retain(|(target, listing)| listing.exists || target.stated.is_some());
+        let is_missing = |(target, listing): &Seen| !listing.exists && !target.name.as_str().is_empty();
+        let missing = Vec::from_iter(seen.iter().filter(|it| is_missing(it)).map(|(target, _)| target.name.clone()));
+        if !self.settings.repair.drop_missing {
+            outcome.missing.extend(missing);
+            return Ok(seen);
+        }
+        if let Some(catalog) = table.site.catalog.as_ref().filter(|_| !outcome.dry_run) {
+            catalog.drop_partitions(&table.site.name, &missing)?;
+        }
+        outcome.dropped.extend(missing);
+        seen.retain(|it| !is_missing(it));
+        Ok(seen)
+    }
+
+    /// From the log where that knows the files, and else from the files. The folders were listed after entry `as_of`.
+    fn measure(&mut self, table: &mut Table, seen: &[Seen], as_of: u64) -> Result<Vec<Measured>> {
+        let (settings, mut measured, mut unknown) = (self.settings, Vec::new(), Vec::new());
+        for (index, (target, listing)) in seen.iter().enumerate() {
+            let totals = table.count(&target.name, listing, &mut self.known)?;
+            let columns = table.column_statistics(&target.name, listing, &mut self.known)?;
+            let needs_files =
+                totals.is_none() || (settings.repair.scan && columns.is_empty() && !listing.files.is_empty());
+            unknown.extend(target.stated.or(self.pattern).filter(|_| needs_files).map(|partition| (index, partition)));
+            measured.push(Measured { totals, columns, ..Measured::default() });
+        }
+        let (threads, at_a_time) =
+            if settings.repair.scan { (working_threads(), SCANS_AT_A_TIME) } else { (WAITING_THREADS, usize::MAX) };
+        for unknown in unknown.chunks(at_a_time) {
+            let from_files = each(unknown, threads, |&(index, partition)| {
+                let (target, listing) = &seen[index];
+                Folder { storage: table.site.storage.as_ref(), location: &target.location, listing, partition }
+                    .measure(settings)
+            })?;
+            let (mut baselines, mut summaries) = (Vec::new(), Summaries::default());
+            for (&(index, _), mut found) in unknown.iter().zip(from_files) {
+                let (Target { name, .. }, listing) = &seen[index];
+                let ours = table.state().partitions.get(name).map(|known| known.ours).unwrap_or_default();
+                let foreign = found.totals.and_then(|totals| Tally { totals, digest: listing.digest() }.without(ours));
+                if let Some((summary, foreign)) = found.summary.take().zip(foreign) {
+                    baselines.push(Action::Baseline { partition: name.clone(), foreign });
+                    summaries.add(name, &summary)?;
+                }
+                measured[index] = Measured { totals: measured[index].totals.or(found.totals), ..found };
+            }
+            // With these in the log, later loads keep the column statistics up.
+            if table.state().has_rows() && !baselines.is_empty() && !settings.task.dry_run {
+                let note = |table: &mut Table, claim: &_| table.note_scanned(claim, as_of, baselines, summaries);
+                holding_claim(table, Scope::Shared, settings.batches.claim_timeout, note)?;
+            }
+        }
+        Ok(measured)
+    }
+}
+
+fn look<'a>(table: &Table, targets: Vec<Target<'a>>, outcome: &mut Outcome) -> Result<Vec<Seen<'a>>> {
+    let list = |target: &Target| files_fault(deep_listing(table.site.storage.as_ref(), &target.location));
+    let (listings, mut seen) = (each(&targets, WAITING_THREADS, list)?, Vec::new());
+    for (target, listing) in targets.into_iter().zip(listings) {
+        match listing {
+            Ok(listing) => seen.push((target, listing)),
+            Err(error) => outcome.skip(target.location, error.message()),
+        }
+    }
+    Ok(seen)
+}
+
+/// Only of those for which there is something to compare.
+fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result<crate::catalog::StatedColumns> {
+    let (mut names, mut columns) = (Vec::new(), BTreeSet::new());
+    for ((target, _), measured) in seen.iter().zip(measured) {
+        if target.stated.is_some_and(|it| !it.accurate_columns.is_empty()) && !measured.columns.is_empty() {
+            names.push(target.name.clone());
+            columns.extend(measured.columns.iter().map(|it| &it.column.name));
+        }
+    }
+    let (Some(catalog), columns) = (&table.site.catalog, Vec::from_iter(columns.into_iter().cloned())) else {
+        return Ok(Default::default());
+    };
+    catalog.column_statistics(&table.site.name, &names, &columns)
+}
+
+/// A count that cannot be checked stands while the files' number and size are those that came with it.
+fn is_true(stated: &CatalogPartition, columns: &[ColumnStatistics], listing: &Listing, measured: &Measured) -> bool {
+    let (actual, Statistics { rows, accurate, .. }) = (listing.statistics(measured.totals), stated.statistics);
+    let is_not_false =
+        |stated: Option<u64>, actual: Option<u64>| stated.zip(actual).is_none_or(|(one, other)| one == other);
+    let is_stated = |true_ones: &ColumnStatistics| {
+        stated.accurate_columns.contains(&true_ones.column.name)
+            && columns.iter().any(|it| it.column == true_ones.column && true_ones.agrees_with(it))
+    };
+    listing.is_described_by(&stated.statistics)
+        && (actual.rows.is_none() || (accurate && rows == actual.rows))
+        && is_not_false(stated.spark_statistics.size, actual.size)
+        && is_not_false(stated.spark_statistics.rows, actual.rows)
+        && measured.columns.iter().all(is_stated)
+}
+
+/// Gives those that the metastore took.
+fn send<'a>(
+    table: &Table,
+    seen: Vec<Seen<'a>>,
+    measured: Vec<Measured>,
+    outcome: &mut Outcome,
+) -> Result<Vec<Seen<'a>>> {
+    let registrations = seen.iter().zip(measured).map(|((target, listing), measured)| Registration {
+        name: target.name.clone(),
+        location: target.location.clone(),
+        is_rewritten: target.is_misplaced,
+        statistics: listing.statistics(measured.totals),
+        columns: measured.columns,
+    });
+    let registrations: Vec<_> = registrations.collect();
+    if files_fault(table.send(&registrations))?.is_ok() {
+        return Ok(seen);
+    }
+    // One that it refuses fails its whole batch.
+    let (mut taken, mut refusals) = (Vec::new(), 0);
+    for (seen, registration) in seen.into_iter().zip(registrations.chunks(1)) {
+        match files_fault(table.send(registration))? {
+            Ok(()) => {
+                taken.push(seen);
+                refusals = 0;
+            }
+            Err(error) if refusals == REFUSALS => return Err(error),
+            Err(error) => {
+                outcome.skip(seen.0.location, error.message());
+                refusals += 1;
+            }
+        }
+    }
+    Ok(taken)
+}

@@ -1,0 +1,43 @@
+//! Finds the folders of Hive partitions under a table's folder.
+
+use std::collections::BTreeMap;
+
+use super::outcome::Outcome;
+use crate::error::Result;
+use crate::maintain::data_files::files_fault;
+use crate::maintain::parallel::{WAITING_THREADS, each};
+use crate::model::{Column, HivePartitionName, Location};
+use crate::partition::{Selection, folder_value, name_of};
+use crate::table::{Listing, Table};
+
+/// Each selected Hive partition with the folders that stand for it. Those that are `is_taken` are passed over.
+pub fn discover(
+    table: &Table,
+    keys: &[Column],
+    selection: &Selection,
+    is_taken: &dyn Fn(&Location) -> bool,
+    outcome: &mut Outcome,
+) -> Result<BTreeMap<HivePartitionName, Vec<Location>>> {
+    let mut level = vec![(table.site.location.clone(), Vec::new())];
+    for key in keys {
+        let list = |(folder, _): &(Location, _)| files_fault(Listing::of(table.site.storage.as_ref(), folder));
+        let listings = each(&level, WAITING_THREADS, list)?;
+        for ((folder, values), listing) in std::mem::take(&mut level).into_iter().zip(listings) {
+            let listing = listing.map_err(|error| outcome.skip(folder.clone(), error.message())).unwrap_or_default();
+            // Tools for object stores leave these to stand for folders.
+            for name in listing.files.keys().filter(|name| !name.ends_with("_$folder$")) {
+                outcome.skip(folder.join(name), "it is a file outside any partition");
+            }
+            for (name, below) in listing.subfolders.iter().map(|name| (name, folder.join(name))) {
+                match folder_value(key, name).map(|value| [values.as_slice(), &[value]].concat()) {
+                    _ if is_taken(&below) => {}
+                    Ok(values) => level.extend(selection.may_have(&values).then_some((below, values))),
+                    Err(reason) => outcome.skip(below, reason),
+                }
+            }
+        }
+    }
+    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    level.into_iter().for_each(|(folder, values)| found.entry(name_of(keys, &values)).or_default().push(folder));
+    Ok(found)
+}

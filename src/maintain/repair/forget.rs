@@ -1,0 +1,31 @@
+//! `repair --forget-lost`: strikes from the log the files that are gone.
+
+use std::collections::BTreeMap;
+
+use super::outcome::Outcome;
+use crate::error::Result;
+use crate::log::DataFile;
+use crate::partition::Selection;
+use crate::table::{Listing, Table};
+
+/// A file that has another size is no longer ours either, and is left where it is.
+pub fn forget_lost(table: &mut Table, selection: &Selection, outcome: &mut Outcome) -> Result<()> {
+    table.definition()?;
+    let as_of = table.state().number;
+    let names = table.state().partitions.keys().filter(|name| selection.has(name));
+    let names: Vec<_> = names.filter(|name| table.state().is_settled([*name], as_of)).cloned().collect();
+    let folders = table.folders(&names)?;
+    let list = |name| Ok((name, Listing::of(table.site.storage.as_ref(), &folders.of(name))?));
+    let listings: BTreeMap<_, _> = names.iter().map(list).collect::<Result<_>>()?;
+    let ledger = table.ledger()?;
+    let is_lost =
+        |file: &&DataFile| listings.get(&file.partition).is_some_and(|it| it.files.get(&file.name) != Some(&file.size));
+    let seen = ledger.commits.iter().filter(|commit| commit.number <= as_of).flat_map(|commit| &commit.append.files);
+    let lost: Vec<_> = seen.filter(is_lost).collect();
+    outcome.forgotten.extend(lost.iter().map(|file| folders.of(&file.partition).join(&file.name)));
+    if lost.is_empty() || outcome.dry_run {
+        return Ok(());
+    }
+    table.forget(&ledger, as_of, &lost)??;
+    table.finish()
+}

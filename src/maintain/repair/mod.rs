@@ -1,0 +1,69 @@
+//! The `repair` command.
+
+mod adopt;
+mod align;
+mod discover;
+mod forget;
+mod measure;
+mod outcome;
+mod rebuild;
+mod repartition;
+mod rewrite;
+mod survey;
+
+use outcome::Outcome;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::model::Column;
+use crate::partition::Selection;
+use crate::pipeline::locate_any;
+use crate::report::Report;
+use crate::table::Table;
+
+/// Makes the metastore's partitions and statistics match the files, in any table. In one that beekeep has loaded it
+/// first finishes what earlier runs left; with `rebuild` or `repartition` it then writes partitions anew instead.
+pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
+    let mut table = Table::open(locate_any(settings, &control.events)?)?;
+    let (repair, dry_run) = (&settings.repair, settings.task.dry_run);
+    if table.state().definition.is_some() && !dry_run {
+        table.register_again()?;
+        table.reconcile()?;
+        table.clean()?;
+    }
+    if let Some(text) = &repair.rebuild {
+        let selection = selection("--rebuild", text, &table.definition()?.partitioning.key_columns())?;
+        return rebuild::rebuild(&mut table, &selection, settings, control);
+    }
+    if repair.repartition {
+        return repartition::repartition(&mut table, settings, control);
+    }
+    let layout = table.site.catalog.as_ref().map(|catalog| catalog.layout(&table.site.name)).transpose()?.flatten();
+    let keys = match (&layout, &table.site.catalog, table.definition()) {
+        (Some(layout), ..) => layout.partition_keys.clone(),
+        (None, Some(_), Err(_)) => {
+            return Err(Error::usage(format!("the metastore has no table {}", table.site.name))
+                .next("check --table; for one that beekeep loaded and that was dropped, add its --warehouse"));
+        }
+        (None, _, definition) => definition?.partitioning.key_columns(),
+    };
+    let selection = selection("--partition", settings.task.partition.as_deref().unwrap_or("all"), &keys)?;
+    let survey = survey::Survey { settings, layout: layout.as_ref(), keys: &keys, selection: &selection };
+    let mut outcome = Outcome::new(dry_run);
+    if repair.forget_lost {
+        forget::forget_lost(&mut table, &selection, &mut outcome)?;
+    }
+    let partitions = survey.run(&mut table, &mut outcome)?;
+    if repair.adopt && !adopt::adopt(&mut table, &partitions, settings, &mut outcome)? && !dry_run {
+        // The log cannot count a partition in which files were left.
+        survey.run(&mut table, &mut Outcome::new(false))?;
+    }
+    Ok(outcome.report(&table.site.name))
+}
+
+fn selection(flag: &str, text: &str, keys: &[Column]) -> Result<Selection> {
+    Selection::parse(text, keys).map_err(|problem| {
+        Error::usage(format!("{flag}: {problem}")).next("write it like dt=2014-01-10, dt=2014-01-01..2014-01-31 or all")
+    })
+}

@@ -1,0 +1,227 @@
+//! `repair --repartition`: moves all rows that beekeep has placed to where another zone or time field puts them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::rewrite::{self, Restaged, grace, lacking_in_kafka};
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::log::{Commit, DataFile, Ledger, Scope};
+use crate::maintain::data_files::{DataReader, StoredRows};
+use crate::model::{
+    Column, Definition, HiveType, KeyExpression, OnMissingTime, Partitioning, Provenance, Zone, valid_name,
+};
+use crate::partition::{Partitioner, period_to_complete};
+use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
+use crate::report::Report;
+use crate::table::{HeldClaim, Rewrite, Table, may_be_ours};
+
+struct Plan {
+    /// With the new partitioning.
+    definition: Definition,
+    files: Vec<DataFile>,
+    /// Where Kafka has all the records, or why they cannot be read from there.
+    provenance: Result<Vec<Provenance>, String>,
+    /// The partitioning that places the table's own rows as the new one would their records, or why there is none.
+    for_stored_rows: Result<Partitioning, String>,
+}
+
+pub fn repartition(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
+    grace(table, settings)?;
+    let dry_run = settings.task.dry_run;
+    let (rows, from_kafka, carried) = if dry_run {
+        let plan = Plan::new(table, &table.ledger()?, settings)?;
+        (plan.rows(), plan.provenance.is_ok(), 0)
+    } else {
+        // Loads would go on placing rows by the old rule, so none may run meanwhile.
+        holding_claim(table, Scope::Table, settings.batches.claim_timeout, |table, claim| {
+            table.reconcile()?;
+            let mut ledger = table.ledger()?;
+            let mut plan = Plan::new(table, &ledger, settings)?;
+            let rewrite = plan.stage(table, claim, settings, control)?;
+            Ok((plan.rows(), plan.provenance.is_ok(), rewrite::commit(table, claim, &mut ledger, rewrite, settings)?))
+        })?
+    };
+    if carried > 0 {
+        control.events.warn(format!("{} of others stayed in the same partitions", counted(carried as u64, "file")));
+    }
+    let (verb, source) =
+        (if dry_run { "would place" } else { "placed" }, if from_kafka { "Kafka" } else { "the table's files" });
+    let text = format!("{}: {verb} {} anew, read from {source}\n", table.site.name, counted(rows, "row"));
+    Ok(Report::about(&table.site.name, text, json!({ "rows": rows, "from_kafka": from_kafka, "dry_run": dry_run })))
+}
+
+impl Plan {
+    fn new(table: &mut Table, ledger: &Ledger, settings: &Settings) -> Result<Self> {
+        let (found, old) = (table.catalog_table()?, table.current_definition()?);
+        let partitioning = wanted_partitioning(table, found.as_ref(), settings)?;
+        if partitioning.key_columns() != old.partitioning.key_columns() {
+            return Err(Error::usage(format!("the partition keys of {} cannot get other names", table.site.name))
+                .next("keep their names in --partition-by, or load into a new --table"));
+        }
+        Partitioner::new(&partitioning)?;
+        let placed = ledger.by_partition().into_values().flatten().filter(|(_, file)| may_be_ours(&file.name));
+        let placed: Vec<_> = placed.collect();
+        let plan = Self {
+            provenance: in_kafka(table, &placed, settings)?,
+            for_stored_rows: for_stored_rows(&old, &partitioning),
+            files: placed.into_iter().map(|(_, file)| file.clone()).collect(),
+            definition: Definition { partitioning, ..old },
+        };
+        plan.check_has_source(table).map(|()| plan)
+    }
+
+    fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+
+    fn check_has_source(&self, table: &Table) -> Result<()> {
+        let (Err(not_in_kafka), Err(not_stored)) = (&self.provenance, &self.for_stored_rows) else { return Ok(()) };
+        Err(Error::failed(format!(
+            "the rows of {} cannot be placed anew: {not_in_kafka}, and {not_stored}",
+            table.site.name
+        ))
+        .next("load the records again into a new --table"))
+    }
+
+    fn stage(&mut self, table: &Table, claim: &HeldClaim, settings: &Settings, control: &Control) -> Result<Rewrite> {
+        let (mut loader, started) = (Loader::new(settings, control.clone(), &table.site), table.site.ambient.now());
+        loader.evolve = Some(false);
+        let mut restaged = Restaged::default();
+        if let Ok(provenance) = &self.provenance {
+            restaged = Restaged::from_kafka(table, claim, &mut loader, &self.definition, provenance)?;
+            if let Some(shortfall) = restaged.shortfall(self.rows()) {
+                self.provenance = Err(format!("in Kafka, {shortfall}"));
+                self.check_has_source(table)?;
+            }
+        }
+        if let (Err(reason), Ok(partitioning)) = (&self.provenance, &self.for_stored_rows) {
+            control.events.notice(format!("reading the table's own files, since {reason}"));
+            restaged = self.stage_stored_rows(table, claim, &mut loader, partitioning)?;
+        }
+        check_defaulted(&restaged, settings, control)?;
+        let mut partitions = BTreeMap::<_, BTreeSet<_>>::new();
+        restaged.files.iter().for_each(|file| _ = partitions.entry(file.partition.clone()).or_default());
+        self.files
+            .iter()
+            .for_each(|file| _ = partitions.entry(file.partition.clone()).or_default().insert(file.name.clone()));
+        let period = |name: &_| period_to_complete(&self.definition.partitioning, name);
+        Ok(Rewrite {
+            definition: self.definition.clone(),
+            definition_version: table.state().definition_version,
+            partitions: partitions
+                .into_iter()
+                .map(|(name, removed)| (name.clone(), (period(&name), removed)))
+                .collect(),
+            files: restaged.files,
+            provenance: self.provenance.clone().unwrap_or_default(),
+            summaries: restaged.summaries,
+            is_repartition: true,
+            grace: grace(table, settings)?,
+            started,
+        })
+    }
+
+    fn stage_stored_rows(
+        &self,
+        table: &Table,
+        claim: &HeldClaim,
+        loader: &mut Loader,
+        partitioning: &Partitioning,
+    ) -> Result<Restaged> {
+        let Definition { format, columns, .. } = &self.definition;
+        let folders =
+            table.folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
+        let files =
+            self.files.iter().map(|it| (it.partition.clone(), folders.of(&it.partition).join(&it.name), it.size));
+        let reader =
+            DataReader { storage: table.site.storage.as_ref(), format: *format, columns, settings: loader.settings };
+        let mut source = StoredRows::new(reader, &partitioning.keys, files.collect());
+        let definition =
+            Definition { partitioning: partitioning.clone(), kafka_columns: false, ..self.definition.clone() };
+        loader.on_missing_time = OnMissingTime::Epoch;
+        let verify = |error: Error| {
+            error.next(format!("{} says how to mend the table's files", table.site.command("verify --deep")))
+        };
+        let mut restaged = Restaged::default();
+        restaged.add(
+            loader
+                .stage_as(table, claim, &definition, &mut source)
+                .map_err(|it| if it.next_step().is_none() { verify(it) } else { it })?,
+        )?;
+        restaged
+            .shortfall(self.rows())
+            .map_or(Ok(restaged), |it| Err(verify(Error::failed(format!("nothing was replaced: {it}")))))
+    }
+}
+
+fn in_kafka(
+    table: &Table,
+    files: &[(&Commit, &DataFile)],
+    settings: &Settings,
+) -> Result<Result<Vec<Provenance>, String>> {
+    if let Some((_, file)) = files.iter().find(|(commit, _)| !commit.is_repeatable()) {
+        return Ok(Err(format!("the log has no Kafka offsets for {}", file.name)));
+    }
+    let commits = BTreeMap::from_iter(files.iter().map(|(commit, _)| (commit.number, &commit.append.provenance)));
+    let mut provenance = Provenance::joined(commits.into_values().flatten());
+    if let Some(format) = &settings.shape.time_format {
+        provenance.iter_mut().for_each(|it| it.time_format = Some(format.clone()));
+        provenance = Provenance::joined(&provenance);
+    }
+    Ok(lacking_in_kafka(table, &provenance, settings)?
+        .map_or(Ok(provenance), |it| Err(format!("Kafka no longer has {it}"))))
+}
+
+fn for_stored_rows(old: &Definition, new: &Partitioning) -> Result<Partitioning, String> {
+    let mut stored = new.clone();
+    for (key, old_key) in stored.keys.iter_mut().zip(&old.partitioning.keys) {
+        match (&key.expression, &old_key.expression) {
+            (KeyExpression::Field(_), _) if key == old_key => key.expression = KeyExpression::Field(key.name.clone()),
+            (KeyExpression::Field(_), _) | (_, KeyExpression::Field(_)) if old.partitioning.is_known() => {
+                return Err(format!("the table's files cannot give `{}` another field", key.name));
+            }
+            _ => {}
+        }
+    }
+    if !new.uses_time() {
+        return Ok(stored);
+    }
+    let is_from_kafka = new.time_field == Partitioning::KAFKA_TIMESTAMP;
+    let path = if is_from_kafka { "kafka_timestamp" } else { &new.time_field };
+    let (path, hive_type) =
+        column_at(&old.columns, path).ok_or_else(|| format!("no column holds `{}`", new.time_field))?;
+    if *hive_type == HiveType::Timestamp && new.zone == Zone::AsWritten {
+        return Err(format!("the column `{path}` has not kept the offsets as written"));
+    }
+    stored.time_format.take_if(|_| *hive_type == HiveType::Timestamp);
+    Ok(Partitioning { time_field: path, ..stored })
+}
+
+/// The path and type under which the value at `path` of a record is stored.
+fn column_at<'a>(columns: &'a [Column], path: &str) -> Option<(String, &'a HiveType)> {
+    let named = |text: &str| columns.iter().find(|column| column.name == valid_name(text));
+    if let Some(column) = named(path).filter(|column| column.hive_type.is_primitive()) {
+        return Some((column.name.clone(), &column.hive_type));
+    }
+    path.match_indices('.').find_map(|(dot, _)| {
+        let Column { name, hive_type: HiveType::Struct(fields) } = named(&path[..dot])? else { return None };
+        column_at(fields, &path[dot + 1..]).map(|(below, hive_type)| (format!("{name}.{below}"), hive_type))
+    })
+}
+
+/// A mistyped time field would send every row to 1970.
+fn check_defaulted(restaged: &Restaged, settings: &Settings, control: &Control) -> Result<()> {
+    let (Some(first), Restaged { rows, defaulted_time, .. }) = (&restaged.first_defaulted, restaged) else {
+        return Ok(());
+    };
+    let problem = format!("{defaulted_time} of {rows} rows have no time; the first is {first}");
+    if defaulted_time == rows || !settings.batches.max_defaulted.allows(*defaulted_time, *rows) {
+        return Err(Error::usage(format!("nothing was replaced: {problem}"))
+            .next("check --time-field and --time-format; if only some lack a time, raise --max-defaulted"));
+    }
+    control.events.warn(problem);
+    Ok(())
+}

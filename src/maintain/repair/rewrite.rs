@@ -1,0 +1,119 @@
+//! What rebuilding and repartitioning share: staging rows a second time, and putting them in the old ones' place.
+
+use std::time::Duration;
+
+use crate::config::Settings;
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::{Ledger, Refusal};
+use crate::maintain::connection_to;
+use crate::maintain::data_files::{DataReader, files_fault};
+use crate::model::{Definition, Offsets, Provenance, StagedFile, Summaries};
+use crate::pipeline::plan::described;
+use crate::pipeline::{Loader, Ready, open_topic, read_options};
+use crate::source::KafkaSource;
+use crate::table::{HeldClaim, Rewrite, Table};
+
+/// How long replaced files stay. None for a rewrite in place.
+pub fn grace(table: &Table, settings: &Settings) -> Result<Option<Duration>> {
+    let lack = match (&table.site.catalog, table.definition()?.partitioning.keys.is_empty()) {
+        _ if settings.repair.in_place => return Ok(None),
+        (None, _) => "metastore",
+        (_, true) => "partitions",
+        _ => return Ok(Some(settings.repair.grace)),
+    };
+    Err(Error::usage(format!("with no {lack}, the readers of {} cannot be switched to a new folder", table.site.name))
+        .next("add --in-place, with which a query during the switch may miss rows"))
+}
+
+/// What of `provenance` Kafka no longer has, if anything.
+pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], settings: &Settings) -> Result<Option<String>> {
+    for Provenance { topic: loaded, offsets, .. } in provenance {
+        let gone = || Ok(Some(format!("the topic `{}` that was loaded", loaded.name)));
+        let Some(known) = table.state().positions.topics.get(&loaded.name) else { return gone() };
+        let topic = open_topic(&connection_to(known, settings), &loaded.name, &table.site.name)?;
+        let extents = match topic.describe() {
+            Ok(state) if state.identity.is_same(loaded) => state.extents,
+            Err(error) if error.kind() != ErrorKind::Usage || topic.leaders()?.is_some() => return Err(error),
+            _ => return gone(),
+        };
+        let held: Offsets = extents.into_iter().map(|(id, extent)| (id, (extent.low..extent.stable).into())).collect();
+        if let Some(lacking) = described(&crate::model::offsets_without(offsets, &held)) {
+            return Ok(Some(format!("topic `{}` at {lacking}", loaded.name)));
+        }
+    }
+    Ok(None)
+}
+
+/// Rows that were staged a second time.
+#[derive(Default)]
+pub struct Restaged {
+    pub files: Vec<StagedFile>,
+    pub summaries: Summaries,
+    pub rows: u64,
+    pub defaulted_time: u64,
+    pub first_reject: Option<String>,
+    pub first_defaulted: Option<String>,
+}
+
+impl Restaged {
+    pub fn from_kafka(
+        table: &Table,
+        claim: &HeldClaim,
+        loader: &mut Loader,
+        definition: &Definition,
+        provenance: &[Provenance],
+    ) -> Result<Self> {
+        let (mut restaged, mut definition) = (Self::default(), definition.clone());
+        for Provenance { topic, offsets, time_format, on_missing_time } in provenance {
+            let Some(known) = table.state().positions.topics.get(&topic.name) else { continue };
+            let (connection, options) =
+                (connection_to(known, loader.settings), read_options(loader.settings, &loader.control, None));
+            let mut source = KafkaSource::open(&connection, topic.clone(), offsets.clone(), &options)?;
+            definition.partitioning.time_format.clone_from(time_format);
+            loader.on_missing_time = *on_missing_time;
+            restaged.add(loader.stage_as(table, claim, &definition, &mut source)?)?;
+        }
+        Ok(restaged)
+    }
+
+    pub fn add(&mut self, batch: Ready) -> Result<()> {
+        if !batch.source_ended {
+            return Err(Error::unavailable("the repair was stopped; the rows that it had read are left as they were"));
+        }
+        self.rows += batch.counts.rows;
+        self.defaulted_time += batch.counts.defaulted_time;
+        self.first_reject = self.first_reject.take().or(batch.first_reject);
+        self.first_defaulted = self.first_defaulted.take().or(batch.first_defaulted);
+        self.files.extend(batch.contribution.files);
+        self.summaries.add_all(batch.contribution.summaries)
+    }
+
+    /// Why they are not the `expected` rows, if they are not. Only a whole count shows that none is lost or new.
+    pub fn shortfall(&self, expected: u64) -> Option<String> {
+        let cause = match &self.first_reject {
+            _ if self.rows == expected => return None,
+            _ if self.rows > expected => "some were given up or have been dropped since".into(),
+            Some(reject) => format!("some no longer fit the table, such as {reject}"),
+            None => "compaction may have removed some".into(),
+        };
+        Some(format!("{} rows come of the records that once gave {expected}; {cause}", self.rows))
+    }
+}
+
+/// Gives the number of files that were carried over.
+pub fn commit(
+    table: &mut Table,
+    claim: &HeldClaim,
+    ledger: &mut Ledger,
+    rewrite: Rewrite,
+    settings: &Settings,
+) -> Result<usize> {
+    let (storage, Definition { format, columns, .. }) = (table.site.storage.clone(), rewrite.definition.clone());
+    let reader = DataReader { storage: storage.as_ref(), format, columns: &columns, settings };
+    let scan =
+        |file: &_, name: &_, size| Ok(files_fault(reader.scan(file, name, size))?.map_err(|it| it.message().into()));
+    let carried = table.replace(claim, ledger, rewrite, &scan)?.map_err(|refusal: Refusal| {
+        Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
+    })?;
+    table.finish().map(|()| carried)
+}

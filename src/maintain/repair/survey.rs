@@ -1,0 +1,136 @@
+//! Goes through the Hive partitions that the metastore has, and then through those that only storage or the log has.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::align::{Aligner, Target};
+use super::discover::discover;
+use super::outcome::Outcome;
+use crate::catalog::TableLayout;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::model::{Column, HivePartitionName, Location};
+use crate::partition::{Selection, name_of};
+use crate::table::{Listing, Table};
+
+/// Bounds the memory that listings and statistics take.
+const PARTITIONS_AT_A_TIME: usize = 1000;
+
+pub struct Survey<'a> {
+    pub settings: &'a Settings,
+    /// None without a metastore that has the table.
+    pub layout: Option<&'a TableLayout>,
+    pub keys: &'a [Column],
+    pub selection: &'a Selection,
+}
+
+/// Hive partitions with their folders.
+pub type Placed = BTreeMap<HivePartitionName, Location>;
+
+impl Survey<'_> {
+    /// Gives the selected Hive partitions.
+    pub fn run(&self, table: &mut Table, outcome: &mut Outcome) -> Result<Placed> {
+        let catalog = table.site.catalog.clone().filter(|_| self.layout.is_some());
+        let registered = catalog.as_ref().map(|catalog| catalog.partition_names(&table.site.name)).transpose()?;
+        let (selected, others): (Vec<_>, Vec<_>) =
+            registered.into_iter().flatten().partition(|it| self.selection.has(it));
+        self.refuse_absent_disk(table, &selected)?;
+        let mut aligner = Aligner::new(self.settings, self.layout.map(|layout| &layout.pattern));
+        let (mut placed, mut unmarked) = (Placed::new(), Vec::new());
+        for names in selected.chunks(PARTITIONS_AT_A_TIME) {
+            let folders = table.folders(names)?;
+            unmarked.extend(table.unmarked(names, &folders)?);
+            let targets = folders.registered.iter().map(|(name, stated)| Target {
+                name: name.clone(),
+                location: folders.of(name),
+                stated: Some(stated),
+                is_misplaced: folders.is_misplaced(name),
+            });
+            let targets: Vec<_> = targets.collect();
+            placed.extend(targets.iter().map(|target| (target.name.clone(), target.location.clone())));
+            aligner.align(table, targets, outcome)?;
+        }
+        let new = self.unregistered(table, &placed, &others, outcome)?;
+        let names = Vec::from_iter(new.keys().cloned());
+        unmarked.extend(table.unmarked(&names, &table.folders_given(&names, Vec::new())?)?);
+        for names in names.chunks(PARTITIONS_AT_A_TIME).filter(|_| table.site.catalog.is_some()).collect::<Vec<_>>() {
+            let target = |name: &HivePartitionName| Target {
+                name: name.clone(),
+                location: new[name].clone(),
+                stated: None,
+                is_misplaced: false,
+            };
+            aligner.align(table, names.iter().map(target).collect(), outcome)?;
+        }
+        if !outcome.dry_run {
+            table.mark(&unmarked)?;
+            let spark_size = self.layout.and_then(|layout| layout.pattern.spark_statistics.size);
+            if let Some(catalog) =
+                catalog.filter(|_| others.is_empty() && spark_size.is_some_and(|it| it != aligner.size))
+            {
+                catalog.remove_spark_statistics(&table.site.name)?;
+            }
+        }
+        placed.extend(new);
+        Ok(placed)
+    }
+
+    /// On another machine than the table's, every local folder would seem to be gone.
+    fn refuse_absent_disk(&self, table: &Table, registered: &[HivePartitionName]) -> Result<()> {
+        let (location, name) = (&table.site.location, &table.site.name);
+        let is_in_doubt = location.scheme() == "file" && !registered.is_empty() && !self.settings.repair.drop_missing;
+        if is_in_doubt && table.site.storage.list(location)?.is_none() {
+            return Err(Error::failed(format!("{location}, the folder of {name}, is not on this machine"))
+                .next("run this where the table's disk is; if the folder was deleted, add --drop-missing"));
+        }
+        Ok(())
+    }
+
+    /// The selected Hive partitions that the metastore lacks.
+    fn unregistered(
+        &self,
+        table: &Table,
+        placed: &Placed,
+        others: &[HivePartitionName],
+        outcome: &mut Outcome,
+    ) -> Result<Placed> {
+        let state = table.state();
+        let registered: HashMap<_, _> =
+            placed.iter().map(|(name, at)| (name_of(self.keys, &name.values()), at)).collect();
+        let mut taken: HashMap<_, _> = placed.iter().map(|(name, at)| (at.path().to_owned(), name.clone())).collect();
+        let mut found =
+            discover(table, self.keys, self.selection, &|folder| taken.contains_key(folder.path()), outcome)?;
+        // A rewritten one's default folder holds only what it has left behind.
+        found.retain(|name, _| state.generation_of(name) == 0);
+        for names in others.chunks(PARTITIONS_AT_A_TIME).filter(|_| !found.is_empty()) {
+            taken.extend(table.folders(names)?.registered.into_values().map(|it| (it.location.path().into(), it.name)));
+        }
+        let mut new = Placed::new();
+        for (name, mut folders) in found {
+            folders.retain(|folder| !taken.contains_key(folder.path()));
+            let problem = match (registered.get(&name), folders.as_slice()) {
+                (Some(location), _) => format!("partition {name} is registered at {location}"),
+                (None, [folder]) if table.site.catalog.is_some() || *folder == table.site.default_folder(&name) => {
+                    new.insert(name, folder.clone());
+                    continue;
+                }
+                (None, [_]) => format!("without a metastore, the folder of partition {name} must have just that name"),
+                (None, _) => format!("{} folders stand for partition {name}", folders.len()),
+            };
+            for folder in folders {
+                if !Listing::of(table.site.storage.as_ref(), &folder)?.files.is_empty() {
+                    outcome.skip(folder, &problem);
+                }
+            }
+        }
+        let moved = state.partitions.iter().filter(|(name, known)| {
+            known.moved.is_some()
+                && known.expected().totals.files > 0
+                && self.selection.has(name)
+                && !placed.contains_key(name)
+        });
+        let moved: Vec<_> = moved.map(|(name, _)| name.clone()).collect();
+        let folders = table.folders_given(&moved, Vec::new())?;
+        new.extend(moved.into_iter().map(|name| (name.clone(), folders.of(&name))));
+        Ok(new)
+    }
+}

@@ -1,0 +1,47 @@
+//! The commands that mend what `verify` finds.
+
+use super::survey::Survey;
+use crate::log::{Commit, DataFile};
+use crate::model::{HivePartitionName, Location, shell_word};
+use crate::table::Table;
+
+pub fn repair(table: &Table) -> String {
+    format!("run {}", table.site.command("repair"))
+}
+
+/// For a data file that is missing or changed.
+pub fn bad_file(table: &Table, commit: &Commit, file: &DataFile) -> String {
+    if !commit.is_repeatable() {
+        let forget = table.site.command_on("repair --forget-lost --partition", &file.partition);
+        return format!("restore it; or, to give its rows up, delete what is left of it and run {forget}");
+    }
+    let can_switch = table.state().metastore_version.is_some() && !file.partition.as_str().is_empty();
+    let rebuild = if can_switch { "repair --rebuild" } else { "repair --in-place --rebuild" };
+    format!("run {}", table.site.command_on(rebuild, &file.partition))
+}
+
+pub fn bad_rejects(table: &Table) -> String {
+    format!("restore it, or forget all rejects with {}", table.site.command("rejects --purge --older-than 0s"))
+}
+
+/// `left` is the Hive partition that has moved away from the file's folder, and where it is now.
+pub fn extra_file(table: &Table, left: Option<(&HivePartitionName, Location)>) -> String {
+    match left {
+        None => {
+            format!("keep it with {}; or move it away, and {}", table.site.command("repair --adopt"), repair(table))
+        }
+        Some((name, folder)) => {
+            format!(
+                "readers do not see it: move it to {folder}, and run {}",
+                table.site.command_on("repair --adopt --partition", name)
+            )
+        }
+    }
+}
+
+/// For records that the log itself has too few or too many of.
+pub fn load_anew(survey: &Survey, topic: &str) -> String {
+    let brokers =
+        survey.before.positions.topics.get(topic).map_or("HOST:PORT".into(), |known| shell_word(&known.brokers));
+    format!("for each record once, load a new table: `beekeep load --brokers {brokers} --topic {topic} --table NAME`")
+}

@@ -1,0 +1,156 @@
+//! Picks Hive partitions by their values.
+
+use std::cmp::Ordering;
+
+use super::folder::{spelled, unescaped};
+use crate::model::{Column, HivePartitionName};
+
+/// All of its conditions must hold.
+#[derive(Debug, Default)]
+pub struct Selection {
+    keys: Vec<Column>,
+    conditions: Vec<Condition>,
+}
+
+/// Values, each with the index of its key.
+type Point = Vec<(usize, String)>;
+
+#[derive(Debug)]
+enum Condition {
+    Equal(usize, String),
+    /// Both ends are included, and an empty one is open.
+    Between(Point, Point),
+}
+
+impl Selection {
+    /// Reads `all`; or conditions between slashes, as in `dt=2014-01-01..2014-01-31/site=a`, in which keys may be left
+    /// out; or a range over several keys, as in `y=2014/m=11..y=2015/m=2`.
+    pub fn parse(text: &str, keys: &[Column]) -> Result<Self, String> {
+        let spans_keys = |(_, high): &(&str, &str)| high.split('/').next().is_some_and(|first| first.contains('='));
+        let conditions = match text.split_once("..").filter(spans_keys) {
+            _ if text.eq_ignore_ascii_case("all") => Vec::new(),
+            Some((low, high)) => vec![Condition::Between(point(low, keys)?, point(high, keys)?)],
+            None => parts(text, keys)?
+                .into_iter()
+                .map(|(key, text)| condition(key, text, keys))
+                .collect::<Result<_, _>>()?,
+        };
+        Ok(Self { keys: keys.to_vec(), conditions })
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.conditions.is_empty()
+    }
+
+    pub fn has(&self, name: &HivePartitionName) -> bool {
+        self.is_all() || self.may_have(&name.values())
+    }
+
+    /// Whether it may have a Hive partition whose first keys have these values.
+    pub fn may_have(&self, values: &[String]) -> bool {
+        let is_beyond = |bound: &Point, side| {
+            let known = bound.iter().map_while(|(key, bound)| Some((values.get(*key)?, bound)));
+            let order = |(value, bound): (&String, &String)| match value.as_str() {
+                HivePartitionName::DEFAULT_VALUE => side,
+                _ => compare(value, bound),
+            };
+            known.map(order).find(|order| order.is_ne()) == Some(side)
+        };
+        self.conditions.iter().all(|condition| match condition {
+            Condition::Equal(key, wanted) => {
+                values.get(*key).is_none_or(|value| spelled(&self.keys[*key], value).as_ref() == Some(wanted))
+            }
+            Condition::Between(low, high) => !is_beyond(low, Ordering::Less) && !is_beyond(high, Ordering::Greater),
+        })
+    }
+}
+
+/// Numbers go by size even in a string key, where months are often `9` and `10`.
+fn compare(value: &str, bound: &str) -> Ordering {
+    match (value.parse::<i128>(), bound.parse()) {
+        (Ok(value), Ok(bound)) => value.cmp(&bound),
+        _ => value.cmp(bound),
+    }
+}
+
+fn parts<'a>(text: &'a str, keys: &[Column]) -> Result<Vec<(usize, &'a str)>, String> {
+    let part = |(position, part): (usize, &'a str)| {
+        let (index, value) = match part.split_once('=') {
+            Some((name, value)) => (keys.iter().position(|key| key.name.eq_ignore_ascii_case(name.trim())), value),
+            None => (Some(position).filter(|_| position < keys.len()), part),
+        };
+        match (index, Vec::from_iter(keys.iter().map(|key| key.name.as_str())).join(", ")) {
+            (Some(_), _) if value.is_empty() => Err(format!("`{part}` has no value")),
+            (Some(index), _) => Ok((index, value)),
+            (None, names) if names.is_empty() => Err("the table has no partitions, so only `all` picks it".into()),
+            (None, names) => Err(format!("`{part}` is for none of the table's keys, which are {names}")),
+        }
+    };
+    text.split_terminator('/').enumerate().map(part).collect()
+}
+
+fn point(text: &str, keys: &[Column]) -> Result<Point, String> {
+    parts(text, keys)?.into_iter().map(|(key, text)| Ok((key, value(text, &keys[key])?))).collect()
+}
+
+fn condition(key: usize, text: &str, keys: &[Column]) -> Result<Condition, String> {
+    let end = |text: &str| {
+        (!text.is_empty()).then(|| Ok((key, value(text, &keys[key])?))).into_iter().collect::<Result<Point, String>>()
+    };
+    match text.split_once("..") {
+        Some((low, high)) if !low.is_empty() && !high.is_empty() && compare(low, high).is_gt() => {
+            Err(format!("`{text}` ends before it begins"))
+        }
+        Some((low, high)) => Ok(Condition::Between(end(low)?, end(high)?)),
+        None => Ok(Condition::Equal(key, value(text, &keys[key])?)),
+    }
+}
+
+fn value(text: &str, key: &Column) -> Result<String, String> {
+    spelled(key, &unescaped(text)).ok_or_else(|| format!("`{text}` is not {}, as `{}` is", key.hive_type, key.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NAMES: [&str; 5] =
+        ["y=2014/m=9", "y=2014/m=12", "y=2015/m=02", "y=2015/m=a%2Fb", "y=__HIVE_DEFAULT_PARTITION__/m=9"];
+
+    fn picked(text: &str) -> Result<Vec<usize>, String> {
+        let selection = Selection::parse(text, &Column::parse_list("y int, m string").unwrap())?;
+        Ok((0..NAMES.len()).filter(|&index| selection.has(&HivePartitionName::from_escaped(NAMES[index]))).collect())
+    }
+
+    #[test]
+    fn picks_by_values_and_ranges() {
+        let cases: [(&str, &[usize]); 9] = [
+            ("ALL", &[0, 1, 2, 3, 4]),
+            ("02014", &[0, 1]),
+            ("M=9", &[0, 4]),
+            ("y=2015/m=a%2Fb/", &[3]),
+            ("m=2", &[]),
+            ("2015..", &[2, 3]),
+            ("y=..2014", &[0, 1]),
+            ("y=2014..2015/m=1..9", &[0, 2]),
+            ("y=2014/m=10..y=2015/m=2", &[1, 2]),
+        ];
+        cases.into_iter().for_each(|(text, expected)| assert_eq!(picked(text).unwrap(), expected, "{text}"));
+        for (text, problem) in
+            [("d=1", "are y, m"), ("1/2/3", "`3`"), ("y=x", "not int"), ("y=", "no value"), ("9..2", "ends")]
+        {
+            assert!(picked(text).unwrap_err().contains(problem), "{text}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn a_name_picks_itself_and_no_other(value in "[./=%a1]{1,6}", other in "[./=%a1]{1,6}") {
+            let name = |value| HivePartitionName::new([("k", value)]);
+            let selection = Selection::parse(&name(&*value).as_selection(), &Column::parse_list("k string").unwrap()).unwrap();
+            assert_eq!((selection.has(&name(&value)), selection.has(&name(&other))), (true, value == other));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Takes files that others have written into the log.
+
+use std::collections::BTreeSet;
+
+use super::commit::reads_alike;
+use super::summaries::Coverage;
+use super::{HeldClaim, Table};
+use crate::catalog::CatalogTable;
+use crate::error::Result;
+use crate::log::{Action, DataFile, Refusal, Tally};
+use crate::model::{Column, Definition, FileFormat, Partitioning, Summaries};
+
+impl Table {
+    /// Gives a table that was never loaded its log, with no word on how records are placed.
+    pub fn define_unplaced(&mut self, format: FileFormat, columns: Vec<Column>, keys: &[Column]) -> Result<()> {
+        let (name, partitioning) = (self.site.name.clone(), Partitioning::unknown(keys));
+        self.define(Definition { name, format, columns, partitioning, inferred: false, kafka_columns: false })?;
+        self.finish()
+    }
+
+    pub fn define_as_in_catalog(&mut self, found: CatalogTable) -> Result<()> {
+        self.define_unplaced(found.format, found.columns, &found.partition_keys)
+    }
+
+    /// Files with a handle are staged, and those without lie in their Hive partitions. They were checked against
+    /// `checked_for`.
+    pub fn adopt(
+        &mut self,
+        claim: &HeldClaim,
+        checked_for: &Definition,
+        files: Vec<DataFile>,
+        mut summaries: Summaries,
+    ) -> Result<Result<u64, Refusal>> {
+        let partitions = |in_place| {
+            let files = files.iter().filter(|file| file.handle.is_empty() == in_place);
+            Vec::from_iter(BTreeSet::from_iter(files.map(|file| file.partition.clone())))
+        };
+        let baselines = self.inspect_targets(checked_for, &partitions(false))?;
+        let mut actions = self.still_true(baselines)?;
+        // What was counted there as others' files is now among ours.
+        actions.extend(
+            partitions(true).into_iter().map(|partition| Action::Baseline { partition, foreign: Tally::default() }),
+        );
+        loop {
+            if !reads_alike(checked_for, &[], &self.current_definition()?) {
+                return Ok(Err(Refusal::DefinitionChanged));
+            }
+            let adopt = Action::Adopt { definition_version: self.state().definition_version, files: files.clone() };
+            let all = actions.iter().cloned().chain([adopt]).collect();
+            match self.commit_summarized(claim, all, &mut summaries, Coverage::NewFiles)? {
+                Err(Refusal::DefinitionChanged) => {}
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+}

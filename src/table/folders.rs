@@ -1,0 +1,106 @@
+//! Which folder holds the files of each Hive partition.
+
+use std::collections::BTreeMap;
+
+use super::{Listing, Site, Table};
+use crate::catalog::CatalogPartition;
+use crate::error::{Error, Result};
+use crate::model::{HivePartitionName, Location};
+
+/// The folder of a rewritten Hive partition's generation; else where the metastore says; else the default one.
+pub struct Folders {
+    table: Location,
+    pub registered: BTreeMap<HivePartitionName, CatalogPartition>,
+    generations: BTreeMap<HivePartitionName, Location>,
+}
+
+impl Folders {
+    pub fn of(&self, name: &HivePartitionName) -> Location {
+        let known = self.generations.get(name).or_else(|| Some(&self.registered.get(name)?.location));
+        known.cloned().unwrap_or_else(|| self.table.join(name.as_str()))
+    }
+
+    /// Whether the metastore sends readers to a folder that the Hive partition has left.
+    pub fn is_misplaced(&self, name: &HivePartitionName) -> bool {
+        self.registered.contains_key(name) && self.generations.contains_key(name)
+    }
+}
+
+impl Site {
+    pub fn default_folder(&self, name: &HivePartitionName) -> Location {
+        self.location.join(name.as_str())
+    }
+
+    /// Files that wait to be moved into the table must not be in it already.
+    pub fn refuse_inside(&self, folder: &Location) -> Result<()> {
+        if folder.is_same(&self.location) || folder.below(&self.location).is_some() {
+            return Err(Error::usage(format!("{folder} lies in the folder of {}", self.name))
+                .next("name a folder outside the table"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn generations_root(&self) -> Location {
+        self.own_folder().join("data")
+    }
+
+    pub(super) fn generation_folder(&self, generation: u64, name: &HivePartitionName) -> Location {
+        self.generations_root().join(&format!("g{generation}/{name}"))
+    }
+
+    fn generation_at(&self, folder: &Location) -> Option<u64> {
+        folder.below(&self.generations_root())?.split('/').next()?.strip_prefix('g')?.parse().ok()
+    }
+
+    /// How the log names a folder, so that the table can be moved as a whole.
+    pub(super) fn as_logged(&self, folder: &Location) -> String {
+        match folder.below(&self.location) {
+            Some(path) => format!("/{path}"),
+            None => folder.to_string(),
+        }
+    }
+
+    pub fn logged_folder(&self, logged: &str) -> Location {
+        let outside = (!logged.starts_with('/')).then(|| logged.parse().ok()).flatten();
+        outside.unwrap_or_else(|| self.location.join(logged.trim_start_matches('/')))
+    }
+}
+
+impl Table {
+    pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders> {
+        let catalog = self.site.catalog.as_ref().filter(|_| !names.is_empty());
+        let registered = catalog.map(|catalog| catalog.partitions(&self.site.name, names)).transpose()?;
+        self.folders_given(names, registered.unwrap_or_default())
+    }
+
+    /// `registered` are those of `names` that the metastore has.
+    pub fn folders_given(&self, names: &[HivePartitionName], registered: Vec<CatalogPartition>) -> Result<Folders> {
+        let registered: BTreeMap<_, _> = registered.into_iter().map(|it| (it.name.clone(), it)).collect();
+        let mut generations = BTreeMap::new();
+        for name in names {
+            let Some((generation, _)) = self.state().partitions.get(name).and_then(|it| it.moved.as_ref()) else {
+                continue;
+            };
+            let folder = self.site.generation_folder(*generation, name);
+            if registered.get(name).map_or(Ok(true), |partition| self.has_left(partition, &folder))? {
+                generations.insert(name.clone(), folder);
+            }
+        }
+        Ok(Folders { table: self.site.location.clone(), registered, generations })
+    }
+
+    /// Tells a switch that is still to come, or that a paused run has undone, from a person's moving the files.
+    fn has_left(&self, partition: &CatalogPartition, generation: &Location) -> Result<bool> {
+        let (CatalogPartition { name, location, .. }, site) = (partition, &self.site);
+        let known = &self.state().partitions[name];
+        let is_former = location.is_same(&site.default_folder(name))
+            || site.generation_at(location).is_some_and(|other| other < self.state().generation_of(name))
+            || known.moved.as_ref().is_some_and(|(_, left)| location.is_same(&site.logged_folder(left)));
+        if !is_former || location.is_same(generation) {
+            return Ok(false);
+        }
+        Ok(known.ours.totals.files == 0
+            || self.state().pending.values().any(|pending| pending.partitions().any(|other| other == name))
+            || !Listing::of(site.storage.as_ref(), generation)?.files.is_empty())
+    }
+}

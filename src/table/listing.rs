@@ -1,0 +1,49 @@
+//! What readers see in a folder.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::Statistics;
+use crate::error::Result;
+use crate::log::Tally;
+use crate::model::{Location, Totals};
+use crate::storage::{FileInfo, Storage};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Listing {
+    pub exists: bool,
+    /// Sizes by name.
+    pub files: BTreeMap<String, u64>,
+    /// Some readers look into these and some do not, so no count is right for all.
+    pub subfolders: Vec<String>,
+}
+
+impl Listing {
+    pub fn of(storage: &dyn Storage, folder: &Location) -> Result<Self> {
+        let Some(found) = storage.list(folder)? else { return Ok(Self::default()) };
+        let visible = found.into_iter().filter(|file| !file.name.starts_with(['_', '.']));
+        let (folders, files): (Vec<FileInfo>, _) = visible.partition(|file| file.is_folder);
+        let mut subfolders: Vec<_> = folders.into_iter().map(|folder| folder.name).collect();
+        subfolders.sort();
+        Ok(Self { exists: true, files: files.into_iter().map(|file| (file.name, file.size)).collect(), subfolders })
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.files.iter().fold(0, |sum, (name, &size)| sum.wrapping_add(Tally::digest_of(name, size)))
+    }
+
+    /// Whether `statistics` have the number and the size of these files.
+    pub fn is_described_by(&self, statistics: &Statistics) -> bool {
+        let own = self.statistics(None);
+        (own.files, own.size) == (statistics.files, statistics.size)
+    }
+
+    pub fn statistics(&self, totals: Option<Totals>) -> Statistics {
+        Statistics {
+            files: Some(self.files.len() as u64),
+            size: Some(self.files.values().sum()),
+            rows: totals.map(|totals| totals.rows),
+            raw_size: totals.map(|totals| totals.raw_size),
+            accurate: totals.is_some(),
+        }
+    }
+}

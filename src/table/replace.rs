@@ -1,0 +1,236 @@
+//! Replaces files of Hive partitions, beside running loads. The files that stay, late ones and those of others too, go
+//! along to the new folder as copies, since readers use the old folder until they are switched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::commit::reads_alike;
+use super::summaries::Coverage;
+use super::{Folders, HeldClaim, Listing, Table};
+use crate::error::{Error, Result};
+use crate::log::{Action, Append, DataFile, Ledger, Refusal, Replace, Replacement, Tally};
+use crate::model::{
+    Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary, Totals,
+};
+
+/// How often a load may get in first.
+const TRIES: usize = 50;
+
+/// Reads a data file of the given name and size with the table's columns. The inner error is the file's fault.
+pub type Scan<'a> = &'a dyn Fn(&Location, &str, u64) -> Result<Result<(Totals, Summary), String>>;
+
+pub struct Rewrite {
+    /// What the new files were written for. Its partitioning becomes the table's.
+    pub definition: Definition,
+    /// The version that `definition` was made from.
+    pub definition_version: u32,
+    /// Each Hive partition to rewrite, with its period and the names of the files that leave it.
+    pub partitions: BTreeMap<HivePartitionName, (Option<Period>, BTreeSet<String>)>,
+    pub files: Vec<StagedFile>,
+    pub provenance: Vec<Provenance>,
+    pub summaries: Summaries,
+    pub is_repartition: bool,
+    /// None to rewrite in place.
+    pub grace: Option<Duration>,
+    pub started: Millis,
+}
+
+/// A file that stays.
+struct Carried {
+    size: u64,
+    copy: Option<String>,
+    /// With its stored summary. None if it cannot be read with the table's columns.
+    scanned: Option<(Totals, Vec<u8>)>,
+}
+
+struct Replacing<'a> {
+    claim: &'a HeldClaim,
+    rewrite: Rewrite,
+    scan: Scan<'a>,
+    folders: Folders,
+    /// Kept from try to try.
+    carried: BTreeMap<(HivePartitionName, String), Carried>,
+}
+
+impl Table {
+    /// Commits the rewrite, and gives the number of files carried over. `ledger` is the one it was worked out from.
+    pub fn replace(
+        &mut self,
+        claim: &HeldClaim,
+        ledger: &mut Ledger,
+        rewrite: Rewrite,
+        scan: Scan,
+    ) -> Result<Result<usize, Refusal>> {
+        let names: Vec<_> = rewrite.partitions.keys().cloned().collect();
+        let generations = |ledger: &Ledger| Vec::from_iter(names.iter().map(|name| ledger.state.generation_of(name)));
+        let planned_in = generations(ledger);
+        self.refresh()?;
+        self.reconcile()?;
+        let mut replacing =
+            Replacing { claim, rewrite, scan, folders: self.folders(&names)?, carried: BTreeMap::new() };
+        for _ in 0..TRIES {
+            self.refresh()?;
+            let as_of = self.state().number;
+            self.finish()?;
+            let list = |name| Listing::of(self.site.storage.as_ref(), &replacing.folders.of(name));
+            let listings = names.iter().map(list).collect::<Result<Vec<_>>>()?;
+            self.log.read_on_in(ledger)?;
+            if generations(ledger) != planned_in {
+                break;
+            }
+            if !ledger.state.is_settled(&names, as_of) {
+                continue;
+            }
+            match replacing.commit(self, ledger, as_of, &listings)? {
+                Some(Err(Refusal::Outdated | Refusal::DefinitionChanged)) => {}
+                Some(outcome) => return Ok(outcome.map(|_| replacing.carried.len())),
+                None => break,
+            }
+        }
+        Ok(Err(Refusal::Outdated))
+    }
+
+    /// Strikes files from the log, and deletes nothing. `ledger` must have been read after they were found gone.
+    pub fn forget(&mut self, ledger: &Ledger, as_of: u64, lost: &[&DataFile]) -> Result<Result<u64, Refusal>> {
+        let (files, mut partitions) = (ledger.by_partition(), BTreeMap::<_, Replacement>::new());
+        lost.iter()
+            .for_each(|file| partitions.entry(file.partition.clone()).or_default().removed.push(file.name.clone()));
+        for (name, replacement) in &mut partitions {
+            let (removed, own) = (BTreeSet::from_iter(&replacement.removed), files.get(name).into_iter().flatten());
+            own.filter(|(_, file)| !removed.contains(&file.name))
+                .for_each(|(_, file)| replacement.kept += file.tally());
+            replacement.period = ledger.state.partitions.get(name).and_then(|known| known.period);
+        }
+        self.log.commit(None, vec![Action::Replace(Replace { as_of, generation: None, grace_millis: 0, partitions })])
+    }
+}
+
+impl Replacing<'_> {
+    /// None if what the rewrite was worked out from no longer holds.
+    fn commit(
+        &mut self,
+        table: &mut Table,
+        ledger: &Ledger,
+        as_of: u64,
+        listings: &[Listing],
+    ) -> Result<Option<Result<u64, Refusal>>> {
+        let (files, mut summaries) = (ledger.by_partition(), Summaries::default());
+        let (mut actions, mut partitions) = (Vec::new(), BTreeMap::new());
+        for (name, listing) in Vec::from_iter(self.rewrite.partitions.keys().cloned()).into_iter().zip(listings) {
+            let own = files.get(&name).into_iter().flatten().map(|(_, file)| (file.name.as_str(), *file)).collect();
+            let Some((replacement, foreign)) = self.replacement(table, &name, &own, listing, &mut summaries)? else {
+                return Ok(None);
+            };
+            actions.extend(foreign.map(|foreign| Action::Baseline { partition: name.clone(), foreign }));
+            partitions.insert(name, replacement);
+        }
+        let (rewrite, mut definition_version) = (&self.rewrite, table.state().definition_version);
+        if rewrite.is_repartition && rewrite.definition_version == definition_version {
+            definition_version += 1;
+            actions.push(Action::Define { version: definition_version, definition: rewrite.definition.clone() });
+        } else if rewrite.is_repartition || !reads_alike(&rewrite.definition, &[], table.definition()?) {
+            return Ok(None);
+        }
+        let generation = rewrite.grace.map(|_| as_of + 1);
+        let grace_millis = rewrite.grace.map_or(0, |grace| grace.as_millis().try_into().unwrap_or(i64::MAX));
+        let source = rewrite.provenance.first().map_or(&table.site.name.table, |it| &it.topic.name);
+        let mut files = table.data_files(source, rewrite.files.clone(), rewrite.started, rewrite.definition.format);
+        files.iter_mut().for_each(|file| file.generation = generation.unwrap_or(file.generation));
+        let provenance = rewrite.provenance.clone();
+        actions.push(Action::Replace(Replace { as_of, generation, grace_millis, partitions }));
+        actions.push(Action::Append(Append { definition_version, files, provenance, ..Append::default() }));
+        table.commit_summarized(self.claim, actions, &mut summaries, Coverage::AllFiles).map(Some)
+    }
+
+    /// With what the files of others there add up to, if that is known.
+    fn replacement(
+        &mut self,
+        table: &Table,
+        name: &HivePartitionName,
+        own: &BTreeMap<&str, &DataFile>,
+        listing: &Listing,
+        summaries: &mut Summaries,
+    ) -> Result<Option<(Replacement, Option<Tally>)>> {
+        let (folder, (period, removed)) = (self.folders.of(name), self.rewrite.partitions[name].clone());
+        if !removed.iter().all(|name| own.contains_key(name.as_str())) {
+            return Ok(None);
+        }
+        let staying = || own.values().filter(|file| !removed.contains(&file.name));
+        refuse_losses(table, &folder, listing, staying().copied(), self.rewrite.grace.is_some())?;
+        let (names, mut foreign) = (Vec::from_iter(removed.iter().cloned()), Some(Tally::default()));
+        let folder = table.site.as_logged(&folder);
+        let mut replacement =
+            Replacement { period, folder, obsolete: names.clone(), removed: names, ..Replacement::default() };
+        staying().for_each(|file| replacement.kept += file.tally());
+        summaries.add(name, &self.rewrite.summaries.merged(name, None)?)?;
+        for (file, &size) in listing.files.iter().filter(|(file, _)| !removed.contains(*file)) {
+            let Carried { copy, scanned, .. } = self.carry(table, name, file, size)?;
+            replacement.copies.extend(copy.clone().map(|handle| (file.clone(), handle)));
+            scanned.iter().try_for_each(|(_, summary)| summaries.add(name, summary))?;
+            if own.contains_key(file.as_str()) {
+                replacement.obsolete.extend(copy.as_ref().map(|_| file.clone()));
+            } else if let (Some(sum), Some((totals, _))) = (&mut foreign, scanned) {
+                *sum += Tally { totals: *totals, digest: Tally::digest_of(file, size) };
+            } else {
+                foreign = None;
+            }
+        }
+        Ok(Some((replacement, foreign)))
+    }
+
+    fn carry(&mut self, table: &Table, name: &HivePartitionName, file: &str, size: u64) -> Result<&Carried> {
+        let (key, original) = ((name.clone(), file.to_owned()), self.folders.of(name).join(file));
+        if self.carried.get(&key).is_none_or(|carried| carried.size != size) {
+            let copy = self.rewrite.grace.map(|_| table.stage_copy(self.claim, &original)).transpose()?;
+            if copy.as_ref().is_some_and(|copy| copy.as_ref().is_none_or(|(_, copied)| *copied != size)) {
+                return Err(Error::unavailable(format!("{original} changed while it was being copied"))
+                    .next("run the command again when the job that writes it has ended"));
+            }
+            let scanned = match (self.scan)(&original, file, size)? {
+                Ok((totals, summary)) => Some((totals, summary.stored()?)),
+                Err(reason) => self.refuse_misreading(name, &original, &reason).map(|()| None)?,
+            };
+            self.carried.insert(key.clone(), Carried { size, copy: copy.flatten().map(|(handle, _)| handle), scanned });
+        }
+        Ok(&self.carried[&key])
+    }
+
+    /// A rewritten Hive partition takes its table's format and columns, which must not spoil a file that stays.
+    fn refuse_misreading(&self, name: &HivePartitionName, file: &Location, reason: &str) -> Result<()> {
+        let Definition { format, columns, .. } = &self.rewrite.definition;
+        match self.folders.registered.get(name) {
+            Some(partition) if partition.format != Ok(*format) || !columns.starts_with(&partition.typed_columns()) => {
+                Err(Error::failed(format!(
+                    "{file} cannot be written anew, and does not fit the table as it now is: {reason}"
+                ))
+                .next("move it out of the table, run `beekeep repair --forget-lost`, and load its records again"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Refuses to go on without rows that the Hive partition should keep.
+fn refuse_losses<'a>(
+    table: &Table,
+    folder: &Location,
+    listing: &Listing,
+    mut staying: impl Iterator<Item = &'a DataFile>,
+    is_moving: bool,
+) -> Result<()> {
+    if let Some(file) = staying.find(|file| listing.files.get(&file.name) != Some(&file.size)) {
+        let forget = table.site.command("repair --forget-lost");
+        return Err(Error::failed(format!(
+            "{} is missing or changed, and its rows are not in Kafka",
+            folder.join(&file.name)
+        ))
+        .next(format!("restore it, or give its rows up with {forget}")));
+    }
+    match listing.subfolders.first().filter(|_| is_moving) {
+        Some(subfolder) => {
+            Err(Error::failed(format!("{folder} holds the folder {subfolder}, which cannot go along to a new one"))
+                .next("move its files up, or add --in-place"))
+        }
+        None => Ok(()),
+    }
+}

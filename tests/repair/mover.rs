@@ -1,0 +1,196 @@
+//! `move`, and `load --stage-only`.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use serde_json::{Value, json};
+
+use crate::any_table::parquet;
+use crate::field_of_each;
+use crate::fixture::{HiveTable, Scratch, event, from_topic};
+use crate::gate::gate;
+use crate::rebuild::ids;
+use crate::scene::paths_in;
+use crate::support::{HdfsFolder, Topic, data_files, gzip, metastore};
+
+const DAY: &str = "partitiondate='2014-01-10'";
+
+fn name(table: &str, mapper: &str, tail: &str) -> String {
+    format!("{table}__partitiondate=2014-01-10__start=2014.01.10_14.36.08__mapper={mapper}__{tail}")
+}
+
+fn lines(ids: std::ops::Range<i64>) -> Vec<u8> {
+    gzip(String::from_iter(
+        ids.map(|id| json!({ "id": id, "EventDate": "2014-01-10T23:06:22.8428489Z" }).to_string() + "\n"),
+    ))
+}
+
+fn waiting(scratch: &Scratch) -> usize {
+    paths_in(scratch.path("out")).len()
+}
+
+fn kinds(report: &Value) -> Vec<(String, String)> {
+    let mappers = field_of_each(&report["left"], "file", "out");
+    let mappers =
+        mappers.iter().map(|file| file.split("mapper=").last().unwrap().split("__").next().unwrap().to_owned());
+    mappers.zip(field_of_each(&report["left"], "kind", "")).collect()
+}
+
+#[test]
+fn finished_files_reach_hive_across_file_systems_and_the_others_stay() {
+    let (scratch, hdfs, table) = (Scratch::new(), HdfsFolder::create(), HiveTable::named(3, "moved"));
+    let put =
+        |mapper, tail, content: &[u8]| scratch.write(&format!("out/{}", name(&table.name, mapper, tail)), content);
+    put("a", "count=3.json.gz", &lines(0..3));
+    put("b", "count=2.json.gz", &gzip("\u{feff}{\"ID\":3}\r\n{\"id\":4}"));
+    put("c", "count=900.json.gz", &lines(100..1000)[..1000]);
+    put("d", "count=1.json.gz.tmp", &lines(9..10));
+    put("e", "count=0.json.gz", b"");
+    let command = |flags: &str| {
+        scratch.run(&format!("move out --json --metastore {} --warehouse {} {flags}", metastore(3), hdfs.uri))
+    };
+
+    let planned = command("--dry-run").succeeds().report();
+    assert_eq!((&planned["tables"][0]["rows"], waiting(&scratch)), (&json!(5), 5));
+    assert!(table.hive().try_query(&format!("describe {}", table.name)).is_err());
+    let report = command("").succeeds().report();
+    assert_eq!(report["tables"], planned["tables"]);
+    assert_eq!(kinds(&report), ["c", "d", "e"].map(|mapper| (mapper.into(), "unfinished".into())));
+    assert_eq!((ids(&table), waiting(&scratch)), (vec![0, 1, 2, 3, 4], 3));
+    assert_eq!([&table.parameters(DAY)["numRows"], &table.column(DAY, "id")["max"]], ["5", "4"]);
+    assert_eq!(data_files(hdfs.join(&table.name))[0].name, name(&table.name, "a", "count=3.json.gz"));
+
+    put("a", "count=3.json.gz", &lines(10..13));
+    put("f", "count=9.json.gz", &lines(20..22));
+    put("g", "count=1.json.gz", br#"{"id":1}"#);
+    put("h", "count=2.json.gz", &gzip("{\"id\":1}\n\n"));
+    put("i", "count=1.json.gz", &gzip(r#"{"id":"one"}"#));
+    put("j", "count=1.parquet", &parquet(0..1));
+    put("k", "rows=1.json.gz", &lines(0..1));
+    scratch.write(&format!("out/{}__day=1__start=0__mapper=l__count=1.json.gz", table.name), lines(0..1));
+    let mut left = kinds(&command("").exits(1).report());
+    left.retain(|(_, kind)| kind != "unfinished");
+    left.sort();
+    let left = Vec::from_iter(left.iter().map(|(mapper, kind)| format!("{mapper} {kind}"))).join(", ");
+    assert_eq!(
+        left,
+        "a refused, f wrong_count, g wrong_format, h wrong_format, i wrong_format, j wrong_format, k misnamed, l misnamed"
+    );
+    assert_eq!((ids(&table).len(), waiting(&scratch)), (5, 11));
+    scratch.run(&format!("verify --deep {}", table.flags())).succeeds();
+}
+
+#[test]
+fn parquet_must_fit_the_table_and_each_table_gets_its_own() {
+    let scratch = Scratch::new();
+    let fitting = HiveTable::create(
+        4,
+        &scratch,
+        "(id bigint, extra string) partitioned by (partitiondate date) stored as parquet",
+    );
+    let narrow = HiveTable::create(4, &scratch, "(id date) partitioned by (partitiondate string) stored as parquet");
+    let orc = HiveTable::create(4, &scratch, "(id bigint) partitioned by (partitiondate string) stored as orc");
+    for table in [&fitting, &narrow, &orc] {
+        scratch.write(&format!("out/{}", name(&table.name, "a", "count=2.parquet")), parquet(0..2));
+    }
+    scratch.write(&format!("out/{}", name(&fitting.name, "b", "count=2.parquet")), &parquet(2..4)[..60]);
+    scratch.run(&format!("move out {}", fitting.flags())).exits(2).says("would mix");
+    let told = scratch.run(&format!("move out --metastore {}", metastore(4))).exits(1).stdout;
+    for reason in
+        ["its column `id` is bigint, and the table's is date", "OrcSerde", "(unfinished): it has no footer yet"]
+    {
+        assert!(told.contains(reason), "{told}");
+    }
+    assert_eq!((ids(&fitting), waiting(&scratch)), (vec![0, 1], 3));
+}
+
+#[test]
+fn a_move_that_dies_at_any_call_to_the_metastore_moves_each_file_once() {
+    let (scratch, table) = (Scratch::new(), HiveTable::named(4, "move_crash"));
+    let command = |uri: &str| scratch.run(&format!("move out --warehouse warehouse --metastore {uri} --json"));
+    let (mut known_again, mut rows) = (0, 0);
+    for answered in 0.. {
+        scratch.write(
+            &format!("out/{}", name(&table.name, &format!("m{answered}"), "count=2.json.gz")),
+            lines(rows..rows + 2),
+        );
+        rows += 2;
+        let calls = AtomicUsize::new(0);
+        let has_ended = command(&gate(move |_| calls.fetch_add(1, Relaxed) < answered)).status == Some(0);
+        known_again += command(&metastore(4)).succeeds().report()["tables"][0]["moved_before"].as_u64().unwrap_or(0);
+        assert_eq!(waiting(&scratch), 0);
+        if has_ended {
+            break;
+        }
+    }
+    assert!(known_again > 0, "no run died between its commit and deleting the original");
+    assert_eq!(ids(&table), Vec::from_iter(0..rows));
+    assert_eq!(table.parameters(DAY)["numRows"], rows.to_string());
+}
+
+#[test]
+fn movers_side_by_side_move_each_file_once() {
+    let scratch = Scratch::new();
+    (0..80).for_each(|id| {
+        scratch.write(&format!("out/{}", name("t", &format!("m{id}"), "count=1.json.gz")), lines(id..id + 1))
+    });
+    let movers = [(); 3].map(|()| scratch.command("move out").spawn());
+    movers.into_iter().for_each(|mover| _ = mover.wait().succeeds());
+    assert_eq!(scratch.ids("t"), json!({ "partitiondate=2014-01-10": Vec::from_iter(0..80) }));
+    assert_eq!(waiting(&scratch), 0);
+}
+
+#[test]
+fn a_file_that_is_in_the_log_but_gone_from_the_table_is_not_deleted() {
+    let (scratch, file) = (Scratch::new(), name("t", "a", "count=1.json.gz"));
+    scratch.write(&format!("out/{file}"), lines(0..1));
+    scratch.run("move out").succeeds();
+    std::fs::rename(scratch.table("t").join("partitiondate=2014-01-10").join(&file), scratch.path("out").join(&file))
+        .unwrap();
+    assert!(scratch.run("move out").exits(1).stdout.contains("--forget-lost"));
+    scratch.run("repair --table t --forget-lost").succeeds();
+    scratch.run("move out").succeeds();
+    assert_eq!(scratch.ids("t"), json!({ "partitiondate=2014-01-10": [0] }));
+    scratch.run("move warehouse/t/partitiondate=2014-01-10").exits(1);
+    assert_eq!(scratch.rows("t").len(), 1);
+}
+
+#[test]
+fn staged_files_wait_for_a_move_and_are_staged_once() {
+    for format in ["parquet", "json"] {
+        let (scratch, topic, table) = (Scratch::new(), Topic::create("staged", 2), HiveTable::named(4, "staged"));
+        let load = format!(
+            "{} {} --warehouse warehouse --stage-only out --format {format}",
+            from_topic(&topic),
+            table.flags()
+        );
+        for (sent, rows) in [(0..3, 3), (3..3, 0), (3..5, 2)] {
+            topic.produce(sent.map(event));
+            assert_eq!(scratch.load(&load)["rows"], rows);
+        }
+        assert_eq!((ids(&table), waiting(&scratch)), (vec![], 2));
+        scratch.run(&format!("wait {} --partition 2024-03-10 --timeout 0s", table.flags())).exits(75);
+        scratch.run(&format!("move out --metastore {}", metastore(4))).succeeds();
+        assert_eq!((ids(&table), waiting(&scratch)), (vec![0, 1, 2, 3, 4], 0));
+        assert_eq!(table.column("partitiondate='2024-03-10'", "id")["distinct_count"], "5");
+        scratch.run(&format!("verify --deep {}", table.flags())).succeeds();
+    }
+}
+
+#[test]
+fn files_staged_elsewhere_make_their_table() {
+    let scratch =
+        Scratch::with([json!({ "id": 1, "site": "a/b", "EventDate": "2024-03-10", "item": { "tags": ["x"] } })]);
+    let load = "--file t.jsonl --warehouse here --stage-only out --partition-by dt=date,site=field(site)";
+    scratch.load(load);
+    scratch.run("move out").succeeds();
+    assert_eq!(scratch.ids("t"), json!({ "dt=2024-03-10/site=a%2Fb": [1] }));
+    let ddl = scratch.run("ddl --table t").succeeds().stdout;
+    assert!(ddl.contains("`eventdate` timestamp") && ddl.contains("struct<`tags`:array<string>>"), "{ddl}");
+
+    scratch.write_lines("t.jsonl", [json!({ "id": 2, "site": "s".repeat(200), "EventDate": "2024-03-10" })]);
+    scratch.run(&format!("load {} --table long", load.replace("here", "there"))).exits(2).says("cannot say");
+    scratch
+        .run("load --file t.jsonl --table inner --stage-only warehouse/inner/out")
+        .exits(2)
+        .says("lies in the folder");
+}
