@@ -7,7 +7,7 @@ use crate::model::{
     Column, HIVE_YEARS, HivePartitionName, HiveType, Location, Number, Partitioning, TimeReader, Timestamp, Zone,
     is_valid_name, parse_date, valid_name,
 };
-use crate::partition::{Partitioner, parse_keys};
+use crate::partition::{Partitioner, Selection, folder_value, name_of, parse_keys};
 use crate::reference::{assert_agrees_with_serde, batch_of, unpack, unpartitioned};
 
 pub fn named(name: &str) -> Option<fn(&[u8])> {
@@ -20,6 +20,7 @@ pub fn named(name: &str) -> Option<fn(&[u8])> {
         "partition-by" => |input| with_parts(input, partition_by),
         "locations" => |input| with_parts(input, locations),
         "names" => |input| with_parts(input, names),
+        "selections" => |input| with_parts(input, selections),
         _ => return None,
     })
 }
@@ -119,4 +120,13 @@ fn names([first, second]: [&str; 2]) {
     HivePartitionName::from_escaped(first).values();
     let name = valid_name(first);
     assert!(is_valid_name(&name) && valid_name(&name) == name);
+}
+
+/// A folder's partition is picked by its own name.
+fn selections([keys, folder, text]: [&str; 3]) {
+    let Ok(keys) = Column::parse_list(keys) else { return };
+    let Ok(value) = folder_value(&keys[0], folder) else { return };
+    let name = name_of(&keys[..1], &[value]);
+    assert!(Selection::parse(&name.as_selection(), &keys).unwrap().has(&name));
+    let _ = Selection::parse(text, &keys).map(|selection| selection.has(&name));
 }
