@@ -265,6 +265,9 @@ service Metastore {
   bool set_aggr_stats_for(1: SetStatisticsRequest request)
     throws (1: NoSuchObject missing, 2: InvalidObject invalid, 3: Meta meta, 4: InvalidInput input)
 
+  bool update_partition_column_statistics(1: TargetStatistics statistics)
+    throws (1: NoSuchObject missing, 2: InvalidObject invalid, 3: Meta meta, 4: InvalidInput input)
+
   TableStatisticsResult get_table_statistics_req(1: TableStatisticsRequest request)
     throws (1: NoSuchObject missing, 2: Meta meta)
 

@@ -9,7 +9,7 @@ use super::wire::{
     TargetStatistics,
 };
 use super::{Registration, StatedColumns};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::model::HivePartitionName;
 
 /// Hive 4 keeps statistics apart by engine, and Hive, Spark and Trino all read this one's.
@@ -22,7 +22,8 @@ const PARTITIONS_A_READ: usize = 100;
 
 impl Metastore {
     /// The metastore marks these columns accurate as it stores them.
-    pub fn write_columns(&self, table: &Table, partitions: &[Registration]) -> Result<()> {
+    pub fn write_columns(&self, table: &Table, partitions: &[&Registration]) -> Result<()> {
+        const ACTION: &str = "store column statistics of";
         let current: HashSet<_> = table.storage.columns.iter().map(|it| (&it.name, &it.type_name)).collect();
         let targets = partitions.iter().map(|Registration { name, columns, .. }| TargetStatistics {
             target: StatisticsTarget {
@@ -42,7 +43,15 @@ impl Metastore {
         targets.chunks((COLUMNS_A_WRITE / widest).max(1)).try_for_each(|targets| {
             let request =
                 SetStatisticsRequest { targets: targets.to_vec(), engine: ENGINE.into(), ..Default::default() };
-            self.call("store column statistics of", table, &wire::set_aggr_stats_for(request)).map(drop)
+            let store = || self.call(ACTION, table, &wire::set_aggr_stats_for(request.clone())).map(drop);
+            match store() {
+                // Where Hive 4 makes its own tables on first use, only the call for one partition makes this one.
+                Err(error) if error.kind() == ErrorKind::Failed && !table.partition_keys.is_empty() => {
+                    self.call(ACTION, table, &wire::update_partition_column_statistics(targets[0].clone()))?;
+                    store()
+                }
+                outcome => outcome,
+            }
         })
     }
 

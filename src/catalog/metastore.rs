@@ -112,13 +112,24 @@ impl Metastore {
     }
 
     /// Takes out of `pending` each partition that is now as asked. One that another run added meanwhile stays.
-    fn try_register(&self, table: &Table, pending: &mut Pending) -> Result<()> {
+    /// Notes in `elsewhere` those that have another folder than the one that was measured.
+    fn try_register<'a>(
+        &self,
+        table: &Table,
+        pending: &mut Pending<'a>,
+        elsewhere: &mut BTreeSet<&'a HivePartitionName>,
+    ) -> Result<()> {
         let (mut existing, mut changed) = (BTreeSet::new(), Vec::new());
         for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
-            let Some(wanted) = pending.get(&partition.values) else { continue };
+            let Some(&wanted) = pending.get(&partition.values) else { continue };
             existing.insert(partition.values.clone());
             if wanted.is_rewritten {
                 partition.storage = conversion::storage_at(table, &wanted.location);
+            } else if !conversion::location(partition.storage.location.as_deref())
+                .is_ok_and(|it| it.is_same(&wanted.location))
+            {
+                elsewhere.insert(&wanted.name);
+                continue;
             }
             let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
             if update(&mut partition, table, write) || wanted.is_rewritten {
@@ -237,14 +248,15 @@ impl Catalog for Metastore {
         if partitions.is_empty() {
             return Ok(Ok(()));
         }
-        let mut table = self.table_to_change(name)?;
+        let (mut table, mut elsewhere) = (self.table_to_change(name)?, BTreeSet::new());
         for batch in partitions.chunks(batch_size(&table)) {
             let mut pending: Pending = batch.iter().map(|wanted| (wanted.name.values(), wanted)).collect();
             self.until_done(name, &mut table, |table| {
-                self.try_register(table, &mut pending).map(|()| pending.is_empty())
+                self.try_register(table, &mut pending, &mut elsewhere).map(|()| pending.is_empty())
             })?;
         }
-        match self.until_done(name, &mut table, |table| self.write_columns(table, partitions).map(|()| true)) {
+        let written: Vec<_> = partitions.iter().filter(|partition| !elsewhere.contains(&partition.name)).collect();
+        match self.until_done(name, &mut table, |table| self.write_columns(table, &written).map(|()| true)) {
             Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
             outcome => Ok(outcome),
         }

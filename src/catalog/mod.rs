@@ -92,7 +92,7 @@ pub struct Statistics {
 #[derive(Clone, Debug)]
 pub struct Registration {
     pub name: HivePartitionName,
-    /// Used only if the partition is new or rewritten.
+    /// The folder that was measured. A partition that has another is left alone, unless it is rewritten.
     pub location: Location,
     /// Whether it takes the table's format and columns in place of its own.
     pub is_rewritten: bool,

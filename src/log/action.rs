@@ -236,8 +236,7 @@ impl Tally {
             // Each engine measures it in its own way.
             raw_size: all.raw_size.saturating_sub(some.raw_size),
         };
-        let digest = self.digest.wrapping_sub(part.digest);
-        Some(Self { totals: if digest == 0 { Totals::default() } else { totals }, digest })
+        Some(Self { totals, digest: self.digest.wrapping_sub(part.digest) })
     }
 }
 

@@ -55,6 +55,9 @@ pub struct HivePartitionState {
     pub appended_at: u64,
     /// The entry as of which `_SUCCESS` was last written.
     pub sealed_at: Option<u64>,
+    /// When files of others were last counted or adopted there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub others_counted_at: Option<Millis>,
     /// Its generation, and the folder that it left for that one's, as [`super::Replacement::folder`] has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved: Option<(u64, String)>,
@@ -223,7 +226,9 @@ impl State {
             }
             Action::Inherit => self.inherited = Some(entry.time),
             Action::Baseline { partition, foreign } => {
-                self.partitions.entry(partition.clone()).or_default().set_foreign(*foreign);
+                let partition = self.partitions.entry(partition.clone()).or_default();
+                partition.set_foreign(*foreign);
+                partition.others_counted_at = Some(entry.time);
             }
             Action::Replay(discard) | Action::Purge(discard) => self.discard(entry, discard),
             Action::Progress(progress) => self.positions.advance(progress),

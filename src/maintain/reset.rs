@@ -39,8 +39,12 @@ fn settle(mut table: Table, dry_run: bool) -> Result<()> {
     if table.site.catalog.is_none() {
         table.catalog_table()?;
     }
-    match if dry_run { Ok(()) } else { table.finish() } {
-        Err(error) if error.kind() != ErrorKind::Unavailable => table.publish_unregistered(),
-        outcome => outcome,
+    if dry_run {
+        return Ok(());
     }
+    match table.finish() {
+        Err(error) if error.kind() != ErrorKind::Unavailable => table.publish_unregistered()?,
+        outcome => outcome?,
+    }
+    table.wind_up_generations()
 }

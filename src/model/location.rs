@@ -59,6 +59,16 @@ impl Location {
         rest.strip_prefix('/').filter(|_| self.scheme() == folder.scheme())
     }
 
+    /// Whether it is `folder` or below it, even by way of a link.
+    pub fn lies_in(&self, folder: &Self) -> bool {
+        let real = |location: &Self| {
+            let path = std::fs::canonicalize(location.path()).ok().filter(|_| location.scheme() == "file");
+            path.and_then(|path| Self::local(&path).ok()).unwrap_or_else(|| location.clone())
+        };
+        let is_in = |inner: &Self, outer: &Self| inner.is_same(outer) || inner.below(outer).is_some();
+        is_in(self, folder) || is_in(&real(self), &real(folder))
+    }
+
     pub fn local(path: &Path) -> Result<Self, String> {
         let absolute = std::path::absolute(path).map_err(|error| format!("`{}`: {error}", path.display()))?;
         let text = absolute.to_str().ok_or_else(|| format!("`{}` is not UTF-8", path.display()))?;

@@ -68,12 +68,14 @@ impl Values {
     }
 }
 
-/// Of some files. A column that it does not list is null in all of them.
+/// Of some files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub rows: u64,
     /// With None for one whose values are not known.
     columns: Vec<(Column, Option<Values>)>,
+    /// Whether the files may have values for columns that are not listed, as those of other writers may.
+    pub may_have_more: bool,
 }
 
 impl Summary {
@@ -83,19 +85,23 @@ impl Summary {
         let columns = columns.iter().zip(values).enumerate().map(|(index, (column, values))| {
             (column.clone(), (index < gathered && column.hive_type.is_primitive()).then_some(values))
         });
-        Self { rows, columns: columns.collect() }
+        Self { rows, columns: columns.collect(), may_have_more: false }
     }
 
     pub fn merge(&mut self, other: Self) {
         self.rows += other.rows;
         let places = self.columns.iter().enumerate().map(|(index, (column, _))| (column.name.clone(), index));
-        let places: HashMap<_, _> = places.collect();
+        let mut places: HashMap<_, _> = places.collect();
         for (column, values) in other.columns {
-            match (places.get(&column.name).map(|index| &mut self.columns[*index]), values) {
-                (None, values) => self.columns.push((column, values)),
+            match (places.remove(&column.name).map(|index| &mut self.columns[index]), values) {
+                (None, values) => self.columns.push((column, values.filter(|_| !self.may_have_more))),
                 (Some((own_column, Some(own))), Some(values)) if *own_column == column => own.merge(&values),
                 (Some((_, own)), _) => *own = None,
             }
+        }
+        if other.may_have_more {
+            places.into_values().for_each(|index| self.columns[index].1 = None);
+            self.may_have_more = true;
         }
     }
 
@@ -146,6 +152,16 @@ mod tests {
             [("a".into(), 0, Figures::Whole(Some((-3, 5)))), ("d".into(), 1, Figures::Whole(Some((-3, -3))))];
         assert_eq!(told(&merged, columns), expected);
         assert_eq!(told(&merged, "a string"), []);
+    }
+
+    #[test]
+    fn a_column_is_unknown_where_a_file_of_others_may_have_it() {
+        let parts = [Summary { may_have_more: true, ..summary("a int", 2, 5) }, summary("a int, b int", 2, 6)];
+        for [first, second] in [[0, 1], [1, 0]] {
+            let mut merged = parts[first].clone();
+            merged.merge(parts[second].clone());
+            assert_eq!(told(&merged, "a int, b int"), [("a".into(), 0, Figures::Whole(Some((5, 6))))]);
+        }
     }
 
     #[test]

@@ -95,7 +95,7 @@ pub struct Loader<'a> {
     /// None leaves it to the table.
     pub evolve: Option<bool>,
     /// Rows of any other Hive partition are passed over.
-    pub only: Option<HivePartitionName>,
+    pub only: Option<BTreeSet<HivePartitionName>>,
     /// What is committed so far.
     pub report: TableLoad,
     /// The Hive partitions that this run brings into being.

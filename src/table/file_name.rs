@@ -30,6 +30,11 @@ pub fn may_be_ours(name: &str) -> bool {
     name.contains(ID_MARK)
 }
 
+/// Whether it is of the kind that no second file gets.
+pub fn is_unique(name: &str) -> bool {
+    name.contains("__count=")
+}
+
 /// What a name of the form `SOURCE__KEY=VALUE__start=...__mapper=...__count=ROWS.EXTENSION` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileLabel {
@@ -49,6 +54,8 @@ impl FileLabel {
             .find_map(with_extension)
             .ok_or("its name ends in neither .parquet nor .json.gz")?;
         let (stem, rows) = stem.rsplit_once("__count=").ok_or("its name has no __count=ROWS before the extension")?;
+        // Spark names the codec before the extension.
+        let rows = [".snappy", ".gz", ".zstd"].iter().find_map(|codec| rows.strip_suffix(codec)).unwrap_or(rows);
         let rows = rows.parse().map_err(|_| format!("its count `{rows}` is not a number"))?;
         let (mut rest, _) = stem.rsplit_once("__start=").ok_or("its name has no __start=TIME")?;
         let mut folders = Vec::new();

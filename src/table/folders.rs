@@ -33,7 +33,7 @@ impl Site {
 
     /// Files that wait to be moved into the table must not be in it already.
     pub fn refuse_inside(&self, folder: &Location) -> Result<()> {
-        if folder.is_same(&self.location) || folder.below(&self.location).is_some() {
+        if folder.lies_in(&self.location) {
             return Err(Error::usage(format!("{folder} lies in the folder of {}", self.name))
                 .next("name a folder outside the table"));
         }
@@ -92,15 +92,28 @@ impl Table {
     /// Tells a switch that is still to come, or that a paused run has undone, from a person's moving the files.
     fn has_left(&self, partition: &CatalogPartition, generation: &Location) -> Result<bool> {
         let (CatalogPartition { name, location, .. }, site) = (partition, &self.site);
-        let known = &self.state().partitions[name];
-        let is_former = location.is_same(&site.default_folder(name))
-            || site.generation_at(location).is_some_and(|other| other < self.state().generation_of(name))
-            || known.moved.as_ref().is_some_and(|(_, left)| location.is_same(&site.logged_folder(left)));
-        if !is_former || location.is_same(generation) {
+        let (state, known) = (self.state(), &self.state().partitions[name]);
+        if site.generation_at(location).is_some_and(|other| other >= state.generation_of(name)) {
             return Ok(false);
         }
-        Ok(known.ours.totals.files == 0
-            || self.state().pending.values().any(|pending| pending.partitions().any(|other| other == name))
-            || !Listing::of(site.storage.as_ref(), generation)?.files.is_empty())
+        let moving = state.pending.values().flat_map(|it| &it.replace).filter(|it| it.generation.is_some());
+        if moving.into_iter().any(|replace| replace.partitions.contains_key(name)) {
+            return Ok(true);
+        }
+        let is_former = location.is_same(&site.default_folder(name))
+            || site.generation_at(location).is_some()
+            || known.moved.as_ref().is_some_and(|(_, left)| location.is_same(&site.logged_folder(left)));
+        let unfinished = state.pending.values().flat_map(|it| &it.files).filter(|file| file.partition == *name);
+        let was_emptied = known.ours.totals.files == unfinished.count() as u64;
+        Ok(is_former && (was_emptied || !Listing::of(site.storage.as_ref(), generation)?.files.is_empty()))
+    }
+
+    /// The generations' folders from before the last reset, or of a log that is gone.
+    pub fn forgotten_generations(&self) -> Result<Vec<Location>> {
+        let (root, state) = (self.site.generations_root(), self.state());
+        let folders =
+            Listing::of(self.site.storage.as_ref(), &root)?.subfolders.into_iter().map(|name| root.join(&name));
+        let is_forgotten = |generation| state.number == 0 || generation <= state.reset_at;
+        Ok(folders.filter(|folder| self.site.generation_at(folder).is_some_and(is_forgotten)).collect())
     }
 }

@@ -23,7 +23,7 @@ impl Table {
     }
 
     fn any_data_file(&mut self) -> Result<Option<Location>> {
-        let mut folders = vec![self.site.location.clone()];
+        let mut folders = vec![self.site.generations_root(), self.site.location.clone()];
         if let (Some(_), Some(catalog)) = (self.catalog_table()?, &self.site.catalog) {
             let partitions = self.folders(&catalog.partition_names(&self.site.name)?)?.registered;
             folders.extend(partitions.into_values().map(|partition| partition.location));

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::file_name::is_unique;
 use crate::catalog::Statistics;
 use crate::error::Result;
-use crate::log::Tally;
-use crate::model::{Location, Totals};
+use crate::log::{HivePartitionState, Tally};
+use crate::model::{Location, Millis, Totals};
 use crate::storage::{FileInfo, Storage};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub struct Listing {
     pub files: BTreeMap<String, u64>,
     /// Some readers look into these and some do not, so no count is right for all.
     pub subfolders: Vec<String>,
+    /// When the last of the files with names like `000000_0` was written. Hive gives such a name again.
+    pub last_reusable: Option<Millis>,
 }
 
 impl Listing {
@@ -24,7 +27,16 @@ impl Listing {
         let (folders, files): (Vec<FileInfo>, _) = visible.partition(|file| file.is_folder);
         let mut subfolders: Vec<_> = folders.into_iter().map(|folder| folder.name).collect();
         subfolders.sort();
-        Ok(Self { exists: true, files: files.into_iter().map(|file| (file.name, file.size)).collect(), subfolders })
+        let last_reusable = files.iter().filter(|file| !is_unique(&file.name)).map(|file| file.modified).max();
+        let files = files.into_iter().map(|file| (file.name, file.size)).collect();
+        Ok(Self { exists: true, files, subfolders, last_reusable })
+    }
+
+    /// Whether these are exactly the files that the log has counted.
+    pub fn is_as_logged(&self, partition: &HivePartitionState) -> bool {
+        self.subfolders.is_empty()
+            && self.digest() == partition.expected().digest
+            && (partition.others_counted_at.is_none() || self.last_reusable <= partition.others_counted_at)
     }
 
     pub fn digest(&self) -> u64 {

@@ -104,6 +104,7 @@ impl Table {
                 moves.entry(folders.of(&file.partition)).or_default().push((staged(&file.handle), &file.name));
             }
             if let Some(Export { folder, files }) = export {
+                self.check_is_here(folder)?;
                 moves.entry(folder.clone()).or_default().extend(files.iter().map(|it| (staged(&it.handle), &*it.name)));
             }
             if let Some(file) = rejects {
@@ -126,6 +127,15 @@ impl Table {
         let exports = || unpublished().flat_map(|pending| &pending.export);
         missing.retain(|file| !exports().any(|export| file.parent().as_ref() == Some(&export.folder)));
         Ok(missing)
+    }
+
+    /// Made on any other machine than that of its load, a local folder would hold files that nobody moves.
+    fn check_is_here(&self, folder: &Location) -> Result<()> {
+        if self.site.storage.list(folder)?.is_some() {
+            return Ok(());
+        }
+        Err(Error::unavailable(format!("a load of {} has files for {folder}, which is not here", self.site.name))
+            .next("run that load again where the folder is; or make the folder, and run `beekeep move` on it later"))
     }
 
     /// In place, the old files go before the new ones come, so that no reader sees a row twice.

@@ -167,7 +167,10 @@ impl Replacing<'_> {
             let Carried { copy, scanned, .. } = self.carry(table, name, file, size)?;
             replacement.copies.extend(copy.clone().map(|handle| (file.clone(), handle)));
             scanned.iter().try_for_each(|(_, summary)| summaries.add(name, summary))?;
-            if own.contains_key(file.as_str()) {
+            if let Some(logged) = own.get(file.as_str()) {
+                // A file that was adopted may have been overwritten under its name.
+                replacement.kept.totals.rows -= logged.rows;
+                replacement.kept.totals.rows += scanned.as_ref().map_or(logged.rows, |(totals, _)| totals.rows);
                 replacement.obsolete.extend(copy.as_ref().map(|_| file.clone()));
             } else if let (Some(sum), Some((totals, _))) = (&mut foreign, scanned) {
                 *sum += Tally { totals: *totals, digest: Tally::digest_of(file, size) };

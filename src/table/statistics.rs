@@ -36,14 +36,12 @@ impl From<&Ledger> for KnownFiles {
 impl Table {
     /// What the files in `listing` add up to, if the log knows them all.
     pub fn count(&self, name: &HivePartitionName, listing: &Listing, known: &mut KnownFiles) -> Result<Option<Totals>> {
-        let expected = self.state().partitions.get(name).map(|partition| partition.expected()).unwrap_or_default();
-        if !listing.subfolders.is_empty() {
-            return Ok(None);
+        let unknown = HivePartitionState::default();
+        let partition = self.state().partitions.get(name).unwrap_or(&unknown);
+        if listing.is_as_logged(partition) {
+            return Ok(Some(partition.expected().totals));
         }
-        if listing.digest() == expected.digest {
-            return Ok(Some(expected.totals));
-        }
-        if !listing.files.keys().all(|name| may_be_ours(name)) {
+        if !listing.subfolders.is_empty() || !listing.files.keys().all(|name| may_be_ours(name)) {
             return Ok(None);
         }
         // A person has deleted some files, or another run has added some.
@@ -67,7 +65,7 @@ impl Table {
     ) -> Result<Vec<ColumnStatistics>> {
         let later = known.history.as_ref().and_then(|history| history.partitions.get(name));
         let mut states = later.into_iter().chain(self.state().partitions.get(name));
-        let state = states.find(|state| listing.subfolders.is_empty() && state.expected().digest == listing.digest());
+        let state = states.find(|state| listing.is_as_logged(state));
         let Some((state, definition)) = state.zip(self.state().definition.as_ref()) else { return Ok(Vec::new()) };
         let summary = known.summaries.read(&self.site, state)?;
         Ok(summary.map(|summary| summary.statistics(&definition.columns)).unwrap_or_default())

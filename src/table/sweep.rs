@@ -1,7 +1,7 @@
 //! Deletes replaced files, once their grace is over and the metastore is seen to point elsewhere.
 
-use super::Table;
 use super::seal::MARKER;
+use super::{Folders, Listing, Table};
 use crate::error::Result;
 use crate::log::{Action, Replace};
 use crate::model::Location;
@@ -20,21 +20,51 @@ impl Table {
         if entries.is_empty() { Ok(()) } else { self.record(None, vec![Action::Swept { entries }]) }
     }
 
+    /// Before a reset, after which nothing would know replaced files from current ones: deletes the former, grace or
+    /// not, and takes to their default folders the Hive partitions whose generation no metastore knows.
+    pub fn wind_up_generations(&self) -> Result<()> {
+        let moved = self.state().partitions.iter().filter(|(_, partition)| partition.moved.is_some());
+        let names: Vec<_> = moved.map(|(name, _)| name.clone()).collect();
+        let Some(catalog) = self.site.catalog.as_ref().filter(|_| !names.is_empty()) else { return Ok(()) };
+        let folders = match catalog.table(&self.site.name)? {
+            Some(_) => self.mend(names.clone())?,
+            None => self.folders_given(&names, Vec::new())?,
+        };
+        // Those that are pending have been published, to a table that was dropped.
+        let pending = self.state().pending.values().flat_map(|it| &it.replace).filter(|it| it.generation.is_some());
+        let mut replaces = self.state().retired.values().map(|(_, replace)| replace).chain(pending);
+        replaces.try_for_each(|replace| self.delete_obsolete(replace, &folders))?;
+        for name in names.iter().filter(|name| !folders.registered.contains_key(name)) {
+            let (generation, home) = (folders.of(name), self.site.default_folder(name));
+            for file in Listing::of(self.site.storage.as_ref(), &generation)?.files.keys() {
+                self.site.storage.move_file(&generation.join(file), &home.join(file))?;
+            }
+            self.site.storage.sync_folders(&[home])?;
+            self.delete_generation_folder(generation)?;
+        }
+        Ok(())
+    }
+
     /// False, with nothing deleted, while readers may still be sent to the old folders.
     fn delete_replaced(&self, replace: &Replace) -> Result<bool> {
         let folders = self.mend(replace.partitions.keys().cloned().collect())?;
         if replace.partitions.keys().any(|name| folders.is_misplaced(name)) {
             return Ok(false);
         }
+        self.delete_obsolete(replace, &folders).map(|()| true)
+    }
+
+    fn delete_obsolete(&self, replace: &Replace, folders: &Folders) -> Result<()> {
         for (name, replacement) in &replace.partitions {
             let old = self.site.logged_folder(&replacement.folder);
             // A person may have moved the Hive partition back.
-            if !old.is_same(&folders.of(name)) {
+            let is_read = folders.registered.get(name).is_some_and(|partition| old.is_same(&partition.location));
+            if !is_read && !old.is_same(&folders.of(name)) {
                 replacement.obsolete.iter().try_for_each(|file| self.site.storage.delete(&old.join(file)))?;
                 self.delete_generation_folder(old)?;
             }
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Leaves any other folder, and one that still holds files of others.

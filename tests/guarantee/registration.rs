@@ -51,7 +51,8 @@ fn a_commit_that_is_finished_again_is_counted_once() {
     assert!(!statistics(&scene).get("COLUMN_STATS_ACCURATE").is_some_and(|flags| flags.contains("true")));
     scene.load("").run().succeeds();
     let statistics = statistics(&scene);
-    assert_eq!((&*statistics["numRows"], &*statistics["COLUMN_STATS_ACCURATE"]), ("5", r#"{"BASIC_STATS":"true"}"#));
+    let accurate = r#"{"BASIC_STATS":"true","COLUMN_STATS":{"eventdate":"true","id":"true"}}"#;
+    assert_eq!((&*statistics["numRows"], &*statistics["COLUMN_STATS_ACCURATE"]), ("5", accurate));
 }
 
 #[test]

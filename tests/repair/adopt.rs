@@ -53,3 +53,17 @@ fn a_table_that_was_never_loaded_is_adopted_and_its_first_load_still_needs_a_sta
     scratch.run(&format!("{load} --start earliest --partition-by dt=date")).succeeds();
     assert_eq!(table.column("dt='2014-01-10'", "id")["distinct_count"], "3");
 }
+
+#[test]
+fn a_file_that_is_overwritten_under_its_name_and_size_is_not_taken_for_the_old_one() {
+    let scratch = Scratch::new();
+    let table = HiveTable::create(4, &scratch, "(id bigint) partitioned by (p string) stored as parquet");
+    let (file, [old, new]) = (format!("warehouse/{}/p=a/000000_0", table.name), [1..3, 7..9].map(parquet));
+    assert_eq!(old.len(), new.len());
+    scratch.write(&file, old);
+    scratch.repair(&table, "--adopt");
+    scratch.write(&file, new);
+    assert_eq!(scratch.repair(&table, "--scan")["corrected"], json!(["p=a"]));
+    assert_eq!(scratch.repair(&table, "")["corrected"], json!([]));
+    assert_eq!(table.column("p='a'", "id")["max"], "8");
+}

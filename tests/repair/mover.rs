@@ -194,3 +194,33 @@ fn files_staged_elsewhere_make_their_table() {
         .exits(2)
         .says("lies in the folder");
 }
+
+#[test]
+fn a_partitions_own_folder_is_not_emptied() {
+    let scratch = Scratch::new();
+    let table = HiveTable::create(4, &scratch, "(id bigint) partitioned by (partitiondate string) stored as parquet");
+    scratch.write(&format!("out/{}", name(&table.name, "a", "count=2.parquet")), parquet(0..2));
+    table.ask(&format!("alter table $t add partition ({DAY}) location 'file:{}'", scratch.path("out").display()));
+    scratch.repair(&table, "--adopt");
+    std::os::unix::fs::symlink("out", scratch.path("link")).unwrap();
+    for folder in ["out", "link"] {
+        assert!(scratch.run(&format!("move {folder} {}", table.flags())).exits(1).stdout.contains("is the folder of"));
+    }
+    assert_eq!(ids(&table), [0, 1]);
+}
+
+#[test]
+fn a_column_that_a_moved_file_already_had_gets_statistics_only_by_a_scan() {
+    let (scratch, table) = (Scratch::new(), HiveTable::named(2, "more_columns"));
+    let move_in = |mapper, line| {
+        scratch.write(&format!("out/{}", name(&table.name, mapper, "count=1.json.gz")), gzip(line));
+        let command = scratch.command(&format!("move out --warehouse warehouse {}", table.flags()));
+        command.flag("--columns", "id int").run().succeeds();
+    };
+    move_in("a", r#"{"id":1,"extra":10}"#);
+    table.ask("alter table $t add columns (extra int) cascade");
+    move_in("b", r#"{"id":2,"extra":20}"#);
+    assert!(!table.parameters(DAY)["COLUMN_STATS_ACCURATE"].contains("extra"));
+    scratch.repair(&table, "--scan");
+    assert_eq!([&table.column(DAY, "extra")["min"], &table.column(DAY, "extra")["num_nulls"]], ["10", "0"]);
+}

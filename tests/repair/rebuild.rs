@@ -107,7 +107,7 @@ fn files_that_are_not_from_kafka_go_along_and_those_of_others_are_never_deleted(
     let (table, foreign) = (HiveTable::of(&scene), scene.path(DAY).join("000000_0"));
     scene.command("load --file -").stdin(r#"{"id":2,"EventDate":"2014-01-10"}"#).run().succeeds();
     fs::write(&foreign, parquet(3..5)).unwrap();
-    assert_eq!(reported(rebuild(&scene, "--grace 0s"))["rebuilt"][0]["carried"], 2);
+    assert_eq!(reported(rebuild(&scene, "--grace 0s"))["carried"], 2);
     assert_eq!((ids(&table), files_in(&scene, DAY)), (vec![0, 1, 2, 3, 4], vec![foreign]));
     assert_eq!([&table.parameters(IN_HIVE)["numRows"], &table.column(IN_HIVE, "id")["max"]], ["5", "4"]);
     remedy(scene.command("verify"), "extra_file").succeeds();
@@ -199,4 +199,63 @@ fn without_a_metastore_it_works_in_place() {
     scene.assert_holds(0..6);
     assert_eq!(files_in(&scene, "").len(), 1);
     scene.assert_verifies();
+}
+
+#[test]
+fn a_partition_that_a_person_moves_back_stays_there() {
+    let scene = Scene::with_metastore().loaded(0..2);
+    let table = HiveTable::of(&scene);
+    rebuild(&scene, "--grace 0s").run().succeeds();
+    for file in files_in(&scene, ".beekeep/data") {
+        fs::rename(&file, scene.path(DAY).join(file.file_name().unwrap())).unwrap();
+    }
+    table.ask(&format!("alter table $t partition ({IN_HIVE}) set location 'file:{}'", scene.path(DAY).display()));
+    let scene = scene.loaded(2..4);
+    assert_eq!((ids(&table), scene.ids()), (vec![0, 1, 2, 3], vec![0, 1, 2, 3]));
+    scene.assert_verifies();
+}
+
+#[test]
+fn repair_finds_a_rebuilt_partition_that_the_log_has_forgotten() {
+    let scene = Scene::with_metastore().loaded(0..2);
+    let table = HiveTable::of(&scene);
+    rebuild(&scene, "--grace 0s").run().succeeds();
+    scene.command("reset").run().succeeds();
+    table.ask(&format!("alter table $t drop partition ({IN_HIVE})"));
+    assert_eq!(reported(scene.command("repair"))["added"], json!([DAY]));
+    assert_eq!(ids(&table), [0, 1]);
+}
+
+#[test]
+fn a_reset_leaves_each_row_once_where_a_new_table_finds_it() {
+    let scene = Scene::with_metastore().loaded(0..2);
+    let table = HiveTable::of(&scene);
+    rebuild(&scene, "").run().succeeds();
+    table.ask("drop table $t");
+    scene.command("reset").run().succeeds();
+    scene.assert_holds(0..2);
+    scene.load("").run().exits(2).says("--start");
+    scene.topic.produce(events(2..3));
+    scene.load("--start 0:2").run().succeeds();
+    assert_eq!(ids(&table), [0, 1, 2]);
+}
+
+#[test]
+fn rows_that_a_person_overwrote_or_dropped_do_not_come_back() {
+    let scene = Scene::with_metastore().loaded(0..3);
+    let table = HiveTable::of(&scene);
+    scene.topic.produce([event_at(3, "2014-01-11"), event_at(4, "2014-01-12")]);
+    scene.load("").run().succeeds();
+    fs::remove_file(&files_in(&scene, DAY)[0]).unwrap();
+    fs::write(scene.path(DAY).join("000000_0"), parquet(0..2)).unwrap();
+    rebuild(&scene, "").run().exits(1).says("may hold the same rows");
+    remedy(scene.command("verify"), "missing_file").succeeds();
+
+    table.ask("alter table $t drop partition (partitiondate='2014-01-11')");
+    fs::remove_dir_all(scene.path("partitiondate=2014-01-11")).unwrap();
+    scene.command("repair --rebuild all").run().succeeds().says("was dropped, and stays so");
+    scene.command("repair --repartition --timezone Asia/Tokyo").run().exits(1).says("was dropped");
+    scene.command("repair --forget-lost").run().succeeds();
+    scene.command("repair --repartition --timezone Asia/Tokyo").run().succeeds();
+    assert_eq!(ids(&table), [0, 1, 4]);
 }

@@ -73,8 +73,8 @@ fn statistics_that_are_unknown_stay_absent(fixture: &Fixture) {
 fn a_change_keeps_what_is_not_ours(fixture: &Fixture) {
     fixture.create("day string");
     let elsewhere = fixture.folder.join("else where/50%25");
-    let custom = Registration { location: elsewhere.clone(), ..fixture.registration("day=1", counted(1)) };
-    fixture.catalog.register(&fixture.name, &[custom]).unwrap().unwrap();
+    let custom = |rows| Registration { location: elsewhere.clone(), ..fixture.registration("day=1", counted(rows)) };
+    fixture.catalog.register(&fixture.name, &[custom(1)]).unwrap().unwrap();
     fixture.change_partition("day=1", |stored| {
         stored.parameters.extend(conversion::parameters(&[
             ("theirs", "kept"),
@@ -87,7 +87,9 @@ fn a_change_keeps_what_is_not_ours(fixture: &Fixture) {
     let mut expected = fixture.stored_partition("day=1");
     fixture.catalog.extend_table(&fixture.name, &columns("more int"), &[]).unwrap();
     fixture.catalog.open_partitions(&fixture.name, &[partition("day=1")]).unwrap();
-    fixture.register("day=1", counted(2));
+    fixture.catalog.register(&fixture.name, &[custom(2)]).unwrap().unwrap();
+    fixture.register("day=1", counted(3));
+    assert_eq!(fixture.described("day=1").statistics, counted(2), "the last were those of another folder");
 
     let stored = fixture.stored_partition("day=1");
     expected.storage.columns.push(conversion::field("more", &"int".parse().unwrap()));

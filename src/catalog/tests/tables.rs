@@ -145,7 +145,9 @@ fn hive_and_beekeep_understand_each_other(ours: &Fixture) {
     expected.parameters.insert("transient_lastDdlTime".into(), stored.parameters["transient_lastDdlTime"].clone());
     assert_eq!(stored, expected);
 
-    theirs.register(awkward.as_str(), counted(3));
+    let at_custom =
+        Registration { location: folder.join("custom"), ..theirs.registration(awkward.as_str(), counted(3)) };
+    catalog.register(name, &[at_custom]).unwrap().unwrap();
     theirs.register("k=new", counted(1));
     let custom = theirs.described(awkward.as_str());
     assert_eq!(

@@ -17,7 +17,7 @@ use crate::storage::Download;
 
 /// About how much is unpacked at a time.
 const STEP_BYTES: u64 = 1 << 20;
-const STEP_ROWS: u64 = 4096;
+const STEP_ROWS: u64 = 256;
 
 struct Node {
     /// The definition level from which it is not null.
@@ -155,7 +155,7 @@ impl ParquetRows {
             readers: vec![],
             next_row_group: 0,
             rows_left: 0,
-            rows_a_step: 0,
+            rows_a_step: 1,
         })
     }
 
@@ -170,8 +170,6 @@ impl ParquetRows {
                 let readers = self.leaves.iter().map(|leaf| row_group.get_column_reader(leaf.index));
                 self.readers = readers.collect::<Result<_, _>>()?;
                 self.rows_left = row_group.metadata().num_rows().try_into()?;
-                let row_bytes = row_group.metadata().total_byte_size().unsigned_abs() / self.rows_left.max(1);
-                self.rows_a_step = (STEP_BYTES / row_bytes.max(1)).clamp(1, STEP_ROWS);
                 self.next_row_group += 1;
             }
             let rows = self.rows_left.min(self.rows_a_step);
@@ -179,7 +177,10 @@ impl ParquetRows {
             for (leaf, reader) in self.leaves.iter_mut().zip(&mut self.readers) {
                 leaf.refill(reader, rows as usize)?;
             }
+            let start = out.len();
             (0..rows).for_each(|_| _ = self.root.pack(&mut self.leaves, out));
+            // The footer cannot say how large rows are, since a dictionary may hold their values.
+            self.rows_a_step = (STEP_BYTES * rows / (out.len() - start) as u64).clamp(1, (2 * rows).min(STEP_ROWS));
             Ok(true)
         })
     }

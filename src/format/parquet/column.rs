@@ -5,6 +5,7 @@ use parquet::data_type::{ByteArray, DataType, Int96};
 use parquet::errors::{ParquetError, Result};
 
 use super::leaf::JULIAN_DAY_OF_1970;
+use super::statistics::numbers;
 use crate::format::packed::Cursor;
 use crate::model::{HiveType, SECONDS_PER_DAY, unscaled};
 
@@ -88,7 +89,15 @@ impl LeafColumn {
             return Err(ParquetError::General("a column has fewer rows than its row group".into()));
         }
         values.iter().for_each(|value| pack(value, &mut self.values));
-        Ok(())
+        let bits = match self.hive_type {
+            HiveType::TinyInt => 8,
+            HiveType::SmallInt => 16,
+            _ => return Ok(()),
+        };
+        match numbers(&self.values, i32::from_le_bytes).find(|number| !matches!(number >> (bits - 1), 0 | -1)) {
+            Some(number) => Err(ParquetError::General(format!("{number} does not fit {}", self.hive_type))),
+            None => Ok(()),
+        }
     }
 }
 

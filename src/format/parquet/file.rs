@@ -71,6 +71,9 @@ impl SharedFile {
     fn guarded<T>(&self, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
         match (catch_unwind(AssertUnwindSafe(work)), self.failure.get()) {
             (_, Some(failure)) => Err(failure.clone()),
+            (Ok(Err(error)), None) if error.to_string().contains("Disabled feature") => {
+                Err(Error::failed("beekeep unpacks only Parquet with Snappy, gzip or zstd"))
+            }
             (Ok(outcome), None) => outcome.map_err(damaged),
             (Err(_), None) => Err(damaged("its pages do not agree with its footer")),
         }

@@ -47,7 +47,9 @@ impl<'a> DataReader<'a> {
             totals.raw_size += packed.len() as u64;
             packed.clear();
         }
-        Ok((totals, Summary::new(totals.rows, self.columns, gathered, values)))
+        let mut summary = Summary::new(totals.rows, self.columns, gathered, values);
+        summary.may_have_more = true;
+        Ok((totals, summary))
     }
 
     /// What the log needs to know of the file, but for a handle.

@@ -1,7 +1,7 @@
 //! Whether every Hive reads a line of JSON as beekeep does. A load converts what it reads; a file that is taken as it
 //! is has no such help.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chrono::NaiveDateTime;
 use serde_json::{Map, Value};
@@ -33,8 +33,12 @@ impl<'a> Fields<'a> {
     }
 
     fn check(&self, object: &Map<String, Value>) -> Result<(), String> {
+        let mut in_other_case = HashSet::new();
         object.iter().try_for_each(|(key, value)| {
             let lower = key.to_lowercase();
+            if lower != *key && (object.contains_key(&lower) || !in_other_case.insert(lower.clone())) {
+                return Err(format!("it has `{}` twice, in different cases", excerpt(&lower)));
+            }
             let is_position = lower.strip_prefix("_col").unwrap_or(&lower).parse::<u32>().is_ok();
             match self.0.get(lower.as_str()) {
                 Some(shape) => shape.check(value).map_err(|reason| format!("`{}`: {reason}", excerpt(key))),
@@ -103,6 +107,7 @@ mod tests {
             (r#"{"id":"1"}"#, r#"`id`: Hive does not read "1" as int"#),
             (r#"{"a_b":{}}"#, "as string"),
             (r#"{"a-b":"x"}"#, "would not find `a-b`"),
+            (r#"{"id":1,"ID":2}"#, "twice"),
             (r#"{"_col0":1}"#, "position"),
             (r#"{"s":{"at":["2014-01-10T23:06:22Z"]}}"#, "as a timestamp"),
         ] {

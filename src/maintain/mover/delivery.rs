@@ -10,7 +10,7 @@ use super::outcome::{Outcome, Stay, TableMove};
 use super::stager::{Logged, Stager};
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::log::Scope;
 use crate::maintain::data_files::files_fault;
 use crate::maintain::parallel::{each, working_threads};
@@ -18,8 +18,10 @@ use crate::model::{Definition, HivePartitionName, Location, Partitioning, Summar
 use crate::pipeline::{holding_claim, locate_named};
 use crate::table::{HeldClaim, Table};
 
-/// Bounds the memory that summaries take, and the room that copies take.
-const FILES_A_COMMIT: usize = 64;
+/// Bounds the memory that summaries take.
+const FILES_AT_A_TIME: usize = 64;
+/// Copies take room until their commit, and each commit lists the folders.
+const MOST_COMMITS: usize = 20;
 
 struct Delivery<'a> {
     folder: &'a Location,
@@ -119,7 +121,8 @@ impl<'a> Delivery<'a> {
                 Err(stay) => self.leave(file, stay),
             }
         }
-        placed.chunks(FILES_A_COMMIT).try_for_each(|files| self.move_some(table, claim, definition, &logged, files))
+        let files_a_commit = placed.len().div_ceil(MOST_COMMITS).max(FILES_AT_A_TIME);
+        placed.chunks(files_a_commit).try_for_each(|files| self.move_some(table, claim, definition, &logged, files))
     }
 
     fn move_some(
@@ -133,17 +136,24 @@ impl<'a> Delivery<'a> {
         let names = Vec::from_iter(BTreeSet::from_iter(placed.iter().map(|(_, partition)| partition.clone())));
         let is_registered = table.state().metastore_version.is_some();
         let folders = if is_registered { table.folders(&names)? } else { table.folders_given(&names, Vec::new())? };
+        if let Some(name) = names.iter().find(|name| self.folder.lies_in(&folders.of(name))) {
+            return Err(Error::usage(format!("{} is the folder of partition {name}", self.folder))
+                .next(format!("take files in where they lie with {}", table.site.command("repair --adopt"))));
+        }
         let stager = Stager::new(table, claim, definition, self.settings, logged, &folders, &names)?;
-        let verdicts = each(placed, working_threads(), |(file, partition)| stager.stage(file, partition))?;
         let (mut files, mut summaries, mut arrived) = (Vec::new(), Summaries::default(), Vec::new());
-        for (&(waiting, _), verdict) in placed.iter().zip(verdicts) {
-            match verdict {
-                Ok(new) => {
-                    new.iter().try_for_each(|(file, summary)| summaries.add(&file.partition, &summary.stored()?))?;
-                    files.extend(new.map(|(file, _)| file));
-                    arrived.push(waiting);
+        for placed in placed.chunks(FILES_AT_A_TIME) {
+            let verdicts = each(placed, working_threads(), |(file, partition)| stager.stage(file, partition))?;
+            for (&(waiting, _), verdict) in placed.iter().zip(verdicts) {
+                match verdict {
+                    Ok(new) => {
+                        new.iter()
+                            .try_for_each(|(file, summary)| summaries.add(&file.partition, &summary.stored()?))?;
+                        files.extend(new.map(|(file, _)| file));
+                        arrived.push(waiting);
+                    }
+                    Err(stay) => self.leave(waiting, stay),
                 }
-                Err(stay) => self.leave(waiting, stay),
             }
         }
         if let Some(claim) = claim.filter(|_| !files.is_empty()) {

@@ -120,9 +120,12 @@ impl<'a> Aligner<'a> {
         for (index, (target, listing)) in seen.iter().enumerate() {
             let totals = table.count(&target.name, listing, &mut self.known)?;
             let columns = table.column_statistics(&target.name, listing, &mut self.known)?;
-            let needs_files =
-                totals.is_none() || (settings.repair.scan && columns.is_empty() && !listing.files.is_empty());
-            unknown.extend(target.stated.or(self.pattern).filter(|_| needs_files).map(|partition| (index, partition)));
+            let lacks_columns = |partition: &CatalogPartition| {
+                let wanted = partition.typed_columns().into_iter().take(settings.statistics_columns);
+                !listing.files.is_empty() && columns.len() < wanted.filter(|it| it.hive_type.is_primitive()).count()
+            };
+            let needs_files = |partition: &&_| totals.is_none() || (settings.repair.scan && lacks_columns(partition));
+            unknown.extend(target.stated.or(self.pattern).filter(needs_files).map(|partition| (index, partition)));
             measured.push(Measured { totals, columns, ..Measured::default() });
         }
         let (threads, at_a_time) =
@@ -138,6 +141,10 @@ impl<'a> Aligner<'a> {
                 let (Target { name, .. }, listing) = &seen[index];
                 let ours = table.state().partitions.get(name).map(|known| known.ours).unwrap_or_default();
                 let foreign = found.totals.and_then(|totals| Tally { totals, digest: listing.digest() }.without(ours));
+                if found.columns.len() <= measured[index].columns.len() && measured[index].totals.is_some() {
+                    measured[index].problem = found.problem;
+                    continue;
+                }
                 if let Some((summary, foreign)) = found.summary.take().zip(foreign) {
                     baselines.push(Action::Baseline { partition: name.clone(), foreign });
                     summaries.add(name, &summary)?;

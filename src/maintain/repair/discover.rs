@@ -1,4 +1,4 @@
-//! Finds the folders of Hive partitions under a table's folder.
+//! Finds the folders of Hive partitions under a table's folder, or under one of its generations.
 
 use std::collections::BTreeMap;
 
@@ -13,12 +13,13 @@ use crate::table::{Listing, Table};
 /// Each selected Hive partition with the folders that stand for it. Those that are `is_taken` are passed over.
 pub fn discover(
     table: &Table,
+    root: Location,
     keys: &[Column],
     selection: &Selection,
     is_taken: &dyn Fn(&Location) -> bool,
     outcome: &mut Outcome,
 ) -> Result<BTreeMap<HivePartitionName, Vec<Location>>> {
-    let mut level = vec![(table.site.location.clone(), Vec::new())];
+    let mut level = vec![(root, Vec::new())];
     for key in keys {
         let list = |(folder, _): &(Location, _)| files_fault(Listing::of(table.site.storage.as_ref(), folder));
         let listings = each(&level, WAITING_THREADS, list)?;

@@ -55,6 +55,9 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
         forget::forget_lost(&mut table, &selection, &mut outcome)?;
     }
     let partitions = survey.run(&mut table, &mut outcome)?;
+    if partitions.is_empty() && !selection.is_all() {
+        control.events.warn(format!("--partition picks no partition of {}", table.site.name));
+    }
     if repair.adopt && !adopt::adopt(&mut table, &partitions, settings, &mut outcome)? && !dry_run {
         // The log cannot count a partition in which files were left.
         survey.run(&mut table, &mut Outcome::new(false))?;

@@ -1,9 +1,11 @@
-//! `repair --rebuild`: writes Hive partitions anew from Kafka, one after another.
+//! `repair --rebuild`: writes Hive partitions anew from Kafka.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::rewrite::{self, Restaged, grace, lacking_in_kafka};
+use super::rewrite::{self, Restaged, dropped, grace, lacking_in_kafka};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -12,7 +14,7 @@ use crate::model::{HivePartitionName, Provenance};
 use crate::partition::Selection;
 use crate::pipeline::{Loader, counted, holding_claim, wanted_definition};
 use crate::report::Report;
-use crate::table::{HeldClaim, Rewrite, Table};
+use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table, may_be_ours};
 
 #[derive(Serialize)]
 struct Plan {
@@ -20,10 +22,9 @@ struct Plan {
     rows: u64,
     /// The names of the files whose rows came from Kafka.
     replaced: Vec<String>,
-    /// How many other files stay.
-    carried: usize,
+    /// The numbers of their commits.
     #[serde(skip)]
-    provenance: Vec<Provenance>,
+    commits: Vec<u64>,
 }
 
 impl Plan {
@@ -33,8 +34,7 @@ impl Plan {
             partition: partition.clone(),
             rows: repeatable().map(|(_, file)| file.rows).sum(),
             replaced: repeatable().map(|(_, file)| file.name.clone()).collect(),
-            carried: files.len() - repeatable().count(),
-            provenance: Provenance::joined(repeatable().flat_map(|(commit, _)| &commit.append.provenance)),
+            commits: repeatable().map(|(commit, _)| commit.number).collect(),
         }
     }
 
@@ -46,43 +46,49 @@ impl Plan {
 pub fn rebuild(table: &mut Table, selection: &Selection, settings: &Settings, control: &Control) -> Result<Report> {
     grace(table, settings)?;
     let mut ledger = table.ledger()?;
-    let mut plans = plans(table, &ledger, selection, settings)?;
+    let plans = plans(table, &ledger, selection)?;
     // Refuses a zone or a time field that is not the table's.
     wanted_definition(table, None, settings, || Ok(Vec::new()))?;
-    let dry_run = settings.task.dry_run;
+    let provenance = provenance(table, &ledger, &plans, settings)?;
+    let (dry_run, mut carried) = (settings.task.dry_run, None);
     if !dry_run {
-        holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
-            plans.iter_mut().try_for_each(|plan| rebuild_one(table, claim, &mut ledger, plan, settings, control))
-        })?;
+        carried = Some(holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
+            let rewrite = stage(table, claim, &plans, provenance, Loader::new(settings, control.clone(), &table.site))?;
+            rewrite::commit(table, claim, &mut ledger, rewrite, settings)
+        })?);
     }
+    let (name, verb) = (&table.site.name, if dry_run { "would rebuild" } else { "rebuilt" });
     let line = |plan: &Plan| {
-        let (verb, rows) = (if dry_run { "would rebuild" } else { "rebuilt" }, counted(plan.rows, "row"));
-        let (replaced, carried) = (counted(plan.replaced.len() as u64, "file"), plan.carried);
-        format!(
-            "{}: {verb} {} with {rows} from Kafka, replacing {replaced} and keeping {carried}\n",
-            table.site.name,
-            plan.what()
-        )
+        let (rows, replaced) = (counted(plan.rows, "row"), counted(plan.replaced.len() as u64, "file"));
+        format!("{name}: {verb} {} with {rows} from Kafka, in place of {replaced}\n", plan.what())
     };
-    Ok(Report::about(
-        &table.site.name,
-        plans.iter().map(line).collect(),
-        json!({ "rebuilt": plans, "dry_run": dry_run }),
-    ))
+    let kept = carried
+        .filter(|files| *files > 0)
+        .map(|files| format!("{name}: kept {}\n", counted(files as u64, "other file")));
+    let text = plans.iter().map(line).chain(kept).collect();
+    Ok(Report::about(name, text, json!({ "rebuilt": plans, "carried": carried, "dry_run": dry_run })))
 }
 
-/// Refuses all if one cannot be rebuilt.
-fn plans(table: &Table, ledger: &Ledger, selection: &Selection, settings: &Settings) -> Result<Vec<Plan>> {
-    let selected = ledger.by_partition().into_iter().filter(|(name, _)| selection.has(name));
+fn plans(table: &Table, ledger: &Ledger, selection: &Selection) -> Result<Vec<Plan>> {
+    let mut selected = ledger.by_partition();
+    selected.retain(|name, _| selection.has(name));
+    let names = Vec::from_iter(selected.keys().copied().cloned());
+    let folders = table.folders(&names)?;
+    // To name just one is to ask for it back.
+    for name in dropped(table, &folders, &names)?.into_iter().filter(|_| names.len() > 1) {
+        table.site.events.warn(format!("partition {name} was dropped, and stays so"));
+        selected.remove(name);
+    }
+    selected.iter().try_for_each(|(name, files)| refuse_overwritten(table, &folders, ledger, name, files))?;
     let (plans, others): (Vec<_>, Vec<_>) =
-        selected.map(|(name, files)| Plan::new(name, &files)).partition(|it| it.rows > 0);
+        selected.into_iter().map(|(name, files)| Plan::new(name, &files)).partition(|it| it.rows > 0);
     let name = &table.site.name;
     for plan in &others {
         let problem = format!("no file in {} of {name} can be read again from Kafka", plan.what());
         if plans.is_empty() {
             let forget = table.site.command("repair --forget-lost");
             return Err(
-                Error::failed(problem).next(format!("restore lost files from a backup, or give them up with {forget}"))
+                Error::failed(problem).next(format!("if a file is lost, restore it or give it up with {forget}"))
             );
         }
         table.site.events.warn(format!("{problem}, so it stays as it is"));
@@ -91,45 +97,76 @@ fn plans(table: &Table, ledger: &Ledger, selection: &Selection, settings: &Setti
         return Err(Error::usage(format!("beekeep has loaded no such partition of {name}"))
             .next(format!("{} lists those that it has", table.site.command("status"))));
     }
-    let all = Provenance::joined(plans.iter().flat_map(|plan| &plan.provenance));
-    match lacking_in_kafka(table, &all, settings)? {
-        None => Ok(plans),
-        Some(lacking) => Err(Error::failed(format!("Kafka no longer has {lacking}, so nothing of {name} was rebuilt"))
-            .next(format!(
-                "name only later partitions; restore lost files from a backup, or give them up with {}",
-                table.site.command("repair --forget-lost")
-            ))),
-    }
+    Ok(plans)
 }
 
-fn rebuild_one(
+/// After an INSERT OVERWRITE, the rows of the files that are gone may be in the one that has come.
+fn refuse_overwritten(
+    table: &Table,
+    folders: &Folders,
+    ledger: &Ledger,
+    name: &HivePartitionName,
+    files: &[(&Commit, &DataFile)],
+) -> Result<()> {
+    let mut others = Listing::of(table.site.storage.as_ref(), &folders.of(name))?;
+    let present = files.iter().filter(|(_, file)| others.files.remove(&file.name).is_some()).count();
+    others.files.retain(|file, _| !may_be_ours(file));
+    let are_known = ledger.state.partitions.get(name).is_some_and(|known| known.foreign.digest == others.digest());
+    let is_in_doubt = present < files.len() && !are_known && ledger.state.is_settled([name], u64::MAX);
+    let Some(other) = others.files.keys().next().filter(|_| is_in_doubt) else { return Ok(()) };
+    let keep = table.site.command_on("repair --forget-lost --adopt --partition", name);
+    Err(Error::failed(format!("{} has lost files and gained {other}, which may hold the same rows", folders.of(name)))
+        .next(format!("if that has taken their place, run {keep}; else move it away until the rebuild is done")))
+}
+
+/// All that has to be read, if Kafka still has it.
+fn provenance(table: &Table, ledger: &Ledger, plans: &[Plan], settings: &Settings) -> Result<Vec<Provenance>> {
+    let numbers: BTreeSet<_> = plans.iter().flat_map(|plan| &plan.commits).collect();
+    let commits = ledger.commits.iter().filter(|commit| numbers.contains(&commit.number));
+    let provenance = Provenance::joined(commits.flat_map(|commit| &commit.append.provenance));
+    let Some(lacking) = lacking_in_kafka(table, &provenance, settings)? else { return Ok(provenance) };
+    let forget = table.site.command("repair --forget-lost");
+    Err(Error::failed(format!("Kafka no longer has {lacking}, so nothing of {} was rebuilt", table.site.name))
+        .next(format!("name only later partitions; restore lost files from a backup, or give them up with {forget}")))
+}
+
+fn stage(
     table: &mut Table,
     claim: &HeldClaim,
-    ledger: &mut Ledger,
-    plan: &mut Plan,
-    settings: &Settings,
-    control: &Control,
-) -> Result<()> {
+    plans: &[Plan],
+    provenance: Vec<Provenance>,
+    mut loader: Loader,
+) -> Result<Rewrite> {
     let (definition, started) = (table.current_definition()?, table.site.ambient.now());
-    let mut loader = Loader::new(settings, control.clone(), &table.site);
-    (loader.only, loader.evolve) = (Some(plan.partition.clone()), Some(false));
-    let restaged = Restaged::from_kafka(table, claim, &mut loader, &definition, &plan.provenance)?;
-    if let Some(shortfall) = restaged.shortfall(plan.rows) {
-        return Err(Error::failed(format!("{} of {} was left as it is: {shortfall}", plan.what(), table.site.name))
-            .next("if a column has become too narrow for them, widen it and run this again"));
+    loader.only = Some(plans.iter().map(|plan| plan.partition.clone()).collect());
+    loader.evolve = Some(false);
+    let restaged = Restaged::from_kafka(table, claim, &mut loader, &definition, &provenance)?;
+    let mut staged = BTreeMap::new();
+    for file in &restaged.files {
+        staged.entry(&file.partition).or_insert((0, file.period)).0 += file.rows;
     }
-    let period = restaged.files.first().and_then(|file| file.period);
-    let rewrite = Rewrite {
+    let mut partitions = BTreeMap::new();
+    for plan in plans {
+        let (rows, period) = staged.get(&plan.partition).copied().unwrap_or_default();
+        if let Some(shortfall) = restaged.shortfall(rows, plan.rows) {
+            return Err(Error::failed(format!(
+                "nothing of {} was rebuilt: in {}, {shortfall}",
+                table.site.name,
+                plan.what()
+            ))
+            .next("if a column has become too narrow for them, widen it and run this again"));
+        }
+        partitions.insert(plan.partition.clone(), (period, plan.replaced.iter().cloned().collect()));
+    }
+    Ok(Rewrite {
         definition,
         definition_version: table.state().definition_version,
-        partitions: [(plan.partition.clone(), (period, plan.replaced.iter().cloned().collect()))].into(),
+        partitions,
         files: restaged.files,
-        provenance: plan.provenance.clone(),
+        provenance,
         summaries: restaged.summaries,
         is_repartition: false,
-        grace: grace(table, settings)?,
+        grace: grace(table, loader.settings)?,
         started,
-    };
-    plan.carried = rewrite::commit(table, claim, ledger, rewrite, settings)?;
-    Ok(())
+    })
 }

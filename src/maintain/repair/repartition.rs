@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::rewrite::{self, Restaged, grace, lacking_in_kafka};
+use super::rewrite::{self, Restaged, dropped, grace, lacking_in_kafka};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -16,7 +16,7 @@ use crate::model::{
 use crate::partition::{Partitioner, period_to_complete};
 use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
 use crate::report::Report;
-use crate::table::{HeldClaim, Rewrite, Table, may_be_ours};
+use crate::table::{HeldClaim, Listing, Rewrite, Table, may_be_ours};
 
 struct Plan {
     /// With the new partitioning.
@@ -64,6 +64,7 @@ impl Plan {
         Partitioner::new(&partitioning)?;
         let placed = ledger.by_partition().into_values().flatten().filter(|(_, file)| may_be_ours(&file.name));
         let placed: Vec<_> = placed.collect();
+        refuse_gaps(table, &placed)?;
         let plan = Self {
             provenance: in_kafka(table, &placed, settings)?,
             for_stored_rows: for_stored_rows(&old, &partitioning),
@@ -92,7 +93,7 @@ impl Plan {
         let mut restaged = Restaged::default();
         if let Ok(provenance) = &self.provenance {
             restaged = Restaged::from_kafka(table, claim, &mut loader, &self.definition, provenance)?;
-            if let Some(shortfall) = restaged.shortfall(self.rows()) {
+            if let Some(shortfall) = restaged.shortfall(restaged.rows, self.rows()) {
                 self.provenance = Err(format!("in Kafka, {shortfall}"));
                 self.check_has_source(table)?;
             }
@@ -152,9 +153,25 @@ impl Plan {
                 .map_err(|it| if it.next_step().is_none() { verify(it) } else { it })?,
         )?;
         restaged
-            .shortfall(self.rows())
+            .shortfall(restaged.rows, self.rows())
             .map_or(Ok(restaged), |it| Err(verify(Error::failed(format!("nothing was replaced: {it}")))))
     }
+}
+
+/// From Kafka, rows that a person has dropped or overwritten would come back.
+fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
+    let names = Vec::from_iter(BTreeSet::from_iter(files.iter().map(|(_, file)| file.partition.clone())));
+    let folders = table.folders(&names)?;
+    let list = |name| Ok((name, Listing::of(table.site.storage.as_ref(), &folders.of(name))?));
+    let listings: BTreeMap<_, _> = names.iter().map(list).collect::<Result<_>>()?;
+    let is_gone = |file: &&DataFile| !listings[&file.partition].files.contains_key(&file.name);
+    let lost = files.iter().map(|(_, file)| *file).filter(is_gone).map(|file| &file.partition);
+    let mut gaps =
+        lost.filter(|name| table.state().is_settled([*name], u64::MAX)).chain(dropped(table, &folders, &names)?);
+    let Some(name) = gaps.next() else { return Ok(()) };
+    let (verify, forget) = (table.site.command("verify"), table.site.command("repair --forget-lost"));
+    Err(Error::failed(format!("partition {name} of {} was dropped, or has lost files", table.site.name))
+        .next(format!("bring its rows back as {verify} says; or delete what is left of them, and run {forget}")))
 }
 
 fn in_kafka(

@@ -7,11 +7,11 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::log::{Ledger, Refusal};
 use crate::maintain::connection_to;
 use crate::maintain::data_files::{DataReader, files_fault};
-use crate::model::{Definition, Offsets, Provenance, StagedFile, Summaries};
+use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
 use crate::pipeline::plan::described;
 use crate::pipeline::{Loader, Ready, open_topic, read_options};
 use crate::source::KafkaSource;
-use crate::table::{HeldClaim, Rewrite, Table};
+use crate::table::{Folders, HeldClaim, Rewrite, Table};
 
 /// How long replaced files stay. None for a rewrite in place.
 pub fn grace(table: &Table, settings: &Settings) -> Result<Option<Duration>> {
@@ -23,6 +23,23 @@ pub fn grace(table: &Table, settings: &Settings) -> Result<Option<Duration>> {
     };
     Err(Error::usage(format!("with no {lack}, the readers of {} cannot be switched to a new folder", table.site.name))
         .next("add --in-place, with which a query during the switch may miss rows"))
+}
+
+/// Those that a person has taken out of the metastore or, where there is none, whose folder is gone.
+pub fn dropped<'a>(
+    table: &Table,
+    folders: &Folders,
+    names: &'a [HivePartitionName],
+) -> Result<Vec<&'a HivePartitionName>> {
+    let mut dropped = Vec::new();
+    for name in names.iter().filter(|name| table.state().is_settled([*name], u64::MAX)) {
+        let is_there = match table.site.catalog {
+            Some(_) => folders.registered.contains_key(name),
+            None => table.site.storage.list(&folders.of(name))?.is_some(),
+        };
+        dropped.extend((!is_there).then_some(name));
+    }
+    Ok(dropped)
 }
 
 /// What of `provenance` Kafka no longer has, if anything.
@@ -88,15 +105,15 @@ impl Restaged {
         self.summaries.add_all(batch.contribution.summaries)
     }
 
-    /// Why they are not the `expected` rows, if they are not. Only a whole count shows that none is lost or new.
-    pub fn shortfall(&self, expected: u64) -> Option<String> {
+    /// Why `rows` of them are not the `expected` ones, if they are not. Only a whole count shows that none is lost or new.
+    pub fn shortfall(&self, rows: u64, expected: u64) -> Option<String> {
         let cause = match &self.first_reject {
-            _ if self.rows == expected => return None,
-            _ if self.rows > expected => "some were given up or have been dropped since".into(),
+            _ if rows == expected => return None,
+            _ if rows > expected => "some were given up or have been dropped since".into(),
             Some(reject) => format!("some no longer fit the table, such as {reject}"),
             None => "compaction may have removed some".into(),
         };
-        Some(format!("{} rows come of the records that once gave {expected}; {cause}", self.rows))
+        Some(format!("{rows} rows come of the records that once gave {expected}; {cause}"))
     }
 }
 

@@ -97,8 +97,13 @@ impl Survey<'_> {
         let registered: HashMap<_, _> =
             placed.iter().map(|(name, at)| (name_of(self.keys, &name.values()), at)).collect();
         let mut taken: HashMap<_, _> = placed.iter().map(|(name, at)| (at.path().to_owned(), name.clone())).collect();
-        let mut found =
-            discover(table, self.keys, self.selection, &|folder| taken.contains_key(folder.path()), outcome)?;
+        let mut found = BTreeMap::<_, Vec<_>>::new();
+        for root in std::iter::once(table.site.location.clone()).chain(table.forgotten_generations()?) {
+            let is_taken = |folder: &Location| taken.contains_key(folder.path());
+            for (name, folders) in discover(table, root, self.keys, self.selection, &is_taken, outcome)? {
+                found.entry(name).or_default().extend(folders);
+            }
+        }
         // A rewritten one's default folder holds only what it has left behind.
         found.retain(|name, _| state.generation_of(name) == 0);
         for names in others.chunks(PARTITIONS_AT_A_TIME).filter(|_| !found.is_empty()) {
@@ -107,6 +112,9 @@ impl Survey<'_> {
         let mut new = Placed::new();
         for (name, mut folders) in found {
             folders.retain(|folder| !taken.contains_key(folder.path()));
+            if folders.len() > 1 || registered.contains_key(&name) {
+                folders = with_files(table, folders)?;
+            }
             let problem = match (registered.get(&name), folders.as_slice()) {
                 (Some(location), _) => format!("partition {name} is registered at {location}"),
                 (None, [folder]) if table.site.catalog.is_some() || *folder == table.site.default_folder(&name) => {
@@ -116,11 +124,7 @@ impl Survey<'_> {
                 (None, [_]) => format!("without a metastore, the folder of partition {name} must have just that name"),
                 (None, _) => format!("{} folders stand for partition {name}", folders.len()),
             };
-            for folder in folders {
-                if !Listing::of(table.site.storage.as_ref(), &folder)?.files.is_empty() {
-                    outcome.skip(folder, &problem);
-                }
-            }
+            folders.into_iter().for_each(|folder| outcome.skip(folder, &problem));
         }
         let moved = state.partitions.iter().filter(|(name, known)| {
             known.moved.is_some()
@@ -133,4 +137,9 @@ impl Survey<'_> {
         new.extend(moved.into_iter().map(|name| (name.clone(), folders.of(&name))));
         Ok(new)
     }
+}
+
+fn with_files(table: &Table, folders: Vec<Location>) -> Result<Vec<Location>> {
+    let kept = |folder| Ok((!Listing::of(table.site.storage.as_ref(), &folder)?.files.is_empty()).then_some(folder));
+    folders.into_iter().filter_map(|folder| kept(folder).transpose()).collect()
 }

@@ -84,7 +84,7 @@ fn read_commit(table: &Table, survey: &Survey, commit: &Commit, findings: &mut F
         }
     };
     for file in &commit.append.files {
-        let mend = remedies::bad_file(table, commit, file);
+        let mend = remedies::bad_file(table, survey, commit, file);
         let (rows, is_intact) = read_data_file(table, survey, file, &mend, &mut on_position, findings)?;
         records += rows;
         remedies.extend((!is_intact).then_some(mend));

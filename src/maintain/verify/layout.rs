@@ -14,7 +14,8 @@ pub fn check(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<
     check_unfinished(table, survey, findings);
     for commit in survey.settled() {
         for file in commit.append.files.iter().filter(|file| survey.should_have_files(&file.partition)) {
-            let (folder, mend) = (survey.folders.of(&file.partition), || remedies::bad_file(table, commit, file));
+            let (folder, mend) =
+                (survey.folders.of(&file.partition), || remedies::bad_file(table, survey, commit, file));
             check_size(&folder.join(&file.name), file.size, survey.size(&folder, &file.name), mend, findings);
         }
     }

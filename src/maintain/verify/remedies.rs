@@ -10,10 +10,16 @@ pub fn repair(table: &Table) -> String {
 }
 
 /// For a data file that is missing or changed.
-pub fn bad_file(table: &Table, commit: &Commit, file: &DataFile) -> String {
+pub fn bad_file(table: &Table, survey: &Survey, commit: &Commit, file: &DataFile) -> String {
+    if survey.overwritten.contains(&survey.folders.of(&file.partition)) {
+        let keep = table.site.command_on("repair --forget-lost --adopt --partition", &file.partition);
+        return format!(
+            "if the extra file has taken its place, as by INSERT OVERWRITE, run {keep}; else move that away"
+        );
+    }
     if !commit.is_repeatable() {
         let forget = table.site.command_on("repair --forget-lost --partition", &file.partition);
-        return format!("restore it; or, to give its rows up, delete what is left of it and run {forget}");
+        return format!("restore it; or, to give its rows up, move away what has its name, and run {forget}");
     }
     let can_switch = table.state().metastore_version.is_some() && !file.partition.as_str().is_empty();
     let rebuild = if can_switch { "repair --rebuild" } else { "repair --in-place --rebuild" };

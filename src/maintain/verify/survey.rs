@@ -20,6 +20,8 @@ pub struct Survey {
     pub folders: Folders,
     /// The table's folder, those below it, and those of its registered partitions.
     pub listings: BTreeMap<Location, Listing>,
+    /// The folders that have both lost a file and gained one of others.
+    pub overwritten: BTreeSet<Location>,
 }
 
 impl Survey {
@@ -62,7 +64,15 @@ impl Survey {
             }
         }
         table.refresh()?;
-        Ok(Self { before, ledger: table.ledger()?, is_registered, folders: known, listings })
+        let (ledger, overwritten) = (table.ledger()?, BTreeSet::new());
+        let mut survey = Self { before, ledger, is_registered, folders: known, listings, overwritten };
+        let gained =
+            BTreeSet::from_iter(survey.unknown_files(&table.site).iter().filter_map(|(file, _)| file.parent()));
+        let files = survey.settled().flat_map(|commit| &commit.append.files);
+        let lost = files.map(|file| (survey.folders.of(&file.partition), file));
+        let lost = lost.filter(|(folder, file)| survey.size(folder, &file.name).is_none()).map(|(folder, _)| folder);
+        survey.overwritten = lost.filter(|folder| gained.contains(folder)).collect();
+        Ok(survey)
     }
 
     fn is_settled(&self, commit: &Commit) -> bool {

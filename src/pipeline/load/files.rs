@@ -1,13 +1,12 @@
 //! One attempt at loading files or a pipe.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{LOOK_INTERVAL, Next, Run, foreign, watermark};
 use crate::error::{Cause, Error, Result};
 use crate::events::Event;
 use crate::log::{Progress, Refusal, Scope};
-use crate::model::{Location, Millis};
+use crate::model::Millis;
 use crate::pipeline::loader::{Ready, holding_claim};
 use crate::pipeline::origin::{Sampler, read_options};
 use crate::source::{FileInput, FileSource, Source};
@@ -72,14 +71,9 @@ impl Run<'_> {
     }
 
     fn refuse_own_folder(&self, inputs: &[FileInput]) -> Result<()> {
-        let real = |location: &Location| match location.scheme() {
-            "file" => std::fs::canonicalize(location.path()).ok(),
-            _ => Some(PathBuf::from(location.to_string())),
-        };
-        let Some(table) = real(&self.site.location) else { return Ok(()) };
         for input in inputs {
             if let FileInput::Path(path) = input
-                && real(path).is_some_and(|path| path.starts_with(&table))
+                && path.lies_in(&self.site.location)
             {
                 return Err(Error::usage(format!(
                     "{path} lies in the folder of {}, so its rows would be there twice",

@@ -36,6 +36,9 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
     let site = locate(settings, &quieter.events)?;
     if let Some(folder) = &settings.batches.stage_only {
         site.refuse_inside(folder)?;
+        // Makes the folder, and finds out before anything is committed whether it can be written to.
+        let probe = folder.join(".beekeep-probe");
+        site.storage.put(&probe, &[]).and_then(|()| site.storage.delete(&probe))?;
     }
     let loader = Loader::new(settings, quieter, &site);
     let mut run = Run {

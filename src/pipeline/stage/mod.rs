@@ -50,7 +50,7 @@ pub struct StageOptions {
     /// How many of the first columns are summarized.
     pub statistics_columns: usize,
     /// Rows of any other Hive partition are passed over.
-    pub only: Option<HivePartitionName>,
+    pub only: Option<BTreeSet<HivePartitionName>>,
 }
 
 pub struct Round<'a> {

@@ -110,7 +110,7 @@ impl<'a> Worker<'a> {
 
     fn number_of(&self, own: u32) -> Result<usize> {
         let (name, period) = self.sorter.partition(own);
-        if self.shared.round.options.only.as_ref().is_some_and(|only| only != name) {
+        if self.shared.round.options.only.as_ref().is_some_and(|only| !only.contains(name)) {
             return Ok(Self::PASSED_OVER);
         }
         let mut numbers = lock(&self.shared.numbers);

@@ -93,9 +93,12 @@ impl Catalog for Run {
     fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
         for Registration { name, location, is_rewritten, statistics, columns } in partitions {
             let stored = self.partitions(table, std::slice::from_ref(name))?.pop().filter(|_| !is_rewritten);
+            if stored.is_some_and(|stored| stored.location != *location) {
+                continue;
+            }
             let partition = CatalogPartition {
                 name: name.clone(),
-                location: stored.map_or_else(|| location.clone(), |stored| stored.location),
+                location: location.clone(),
                 format: Ok(FileFormat::Json),
                 columns: Vec::new(),
                 counting: Counting::Unknown,
