@@ -1,1 +1,1 @@
-"""Installs and runs real Kafka, HDFS and Hive on loopback, for tests and benchmarks."""
+"""Installs and runs real Kafka, HDFS, Hive, Spark and Trino on loopback, for tests and benchmarks."""

@@ -1,4 +1,4 @@
-"""Real Kafka, HDFS and Hive on 127.0.0.1, installed on first use. Linux only.
+"""Real Kafka, HDFS, Hive, Spark and Trino on 127.0.0.1, installed on first use. Linux only.
 
   stack up SERVICE...        start what is not running, and wait until it is ready
   stack down [SERVICE...]    stop these, or all; their data stays
@@ -7,15 +7,19 @@
   stack status               one line a running server: name, port, process id
   stack hive 2|3|4 [--full-speed]
                              run HiveQL from standard input; --full-speed is for long jobs
+  stack spark 2|3            run Spark SQL from standard input, on the tables of that metastore
+  stack trino 2|3|4          the same for Trino; the catalog is hms2, hms3 or hms4
   stack dfs ARG...           Hadoop's file system shell
   stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
   stack jars SET             download jars/SET.pom.xml and print the folder
 
-Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084.
+Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084;
+trino 18090.
 
-For `hive`, a statement ends with a semicolon at the end of a line. Rows are printed with tabs between cells,
-and \\\\, \\t, \\n and \\r inside them. Then comes a line `\\ok` or `\\failed REASON`, and the next statement runs.
-The exit status is 1 if any failed. TZ sets Hive's time zone (default UTC).
+For `hive`, `spark` and `trino`, a statement ends with a semicolon at the end of a line. Rows are printed with tabs
+between cells, \\\\, \\t, \\n and \\r inside them, and nested values as JSON. Then comes a line `\\ok` or
+`\\failed REASON`, and the next statement runs. The exit status is 1 if any failed. TZ sets the time zone (default UTC);
+Trino's JVM keeps the one that `up` had.
 
   STACK_INSTANCE   0 to 99: an independent set of servers, with every port 100 times this much higher
   STACK_RUN        parent of the instances' data and logs (default: beekeep-servers-UID in the temporary folder)
@@ -57,6 +61,10 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
                     print(server, instance.ports[server], pid)
         case ["hive", "2" | "3" | "4" as version, *options] if options in ([], ["--full-speed"]):
             return clients.hive(instance, int(version), full_speed=bool(options))
+        case ["spark", "2" | "3" as version]:
+            return clients.spark(instance, int(version))
+        case ["trino", "2" | "3" | "4" as version]:
+            return clients.trino_shell(instance, int(version))
         case ["dfs", *rest]:
             clients.dfs(instance, rest)
         case ["kafka", _, *_]:

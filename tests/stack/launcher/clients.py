@@ -5,9 +5,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from launcher import install, jvm, servers
+from launcher import install, jvm, servers, statements, trino
 from launcher.errors import StackError
-from launcher.instance import Instance
+from launcher.instance import SOURCES, Instance
 
 
 def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
@@ -21,6 +21,29 @@ def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
         java = jvm.hive(version, conf, install.hive_driver(version))
         tuning = ["-Xmx6g", "-XX:-UseSerialGC"] if full_speed else ["-Xmx2g", *jvm.QUICK_START]
         return subprocess.call([*java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)
+
+
+def spark(instance: Instance, version: int) -> int:
+    _require(instance, f"hms{version}")
+    python = install.python_with_spark()
+    with tempfile.TemporaryDirectory(prefix="spark-", dir=instance.folder, ignore_cleanup_errors=True) as scratch:
+        instance.configure(
+            "spark",
+            Path(scratch),
+            scratch=scratch,
+            metastore=instance.ports[f"hms{version}"],
+            java_options=" ".join([*jvm.LIGHT, *jvm.QUICK_START, jvm.zone_option()]),
+            json_serde=next(install.jars("hive2").glob("hive-hcatalog-core-*.jar")),
+        )
+        environment = {"SPARK_CONF_DIR": scratch, "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": str(python)}
+        command = [str(python), "-m", "launcher.spark"]
+        return subprocess.call(command, cwd=scratch, env={**os.environ, **environment, "PYTHONPATH": str(SOURCES)})
+
+
+def trino_shell(instance: Instance, version: int) -> int:
+    _require(instance, f"hms{version}")
+    _require(instance, "trino")
+    return statements.answer_all(trino.Session(instance, version, jvm.zone()).execute)
 
 
 def dfs(instance: Instance, arguments: list[str]) -> None:

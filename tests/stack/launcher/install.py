@@ -17,12 +17,14 @@ from launcher.locks import locked
 CACHE = Path(os.environ.get("STACK_CACHE") or Path.home() / ".cache" / "beekeep").resolve()
 JAR_SETS = sorted(pom.name.removesuffix(".pom.xml") for pom in (SOURCES / "jars").glob("*.pom.xml"))
 OLDEST_JAVA = 17
+TRINO_VERSION = "434"
+SPARK_VERSION = "4.3.0"
 REMEDIES = {
     "java": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "javac": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
-    "micromamba": "Hive 2.3 and 3.1 need Java 8: install micromamba, or set JAVA8_HOME",
+    "micromamba": "install it for Trino, and for the Java 8 of Hive 2.3 and 3.1 unless JAVA8_HOME is set",
 }
 
 
@@ -46,11 +48,21 @@ def java() -> str:
 def java8() -> str:
     if home := os.environ.get("JAVA8_HOME"):
         return str(Path(home, "bin", "java"))
+    return str(_conda("java8", "openjdk=8") / "bin" / "java")
 
+
+def trino() -> Path:
+    """A prefix that holds the server and the Java that it needs."""
+    return _conda(f"trino-{TRINO_VERSION}", f"trino-server={TRINO_VERSION}")
+
+
+def python_with_spark() -> Path:
     def create(target: Path) -> None:
-        _run("micromamba", "create", "--yes", "--quiet", "--prefix", target, "--channel", "conda-forge", "openjdk=8")
+        _run(sys.executable, "-m", "venv", target)
+        _run(str(target / "bin" / "pip"), "install", "--quiet", "--disable-pip-version-check", requirement)
 
-    return str(_cached("java8", [], create) / "bin" / "java")
+    requirement = f"pyspark=={SPARK_VERSION}"
+    return _cached(f"spark-{SPARK_VERSION}", [], create) / "bin" / "python"
 
 
 def jars(name: str) -> Path:
@@ -86,6 +98,13 @@ def loopback_library() -> Path:
         _run("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", target / name, source, "-ldl")
 
     return _cached("loopback", [source], compile_into) / name
+
+
+def _conda(name: str, package: str) -> Path:
+    def create(target: Path) -> None:
+        _run("micromamba", "create", "--yes", "--quiet", "--prefix", target, "--channel", "conda-forge", package)
+
+    return _cached(name, [], create)
 
 
 def _cached(name: str, inputs: list[Path], build: Callable[[Path], None]) -> Path:

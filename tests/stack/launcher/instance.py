@@ -22,6 +22,7 @@ BASE_PORTS = {
     "hms2": 19082,
     "hms3": 19083,
     "hms4": 19084,
+    "trino": 18090,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.

@@ -44,7 +44,29 @@ def hive(version: int, *first_on_class_path: Path) -> list[str]:
     java = [install.java(), *OPENS] if version >= 4 else [install.java8()]
     # hive-exec bundles classes that other jars hold in older versions.
     path = _class_path(*first_on_class_path, *libraries.glob("hive-exec-*.jar"), libraries / "*")
-    return [*java, *LIGHT, f"-Duser.timezone={os.environ.get('TZ') or 'UTC'}", *path]
+    return [*java, *LIGHT, zone_option(), *path]
+
+
+def trino(instance: Instance) -> list[str]:
+    prefix = install.trino()
+    home = prefix / "opt" / "trino-server"
+    folder = instance.folder / "trino"
+    instance.configure("trino", folder / "conf")
+    # Loading the other fifty plugins would be most of the start.
+    plugin = folder / "plugins" / "hive"
+    plugin.parent.mkdir(exist_ok=True)
+    plugin.unlink(missing_ok=True)
+    plugin.symlink_to(home / "plugin" / "hive")
+    options = ["-Xmx2g", "-Djdk.attach.allowAttachSelf=true", f"-Dconfig={folder / 'conf' / 'config.properties'}"]
+    return [str(prefix / "bin" / "java"), *LIGHT, zone_option(), *options, *_class_path(home / "lib" / "*")]
+
+
+def zone_option() -> str:
+    return f"-Duser.timezone={zone()}"
+
+
+def zone() -> str:
+    return os.environ.get("TZ") or "UTC"
 
 
 def _class_path(*entries: Path) -> list[str]:

@@ -7,12 +7,12 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from launcher import install, jvm
+from launcher import install, jvm, trino
 from launcher.instance import Instance
 from launcher.process import Process
 
 # In starting order.
-SERVERS = ["kafka", "namenode", "datanode", "hms4", "hms3", "hms2"]
+SERVERS = ["kafka", "namenode", "datanode", "hms4", "hms3", "hms2", "trino"]
 GROUPS = {"hdfs": ["namenode", "datanode"]}
 KAFKA_CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
 
@@ -40,6 +40,8 @@ def up(instance: Instance, servers: list[str]) -> None:
     hdfs = [process(instance, server) for server in GROUPS["hdfs"]]
     if any(each in processes for each in hdfs) and all(each.pid() for each in hdfs):
         hdfs[0].wait_until(lambda: _hdfs_takes_writes(instance))
+    if "trino" in servers:
+        process(instance, "trino").wait_until(lambda: trino.has_started(instance))
     for each in stopped:
         print(f"stack: {each.name} is up on 127.0.0.1:{instance.ports[each.name]}", file=sys.stderr)
 
@@ -58,6 +60,8 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
             return _namenode(instance, server)
         case "datanode":
             return [*jvm.hadoop(instance), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+        case "trino":
+            return [*jvm.trino(instance), *jvm.QUICK_START, "io.trino.server.TrinoServer"]
         case _:
             return _metastore(instance, int(server.name.removeprefix("hms")))
 
