@@ -1,0 +1,1 @@
+"""Loads every type with beekeep, and checks what Hive, Spark and Trino read."""
