@@ -20,8 +20,25 @@ TIMESTAMPS = "`timestamp`"
 COLLECTIONS = "`array`, `map`, `struct`"
 ADDED = "a column added by a later load"
 KEYS = "partition keys, escaped or typed"
+REBUILT = "a rebuilt partition"
+STATISTICS = "`SHOW STATS`"
 FILTERS = "filters on columns and keys"
-FEATURES = [INTEGERS, FLOATS, DECIMALS, TEXT, BINARY, BOOLEANS, DATES, TIMESTAMPS, COLLECTIONS, ADDED, KEYS, FILTERS]
+FEATURES = [
+    INTEGERS,
+    FLOATS,
+    DECIMALS,
+    TEXT,
+    BINARY,
+    BOOLEANS,
+    DATES,
+    TIMESTAMPS,
+    COLLECTIONS,
+    ADDED,
+    KEYS,
+    REBUILT,
+    FILTERS,
+    STATISTICS,
+]
 
 
 @dataclass(frozen=True)
@@ -45,7 +62,10 @@ class Case:
     added: Sequence[Column] = ()
     """Columns that only the second load knows."""
     second_load_at: int | None = None
+    rebuilt: str | None = None
+    """A partition that is rebuilt between the two loads."""
     created_by_hive: bool = False
+    has_statistics: bool = False
     filtered: bool = False
 
 
@@ -202,9 +222,9 @@ TYPED_KEYS = [
 ESCAPED_KEYS = [Column(KEYS, "label", "string", LABELS), Column(KEYS, "clock", "string", ["07:00", None, "23:59"])]
 
 CASES = [
-    Case("scalars", SCALARS, filtered=True),
+    Case("scalars", SCALARS, filtered=True, has_statistics=True),
     # Enough rows for dictionary pages, and for several of a vectorized reader's batches.
-    Case("repeats", [_repeated(column, 2500) for column in SCALARS]),
+    Case("repeats", [_repeated(column, 2500) for column in SCALARS], has_statistics=True),
     # Apart, since one column that Hive cannot vectorize sends the whole query to its other reader.
     Case("arrays", ARRAYS),
     Case("maps", MAPS),
@@ -218,6 +238,19 @@ CASES = [
         partition_by="day=date",
         added=[Column(ADDED, "later", "bigint", [None, None, 7, 8])],
         second_load_at=2,
+    ),
+    # The second day moves to a hidden folder, and then gets one more row there.
+    Case(
+        "rebuilt",
+        [
+            Column(REBUILT, "amount", "bigint", [1, -20, None, 300]),
+            Column(REBUILT, "note", "string", ["a", "é", "", None]),
+        ],
+        keys=[Column(REBUILT, "day", "string", ["2024-05-06", "2024-05-07", "2024-05-07", "2024-05-07"])],
+        partition_by="day=date",
+        second_load_at=3,
+        rebuilt="day=2024-05-07",
+        has_statistics=True,
     ),
     Case("escaped", [], ESCAPED_KEYS, _by_fields(ESCAPED_KEYS), filtered=True),
     Case("typed", [], TYPED_KEYS, _by_fields(TYPED_KEYS), created_by_hive=True, filtered=True),

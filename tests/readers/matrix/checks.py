@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from matrix.cases import FILTERS, Column, Table
+from matrix.cases import FILTERS, STATISTICS, Column, Table
 from matrix.limits import LIMITS, Symptom
-from matrix.readers import Reader, Reading
+from matrix.readers import TRINO, Reader, Reading
 from matrix.stack import QueryError, Row, Session
-from matrix.values import NUMBERS, Value, canonical, from_cell, kind, to_json
+from matrix.values import NUMBERS, Array, Value, canonical, from_cell, kind, to_json
 
 COMPARISONS = {"=": operator.eq, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
 LONGEST_SHOWN = 300
@@ -52,6 +52,8 @@ class TableCheck:
         if self._table.case.filtered and self._table.format == "parquet" and not self._reading.as_job:
             for column in self._table.all_columns:
                 self._filters(column)
+        if self._table.case.has_statistics and self._reading.reader == TRINO:
+            self._statistics()
 
     def _cells(self) -> None:
         table = self._table
@@ -79,8 +81,8 @@ class TableCheck:
             return
         predicted = {row: self._predict(column, row)[0] for row in self._table.rows}
         values = {row: value for row, value in predicted.items() if isinstance(value, str)}
-        order = Decimal if kind(column.type) in NUMBERS else str
-        ordered = sorted(set(values.values()), key=lambda value: (order(value), value))
+        order = _order(column)
+        ordered = _sorted(column, values.values())
         if column in self._table.case.keys:
             conditions = [("=", str(canonical(column.type, value))) for value in column.values if value is not None]
         else:
@@ -94,6 +96,27 @@ class TableCheck:
             answer = self._ask(f"select id from {self._table.name} where {column.name} {sign} {literal}")
             wanted = symptoms[0].kept_rows[what] if symptoms else kept
             self._judge(FILTERS, f"rows where {what}", _ids(answer), _listed(wanted), symptoms)
+
+    def _statistics(self) -> None:
+        table = self._table
+        answer = self._ask(f"show stats for {table.name}")
+        if isinstance(answer, str):
+            self._judge(STATISTICS, "its statistics", f"the error {answer}", "rows", [])
+            return
+        # The row that has no column's name is the table's.
+        stated = {name: (nulls, rows, low, high) for name, _, _, nulls, rows, low, high in answer}
+        self._judge(STATISTICS, "row count", canonical("double", stated[None][1]), str(float(len(table.rows))), [])
+        for column in table.columns:
+            nulls, _, low, high = stated[column.name]
+            values = [canonical(column.type, column.value(row)) for row in table.rows]
+            share = f"{values.count(None) / len(values):.9f}"
+            self._judge(STATISTICS, f"share of nulls in {column.name}", nulls and f"{float(nulls):.9f}", share, [])
+            # Trino has bounds only for numbers and dates, and keeps a number as a double.
+            if kind(column.type) in (*NUMBERS, "date"):
+                type_ = column.type if column.type in ("date", "float") else "double"
+                ordered = _sorted(column, values)
+                found, wanted = (canonical(Array(type_), each) for each in ([low, high], [ordered[0], ordered[-1]]))
+                self._judge(STATISTICS, f"bounds of {column.name}", found, wanted, [])
 
     def _predict(self, column: Column, row: int) -> tuple[Value, list[Symptom]]:
         value, causes = canonical(column.type, column.value(row)), []
@@ -126,6 +149,16 @@ class TableCheck:
         results.differences[
             f"{self._reading}: {self._table.name}: {what}: got {found_text}, {source} {wanted_text}"
         ] = None
+
+
+def _order(column: Column) -> type[Decimal] | type[str]:
+    return Decimal if kind(column.type) in NUMBERS else str
+
+
+def _sorted(column: Column, values: Iterable[Value]) -> list[str]:
+    """Each once, and without null."""
+    order = _order(column)
+    return sorted({value for value in values if isinstance(value, str)}, key=lambda value: (order(value), value))
 
 
 def _parse(column: Column, cell: str | None) -> Value:

@@ -39,14 +39,29 @@ class Loader:
             else:
                 flags += ["--format", table.format, "--columns", columns]
             self._load(table, table.rows[: case.second_load_at], flags)
+            if case.rebuilt is not None:
+                self._rebuild(table, case.rebuilt, hive)
             if case.second_load_at is not None:
                 self._load(table, table.rows[case.second_load_at :], ["--evolve"])
 
-    def _load(self, table: Table, rows: range, flags: list[str]) -> None:
+    def _topic_and_target(self, table: Table) -> tuple[list[str], list[str]]:
         running = addresses()
-        topic = ["--brokers", running["kafka"], "--topic", f"{self.database}-{self.metastore}-{table.name}"]
         metastore = running[f"hms{self.metastore}"]
-        target = ["--table", f"{self.database}.{table.name}", "--metastore", f"thrift://{metastore}"]
+        return (
+            ["--brokers", running["kafka"], "--topic", f"{self.database}-{self.metastore}-{table.name}"],
+            ["--table", f"{self.database}.{table.name}", "--metastore", f"thrift://{metastore}"],
+        )
+
+    def _rebuild(self, table: Table, partition: str, hive: Session) -> None:
+        topic, target = self._topic_and_target(table)
+        output_of([self.binary, "repair", "--rebuild", partition, *topic, *target])
+        key, _, value = partition.partition("=")
+        description = hive.query(f"describe formatted {self.database}.{table.name} partition ({key}='{value}')")
+        if "/.beekeep/data/" not in str(description):
+            raise MatrixError(f"{partition} of {table.name} was rebuilt, but has not moved")
+
+    def _load(self, table: Table, rows: range, flags: list[str]) -> None:
+        topic, target = self._topic_and_target(table)
         with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
             file.write("".join(f"{to_json(table.record(row))}\n" for row in rows).encode())
             file.flush()
