@@ -23,6 +23,8 @@ from comparison.tools import BenchmarkError, Command, output_of, progress
 PARTITIONS = 10_000
 WARM_UP_PARTITIONS = 1_000
 ROWS_A_PARTITION = 10
+# With its default of 3,000, MSCK fails on this metastore.
+MSCK_BATCH = 500
 OWN_STACK: Command = ["env", "STACK_INSTANCE=98", STACK]
 
 
@@ -45,11 +47,11 @@ class Hive:
         rows: list[str] = []
         for line in self._driver.stdout:
             if line.startswith("\\failed"):
-                break
+                raise BenchmarkError(f"Hive failed on `{statement}`: {line}")
             if line == "\\ok\n":
                 return rows
             rows.append(line)
-        raise BenchmarkError(f"Hive failed on `{statement}`")
+        raise BenchmarkError(f"Hive ended during `{statement}`")
 
     def timed(self, statement: str) -> Cost:
         start = time.perf_counter()
@@ -68,6 +70,7 @@ def costs(binary: Path, work: Path) -> RepairCosts:
         _write_table(binary, folder / "warm", WARM_UP_PARTITIONS)
         _write_table(binary, folder / "large", PARTITIONS)
         with _new_metastore(folder) as (hive, _):
+            hive.ask(f"set hive.msck.repair.batch.size={MSCK_BATCH}")
             _, msck, msck_again = (hive.timed(f"msck repair table {table}") for table in ("warm", "large", "large"))
             hive.expect("show partitions large", "partitiondate=", PARTITIONS)
         with _new_metastore(folder) as (hive, uri):

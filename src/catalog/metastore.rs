@@ -10,16 +10,20 @@ use super::failures::refusal;
 use super::wire::{
     self, AddPartitionsRequest, DropPartitionsRequest, Exception, Partition, PartitionNames, Table, Thrown,
 };
-use super::{Catalog, CatalogPartition, CatalogTable, Registration, StatedColumns, TableLayout, statistics, writable};
+use super::{
+    Catalog, CatalogPartition, CatalogTable, Registration, Standing, StatedColumns, TableLayout, statistics, writable,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
 
 const MAX_BATCH: usize = 100;
 /// Each partition carries all of the table's columns, so wide tables get smaller batches.
 const MAX_BATCH_COLUMNS: usize = 20_000;
+/// What one reply may carry, in columns of partitions. The rest of a partition weighs as much as twenty.
+const MAX_REPLY_COLUMNS: usize = 400_000;
 const ATTEMPTS: u32 = 6;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
-const ALL_NAMES: i16 = -1;
+const NO_LIMIT: i16 = -1;
 
 /// Partitions still to be registered, by their values.
 type Pending<'a> = BTreeMap<Vec<String>, &'a Registration>;
@@ -119,11 +123,19 @@ impl Metastore {
         pending: &mut Pending<'a>,
         elsewhere: &mut BTreeSet<&'a HivePartitionName>,
     ) -> Result<()> {
+        if pending.values().all(|wanted| wanted.standing == Standing::New) && !table.partition_keys.is_empty() {
+            // A refusal may be that of a lost race, which the look below finds out.
+            self.add(table, pending)
+                .or_else(|error| if error.kind() == ErrorKind::Failed { Ok(()) } else { Err(error) })?;
+        }
+        if pending.is_empty() {
+            return Ok(());
+        }
         let (mut existing, mut changed) = (BTreeSet::new(), Vec::new());
         for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
             let Some(&wanted) = pending.get(&partition.values) else { continue };
             existing.insert(partition.values.clone());
-            if wanted.is_rewritten {
+            if wanted.standing == Standing::Rewritten {
                 partition.storage = conversion::storage_at(table, &wanted.location);
             } else if !conversion::location(partition.storage.location.as_deref())
                 .is_ok_and(|it| it.is_same(&wanted.location))
@@ -132,15 +144,17 @@ impl Metastore {
                 continue;
             }
             let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
-            if update(&mut partition, table, write) || wanted.is_rewritten {
+            if update(&mut partition, table, write) || wanted.standing == Standing::Rewritten {
                 changed.push(partition);
             }
         }
         self.alter_partitions(table, changed)?;
         pending.retain(|values, _| !existing.contains(values));
-        if pending.is_empty() {
-            return Ok(());
-        }
+        if pending.is_empty() { Ok(()) } else { self.add(table, pending) }
+    }
+
+    /// Takes out of `pending` each partition that it adds.
+    fn add(&self, table: &Table, pending: &mut Pending) -> Result<()> {
         let request = AddPartitionsRequest {
             database: table.database.clone(),
             table: table.name.clone(),
@@ -226,7 +240,7 @@ impl Catalog for Metastore {
         if table.partition_keys.is_empty() {
             return Ok(vec![HivePartitionName::default()]);
         }
-        let call = wire::get_partition_names(self.qualified(&table.database), table.name.clone(), ALL_NAMES);
+        let call = wire::get_partition_names(self.qualified(&table.database), table.name.clone(), NO_LIMIT);
         Ok(self
             .call("list the partitions of", &table, &call)?
             .into_iter()
@@ -236,6 +250,20 @@ impl Catalog for Metastore {
 
     fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
         self.visit_partitions(table, names, Self::fetch_table, |_, _| false)
+    }
+
+    fn all_partitions(&self, name: &TableName, count: usize) -> Result<Option<Vec<CatalogPartition>>> {
+        let table = self.fetch_table(name)?;
+        if table.partition_keys.is_empty() || count * (table.storage.columns.len() + 20) > MAX_REPLY_COLUMNS {
+            return Ok(None);
+        }
+        // A metastore may be set to refuse so many.
+        let found =
+            self.client.call(&wire::get_partitions(self.qualified(&table.database), table.name.clone(), NO_LIMIT))?;
+        found
+            .ok()
+            .map(|found| found.into_iter().map(|partition| catalog_partition(partition, &table)).collect())
+            .transpose()
     }
 
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {

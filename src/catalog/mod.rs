@@ -89,13 +89,31 @@ pub struct Statistics {
     pub accurate: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It was not there a moment ago, so adding it is tried first.
+    New,
+    Known,
+    /// It takes the registration's folder, and the table's format and columns, in place of its own.
+    Rewritten,
+}
+
+impl Standing {
+    pub fn new(is_registered: bool, is_rewritten: bool) -> Self {
+        match (is_registered, is_rewritten) {
+            (_, true) => Self::Rewritten,
+            (true, _) => Self::Known,
+            _ => Self::New,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Registration {
     pub name: HivePartitionName,
     /// The folder that was measured. A partition that has another is left alone, unless it is rewritten.
     pub location: Location,
-    /// Whether it takes the table's format and columns in place of its own.
-    pub is_rewritten: bool,
+    pub standing: Standing,
     pub statistics: Statistics,
     pub columns: Vec<ColumnStatistics>,
 }
@@ -123,6 +141,9 @@ pub trait Catalog: Send + Sync {
 
     /// Those of `names` that exist.
     fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
+
+    /// All of the table's `count` partitions, in far less time than by their names. None if they are too many for that.
+    fn all_partitions(&self, table: &TableName, count: usize) -> Result<Option<Vec<CatalogPartition>>>;
 
     /// Readies those of `names` that exist for new files, and returns them: removes the row counts, the accuracy
     /// flags and Spark's statistics, and appends the table's columns that they lack. One that beekeep cannot

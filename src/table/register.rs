@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Folders, KnownFiles, Listing, Table};
-use crate::catalog::Registration;
+use crate::catalog::{Registration, Standing};
 use crate::error::Result;
 use crate::log::Pending;
 use crate::model::HivePartitionName;
@@ -42,7 +42,10 @@ impl Table {
                     registrations.push(Registration {
                         name: name.clone(),
                         location,
-                        is_rewritten: folders.is_misplaced(name) || rewritten.contains(name),
+                        standing: Standing::new(
+                            write > 1 || folders.registered.contains_key(name),
+                            folders.is_misplaced(name) || rewritten.contains(name),
+                        ),
                         statistics: listing.statistics(totals),
                         columns: columns.unwrap_or_default(),
                     });

@@ -83,7 +83,7 @@ impl Fixture {
         Registration {
             name: partition(name),
             location: self.folder.join(name),
-            is_rewritten: false,
+            standing: Standing::Known,
             statistics,
             columns: Vec::new(),
         }

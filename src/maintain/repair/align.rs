@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::measure::{Folder, Measured, deep_listing};
 use super::outcome::Outcome;
-use crate::catalog::{CatalogPartition, Registration, Statistics};
+use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns, Statistics};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::log::{Action, Scope, Tally};
@@ -174,7 +174,7 @@ fn look<'a>(table: &Table, targets: Vec<Target<'a>>, outcome: &mut Outcome) -> R
 }
 
 /// Only of those for which there is something to compare.
-fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result<crate::catalog::StatedColumns> {
+fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result<StatedColumns> {
     let (mut names, mut columns) = (Vec::new(), BTreeSet::new());
     for ((target, _), measured) in seen.iter().zip(measured) {
         if target.stated.is_some_and(|it| !it.accurate_columns.is_empty()) && !measured.columns.is_empty() {
@@ -214,7 +214,7 @@ fn send<'a>(
     let registrations = seen.iter().zip(measured).map(|((target, listing), measured)| Registration {
         name: target.name.clone(),
         location: target.location.clone(),
-        is_rewritten: target.is_misplaced,
+        standing: Standing::new(target.stated.is_some(), target.is_misplaced),
         statistics: listing.statistics(measured.totals),
         columns: measured.columns,
     });

@@ -36,8 +36,18 @@ impl Survey<'_> {
         self.refuse_absent_disk(table, &selected)?;
         let mut aligner = Aligner::new(self.settings, self.layout.map(|layout| &layout.pattern));
         let (mut placed, mut unmarked) = (Placed::new(), Vec::new());
+        let is_worth_all = others.is_empty() && !selected.is_empty();
+        let all =
+            catalog.as_ref().filter(|_| is_worth_all).map(|it| it.all_partitions(&table.site.name, selected.len()));
+        let mut all = all
+            .transpose()?
+            .flatten()
+            .map(|all| HashMap::<_, _>::from_iter(all.into_iter().map(|it| (it.name.clone(), it))));
         for names in selected.chunks(PARTITIONS_AT_A_TIME) {
-            let folders = table.folders(names)?;
+            let folders = match &mut all {
+                Some(all) => table.folders_given(names, names.iter().filter_map(|name| all.remove(name)).collect())?,
+                None => table.folders(names)?,
+            };
             unmarked.extend(table.unmarked(names, &folders)?);
             let targets = folders.registered.iter().map(|(name, stated)| Target {
                 name: name.clone(),

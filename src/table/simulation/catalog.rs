@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::world::Run;
 use crate::catalog::{
-    Catalog, CatalogPartition, CatalogTable, Counting, Registration, StatedColumns, Statistics, TableLayout,
+    Catalog, CatalogPartition, CatalogTable, Counting, Registration, Standing, StatedColumns, Statistics, TableLayout,
 };
 use crate::error::{Error, Result};
 use crate::model::{Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, Location, TableName};
@@ -82,6 +82,10 @@ impl Catalog for Run {
         self.call(|state| Ok(names.iter().filter_map(|name| state.metastore.partitions.get(name).cloned()).collect()))
     }
 
+    fn all_partitions(&self, _: &TableName, _: usize) -> Result<Option<Vec<CatalogPartition>>> {
+        Ok(None)
+    }
+
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
         let mut partitions = self.partitions(table, names)?;
         for partition in &mut partitions {
@@ -91,8 +95,9 @@ impl Catalog for Run {
     }
 
     fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
-        for Registration { name, location, is_rewritten, statistics, columns } in partitions {
-            let stored = self.partitions(table, std::slice::from_ref(name))?.pop().filter(|_| !is_rewritten);
+        for Registration { name, location, standing, statistics, columns } in partitions {
+            let stored =
+                self.partitions(table, std::slice::from_ref(name))?.pop().filter(|_| *standing != Standing::Rewritten);
             if stored.is_some_and(|stored| stored.location != *location) {
                 continue;
             }
