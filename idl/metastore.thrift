@@ -249,6 +249,9 @@ service Metastore {
   list<string> get_partition_names(1: string database, 2: string table, 3: i16 limit)
     throws (1: NoSuchObject missing, 2: Meta meta)
 
+  i32 get_num_partitions_by_filter(1: string database, 2: string table, 3: string filter)
+    throws (1: Meta meta, 2: NoSuchObject missing)
+
   list<Partition> get_partitions(1: string database, 2: string table, 3: i16 limit)
     throws (1: NoSuchObject missing, 2: Meta meta)
 

@@ -252,18 +252,25 @@ impl Catalog for Metastore {
         self.visit_partitions(table, names, Self::fetch_table, |_, _| false)
     }
 
-    fn all_partitions(&self, name: &TableName, count: usize) -> Result<Option<Vec<CatalogPartition>>> {
+    fn all_partitions(&self, name: &TableName) -> Result<Option<Vec<CatalogPartition>>> {
         let table = self.fetch_table(name)?;
-        if table.partition_keys.is_empty() || count * (table.storage.columns.len() + 20) > MAX_REPLY_COLUMNS {
+        if table.partition_keys.is_empty() {
+            return Ok(None);
+        }
+        let (database, most) =
+            (self.qualified(&table.database), MAX_REPLY_COLUMNS / (table.storage.columns.len() + 20));
+        // A limit on the fetch itself would make the metastore sort, which takes longer than all the rest.
+        let count = self.client.call(&wire::get_num_partitions_by_filter(
+            database.clone(),
+            table.name.clone(),
+            String::new(),
+        ))?;
+        if !count.is_ok_and(|count| count as usize <= most) {
             return Ok(None);
         }
         // A metastore may be set to refuse so many.
-        let found =
-            self.client.call(&wire::get_partitions(self.qualified(&table.database), table.name.clone(), NO_LIMIT))?;
-        found
-            .ok()
-            .map(|found| found.into_iter().map(|partition| catalog_partition(partition, &table)).collect())
-            .transpose()
+        let found = self.client.call(&wire::get_partitions(database, table.name.clone(), NO_LIMIT))?.ok();
+        found.map(|found| found.into_iter().map(|partition| catalog_partition(partition, &table)).collect()).transpose()
     }
 
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {

@@ -142,8 +142,8 @@ pub trait Catalog: Send + Sync {
     /// Those of `names` that exist.
     fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
 
-    /// All of the table's `count` partitions, in far less time than by their names. None if they are too many for that.
-    fn all_partitions(&self, table: &TableName, count: usize) -> Result<Option<Vec<CatalogPartition>>>;
+    /// All of the table's partitions, in far less time than by their names. None if they are too many for that.
+    fn all_partitions(&self, table: &TableName) -> Result<Option<Vec<CatalogPartition>>>;
 
     /// Readies those of `names` that exist for new files, and returns them: removes the row counts, the accuracy
     /// flags and Spark's statistics, and appends the table's columns that they lack. One that beekeep cannot

@@ -222,7 +222,12 @@ fn calls_grow_with_the_partitions_touched(fixture: &Fixture) {
     assert_eq!(in_a_small_table, ([2, 2, 1, 2, 0], 3));
     assert_eq!(load(2..122, 1), ([2, 4, 2, 0, 0], 120));
     assert_eq!(load(121..123, 2), in_a_small_table);
-    assert_eq!(catalog.partition_names(&fixture.name).unwrap().len(), 123);
+    let names = catalog.partition_names(&fixture.name).unwrap();
+    let all = catalog.all_partitions(&fixture.name).unwrap().unwrap();
+    assert_eq!(
+        (names.len(), BTreeSet::from_iter(all.into_iter().map(|it| it.name))),
+        (123, BTreeSet::from_iter(names))
+    );
 }
 
 fn racing_loaders_all_succeed(fixture: &Fixture) {

@@ -24,7 +24,13 @@ fn make_every_call(fixture: &Fixture, keys: &str, name: &str) {
     assert_eq!(fixture.catalog.column_statistics(&fixture.name, &names, &["more".into()]).unwrap()[&names[0]], more);
     assert_eq!(fixture.described(name).accurate_columns, ["more".into()].into());
     if !keys.is_empty() {
-        fixture.register("day=dropped", counted(1));
+        let new = Registration { standing: Standing::New, ..fixture.registration("day=dropped", counted(1)) };
+        for rows in [1, 2] {
+            let new = Registration { statistics: counted(rows), ..new.clone() };
+            fixture.catalog.register(&fixture.name, &[new]).unwrap().unwrap();
+            assert_eq!(fixture.described("day=dropped").statistics, counted(rows));
+        }
+        assert_eq!(fixture.catalog.all_partitions(&fixture.name).unwrap().unwrap().len(), 2);
         fixture.catalog.drop_partitions(&fixture.name, &[partition("day=dropped")]).unwrap();
         assert_eq!(fixture.catalog.partition_names(&fixture.name).unwrap(), names);
     }

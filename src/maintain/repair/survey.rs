@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::align::{Aligner, Target};
 use super::discover::discover;
 use super::outcome::Outcome;
-use crate::catalog::TableLayout;
+use crate::catalog::{CatalogPartition, TableLayout};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::model::{Column, HivePartitionName, Location};
@@ -30,19 +30,18 @@ impl Survey<'_> {
     /// Gives the selected Hive partitions.
     pub fn run(&self, table: &mut Table, outcome: &mut Outcome) -> Result<Placed> {
         let catalog = table.site.catalog.clone().filter(|_| self.layout.is_some());
-        let registered = catalog.as_ref().map(|catalog| catalog.partition_names(&table.site.name)).transpose()?;
+        let all = catalog.as_ref().filter(|_| self.selection.is_all()).map(|it| it.all_partitions(&table.site.name));
+        let by_name = |all: Vec<CatalogPartition>| BTreeMap::from_iter(all.into_iter().map(|it| (it.name.clone(), it)));
+        let mut all = all.transpose()?.flatten().map(by_name);
+        let registered = match &all {
+            Some(all) => Some(Vec::from_iter(all.keys().cloned())),
+            None => catalog.as_ref().map(|catalog| catalog.partition_names(&table.site.name)).transpose()?,
+        };
         let (selected, others): (Vec<_>, Vec<_>) =
             registered.into_iter().flatten().partition(|it| self.selection.has(it));
         self.refuse_absent_disk(table, &selected)?;
         let mut aligner = Aligner::new(self.settings, self.layout.map(|layout| &layout.pattern));
         let (mut placed, mut unmarked) = (Placed::new(), Vec::new());
-        let is_worth_all = others.is_empty() && !selected.is_empty();
-        let all =
-            catalog.as_ref().filter(|_| is_worth_all).map(|it| it.all_partitions(&table.site.name, selected.len()));
-        let mut all = all
-            .transpose()?
-            .flatten()
-            .map(|all| HashMap::<_, _>::from_iter(all.into_iter().map(|it| (it.name.clone(), it))));
         for names in selected.chunks(PARTITIONS_AT_A_TIME) {
             let folders = match &mut all {
                 Some(all) => table.folders_given(names, names.iter().filter_map(|name| all.remove(name)).collect())?,

@@ -82,7 +82,7 @@ impl Catalog for Run {
         self.call(|state| Ok(names.iter().filter_map(|name| state.metastore.partitions.get(name).cloned()).collect()))
     }
 
-    fn all_partitions(&self, _: &TableName, _: usize) -> Result<Option<Vec<CatalogPartition>>> {
+    fn all_partitions(&self, _: &TableName) -> Result<Option<Vec<CatalogPartition>>> {
         Ok(None)
     }
 
