@@ -64,3 +64,32 @@ fn format_1_is_read_and_written_on() {
     assert_eq!(hive(4).parameters(&format!("{name} partition (partitiondate='2014-01-10')"))["numRows"], "6");
     hive(4).query(&format!("drop table {name}"));
 }
+
+#[test]
+fn format_1_with_rewritten_and_adopted_files_is_read_and_written_on() {
+    let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_1_mended"));
+    let (fixture, table) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1-mended"), warehouse.path().join(&name));
+    let command = |words: &str| {
+        let command = beekeep(words.split(' ')).flag("--table", &name).flag("--warehouse", warehouse.path());
+        command.flag("--metastore", metastore(4))
+    };
+    copy(&fixture, &table);
+    command("repair").run().succeeds();
+    assert_eq!(table.join(".beekeep/data").read_dir().unwrap().count(), 1, "the last grace is over");
+    command("load --file -").stdin(events([1999, 2000, 2004])).run().succeeds();
+    command("verify").run().succeeds();
+
+    let day = "partition (partitiondate='2014-01-12')";
+    let counts = hive(4).query(&format!("select count(*), count(distinct id) from {name}"));
+    assert_eq!(
+        (counts.concat(), &*hive(4).parameters(&format!("{name} {day}"))["numRows"]),
+        (vec!["2007".into(), "2005".into()], "2007")
+    );
+    let described = hive(4).query(&format!("describe formatted {name} {day} id"));
+    let statistic =
+        |name: &str| described.iter().find(|row| row[0].trim() == name).unwrap()[1].trim().parse::<i64>().unwrap();
+    assert_eq!((statistic("min"), statistic("max")), (0, 2004));
+    assert!(statistic("distinct_count").abs_diff(2005) < 60);
+    hive(4).query(&format!("drop table {name}"));
+}

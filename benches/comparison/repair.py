@@ -23,6 +23,8 @@ from comparison.tools import BenchmarkError, Command, output_of, progress
 PARTITIONS = 10_000
 WARM_UP_PARTITIONS = 1_000
 ROWS_A_PARTITION = 10
+# The last three find nothing to do.
+RUNS = ["warm", "large", "large", "large", "large"]
 # With its default of 3,000, MSCK fails on this metastore.
 MSCK_BATCH = 500
 OWN_STACK: Command = ["env", "STACK_INSTANCE=98", STACK]
@@ -31,9 +33,9 @@ OWN_STACK: Command = ["env", "STACK_INSTANCE=98", STACK]
 @dataclass(frozen=True)
 class RepairCosts:
     msck: Cost
-    msck_again: Cost
+    msck_again: list[Cost]
     repair: Cost
-    repair_again: Cost
+    repair_again: list[Cost]
 
 
 class Hive:
@@ -71,11 +73,11 @@ def costs(binary: Path, work: Path) -> RepairCosts:
         _write_table(binary, folder / "large", PARTITIONS)
         with _new_metastore(folder) as (hive, _):
             hive.ask(f"set hive.msck.repair.batch.size={MSCK_BATCH}")
-            _, msck, msck_again = (hive.timed(f"msck repair table {table}") for table in ("warm", "large", "large"))
+            _, msck, *msck_again = (hive.timed(f"msck repair table {table}") for table in RUNS)
             hive.expect("show partitions large", "partitiondate=", PARTITIONS)
         with _new_metastore(folder) as (hive, uri):
             command: Command = [binary, "repair", "--metastore", uri, "--table"]
-            _, repair, again = (measure([[[*command, table]]], folder) for table in ("warm", "large", "large"))
+            _, repair, *again = (measure([[[*command, table]]], folder) for table in RUNS)
             hive.expect("show partitions large", "partitiondate=", PARTITIONS)
             hive.expect("describe formatted large", f"numRows {PARTITIONS * ROWS_A_PARTITION}", 1)
     return RepairCosts(msck, msck_again, repair, again)

@@ -59,9 +59,10 @@ class Runner:
         self.results[key] = Result(tool, work, [*earlier.times, cost.seconds], peak_bytes, output)
         return self.results[key]
 
-    def record(self, tool: str, work: str, cost: Cost) -> Result:
-        """Take a job that was timed elsewhere, once."""
-        return self.results.setdefault((tool, work), Result(tool, work, [cost.seconds], cost.peak_bytes, None))
+    def record(self, tool: str, work: str, costs: list[Cost]) -> Result:
+        """Take runs that were timed elsewhere."""
+        result = Result(tool, work, [cost.seconds for cost in costs], max(cost.peak_bytes for cost in costs), None)
+        return self.results.setdefault((tool, work), result)
 
     def check_and_drop_registered(self) -> None:
         if self._registered:

@@ -100,8 +100,8 @@ class Cases:
     def repair(self) -> Iterator[Target]:
         costs = repair.costs(self.jobs.inputs.binary, self.runner.folder)
         work, again = f"Register {repair.PARTITIONS:,} partitions", f"Find nothing in {repair.PARTITIONS:,} partitions"
-        msck = self.runner.record("MSCK REPAIR", work, costs.msck)
-        ours = self.runner.record("beekeep repair", work, costs.repair)
+        msck = self.runner.record("MSCK REPAIR", work, [costs.msck])
+        ours = self.runner.record("beekeep repair", work, [costs.repair])
         self.runner.record(msck.tool, again, costs.msck_again)
         idle = self.runner.record(ours.tool, again, costs.repair_again)
         yield _faster(ours, msck, 1)

@@ -7,12 +7,8 @@ use std::time::Duration;
 use super::calls::{Metastore, keep_statistics};
 use super::conversion::{self, append_missing, catalog_partition, catalog_table};
 use super::failures::refusal;
-use super::wire::{
-    self, AddPartitionsRequest, DropPartitionsRequest, Exception, Partition, PartitionNames, Table, Thrown,
-};
-use super::{
-    Catalog, CatalogPartition, CatalogTable, Registration, Standing, StatedColumns, TableLayout, statistics, writable,
-};
+use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Table, Thrown};
+use super::{Catalog, CatalogPartition, CatalogTable, Registration, StatedColumns, TableLayout, statistics, writable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
 
@@ -25,13 +21,10 @@ const ATTEMPTS: u32 = 6;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 const NO_LIMIT: i16 = -1;
 
-/// Partitions still to be registered, by their values.
-type Pending<'a> = BTreeMap<Vec<String>, &'a Registration>;
-
 impl Metastore {
     /// Repeats `attempt`, on a fresh read of the table, until it returns true. Refusals are tried again too, since a
     /// lost race looks like any other.
-    fn until_done(
+    pub(super) fn until_done(
         &self,
         name: &TableName,
         table: &mut Table,
@@ -52,7 +45,7 @@ impl Metastore {
     }
 
     /// The table, once it has none of Spark's totals over all partitions, which a change to any would make false.
-    fn table_to_change(&self, name: &TableName) -> Result<Table> {
+    pub(super) fn table_to_change(&self, name: &TableName) -> Result<Table> {
         let mut table = self.fetch_table(name)?;
         self.until_done(name, &mut table, |stored| {
             let mut table = stored.clone();
@@ -111,65 +104,6 @@ impl Metastore {
                 partitions.retain_mut(|partition| update(partition, table, |_| ()));
                 self.alter_partitions(table, partitions).map(|()| true)
             })?;
-        }
-        Ok(())
-    }
-
-    /// Takes out of `pending` each partition that is now as asked. One that another run added meanwhile stays.
-    /// Notes in `elsewhere` those that have another folder than the one that was measured.
-    fn try_register<'a>(
-        &self,
-        table: &Table,
-        pending: &mut Pending<'a>,
-        elsewhere: &mut BTreeSet<&'a HivePartitionName>,
-    ) -> Result<()> {
-        if pending.values().all(|wanted| wanted.standing == Standing::New) && !table.partition_keys.is_empty() {
-            // A refusal may be that of a lost race, which the look below finds out.
-            self.add(table, pending)
-                .or_else(|error| if error.kind() == ErrorKind::Failed { Ok(()) } else { Err(error) })?;
-        }
-        if pending.is_empty() {
-            return Ok(());
-        }
-        let (mut existing, mut changed) = (BTreeSet::new(), Vec::new());
-        for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
-            let Some(&wanted) = pending.get(&partition.values) else { continue };
-            existing.insert(partition.values.clone());
-            if wanted.standing == Standing::Rewritten {
-                partition.storage = conversion::storage_at(table, &wanted.location);
-            } else if !conversion::location(partition.storage.location.as_deref())
-                .is_ok_and(|it| it.is_same(&wanted.location))
-            {
-                elsewhere.insert(&wanted.name);
-                continue;
-            }
-            let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
-            if update(&mut partition, table, write) || wanted.standing == Standing::Rewritten {
-                changed.push(partition);
-            }
-        }
-        self.alter_partitions(table, changed)?;
-        pending.retain(|values, _| !existing.contains(values));
-        if pending.is_empty() { Ok(()) } else { self.add(table, pending) }
-    }
-
-    /// Takes out of `pending` each partition that it adds.
-    fn add(&self, table: &Table, pending: &mut Pending) -> Result<()> {
-        let request = AddPartitionsRequest {
-            database: table.database.clone(),
-            table: table.name.clone(),
-            partitions: pending.values().map(|wanted| conversion::new_partition(table, wanted)).collect(),
-            if_not_exists: true,
-            need_result: true,
-            catalog: table.catalog.clone(),
-            ..AddPartitionsRequest::default()
-        };
-        for added in self.call("add partitions to", table, &wire::add_partitions_req(request))?.added {
-            // The metastore fills in file counts that were left out, and writes 0 if it cannot list the folder.
-            let stored = statistics::read(&added.parameters);
-            if pending.get(&added.values).is_some_and(|wanted| wanted.statistics == stored) {
-                pending.remove(&added.values);
-            }
         }
         Ok(())
     }
@@ -280,21 +214,7 @@ impl Catalog for Metastore {
     }
 
     fn register(&self, name: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
-        if partitions.is_empty() {
-            return Ok(Ok(()));
-        }
-        let (mut table, mut elsewhere) = (self.table_to_change(name)?, BTreeSet::new());
-        for batch in partitions.chunks(batch_size(&table)) {
-            let mut pending: Pending = batch.iter().map(|wanted| (wanted.name.values(), wanted)).collect();
-            self.until_done(name, &mut table, |table| {
-                self.try_register(table, &mut pending, &mut elsewhere).map(|()| pending.is_empty())
-            })?;
-        }
-        let written: Vec<_> = partitions.iter().filter(|partition| !elsewhere.contains(&partition.name)).collect();
-        match self.until_done(name, &mut table, |table| self.write_columns(table, &written).map(|()| true)) {
-            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
-            outcome => Ok(outcome),
-        }
+        self.register_all(name, partitions)
     }
 
     fn column_statistics(
@@ -335,7 +255,11 @@ impl Catalog for Metastore {
 }
 
 /// Changes a partition's parameters, and appends the table's columns that it lacks. True if anything differs.
-fn update(partition: &mut Partition, table: &Table, change: impl FnOnce(&mut BTreeMap<String, String>)) -> bool {
+pub(super) fn update(
+    partition: &mut Partition,
+    table: &Table,
+    change: impl FnOnce(&mut BTreeMap<String, String>),
+) -> bool {
     let (parameters, column_count) = (partition.parameters.clone(), partition.storage.columns.len());
     change(&mut partition.parameters);
     // Other formats go by position, and would show old values under new names.
@@ -345,6 +269,6 @@ fn update(partition: &mut Partition, table: &Table, change: impl FnOnce(&mut BTr
     partition.parameters != parameters || partition.storage.columns.len() != column_count
 }
 
-fn batch_size(table: &Table) -> usize {
+pub(super) fn batch_size(table: &Table) -> usize {
     (MAX_BATCH_COLUMNS / table.storage.columns.len().max(1)).clamp(1, MAX_BATCH)
 }

@@ -7,6 +7,7 @@ mod conversion;
 mod failures;
 mod figures;
 mod metastore;
+mod register;
 mod retry;
 mod statistics;
 #[cfg(test)]

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::safeguards::{Safeguard, is_on};
 use super::{
-    Action, Append, Claim, DataFile, Discard, Entry, Epoch, Export, Positions, Replace, Stored, SummaryPlace, Tally,
+    Action, Append, Claim, DataFile, Discard, Entry, Epoch, HivePartitionState, Pending, Positions, Replace, Stored,
 };
 use crate::error::Error;
-use crate::model::{Definition, HivePartitionName, Millis, Period, RejectsFile};
+use crate::model::{Definition, HivePartitionName, Millis};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -44,77 +44,6 @@ pub struct State {
     /// Whether rows have gone to a folder outside the table.
     #[serde(default)]
     pub has_exported: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct HivePartitionState {
-    pub ours: Tally,
-    pub foreign: Tally,
-    pub period: Option<Period>,
-    /// The last entry that added or replaced a file.
-    pub appended_at: u64,
-    /// The entry as of which `_SUCCESS` was last written.
-    pub sealed_at: Option<u64>,
-    /// When files of others were last counted or adopted there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub others_counted_at: Option<Millis>,
-    /// Its generation, and the folder that it left for that one's, as [`super::Replacement::folder`] has it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub moved: Option<(u64, String)>,
-    /// Of exactly the files of [`Self::expected`].
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub summary: Option<SummaryPlace>,
-}
-
-impl HivePartitionState {
-    pub fn is_sealed(&self) -> bool {
-        self.sealed_at >= Some(self.appended_at)
-    }
-
-    pub fn set_foreign(&mut self, foreign: Tally) {
-        self.summary.take_if(|_| self.foreign != foreign);
-        self.foreign = foreign;
-    }
-
-    /// What its folder should hold.
-    pub fn expected(&self) -> Tally {
-        let mut tally = self.ours;
-        tally += self.foreign;
-        tally
-    }
-}
-
-/// What is left to do for an entry.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pending {
-    pub epoch: Epoch,
-    pub files: Vec<DataFile>,
-    pub rejects: Option<RejectsFile>,
-    pub discarded: Vec<RejectsFile>,
-    pub published: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub replace: Option<Replace>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub export: Option<Export>,
-}
-
-impl Pending {
-    pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
-        self.replace.iter().flat_map(|replace| replace.partitions.keys())
-    }
-
-    /// The Hive partitions that it changes, some more than once.
-    pub fn partitions(&self) -> impl Iterator<Item = &HivePartitionName> {
-        self.files.iter().map(|file| &file.partition).chain(self.replaced())
-    }
-
-    /// The staged files that it needs.
-    pub fn handles(&self) -> impl Iterator<Item = &String> {
-        let files = self.files.iter().chain(self.export.iter().flat_map(|export| &export.files));
-        let replacements = self.replace.iter().flat_map(|replace| replace.partitions.values());
-        let copies = replacements.flat_map(|replacement| replacement.copies.values());
-        files.map(|file| &file.handle).chain(copies).chain(self.rejects.iter().map(|file| &file.handle))
-    }
 }
 
 /// Why an entry may not follow the log as it now stands. Nothing of it is committed.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -10,9 +9,9 @@ use super::report::{TableLoad, counted};
 use super::stage::{Round, StageOptions, Staged};
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::log::{Refusal, Scope};
+use crate::log::Refusal;
 use crate::model::{
     Consumed, Definition, EventTimes, HivePartitionName, Location, Offsets, OnMissingTime, Provenance,
     SourcePartitionId, TopicIdentity, offsets_without,
@@ -20,38 +19,6 @@ use crate::model::{
 use crate::source::Source;
 use crate::storage::Storage;
 use crate::table::{Contribution, HeldClaim, Site, Table};
-
-const BEATS_PER_TIMEOUT: u32 = 5;
-
-/// Does `work` under a claim whose heartbeat goes on meanwhile, and gives the claim up afterwards.
-pub fn holding_claim<T>(
-    table: &mut Table,
-    scope: Scope,
-    timeout: Duration,
-    work: impl FnOnce(&mut Table, &HeldClaim) -> Result<T>,
-) -> Result<T> {
-    let claim = table.claim(scope, timeout)?;
-    let heartbeat = table.heartbeat(&claim);
-    let (working, watch) = mpsc::channel::<()>();
-    let beating = std::thread::spawn(move || {
-        while watch.recv_timeout(timeout / BEATS_PER_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
-            heartbeat.beat();
-        }
-    });
-    let outcome = work(table, &claim);
-    drop(working);
-    match outcome {
-        // Asking a silent server again would only delay the message. The next run takes the claim over.
-        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
-        // The run that took over has deleted our staged files, so whatever failed is only a symptom.
-        Err(_) if table.has_lost(&claim).unwrap_or(false) => Err(Refusal::Fenced.into()),
-        outcome => {
-            let _ = beating.join();
-            let released = table.release(claim);
-            outcome.and_then(|value| released.map(|()| value))
-        }
-    }
-}
 
 /// A batch whose files are staged.
 pub struct Ready {

@@ -1,5 +1,6 @@
 //! Hands values from stage to stage: threads, flushing and shutdown.
 
+mod claim;
 mod definition;
 mod load;
 mod loader;
@@ -10,9 +11,10 @@ mod site;
 mod sorter;
 mod stage;
 
+pub use claim::holding_claim;
 pub use definition::{partitioning as wanted_partitioning, wanted_definition};
 pub use load::{load, plan};
-pub use loader::{Loader, Ready, holding_claim};
+pub use loader::{Loader, Ready};
 pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
 pub use report::{LoadReport, TableLoad, counted};
 pub use sample::infer_columns;

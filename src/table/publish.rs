@@ -90,13 +90,9 @@ impl Table {
             for name in pending.partitions().filter(|name| unsealed.insert(*name)) {
                 self.unseal(name, folders.of(name), replace.is_some())?;
             }
+            let is_moving = replace.as_ref().is_some_and(|replace| replace.generation.is_some());
             for (name, replacement) in replace.iter().flat_map(|replace| &replace.partitions) {
-                self.make_way(
-                    name,
-                    &folders.of(name),
-                    replacement,
-                    replace.as_ref().is_some_and(|it| it.generation.is_some()),
-                )?;
+                self.make_way(name, &folders.of(name), replacement, is_moving)?;
                 let copies = replacement.copies.iter().map(|(name, handle)| (staged(handle), name.as_str()));
                 moves.entry(folders.of(name)).or_default().extend(copies);
             }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::measure::{Folder, Measured, deep_listing};
 use super::outcome::Outcome;
-use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns, Statistics};
+use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::log::{Action, Scope, Tally};
 use crate::maintain::data_files::files_fault;
 use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
-use crate::model::{ColumnStatistics, HivePartitionName, Location, Summaries};
+use crate::model::{HivePartitionName, Location, Summaries};
 use crate::pipeline::holding_claim;
 use crate::table::{KnownFiles, Listing, Table};
 
@@ -57,7 +57,7 @@ impl<'a> Aligner<'a> {
         for ((target, listing), measured) in seen.into_iter().zip(measured) {
             let columns = stated_columns.get(&target.name).map_or(&[][..], Vec::as_slice);
             let is_right =
-                !target.is_misplaced && target.stated.is_some_and(|it| is_true(it, columns, &listing, &measured));
+                !target.is_misplaced && target.stated.is_some_and(|it| measured.is_stated_by(it, columns, &listing));
             let has_count =
                 is_right && measured.totals.is_none() && target.stated.is_some_and(|it| it.statistics.rows.is_some());
             if let Some(problem) = measured.problem.as_ref().filter(|_| !has_count) {
@@ -106,6 +106,10 @@ impl<'a> Aligner<'a> {
             outcome.missing.extend(missing);
             return Ok(seen);
         }
+        // One that has been given another folder since it was fetched is not missing.
+        let current = table.folders(&missing)?;
+        let gone = seen.iter().filter(|it| is_missing(it) && current.of(&it.0.name) == it.0.location);
+        let missing = Vec::from_iter(gone.map(|(target, _)| target.name.clone()));
         if let Some(catalog) = table.site.catalog.as_ref().filter(|_| !outcome.dry_run) {
             catalog.drop_partitions(&table.site.name, &missing)?;
         }
@@ -186,22 +190,6 @@ fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result
         return Ok(Default::default());
     };
     catalog.column_statistics(&table.site.name, &names, &columns)
-}
-
-/// A count that cannot be checked stands while the files' number and size are those that came with it.
-fn is_true(stated: &CatalogPartition, columns: &[ColumnStatistics], listing: &Listing, measured: &Measured) -> bool {
-    let (actual, Statistics { rows, accurate, .. }) = (listing.statistics(measured.totals), stated.statistics);
-    let is_not_false =
-        |stated: Option<u64>, actual: Option<u64>| stated.zip(actual).is_none_or(|(one, other)| one == other);
-    let is_stated = |true_ones: &ColumnStatistics| {
-        stated.accurate_columns.contains(&true_ones.column.name)
-            && columns.iter().any(|it| it.column == true_ones.column && true_ones.agrees_with(it))
-    };
-    listing.is_described_by(&stated.statistics)
-        && (actual.rows.is_none() || (accurate && rows == actual.rows))
-        && is_not_false(stated.spark_statistics.size, actual.size)
-        && is_not_false(stated.spark_statistics.rows, actual.rows)
-        && measured.columns.iter().all(is_stated)
 }
 
 /// Gives those that the metastore took.

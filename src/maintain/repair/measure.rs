@@ -1,6 +1,6 @@
 //! Counts the rows of a folder that the log does not know, from footers or by reading the files.
 
-use crate::catalog::{CatalogPartition, Counting};
+use crate::catalog::{CatalogPartition, Counting, Statistics};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::{Lines, count_parquet_rows};
@@ -17,6 +17,24 @@ pub struct Measured {
     pub summary: Option<Vec<u8>>,
     /// Why something is unknown.
     pub problem: Option<String>,
+}
+
+impl Measured {
+    /// A count that cannot be checked stands while the files' number and size are those that came with it.
+    pub fn is_stated_by(&self, stated: &CatalogPartition, columns: &[ColumnStatistics], listing: &Listing) -> bool {
+        let (actual, Statistics { rows, accurate, .. }) = (listing.statistics(self.totals), stated.statistics);
+        let is_not_false =
+            |stated: Option<u64>, actual: Option<u64>| stated.zip(actual).is_none_or(|(one, other)| one == other);
+        let is_stated = |true_ones: &ColumnStatistics| {
+            stated.accurate_columns.contains(&true_ones.column.name)
+                && columns.iter().any(|it| it.column == true_ones.column && true_ones.agrees_with(it))
+        };
+        listing.is_described_by(&stated.statistics)
+            && (actual.rows.is_none() || (accurate && rows == actual.rows))
+            && is_not_false(stated.spark_statistics.size, actual.size)
+            && is_not_false(stated.spark_statistics.rows, actual.rows)
+            && self.columns.iter().all(is_stated)
+    }
 }
 
 /// With the files of subfolders among its own, as Hive counts them for size.

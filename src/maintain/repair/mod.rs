@@ -9,6 +9,7 @@ mod outcome;
 mod rebuild;
 mod repartition;
 mod rewrite;
+mod stored_rows;
 mod survey;
 
 use outcome::Outcome;

@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use super::rewrite::{self, Restaged, dropped, grace, lacking_in_kafka};
+use super::stored_rows::for_stored_rows;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Commit, DataFile, Ledger, Scope};
 use crate::maintain::data_files::{DataReader, StoredRows};
-use crate::model::{
-    Column, Definition, HiveType, KeyExpression, OnMissingTime, Partitioning, Provenance, Zone, valid_name,
-};
+use crate::model::{Definition, OnMissingTime, Partitioning, Provenance};
 use crate::partition::{Partitioner, period_to_complete};
 use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
 use crate::report::Report;
@@ -24,7 +23,6 @@ struct Plan {
     files: Vec<DataFile>,
     /// Where Kafka has all the records, or why they cannot be read from there.
     provenance: Result<Vec<Provenance>, String>,
-    /// The partitioning that places the table's own rows as the new one would their records, or why there is none.
     for_stored_rows: Result<Partitioning, String>,
 }
 
@@ -190,43 +188,6 @@ fn in_kafka(
     }
     Ok(lacking_in_kafka(table, &provenance, settings)?
         .map_or(Ok(provenance), |it| Err(format!("Kafka no longer has {it}"))))
-}
-
-fn for_stored_rows(old: &Definition, new: &Partitioning) -> Result<Partitioning, String> {
-    let mut stored = new.clone();
-    for (key, old_key) in stored.keys.iter_mut().zip(&old.partitioning.keys) {
-        match (&key.expression, &old_key.expression) {
-            (KeyExpression::Field(_), _) if key == old_key => key.expression = KeyExpression::Field(key.name.clone()),
-            (KeyExpression::Field(_), _) | (_, KeyExpression::Field(_)) if old.partitioning.is_known() => {
-                return Err(format!("the table's files cannot give `{}` another field", key.name));
-            }
-            _ => {}
-        }
-    }
-    if !new.uses_time() {
-        return Ok(stored);
-    }
-    let is_from_kafka = new.time_field == Partitioning::KAFKA_TIMESTAMP;
-    let path = if is_from_kafka { "kafka_timestamp" } else { &new.time_field };
-    let (path, hive_type) =
-        column_at(&old.columns, path).ok_or_else(|| format!("no column holds `{}`", new.time_field))?;
-    if *hive_type == HiveType::Timestamp && new.zone == Zone::AsWritten {
-        return Err(format!("the column `{path}` has not kept the offsets as written"));
-    }
-    stored.time_format.take_if(|_| *hive_type == HiveType::Timestamp);
-    Ok(Partitioning { time_field: path, ..stored })
-}
-
-/// The path and type under which the value at `path` of a record is stored.
-fn column_at<'a>(columns: &'a [Column], path: &str) -> Option<(String, &'a HiveType)> {
-    let named = |text: &str| columns.iter().find(|column| column.name == valid_name(text));
-    if let Some(column) = named(path).filter(|column| column.hive_type.is_primitive()) {
-        return Some((column.name.clone(), &column.hive_type));
-    }
-    path.match_indices('.').find_map(|(dot, _)| {
-        let Column { name, hive_type: HiveType::Struct(fields) } = named(&path[..dot])? else { return None };
-        column_at(fields, &path[dot + 1..]).map(|(below, hive_type)| (format!("{name}.{below}"), hive_type))
-    })
 }
 
 /// A mistyped time field would send every row to 1970.

@@ -59,9 +59,9 @@ impl Survey<'_> {
             aligner.align(table, targets, outcome)?;
         }
         let new = self.unregistered(table, &placed, &others, outcome)?;
-        let names = Vec::from_iter(new.keys().cloned());
+        let (names, has_metastore) = (Vec::from_iter(new.keys().cloned()), table.site.catalog.is_some());
         unmarked.extend(table.unmarked(&names, &table.folders_given(&names, Vec::new())?)?);
-        for names in names.chunks(PARTITIONS_AT_A_TIME).filter(|_| table.site.catalog.is_some()).collect::<Vec<_>>() {
+        for names in names.chunks(PARTITIONS_AT_A_TIME).filter(|_| has_metastore) {
             let target = |name: &HivePartitionName| Target {
                 name: name.clone(),
                 location: new[name].clone(),

@@ -11,7 +11,7 @@ use crate::events::Event;
 use crate::kafka::{Connection, Topic};
 use crate::log::{Action, Refusal, Scope, TopicPosition};
 use crate::model::{Consumed, Offsets, Zone};
-use crate::pipeline::loader::holding_claim;
+use crate::pipeline::claim::holding_claim;
 use crate::pipeline::origin::{open_topic, read_options, sample_topic};
 use crate::source::{KafkaSource, Source};
 use crate::table::{HeldClaim, Table};

@@ -1,0 +1,92 @@
+//! Adds partitions, and gives those that exist their statistics.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::calls::Metastore;
+use super::metastore::{batch_size, update};
+use super::wire::{self, AddPartitionsRequest, Table};
+use super::{Registration, Standing, conversion, statistics};
+use crate::error::{ErrorKind, Result};
+use crate::model::{HivePartitionName, TableName};
+
+/// Partitions still to be registered, by their values.
+type Pending<'a> = BTreeMap<Vec<String>, &'a Registration>;
+
+impl Metastore {
+    pub fn register_all(&self, name: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
+        if partitions.is_empty() {
+            return Ok(Ok(()));
+        }
+        let (mut table, mut elsewhere) = (self.table_to_change(name)?, BTreeSet::new());
+        for batch in partitions.chunks(batch_size(&table)) {
+            let mut pending: Pending = batch.iter().map(|wanted| (wanted.name.values(), wanted)).collect();
+            self.until_done(name, &mut table, |table| {
+                self.try_register(table, &mut pending, &mut elsewhere).map(|()| pending.is_empty())
+            })?;
+        }
+        let written: Vec<_> = partitions.iter().filter(|partition| !elsewhere.contains(&partition.name)).collect();
+        match self.until_done(name, &mut table, |table| self.write_columns(table, &written).map(|()| true)) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// Takes out of `pending` each partition that is now as asked. One that another run added meanwhile stays.
+    /// Notes in `elsewhere` those that have another folder than the one that was measured.
+    fn try_register<'a>(
+        &self,
+        table: &Table,
+        pending: &mut Pending<'a>,
+        elsewhere: &mut BTreeSet<&'a HivePartitionName>,
+    ) -> Result<()> {
+        if pending.values().all(|wanted| wanted.standing == Standing::New) && !table.partition_keys.is_empty() {
+            // A refusal may be that of a lost race, which the look below finds out.
+            self.add(table, pending)
+                .or_else(|error| if error.kind() == ErrorKind::Failed { Ok(()) } else { Err(error) })?;
+        }
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let (mut existing, mut changed) = (BTreeSet::new(), Vec::new());
+        for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
+            let Some(&wanted) = pending.get(&partition.values) else { continue };
+            existing.insert(partition.values.clone());
+            if wanted.standing == Standing::Rewritten {
+                partition.storage = conversion::storage_at(table, &wanted.location);
+            } else if !conversion::location(partition.storage.location.as_deref())
+                .is_ok_and(|it| it.is_same(&wanted.location))
+            {
+                elsewhere.insert(&wanted.name);
+                continue;
+            }
+            let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
+            if update(&mut partition, table, write) || wanted.standing == Standing::Rewritten {
+                changed.push(partition);
+            }
+        }
+        self.alter_partitions(table, changed)?;
+        pending.retain(|values, _| !existing.contains(values));
+        if pending.is_empty() { Ok(()) } else { self.add(table, pending) }
+    }
+
+    /// Takes out of `pending` each partition that it adds.
+    fn add(&self, table: &Table, pending: &mut Pending) -> Result<()> {
+        let request = AddPartitionsRequest {
+            database: table.database.clone(),
+            table: table.name.clone(),
+            partitions: pending.values().map(|wanted| conversion::new_partition(table, wanted)).collect(),
+            if_not_exists: true,
+            need_result: true,
+            catalog: table.catalog.clone(),
+            ..AddPartitionsRequest::default()
+        };
+        for added in self.call("add partitions to", table, &wire::add_partitions_req(request))?.added {
+            // The metastore fills in file counts that were left out, and writes 0 if it cannot list the folder.
+            let stored = statistics::read(&added.parameters);
+            if pending.get(&added.values).is_some_and(|wanted| wanted.statistics == stored) {
+                pending.remove(&added.values);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! The settings of commands other than `load`.
+
+use std::time::Duration;
+
+use super::given::Given;
+use super::values::{self, duration, number, switch, text};
+use crate::model::Location;
+
+#[derive(Clone)]
+pub struct Task {
+    pub dry_run: bool,
+    pub deep: bool,
+    pub partition: Option<String>,
+    pub timeout: Option<Duration>,
+    pub replay: bool,
+    pub purge: bool,
+    pub older_than: Option<Duration>,
+    pub generate: Option<u64>,
+    pub seed: u64,
+    pub partitions: Option<i32>,
+    pub stdout: bool,
+    pub folder: Option<Location>,
+    pub database: String,
+}
+
+#[derive(Clone)]
+pub struct Repair {
+    pub drop_missing: bool,
+    pub scan: bool,
+    pub adopt: bool,
+    pub forget_lost: bool,
+    pub rebuild: Option<String>,
+    pub repartition: bool,
+    pub in_place: bool,
+    pub grace: Duration,
+}
+
+impl Task {
+    pub(super) fn read(given: &mut Given) -> Self {
+        Self {
+            dry_run: given.value("dry-run", switch),
+            deep: given.value("deep", switch),
+            partition: given.optional("partition", text),
+            timeout: given.optional("timeout", |value| duration(value, Duration::ZERO)),
+            replay: given.value("replay", switch),
+            purge: given.value("purge", switch),
+            older_than: given.optional("older-than", |value| duration(value, Duration::ZERO)),
+            generate: given.optional("generate", |value| number(value, 0..=u64::MAX)),
+            seed: given.value("seed", |value| number(value, 0..=u64::MAX)),
+            partitions: given.optional("partitions", |value| number(value, 1..=100_000)),
+            stdout: given.value("stdout", switch),
+            folder: given.optional("folder", values::location),
+            database: given.value("database", values::database),
+        }
+    }
+}
+
+impl Repair {
+    pub(super) fn read(given: &mut Given) -> Self {
+        Self {
+            drop_missing: given.value("drop-missing", switch),
+            scan: given.value("scan", switch),
+            adopt: given.value("adopt", switch),
+            forget_lost: given.value("forget-lost", switch),
+            rebuild: given.optional("rebuild", text),
+            repartition: given.value("repartition", switch),
+            in_place: given.value("in-place", switch),
+            grace: given.value("grace", |value| duration(value, Duration::ZERO)),
+        }
+    }
+}

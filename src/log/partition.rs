@@ -1,0 +1,44 @@
+//! What the log knows of one Hive partition.
+
+use serde::{Deserialize, Serialize};
+
+use super::{SummaryPlace, Tally};
+use crate::model::{Millis, Period};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HivePartitionState {
+    pub ours: Tally,
+    pub foreign: Tally,
+    pub period: Option<Period>,
+    /// The last entry that added or replaced a file.
+    pub appended_at: u64,
+    /// The entry as of which `_SUCCESS` was last written.
+    pub sealed_at: Option<u64>,
+    /// When files of others were last counted or adopted there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub others_counted_at: Option<Millis>,
+    /// Its generation, and the folder that it left for that one's, as [`super::Replacement::folder`] has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<(u64, String)>,
+    /// Of exactly the files of [`Self::expected`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<SummaryPlace>,
+}
+
+impl HivePartitionState {
+    pub fn is_sealed(&self) -> bool {
+        self.sealed_at >= Some(self.appended_at)
+    }
+
+    pub fn set_foreign(&mut self, foreign: Tally) {
+        self.summary.take_if(|_| self.foreign != foreign);
+        self.foreign = foreign;
+    }
+
+    /// What its folder should hold.
+    pub fn expected(&self) -> Tally {
+        let mut tally = self.ours;
+        tally += self.foreign;
+        tally
+    }
+}

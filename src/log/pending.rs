@@ -1,0 +1,38 @@
+//! What is left to do for an entry that is committed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DataFile, Epoch, Export, Replace};
+use crate::model::{HivePartitionName, RejectsFile};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    pub epoch: Epoch,
+    pub files: Vec<DataFile>,
+    pub rejects: Option<RejectsFile>,
+    pub discarded: Vec<RejectsFile>,
+    pub published: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replace: Option<Replace>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub export: Option<Export>,
+}
+
+impl Pending {
+    pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
+        self.replace.iter().flat_map(|replace| replace.partitions.keys())
+    }
+
+    /// The Hive partitions that it changes, some more than once.
+    pub fn partitions(&self) -> impl Iterator<Item = &HivePartitionName> {
+        self.files.iter().map(|file| &file.partition).chain(self.replaced())
+    }
+
+    /// The staged files that it needs.
+    pub fn handles(&self) -> impl Iterator<Item = &String> {
+        let files = self.files.iter().chain(self.export.iter().flat_map(|export| &export.files));
+        let replacements = self.replace.iter().flat_map(|replace| replace.partitions.values());
+        let copies = replacements.flat_map(|replacement| replacement.copies.values());
+        files.map(|file| &file.handle).chain(copies).chain(self.rejects.iter().map(|file| &file.handle))
+    }
+}
