@@ -213,12 +213,15 @@ fn a_partitions_own_folder_is_not_emptied() {
 fn a_column_that_a_moved_file_already_had_gets_statistics_only_by_a_scan() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(2, "more_columns"));
     let move_in = |mapper, line| {
-        scratch.write(&format!("out/{}", name(&table.name, mapper, "count=1.json.gz")), gzip(line));
+        scratch.write_lines("t.jsonl", [line]);
+        scratch.load(&format!("--file t.jsonl --table {mapper} --partition-by none"));
+        let file = data_files(scratch.table(mapper)).remove(0);
+        scratch.write(&format!("out/{}", name(&table.name, mapper, "count=1.parquet")), file.bytes);
         let command = scratch.command(&format!("move out --warehouse warehouse {}", table.flags()));
-        command.flag("--columns", "id int").run().succeeds();
+        command.flag("--columns", "id bigint").run().succeeds();
     };
     move_in("a", r#"{"id":1,"extra":10}"#);
-    table.ask("alter table $t add columns (extra int) cascade");
+    table.ask("alter table $t add columns (extra bigint) cascade");
     move_in("b", r#"{"id":2,"extra":20}"#);
     assert!(!table.parameters(DAY)["COLUMN_STATS_ACCURATE"].contains("extra"));
     scratch.repair(&table, "--scan");
