@@ -24,9 +24,10 @@ pub use wait::wait;
 
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::Result;
-use crate::kafka::Connection;
+use crate::error::{ErrorKind, Result};
+use crate::kafka::{Connection, Topic, TopicState};
 use crate::log::TopicPosition;
+use crate::model::TopicIdentity;
 use crate::pipeline::{connection, locate};
 use crate::table::Table;
 
@@ -37,4 +38,13 @@ fn open(settings: &Settings, control: &Control) -> Result<Table> {
 /// The brokers that the settings name, or else those from which the topic was last loaded.
 fn connection_to(known: &TopicPosition, settings: &Settings) -> Connection {
     connection(settings, settings.source.brokers.as_ref().unwrap_or(&known.brokers))
+}
+
+/// None if the topic is gone, or is no longer the one that was `loaded`.
+fn describe_if_same(topic: &Topic, loaded: &TopicIdentity) -> Result<Option<TopicState>> {
+    match topic.describe() {
+        Ok(state) if state.identity.is_same(loaded) => Ok(Some(state)),
+        Err(error) if error.kind() != ErrorKind::Usage || topic.leaders()?.is_some() => Err(error),
+        _ => Ok(None),
+    }
 }

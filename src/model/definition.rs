@@ -17,6 +17,13 @@ pub struct Definition {
     pub kafka_columns: bool,
 }
 
+impl Definition {
+    /// For a table whose files were all placed by others.
+    pub fn unplaced(name: TableName, format: FileFormat, columns: Vec<Column>, keys: &[Column]) -> Self {
+        Self { name, format, columns, partitioning: Partitioning::unknown(keys), inferred: false, kafka_columns: false }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileFormat {

@@ -5,23 +5,11 @@ use std::collections::BTreeSet;
 use super::commit::reads_alike;
 use super::summaries::Coverage;
 use super::{HeldClaim, Table};
-use crate::catalog::CatalogTable;
 use crate::error::Result;
 use crate::log::{Action, DataFile, Refusal, Tally};
-use crate::model::{Column, Definition, FileFormat, Partitioning, Summaries};
+use crate::model::{Definition, Summaries};
 
 impl Table {
-    /// Gives a table that was never loaded its log, with no word on how records are placed.
-    pub fn define_unplaced(&mut self, format: FileFormat, columns: Vec<Column>, keys: &[Column]) -> Result<()> {
-        let (name, partitioning) = (self.site.name.clone(), Partitioning::unknown(keys));
-        self.define(Definition { name, format, columns, partitioning, inferred: false, kafka_columns: false })?;
-        self.finish()
-    }
-
-    pub fn define_as_in_catalog(&mut self, found: CatalogTable) -> Result<()> {
-        self.define_unplaced(found.format, found.columns, &found.partition_keys)
-    }
-
     /// Files with a handle are staged, and those without lie in their Hive partitions. They were checked against
     /// `checked_for`.
     pub fn adopt(

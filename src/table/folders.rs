@@ -6,6 +6,7 @@ use super::{Listing, Site, Table};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::model::{HivePartitionName, Location};
+use crate::storage::Storage;
 
 /// The folder of a rewritten Hive partition's generation; else where the metastore says; else the default one.
 pub struct Folders {
@@ -18,6 +19,14 @@ impl Folders {
     pub fn of(&self, name: &HivePartitionName) -> Location {
         let known = self.generations.get(name).or_else(|| Some(&self.registered.get(name)?.location));
         known.cloned().unwrap_or_else(|| self.table.join(name.as_str()))
+    }
+
+    pub fn list<'a>(
+        &self,
+        storage: &dyn Storage,
+        names: &'a [HivePartitionName],
+    ) -> Result<BTreeMap<&'a HivePartitionName, Listing>> {
+        names.iter().map(|name| Ok((name, Listing::of(storage, &self.of(name))?))).collect()
     }
 
     /// Whether the metastore sends readers to a folder that the Hive partition has left.

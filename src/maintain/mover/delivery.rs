@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::log::Scope;
 use crate::maintain::data_files::files_fault;
 use crate::maintain::parallel::{each, working_threads};
-use crate::model::{Definition, HivePartitionName, Location, Partitioning, Summaries, TableName};
+use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName};
 use crate::pipeline::{holding_claim, locate_named};
 use crate::table::{HeldClaim, Table};
 
@@ -69,7 +69,8 @@ impl<'a> Delivery<'a> {
             return self.move_all(&mut table, None, &definition);
         }
         if table.state().definition.is_none() {
-            table.define_unplaced(definition.format, definition.columns, &definition.partitioning.key_columns())?;
+            table.define(definition)?;
+            table.finish()?;
         }
         holding_claim(&mut table, Scope::Adoption, self.settings.batches.claim_timeout, |table, claim| {
             table.finish()?;
@@ -83,13 +84,8 @@ impl<'a> Delivery<'a> {
 
     /// The log's, else the metastore's, else that of the first file which is in order. None if no file is.
     fn definition(&mut self, table: &mut Table) -> Result<Option<Definition>> {
-        let found = table.catalog_table()?.map(|found| Definition {
-            name: table.site.name.clone(),
-            format: found.format,
-            columns: found.columns,
-            partitioning: Partitioning::unknown(&found.partition_keys),
-            inferred: false,
-            kafka_columns: false,
+        let found = table.catalog_table()?.map(|found| {
+            Definition::unplaced(table.site.name.clone(), found.format, found.columns, &found.partition_keys)
         });
         if let Some(definition) = table.state().definition.clone().or(found) {
             return Ok(Some(definition));

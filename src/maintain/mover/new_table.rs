@@ -32,7 +32,7 @@ pub fn definition_for(site: &Site, file: &Waiting, settings: &Settings) -> Verdi
     };
     columns.retain(|column| keys.iter().all(|key| key.name != column.name));
     let (name, format) = (site.name.clone(), file.label.format);
-    let definition = Definition { name, format, columns, partitioning, inferred: false, kafka_columns: false };
+    let definition = Definition::unplaced(name, format, columns, &keys);
     let reader = DataReader { storage, format, columns: &definition.columns, settings };
     let checked = match partition_of(file, &definition) {
         Ok(partition) => check_content(reader, &definition, file, &partition, &file.location)?,

@@ -36,8 +36,7 @@ impl<'a> Stager<'a> {
         names: &'a [HivePartitionName],
     ) -> Result<Self> {
         let storage = table.site.storage.as_ref();
-        let listings =
-            names.iter().map(|name| Ok((name, Listing::of(storage, &folders.of(name))?))).collect::<Result<_>>()?;
+        let listings = folders.list(storage, names)?;
         let reader = DataReader { storage, format: definition.format, columns: &definition.columns, settings };
         Ok(Self { table, claim, definition, reader, logged, listings })
     }

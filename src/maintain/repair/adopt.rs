@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::log::Scope;
 use crate::maintain::data_files::{DataReader, files_fault};
 use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
-use crate::model::{HivePartitionName, Location, Summaries};
+use crate::model::{Definition, HivePartitionName, Location, Summaries};
 use crate::partition::period_to_complete;
 use crate::pipeline::holding_claim;
 use crate::table::{HeldClaim, Listing, Table};
@@ -33,7 +33,13 @@ pub fn adopt(table: &mut Table, partitions: &Placed, settings: &Settings, outcom
         return Ok(true);
     }
     if let Some(found) = found.filter(|_| table.state().definition.is_none()) {
-        table.define_as_in_catalog(found)?;
+        table.define(Definition::unplaced(
+            table.site.name.clone(),
+            found.format,
+            found.columns,
+            &found.partition_keys,
+        ))?;
+        table.finish()?;
     }
     holding_claim(table, Scope::Adoption, settings.batches.claim_timeout, |table, claim| {
         // The claim's last owner may have taken some.

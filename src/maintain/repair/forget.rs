@@ -1,12 +1,10 @@
 //! `repair --forget-lost`: strikes from the log the files that are gone.
 
-use std::collections::BTreeMap;
-
 use super::outcome::Outcome;
 use crate::error::Result;
 use crate::log::DataFile;
 use crate::partition::Selection;
-use crate::table::{Listing, Table};
+use crate::table::Table;
 
 /// A file that has another size is no longer ours either, and is left where it is.
 pub fn forget_lost(table: &mut Table, selection: &Selection, outcome: &mut Outcome) -> Result<()> {
@@ -15,8 +13,7 @@ pub fn forget_lost(table: &mut Table, selection: &Selection, outcome: &mut Outco
     let names = table.state().partitions.keys().filter(|name| selection.has(name));
     let names: Vec<_> = names.filter(|name| table.state().is_settled([*name], as_of)).cloned().collect();
     let folders = table.folders(&names)?;
-    let list = |name| Ok((name, Listing::of(table.site.storage.as_ref(), &folders.of(name))?));
-    let listings: BTreeMap<_, _> = names.iter().map(list).collect::<Result<_>>()?;
+    let listings = folders.list(table.site.storage.as_ref(), &names)?;
     let ledger = table.ledger()?;
     let is_lost =
         |file: &&DataFile| listings.get(&file.partition).is_some_and(|it| it.files.get(&file.name) != Some(&file.size));

@@ -15,7 +15,7 @@ use crate::model::{Definition, OnMissingTime, Partitioning, Provenance};
 use crate::partition::{Partitioner, period_to_complete};
 use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
 use crate::report::Report;
-use crate::table::{HeldClaim, Listing, Rewrite, Table, may_be_ours};
+use crate::table::{HeldClaim, Rewrite, Table, may_be_ours};
 
 struct Plan {
     /// With the new partitioning.
@@ -160,8 +160,7 @@ impl Plan {
 fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
     let names = Vec::from_iter(BTreeSet::from_iter(files.iter().map(|(_, file)| file.partition.clone())));
     let folders = table.folders(&names)?;
-    let list = |name| Ok((name, Listing::of(table.site.storage.as_ref(), &folders.of(name))?));
-    let listings: BTreeMap<_, _> = names.iter().map(list).collect::<Result<_>>()?;
+    let listings = folders.list(table.site.storage.as_ref(), &names)?;
     let is_gone = |file: &&DataFile| !listings[&file.partition].files.contains_key(&file.name);
     let lost = files.iter().map(|(_, file)| *file).filter(is_gone).map(|file| &file.partition);
     let mut gaps =

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::config::Settings;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::log::{Ledger, Refusal};
-use crate::maintain::connection_to;
 use crate::maintain::data_files::{DataReader, files_fault};
+use crate::maintain::{connection_to, describe_if_same};
 use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
 use crate::pipeline::plan::described;
 use crate::pipeline::{Loader, Ready, open_topic, read_options};
@@ -48,12 +48,9 @@ pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], settings: &Set
         let gone = || Ok(Some(format!("the topic `{}` that was loaded", loaded.name)));
         let Some(known) = table.state().positions.topics.get(&loaded.name) else { return gone() };
         let topic = open_topic(&connection_to(known, settings), &loaded.name, &table.site.name)?;
-        let extents = match topic.describe() {
-            Ok(state) if state.identity.is_same(loaded) => state.extents,
-            Err(error) if error.kind() != ErrorKind::Usage || topic.leaders()?.is_some() => return Err(error),
-            _ => return gone(),
-        };
-        let held: Offsets = extents.into_iter().map(|(id, extent)| (id, (extent.low..extent.stable).into())).collect();
+        let Some(state) = describe_if_same(&topic, loaded)? else { return gone() };
+        let held: Offsets =
+            state.extents.into_iter().map(|(id, extent)| (id, (extent.low..extent.stable).into())).collect();
         if let Some(lacking) = described(&crate::model::offsets_without(offsets, &held)) {
             return Ok(Some(format!("topic `{}` at {lacking}", loaded.name)));
         }

@@ -7,7 +7,7 @@ use super::findings::{Findings, Kind};
 use super::survey::Survey;
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::kafka::{Connection, TopicState};
 use crate::log::TopicPosition;
 use crate::model::{Batch, Consumed, Intervals, Offsets};
@@ -27,13 +27,9 @@ pub fn compare(
     for (name, known) in &survey.before.positions.topics {
         let connection = crate::maintain::connection_to(known, settings);
         let topic = open_topic(&connection, name, &table.site.name)?;
-        let state = match topic.describe() {
-            Ok(state) if state.identity.is_same(&known.identity) => state,
-            Err(error) if error.kind() != ErrorKind::Usage || topic.leaders()?.is_some() => return Err(error),
-            _ => {
-                findings.note(format!("topic `{name}` is no longer the one that was loaded, and was not compared"));
-                continue;
-            }
+        let Some(state) = crate::maintain::describe_if_same(&topic, &known.identity)? else {
+            findings.note(format!("topic `{name}` is no longer the one that was loaded, and was not compared"));
+            continue;
         };
         note_lost(table, known, &state, findings);
         let in_kafka = records_in_kafka(&connection, known, &state, settings, control)?;
