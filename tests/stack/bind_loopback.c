@@ -1,4 +1,4 @@
-/* The 2.3 and 3.1 metastores have no authentication and no setting for their address.
+/* The 2.3 and 3.1 metastores and parts of YARN have no authentication and no setting for their address.
  * Preloading this turns their bind to every interface into a bind to 127.0.0.1. */
 #define _GNU_SOURCE
 #include <dlfcn.h>

@@ -1,1 +1,1 @@
-"""Installs and runs real Kafka, HDFS, Hive, Spark and Trino on loopback, for tests and benchmarks."""
+"""Installs and runs real servers and their clients on loopback, for tests and benchmarks."""

@@ -1,4 +1,4 @@
-"""Real Kafka, HDFS, Hive, Spark and Trino on 127.0.0.1, installed on first use. Linux only.
+"""Real Kafka, schema registry, HDFS, YARN, Hive, Spark and Trino on 127.0.0.1, installed on first use. Linux only.
 
   stack up SERVICE...        start what is not running, and wait until it is ready
   stack down [SERVICE...]    stop these, or all; their data stays
@@ -10,11 +10,17 @@
   stack spark 2|3            run Spark SQL from standard input, on the tables of that metastore
   stack trino 2|3|4          the same for Trino; the catalog is hms2, hms3 or hms4
   stack dfs ARG...           Hadoop's file system shell
+  stack streaming ARG...     run a Hadoop Streaming job on YARN, and exit with its status
   stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
   stack jars SET             download jars/SET.pom.xml and print the folder
 
 Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084;
-trino 18090.
+trino 18090; registry 18081; yarn 18032 (resourcemanager, nodemanager and history; `up` starts hdfs too).
+
+The registry is Apicurio's, with Confluent's API at http://127.0.0.1:18081/apis/ccompat/v6.
+
+For `streaming`, -D and -files come first, and -input and -output are in HDFS. Four tasks run at once. They do not
+inherit the environment: use -cmdenv NAME=VALUE. Their logs are under yarn/logs in the instance's folder.
 
 For `hive`, `spark` and `trino`, a statement ends with a semicolon at the end of a line. Rows are printed with tabs
 between cells, \\\\, \\t, \\n and \\r inside them, and nested values as JSON. Then comes a line `\\ok` or
@@ -67,6 +73,8 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             return clients.trino_shell(instance, int(version))
         case ["dfs", *rest]:
             clients.dfs(instance, rest)
+        case ["streaming", _, *_]:
+            clients.streaming(instance, arguments[1:])
         case ["kafka", _, *_]:
             clients.kafka(instance, arguments[1:])
         case ["jars", name] if name in install.JAR_SETS:

@@ -51,13 +51,19 @@ def dfs(instance: Instance, arguments: list[str]) -> None:
     _become([*jvm.hadoop(instance), *jvm.QUICK_START, "org.apache.hadoop.fs.FsShell", *arguments])
 
 
+def streaming(instance: Instance, arguments: list[str]) -> None:
+    for server in servers.expand(["hdfs", "yarn"]):
+        _require(instance, server)
+    _become([*jvm.yarn(instance), "org.apache.hadoop.streaming.HadoopStreaming", *arguments])
+
+
 def kafka(instance: Instance, class_and_arguments: list[str]) -> None:
     _become([*jvm.kafka(instance), *jvm.QUICK_START, *class_and_arguments])
 
 
 def _require(instance: Instance, server: str) -> None:
     if servers.process(instance, server).pid() is None:
-        service = "hdfs" if server in servers.GROUPS["hdfs"] else server
+        service = next((group for group, members in servers.GROUPS.items() if server in members), server)
         raise StackError(f"{server} is not running: start it with `tests/stack/stack up {service}`")
 
 

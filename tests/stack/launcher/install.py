@@ -24,6 +24,7 @@ REMEDIES = {
     "javac": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
+    "tar": "install it (Debian: tar)",
     "micromamba": "install it for Trino, and for the Java 8 of Hive 2.3 and 3.1 unless JAVA8_HOME is set",
 }
 
@@ -63,6 +64,17 @@ def python_with_spark() -> Path:
 
     requirement = f"pyspark=={SPARK_VERSION}"
     return _cached(f"spark-{SPARK_VERSION}", [], create) / "bin" / "python"
+
+
+def registry() -> Path:
+    """The server's executable jar."""
+    archives = jars("registry")
+
+    def unpack(target: Path) -> None:
+        target.mkdir()
+        _run("tar", "--extract", "--no-same-owner", "--file", next(archives.glob("*.tar.gz")), "--directory", target)
+
+    return next(_cached(f"unpacked-{archives.name}", [], unpack).glob("*-runner.jar"))
 
 
 def jars(name: str) -> Path:

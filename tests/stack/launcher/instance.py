@@ -23,6 +23,19 @@ BASE_PORTS = {
     "hms3": 19083,
     "hms4": 19084,
     "trino": 18090,
+    "registry": 18081,
+    "resourcemanager": 18032,
+    "resourcemanager_scheduler": 18030,
+    "resourcemanager_tracker": 18031,
+    "resourcemanager_admin": 18033,
+    "resourcemanager_http": 18088,
+    "nodemanager": 18041,
+    "nodemanager_localizer": 18040,
+    "nodemanager_http": 18042,
+    "nodemanager_shuffle": 18043,
+    "history": 18050,
+    "history_admin": 18051,
+    "history_http": 18052,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.

@@ -39,6 +39,25 @@ def hadoop(instance: Instance) -> list[str]:
     return [install.java(), *LIGHT, *OPENS, "-Xmx1g", *_class_path(conf, install.jars("hadoop") / "*")]
 
 
+def yarn(instance: Instance) -> list[str]:
+    conf = instance.folder / "yarn" / "conf"
+    libraries = install.jars("yarn") / "*"
+    options = [*LIGHT, *OPENS, *QUICK_START]
+    instance.configure(
+        "yarn", conf, libraries=libraries, java_options=" ".join(options), loopback_library=install.loopback_library()
+    )
+    hdfs_conf = instance.folder / "yarn" / "hdfs-conf"
+    instance.configure("hadoop", hdfs_conf)
+    return [install.java(), *options, "-Xmx384m", *_class_path(conf, hdfs_conf, libraries)]
+
+
+def registry(instance: Instance) -> list[str]:
+    conf = instance.folder / "registry" / "conf"
+    instance.configure("registry", conf)
+    settings = f"-Dquarkus.config.locations={(conf / 'application.properties').as_uri()}"
+    return [install.java(), *LIGHT, *QUICK_START, "-Xmx384m", settings, "-jar", str(install.registry())]
+
+
 def hive(version: int, *first_on_class_path: Path) -> list[str]:
     libraries = install.jars(f"hive{version}")
     java = [install.java(), *OPENS] if version >= 4 else [install.java8()]

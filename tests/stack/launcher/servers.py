@@ -1,19 +1,30 @@
 """The servers: how each is prepared, started and known to be ready."""
 
-import http.client
-import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
 
-from launcher import install, jvm, trino
+from launcher import install, jvm, readiness, trino
 from launcher.instance import Instance
 from launcher.process import Process
 
+YARN_CLASSES = {
+    "resourcemanager": "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager",
+    "history": "org.apache.hadoop.mapreduce.v2.hs.JobHistoryServer",
+    "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
+}
 # In starting order.
-SERVERS = ["kafka", "namenode", "datanode", "hms4", "hms3", "hms2", "trino"]
-GROUPS = {"hdfs": ["namenode", "datanode"]}
+SERVERS = ["kafka", "registry", "namenode", "datanode", *YARN_CLASSES, "hms4", "hms3", "hms2", "trino"]
+GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES)}
+READINESS: dict[str, Callable[[Instance], bool]] = {
+    "registry": readiness.registry_lists_subjects,
+    "hdfs": readiness.hdfs_takes_writes,
+    "yarn": readiness.yarn_has_a_node,
+    "trino": trino.has_started,
+}
 KAFKA_CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
 
 
@@ -29,6 +40,9 @@ def process(instance: Instance, server: str) -> Process:
 
 def up(instance: Instance, servers: list[str]) -> None:
     instance.folder.mkdir(parents=True, exist_ok=True)
+    # The history server opens no port until it has made its folders in HDFS.
+    if "history" in servers:
+        up(instance, GROUPS["hdfs"])
     processes = [process(instance, server) for server in servers]
     stopped = [each for each in processes if each.pid() is None]
     for each in stopped:
@@ -37,11 +51,10 @@ def up(instance: Instance, servers: list[str]) -> None:
         each.start(_prepare(instance, each))
     for each in processes:
         each.wait_until(each.is_listening)
-    hdfs = [process(instance, server) for server in GROUPS["hdfs"]]
-    if any(each in processes for each in hdfs) and all(each.pid() for each in hdfs):
-        hdfs[0].wait_until(lambda: _hdfs_takes_writes(instance))
-    if "trino" in servers:
-        process(instance, "trino").wait_until(lambda: trino.has_started(instance))
+    for service, is_ready in READINESS.items():
+        members = [process(instance, server) for server in expand([service])]
+        if any(each in processes for each in members) and all(each.pid() for each in members):
+            members[0].wait_until(partial(is_ready, instance))
     for each in stopped:
         print(f"stack: {each.name} is up on 127.0.0.1:{instance.ports[each.name]}", file=sys.stderr)
 
@@ -60,6 +73,10 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
             return _namenode(instance, server)
         case "datanode":
             return [*jvm.hadoop(instance), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+        case "registry":
+            return jvm.registry(instance)
+        case name if name in YARN_CLASSES:
+            return _yarn(instance, name)
         case "trino":
             return [*jvm.trino(instance), *jvm.QUICK_START, "io.trino.server.TrinoServer"]
         case _:
@@ -82,6 +99,12 @@ def _namenode(instance: Instance, server: Process) -> list[str]:
     return command
 
 
+def _yarn(instance: Instance, server: str) -> list[str]:
+    # Containers run $JAVA_HOME/bin/java, and the shuffle service has no setting for its address.
+    environment = [f"JAVA_HOME={Path(install.java()).resolve().parents[1]}", f"LD_PRELOAD={install.loopback_library()}"]
+    return ["env", *environment, *jvm.yarn(instance), YARN_CLASSES[server]]
+
+
 def _metastore(instance: Instance, version: int) -> list[str]:
     conf = instance.folder / f"hms{version}" / "conf"
     instance.configure("metastore", conf, version=version)
@@ -96,15 +119,3 @@ def _format(server: Process, command: list[str]) -> None:
         done = subprocess.run(command, cwd=server.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
     if done.returncode != 0:
         raise server.failure("could not format its storage")
-
-
-def _hdfs_takes_writes(instance: Instance) -> bool:
-    connection = http.client.HTTPConnection("127.0.0.1", instance.ports["namenode_http"], timeout=5)
-    try:
-        connection.request("GET", "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
-        state = json.load(connection.getresponse())["beans"][0]
-        return bool(state["FSState"] == "Operational" and state["CapacityRemaining"] > 0)
-    except (OSError, http.client.HTTPException, ValueError, LookupError):
-        return False
-    finally:
-        connection.close()

@@ -1,0 +1,37 @@
+"""Asks servers that listen before they can work whether they are ready."""
+
+import http.client
+import json
+from contextlib import closing, suppress
+from typing import Any
+
+from launcher.instance import Instance
+
+TIMEOUT_SECONDS = 5
+NOT_READY = (OSError, http.client.HTTPException, ValueError, LookupError)
+
+
+def hdfs_takes_writes(instance: Instance) -> bool:
+    with suppress(*NOT_READY):
+        state = _get(instance.ports["namenode_http"], "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
+        return bool(state["beans"][0]["FSState"] == "Operational" and state["beans"][0]["CapacityRemaining"] > 0)
+    return False
+
+
+def yarn_has_a_node(instance: Instance) -> bool:
+    with suppress(*NOT_READY):
+        metrics = _get(instance.ports["resourcemanager_http"], "/ws/v1/cluster/metrics")
+        return bool(metrics["clusterMetrics"]["activeNodes"] > 0)
+    return False
+
+
+def registry_lists_subjects(instance: Instance) -> bool:
+    with suppress(*NOT_READY):
+        return isinstance(_get(instance.ports["registry"], "/apis/ccompat/v6/subjects"), list)
+    return False
+
+
+def _get(port: int, path: str) -> Any:
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)) as connection:
+        connection.request("GET", path, headers={"Accept": "application/json"})
+        return json.load(connection.getresponse())
