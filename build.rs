@@ -99,7 +99,8 @@ fn write_call(code: &mut String, function: &Function) -> Result<()> {
     let (name, result) = (function.name.as_str(), rust_type(&function.result_type)?);
     Ok(writeln!(
         code,
-        "pub fn {name}({parameters}) -> Call<{result}> {{
+        "#[allow(non_snake_case, reason = \"the metastore names it\")]
+pub fn {name}({parameters}) -> Call<{result}> {{
     Call::new({name:?}, vec![{arguments}], &[{exceptions}])
 }}
 "

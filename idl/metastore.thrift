@@ -229,6 +229,11 @@ service Metastore {
   list<string> set_ugi(1: string user, 2: list<string> groups)
     throws (1: Meta meta)
 
+  void setMetaConf(1: string key, 2: string value)
+    throws (1: Meta meta)
+
+  string get_config_value(1: string name, 2: string absent)
+
   Catalogs get_catalogs()
     throws (1: Meta meta)
 

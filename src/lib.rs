@@ -14,6 +14,7 @@
 //! ```
 
 mod ambient;
+mod avro;
 mod catalog;
 mod config;
 mod control;
@@ -30,6 +31,7 @@ mod partition;
 mod pipeline;
 mod produce;
 mod report;
+mod schemas;
 mod source;
 mod storage;
 mod table;

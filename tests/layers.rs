@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Every part of the library may use these, and they use only each other.
-const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient"];
+const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient", "avro"];
 const STAGES: &[&str] = &["source", "decode", "partition", "format", "table"];
 const FOR_COMMANDS: &[&str] = &["config", "control", "report", "kafka"];
 const BELOW_STAGES: &[&str] = &["log", "catalog", "storage"];
@@ -16,10 +16,10 @@ fn allowed(part: &str) -> Option<Vec<&'static str>> {
         "main" | "cli" => return Some(Vec::new()),
         "storage" | "catalog" | "kafka" | "decode" | "partition" | "control" | "report" => Vec::new(),
         "source" => vec!["kafka", "storage"],
-        "format" | "log" => vec!["storage"],
+        "format" | "log" | "schemas" => vec!["storage"],
         "table" => BELOW_STAGES.to_vec(),
-        "config" => vec!["partition"],
-        "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES].concat(),
+        "config" => vec!["partition", "schemas"],
+        "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["schemas"]].concat(),
         "maintain" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["pipeline"]].concat(),
         "produce" => [STAGES, FOR_COMMANDS, &["pipeline"]].concat(),
         leaf if LEAVES.contains(&leaf) => Vec::new(),

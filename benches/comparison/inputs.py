@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from comparison.conversions import WRITERS
 from comparison.servers import STACK, Servers
 from comparison.shapes import EARTHQUAKES, SHAPES, Shape, is_whole
 from comparison.tools import failure, kcat, output_of, progress
@@ -49,6 +50,17 @@ class Inputs:
                 done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, text=True, check=False)
             if done.returncode != 0:
                 raise failure(command, done.returncode, done.stderr)
+            draft.rename(path)
+        return File(path, events)
+
+    def converted_file(self, extension: str, events: int) -> File:
+        """The standard events as CSV, or as an Avro container with no compression."""
+        path = self.folder / f"events-{events}.{extension}"
+        if not path.exists():
+            source, draft = self.events_file(events).path, path.with_suffix(".draft")
+            progress(f"generating {path}")
+            with source.open(encoding="utf-8") as lines, draft.open("wb") as file:
+                WRITERS[extension](map(json.loads, lines), file)
             draft.rename(path)
         return File(path, events)
 

@@ -73,6 +73,15 @@ class Jobs:
             command += ["--max-rejects", "10%"]
         return _file_job([*_pinned_to(cores), *command], file, shape)
 
+    def beekeep_converted(self, to: Destination, *, extension: str) -> Job:
+        file = self.inputs.converted_file(extension, self.events)
+        target: Command = ["--table", to.name, "--warehouse", to.warehouse]
+        return _file_job([self.inputs.binary, "load", "--file", file.path, *target], file, None)
+
+    def duckdb_csv(self, to: Destination) -> Job:
+        file = self.inputs.converted_file("csv", self.events)
+        return _file_job([*_duckdb(file.path, to, None), "--csv"], file, None)
+
     def duckdb_file(self, to: Destination, *, shape: str | None = None) -> Job:
         file = self._file(shape)
         return _file_job(_duckdb(file.path, to, shape), file, shape)

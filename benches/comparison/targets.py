@@ -68,6 +68,19 @@ class Cases:
         peer = self.runner.result("DuckDB", ours.work, self.jobs.duckdb_file)
         yield from (_faster(ours, peer, 1.5), _size(ours, peer))
 
+    def avro(self) -> Iterator[Target]:
+        yield self._against_json("Avro")[1]
+
+    def csv(self) -> Iterator[Target]:
+        ours, target = self._against_json("CSV")
+        yield from (target, _faster(ours, self.runner.result("DuckDB", ours.work, self.jobs.duckdb_csv), 1))
+
+    def _against_json(self, name: str) -> tuple[Result, Target]:
+        job = partial(self.jobs.beekeep_converted, extension=name.lower())
+        ours = self.runner.result("beekeep", f"{name} file to Parquet", job)
+        base = self.runner.result("beekeep", "File to Parquet", self.jobs.beekeep_file)
+        return ours, Target(ours.work, "rows a second against JSON", base.seconds / ours.seconds, "at least", 1)
+
     def hdfs(self) -> Iterator[Target]:
         job = partial(self.jobs.beekeep_topic, on_hdfs=True)
         ours = self.runner.result("beekeep", f"{TOPIC_TO_PARQUET} on HDFS", job)
@@ -119,6 +132,8 @@ CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "hive": Cases.hive,
     "json": Cases.json,
     "file": Cases.file,
+    "avro": Cases.avro,
+    "csv": Cases.csv,
     "tenfold": Cases.tenfold,
     "cores": Cases.cores,
     "idle": Cases.idle,

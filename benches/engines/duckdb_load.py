@@ -1,4 +1,4 @@
-"""DuckDB as a peer: JSON Lines to Snappy Parquet, one folder a date."""
+"""DuckDB as a peer: JSON Lines or CSV to Snappy Parquet, one folder a date."""
 
 import argparse
 
@@ -10,9 +10,10 @@ parser.add_argument("table")
 parser.add_argument("--columns", help="'name type, ...'; inferred if absent")
 parser.add_argument("--time", required=True, help="SQL for the event time")
 parser.add_argument("--skip-broken", action="store_true")
+parser.add_argument("--csv", action="store_true")
 arguments = parser.parse_args()
 
-options = "format = 'newline_delimited'"
+read, options = ("read_csv", "header = true") if arguments.csv else ("read_json", "format = 'newline_delimited'")
 if arguments.columns:
     options += f", columns = {dict(column.split() for column in arguments.columns.split(', '))}"
 condition = "true"
@@ -23,7 +24,7 @@ if arguments.skip_broken:
 
 duckdb.execute(
     f"""copy (
-        select *, cast({arguments.time} as date) as partitiondate from read_json($source, {options}) where {condition}
+        select *, cast({arguments.time} as date) as partitiondate from {read}($source, {options}) where {condition}
     ) to '{arguments.table}' (format parquet, compression snappy, partition_by (partitiondate))""",
     {"source": arguments.source},
 )

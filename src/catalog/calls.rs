@@ -1,5 +1,6 @@
 //! Single calls that read or replace tables and partitions. A table without keys stands in for its one partition.
 
+use super::TYPE_CHECK;
 use super::conversion::{self, table_as_partition};
 use super::failures::refusal;
 use super::retry::Client;
@@ -16,6 +17,7 @@ const LAST_CHANGED: &str = "transient_lastDdlTime";
 
 pub struct Metastore {
     pub client: Client,
+    pub read_schema: super::ReadSchema,
 }
 
 impl Metastore {
@@ -58,6 +60,17 @@ impl Metastore {
         let (database, name) = (self.qualified(&table.database), table.name.clone());
         let call = wire::alter_table_with_environment_context(database, name, table.clone(), keep_statistics());
         self.call("change", &table, &call)
+    }
+
+    /// A metastore takes any change inside a struct for an unsafe one. From Hive 3 on, a client may turn that check
+    /// off for its connection, which the next call takes up. Says whether it is off.
+    pub fn allow_type_changes(&self) -> Result<bool> {
+        let is_set = self.client.call(&wire::setMetaConf(TYPE_CHECK.into(), "false".into()))?.is_ok();
+        Ok(is_set
+            || self
+                .client
+                .call(&wire::get_config_value(TYPE_CHECK.into(), "true".into()))?
+                .is_ok_and(|value| value == "false"))
     }
 
     pub fn fetch_partitions<'a>(

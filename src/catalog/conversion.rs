@@ -1,18 +1,30 @@
 //! Between the metastore's structs and the model's values.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::wire::{FieldSchema, Partition, SerDe, StorageDescriptor, Table};
-use super::{CatalogPartition, CatalogTable, Registration, TableLayout, statistics, writable};
+use super::{CatalogPartition, CatalogTable, Registration, TableLayout, dialect, statistics, writable};
+use crate::avro::columns_in_hive;
 use crate::error::{Error, Result};
+use crate::model::Dialect;
 use crate::model::{Column, Definition, HivePartitionName, HiveType, Location};
 
 pub fn catalog_table(table: Table) -> Result<CatalogTable> {
     let convert = || {
+        let format = writable::table_format(&table)?;
+        let dialect = dialect::of(format, &table.storage, &table);
+        let columns_in_use = match &dialect {
+            // The metastore's own list may be stale, or empty.
+            Dialect::AvroSchema(schema) => {
+                columns_in_hive(schema).map_err(|reason| format!("in its Avro schema, {reason}"))?
+            }
+            _ => columns(&table.storage.columns)?,
+        };
         Ok(CatalogTable {
-            format: writable::table_format(&table)?,
+            format,
+            dialect,
             location: location(table.storage.location.as_deref())?,
-            columns: columns(&table.storage.columns)?,
+            columns: columns_in_use,
             partition_keys: columns(&table.partition_keys)?,
             properties: table.parameters.clone(),
         })
@@ -42,10 +54,12 @@ pub fn catalog_partition(partition: Partition, table: &Table) -> Result<CatalogP
         Error::usage(format!("beekeep cannot use the partition {name} of {}.{}: {reason}", table.database, table.name))
             .next("give it another with ALTER TABLE ... PARTITION ... SET LOCATION")
     })?;
+    let format = writable::partition_format(&partition, table);
     Ok(CatalogPartition {
         name,
         location,
-        format: writable::partition_format(&partition, table),
+        dialect: format.as_ref().map_or(Dialect::Plain, |format| dialect::of(*format, &partition.storage, table)),
+        format,
         counting: writable::counting(&partition.storage, table),
         statistics: statistics::read(&partition.parameters),
         accurate_columns: statistics::accurate_columns(&partition.parameters),
@@ -75,9 +89,23 @@ pub fn field(name: &str, hive_type: &HiveType) -> FieldSchema {
     FieldSchema { name: name.into(), type_name: hive_type.to_string(), ..FieldSchema::default() }
 }
 
-pub fn append_missing(fields: &mut Vec<FieldSchema>, wanted: &[FieldSchema]) {
-    let mut names: HashSet<_> = fields.iter().map(|field| field.name.to_lowercase()).collect();
-    fields.extend(wanted.iter().filter(|field| names.insert(field.name.to_lowercase())).cloned());
+/// Appends those of `wanted` that `fields` lack, and gives the others the types that theirs have grown to.
+pub fn extend_fields(fields: &mut Vec<FieldSchema>, wanted: &[FieldSchema]) {
+    let mut places: HashMap<_, _> =
+        fields.iter().enumerate().map(|(at, field)| (field.name.to_lowercase(), at)).collect();
+    for field in wanted {
+        let at = *places.entry(field.name.to_lowercase()).or_insert_with(|| {
+            fields.push(field.clone());
+            fields.len() - 1
+        });
+        if fields[at].type_name != field.type_name
+            && let (Ok(own), Ok(grown)) = (fields[at].type_name.parse(), field.type_name.parse::<HiveType>())
+            && grown != own
+            && grown.covers(&own)
+        {
+            fields[at].type_name.clone_from(&field.type_name);
+        }
+    }
 }
 
 pub fn parameters(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
@@ -86,11 +114,12 @@ pub fn parameters(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
 
 pub fn new_table(definition: &Definition, location: &Location, properties: &[(&str, &str)], owner: &str) -> Table {
     let classes = definition.format.classes();
-    let serde = SerDe {
+    let mut serde = SerDe {
         class_name: Some(classes.serde.into()),
         parameters: parameters(&[("serialization.format", "1")]),
         ..SerDe::default()
     };
+    serde.parameters.extend(definition.dialect.properties().into_iter().map(|(key, value)| (key.into(), value)));
     Table {
         name: definition.name.table.clone(),
         database: definition.name.database.clone(),

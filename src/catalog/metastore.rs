@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::calls::{Metastore, keep_statistics};
-use super::conversion::{self, append_missing, catalog_partition, catalog_table};
+use super::conversion::{self, catalog_partition, catalog_table, extend_fields};
+use super::dialect::{AVRO_LITERAL, AVRO_URL, avro_property};
 use super::failures::refusal;
 use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Table, Thrown};
 use super::{Catalog, CatalogPartition, CatalogTable, Registration, StatedColumns, TableLayout, statistics, writable};
@@ -92,16 +93,23 @@ impl Metastore {
         Ok(found)
     }
 
-    /// Before Hive 4, a query fails on any JSON partition that has fewer columns than its table.
-    fn extend_json_partitions(&self, name: &TableName) -> Result<()> {
+    /// Queries fail on a partition that has a narrower column than its table, or lacks a struct; and before Hive 4, on
+    /// a JSON partition that lacks any column.
+    fn extend_all_partitions(&self, name: &TableName) -> Result<()> {
         let mut table = self.fetch_table(name)?;
-        if table.partition_keys.is_empty() || writable::table_format(&table) != Ok(FileFormat::Json) {
+        if table.partition_keys.is_empty() {
             return Ok(());
         }
+        let must_extend = |partition: &Partition, table: &Table| {
+            let (own, all) = (&partition.storage.columns, &table.storage.columns);
+            writable::partition_format(partition, table) == Ok(FileFormat::Json)
+                || own.iter().zip(all).any(|(own, tables)| own.type_name != tables.type_name)
+                || all.iter().skip(own.len()).any(|lacking| lacking.type_name.contains("struct<"))
+        };
         for batch in self.partition_names(name)?.chunks(batch_size(&table)) {
             self.until_done(name, &mut table, |table| {
                 let mut partitions = self.fetch_partitions(table, batch.iter())?;
-                partitions.retain_mut(|partition| update(partition, table, |_| ()));
+                partitions.retain_mut(|partition| must_extend(partition, table) && update(partition, table, |_| ()));
                 self.alter_partitions(table, partitions).map(|()| true)
             })?;
         }
@@ -125,7 +133,23 @@ impl Catalog for Metastore {
     }
 
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>> {
-        self.find_table(name)?.map(catalog_table).transpose()
+        let Some(mut table) = self.find_table(name)? else { return Ok(None) };
+        let url = avro_property(AVRO_URL, &table).filter(|_| avro_property(AVRO_LITERAL, &table).is_none());
+        if let Some(url) = url.filter(|_| writable::table_format(&table) == Ok(FileFormat::Avro)) {
+            // With no scheme, it is on the table's own file system.
+            let home = conversion::location(table.storage.location.as_deref()).map_err(Error::usage)?;
+            let path = url
+                .strip_prefix("hdfs://")
+                .filter(|path| path.starts_with('/') && home.scheme() == "hdfs")
+                .unwrap_or(url);
+            let whole = if path.starts_with('/') { format!("{}{path}", home.file_system()) } else { url.into() };
+            let schema = whole.parse().map_err(Error::usage).and_then(|file| (self.read_schema)(&file));
+            table.parameters.insert(
+                AVRO_LITERAL.into(),
+                schema.map_err(|error| error.noting(format!("it is the {AVRO_URL} of {name}")))?,
+            );
+        }
+        catalog_table(table).map(Some)
     }
 
     fn layout(&self, name: &TableName) -> Result<Option<TableLayout>> {
@@ -157,16 +181,25 @@ impl Catalog for Metastore {
                 .next("leave it out of the columns"));
             }
             let mut table = stored.clone();
-            append_missing(&mut table.storage.columns, &fields);
+            if [AVRO_LITERAL, AVRO_URL].iter().all(|key| avro_property(key, stored).is_none()) {
+                extend_fields(&mut table.storage.columns, &fields);
+            }
             for &(key, value) in properties {
                 match value {
                     Some(value) => table.parameters.insert(key.into(), value.into()),
                     None => table.parameters.remove(key),
                 };
             }
+            if table.storage.columns.iter().zip(&stored.storage.columns).any(|(now, before)| now != before) {
+                self.allow_type_changes()?;
+            }
             if table == *stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
         })?;
-        if columns.is_empty() { Ok(()) } else { self.extend_json_partitions(name) }
+        if columns.is_empty() { Ok(()) } else { self.extend_all_partitions(name) }
+    }
+
+    fn grows_nested_types(&self) -> Result<bool> {
+        self.allow_type_changes()
     }
 
     fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>> {
@@ -254,19 +287,21 @@ impl Catalog for Metastore {
     }
 }
 
-/// Changes a partition's parameters, and appends the table's columns that it lacks. True if anything differs.
+/// Changes a partition's parameters, and extends its columns to the table's. True if anything differs.
 pub(super) fn update(
     partition: &mut Partition,
     table: &Table,
     change: impl FnOnce(&mut BTreeMap<String, String>),
 ) -> bool {
-    let (parameters, column_count) = (partition.parameters.clone(), partition.storage.columns.len());
+    let (parameters, columns) = (partition.parameters.clone(), partition.storage.columns.clone());
     change(&mut partition.parameters);
-    // Other formats go by position, and would show old values under new names.
-    if writable::partition_format(partition, table).is_ok() {
-        append_missing(&mut partition.storage.columns, &table.storage.columns);
+    // Where columns go by position, another order would show old values under new names.
+    let is_in_order =
+        || columns.iter().zip(&table.storage.columns).all(|(own, tables)| own.name.eq_ignore_ascii_case(&tables.name));
+    if writable::partition_format(partition, table).is_ok_and(|format| !format.is_positional() || is_in_order()) {
+        extend_fields(&mut partition.storage.columns, &table.storage.columns);
     }
-    partition.parameters != parameters || partition.storage.columns.len() != column_count
+    partition.parameters != parameters || partition.storage.columns != columns
 }
 
 pub(super) fn batch_size(table: &Table) -> usize {

@@ -4,6 +4,7 @@ mod address;
 mod calls;
 mod columns;
 mod conversion;
+mod dialect;
 mod failures;
 mod figures;
 mod metastore;
@@ -20,13 +21,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::model::{Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, Location, TableName};
+use crate::model::{Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName};
+
+impl CatalogTable {
+    /// For a table whose files were all placed by others.
+    pub fn unplaced(self, name: TableName) -> Definition {
+        Definition {
+            dialect: self.dialect,
+            ..Definition::unplaced(name, self.format, self.columns, &self.partition_keys)
+        }
+    }
+}
+
+/// The setting with which a metastore refuses changes inside structs.
+pub const TYPE_CHECK: &str = "hive.metastore.disallow.incompatible.col.type.changes";
+
+/// Reads the file that a table names as its Avro schema.
+pub type ReadSchema = fn(&Location) -> Result<String>;
 
 /// A table that beekeep can write correctly.
 #[derive(Clone, Debug)]
 pub struct CatalogTable {
     pub location: Location,
     pub format: FileFormat,
+    pub dialect: Dialect,
     pub columns: Vec<Column>,
     pub partition_keys: Vec<Column>,
     pub properties: BTreeMap<String, String>,
@@ -46,6 +64,8 @@ pub struct TableLayout {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Counting {
     ParquetFooters,
+    OrcFooters,
+    AvroBlocks,
     Lines,
     #[default]
     Unknown,
@@ -57,6 +77,7 @@ pub struct CatalogPartition {
     pub location: Location,
     /// Its own format, or why beekeep cannot write to it (archived, bucketed, another SerDe).
     pub format: Result<FileFormat, String>,
+    pub dialect: Dialect,
     /// Its own columns, with types as the metastore spells them.
     pub columns: Vec<(String, String)>,
     pub counting: Counting,
@@ -134,9 +155,12 @@ pub trait Catalog: Send + Sync {
     /// Creates an external table, unless one of that name exists.
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()>;
 
-    /// Appends those of `columns` that the table lacks, and sets or (with None) removes properties. A racing
+    /// Appends those of `columns` that the table lacks, grows those that are narrower there, and sets or (with None) removes properties. A racing
     /// alter can undo this after it has returned, so pass all of the columns each time.
     fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()>;
+
+    /// Whether [`Self::extend_table`] can grow what is inside a struct, an array or a map.
+    fn grows_nested_types(&self) -> Result<bool>;
 
     fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>>;
 
@@ -171,6 +195,6 @@ pub trait Catalog: Send + Sync {
 
 /// A client of the first of `uris` that answers. It connects when first used. Each is `thrift://HOST[:PORT]`, and
 /// options on any hold for all: `?transport=framed&protocol=compact&catalog=NAME&timeout=2m`.
-pub fn metastore(uris: &[String]) -> Result<Arc<dyn Catalog>> {
-    Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris)? }))
+pub fn metastore(uris: &[String], read_schema: ReadSchema) -> Result<Arc<dyn Catalog>> {
+    Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris)?, read_schema }))
 }

@@ -1,6 +1,7 @@
 //! Whether Hive would read beekeep's files in a table or partition correctly. Each error is the reason why not.
 
 use super::Counting;
+use super::dialect::{AVRO_LITERAL, AVRO_URL};
 use super::wire::{Partition, StorageDescriptor, Table};
 use crate::model::{FileFormat, HiveType};
 
@@ -40,6 +41,8 @@ pub fn counting(storage: &StorageDescriptor, table: &Table) -> Counting {
     let mut properties = table.parameters.iter().chain(&storage.serde.parameters);
     match storage.input_format.as_deref().unwrap_or_default() {
         input if input == FileFormat::Parquet.classes().input => Counting::ParquetFooters,
+        input if input == FileFormat::Orc.classes().input => Counting::OrcFooters,
+        input if input == FileFormat::Avro.classes().input => Counting::AvroBlocks,
         input if input == FileFormat::Json.classes().input && !properties.any(changes_lines) => Counting::Lines,
         _ => Counting::Unknown,
     }
@@ -73,24 +76,28 @@ fn storage_format(storage: &StorageDescriptor, table: &Table) -> Result<FileForm
     if input.ends_with(".SymlinkTextInputFormat") {
         return Err("it holds symlink manifests, not data".into());
     }
-    let format = match serde {
-        _ if serde == FileFormat::Parquet.classes().serde => FileFormat::Parquet,
-        _ if serde == FileFormat::Json.classes().serde || serde == SERDE2_JSON => FileFormat::Json,
-        _ => return Err(format!("its SerDe is {serde}")),
-    };
+    let known = FileFormat::ALL.into_iter().find(|format| format.classes().serde == serde);
+    let format =
+        known.or((serde == SERDE2_JSON).then_some(FileFormat::Json)).ok_or_else(|| format!("its SerDe is {serde}"))?;
     if input != format.classes().input {
         return Err(format!("its input format is {input}"));
     }
-    if format == FileFormat::Json {
-        check_json(storage, table)?;
+    if let (FileFormat::Json, Some(column)) = (format, column_holding(&HiveType::Binary, table)) {
+        return Err(format!("it is JSON, in which Hive's versions read the binary column `{column}` differently"));
+    }
+    let has_schema = |storage: &StorageDescriptor| {
+        [AVRO_LITERAL, AVRO_URL].iter().any(|key| storage.serde.parameters.contains_key(*key))
+    };
+    if format == FileFormat::Avro && has_schema(storage) && table.storage.serde.class_name != storage.serde.class_name {
+        return Err("it has an Avro schema of its own".into());
+    }
+    if matches!(format, FileFormat::Json | FileFormat::Text) {
+        check_lines(storage, table)?;
     }
     Ok(format)
 }
 
-fn check_json(storage: &StorageDescriptor, table: &Table) -> Result<(), String> {
-    if let Some(column) = column_holding(&HiveType::Binary, table) {
-        return Err(format!("it is JSON, in which Hive's versions read the binary column `{column}` differently"));
-    }
+fn check_lines(storage: &StorageDescriptor, table: &Table) -> Result<(), String> {
     for (key, value) in table.parameters.iter().chain(&storage.serde.parameters) {
         let misleads = match key.as_str() {
             "serialization.encoding" => !matches!(&*value.to_ascii_lowercase(), "utf-8" | "utf8"),

@@ -57,6 +57,8 @@ impl Given {
                 (key, _) if may_be_secret(key.trim()) => format!("-X {}=...", shell_word(key)),
                 _ => format!("-X {}", shell_word(value)),
             },
+            "registry-password" => "--registry-password ...".into(),
+            "schema-registry" if value.contains('@') => "--schema-registry ...".into(),
             name if setting.value.is_some() => format!("--{name} {}", shell_word(value)),
             name if value == "true" => format!("--{name}"),
             name => format!("--{name}={}", shell_word(value)),

@@ -70,6 +70,9 @@ const ON_TABLES: &[&str] = &["load", "status", "wait", "verify", "repair", "reje
 const READING: &[&str] = &["load", "rejects", "ddl", "verify", "produce", "repair", "move"];
 
 const SOURCE: Group = Group("Source", WITH_SOURCE);
+const DECODING: &[&str] = &["load", "ddl", "rejects", "repair"];
+const RECORDS: Group = Group("Records; a table remembers these for each topic", DECODING);
+const FIELDS: Group = Group("Fields; a table remembers these for each topic, and for files", DECODING);
 const TABLE: Group = Group("Table", ON_TABLES);
 const SHAPE: Group = Group("Columns and partitions", &["load", "ddl"]);
 const OFFSETS: Group = Group("What to load", &["load"]);
@@ -107,9 +110,27 @@ const ALL: &[Setting] = &[
     SOURCE.option("brokers", "HOST:PORT,...", "Kafka's brokers"),
     SOURCE.option("topic", "NAME", "The Kafka topic"),
     SOURCE.option("kafka-property", "KEY=VALUE", "A librdkafka setting").repeated(),
-    SOURCE.option("file", "PATH", "JSON Lines files or folders, or - for standard input; .gz is unpacked").repeated(),
+    SOURCE.option("file", "PATH", "Files or folders, or - for standard input; .gz is unpacked").repeated(),
     SOURCE.option("source-id", "ID", "Names standard input, so that the same input is not loaded twice").only(&["load"]),
-    SOURCE.option("input", "FORMAT", "The format of records").only(&["load", "ddl"]).or("json"),
+    
+    RECORDS.option("input", "FORMAT", "json, csv, tsv, avro, protobuf or text; by default as the file's extension or the schema says, else json"),
+    RECORDS.option("schema-registry", "URL,...", "Where the schemas are whose ids the records carry"),
+    RECORDS.option("registry-user", "NAME", "For the registry's basic authentication"),
+    RECORDS.option("registry-password", "TEXT", "Better given as BEEKEEP_REGISTRY_PASSWORD, or in the --config file"),
+    RECORDS.option("registry-ca", "FILE", "PEM certificates to trust for the registry, in place of the system's"),
+    RECORDS.option("schema", "PATH", "An Avro schema, a .proto file or a descriptor set; or a folder of them, named TOPIC.avsc or TOPIC/ID.avsc"),
+    RECORDS.option("framing", "KIND", "plain, confluent (the default with a registry), camus, single-object or connect"),
+    RECORDS.option("proto-message", "NAME", "The Protobuf message, where the schema has several"),
+    RECORDS.option("csv-delimiter", "SIGN", "Such as ';' or tab; by default as a file shows, else a comma"),
+    RECORDS.option("csv-header", "NAME,...", "The fields of messages, or of files with no header; for messages by default the table's columns"),
+    RECORDS.option("csv-skip", "N", "How many lines of a file stand above its header; by default its titles"),
+    RECORDS.option("csv-null", "TEXT", "What stands for null, besides an empty field"),
+    RECORDS.option("csv-decimal", "MARK", "point or comma; by default as a file's numbers show"),
+
+    FIELDS.option("record-path", "PATH", "Where in its envelope the row is, such as `after` for Debezium; or none"),
+    FIELDS.option("rename", "FIELD=NAME,...", "Give fields other names; a nested one becomes a column, and /PATH is in the envelope; or none").repeated(),
+    FIELDS.option("include", "PATH,...", "Keep only these fields; or none").repeated(),
+    FIELDS.option("exclude", "PATH,...", "Drop these fields; or none").repeated(),
 
     TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file"),
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; without it, the table's log is its only catalog"),
@@ -117,9 +138,12 @@ const ALL: &[Setting] = &[
     TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),
 
-    SHAPE.option("format", "FORMAT", "parquet (the default) or json (gzip); an existing table's format wins"),
+    SHAPE.option("format", "FORMAT", "parquet (the default), json (gzip), avro, orc or text (gzip); an existing table's format wins"),
+    SHAPE.option("parquet-compression", "CODEC", "snappy for a new table; gzip; or zstd, which needs Hive 4"),
+    SHAPE.option("parquet-timestamps", "TYPE", "int96 for a new table; or INT64 in millis, micros or nanos, which needs Hive 4"),
+    SHAPE.option("text-delimiter", "SIGN", "What parts the fields of a new text table, such as tab; by default Ctrl-A"),
     SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win").only(&["load", "ddl", "move"]),
-    SHAPE.switch("evolve", "Add new fields as columns; the default where beekeep inferred the table").only(&["load", "rejects"]),
+    SHAPE.switch("evolve", "Add new fields, and widen types; the default where beekeep inferred the table").only(&["load", "rejects"]),
     SHAPE.switch("kafka-columns", "Add each record's topic, partition, offset, timestamp, key and headers as columns"),
     SHAPE.option("time-field", "PATH", "Dotted path of the event time, or kafka:timestamp; EventDate for a new table").only(PLACING),
     SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "ddl", "rejects", "repair"]),

@@ -1,5 +1,6 @@
 //! Settings, validated all at once.
 
+mod decoding;
 mod file;
 mod given;
 mod list;
@@ -14,7 +15,7 @@ use given::Given;
 pub use list::Setting;
 use task::{Repair, Task};
 pub use values::{Place, Tolerance};
-use values::{choice, duration, number, size, switch, text};
+use values::{duration, number, size, switch, text};
 
 use crate::error::{Error, Result};
 use crate::memory::MemoryBudget;
@@ -22,12 +23,16 @@ use crate::model::{
     Column, FileFormat, Limits, Location, MAX_TYPE_DEPTH, OnMissingTime, PartitionKey, TableName, Zone,
     check_time_format,
 };
+use crate::model::{Compression, Decoding, TimestampStorage};
 use crate::partition::parse_keys;
+use crate::schemas::Access;
 
 /// What a command is to do. It has no `Debug`, since it may hold passwords.
 #[derive(Clone)]
 pub struct Settings {
     pub(crate) source: SourceSettings,
+    pub(crate) decoding: Decoding,
+    pub(crate) registry_access: Access,
     pub(crate) table: Option<TableName>,
     pub(crate) metastore: Vec<String>,
     pub(crate) warehouse: Option<Location>,
@@ -57,6 +62,9 @@ pub struct SourceSettings {
 #[derive(Clone)]
 pub struct Shape {
     pub format: Option<FileFormat>,
+    pub compression: Option<Compression>,
+    pub timestamps: Option<TimestampStorage>,
+    pub text_delimiter: Option<u8>,
     pub columns: Option<Vec<Column>>,
     pub evolve: Option<bool>,
     pub kafka_columns: bool,
@@ -112,10 +120,12 @@ impl Settings {
     }
 
     fn read(mut given: Given) -> Self {
-        given.value("input", |value| choice(value, &[("json", ())]));
+        let (decoding, registry_access) = decoding::read(&mut given);
         let metastore = given.optional("metastore", text).unwrap_or_default();
         Self {
             source: SourceSettings::read(&mut given),
+            decoding,
+            registry_access,
             table: given.optional("table", str::parse),
             metastore: metastore.split_terminator(',').map(|uri| uri.trim().into()).collect(),
             warehouse: given.optional("warehouse", values::location),
@@ -203,6 +213,9 @@ impl Shape {
     fn read(given: &mut Given) -> Self {
         Self {
             format: given.optional("format", values::format),
+            compression: given.optional("parquet-compression", values::compression),
+            timestamps: given.optional("parquet-timestamps", values::timestamps),
+            text_delimiter: given.optional("text-delimiter", values::character),
             columns: given.optional("columns", Column::parse_list),
             evolve: given.optional("evolve", switch),
             kafka_columns: given.value("kafka-columns", switch),

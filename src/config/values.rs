@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::model::{Bound, FileFormat, Location, OnMissingTime, Zone, parse_time};
+use crate::model::{Bound, Compression, FileFormat, Location, OnMissingTime, TimestampStorage, Zone, parse_time};
 
 /// Keeps sums of times and durations far from overflow.
 const LONGEST: Duration = Duration::from_secs(1000 * 365 * 86_400);
@@ -33,7 +33,25 @@ pub fn switch(value: &str) -> Result<bool, String> {
 }
 
 pub fn format(value: &str) -> Result<FileFormat, String> {
-    choice(value, &[("parquet", FileFormat::Parquet), ("json", FileFormat::Json)])
+    choice(value, &FileFormat::ALL.map(|format| (format.name(), format)))
+}
+
+pub fn compression(value: &str) -> Result<Compression, String> {
+    choice(value, &[("snappy", Compression::Snappy), ("gzip", Compression::Gzip), ("zstd", Compression::Zstd)])
+}
+
+pub fn timestamps(value: &str) -> Result<TimestampStorage, String> {
+    use TimestampStorage::*;
+    choice(value, &[("int96", Int96), ("millis", Millis), ("micros", Micros), ("nanos", Nanos), ("int64", Micros)])
+}
+
+/// A delimiter.
+pub fn character(value: &str) -> Result<u8, String> {
+    match value.as_bytes() {
+        b"tab" | br"\t" => Ok(b'\t'),
+        [byte] if !byte.is_ascii_alphanumeric() && !b"\"\\\r\n".contains(byte) => Ok(*byte),
+        _ => Err(format!("`{value}` is not `tab`, nor one sign such as `;`")),
+    }
 }
 
 pub fn on_missing_time(value: &str) -> Result<OnMissingTime, String> {

@@ -1,113 +1,132 @@
 //! Decodes one record into a packed row and the values that decide its Hive partition.
 
-use super::fields::{Fields, Reserved};
-use super::kafka_columns::KafkaColumns;
-use super::pack::{Context, Fault};
-use super::scanner::{Scanner, scalar_text};
-use crate::error::{Error, Result};
-use crate::model::row::END_OF_FIELDS;
-use crate::model::{Batch, Column, KeyExpression, Partitioning, TimeReader, Timestamp, excerpt, kafka_columns};
+use std::sync::Arc;
 
-#[derive(PartialEq)]
-enum TimeSource {
-    NotNeeded,
-    Kafka,
-    /// The last of the context's wanted paths.
-    Field,
+use serde_json::Value;
+
+use super::infer::Inference;
+use super::json::JsonDecoder;
+use super::kafka_columns::KafkaColumns;
+use super::mapping::Mapping;
+use super::pack::Context;
+use super::route::{Routed, Router};
+use super::target::{Placing, Target, time_reader};
+use crate::error::Result;
+use crate::model::row::END_OF_FIELDS;
+use crate::model::{Batch, Column, Decoding, Decodings, Layout, Limits, Partitioning, Schemas, Timestamp};
+
+/// All that says how records are to be read.
+#[derive(Clone)]
+pub struct Inputs {
+    /// What this run was told, which beats what the table remembers.
+    pub given: Decoding,
+    pub remembered: Decodings,
+    pub schemas: Arc<dyn Schemas>,
 }
 
 pub struct Decoder {
-    row: Fields,
+    partitioning: Partitioning,
+    target: Target,
     context: Context,
-    time_source: TimeSource,
+    placing: Placing,
+    json: JsonDecoder,
+    router: Router,
+    /// The topic that `router` has the schemas of.
+    topic: Option<Arc<str>>,
     kafka_columns: Option<KafkaColumns>,
-    depth: usize,
-    key_values: Vec<String>,
-}
-
-pub struct Decoded<'a> {
-    /// None if it is absent, unreadable or not needed.
-    pub time: Option<Timestamp>,
-    /// What the time field holds, as JSON, if that is not null and not readable.
-    pub unreadable_time: Option<&'a str>,
-    /// The text for each `field(PATH)` key in order; empty for null and absent.
-    pub key_values: &'a [String],
-    /// Whether a top-level field that could be a column has a value and no column.
-    pub has_new_field: bool,
-}
-
-pub(super) fn time_reader(partitioning: &Partitioning) -> Result<TimeReader> {
-    TimeReader::new(partitioning.zone, partitioning.time_format.as_deref())
-        .map_err(|cause| Error::usage(format!("--time-format: {cause}")))
-}
-
-pub(super) fn reserved_names(partitioning: &Partitioning, with_kafka_columns: bool) -> Reserved {
-    let keys = partitioning.keys.iter().map(|key| {
-        let source = if let KeyExpression::Field(path) = &key.expression { Some(path.clone()) } else { None };
-        let time_field = partitioning.uses_time().then(|| partitioning.time_field.clone());
-        (key.name.clone(), source.into_iter().chain(time_field).collect())
-    });
-    let from_kafka = kafka_columns().into_iter().filter(|_| with_kafka_columns).map(|column| (column.name, vec![]));
-    from_kafka.chain(keys).collect()
+    takes_kafka_time: bool,
+    was_json: bool,
 }
 
 impl Decoder {
+    /// It reads plain JSON until [`Self::prepare`] says otherwise.
     pub fn new(
         columns: &[Column],
         partitioning: &Partitioning,
         with_kafka_columns: bool,
         depth: usize,
     ) -> Result<Self> {
+        Self::reading(columns, partitioning, with_kafka_columns, depth, Decoding::default())
+    }
+
+    fn reading(
+        columns: &[Column],
+        partitioning: &Partitioning,
+        with_kafka_columns: bool,
+        depth: usize,
+        decoding: Decoding,
+    ) -> Result<Self> {
         super::check_column_count(columns, usize::MAX)?;
-        let time_source = match partitioning.time_field.as_str() {
-            _ if !partitioning.uses_time() => TimeSource::NotNeeded,
-            Partitioning::KAFKA_TIMESTAMP => TimeSource::Kafka,
-            _ => TimeSource::Field,
-        };
-        let time_path = (time_source == TimeSource::Field).then_some(partitioning.time_field.as_str());
-        let key_paths = partitioning.keys.iter().filter_map(|key| match &key.expression {
-            KeyExpression::Field(path) => Some(path.as_str()),
-            _ => None,
-        });
-        let wanted: Vec<_> = key_paths.clone().chain(time_path).map(String::from).collect();
-        let context = Context {
-            times: time_reader(partitioning)?,
-            careful: false,
-            ignored: Default::default(),
-            found: vec![None; wanted.len()],
-            wanted,
-            time_column: None,
-            has_new_field: false,
-            text: String::new(),
-            map_keys: Vec::new(),
-        };
-        let reserved = reserved_names(partitioning, with_kafka_columns);
+        let target = Target::new(columns, partitioning, with_kafka_columns, depth, Mapping::new(&decoding));
+        let wanted = target.key_paths.iter().chain(&target.time_path).filter(|_| target.mapping.is_plain());
         Ok(Self {
-            row: Fields::new(columns, String::new(), time_path.as_slice()).reserving(reserved),
-            context,
-            time_source,
+            partitioning: partitioning.clone(),
+            context: Context::new(time_reader(partitioning)?, wanted.cloned().collect()),
+            placing: Placing { key_values: vec![String::new(); target.key_paths.len()], ..Placing::default() },
+            json: JsonDecoder::new(&target),
+            router: Router::new(decoding),
+            topic: None,
             kafka_columns: with_kafka_columns.then(|| KafkaColumns::find(columns)).transpose()?,
-            depth,
-            key_values: key_paths.map(|_| String::new()).collect(),
+            takes_kafka_time: partitioning.uses_time() && target.time_path.is_none(),
+            was_json: true,
+            target,
         })
+    }
+
+    /// Readies it for the records of `batch`. The ignored fields of the batch before must have been taken.
+    pub fn prepare(&mut self, batch: &Batch, inputs: &Inputs) -> Result<()> {
+        let is_stored = batch.layout.as_deref() == Some(&Layout::Stored);
+        let decoding = if is_stored { Decoding::default() } else { inputs.remembered.for_batch(batch, &inputs.given) };
+        let topic = batch.is_kafka.then(|| batch.source.clone());
+        if decoding != self.router.decoding || topic != self.topic {
+            let Target { columns, with_kafka_columns, depth, .. } = &self.target;
+            *self =
+                Self { topic, ..Self::reading(columns, &self.partitioning, *with_kafka_columns, *depth, decoding)? };
+        }
+        self.router.prepare(batch, inputs.schemas.as_ref(), &self.target, &mut self.context)
     }
 
     /// Appends the row for the record at `index`, or gives the reason to reject it. `out` may then hold a part of a row.
     #[inline]
-    pub fn decode<'a>(&'a mut self, batch: &'a Batch, index: usize, out: &mut Vec<u8>) -> Result<Decoded<'a>, String> {
+    pub fn decode(&mut self, batch: &Batch, index: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let record = &batch.records[index];
-        let text = self.pack(batch.value(record), out)?;
+        self.context.could_widen = false;
+        self.placing.clear();
+        let routed = self.router.route(batch.value(record), &self.target, &mut self.context)?;
+        let (target, context, placing) = (&self.target, &mut self.context, &mut self.placing);
+        self.was_json = matches!(routed, Routed::Json(_));
+        match routed {
+            Routed::Json(json) => self.json.decode(json, target, context, placing, out)?,
+            Routed::Csv(decoder) => decoder.decode(batch.value(record), context, placing, out)?,
+            Routed::Typed(typed, payload) => typed.decode(payload, target, context, placing, out)?,
+        }
         if let Some(columns) = self.kafka_columns.as_ref().filter(|_| batch.is_kafka) {
             columns.pack(batch, index, out).ok_or("the Kafka key or a header is too long")?;
         }
         out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
-        self.read_key_values(text)?;
-        let (time, unreadable_time) = match self.time_source {
-            TimeSource::NotNeeded => (None, None),
-            TimeSource::Kafka => (record.timestamp.and_then(Timestamp::from_millis), None),
-            TimeSource::Field => self.read_time(text)?,
-        };
-        Ok(Decoded { time, unreadable_time, key_values: &self.key_values, has_new_field: self.context.has_new_field })
+        if self.takes_kafka_time {
+            placing.time = record.timestamp.and_then(Timestamp::from_millis);
+        }
+        Ok(())
+    }
+
+    /// Of the record decoded last.
+    pub fn placing(&self) -> &Placing {
+        &self.placing
+    }
+
+    /// Whether the record decoded last has a value that a new column or field could hold.
+    pub fn has_new_field(&self) -> bool {
+        self.context.has_new_field
+    }
+
+    /// Whether the record rejected last might fit wider columns.
+    pub fn could_widen(&self) -> bool {
+        self.context.could_widen
+    }
+
+    pub fn was_json(&self) -> bool {
+        self.was_json
     }
 
     /// Counts the ignored fields of the record decoded last, which is going into the table.
@@ -121,63 +140,43 @@ impl Decoder {
         self.context.ignored.take_counts()
     }
 
-    /// Packs the record's fields and gives its text.
-    #[inline]
-    fn pack<'a>(&mut self, record: &'a [u8], out: &mut Vec<u8>) -> Result<&'a str, String> {
-        let start = Scanner::for_record(record, self.depth)?;
-        let row_start = out.len();
-        for careful in [false, true] {
-            let context = &mut self.context;
-            (context.careful, context.has_new_field, context.time_column) = (careful, false, None);
-            context.found.fill(None);
-            context.map_keys.clear();
-            context.ignored.end_record(false);
-            let mut scanner = start;
-            match self.row.pack(&mut scanner, context, out).and_then(|()| Ok(scanner.end()?)) {
-                Ok(()) => return Ok(scanner.since(0)),
-                Err(Fault::Syntax(syntax)) => return Err(scanner.explain(syntax, self.depth)),
-                Err(Fault::Reject(reason)) => {
-                    // Two records on one line are the fault to name, whatever the first one holds.
-                    return Err(scanner
-                        .end()
-                        .map_or_else(|syntax| scanner.explain(syntax, self.depth), |()| reason.into()));
-                }
-                Err(Fault::Unsure) => out.truncate(row_start),
-            }
-        }
-        Err("the record does not fit the table".into())
+    /// Looks for what its columns lack, in records like those of the batch that it is ready for.
+    pub fn inference(&self, limits: Limits) -> Result<Inference> {
+        Inference::new(&self.target.columns, &self.target.in_row, self.target.with_kafka_columns, limits)
     }
 
-    #[inline]
-    fn read_key_values(&mut self, record: &str) -> Result<(), String> {
-        let context = &mut self.context;
-        for ((value, found), path) in self.key_values.iter_mut().zip(&context.found).zip(&context.wanted) {
-            value.clear();
-            let Some(written) = found.map(|found| &record[found.start..found.end]).filter(|json| *json != "null")
-            else {
-                continue;
-            };
-            let nested = || format!("field `{path}`: {} cannot be a partition's value", excerpt(written));
-            value.push_str(scalar_text(written, &mut context.text).ok_or_else(nested)?);
+    /// Shows a record to `inference`, which may give a reason to reject it.
+    pub fn observe(&mut self, batch: &Batch, index: usize, inference: &mut Inference) -> Result<Option<String>> {
+        let record = batch.value(&batch.records[index]);
+        match self.router.route(record, &self.target, &mut self.context) {
+            Ok(Routed::Json(json)) => self.json.observe(json, &self.target, inference),
+            Ok(Routed::Csv(decoder)) => decoder.observe(record, inference).map(|()| None),
+            Ok(Routed::Typed(typed, _)) => {
+                inference.observe_schema(typed.seen());
+                Ok(None)
+            }
+            Err(reason) => Ok(Some(reason)),
         }
-        Ok(())
     }
 
-    #[inline]
-    fn read_time<'a>(&mut self, record: &'a str) -> Result<(Option<Timestamp>, Option<&'a str>), String> {
-        let context = &mut self.context;
-        let found = context.found.last().copied().flatten();
-        let written = found.map(|found| &record[found.start..found.end]).filter(|json| *json != "null");
-        let time = match context.time_column {
-            Some((start, time)) if found.is_some_and(|found| found.start == start) => time,
-            // The column was left NULL for a value that turns out not to be the time field's.
-            Some((start, None)) => {
-                let value = Scanner::new(&record[start..], usize::MAX).skip().unwrap_or_default();
-                let path = context.wanted.last().map_or("", String::as_str);
-                return Err(format!("the column for `{path}`: {} does not fit timestamp", excerpt(value)));
-            }
-            _ => written.and_then(|json| context.times.event_time(scalar_text(json, &mut context.text)?)),
-        };
-        Ok((time, written.filter(|_| time.is_none())))
+    /// The record as sent, in JSON whatever its format.
+    pub fn as_json(&mut self, batch: &Batch, index: usize) -> Option<Vec<u8>> {
+        let record = batch.value(&batch.records[index]);
+        match self.router.route(record, &self.target, &mut self.context).ok()? {
+            Routed::Json(json) => Some(json.into()),
+            Routed::Csv(decoder) => Some(decoder.as_json(record)),
+            Routed::Typed(typed, payload) => typed.as_json(payload, &mut self.context),
+        }
+    }
+
+    /// Whether a top-level field of the record as sent is in the row under that name.
+    pub fn keeps_name(&self, field: &str) -> bool {
+        let mapping = &self.target.mapping;
+        mapping.record_path.is_empty() && mapping.filter().field(field).is_some_and(|(name, _)| name.is_none())
+    }
+
+    /// The paths in `--rename`, `--include` and `--exclude` that none of these records has.
+    pub fn unmatched_paths(&self, records: &[Value]) -> Vec<&str> {
+        self.target.mapping.unmatched(records)
     }
 }

@@ -13,7 +13,7 @@ use crate::model::{Column, excerpt, valid_name};
 pub type Reserved = HashMap<String, Vec<String>>;
 
 #[derive(Clone, Copy, Default)]
-enum Target {
+pub enum Use {
     Field {
         index: u16,
         exact_case: bool,
@@ -22,14 +22,14 @@ enum Target {
         path: u32,
         could_be_column: bool,
     },
-    /// The value reaches the table as a partition's.
+    /// The value reaches the table as a partition's, or is not wanted.
     #[default]
     Partition,
 }
 
 #[derive(Default)]
 struct Meaning {
-    target: Target,
+    target: Use,
     /// Each of the context's wanted paths that the key leads along: its index, how many bytes of it are left below
     /// the key, and whether the case is exact.
     leads: Vec<(usize, Option<usize>, bool)>,
@@ -46,29 +46,57 @@ impl Meaning {
     }
 }
 
-struct Names {
+pub struct Names {
     indexes: HashMap<String, u16>,
     /// The path of the struct with a dot after it, or nothing for the row.
-    prefix: String,
+    pub prefix: String,
     reserved: Reserved,
 }
 
 impl Names {
-    #[cold]
-    fn explain(&self, key: &str, context: &mut Context) -> Meaning {
-        let is_row = self.prefix.is_empty();
+    pub fn new(columns: &[Column], prefix: String, reserved: Reserved) -> Self {
+        Self { indexes: columns.iter().map(|column| column.name.clone()).zip(0..u16::MAX).collect(), prefix, reserved }
+    }
+
+    fn use_of(&self, key: &str, context: &mut Context) -> Use {
         let name = valid_name(key);
         let reserved = self.reserved.get(&name);
         // Someone else's table may have names that we would not have made.
         let field = self.indexes.get_key_value(&key.to_lowercase()).or_else(|| self.indexes.get_key_value(&name));
-        let target = match (reserved, field) {
-            (Some(kept), _) if kept.iter().any(|path| same_but_for_case(path, key)) => Target::Partition,
-            (None, Some((name, index))) => Target::Field { index: *index, exact_case: name == key },
-            _ => Target::Ignored {
-                path: context.ignored.id(&format!("{}{}", self.prefix, excerpt(key))),
-                could_be_column: is_row && reserved.is_none(),
-            },
-        };
+        match (reserved, field) {
+            (Some(kept), _) if kept.iter().any(|path| same_but_for_case(path, key)) => Use::Partition,
+            (None, Some((name, index))) => Use::Field { index: *index, exact_case: name == key },
+            _ => self.ignored(key, reserved.is_none(), context),
+        }
+    }
+
+    fn ignored(&self, key: &str, could_be_column: bool, context: &mut Context) -> Use {
+        Use::Ignored { path: context.ignored.id(&format!("{}{}", self.prefix, excerpt(key))), could_be_column }
+    }
+
+    /// For the fields that a schema or a header lists. One with no name was dropped on purpose.
+    pub fn uses_of(&self, keys: &[&str], context: &mut Context) -> Result<Vec<Use>, String> {
+        let mut uses = Vec::from_iter(
+            keys.iter().map(|key| if key.is_empty() { Use::Partition } else { self.use_of(key, context) }),
+        );
+        let mut winners = HashMap::new();
+        for (at, key) in keys.iter().enumerate() {
+            let Use::Field { index, exact_case } = uses[at] else { continue };
+            let Some(rival) = winners.insert(index, at) else { continue };
+            if !same_but_for_case(keys[rival], key) {
+                return Err(describe_collision(&format!("{}{}", self.prefix, valid_name(key)), keys[rival], key));
+            }
+            let rival_wins = !exact_case && matches!(uses[rival], Use::Field { exact_case: true, .. });
+            let (winner, loser) = if rival_wins { (rival, at) } else { (at, rival) };
+            winners.insert(index, winner);
+            uses[loser] = self.ignored(keys[loser], false, context);
+        }
+        Ok(uses)
+    }
+
+    #[cold]
+    fn explain(&self, key: &str, context: &mut Context) -> Meaning {
+        let (is_row, target) = (self.prefix.is_empty(), self.use_of(key, context));
         let wanted = context.wanted.iter().enumerate().filter(|_| is_row);
         let leads = wanted.filter_map(|(index, path)| {
             step(path, key).map(|taken| (index, taken.rest.map(str::len), taken.exact_case))
@@ -106,10 +134,10 @@ impl Fields {
             Field { node: Node::new(&column.hive_type, format!("{prefix}{}", column.name), &below), seen_in: 0 }
         });
         let fields = fields.collect();
-        let indexes = columns.iter().map(|column| column.name.clone()).zip(0..u16::MAX).collect();
+
         let unknown_keys = if prefix.is_empty() { 4096 } else { 256 };
         let keys = KeyCache::new(columns.len() * 4 + unknown_keys);
-        Self { fields, names: Names { indexes, prefix, reserved: Reserved::new() }, keys, objects: 0 }
+        Self { fields, names: Names::new(columns, prefix, Reserved::new()), keys, objects: 0 }
     }
 
     pub fn reserving(mut self, reserved: Reserved) -> Self {
@@ -130,7 +158,7 @@ impl Fields {
             let meaning = self.keys.meaning(key);
             scanner.peek();
             let start = scanner.at;
-            if let Target::Field { index, .. } = meaning.target {
+            if let Use::Field { index, .. } = meaning.target {
                 let field = &mut self.fields[usize::from(index)];
                 if std::mem::replace(&mut field.seen_in, self.objects) == self.objects {
                     return Err(Fault::Unsure);
@@ -156,7 +184,7 @@ impl Fields {
             let meaning = self.keys.meaning(entry);
             meaning.follow_leads(written, value.at, context);
             let is_null = written == "null";
-            let Target::Field { index, exact_case } = meaning.target else {
+            let Use::Field { index, exact_case } = meaning.target else {
                 return if !is_null {
                     note_unused(meaning.target, context)
                 };
@@ -198,15 +226,15 @@ impl Field {
 }
 
 #[inline]
-fn note_unused(target: Target, context: &mut Context) {
-    if let Target::Ignored { path, could_be_column } = target {
+pub fn note_unused(target: Use, context: &mut Context) {
+    if let Use::Ignored { path, could_be_column } = target {
         context.ignored.note(path);
         context.has_new_field |= could_be_column;
     }
 }
 
 /// What is left of `path` below the field `name`, for each start of it that would go to that field.
-fn paths_below<'a>(path: &'a str, name: &str) -> impl Iterator<Item = &'a str> {
+pub fn paths_below<'a>(path: &'a str, name: &str) -> impl Iterator<Item = &'a str> {
     let splits = path.match_indices('.').map(|(at, _)| (&path[..at], &path[at + 1..])).chain([(path, "")]);
     splits
         .filter(move |(start, _)| !start.is_empty() && (valid_name(start) == name || same_but_for_case(start, name)))

@@ -35,6 +35,11 @@ impl IgnoredFields {
         }
     }
 
+    pub fn note_path(&mut self, path: &str) {
+        let id = self.id(path);
+        self.note(id);
+    }
+
     /// Counts what was noted if the record became a row, and forgets it otherwise.
     #[inline]
     pub fn end_record(&mut self, loaded: bool) {

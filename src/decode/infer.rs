@@ -1,60 +1,78 @@
-//! Chooses columns for the top-level fields of sampled records.
+//! Chooses columns for the fields of sampled records, and grows those that a table has.
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::decoder::{reserved_names, time_reader};
+use foldhash::{HashMap, HashMapExt};
+
 use super::fields::describe_collision;
+use super::novelty::Novelty;
 use super::paths::same_but_for_case;
 use super::scanner::Scanner;
-use super::shape::{Members, Sighting};
+use super::shape::{Doubt, MAX_TYPE_LENGTH, Members, Seen, Sighting};
+use super::target::{reserved_names, time_reader};
 use crate::error::{Error, Result};
-use crate::model::{Column, HiveType, Limits, Partitioning, TimeReader, valid_name};
+use crate::events::Events;
+use crate::model::{Column, HiveType, Limits, Partitioning, TimeReader, grow, valid_name};
 
 /// A packed row numbers its fields in 16 bits, and keeps one number for its end.
 const MAX_COLUMNS: usize = u16::MAX as usize;
 
-pub struct Inference<'a> {
-    partitioning: &'a Partitioning,
+pub struct Inference {
+    existing: Vec<Column>,
+    partitioning: Partitioning,
     limits: Limits,
     times: TimeReader,
-    /// Names that need no column, or cannot have one.
-    taken: HashSet<String>,
+    /// Names that have a column, with its index, and names that cannot have one.
+    taken: HashMap<String, Option<usize>>,
     members: Members,
+    novelties: BTreeMap<usize, Novelty>,
+    schemas: Vec<Arc<Vec<Column>>>,
     records: u64,
     /// How many new fields the last record had.
     width: usize,
 }
 
-impl<'a> Inference<'a> {
-    /// Looks for columns to put after `existing`.
-    pub fn new(
-        existing: &[Column],
-        partitioning: &'a Partitioning,
-        kafka_columns: bool,
-        limits: Limits,
-    ) -> Result<Self> {
-        let names = existing.iter().map(|column| column.name.clone());
-        let taken = names.chain(reserved_names(partitioning, kafka_columns).into_keys()).collect();
-        let times = time_reader(partitioning)?;
-        Ok(Self { partitioning, limits, times, taken, members: Members::default(), records: 0, width: 0 })
+impl Inference {
+    pub fn new(existing: &[Column], partitioning: &Partitioning, kafka_columns: bool, limits: Limits) -> Result<Self> {
+        let names = existing.iter().enumerate().map(|(index, column)| (column.name.clone(), Some(index)));
+        Ok(Self {
+            taken: names
+                .chain(reserved_names(partitioning, kafka_columns).into_keys().map(|name| (name, None)))
+                .collect(),
+            existing: existing.to_vec(),
+            times: time_reader(partitioning)?,
+            partitioning: partitioning.clone(),
+            limits,
+            members: Members::default(),
+            novelties: BTreeMap::new(),
+            schemas: Vec::new(),
+            records: 0,
+            width: 0,
+        })
     }
 
-    /// Takes note of a record that a decoder has accepted, unless there is a reason to reject it: two of its new keys
-    /// would share a column.
+    fn holder(&self, name: &str, key: &str) -> Option<Option<usize>> {
+        // Someone else's table may have names that we would not have made.
+        let as_written = || (!name.eq_ignore_ascii_case(key)).then(|| self.taken.get(&key.to_lowercase()))?;
+        self.taken.get(name).or_else(as_written).copied()
+    }
+
+    /// Takes note of a record that is valid JSON, unless there is a reason to reject it: two of its new keys would
+    /// share a column.
     pub fn observe(&mut self, record: &[u8]) -> Result<Option<String>> {
         let Ok(start) = Scanner::for_record(record, self.limits.depth) else { return Ok(None) };
         let limit = self.limits.columns.min(MAX_COLUMNS);
-        let is_taken = |name: &str| self.taken.contains(name);
         let (mut fields, mut first_keys, mut collision) = (Vec::new(), HashMap::with_capacity(self.width), None);
+        let mut known = Vec::new();
         let _already_checked = { start }.entries(|key, written, value| {
             if written == "null" || first_keys.len() > limit {
                 return;
             }
             let key = key.text();
             let name = valid_name(&key);
-            // Someone else's table may have names that we would not have made.
-            if is_taken(&name) || (!name.eq_ignore_ascii_case(&key) && is_taken(&key.to_lowercase())) {
-                return;
+            if let Some(index) = self.holder(&name, &key) {
+                return known.extend(index.map(|index| (index, key, written, value)));
             }
             let first = first_keys.entry(name.clone()).or_insert_with(|| key.clone());
             if collision.is_none() && !same_but_for_case(first, &key) {
@@ -66,20 +84,78 @@ impl<'a> Inference<'a> {
             return Ok(collision);
         }
         check_count(first_keys.len(), limit)?;
-
         (self.records, self.width) = (self.records + 1, first_keys.len());
         let time_path = Some(self.partitioning.time_field.as_str());
         let sighting = Sighting { record: self.records, nesting: 0, time_path, times: &self.times };
         for (name, key, mut value) in fields {
             let _already_checked = self.members.entry(name, &key).shape.observe(&mut value, sighting.below(Some(&key)));
         }
+        for (index, key, written, value) in known {
+            self.novelties.entry(index).or_default().observe(
+                &self.existing[index].hive_type,
+                written,
+                value,
+                sighting.below(Some(&key)),
+            );
+        }
         check_count(self.members.list.len(), limit).map(|()| None)
     }
 
+    /// Every name of a header gets a column, even one that has no value yet.
+    pub(super) fn observe_cells<'a>(&mut self, cells: impl Iterator<Item = (&'a str, Seen)>) -> Result<()> {
+        self.records += 1;
+        for (key, seen) in cells {
+            let name = valid_name(key);
+            match (self.holder(&name, key), seen) {
+                (None, seen) => self.members.entry(name, key).shape.observe_cell(seen, self.records, &self.times),
+                (Some(Some(index)), Seen::Number(text)) => {
+                    self.novelties.entry(index).or_default().observe_number(&text)
+                }
+                _ => {}
+            }
+        }
+        check_count(self.members.list.len(), self.limits.columns.min(MAX_COLUMNS))
+    }
+
+    pub(super) fn observe_schema(&mut self, columns: &Arc<Vec<Column>>) {
+        if !self.schemas.iter().any(|known| Arc::ptr_eq(known, columns)) {
+            self.schemas.push(columns.clone());
+        }
+    }
+
+    /// Refuses cells that are numbers by one convention or another, and warns of columns that nearly are numbers.
+    pub fn check_doubts(&self, events: &Events) -> Result<()> {
+        for (name, doubt) in self.members.list.iter().filter_map(|it| Some((&it.name, it.shape.doubt(self.records)?))) {
+            match doubt {
+                Doubt::Stray(text) => {
+                    events.warn(format!("column `{name}` is a string, since `{text}` is not a number"))
+                }
+                Doubt::DecimalMark(text) => {
+                    return Err(Error::usage(format!(
+                        "column `{name}` has `{text}`, and nothing tells whether its decimal mark is a point or a comma"
+                    ))
+                    .next("add --csv-decimal point or --csv-decimal comma; or make it a string with --columns"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The existing columns as they have grown, and then the new ones. What a schema says beats what values suggest.
     pub fn columns(self) -> Vec<Column> {
-        let members = self.members.list.into_iter();
-        let uses_time = self.partitioning.uses_time();
-        members.map(|member| Column::new(member.name, member.shape.into_type(self.records, uses_time))).collect()
+        let (mut columns, uses_time) = (self.existing, self.partitioning.uses_time());
+        for (index, novelty) in self.novelties {
+            let mut grown = columns[index].hive_type.clone();
+            novelty.grow(&mut grown, self.records, uses_time);
+            if grown.to_string().len() <= MAX_TYPE_LENGTH {
+                columns[index].hive_type = grown;
+            }
+        }
+        self.schemas.iter().for_each(|seen| grow(&mut columns, seen));
+        let mut by_values = Vec::from_iter(self.members.into_columns(self.records, uses_time));
+        by_values.retain(|column| self.schemas.iter().all(|seen| seen.iter().all(|typed| typed.name != column.name)));
+        columns.append(&mut by_values);
+        columns
     }
 }
 

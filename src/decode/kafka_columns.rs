@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-
-use super::scalar::{pack_text, pack_timestamp};
+use super::scalar::{bytes_as_text, pack_text, pack_timestamp};
 use crate::error::{Error, Result};
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, VALUE};
 use crate::model::{Batch, Column, Timestamp, kafka_columns};
@@ -32,13 +29,8 @@ impl KafkaColumns {
     pub fn pack(&self, batch: &Batch, index: usize, out: &mut Vec<u8>) -> Option<()> {
         let [topic, partition, offset, timestamp, key, headers] = self.0;
         let (record, envelope) = (&batch.records[index], batch.envelopes.get(index));
-        let pack_bytes = |range: &Range<usize>, out: &mut Vec<u8>| {
-            let bytes = &batch.bytes[range.clone()];
-            match std::str::from_utf8(bytes) {
-                Ok(text) => pack_text(text, out),
-                Err(_) => pack_text(&format!("base64:{}", BASE64_STANDARD.encode(bytes)), out),
-            }
-        };
+        let pack_bytes =
+            |range: &Range<usize>, out: &mut Vec<u8>| pack_text(&bytes_as_text(&batch.bytes[range.clone()]), out);
         if let Some(column) = topic {
             pack_text(&batch.source, field(column, out))?;
         }

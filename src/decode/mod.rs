@@ -1,22 +1,32 @@
-//! Turns JSON records into packed rows or reasons to reject them, and infers columns from them.
+//! Turns records of any input format into packed rows or reasons to reject them, and infers columns from them.
 
+mod csv;
 mod decoder;
 mod fields;
+mod frames;
 mod ignored;
 mod infer;
+mod json;
 mod kafka_columns;
 mod keys;
+mod mapping;
+mod novelty;
 mod pack;
 mod paths;
 #[cfg(test)]
 pub mod reference;
+mod reshape;
+mod route;
 mod scalar;
 mod scanner;
 mod shape;
 mod strings;
+mod target;
 #[cfg(test)]
 mod tests;
+mod typed;
 
-pub use decoder::Decoder;
-pub use infer::{Inference, check_column_count};
+pub use decoder::{Decoder, Inputs};
+pub use infer::check_column_count;
 pub use paths::time_like_paths;
+pub use typed::is_connect_envelope;

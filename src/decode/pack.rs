@@ -13,7 +13,7 @@ use super::scalar::{pack_integer, pack_scalar, pack_timestamp};
 use super::scanner::{Scanner, Syntax, compact, scalar_text};
 use super::strings::RawString;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
-use crate::model::{HiveType, TimeReader, Timestamp, excerpt};
+use crate::model::{HiveType, MAX_TYPE_DEPTH, TimeReader, Timestamp, excerpt};
 
 pub enum Fault {
     Syntax(Syntax),
@@ -39,9 +39,37 @@ pub struct Context {
     /// Where the value in the time field's column starts, and what it was read as.
     pub time_column: Option<(usize, Option<Timestamp>)>,
     pub has_new_field: bool,
+    pub could_widen: bool,
     pub text: String,
     /// Where in the row the keys of the maps that are open lie.
     pub map_keys: Vec<Range<usize>>,
+}
+
+impl Context {
+    pub fn new(times: TimeReader, wanted: Vec<String>) -> Self {
+        let (ignored, text, map_keys) = Default::default();
+        Self {
+            times,
+            careful: false,
+            ignored,
+            found: vec![None; wanted.len()],
+            wanted,
+            time_column: None,
+            has_new_field: false,
+            could_widen: false,
+            text,
+            map_keys,
+        }
+    }
+
+    /// Forgets the record, or the pass, before.
+    #[inline]
+    pub fn begin(&mut self, careful: bool) {
+        (self.careful, self.has_new_field, self.could_widen, self.time_column) = (careful, false, false, None);
+        self.found.fill(None);
+        self.map_keys.clear();
+        self.ignored.end_record(false);
+    }
 }
 
 /// A place in the table's type.
@@ -115,6 +143,22 @@ impl Node {
         packed.map(|()| true).ok_or_else(|| self.misfit(scanner.since(start), context))
     }
 
+    /// Packs a value that is all of `json`, which came from a record of another format. False for null.
+    pub fn pack_json(&mut self, json: &str, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
+        let mut scanner = Scanner::new(json, MAX_TYPE_DEPTH);
+        (context.careful, context.time_column) = (true, None);
+        let packed = if scanner.take_null() { Ok(false) } else { self.pack(&mut scanner, context, out) };
+        match packed {
+            Ok(has_value) if scanner.end().is_ok() => Ok(has_value),
+            Err(Fault::Reject(reason)) => Err(reason.into()),
+            _ => Err(self.explain(json)),
+        }
+    }
+
+    pub fn explain(&self, value: &str) -> String {
+        format!("column `{}`: {} does not fit {}", self.path, excerpt(value), self.type_name)
+    }
+
     fn pack_other(&mut self, scanner: &mut Scanner, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, Fault> {
         let (first, start) = (scanner.peek(), scanner.at);
         match (&mut self.kind, first) {
@@ -173,11 +217,12 @@ impl Node {
     }
 
     #[cold]
-    fn misfit(&self, value: &str, context: &Context) -> Fault {
+    fn misfit(&self, value: &str, context: &mut Context) -> Fault {
+        context.could_widen |= matches!(self.kind, Kind::Integer(_)) && value.parse::<i64>().is_ok();
         if !context.careful {
             return Fault::Unsure;
         }
-        Fault::Reject(format!("column `{}`: {} does not fit {}", self.path, excerpt(value), self.type_name).into())
+        Fault::Reject(self.explain(value).into())
     }
 
     /// Packs an array of this node's values.

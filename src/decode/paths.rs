@@ -60,7 +60,7 @@ pub fn follow(taken: Step, value: &str, start: usize, best: &mut Option<Found>) 
     }
 }
 
-fn search(path: &str, object: &str, start: usize) -> Option<Found> {
+pub fn search(path: &str, object: &str, start: usize) -> Option<Found> {
     let mut best = None;
     if object.starts_with('{') {
         let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, before| {

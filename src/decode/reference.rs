@@ -1,14 +1,17 @@
 //! Reads packed rows back, and holds the decoder to what serde_json reads. Tests and fuzzing share it.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::DateTime;
 use serde_json::{Map, Value, json};
 
-use crate::decode::{Decoder, Inference};
+use crate::decode::{Decoder, Inputs};
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
 use crate::model::{Batch, Column, HiveType, Limits, Partitioning, Record, SECONDS_PER_DAY, Zone, valid_name};
+use crate::model::{Decoding, Layout, SchemaKey, SchemaText, Schemas};
 
 /// The deepest nesting that serde_json reads.
 const SERDE_DEPTH: usize = 127;
@@ -25,6 +28,24 @@ pub fn batch_of(records: &[impl AsRef<[u8]>]) -> Batch {
 
 pub fn unpartitioned() -> Partitioning {
     Partitioning { keys: Vec::new(), time_field: "ts".into(), time_format: None, zone: Zone::UTC }
+}
+
+pub fn no_inputs() -> Inputs {
+    struct NoSchemas;
+    impl Schemas for NoSchemas {
+        fn find(&self, _: &Decoding, _: &str, _: SchemaKey) -> crate::error::Result<Option<Arc<SchemaText>>> {
+            Ok(None)
+        }
+    }
+    Inputs { given: Decoding::default(), remembered: Default::default(), schemas: Arc::new(NoSchemas) }
+}
+
+/// Decodes a record of a file that has this layout.
+pub fn decode_as(layout: Layout, columns: &[Column], record: &[u8]) -> Result<Value, String> {
+    let (batch, mut row) = (Batch { layout: Some(layout.into()), ..batch_of(&[record]) }, Vec::new());
+    let mut decoder = Decoder::new(columns, &unpartitioned(), false, 100).unwrap();
+    decoder.prepare(&batch, &no_inputs()).unwrap();
+    decoder.decode(&batch, 0, &mut row).map(|()| unpack(&row, columns))
 }
 
 /// One whole packed row as an object without its nulls. Decimals are unscaled, and like times and bytes are text.
@@ -72,8 +93,8 @@ fn unpack_value(row: &mut &[u8], hive_type: &HiveType) -> Value {
         Boolean => json!([false, true][usize::from(u8::from_le_bytes(take(row)))]),
         TinyInt | SmallInt | Int => json!(i32::from_le_bytes(take(row))),
         BigInt => json!(i64::from_le_bytes(take(row))),
-        Float => serde_json::Number::from_f64(f32::from_le_bytes(take(row)).into()).unwrap().into(),
-        Double => serde_json::Number::from_f64(f64::from_le_bytes(take(row))).unwrap().into(),
+        Float => json!(f64::from(f32::from_le_bytes(take(row)))),
+        Double => json!(f64::from_le_bytes(take(row))),
         Decimal { .. } => json!(i128::from_le_bytes(take(row)).to_string()),
         String | Varchar(_) | Char(_) => json!(str::from_utf8(take_sized(row)).unwrap()),
         Binary => json!(BASE64_STANDARD.encode(take_sized(row))),
@@ -151,8 +172,10 @@ pub fn assert_agrees_with_serde(record: &[u8]) -> bool {
     assert_eq!(skipped, Ok(json!({})), "{shown}");
 
     let no_time = Partitioning { time_field: "\0".into(), ..unpartitioned() };
-    let mut inference =
-        Inference::new(&[], &no_time, false, Limits { depth: SERDE_DEPTH, ..Limits::default() }).unwrap();
+    let mut inference = Decoder::new(&[], &no_time, false, SERDE_DEPTH)
+        .unwrap()
+        .inference(Limits { depth: SERDE_DEPTH, ..Limits::default() })
+        .unwrap();
     let collision = inference.observe(record).unwrap();
     let names: std::collections::HashSet<_> = theirs.keys().map(|key| valid_name(key)).collect();
     if names.len() == theirs.len() && !theirs.contains_key("\0") {

@@ -1,10 +1,12 @@
 //! Packs one value of a primitive type from its text, if nothing is lost by that.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::alphabet::{STANDARD, URL_SAFE};
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use crate::model::{HiveType, Number, SECONDS_PER_DAY, TimeReader, Timestamp, parse_date};
+use crate::model::{HiveType, Number, SECONDS_PER_DAY, TimeReader, Timestamp};
 
 const ANY_PADDING: GeneralPurposeConfig =
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
@@ -13,9 +15,19 @@ static BASE64: [GeneralPurpose; 2] =
 
 #[inline(always)]
 pub fn pack_text(text: &str, out: &mut Vec<u8>) -> Option<()> {
-    out.extend_from_slice(&u32::try_from(text.len()).ok()?.to_le_bytes());
-    out.extend_from_slice(text.as_bytes());
+    pack_bytes(text.as_bytes(), out)
+}
+
+#[inline(always)]
+pub fn pack_bytes(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    out.extend_from_slice(&u32::try_from(bytes.len()).ok()?.to_le_bytes());
+    out.extend_from_slice(bytes);
     Some(())
+}
+
+/// Bytes that are not UTF-8 become `base64:` and their Base64.
+pub fn bytes_as_text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| format!("base64:{}", BASE64[0].encode(bytes)).into(), Cow::from)
 }
 
 #[inline]
@@ -76,7 +88,7 @@ pub fn pack_scalar(hive_type: &HiveType, text: &str, times: &TimeReader, out: &m
         HiveType::Varchar(length) => pack_text(at_most((*length).into())?, out)?,
         HiveType::Char(length) => pack_text(at_most((*length).into())?, out)?,
         HiveType::Binary => pack_base64(text, out)?,
-        HiveType::Date => out.extend_from_slice(&parse_date(text)?.to_le_bytes()),
+        HiveType::Date => out.extend_from_slice(&times.date(text)?.to_le_bytes()),
         HiveType::Timestamp => pack_timestamp(times.other_time(text)?, out),
         HiveType::Array(_) | HiveType::Map(..) | HiveType::Struct(_) => return None,
     }

@@ -17,6 +17,14 @@ pub enum Syntax {
     TooDeep,
 }
 
+#[inline]
+pub fn utf8(bytes: &[u8]) -> Result<&str, String> {
+    simdutf8::basic::from_utf8(bytes).map_err(|_| {
+        let valid = std::str::from_utf8(bytes).err().map_or(0, |error| error.valid_up_to());
+        format!("not UTF-8 text at byte {}", valid + 1)
+    })
+}
+
 /// Appends valid JSON without the whitespace between its tokens.
 pub fn compact(json: &str, out: &mut String) {
     let mut scanner = Scanner::new(json, 0);
@@ -44,10 +52,10 @@ impl<'a> Scanner<'a> {
     /// Stands before the opening brace of a record, or says why the bytes are not one.
     #[inline]
     pub fn for_record(bytes: &'a [u8], depth: usize) -> Result<Self, String> {
-        let text = simdutf8::basic::from_utf8(bytes).map_err(|_| {
-            let valid = std::str::from_utf8(bytes).err().map_or(0, |error| error.valid_up_to());
-            format!("not UTF-8 text at byte {}", valid + 1)
-        })?;
+        if bytes.starts_with(&[0]) {
+            return Err("not a JSON object: it begins with a zero byte, as records for --schema-registry do".into());
+        }
+        let text = utf8(bytes)?;
         let mut scanner = Self::new(text, depth);
         if bytes.starts_with("\u{feff}".as_bytes()) {
             scanner.at = 3;
@@ -315,6 +323,18 @@ impl<'a> Scanner<'a> {
                 self.key()?;
             }
         }
+    }
+
+    /// Like [`Self::entries`], for an array.
+    pub fn items(&mut self, mut visit: impl FnMut(&'a str, Self)) -> Result<(), Syntax> {
+        let mut more = self.open(b']')?;
+        while more {
+            self.peek();
+            let before = *self;
+            visit(self.skip()?, before);
+            more = self.more(b']')?;
+        }
+        Ok(())
     }
 
     /// Passes the object whose brace [`Self::peek`] gave, handing over each key, its value as written, and a scanner

@@ -7,11 +7,11 @@ use super::scanner::{Scanner, Syntax};
 use crate::model::{Column, HiveType, Number, TimeReader, valid_name};
 
 /// What lies deeper is kept as JSON text: query engines have limits of their own on nested types.
-const MAX_NESTING: usize = 20;
+pub const MAX_NESTING: usize = 20;
 /// Older metastores cannot store a longer type.
-const MAX_TYPE_LENGTH: usize = 4000;
+pub const MAX_TYPE_LENGTH: usize = 4000;
 /// An object with more distinct keys is a map.
-const MAX_STRUCT_FIELDS: usize = 250;
+pub const MAX_STRUCT_FIELDS: usize = 250;
 /// So is one with more than this many, if they seldom come twice.
 const MAX_SELDOM_FIELDS: usize = 50;
 /// Among fewer records, no value is a stray.
@@ -52,8 +52,34 @@ impl Sighting<'_> {
     }
 }
 
+/// What a cell of CSV looks like.
+pub enum Seen {
+    Null,
+    Boolean,
+    Number(String),
+    /// Digits that would change as a number.
+    Code,
+    /// A number, given the right decimal mark.
+    Ambiguous(String),
+    /// The text of the time field.
+    Time(String),
+    Text(String),
+}
+
+/// Why a column of CSV is a string although it looks like numbers.
+pub enum Doubt {
+    DecimalMark(String),
+    Stray(String),
+}
+
 #[derive(Default)]
 pub struct Shape {
+    has_codes: bool,
+    /// The first cell of each kind.
+    ambiguous: Option<String>,
+    text: Option<String>,
+    /// Cells that are text, but begin or end like a number.
+    numerals: u64,
     kinds: [Records; KINDS.len()],
     has_fractions: bool,
     beyond_bigint: bool,
@@ -92,6 +118,16 @@ impl Members {
             self.list.len() - 1
         });
         &mut self.list[index]
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    pub fn into_columns(self, records: u64, time_may_default: bool) -> impl Iterator<Item = Column> {
+        self.list
+            .into_iter()
+            .map(move |member| Column::new(member.name, member.shape.into_type(records, time_may_default)))
     }
 
     /// The shape for a key of the current object, unless a struct would lose the key's difference from another.
@@ -154,6 +190,51 @@ impl Shape {
         };
         self.count(kind, sighting.record);
         Ok(())
+    }
+
+    pub fn observe_cell(&mut self, seen: Seen, record: u64, times: &TimeReader) {
+        let kind = match seen {
+            Seen::Null => return,
+            Seen::Boolean => Kind::Boolean,
+            Seen::Number(text) => self.observe_number(&text).map_or(Kind::Text, |()| Kind::Number),
+            Seen::Code => {
+                self.has_codes = true;
+                Kind::Text
+            }
+            Seen::Ambiguous(text) => {
+                self.ambiguous.get_or_insert(text);
+                Kind::Text
+            }
+            Seen::Time(text) => {
+                *(if times.event_time(&text).is_some() {
+                    &mut self.readable_times
+                } else {
+                    &mut self.unreadable_times
+                }) += 1;
+                Kind::Text
+            }
+            Seen::Text(text) => {
+                let bare = text.trim_matches(|it: char| !it.is_ascii_digit());
+                self.numerals += u64::from(
+                    Number::parse(bare).is_some()
+                        && text.len() <= bare.len() + 4
+                        && !text.starts_with(char::is_alphabetic),
+                );
+                self.text.get_or_insert(text);
+                Kind::Text
+            }
+        };
+        self.count(kind, record);
+    }
+
+    pub fn doubt(&self, records: u64) -> Option<Doubt> {
+        let (numbers, texts) = (self.kinds[Kind::Number as usize].count, self.kinds[Kind::Text as usize].count);
+        match (&self.ambiguous, &self.text) {
+            _ if self.has_codes => None,
+            (Some(number), None) => Some(Doubt::DecimalMark(number.clone())),
+            _ if self.usual_kind(records).0 != Kind::Text => None,
+            (_, text) => text.clone().filter(|_| numbers >= texts || self.numerals == texts).map(Doubt::Stray),
+        }
     }
 
     fn observe_number(&mut self, text: &str) -> Option<()> {
@@ -223,7 +304,7 @@ impl Shape {
         let (strays, records) = (all - count(&usual), all.min(records));
         // Strays become rejects, and a load stops once over 1% of its records are.
         let few_strays = strays == 0 || (records >= MIN_RECORDS_FOR_STRAYS && strays <= (records / 100).max(1));
-        (if few_strays { usual } else { Kind::Text }, records)
+        (if few_strays && !self.has_codes { usual } else { Kind::Text }, records)
     }
 
     /// `time_may_default` says whether a row can load although its time field is unreadable.
@@ -246,9 +327,7 @@ impl Shape {
             Kind::Text => HiveType::String,
             Kind::Array => HiveType::Array(Box::new(inner(*self.element.unwrap_or_default()))),
             Kind::Object if self.members.look_like_data() => map_to(inner(std::mem::take(self.become_map()))),
-            Kind::Object => HiveType::Struct(
-                self.members.list.into_iter().map(|member| Column::new(member.name, inner(member.shape))).collect(),
-            ),
+            Kind::Object => HiveType::Struct(self.members.into_columns(records, time_may_default).collect()),
         };
         match hive_type {
             _ if hive_type.to_string().len() <= MAX_TYPE_LENGTH => hive_type,

@@ -1,6 +1,6 @@
 //! Sums up the values of a table's first columns, from packed rows or from a column's values end to end.
 
-use super::packed::Cursor;
+use crate::model::row::Cursor;
 use crate::model::{Column, HiveType, SECONDS_PER_DAY, Values, ordered};
 
 /// Adds the rows to `values`, which has one place for each of the first columns, and gives their number.

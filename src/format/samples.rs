@@ -9,7 +9,7 @@ use fastrand::Rng;
 use super::{Encoder, FileWriter, Written};
 use crate::error::Result;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
-use crate::model::{Column, FileFormat, HiveType};
+use crate::model::{Column, Encoding, HiveType};
 use crate::storage::Upload;
 
 pub const NANOS_PER_DAY: i128 = 86_400_000_000_000;
@@ -188,13 +188,14 @@ impl Upload for MemoryFile {
 }
 
 /// A file with a chunk for each pair of columns and rows.
-pub fn write(format: FileFormat, chunk_size: usize, chunks: &[(&[Column], &[Datum])]) -> (Vec<u8>, Written) {
+pub fn write(encoding: impl Into<Encoding>, chunk_size: usize, chunks: &[(&[Column], &[Datum])]) -> (Vec<u8>, Written) {
+    let encoding = encoding.into();
     let (file, mut encoder, mut writer) =
-        (MemoryFile::default(), Encoder::new(format, chunk_size, usize::MAX), None::<FileWriter>);
+        (MemoryFile::default(), Encoder::new(chunk_size, usize::MAX), None::<FileWriter>);
     for (columns, rows) in chunks {
         let (row_type, mut random, mut packed) = (HiveType::Struct(columns.to_vec()), Rng::with_seed(1), Vec::new());
         rows.iter().for_each(|row| pack(row, &row_type, &mut random, &mut packed));
-        let chunk = encoder.encode(&Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
+        let chunk = encoder.encode(&encoding, &Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
         match &mut writer {
             Some(writer) => writer.append(chunk).unwrap(),
             None => writer = Some(FileWriter::new(Box::new(file.clone()), chunk).unwrap()),

@@ -1,4 +1,5 @@
 use std::io::Cursor;
+use std::sync::Arc;
 
 use ::parquet::basic::ColumnOrder;
 use ::parquet::column::reader::ColumnReader;
@@ -10,8 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::readback::{self, gunzip, parquet_reader, unscaled, values};
 use super::samples::{Datum, MemoryFile, Sampler, write};
 use super::*;
+use crate::error::Result;
 use crate::model::FileFormat::{Json, Parquet};
-use crate::model::{Batch, Record, Reject};
+use crate::model::{Batch, Column, FileFormat, Record, Reject};
 use crate::testing::{any_hive_type, seeded};
 
 const ROOMY: usize = 16 << 20;
@@ -32,9 +34,12 @@ fn sample(mut sampler: Sampler, columns: &[Column], rows: usize) -> Vec<Datum> {
 
 fn inspected(format: FileFormat, file: &[u8]) -> Result<(Inspection, Vec<(i32, i64)>)> {
     let (download, mut positions) = (Box::new(Cursor::new(file.to_vec())), Vec::new());
-    let found = inspect(format, format.extension(), download, file.len() as u64, &mut |partition, offset| {
-        positions.push((partition, offset))
-    })?;
+    let (size, on_position) = (file.len() as u64, &mut |partition, offset| positions.push((partition, offset)));
+    let found = if format == Json {
+        inspect_json(".gz", download, size, on_position)
+    } else {
+        inspect_parquet(download, size, on_position)
+    }?;
     Ok((found, positions))
 }
 
@@ -60,9 +65,9 @@ fn assert_comes_back(chunk_size: usize, chunks: &[(&[Column], &[Datum])], all: &
 
 fn assert_is_assembled(file: &[u8], columns: &[Column], rows: &[Datum], gathered: &[Values]) {
     let mut reader = ParquetRows::open(Box::new(Cursor::new(file.to_vec())), file.len() as u64, columns).unwrap();
-    let (mut packed, mut encoder) = (Vec::new(), Encoder::new(Json, ROOMY, gathered.len()));
+    let (mut packed, mut encoder) = (Vec::new(), Encoder::new(ROOMY, gathered.len()));
     while reader.read(&mut packed).unwrap() {}
-    let chunk = encoder.encode(&Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
+    let chunk = encoder.encode(&Json.into(), &Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
     assert!(readback::rows(Json, &chunk.bytes, columns) == rows);
     assert!(chunk.values == gathered);
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::ambient::Process;
+use crate::model::is_default;
 use crate::model::{
     Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, RejectsFile,
     SourcePartitionId, TopicIdentity, Totals,
@@ -77,6 +78,23 @@ pub enum Action {
     /// Written by a later release.
     #[serde(skip)]
     Unknown,
+}
+
+impl Action {
+    /// The first format version that knows all of it. A table that uses nothing later stays open to earlier releases.
+    pub fn format_version(&self) -> u32 {
+        let is_first = |format| matches!(format, FileFormat::Parquet | FileFormat::Json);
+        let is_in_first = match self {
+            Self::Define { definition: Definition { format, dialect, parquet, decodings, .. }, .. } => {
+                is_first(*format) && is_default(dialect) && is_default(parquet) && is_default(decodings)
+            }
+            Self::Append(Append { files, .. }) | Self::Adopt { files, .. } => {
+                files.iter().all(|file| is_first(file.format))
+            }
+            _ => true,
+        };
+        if is_in_first { 1 } else { 2 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

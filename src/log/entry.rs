@@ -8,8 +8,8 @@ use super::{Action, Epoch};
 use crate::error::{Cause, Error, Result};
 use crate::model::{Location, Millis};
 
-/// The format that this release reads and writes.
-pub const FORMAT_VERSION: u32 = 1;
+/// The latest format that this release reads and writes.
+pub const FORMAT_VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

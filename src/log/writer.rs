@@ -125,6 +125,8 @@ impl Log {
             }
             let number = self.state.number + 1;
             entry.number = number;
+            entry.reader_version = entry.reader_version.max(self.state.reader_version);
+            entry.writer_version = entry.writer_version.max(self.state.writer_version);
             entry.previous.clone_from(&self.state.checksum);
             entry.table_id = self.state.table_id.clone().unwrap_or(entry.table_id);
             let stored = Stored::encode(entry.clone())?;
@@ -200,9 +202,10 @@ impl Log {
 
 /// An entry as it would be in an empty log.
 fn new_entry(ambient: &dyn Ambient, actions: Vec<Action>) -> Entry {
+    let version = actions.iter().map(Action::format_version).max().unwrap_or(1);
     Entry {
-        reader_version: FORMAT_VERSION,
-        writer_version: FORMAT_VERSION,
+        reader_version: version,
+        writer_version: version,
         table_id: ambient.new_id() + &ambient.new_id(),
         number: 1,
         id: ambient.new_id(),

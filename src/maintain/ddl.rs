@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Batch, Definition, FileFormat, HivePartitionName, HiveType};
+use crate::model::{Batch, Definition, Dialect, FileFormat, HivePartitionName, HiveType};
 use crate::pipeline::{Origin, Sampler, open_topic, read_options, sample_topic, wanted_definition};
 use crate::report::Report;
 use crate::source::FileSource;
@@ -59,8 +59,19 @@ fn create_table(table: &Table, definition: &Definition) -> String {
     }
     text += &match definition.format {
         FileFormat::Parquet => "STORED AS PARQUET".into(),
-        FileFormat::Json => {
-            format!("ROW FORMAT SERDE {}\nSTORED AS TEXTFILE", literal(definition.format.classes().serde))
+        FileFormat::Orc => "STORED AS ORC".into(),
+        FileFormat::Avro if definition.dialect == Dialect::Plain => "STORED AS AVRO".into(),
+        format => {
+            let properties = Vec::from_iter(
+                definition.dialect.properties().iter().map(|(key, value)| format!("'{key}'={}", literal(value))),
+            );
+            let with = if properties.is_empty() {
+                String::new()
+            } else {
+                format!("\nWITH SERDEPROPERTIES ({})", properties.join(", "))
+            };
+            let files = if format == FileFormat::Avro { "AVRO" } else { "TEXTFILE" };
+            format!("ROW FORMAT SERDE {}{with}\nSTORED AS {files}", literal(format.classes().serde))
         }
     };
     let id = table.state().table_id.as_ref().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));

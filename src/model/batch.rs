@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Millis, SourcePartitionId};
+use super::{Layout, Millis, SourcePartitionId};
 
 /// Records of one topic or file, in one buffer that the next read reuses.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +11,8 @@ pub struct Batch {
     /// The topic's name or the file's URI.
     pub source: Arc<str>,
     pub is_kafka: bool,
+    /// None for JSON files, and for messages, which only settings can explain.
+    pub layout: Option<Arc<Layout>>,
     pub bytes: Vec<u8>,
     pub records: Vec<Record>,
     /// Empty, or one for each record.

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, HiveType, Partitioning, TableName};
+use super::{
+    Column, Decodings, Dialect, Encoding, FileFormat, HiveType, ParquetOptions, Partitioning, TableName, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
@@ -15,57 +17,32 @@ pub struct Definition {
     pub inferred: bool,
     /// Whether the columns of [`kafka_columns`] are filled from Kafka instead of from the record.
     pub kafka_columns: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dialect: Dialect,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parquet: ParquetOptions,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub decodings: Decodings,
 }
 
 impl Definition {
+    pub fn new(name: TableName, format: FileFormat, columns: Vec<Column>, partitioning: Partitioning) -> Self {
+        let (dialect, parquet, decodings) = Default::default();
+        Self { name, format, columns, partitioning, inferred: false, kafka_columns: false, dialect, parquet, decodings }
+    }
+
     /// For a table whose files were all placed by others.
     pub fn unplaced(name: TableName, format: FileFormat, columns: Vec<Column>, keys: &[Column]) -> Self {
-        Self { name, format, columns, partitioning: Partitioning::unknown(keys), inferred: false, kafka_columns: false }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FileFormat {
-    Parquet,
-    Json,
-}
-
-/// The Java classes with which Hive reads and writes a format.
-pub struct StorageClasses {
-    pub serde: &'static str,
-    pub input: &'static str,
-    pub output: &'static str,
-}
-
-impl FileFormat {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Parquet => "parquet",
-            Self::Json => "json",
-        }
+        Self::new(name, format, columns, Partitioning::unknown(keys))
     }
 
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Parquet => ".parquet",
-            Self::Json => ".json.gz",
-        }
+    pub fn encoding(&self) -> Encoding {
+        self.encoding_as(self.format, &self.dialect)
     }
 
-    pub fn classes(self) -> StorageClasses {
-        match self {
-            Self::Parquet => StorageClasses {
-                serde: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
-                input: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
-                output: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
-            },
-            Self::Json => StorageClasses {
-                serde: "org.apache.hive.hcatalog.data.JsonSerDe",
-                input: "org.apache.hadoop.mapred.TextInputFormat",
-                output: "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
-            },
-        }
+    /// For a Hive partition that has a format of its own.
+    pub fn encoding_as(&self, format: FileFormat, dialect: &Dialect) -> Encoding {
+        Encoding { format, dialect: dialect.clone(), parquet: self.parquet }
     }
 }
 

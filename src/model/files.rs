@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{HivePartitionName, Millis, Period};
+use super::{FileFormat, HivePartitionName, Millis, Period};
 
 /// A complete, durable data file in a staging folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +10,7 @@ pub struct StagedFile {
     pub partition: HivePartitionName,
     /// None where the partition does not stand for one stretch of time.
     pub period: Option<Period>,
+    pub format: FileFormat,
     /// Its name in the staging folder.
     pub handle: String,
     pub size: u64,

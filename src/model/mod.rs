@@ -3,8 +3,12 @@
 
 mod batch;
 mod column_statistics;
+pub mod csv;
+mod decoding;
 mod definition;
+mod encoding;
 mod files;
+mod growth;
 mod intervals;
 mod limits;
 mod location;
@@ -15,7 +19,9 @@ mod position;
 mod provenance;
 mod reject;
 pub mod row;
+mod schema;
 mod sketch;
+pub mod spelling;
 mod summaries;
 mod summary;
 mod time;
@@ -23,8 +29,11 @@ mod types;
 
 pub use batch::*;
 pub use column_statistics::*;
+pub use decoding::*;
 pub use definition::*;
+pub use encoding::*;
 pub use files::*;
+pub use growth::*;
 pub use intervals::*;
 pub use limits::*;
 pub use location::*;
@@ -34,6 +43,7 @@ pub use partitioning::*;
 pub use position::*;
 pub use provenance::*;
 pub use reject::*;
+pub use schema::*;
 pub use sketch::*;
 pub use summaries::*;
 pub use summary::*;
@@ -60,6 +70,10 @@ macro_rules! stored_as_text {
     };
 }
 use stored_as_text;
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
 /// A time as people read it in messages and reports: `2014-01-10T23:06:22Z`.
 pub fn format_time(time: Millis) -> String {

@@ -49,6 +49,7 @@ pub struct FilePosition {
     /// Line feeds among the bytes read.
     pub lines: u64,
     /// The length of a last line that had no line feed and was cut short. It is read again once the file has grown.
+    /// In an Avro file, how many records of the next block have been read.
     pub unfinished: u64,
     /// Follows a file through a rename.
     pub inode: Option<u64>,

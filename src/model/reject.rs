@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Envelope, Millis, Record, SourcePartitionId};
+use super::{Batch, Envelope, Layout, Millis, Record, SourcePartitionId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reject {
@@ -24,6 +24,8 @@ pub struct Reject {
     pub key: Option<KeptBytes>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub headers: Vec<(KeptBytes, Option<KeptBytes>)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Layout>,
 }
 
 /// Bytes in JSON: a string where they are UTF-8, else `{"base64":"..."}`.
@@ -64,6 +66,7 @@ impl Reject {
             reason,
             value: keep(record.value.clone()),
             timestamp: record.timestamp,
+            layout: batch.layout.as_deref().cloned(),
             key: envelope.key.map(keep),
             headers: envelope.headers.into_iter().map(|(name, value)| (keep(name), value.map(keep))).collect(),
         }

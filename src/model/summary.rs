@@ -68,6 +68,11 @@ impl Values {
     }
 }
 
+/// Text that was summed up as a float has another value once its column is a double.
+fn sums_alike(wide: &Column, narrow: &Column) -> bool {
+    wide == narrow || (narrow.hive_type != HiveType::Float && wide.hive_type.covers(&narrow.hive_type))
+}
+
 /// Of some files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -95,7 +100,11 @@ impl Summary {
         for (column, values) in other.columns {
             match (places.remove(&column.name).map(|index| &mut self.columns[index]), values) {
                 (None, values) => self.columns.push((column, values.filter(|_| !self.may_have_more))),
-                (Some((own_column, Some(own))), Some(values)) if *own_column == column => own.merge(&values),
+                (Some((own_column, Some(own))), Some(values)) if sums_alike(own_column, &column) => own.merge(&values),
+                (Some((own_column, Some(own))), Some(values)) if sums_alike(&column, own_column) => {
+                    own.merge(&values);
+                    *own_column = column;
+                }
                 (Some((_, own)), _) => *own = None,
             }
         }
@@ -107,9 +116,9 @@ impl Summary {
 
     /// For those of the table's `columns` whose values are known, as far as a metastore can mark them accurate.
     pub fn statistics(&self, columns: &[Column]) -> Vec<ColumnStatistics> {
-        let types: HashMap<_, _> = columns.iter().map(|column| (&column.name, &column.hive_type)).collect();
-        let current = self.columns.iter().filter(|(column, _)| types.get(&column.name) == Some(&&column.hive_type));
-        let known = current.filter_map(|(column, values)| {
+        let current: HashMap<_, _> = columns.iter().map(|column| (&column.name, column)).collect();
+        let known = self.columns.iter().filter_map(|(summed, values)| {
+            let column = *current.get(&summed.name).filter(|column| sums_alike(column, summed))?;
             let values = values.as_ref()?;
             Some(ColumnStatistics {
                 column: column.clone(),
@@ -145,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_column_is_null_in_files_from_before_it_and_unknown_once_its_type_has_changed() {
-        let columns = "a int, b bigint, c int, d int";
+        let columns = "a bigint, b date, c int, d int";
         let mut merged = summary("a int, b int, c int", 2, 5);
         merged.merge(summary(columns, 4, -3));
         let expected =

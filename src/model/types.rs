@@ -75,6 +75,21 @@ impl HiveType {
         !matches!(self, Self::Array(_) | Self::Map(..) | Self::Struct(_))
     }
 
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::String | Self::Varchar(_) | Self::Char(_))
+    }
+
+    /// The bits of an integer type.
+    pub fn integer_bits(&self) -> Option<u32> {
+        match self {
+            Self::TinyInt => Some(8),
+            Self::SmallInt => Some(16),
+            Self::Int => Some(32),
+            Self::BigInt => Some(64),
+            _ => None,
+        }
+    }
+
     /// Whether this type, or one inside it, passes `test`.
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)

@@ -75,6 +75,10 @@ impl<'a> Partitioner<'a> {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.partitions.len()
+    }
+
     pub fn partition(&self, id: u32) -> (&HivePartitionName, Option<Period>) {
         let (name, period) = &self.partitions[id as usize];
         (name, *period)

@@ -1,17 +1,13 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde::de::IgnoredAny;
-
-use super::sample::{check_time_field, infer_columns};
+use super::sample::{Sample, inputs};
 use crate::catalog::CatalogTable;
 use crate::config::Settings;
-use crate::decode::check_column_count;
+use crate::decode::{Inputs, check_column_count};
 use crate::error::{Error, Result};
 use crate::model::{
-    Batch, Column, Definition, FileFormat, HiveType, KeyExpression, PartitionKey, Partitioning, Zone, kafka_columns,
-    shell_word, valid_name,
+    Batch, Column, Decodings, Definition, Delimiters, Dialect, FileFormat, HiveType, InputFormat, KeyExpression,
+    ParquetOptions, PartitionKey, Partitioning, Zone, kafka_columns, shell_word,
 };
 use crate::partition::Partitioner;
 use crate::table::Table;
@@ -40,22 +36,23 @@ pub fn wanted_definition(
     let format = known.map(|known| known.format).or(found.map(|found| found.format));
     let columns = known.map(|known| &known.columns).or(found.map(|found| &found.columns));
     let stated = shape.columns.as_ref().map(|columns| without_keys(columns, &partitioning));
-    let is_kept = |known: &Definition| !is_ours_to_shape || !known.inferred || known.partitioning == partitioning;
+    let decodings = decodings(known, shape.columns.as_ref().filter(|_| is_ours_to_shape).or(columns), settings);
+    let (inputs, events) = (&Inputs { remembered: decodings.clone(), ..inputs(settings) }, &table.site.events);
+    let sample = Sample { batches: &sample, partitioning: &partitioning, inputs, limits: settings.limits, events };
+    let is_kept = |known: &Definition| {
+        !is_ours_to_shape || !known.inferred || (&known.partitioning, &known.decodings) == (&partitioning, &decodings)
+    };
     let (columns, inferred) = match (columns, &stated) {
         (Some(columns), _) if !is_ours_to_shape => (columns.clone(), known.is_some_and(|known| known.inferred)),
         (_, Some(stated)) => (stated.clone(), false),
         (Some(columns), None) if known.is_some_and(is_kept) => {
             (without_keys(columns, &partitioning), known.is_some_and(|known| known.inferred))
         }
-        _ if sample.iter().all(|batch| batch.records.is_empty()) => return Ok(None),
-        _ => (infer_columns(&sample, &partitioning, settings.limits)?, true),
+        _ if sample.batches.iter().all(|batch| batch.records.is_empty()) => return Ok(None),
+        _ => (sample.columns()?, true),
     };
-    check_time_field(&sample, &partitioning, settings.limits)?;
-    for field in fields_hidden_by_keys(&sample, &partitioning) {
-        table.site.events.warn(format!(
-            "the field `{field}` is not stored, since a partition key has its name; to keep it, rename the key in --partition-by"
-        ));
-    }
+    sample.check_fields()?;
+    sample.check_time_field()?;
     let format = if is_ours_to_shape { shape.format.or(format) } else { format }.unwrap_or(FileFormat::Parquet);
     if shape.format.is_some_and(|stated| stated != format) {
         table.site.events.warn(format!("--format has no effect: {name} exists, and holds {}", format.name()));
@@ -64,12 +61,46 @@ pub fn wanted_definition(
         table.site.events.warn(format!("--columns has no effect: {name} exists, with other columns"));
     }
     let kafka_columns = shape.kafka_columns || known.is_some_and(|known| known.kafka_columns);
-    let mut definition = Definition { name: name.clone(), format, columns, partitioning, inferred, kafka_columns };
+    let earlier = known.map(|known| known.parquet).unwrap_or_default();
+    let parquet = ParquetOptions {
+        compression: shape.compression.unwrap_or(earlier.compression),
+        timestamps: shape.timestamps.unwrap_or(earlier.timestamps),
+    };
+    let own =
+        known.filter(|known| known.format == format).map(|known| &known.dialect).or(found.map(|found| &found.dialect));
+    let dialect = match own.filter(|_| !is_ours_to_shape || shape.text_delimiter.is_none()) {
+        Some(own) => own.clone(),
+        None if format != FileFormat::Text => Dialect::Plain,
+        None => Dialect::Delimited(Delimiters {
+            field: shape.text_delimiter.unwrap_or(1),
+            escape: Some(b'\\'),
+            ..Delimiters::default()
+        }),
+    };
+    if shape.text_delimiter.is_some_and(|stated| format != FileFormat::Text || stated != dialect.delimiters().field) {
+        events.warn(format!("--text-delimiter has no effect: {name} is not a new text table"));
+    }
+    let new = Definition::new(name.clone(), format, columns, partitioning);
+    let mut definition = Definition { inferred, kafka_columns, dialect, parquet, decodings, ..new };
     if shape.kafka_columns {
         add_kafka_columns(&mut definition)?;
     }
     check_columns(&definition, settings)?;
     Ok(Some(definition))
+}
+
+/// What the table is to remember once this run's source is among it.
+fn decodings(known: Option<&Definition>, columns: Option<&Vec<Column>>, settings: &Settings) -> Decodings {
+    let (mut all, topic) =
+        (known.map(|known| known.decodings.clone()).unwrap_or_default(), settings.source.topic.as_deref());
+    let mut decoding = all.with(topic, &settings.decoding);
+    if matches!(decoding.input, Some(InputFormat::Csv | InputFormat::Tsv)) && decoding.csv.header.is_none() {
+        let is_from_record = |column: &&Column| !kafka_columns().contains(column);
+        decoding.csv.header =
+            columns.map(|columns| columns.iter().filter(is_from_record).map(|it| it.name.clone()).collect());
+    }
+    all.remember(topic, decoding);
+    all
 }
 
 /// The table's own, as far as the settings do not say otherwise.
@@ -89,7 +120,9 @@ pub fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Sett
     if let Some(own) = &own_keys {
         keys = as_in_table(keys, own).ok_or_else(|| other_keys(table, own))?;
     }
+    let has_no_fields = settings.decoding.input == Some(InputFormat::Text) && settings.source.topic.is_some();
     let time_field = shape.time_field.clone().or_else(|| Some(known?.time_field.clone()));
+    let time_field = time_field.or_else(|| has_no_fields.then(|| Partitioning::KAFKA_TIMESTAMP.into()));
     if time_field.as_deref() == Some(Partitioning::KAFKA_TIMESTAMP) && !settings.source.files.is_empty() {
         return Err(Error::usage("the time field is kafka:timestamp, which the lines of a file do not have")
             .next("load a topic, or name a field with --time-field"));
@@ -147,18 +180,6 @@ fn without_keys(columns: &[Column], partitioning: &Partitioning) -> Vec<Column> 
     columns.iter().filter(|column| partitioning.keys.iter().all(|key| key.name != column.name)).cloned().collect()
 }
 
-/// Fields of the first records that lose their column to a key which is filled from elsewhere.
-fn fields_hidden_by_keys(sample: &[Batch], partitioning: &Partitioning) -> BTreeSet<String> {
-    const RECORDS: usize = 100;
-    let values = sample.iter().flat_map(|batch| batch.records.iter().map(|record| batch.value(record)));
-    let objects = values.take(RECORDS).flat_map(serde_json::from_slice::<BTreeMap<String, IgnoredAny>>);
-    let hides = |key: &PartitionKey, name: &str| {
-        key.name == name && !matches!(&key.expression, KeyExpression::Field(path) if valid_name(path) == name)
-    };
-    let is_hidden = |field: &String| partitioning.keys.iter().any(|key| hides(key, &valid_name(field)));
-    objects.flat_map(BTreeMap::into_keys).filter(is_hidden).collect()
-}
-
 fn add_kafka_columns(definition: &mut Definition) -> Result<()> {
     for added in kafka_columns() {
         match definition.columns.iter().find(|column| column.name == added.name) {
@@ -180,14 +201,10 @@ fn check_columns(definition: &Definition, settings: &Settings) -> Result<()> {
     if definition.columns.is_empty() {
         return Err(Error::usage("--columns names only partition keys").next("add a column that is no key"));
     }
-    let is_binary = |column: &&Column| column.hive_type.contains(&|inner| *inner == HiveType::Binary);
-    if let (FileFormat::Json, Some(column)) = (definition.format, definition.columns.iter().find(is_binary)) {
-        return Err(Error::usage(format!(
-            "Hive's versions read the binary column `{}` differently from JSON",
-            column.name
-        ))
-        .next("make it a string in --columns, or use --format parquet"));
-    }
+    crate::format::check_columns(&definition.encoding(), &definition.columns).map_err(|reason| {
+        Error::usage(format!("{} cannot be written as {}: {reason}", definition.name, definition.format.name()))
+            .next("make it a string in --columns, drop it with --exclude, or use --format parquet")
+    })?;
     Partitioner::new(&definition.partitioning)?;
     check_column_count(&definition.columns, settings.limits.columns)
 }

@@ -5,10 +5,13 @@ use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use super::destination::TableInRound;
 use super::report::{TableLoad, counted};
+use super::sample::inputs;
 use super::stage::{Round, StageOptions, Staged};
 use crate::config::Settings;
 use crate::control::Control;
+use crate::decode::Inputs;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::log::Refusal;
@@ -16,6 +19,7 @@ use crate::model::{
     Consumed, Definition, EventTimes, HivePartitionName, Location, Offsets, OnMissingTime, Provenance,
     SourcePartitionId, TopicIdentity, offsets_without,
 };
+use crate::model::{Dialect, Growth};
 use crate::source::Source;
 use crate::storage::Storage;
 use crate::table::{Contribution, HeldClaim, Site, Table};
@@ -63,6 +67,9 @@ pub struct Loader<'a> {
     pub evolve: Option<bool>,
     /// Rows of any other Hive partition are passed over.
     pub only: Option<BTreeSet<HivePartitionName>>,
+    /// Whether the Hive partitions are about to take their table's format.
+    pub is_rewriting: bool,
+    inputs: Inputs,
     /// What is committed so far.
     pub report: TableLoad,
     /// The Hive partitions that this run brings into being.
@@ -80,6 +87,8 @@ impl<'a> Loader<'a> {
             on_missing_time,
             evolve: settings.shape.evolve,
             only: None,
+            is_rewriting: false,
+            inputs: inputs(settings),
             report,
             new_partitions: Mutex::default(),
         }
@@ -127,11 +136,12 @@ impl<'a> Loader<'a> {
     ) -> Result<Ready> {
         let settings = self.settings;
         let options = StageOptions {
+            inputs: self.inputs.clone(),
             memory: settings.memory,
             threads: settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
             limits: settings.limits,
             on_missing_time: self.on_missing_time,
-            evolve: self.evolve.unwrap_or(definition.inferred),
+            evolve: self.evolve.unwrap_or(definition.inferred) && !matches!(definition.dialect, Dialect::AvroSchema(_)),
             file_size: settings.batches.file_size,
             flush_interval,
             statistics_columns: settings.statistics_columns,
@@ -141,21 +151,31 @@ impl<'a> Loader<'a> {
             // A run without an end would otherwise reach any limit in time.
             self.new_partitions.lock().unwrap_or_else(PoisonError::into_inner).clear();
         }
-        let started = table.site.ambient.now();
+        let (started, is_like_table) =
+            (table.site.ambient.now(), self.is_rewriting || settings.batches.stage_only.is_some());
         let round = Round {
             definition,
             options: &options,
             storage: staging.storage,
             staging: staging.folder,
-            admit: &|name| self.admit(table, name),
+            destination: &TableInRound {
+                table,
+                definition,
+                is_like_table,
+                new_partitions: &self.new_partitions,
+                limit: settings.limits.new_partitions,
+                events: &self.control.events,
+            },
             stop: &self.control.stop,
             events: &self.control.events,
         };
         let staged = round.run(source)?;
-        let counts = counts(&staged);
+        let counts = counts(&staged, definition);
         let contribution = Contribution {
             definition_version: table.state().definition_version,
-            new_columns: staged.new_columns,
+            grown: Some(staged.columns).filter(|columns| *columns != definition.columns),
+            encodings: staged.encodings,
+            lacked_columns: flush_interval.is_some() && (!staged.ignored_fields.is_empty() || staged.rejects.is_some()),
             consumed: source.take_consumed()?,
             files: staged.files,
             summaries: staged.summaries,
@@ -181,20 +201,6 @@ impl<'a> Loader<'a> {
             batch.came_from(topic, &offsets);
         }
         Ok(batch)
-    }
-
-    fn admit(&self, table: &Table, name: &HivePartitionName) -> Result<()> {
-        let mut new = self.new_partitions.lock().unwrap_or_else(PoisonError::into_inner);
-        let limit = self.settings.limits.new_partitions;
-        if !table.state().partitions.contains_key(name) && new.insert(name.clone()) && new.len() > limit {
-            return Err(Error::failed(format!(
-                "this run would make more than {} of {}, such as {name}; the batch is not committed",
-                counted(limit as u64, "new partition"),
-                table.site.name
-            ))
-            .next("check --partition-by and --time-field, or raise --max-new-partitions"));
-        }
-        Ok(())
     }
 
     /// Refuses a batch that looks as if its producer has changed.
@@ -239,10 +245,17 @@ impl<'a> Loader<'a> {
         if !counts.new_columns.is_empty() {
             events.notice(format!("new columns in {}: {}", table.site.name, some_of(counts.new_columns.iter())));
         }
+        if !counts.widened_columns.is_empty() {
+            events.notice(format!("wider columns in {}: {}", table.site.name, some_of(counts.widened_columns.iter())));
+        }
         let unnamed = || counts.ignored_fields.keys().filter(|path| !self.report.ignored_fields.contains_key(*path));
         if unnamed().next().is_some() {
-            let fields = some_of(unnamed());
-            events.warn(format!("{} has no column for {fields}; --evolve adds top-level fields", table.site.name));
+            let advice = match table.definition()? {
+                Definition { dialect: Dialect::AvroSchema(_), .. } => "add them to its Avro schema",
+                definition if self.evolve.unwrap_or(definition.inferred) => "it cannot gain them",
+                _ => "--evolve adds them",
+            };
+            events.warn(format!("{} has no column for {}; {advice}", table.site.name, some_of(unnamed())));
         }
         let TableLoad { rows, rejected, files, .. } = counts;
         self.report.add(counts);
@@ -252,7 +265,8 @@ impl<'a> Loader<'a> {
     }
 }
 
-fn counts(staged: &Staged) -> TableLoad {
+fn counts(staged: &Staged, definition: &Definition) -> TableLoad {
+    let growth = Growth::between(&definition.columns, &staged.columns);
     let partitions = staged.partitions().into_iter().map(HivePartitionName::to_string);
     TableLoad {
         rows: staged.rows(),
@@ -261,7 +275,8 @@ fn counts(staged: &Staged) -> TableLoad {
         tombstones: staged.tombstones,
         files: staged.files.len() as u64,
         partitions: partitions.filter(|name| !name.is_empty()).collect(),
-        new_columns: staged.new_columns.iter().map(|column| column.name.clone()).collect(),
+        new_columns: growth.added,
+        widened_columns: growth.widened,
         ignored_fields: staged.ignored_fields.clone(),
         ..TableLoad::default()
     }

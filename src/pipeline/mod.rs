@@ -2,6 +2,7 @@
 
 mod claim;
 mod definition;
+mod destination;
 mod load;
 mod loader;
 mod origin;
@@ -17,5 +18,5 @@ pub use load::{load, plan};
 pub use loader::{Loader, Ready};
 pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
 pub use report::{LoadReport, TableLoad, counted};
-pub use sample::infer_columns;
+pub use sample::{Sample, inputs};
 pub use site::{locate, locate_any, locate_named};

@@ -52,7 +52,8 @@ pub fn open_topic(connection: &Connection, name: &str, table: &TableName) -> Res
 
 pub fn read_options(settings: &Settings, control: &Control, limit: Option<u64>) -> ReadOptions {
     let (memory, record_bytes) = (settings.memory.for_source(), settings.limits.record_bytes);
-    ReadOptions { memory, record_bytes, limit, events: control.events.clone() }
+    let (decoding, is_following) = (settings.decoding.clone(), settings.span.follow);
+    ReadOptions { memory, record_bytes, limit, events: control.events.clone(), decoding, is_following }
 }
 
 /// The first records of `wanted`. Source partitions may hold records of different kinds, so each has its share.

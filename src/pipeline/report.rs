@@ -34,8 +34,11 @@ pub struct TableLoad {
     pub files: u64,
     /// The Hive partitions that got rows.
     pub partitions: BTreeSet<String>,
-    /// Columns added for new fields.
+    /// Columns added for new fields, and new fields of structs as dotted paths.
     pub new_columns: Vec<String>,
+    /// Columns and fields that were given a wider type.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub widened_columns: Vec<String>,
     /// Fields that have no column, and how many rows had a value there.
     pub ignored_fields: BTreeMap<String, u64>,
     /// The table's folder, or that of `stage-only`.
@@ -60,6 +63,7 @@ impl TableLoad {
         self.files += batch.files;
         self.partitions.extend(batch.partitions);
         self.new_columns.extend(batch.new_columns);
+        self.widened_columns.extend(batch.widened_columns);
         for (path, rows) in batch.ignored_fields {
             *self.ignored_fields.entry(path).or_default() += rows;
         }

@@ -9,6 +9,7 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::{Location, TableName};
+use crate::schemas::read_schema;
 use crate::table::Site;
 use crate::{catalog, storage};
 
@@ -34,7 +35,8 @@ fn locate_by(
     events: &Events,
     registered: impl Fn(&dyn Catalog, &TableName) -> Result<Option<Location>>,
 ) -> Result<Site> {
-    let catalog = (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore)).transpose()?;
+    let catalog =
+        (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore, read_schema)).transpose()?;
     let in_warehouse = |warehouse: &Location| match name.database.as_str() {
         TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
         database => warehouse.join(&format!("{database}.db/{}", name.table)),

@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::kafka::Connection;
 use crate::model::Batch;
+use crate::model::{Decoding, InputFormat};
 use crate::pipeline::{connection, counted, file_inputs};
 use crate::report::Report;
 use crate::source::{FileInput, FileSource, Read, ReadOptions, Source};
@@ -94,7 +95,8 @@ pub fn to_writer(payload: &Payload, record_bytes: usize, out: &mut dyn Write) ->
 fn open(payload: &Payload, record_bytes: usize, events: &Events) -> Result<Box<dyn Source>> {
     Ok(match payload {
         Payload::Files(inputs) => {
-            let options = ReadOptions { memory: 0, record_bytes, limit: None, events: events.clone() };
+            let decoding = Decoding { input: Some(InputFormat::Json), ..Decoding::default() };
+            let options = ReadOptions { record_bytes, events: events.clone(), decoding, ..ReadOptions::default() };
             Box::new(FileSource::open(inputs, &BTreeMap::new(), false, &options)?)
         }
         Payload::Generated { count, seed } => Box::new(Generator::new(*count, *seed)),

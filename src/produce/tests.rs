@@ -34,7 +34,7 @@ fn send(brokers: &str, topic: &str, partitions: Option<i32>, payload: &Payload) 
 fn held_by(topic: &TestTopic) -> Vec<Vec<String>> {
     let state = opened(topic).describe().unwrap();
     let wanted = state.extents.iter().map(|(&id, extent)| (id, (extent.low..extent.high).into())).collect();
-    let options = ReadOptions { memory: 32 << 20, record_bytes: RECORD_BYTES, limit: None, events: Events::default() };
+    let options = ReadOptions { memory: 32 << 20, record_bytes: RECORD_BYTES, ..ReadOptions::default() };
     let mut source = KafkaSource::open(&connection(&topic.brokers), state.identity, wanted, &options).unwrap();
     let mut held = vec![Vec::new(); state.extents.len()];
     let keep = |batch: &Batch, _| {

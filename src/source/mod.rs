@@ -10,7 +10,7 @@ pub use kafka::KafkaSource;
 
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Batch, Consumed};
+use crate::model::{Batch, Consumed, Decoding};
 
 /// A batch is full at either of these.
 const BATCH_BYTES: usize = 1 << 20;
@@ -18,7 +18,7 @@ const BATCH_RECORDS: usize = 1 << 15;
 /// How long a read waits before it says [`Read::Idle`].
 const IDLE_WAIT: Duration = Duration::from_millis(100);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ReadOptions {
     /// For what has been fetched and not yet handed out.
     pub memory: usize,
@@ -27,6 +27,10 @@ pub struct ReadOptions {
     /// The most records to hand out, tombstones included.
     pub limit: Option<u64>,
     pub events: Events,
+    /// Says how files are cut into records.
+    pub decoding: Decoding,
+    /// Whether files will be looked at again.
+    pub is_following: bool,
 }
 
 /// What [`Source::read`] did.

@@ -23,14 +23,14 @@ impl Table {
             let files = files.iter().filter(|file| file.handle.is_empty() == in_place);
             Vec::from_iter(BTreeSet::from_iter(files.map(|file| file.partition.clone())))
         };
-        let baselines = self.inspect_targets(checked_for, &partitions(false))?;
+        let baselines = self.inspect_targets(checked_for, &[].into(), &partitions(false))?;
         let mut actions = self.still_true(baselines)?;
         // What was counted there as others' files is now among ours.
         actions.extend(
             partitions(true).into_iter().map(|partition| Action::Baseline { partition, foreign: Tally::default() }),
         );
         loop {
-            if !reads_alike(checked_for, &[], &self.current_definition()?) {
+            if !reads_alike(checked_for, &checked_for.columns, &self.current_definition()?) {
                 return Ok(Err(Refusal::DefinitionChanged));
             }
             let adopt = Action::Adopt { definition_version: self.state().definition_version, files: files.clone() };

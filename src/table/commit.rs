@@ -1,15 +1,16 @@
 //! Commits staged files: the step after which they will be in the table, whoever finishes the job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::file_name::{check_label, data_file_name};
 use super::summaries::Coverage;
 use super::{Drift, HeldClaim, Table};
+use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::{Action, Append, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::model::{
-    Column, Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Provenance, RejectsFile, StagedFile,
-    Summaries,
+    Column, Consumed, Definition, Dialect, Encoding, HivePartitionName, Location, Millis, Provenance, RejectsFile,
+    StagedFile, Summaries, has_grown_from,
 };
 
 /// What one batch adds to a table.
@@ -17,8 +18,12 @@ use crate::model::{
 pub struct Contribution {
     /// The version of the definition that the files were written for.
     pub definition_version: u32,
-    /// Columns that the files have beyond that version's.
-    pub new_columns: Vec<Column>,
+    /// All columns, if they have grown beyond that version's.
+    pub grown: Option<Vec<Column>>,
+    /// For the Hive partitions that were not written as the table is.
+    pub encodings: BTreeMap<HivePartitionName, Encoding>,
+    /// Whether it is better read again if the table has meanwhile gained a column.
+    pub lacked_columns: bool,
     pub consumed: Consumed,
     pub files: Vec<StagedFile>,
     pub rejects: Option<RejectsFile>,
@@ -38,21 +43,29 @@ pub struct Contribution {
 impl Table {
     /// The files stay staged until [`Table::finish`].
     pub fn commit(&mut self, claim: &HeldClaim, mut batch: Contribution) -> Result<Result<u64, Refusal>> {
-        if let Drift::Altered(altered) = self.drift()?
-            && !reads_alike(self.definition()?, &batch.new_columns, &altered)
-        {
-            return Ok(Err(Refusal::DefinitionChanged));
+        if let Drift::Altered(altered) = self.drift()? {
+            let known = self.definition()?;
+            if !reads_alike(known, batch.grown.as_ref().unwrap_or(&known.columns), &altered)
+                || (batch.lacked_columns && altered.columns != known.columns)
+            {
+                return Ok(Err(Refusal::DefinitionChanged));
+            }
         }
+        let (mut definition, mut definition_version) = (self.definition()?.clone(), batch.definition_version);
+        let before_growth = batch.grown.take().map(|columns| std::mem::replace(&mut definition.columns, columns));
         let entering = batch.files.iter().filter(|_| batch.export_to.is_none());
         let touched: BTreeSet<_> = entering.map(|file| file.partition.clone()).collect();
-        let baselines = self.inspect_targets(self.definition()?, &Vec::from_iter(touched))?;
+        let baselines = self.inspect_targets(&definition, &batch.encodings, &Vec::from_iter(touched))?;
         let mut actions = self.still_true(baselines)?;
-        let definition = self.definition()?;
-        let mut definition_version = batch.definition_version;
-        if !batch.new_columns.is_empty() {
+        if let Some(earlier) = before_growth {
+            let is_positional =
+                definition.format.is_positional() || batch.files.iter().any(|file| file.format.is_positional());
+            if (is_positional || !definition.columns.starts_with(&earlier))
+                && !self.grow_first(&definition, definition_version)?
+            {
+                return Ok(Err(Refusal::DefinitionChanged));
+            }
             definition_version += 1;
-            let mut definition = definition.clone();
-            definition.columns.extend(batch.new_columns);
             actions.push(Action::Define { version: definition_version, definition });
         }
         let source = match (&batch.consumed, &batch.export_to) {
@@ -61,7 +74,7 @@ impl Table {
         };
         let mut append = Append {
             definition_version,
-            files: self.data_files(source, batch.files, batch.started, definition.format),
+            files: self.data_files(source, batch.files, batch.started),
             consumed: batch.consumed,
             rejects: batch.rejects,
             tombstones: batch.tombstones,
@@ -79,17 +92,25 @@ impl Table {
         self.commit_summarized(claim, actions, &mut batch.summaries, Coverage::NewFiles)
     }
 
-    pub(super) fn data_files(
-        &self,
-        source: &str,
-        files: Vec<StagedFile>,
-        started: Millis,
-        format: FileFormat,
-    ) -> Vec<DataFile> {
+    /// Grows the metastore's table before the log's, since it may refuse a type, or someone else may take the place
+    /// that a new column has in our files. If this run then dies, the next takes it for a person's change.
+    fn grow_first(&mut self, grown: &Definition, from_version: u32) -> Result<bool> {
+        let Some(catalog) = self.site.catalog.clone().filter(|_| self.state().metastore_version.is_some()) else {
+            return Ok(true);
+        };
+        self.refresh()?;
+        if self.state().definition_version != from_version {
+            return Ok(false);
+        }
+        catalog.extend_table(&self.site.name, &grown.columns, &[])?;
+        Ok(self.catalog_table()?.is_some_and(|table| has_grown_from(&table.columns, &grown.columns)))
+    }
+
+    pub(super) fn data_files(&self, source: &str, files: Vec<StagedFile>, started: Millis) -> Vec<DataFile> {
         let host = &self.site.ambient.this_process().host;
         let named = files.into_iter().map(|file| DataFile {
-            name: data_file_name(source, &file, started, host, format),
-            format,
+            name: data_file_name(source, &file, started, host),
+            format: file.format,
             generation: self.state().generation_of(&file.partition),
             partition: file.partition,
             period: file.period,
@@ -117,29 +138,18 @@ impl Table {
     pub(super) fn inspect_targets(
         &self,
         definition: &Definition,
+        encodings: &BTreeMap<HivePartitionName, Encoding>,
         names: &[HivePartitionName],
     ) -> Result<Vec<(HivePartitionName, Tally)>> {
         let mut baselines = Vec::new();
         let folders = self.folders(names)?;
         // One that is being switched is about to become like its table.
         for (name, partition) in folders.registered.iter().filter(|(name, _)| !folders.is_misplaced(name)) {
-            let retyped = definition.columns.iter().find_map(|column| {
-                let (_, own_type) = partition.columns.iter().find(|(name, _)| *name == column.name)?;
-                (own_type.parse().as_ref() != Ok(&column.hive_type)).then_some((column, own_type))
-            });
-            let problem = match (&partition.format, retyped) {
-                (Err(reason), _) => reason.clone(),
-                (Ok(format), _) if *format != definition.format => {
-                    format!("it holds {}, and the table {}", format.name(), definition.format.name())
-                }
-                (_, Some((column, own_type))) => {
-                    format!("its column {} is {own_type}, and the table's is {}", column.name, column.hive_type)
-                }
-                _ => {
-                    let foreign = self.foreign_files(partition)?;
-                    baselines.extend(foreign.map(|foreign| (name.clone(), foreign)));
-                    continue;
-                }
+            let Some(problem) =
+                misreading(partition, definition, encodings.get(name).unwrap_or(&definition.encoding()))
+            else {
+                baselines.extend(self.foreign_files(partition)?.map(|foreign| (name.clone(), foreign)));
+                continue;
             };
             return Err(Error::failed(format!("cannot write to partition {name} of {}: {problem}", self.site.name))
                 .next(format!(
@@ -152,10 +162,38 @@ impl Table {
     }
 }
 
-/// Whether files that have the columns of `known`, and then `new_columns`, are right for `altered` too.
-pub(super) fn reads_alike(known: &Definition, new_columns: &[Column], altered: &Definition) -> bool {
+/// Why Hive would not read rightly, in `partition`, files that have the table's columns and this encoding.
+fn misreading(partition: &CatalogPartition, definition: &Definition, written: &Encoding) -> Option<String> {
+    match (&partition.format, &written.dialect) {
+        (Err(reason), _) => return Some(reason.clone()),
+        (Ok(format), _) if *format != written.format => {
+            return Some(format!("it holds {}, and the files for it {}", format.name(), written.format.name()));
+        }
+        // The table's schema holds for all its partitions, whatever columns they list.
+        (_, Dialect::AvroSchema(_)) => return None,
+        (_, dialect) if *dialect != partition.dialect => {
+            return Some("it has other delimiters than the files for it".into());
+        }
+        _ => {}
+    }
+    let own: HashMap<_, _> =
+        partition.columns.iter().enumerate().map(|(at, (name, own_type))| (name, (at, own_type))).collect();
+    definition.columns.iter().enumerate().find_map(|(at, Column { name, hive_type })| {
+        let place = own.get(name).map_or(at.max(own.len()), |(place, _)| *place);
+        if written.format.is_positional() && place != at {
+            return Some(format!("it does not have the column {name} in the place where the table has it"));
+        }
+        let (_, own_type) = own.get(name)?;
+        (!own_type.parse().is_ok_and(|own| hive_type.covers(&own)))
+            .then(|| format!("its column {name} is {own_type}, and the table's is {hive_type}"))
+    })
+}
+
+/// Whether files that have `columns`, which are those of `known` or have grown from them, are right for `altered` too.
+pub(super) fn reads_alike(known: &Definition, columns: &[Column], altered: &Definition) -> bool {
+    let (old, new) = columns.split_at(known.columns.len().min(columns.len()));
     let is_retyped = |new: &Column| altered.columns.iter().any(|column| column.name == new.name && column != new);
-    (known.format, &known.partitioning) == (altered.format, &altered.partitioning)
-        && altered.columns.starts_with(&known.columns)
-        && !new_columns.iter().any(is_retyped)
+    (known.format, &known.dialect, &known.partitioning) == (altered.format, &altered.dialect, &altered.partitioning)
+        && (has_grown_from(&altered.columns, columns)
+            || (altered.columns.starts_with(old) && !new.iter().any(is_retyped)))
 }

@@ -111,7 +111,14 @@ impl Table {
         for (key, column) in partitioning.keys.iter_mut().zip(&table.partition_keys) {
             key.hive_type = column.hive_type.clone();
         }
-        Ok(Definition { name, format: table.format, columns: table.columns.clone(), partitioning, ..known.clone() })
+        Ok(Definition {
+            name,
+            format: table.format,
+            dialect: table.dialect.clone(),
+            columns: table.columns.clone(),
+            partitioning,
+            ..known.clone()
+        })
     }
 
     /// Creates the metastore's table, or gives it the columns and the id that it lacks.

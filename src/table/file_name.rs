@@ -9,11 +9,11 @@ const MAX_LENGTH: usize = 224;
 const MAX_HOST_LENGTH: usize = 40;
 const ID_MARK: &str = "__id=";
 
-pub fn data_file_name(source: &str, file: &StagedFile, start: Millis, host: &str, format: FileFormat) -> String {
+pub fn data_file_name(source: &str, file: &StagedFile, start: Millis, host: &str) -> String {
     let start = chrono::DateTime::from_timestamp_millis(start).unwrap_or_default().format("%Y.%m.%d_%H.%M.%S");
     let host: String = host.chars().take_while(|&c| c != '.').filter(|&c| is_plain(c)).take(MAX_HOST_LENGTH).collect();
     let id: String = file.handle.chars().take(8).collect();
-    let tail = format!("__start={start}__mapper={host}{ID_MARK}{id}__count={}{}", file.rows, format.extension());
+    let tail = format!("__start={start}__mapper={host}{ID_MARK}{id}__count={}{}", file.rows, file.format.extension());
     // Readers skip names that start with `_` or `.`.
     let source: String = source.trim_start_matches(['_', '.']).chars().filter(|&c| is_plain(c)).collect();
     let mut name = if source.is_empty() { "data".into() } else { source };
@@ -49,10 +49,10 @@ impl FileLabel {
     /// The error says what is wrong with the name.
     pub fn read(name: &str) -> Result<Self, String> {
         let with_extension = |format: FileFormat| Some((name.strip_suffix(format.extension())?, format));
-        let (stem, format) = [FileFormat::Parquet, FileFormat::Json]
+        let (stem, format) = FileFormat::ALL
             .into_iter()
             .find_map(with_extension)
-            .ok_or("its name ends in neither .parquet nor .json.gz")?;
+            .ok_or("its name ends in none of .parquet, .json.gz, .avro, .orc and .txt.gz")?;
         let (stem, rows) = stem.rsplit_once("__count=").ok_or("its name has no __count=ROWS before the extension")?;
         // Spark names the codec before the extension.
         let rows = [".snappy", ".gz", ".zstd"].iter().find_map(|codec| rows.strip_suffix(codec)).unwrap_or(rows);
@@ -93,8 +93,17 @@ mod tests {
     fn name(source: &str, keys: &[(&str, &str)]) -> String {
         let partition = HivePartitionName::new(keys.iter().copied());
         let handle = "7f3a9c1e00000000".into();
-        let file = StagedFile { partition, period: None, handle, size: 1, checksum: 0, rows: 5273, raw_size: 1 };
-        data_file_name(source, &file, 1_389_364_568_000, "node01.example.com", FileFormat::Json)
+        let file = StagedFile {
+            format: FileFormat::Json,
+            partition,
+            period: None,
+            handle,
+            size: 1,
+            checksum: 0,
+            rows: 5273,
+            raw_size: 1,
+        };
+        data_file_name(source, &file, 1_389_364_568_000, "node01.example.com")
     }
 
     #[test]
@@ -110,7 +119,7 @@ mod tests {
     #[test]
     fn says_what_is_wrong_with_a_name() {
         for (name, problem) in [
-            ("t__d=1__start=0__count=5.json", "ends in neither"),
+            ("t__d=1__start=0__count=5.json", "ends in none"),
             ("t__d=1__start=0.parquet", "no __count"),
             ("t__d=1__start=0__count=-5.parquet", "`-5` is not a number"),
             ("t__d=1__count=5.parquet", "no __start"),

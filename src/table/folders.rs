@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Listing, Site, Table};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Definition, Encoding, FileFormat, HivePartitionName, Location};
 use crate::storage::Storage;
 
 /// The folder of a rewritten Hive partition's generation; else where the metastore says; else the default one.
@@ -80,6 +80,23 @@ impl Table {
         let catalog = self.site.catalog.as_ref().filter(|_| !names.is_empty());
         let registered = catalog.map(|catalog| catalog.partitions(&self.site.name, names)).transpose()?;
         self.folders_given(names, registered.unwrap_or_default())
+    }
+
+    /// For each of `names`, how files for it are to be written, if that is not as for the table.
+    pub fn own_encodings(
+        &self,
+        definition: &Definition,
+        names: &[HivePartitionName],
+    ) -> Result<BTreeMap<HivePartitionName, Encoding>> {
+        let folders =
+            if self.state().metastore_version.is_some() { self.folders(names)? } else { return Ok(BTreeMap::new()) };
+        let own = |(name, partition): (&HivePartitionName, &CatalogPartition)| {
+            let format = *partition.format.as_ref().ok().filter(|_| !folders.is_misplaced(name))?;
+            let is_alike =
+                format == definition.format && (format != FileFormat::Text || partition.dialect == definition.dialect);
+            (!is_alike).then(|| (name.clone(), definition.encoding_as(format, &partition.dialect)))
+        };
+        Ok(folders.registered.iter().filter_map(own).collect())
     }
 
     /// `registered` are those of `names` that the metastore has.

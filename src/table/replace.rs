@@ -7,14 +7,17 @@ use std::time::Duration;
 use super::commit::reads_alike;
 use super::summaries::Coverage;
 use super::{Folders, HeldClaim, Listing, Table};
+use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::{Action, Append, DataFile, Ledger, Refusal, Replace, Replacement, Tally};
+use crate::model::FileFormat;
 use crate::model::{
     Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary, Totals,
 };
 
 /// How often a load may get in first.
 const TRIES: usize = 50;
+const MOVE_IT_OUT: &str = "move it out of the table, run `beekeep repair --forget-lost`, and load its records again";
 
 /// Reads a data file of the given name and size with the table's columns. The inner error is the file's fault.
 pub type Scan<'a> = &'a dyn Fn(&Location, &str, u64) -> Result<Result<(Totals, Summary), String>>;
@@ -128,13 +131,15 @@ impl Replacing<'_> {
         if rewrite.is_repartition && rewrite.definition_version == definition_version {
             definition_version += 1;
             actions.push(Action::Define { version: definition_version, definition: rewrite.definition.clone() });
-        } else if rewrite.is_repartition || !reads_alike(&rewrite.definition, &[], table.definition()?) {
+        } else if rewrite.is_repartition
+            || !reads_alike(&rewrite.definition, &rewrite.definition.columns, table.definition()?)
+        {
             return Ok(None);
         }
         let generation = rewrite.grace.map(|_| as_of + 1);
         let grace_millis = rewrite.grace.map_or(0, |grace| grace.as_millis().try_into().unwrap_or(i64::MAX));
         let source = rewrite.provenance.first().map_or(&table.site.name.table, |it| &it.topic.name);
-        let mut files = table.data_files(source, rewrite.files.clone(), rewrite.started, rewrite.definition.format);
+        let mut files = table.data_files(source, rewrite.files.clone(), rewrite.started);
         files.iter_mut().for_each(|file| file.generation = generation.unwrap_or(file.generation));
         let provenance = rewrite.provenance.clone();
         actions.push(Action::Replace(Replace { as_of, generation, grace_millis, partitions }));
@@ -189,6 +194,15 @@ impl Replacing<'_> {
                 return Err(Error::unavailable(format!("{original} changed while it was being copied"))
                     .next("run the command again when the job that writes it has ended"));
             }
+            let is_alike = |partition: &CatalogPartition| {
+                partition.dialect == self.rewrite.definition.dialect || partition.format != Ok(FileFormat::Text)
+            };
+            if !self.folders.registered.get(name).is_none_or(is_alike) {
+                return Err(Error::failed(format!(
+                    "{original} cannot be written anew, and has other delimiters than its table"
+                ))
+                .next(MOVE_IT_OUT));
+            }
             let scanned = match (self.scan)(&original, file, size)? {
                 Ok((totals, summary)) => Some((totals, summary.stored()?)),
                 Err(reason) => self.refuse_misreading(name, &original, &reason).map(|()| None)?,
@@ -206,7 +220,7 @@ impl Replacing<'_> {
                 Err(Error::failed(format!(
                     "{file} cannot be written anew, and does not fit the table as it now is: {reason}"
                 ))
-                .next("move it out of the table, run `beekeep repair --forget-lost`, and load its records again"))
+                .next(MOVE_IT_OUT))
             }
             _ => Ok(()),
         }

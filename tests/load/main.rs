@@ -4,15 +4,22 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod avro;
 mod bad_input;
+mod csv;
 mod ddl;
 mod end_to_end;
+mod envelopes;
 mod event_time;
 mod existing_tables;
 mod files;
 mod limits;
+mod output_formats;
 mod partition_values;
+mod protobuf;
+mod registry;
 mod rejects;
+mod schema_change;
 mod settings;
 mod table_history;
 mod terminal;

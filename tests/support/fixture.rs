@@ -69,6 +69,13 @@ impl Scratch {
         self.command("").through(&["sh", "-c", &format!("\"$0\" {arguments}")]).run()
     }
 
+    /// The reason for each kept reject.
+    #[track_caller]
+    pub fn reasons(&self, table_flags: &str) -> Vec<String> {
+        let rejects = self.run(&format!("rejects {table_flags}")).succeeds().json_lines();
+        rejects.iter().map(|reject| reject["reason"].as_str().unwrap().into()).collect()
+    }
+
     pub fn table(&self, name: &str) -> PathBuf {
         self.path("warehouse").join(name)
     }
@@ -165,6 +172,19 @@ impl HiveTable {
         if partition.is_empty() { self.name.clone() } else { format!("{} partition ({partition})", self.name) }
     }
 
+    /// Its columns and partition keys, as `NAME TYPE, ...`.
+    #[track_caller]
+    pub fn columns(&self) -> String {
+        let rows = self.hive().query(&format!("describe {}", self.name));
+        let listed = rows.iter().map(|row| (row[0].trim(), row[1].trim())).take_while(|(name, _)| !name.is_empty());
+        Vec::from_iter(listed.map(|(name, hive_type)| format!("{name} {hive_type}"))).join(", ")
+    }
+
+    /// The flags of a load that creates it in the scratch warehouse.
+    pub fn new_flags(&self) -> String {
+        format!("{} --warehouse warehouse", self.flags())
+    }
+
     pub fn flags(&self) -> String {
         format!("--table {} --metastore {}", self.name, metastore(self.version))
     }
@@ -210,4 +230,13 @@ impl DeadPort {
         let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         Self { address: client.local_addr().unwrap().to_string(), _sockets: (listener, Some(client)) }
     }
+}
+
+/// Asserts that each of `texts` contains the one of `parts` in its place.
+#[track_caller]
+pub fn assert_each_has(texts: &[String], parts: &[&str]) {
+    assert!(
+        texts.len() == parts.len() && texts.iter().zip(parts).all(|(text, part)| text.contains(part)),
+        "{texts:#?}"
+    );
 }

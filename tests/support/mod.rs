@@ -13,6 +13,7 @@ mod kafka;
 mod names;
 mod public_data;
 pub mod scene;
+pub mod schemas;
 mod stack;
 mod waiting;
 

@@ -42,6 +42,11 @@ impl Stack {
         format!("thrift://{}", self.address(&format!("hms{version}")))
     }
 
+    /// The value for `--schema-registry`.
+    pub fn registry(&self) -> String {
+        format!("http://{}/apis/ccompat/v6", self.address("registry"))
+    }
+
     /// The URI of HDFS, without a path.
     pub fn hdfs(&self) -> String {
         self.address("datanode");

@@ -41,7 +41,10 @@ struct Fixture {
 }
 
 fn client(uris: &[&str]) -> Metastore {
-    Metastore { client: Client::new(&uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>()).unwrap() }
+    Metastore {
+        client: Client::new(&uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>()).unwrap(),
+        read_schema: crate::schemas::read_schema,
+    }
 }
 
 /// For the tests that are not about time, on a machine that they keep busy.
@@ -65,14 +68,8 @@ impl Fixture {
     fn definition(&self, keys: &str) -> Definition {
         let key = |Column { name, hive_type }| PartitionKey { name, hive_type, expression: KeyExpression::Date };
         let keys = if keys.is_empty() { Vec::new() } else { columns(keys).into_iter().map(key).collect() };
-        Definition {
-            name: self.name.clone(),
-            format: FileFormat::Json,
-            columns: columns("id bigint"),
-            partitioning: Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC },
-            inferred: false,
-            kafka_columns: false,
-        }
+        let partitioning = Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC };
+        Definition::new(self.name.clone(), FileFormat::Json, columns("id bigint"), partitioning)
     }
 
     fn create(&self, keys: &str) {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::Value;
 
 use super::{any_json, decode_all};
-use crate::decode::Inference;
+use crate::decode::infer::Inference;
 use crate::decode::reference::{holds, unpartitioned};
 use crate::model::{Column, HiveType, Limits};
 

@@ -1,6 +1,7 @@
 mod inference;
 mod keys;
 mod syntax;
+mod typed;
 mod values;
 
 use proptest::prelude::*;

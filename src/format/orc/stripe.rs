@@ -9,7 +9,7 @@ use super::compression::{BLOCK_SIZE, compress};
 use super::messages::{DATA, DIRECT, Encoding, LENGTH, PRESENT, SECONDARY, StreamPlace, StripeFooter};
 use super::{Layout, time, types, write_runs};
 use crate::error::{Error, Result};
-use crate::format::packed::Cursor;
+use crate::model::row::Cursor;
 use crate::model::{Column, HiveType};
 
 pub struct StripeEncoder {

@@ -10,8 +10,8 @@ use super::read_runs::{Form, Integers};
 use super::{Footer, OrcRows, StripeEncoder, cannot_carry, count_rows, time, write_runs};
 use crate::error::Result;
 use crate::format::checksum::Sink;
-use crate::format::packed::Cursor;
 use crate::format::samples::{Datum, MemoryFile, Sampler, pack};
+use crate::model::row::Cursor;
 use crate::model::{Column, HiveType};
 use crate::testing::seeded;
 

@@ -6,7 +6,7 @@ use parquet::errors::{ParquetError, Result};
 
 use super::leaf::JULIAN_DAY_OF_1970;
 use super::statistics::numbers;
-use crate::format::packed::Cursor;
+use crate::model::row::Cursor;
 use crate::model::{HiveType, SECONDS_PER_DAY, unscaled};
 
 pub struct LeafColumn {

@@ -7,7 +7,7 @@ use std::hash::Hash;
 
 use super::hybrid::bit_width;
 use super::leaf::Kind;
-use crate::format::packed::Cursor;
+use crate::model::row::Cursor;
 
 /// Readers keep a dictionary in memory.
 const LARGEST: usize = 1 << 20;

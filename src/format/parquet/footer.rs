@@ -53,7 +53,7 @@ impl Footer {
         if known < schema.columns.len() {
             let mut shredder = Shredder::new(&schema.columns[known..]);
             shredder.push_null_rows(row_group.rows);
-            let (mut pages, mut out) = (PageEncoder::default(), TrackedWrite::new(Vec::new()));
+            let (mut pages, mut out) = (PageEncoder::new(schema.options), TrackedWrite::new(Vec::new()));
             let descriptors = &schema.descriptor.columns()[row_group.columns.len()..];
             let leaves = shredder.take_leaves().into_iter().zip(descriptors);
             let nulls = leaves.map(|(leaf, column)| pages.encode(leaf, column, None, &mut out));

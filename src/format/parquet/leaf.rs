@@ -1,8 +1,8 @@
 //! The values and levels of one leaf column in a row group.
 
 use super::schema::decimal_width;
-use crate::format::packed::Cursor;
-use crate::model::HiveType;
+use crate::model::row::Cursor;
+use crate::model::{HiveType, SECONDS_PER_DAY};
 
 const PAGE_SIZE: usize = 1 << 20;
 pub const JULIAN_DAY_OF_1970: i32 = 2_440_588;
@@ -100,6 +100,22 @@ impl Leaf {
             }
         }
         extend(&mut self.runs, Run { repetition, definition: self.defined, slots: 1 })
+    }
+
+    /// Timestamps as counts of a unit of so many nanoseconds. Finer digits are dropped.
+    pub fn in_units_of(&self, nanos: u32) -> Self {
+        let count = |&[of_day @ .., a, b, c, d]: &[u8; 12]| {
+            let days = i64::from(i32::from_le_bytes([a, b, c, d]).wrapping_sub(JULIAN_DAY_OF_1970));
+            let units_a_day = SECONDS_PER_DAY * 1_000_000_000 / i64::from(nanos);
+            days.wrapping_mul(units_a_day).wrapping_add(i64::from_le_bytes(of_day) / i64::from(nanos)).to_le_bytes()
+        };
+        Self {
+            kind: Kind::Int64,
+            values: self.values.as_chunks().0.iter().flat_map(count).collect(),
+            runs: self.runs.clone(),
+            cuts: self.cuts.iter().map(|cut| Cut { byte: cut.byte / 12 * 8, ..*cut }).collect(),
+            ..*self
+        }
     }
 
     /// Starts a page, at the start of a row.

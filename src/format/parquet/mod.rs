@@ -2,6 +2,7 @@
 //! their headers, the schema and the footer.
 
 mod assemble;
+mod codec;
 mod column;
 mod dictionary;
 mod file;
@@ -30,9 +31,9 @@ pub use self::inspect::inspect;
 use self::pages::PageEncoder;
 use self::shred::Shredder;
 use super::Chunk;
-use super::packed::Cursor;
 use crate::error::{Error, Result};
-use crate::model::Column;
+use crate::model::row::Cursor;
+use crate::model::{Column, ParquetOptions, Values};
 
 /// The row groups in the bytes of a chunk.
 pub struct Layout {
@@ -44,6 +45,7 @@ pub struct Layout {
 struct Schema {
     columns: Arc<Vec<Column>>,
     descriptor: SchemaDescPtr,
+    options: ParquetOptions,
 }
 
 struct RowGroup {
@@ -60,16 +62,18 @@ pub struct RowGroupEncoder {
 }
 
 impl RowGroupEncoder {
-    pub fn new(columns: &Arc<Vec<Column>>, chunk_size: usize) -> Result<Self> {
-        let schema = Schema { columns: columns.clone(), descriptor: schema::describe(columns).map_err(unwritable)? };
-        Ok(Self { schema, shredder: Shredder::new(columns), pages: PageEncoder::default(), chunk_size })
+    pub fn new(columns: &Arc<Vec<Column>>, options: ParquetOptions, chunk_size: usize) -> Result<Self> {
+        let descriptor = schema::describe(columns, options.timestamps).map_err(unwritable)?;
+        let schema = Schema { columns: columns.clone(), descriptor, options };
+        Ok(Self { schema, shredder: Shredder::new(columns), pages: PageEncoder::new(options), chunk_size })
     }
 
-    pub fn columns(&self) -> usize {
-        self.schema.columns.len()
-    }
-
-    pub fn encode<'a>(&mut self, runs: impl Iterator<Item = &'a [u8]>, chunk: &mut Chunk) -> Result<()> {
+    pub fn encode<'a>(
+        &mut self,
+        runs: impl Iterator<Item = &'a [u8]>,
+        values: &mut [Values],
+        chunk: &mut Chunk,
+    ) -> Result<Layout> {
         let mut out = TrackedWrite::new(std::mem::take(&mut chunk.bytes));
         let mut row_groups = Vec::new();
         for mut rows in runs.map(Cursor) {
@@ -77,25 +81,29 @@ impl RowGroupEncoder {
                 self.shredder.push_row(&mut rows);
                 // Levels can far outweigh the rows: each item of an array has one in every leaf below it.
                 if self.shredder.level_memory() > self.chunk_size {
-                    row_groups.push(self.end_row_group(chunk, &mut out)?);
+                    row_groups.push(self.end_row_group(values, chunk, &mut out)?);
                 }
             }
         }
         if self.shredder.rows() > 0 {
-            row_groups.push(self.end_row_group(chunk, &mut out)?);
+            row_groups.push(self.end_row_group(values, chunk, &mut out)?);
         }
         chunk.bytes = out.into_inner().map_err(unwritable)?;
-        chunk.layout = Some(Layout { schema: self.schema.clone(), row_groups });
-        Ok(())
+        Ok(Layout { schema: self.schema.clone(), row_groups })
     }
 
-    fn end_row_group(&mut self, chunk: &mut Chunk, out: &mut TrackedWrite<Vec<u8>>) -> Result<RowGroup> {
+    fn end_row_group(
+        &mut self,
+        values: &mut [Values],
+        chunk: &mut Chunk,
+        out: &mut TrackedWrite<Vec<u8>>,
+    ) -> Result<RowGroup> {
         let rows = self.shredder.rows();
         let mut columns = Vec::with_capacity(self.schema.descriptor.num_columns());
         let (mut raw_size, mut kept) = (0, 0);
         let schema = &self.schema.descriptor;
         for (index, (leaf, descriptor)) in self.shredder.take_leaves().into_iter().zip(schema.columns()).enumerate() {
-            let gathered = chunk.values.get_mut(schema.get_column_root_idx(index));
+            let gathered = values.get_mut(schema.get_column_root_idx(index));
             let gathered = gathered.filter(|_| schema.get_column_root(index).is_primitive());
             columns.push(self.pages.encode(leaf, descriptor, gathered, out).map_err(unwritable)?);
             raw_size += leaf.values.len();
@@ -104,7 +112,7 @@ impl RowGroupEncoder {
         // Where chunks use different columns, each leaf would otherwise keep the most that it ever needed.
         if kept > 3 * self.chunk_size {
             self.shredder = Shredder::new(&self.schema.columns);
-            self.pages = PageEncoder::default();
+            self.pages = PageEncoder::new(self.schema.options);
         }
         chunk.rows += u64::from(rows);
         chunk.raw_size += u64::from(rows).max(raw_size as u64);

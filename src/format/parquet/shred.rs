@@ -4,7 +4,7 @@
 //! missed when it next has a value, or at the end.
 
 use super::leaf::{Leaf, Run, extend};
-use crate::format::packed::Cursor;
+use crate::model::row::Cursor;
 use crate::model::{Column, HiveType};
 
 enum Node {

@@ -1,17 +1,20 @@
 //! Reads data files of any writer as Hive would read them in a table.
 
+mod rows;
 mod source;
 mod strict;
 
 pub use source::StoredRows;
 
+use crate::catalog::CatalogPartition;
 use crate::config::Settings;
-use crate::decode::Decoder;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Lines, ParquetRows, checksum, gather};
+use crate::format::{Inspection, checksum, gather, inspect_json, inspect_parquet};
 use crate::log::DataFile;
+use crate::model::row::Cursor;
 use crate::model::{
-    Batch, Column, FileFormat, HivePartitionName, Location, Partitioning, Period, Record, Summary, Totals, Values,
+    Column, Definition, Dialect, FileFormat, HivePartitionName, Location, Period, SourcePartitionId, Summary, Totals,
+    Values, kafka_columns,
 };
 use crate::storage::{Download, Storage};
 
@@ -19,6 +22,7 @@ use crate::storage::{Download, Storage};
 pub struct DataReader<'a> {
     pub storage: &'a dyn Storage,
     pub format: FileFormat,
+    pub dialect: &'a Dialect,
     pub columns: &'a [Column],
     pub settings: &'a Settings,
 }
@@ -36,6 +40,52 @@ pub fn open(storage: &dyn Storage, file: &Location) -> Result<Box<dyn Download>>
 }
 
 impl<'a> DataReader<'a> {
+    /// For files that are written as their table is.
+    pub fn new(storage: &'a dyn Storage, definition: &'a Definition, settings: &'a Settings) -> Self {
+        Self {
+            storage,
+            format: definition.format,
+            dialect: &definition.dialect,
+            columns: &definition.columns,
+            settings,
+        }
+    }
+
+    /// For a file of `format` in a Hive partition that may have its own delimiters.
+    pub fn within(self, partition: Option<&'a CatalogPartition>, format: FileFormat) -> Self {
+        Self { format, dialect: partition.map_or(self.dialect, |partition| &partition.dialect), ..self }
+    }
+
+    /// Reads all of a file, and tells `on_position` the `kafka_partition` and `kafka_offset` of each row that has both.
+    pub fn inspect(
+        &self,
+        file: &Location,
+        size: u64,
+        on_position: &mut dyn FnMut(SourcePartitionId, i64),
+    ) -> Result<Inspection> {
+        match self.format {
+            FileFormat::Parquet => return inspect_parquet(open(self.storage, file)?, size, on_position),
+            FileFormat::Json => return inspect_json(file.name(), open(self.storage, file)?, size, on_position),
+            _ => {}
+        }
+        let [_, partition, offset, ..] =
+            kafka_columns().map(|wanted| self.columns.iter().position(|column| *column == wanted));
+        let (mut rows, mut packed, mut count) = (self.rows(file, file.name(), size, false)?, Vec::new(), 0);
+        while rows.read(&mut packed)? {
+            let (mut row, mut places) = (Cursor(&packed), Vec::new());
+            while !row.0.is_empty() {
+                row.in_order(self.columns, &mut places);
+                if let [Some(mut partition), Some(mut offset)] = [partition, offset].map(|index| places[index?]) {
+                    on_position(i32::from_le_bytes(partition.fixed()), i64::from_le_bytes(offset.fixed()));
+                }
+                places.clear();
+                count += 1;
+            }
+            packed.clear();
+        }
+        Ok(Inspection { checksum: checksum(open(self.storage, file)?, size)?, rows: count })
+    }
+
     /// Reads every value. `name` is the one that the file has in the table, and tells how it is packed.
     pub fn scan(&self, file: &Location, name: &str, size: u64) -> Result<(Totals, Summary)> {
         let gathered = self.settings.statistics_columns;
@@ -67,59 +117,5 @@ impl<'a> DataReader<'a> {
             DataFile { partition, period, generation: 0, handle, name, format, size, checksum, rows, raw_size },
             summary,
         ))
-    }
-
-    fn rows(&self, file: &Location, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
-        let (file, limits) = (open(self.storage, file)?, self.settings.limits);
-        Ok(match self.format {
-            // Hive leaves empty files of any format.
-            _ if size == 0 && !name.ends_with(".gz") => Rows::None,
-            FileFormat::Parquet => Rows::Parquet(ParquetRows::open(file, size, self.columns)?.into()),
-            FileFormat::Json => Rows::Json(Box::new(JsonRows {
-                lines: Lines::of(name, file)?.up_to(limits.record_bytes),
-                decoder: Decoder::new(self.columns, &Partitioning::unknown(&[]), false, limits.depth)?,
-                strict_columns: is_strict.then(|| strict::Fields::new(self.columns)),
-                batch: Batch::default(),
-                number: 0,
-            })),
-        })
-    }
-}
-
-enum Rows<'a> {
-    None,
-    Parquet(Box<ParquetRows>),
-    Json(Box<JsonRows<'a>>),
-}
-
-impl Rows<'_> {
-    /// Appends some packed rows to `out`. False at the end of the file.
-    fn read(&mut self, out: &mut Vec<u8>) -> Result<bool> {
-        match self {
-            Self::None => Ok(false),
-            Self::Parquet(rows) => rows.read(out),
-            Self::Json(rows) => rows.read(out),
-        }
-    }
-}
-
-struct JsonRows<'a> {
-    lines: Lines<'static>,
-    decoder: Decoder,
-    strict_columns: Option<strict::Fields<'a>>,
-    batch: Batch,
-    number: i64,
-}
-
-impl JsonRows<'_> {
-    fn read(&mut self, out: &mut Vec<u8>) -> Result<bool> {
-        let Some(record) = self.lines.next_line()? else { return Ok(false) };
-        self.number += 1;
-        let on_line = |reason| Error::failed(format!("line {}: {reason}", self.number));
-        self.strict_columns.as_ref().map_or(Ok(()), |columns| columns.check_line(record)).map_err(on_line)?;
-        self.batch.clear();
-        let value = self.batch.keep(record);
-        self.batch.records.push(Record { value, source_partition: 0, offset: self.number, timestamp: None });
-        self.decoder.decode(&self.batch, 0, out).map(|_| true).map_err(on_line)
     }
 }

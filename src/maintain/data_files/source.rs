@@ -1,19 +1,22 @@
 //! A table's own rows, read again as records.
 
-use super::{DataReader, Rows};
+use std::sync::Arc;
+
+use super::DataReader;
+use super::rows::Rows;
 use crate::error::Result;
-use crate::format::RecordWriter;
-use crate::model::{Batch, Consumed, HivePartitionName, Location, PartitionKey, Record};
+use crate::model::row::Cursor;
+use crate::model::spelling::JsonShape;
+use crate::model::{Batch, Column, Consumed, HivePartitionName, Layout, Location, PartitionKey, Record};
 use crate::source::{Read, Source};
 
 const BATCH_BYTES: usize = 1 << 20;
 
 pub struct StoredRows<'a> {
-    reader: DataReader<'a>,
     keys: &'a [PartitionKey],
-    writer: RecordWriter,
+    writer: JsonShape,
     /// Each with its size, the next one last.
-    files: Vec<(HivePartitionName, Location, u64)>,
+    files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
     current: Option<OpenFile<'a>>,
     packed: Vec<u8>,
 }
@@ -28,17 +31,17 @@ struct OpenFile<'a> {
 
 impl<'a> StoredRows<'a> {
     pub fn new(
-        reader: DataReader<'a>,
+        columns: &[Column],
         keys: &'a [PartitionKey],
-        mut files: Vec<(HivePartitionName, Location, u64)>,
+        mut files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
     ) -> Self {
         files.reverse();
-        Self { writer: RecordWriter::new(reader.columns), reader, keys, files, current: None, packed: Vec::new() }
+        Self { writer: JsonShape::of_row(columns, true), keys, files, current: None, packed: Vec::new() }
     }
 
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>> {
-        let Some((partition, location, size)) = self.files.pop() else { return Ok(None) };
-        let rows = self.reader.rows(&location, location.name(), size, false);
+        let Some((partition, location, size, reader)) = self.files.pop() else { return Ok(None) };
+        let rows = reader.rows(&location, location.name(), size, false);
         let rows = rows.map_err(|error| error.noting(format!("the file is {location}")))?;
         let values = self.keys.iter().zip(partition.values());
         let values = values.filter(|(_, value)| value != HivePartitionName::DEFAULT_VALUE);
@@ -54,7 +57,8 @@ impl Source for StoredRows<'_> {
         let Some(mut file) = self.current.take().map_or_else(|| self.open_next(), |file| Ok(Some(file)))? else {
             return Ok(Read::End);
         };
-        (batch.source, batch.is_kafka) = (file.location.to_string().into(), false);
+        (batch.source, batch.is_kafka, batch.layout) =
+            (file.location.to_string().into(), false, Some(Arc::new(Layout::Stored)));
         while batch.bytes.len() < BATCH_BYTES {
             self.packed.clear();
             if !file
@@ -64,10 +68,10 @@ impl Source for StoredRows<'_> {
             {
                 return Ok(Read::Batch { progress: batch.records.len() as u64 });
             }
-            let mut rows = self.packed.as_slice();
-            while !rows.is_empty() {
+            let mut rows = Cursor(&self.packed);
+            while !rows.0.is_empty() {
                 let start = batch.bytes.len();
-                rows = self.writer.write(rows, &mut batch.bytes);
+                self.writer.write(&mut rows, &mut batch.bytes);
                 batch.bytes.pop();
                 batch.bytes.extend((batch.bytes.len() > start + 1 && file.tail.len() > 1).then_some(b','));
                 batch.bytes.extend_from_slice(&file.tail);

@@ -6,7 +6,22 @@ use std::collections::{HashMap, HashSet};
 use chrono::NaiveDateTime;
 use serde_json::{Map, Value};
 
+use crate::avro::{Header, columns_in_hive, schema_for};
 use crate::model::{Column, HiveType, excerpt, valid_name};
+
+pub const CARRIAGE_RETURN: &str = "it has a carriage return, at which Hive would cut it in two";
+
+/// Hive reads an Avro file only in the types that it has, or in wider ones.
+pub fn check_avro(header: &Header, columns: &[Column]) -> Result<(), String> {
+    let stored = columns_in_hive(&header.schema_text).map_err(|reason| format!("in its schema, {reason}"))?;
+    let as_stored = schema_for(columns).and_then(|schema| columns_in_hive(&schema))?;
+    let misfit = stored.iter().find_map(|own| {
+        Some((own, as_stored.iter().find(|it| it.name == own.name && !it.hive_type.covers(&own.hive_type))?))
+    });
+    misfit.map_or(Ok(()), |(own, column)| {
+        Err(format!("its column `{}` is {}, and the table's is {}", own.name, own.hive_type, column.hive_type))
+    })
+}
 
 pub struct Fields<'a>(HashMap<&'a str, Shape<'a>>);
 
@@ -27,7 +42,7 @@ impl<'a> Fields<'a> {
             return Err("it is empty, and Hive would fail on it or repeat the row before".into());
         }
         if memchr::memchr(b'\r', line).is_some() {
-            return Err("it has a carriage return, at which Hive would cut it in two".into());
+            return Err(CARRIAGE_RETURN.into());
         }
         self.check(&serde_json::from_slice(line).map_err(|error| format!("it is not one JSON object: {error}"))?)
     }

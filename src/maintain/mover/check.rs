@@ -58,7 +58,9 @@ pub fn check_ends(storage: &dyn Storage, file: &Waiting) -> Verdict<()> {
     });
     let (mark, what) = match file.label.format {
         FileFormat::Parquet => (PARQUET_MARK, "Parquet"),
-        FileFormat::Json => (GZIP_MARK, "gzip"),
+        FileFormat::Json | FileFormat::Text => (GZIP_MARK, "gzip"),
+        FileFormat::Avro => (crate::avro::MAGIC, "Avro"),
+        FileFormat::Orc => (&b"ORC"[..], "ORC"),
     };
     Ok(judged(read)?.and_then(|_| match head.starts_with(mark) {
         _ if size == 0 => Err((Stay::Unfinished, "it is empty".into())),

@@ -84,9 +84,7 @@ impl<'a> Delivery<'a> {
 
     /// The log's, else the metastore's, else that of the first file which is in order. None if no file is.
     fn definition(&mut self, table: &mut Table) -> Result<Option<Definition>> {
-        let found = table.catalog_table()?.map(|found| {
-            Definition::unplaced(table.site.name.clone(), found.format, found.columns, &found.partition_keys)
-        });
+        let found = table.catalog_table()?.map(|found| found.unplaced(table.site.name.clone()));
         if let Some(definition) = table.state().definition.clone().or(found) {
             return Ok(Some(definition));
         }

@@ -3,12 +3,13 @@
 use super::Waiting;
 use super::check::{Verdict, check_content, check_ends, judged, partition_of};
 use super::outcome::Stay;
+use crate::avro::columns_in_hive;
 use crate::config::Settings;
-use crate::error::Result;
-use crate::format::{Lines, parquet_columns};
+use crate::error::{Error, Result};
+use crate::format::{AvroBlocks, Lines, parquet_columns};
 use crate::maintain::data_files::{DataReader, open};
-use crate::model::{Batch, Column, Definition, FileFormat, HiveType, Partitioning, Record, is_valid_name};
-use crate::pipeline::infer_columns;
+use crate::model::{Batch, Column, Definition, FileFormat, HiveType, Layout, Partitioning, Record, is_valid_name};
+use crate::pipeline::{Sample, inputs};
 use crate::table::Site;
 
 const SAMPLE_BYTES: usize = 8 << 20;
@@ -32,8 +33,11 @@ pub fn definition_for(site: &Site, file: &Waiting, settings: &Settings) -> Verdi
     };
     columns.retain(|column| keys.iter().all(|key| key.name != column.name));
     let (name, format) = (site.name.clone(), file.label.format);
+    if format == FileFormat::Text {
+        return Ok(Err((Stay::Refused, "it has no table yet, and only that can say what its delimiters are".into())));
+    }
     let definition = Definition::unplaced(name, format, columns, &keys);
-    let reader = DataReader { storage, format, columns: &definition.columns, settings };
+    let reader = DataReader::new(storage, &definition, settings);
     let checked = match partition_of(file, &definition) {
         Ok(partition) => check_content(reader, &definition, file, &partition, &file.location)?,
         Err(stay) => Err(stay),
@@ -43,11 +47,20 @@ pub fn definition_for(site: &Site, file: &Waiting, settings: &Settings) -> Verdi
 
 fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, settings: &Settings) -> Result<Vec<Column>> {
     let download = open(site.storage.as_ref(), &file.location)?;
-    if file.label.format == FileFormat::Parquet {
-        return parquet_columns(download, file.info.size);
+    match file.label.format {
+        FileFormat::Parquet => return parquet_columns(download, file.info.size),
+        FileFormat::Avro => {
+            return columns_in_hive(&AvroBlocks::open(download, settings.limits.record_bytes)?.header.schema_text)
+                .map_err(Error::failed);
+        }
+        FileFormat::Orc | FileFormat::Text => {
+            return Err(Error::failed("it has no table yet; create that in Hive, or give --columns"));
+        }
+        FileFormat::Json => {}
     }
     let mut lines = Lines::gzipped(download).up_to(settings.limits.record_bytes);
-    let mut sample = Batch { source: file.info.name.as_str().into(), ..Batch::default() };
+    let mut sample =
+        Batch { source: file.info.name.as_str().into(), layout: Some(Layout::Stored.into()), ..Batch::default() };
     while let Some(line) =
         lines.next_line()?.filter(|_| sample.bytes.len() + sample.records.len() * size_of::<Record>() < SAMPLE_BYTES)
     {
@@ -55,5 +68,12 @@ fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, setting
         let value = sample.keep(line);
         sample.records.push(Record { value, source_partition: 0, offset, timestamp: None });
     }
-    infer_columns(&[sample], partitioning, settings.limits)
+    Sample {
+        batches: &[sample],
+        partitioning,
+        inputs: &inputs(settings),
+        limits: settings.limits,
+        events: &site.events,
+    }
+    .columns()
 }

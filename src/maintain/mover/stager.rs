@@ -37,7 +37,7 @@ impl<'a> Stager<'a> {
     ) -> Result<Self> {
         let storage = table.site.storage.as_ref();
         let listings = folders.list(storage, names)?;
-        let reader = DataReader { storage, format: definition.format, columns: &definition.columns, settings };
+        let reader = DataReader::new(storage, definition, settings);
         Ok(Self { table, claim, definition, reader, logged, listings })
     }
 

@@ -47,12 +47,15 @@ impl Source for RejectsSource<'_> {
         batch.clear();
         while batch.bytes.len() + batch.records.len() * size_of::<Reject>() < BATCH_BYTES {
             let belongs = |next: &Result<Reject>| match next {
-                Ok(next) if !batch.records.is_empty() => *next.source == *batch.source,
+                Ok(next) if !batch.records.is_empty() => {
+                    *next.source == *batch.source && next.layout.as_ref() == batch.layout.as_deref()
+                }
                 _ => true,
             };
             let Some(reject) = self.rejects.next_if(belongs).transpose()? else { break };
             if batch.records.is_empty() {
                 (batch.source, batch.is_kafka) = (reject.source.as_str().into(), reject.offset.is_some());
+                batch.layout = reject.layout.clone().map(Arc::new);
             }
             let read = self.read.entry(batch.source.clone()).or_default();
             if let Some((id, offset)) = reject.partition.zip(reject.offset) {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::log::Scope;
 use crate::maintain::data_files::{DataReader, files_fault};
 use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
-use crate::model::{Definition, HivePartitionName, Location, Summaries};
+use crate::model::{HivePartitionName, Location, Summaries};
 use crate::partition::period_to_complete;
 use crate::pipeline::holding_claim;
 use crate::table::{HeldClaim, Listing, Table};
@@ -33,12 +33,7 @@ pub fn adopt(table: &mut Table, partitions: &Placed, settings: &Settings, outcom
         return Ok(true);
     }
     if let Some(found) = found.filter(|_| table.state().definition.is_none()) {
-        table.define(Definition::unplaced(
-            table.site.name.clone(),
-            found.format,
-            found.columns,
-            &found.partition_keys,
-        ))?;
+        table.define(found.unplaced(table.site.name.clone()))?;
         table.finish()?;
     }
     holding_claim(table, Scope::Adoption, settings.batches.claim_timeout, |table, claim| {
@@ -75,10 +70,18 @@ fn take(
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (definition, storage) = (table.definition()?.clone(), table.site.storage.clone());
-    let reader =
-        DataReader { storage: storage.as_ref(), format: definition.format, columns: &definition.columns, settings };
+    let reader = DataReader::new(storage.as_ref(), &definition, settings);
+    let own = table.own_encodings(
+        &definition,
+        &Vec::from_iter(BTreeSet::from_iter(foreign.iter().map(|it| it.partition.clone()))),
+    )?;
     let describe = |Foreign { partition, location, size }: &Foreign| {
         let period = period_to_complete(&definition.partitioning, partition);
+        let reader = own.get(*partition).map_or(reader, |own| DataReader {
+            format: own.format,
+            dialect: &own.dialect,
+            ..reader
+        });
         files_fault(reader.describe(location, *size, (partition, period), location.name()))
     };
     let (mut files, mut summaries, mut adopted) = (Vec::new(), Summaries::default(), Vec::new());

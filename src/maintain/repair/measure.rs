@@ -3,7 +3,7 @@
 use crate::catalog::{CatalogPartition, Counting, Statistics};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::format::{Lines, count_parquet_rows};
+use crate::format::{AvroBlocks, Lines, count_orc_rows, count_parquet_rows};
 use crate::maintain::data_files::{DataReader, files_fault, open};
 use crate::model::{ColumnStatistics, Location, Summary, Totals};
 use crate::storage::Storage;
@@ -71,11 +71,18 @@ impl Folder<'_> {
         };
         let totals = match self.partition.counting {
             Counting::ParquetFooters => self.sum(|file, size| count_parquet_rows(open(self.storage, file)?, size)),
+            Counting::OrcFooters => self.sum(|file, size| count_orc_rows(open(self.storage, file)?, size)),
+            Counting::AvroBlocks if settings.repair.scan => self.sum(|file, size| {
+                AvroBlocks::open(open(self.storage, file)?, settings.limits.record_bytes)?.count(size)
+            }),
+            Counting::AvroBlocks => return Ok(unknown("Avro has no row count; --scan reads it")),
             Counting::Lines if settings.repair.scan => {
                 self.sum(|file, size| Lines::of(file.name(), open(self.storage, file)?)?.count(size))
             }
             Counting::Lines => return Ok(unknown("text has no row count; --scan reads it")),
-            Counting::Unknown => return Ok(unknown("beekeep counts only Parquet, and text with one row a line")),
+            Counting::Unknown => {
+                return Ok(unknown("beekeep counts only Parquet, ORC, Avro, and text with one row a line"));
+            }
         };
         Ok(match files_fault(totals)? {
             Ok(totals) => Measured { totals: Some(totals), problem, ..Measured::default() },
@@ -86,7 +93,8 @@ impl Folder<'_> {
     /// None for a format whose values beekeep cannot read.
     fn scan(&self, settings: &Settings) -> Result<Option<Measured>> {
         let (&Ok(format), columns) = (&self.partition.format, self.partition.typed_columns()) else { return Ok(None) };
-        let reader = DataReader { storage: self.storage, format, columns: &columns, settings };
+        let reader =
+            DataReader { storage: self.storage, format, dialect: &self.partition.dialect, columns: &columns, settings };
         let mut summary = Summary::default();
         let totals = self.sum(|file, size| {
             let (totals, of_file) = reader.scan(file, file.name(), size)?;

@@ -139,7 +139,7 @@ fn stage(
 ) -> Result<Rewrite> {
     let (definition, started) = (table.current_definition()?, table.site.ambient.now());
     loader.only = Some(plans.iter().map(|plan| plan.partition.clone()).collect());
-    loader.evolve = Some(false);
+    (loader.evolve, loader.is_rewriting) = (Some(false), true);
     let restaged = Restaged::from_kafka(table, claim, &mut loader, &definition, &provenance)?;
     let mut staged = BTreeMap::new();
     for file in &restaged.files {

@@ -87,7 +87,7 @@ impl Plan {
 
     fn stage(&mut self, table: &Table, claim: &HeldClaim, settings: &Settings, control: &Control) -> Result<Rewrite> {
         let (mut loader, started) = (Loader::new(settings, control.clone(), &table.site), table.site.ambient.now());
-        loader.evolve = Some(false);
+        (loader.evolve, loader.is_rewriting) = (Some(false), true);
         let mut restaged = Restaged::default();
         if let Ok(provenance) = &self.provenance {
             restaged = Restaged::from_kafka(table, claim, &mut loader, &self.definition, provenance)?;
@@ -130,14 +130,18 @@ impl Plan {
         loader: &mut Loader,
         partitioning: &Partitioning,
     ) -> Result<Restaged> {
-        let Definition { format, columns, .. } = &self.definition;
         let folders =
             table.folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
-        let files =
-            self.files.iter().map(|it| (it.partition.clone(), folders.of(&it.partition).join(&it.name), it.size));
-        let reader =
-            DataReader { storage: table.site.storage.as_ref(), format: *format, columns, settings: loader.settings };
-        let mut source = StoredRows::new(reader, &partitioning.keys, files.collect());
+        let reader = DataReader::new(table.site.storage.as_ref(), &self.definition, loader.settings);
+        let files = self.files.iter().map(|DataFile { partition, name, size, format, .. }| {
+            (
+                partition.clone(),
+                folders.of(partition).join(name),
+                *size,
+                reader.within(folders.registered.get(partition), *format),
+            )
+        });
+        let mut source = StoredRows::new(&self.definition.columns, &partitioning.keys, files.collect());
         let definition =
             Definition { partitioning: partitioning.clone(), kafka_columns: false, ..self.definition.clone() };
         loader.on_missing_time = OnMissingTime::Epoch;

@@ -122,8 +122,8 @@ pub fn commit(
     rewrite: Rewrite,
     settings: &Settings,
 ) -> Result<usize> {
-    let (storage, Definition { format, columns, .. }) = (table.site.storage.clone(), rewrite.definition.clone());
-    let reader = DataReader { storage: storage.as_ref(), format, columns: &columns, settings };
+    let (storage, definition) = (table.site.storage.clone(), rewrite.definition.clone());
+    let reader = DataReader::new(storage.as_ref(), &definition, settings);
     let scan =
         |file: &_, name: &_, size| Ok(files_fault(reader.scan(file, name, size))?.map_err(|it| it.message().into()));
     let carried = table.replace(claim, ledger, rewrite, &scan)?.map_err(|refusal: Refusal| {

@@ -19,6 +19,9 @@ pub fn for_stored_rows(old: &Definition, new: &Partitioning) -> Result<Partition
     }
     let is_from_kafka = new.time_field == Partitioning::KAFKA_TIMESTAMP;
     let path = if is_from_kafka { "kafka_timestamp" } else { &new.time_field };
+    if old.decodings.map_fields() && !is_from_kafka {
+        return Err("its fields were renamed or picked, so its columns do not tell which is the time field".into());
+    }
     let (path, hive_type) =
         column_at(&old.columns, path).ok_or_else(|| format!("no column holds `{}`", new.time_field))?;
     if *hive_type == HiveType::Timestamp && new.zone == Zone::AsWritten {

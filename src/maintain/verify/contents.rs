@@ -6,9 +6,10 @@ use super::findings::{Findings, Kind};
 use super::remedies;
 use super::survey::Survey;
 use crate::error::{ErrorKind, Result};
-use crate::format::{Inspection, inspect, read_rejects};
+use crate::format::{Inspection, read_rejects};
 use crate::log::{Commit, DataFile};
-use crate::model::{Consumed, FileFormat, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
+use crate::maintain::data_files::{DataReader, files_fault};
+use crate::model::{Consumed, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
 use crate::pipeline::plan::described;
 use crate::table::Table;
 
@@ -120,7 +121,7 @@ fn read_data_file(
         return Ok(if survey.should_have_files(&file.partition) { (0, false) } else { (file.rows, true) });
     };
     let location = folder.join(&file.name);
-    let found = look_into(table, &location, file.format, size, on_position)?;
+    let found = look_into(table, survey, (&location, size), file, on_position)?;
     // Another size has been reported already.
     match &found {
         Ok(found) if found.checksum == file.checksum && found.rows == file.rows => return Ok((found.rows, true)),
@@ -133,19 +134,17 @@ fn read_data_file(
     Ok((found.map_or(0, |found| found.rows), false))
 }
 
-/// The inner error is the file's fault.
+/// Reads the file at `location` as `like` was written. The inner error is the file's fault.
 fn look_into(
     table: &Table,
-    file: &Location,
-    format: FileFormat,
-    size: u64,
+    survey: &Survey,
+    (location, size): (&Location, u64),
+    like: &DataFile,
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
 ) -> Result<Result<Inspection, String>> {
-    let Some(download) = table.site.storage.open(file)? else { return Ok(Err("it is gone".into())) };
-    match inspect(format, file.name(), download, size, on_position) {
-        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
-        outcome => Ok(outcome.map_err(|error| error.message().into())),
-    }
+    let reader = DataReader::new(table.site.storage.as_ref(), table.definition()?, survey.settings);
+    let reader = reader.within(survey.folders.registered.get(&like.partition), like.format);
+    Ok(files_fault(reader.inspect(location, size, on_position))?.map_err(|error| error.message().into()))
 }
 
 fn read_rejects_file(
@@ -201,7 +200,7 @@ fn find_copies(table: &Table, survey: &Survey, findings: &mut Findings) -> Resul
     let ours: BTreeMap<_, _> = survey.ledger.data_files().map(|file| ((file.size, file.checksum), file)).collect();
     for (location, size) in survey.unknown_files(&table.site) {
         let Some((_, alike)) = ours.range((size, 0)..=(size, u64::MAX)).next() else { continue };
-        let Ok(found) = look_into(table, &location, alike.format, size, &mut |_, _| {})? else { continue };
+        let Ok(found) = look_into(table, survey, (&location, size), alike, &mut |_, _| {})? else { continue };
         let is_there = |file: &&&DataFile| survey.size(&survey.folders.of(&file.partition), &file.name).is_some();
         if let Some(original) = ours.get(&(size, found.checksum)).filter(is_there) {
             findings.add(

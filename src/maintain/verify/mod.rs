@@ -23,7 +23,7 @@ pub fn verify(settings: &Settings, control: &Control) -> Result<Report> {
     table.definition()?;
     loop {
         let mut findings = Findings::default();
-        let survey = Survey::take(&mut table, &mut findings)?;
+        let survey = Survey::take(&mut table, settings, &mut findings)?;
         layout::check(&table, &survey, &mut findings)?;
         statistics::check(&table, &survey, &mut findings)?;
         if settings.task.deep {

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Findings, Kind};
 use super::remedies;
+use crate::config::Settings;
 use crate::error::{ErrorKind, Result};
 use crate::log::{Commit, Ledger, State};
 use crate::model::{HivePartitionName, Location};
 use crate::table::{Folders, Listing, Site, Table};
 
-pub struct Survey {
+pub struct Survey<'a> {
+    pub settings: &'a Settings,
     /// The log before the look. What it had finished must have been seen.
     pub before: State,
     /// The log after the look. Whatever was seen must be in it.
@@ -24,8 +26,8 @@ pub struct Survey {
     pub overwritten: BTreeSet<Location>,
 }
 
-impl Survey {
-    pub fn take(table: &mut Table, findings: &mut Findings) -> Result<Self> {
+impl<'a> Survey<'a> {
+    pub fn take(table: &mut Table, settings: &'a Settings, findings: &mut Findings) -> Result<Self> {
         let is_registered = match table.site.catalog.is_some().then(|| table.catalog_table()) {
             None if table.state().metastore_version.is_none() => false,
             None => {
@@ -65,7 +67,7 @@ impl Survey {
         }
         table.refresh()?;
         let (ledger, overwritten) = (table.ledger()?, BTreeSet::new());
-        let mut survey = Self { before, ledger, is_registered, folders: known, listings, overwritten };
+        let mut survey = Self { settings, before, ledger, is_registered, folders: known, listings, overwritten };
         let gained =
             BTreeSet::from_iter(survey.unknown_files(&table.site).iter().filter_map(|(file, _)| file.parent()));
         let files = survey.settled().flat_map(|commit| &commit.append.files);

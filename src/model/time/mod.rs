@@ -34,7 +34,7 @@ pub struct Timestamp {
 }
 
 impl Timestamp {
-    fn new(seconds: i64, nanos: u32, written_offset: i32) -> Option<Self> {
+    pub fn new(seconds: i64, nanos: u32, written_offset: i32) -> Option<Self> {
         HIVE_YEARS.contains(&seconds).then_some(Self { seconds, nanos, written_offset })
     }
 
@@ -59,6 +59,11 @@ struct WallClock {
 }
 
 impl WallClock {
+    fn as_date(&self) -> Option<i32> {
+        let Self { seconds, nanos: 0, offset: None | Some(0) } = *self else { return None };
+        (seconds % SECONDS_PER_DAY == 0 && HIVE_YEARS.contains(&seconds)).then_some((seconds / SECONDS_PER_DAY) as i32)
+    }
+
     /// A reading that the zone repeats or skips takes the offset from before the change.
     #[inline]
     fn in_zone(self, zone: Zone) -> Option<Timestamp> {
@@ -180,6 +185,17 @@ impl TimeReader {
         }
     }
 
+    /// The instant at which the table's zone shows what UTC shows at `seconds`.
+    pub fn of_wall_clock(&self, seconds: i64, nanos: u32) -> Option<Timestamp> {
+        HIVE_YEARS.contains(&seconds).then(|| WallClock { seconds, nanos, offset: None }.in_zone(self.zone))?
+    }
+
+    /// Reads a date as [`parse_date`] does, or else by the stated pattern.
+    pub fn date(&self, text: &str) -> Option<i32> {
+        let TimeFormat::Pattern(items) = &self.format else { return parse_date(text) };
+        parse_date(text).or_else(|| read_pattern(text, items)?.as_date())
+    }
+
     /// Reads any other timestamp, for which the stated format is only a second try.
     pub fn other_time(&self, text: &str) -> Option<Timestamp> {
         let by_size = || Some(read_epoch_by_size(Number::parse(text)?)?.0);
@@ -194,8 +210,7 @@ impl TimeReader {
 
 /// Reads a date as days since 1970. A time of day would be lost, so only midnight with no offset may follow.
 pub fn parse_date(text: &str) -> Option<i32> {
-    let WallClock { seconds, nanos: 0, offset: None | Some(0) } = read_iso(text)? else { return None };
-    (seconds % SECONDS_PER_DAY == 0 && HIVE_YEARS.contains(&seconds)).then_some((seconds / SECONDS_PER_DAY) as i32)
+    read_iso(text)?.as_date()
 }
 
 /// Reads ISO 8601 or an epoch number, as flags such as `--start` take them.

@@ -29,7 +29,7 @@ pub fn refuse_mixing(table: &mut Table, wanted: &Definition) -> Result<()> {
     let below = file.path().strip_prefix(table.site.location.path()).unwrap_or_default();
     let folders = below.rsplit_once('/').unwrap_or_default().0.split('/');
     let keys: Vec<_> = folders.filter_map(|folder| Some(folder.split_once('=')?.0.to_lowercase())).collect();
-    let format = [FileFormat::Parquet, FileFormat::Json].into_iter().find(|it| file.name().ends_with(it.extension()));
+    let format = FileFormat::ALL.into_iter().find(|it| file.name().ends_with(it.extension()));
     let flag = match format {
         Some(format) if format != wanted.format => format!("--format {}", format.name()),
         _ if keys.iter().eq(wanted.partitioning.keys.iter().map(|key| &key.name)) => return Ok(()),

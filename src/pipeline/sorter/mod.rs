@@ -1,46 +1,39 @@
 //! Hands records from `decode` to `partition`. Each worker thread has a sorter of its own.
 
+mod columns;
+mod encodings;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
+pub use self::columns::{Era, SharedColumns};
+use self::encodings::RowChecks;
+pub use self::encodings::SharedEncodings;
 use super::stage::{StageOptions, Staged};
-use crate::decode::{Decoder, Inference, check_column_count};
+use crate::decode::{Decoder, Inputs};
 use crate::error::Result;
 use crate::model::{
-    Batch, Column, Definition, EventTimes, HivePartitionName, Millis, OnMissingTime, Partitioning, Period,
-    SourcePartitionId, Timestamp, excerpt,
+    Batch, Column, Definition, Encoding, EventTimes, HivePartitionName, Layout, Millis, OnMissingTime, Partitioning,
+    Period, SourcePartitionId, Timestamp,
 };
 use crate::partition::Partitioner;
 
-/// The columns that all sorters of a round write. They only ever grow, by appending.
-pub struct SharedColumns(Mutex<Arc<Vec<Column>>>);
+/// What a round asks of its table.
+pub trait Destination: Sync {
+    /// Called for each Hive partition that gets a row. An error ends the round.
+    fn admit(&self, name: &HivePartitionName) -> Result<()>;
 
-impl SharedColumns {
-    pub fn new(columns: &[Column]) -> Self {
-        Self(Mutex::new(Arc::new(columns.to_vec())))
-    }
+    /// For those of `names` that are not written as their table is.
+    fn own_encodings(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, Encoding>>;
 
-    pub fn current(&self) -> Arc<Vec<Column>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Where another sorter has added a name meanwhile, its type stands.
-    fn append(&self, new: Vec<Column>, limit: usize) -> Result<()> {
-        let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let names: HashSet<_> = current.iter().map(|column| &column.name).collect();
-        let new = new.into_iter().filter(|column| !names.contains(&column.name));
-        let grown: Vec<_> = current.iter().cloned().chain(new).collect();
-        check_column_count(&grown, limit)?;
-        *current = Arc::new(grown);
-        Ok(())
-    }
+    fn grows_nested_types(&self) -> Result<bool>;
 }
 
 #[derive(Default)]
 pub struct SortedBatch {
+    pub era: Era,
     /// Packed rows, end to end.
     pub rows: Vec<u8>,
     /// One for each row.
@@ -79,36 +72,55 @@ impl Tally {
     }
 }
 
-/// One go through a batch. It does not count if new columns make another necessary.
+/// One go through a batch. It does not count if new columns, or a partition's own format, make another necessary.
 struct Pass {
     now: Millis,
     uses_time: bool,
     tally: Tally,
-    with_new_fields: Vec<usize>,
+    could_grow: Vec<usize>,
 }
 
 pub struct Sorter<'a> {
     definition: &'a Definition,
     shared: &'a SharedColumns,
+    shared_encodings: &'a SharedEncodings<'a>,
     options: &'a StageOptions,
-    /// Those that `decoder` was made for.
-    columns: Arc<Vec<Column>>,
+    inputs: Inputs,
+    /// Those that `decoder` and `checks` were made for.
+    columns: (Era, Arc<Vec<Column>>),
     decoder: Decoder,
+    checks: RowChecks,
     partitioner: Partitioner<'a>,
+    /// By the number of the Hive partition. One that is not yet looked up is taken to be like its table.
+    encodings: Vec<Arc<Encoding>>,
     tally: Tally,
     ignored_fields: BTreeMap<String, u64>,
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(definition: &'a Definition, columns: &'a SharedColumns, options: &'a StageOptions) -> Result<Self> {
-        let current = columns.current();
+    pub fn new(
+        definition: &'a Definition,
+        shared: &'a SharedColumns,
+        shared_encodings: &'a SharedEncodings<'a>,
+        options: &'a StageOptions,
+    ) -> Result<Self> {
+        let columns = shared.current();
         Ok(Self {
             definition,
-            shared: columns,
+            shared,
+            shared_encodings,
             options,
-            decoder: Decoder::new(&current, &definition.partitioning, definition.kafka_columns, options.limits.depth)?,
-            columns: current,
+            inputs: Inputs { remembered: definition.decodings.clone(), ..options.inputs.clone() },
+            decoder: Decoder::new(
+                &columns.1,
+                &definition.partitioning,
+                definition.kafka_columns,
+                options.limits.depth,
+            )?,
+            columns,
+            checks: RowChecks::default(),
             partitioner: Partitioner::new(&definition.partitioning)?,
+            encodings: Vec::new(),
             tally: Tally::default(),
             ignored_fields: BTreeMap::new(),
         })
@@ -116,13 +128,13 @@ impl<'a> Sorter<'a> {
 
     /// Clears `sorted`, then makes every record of the batch a row or a reject in it.
     pub fn sort(&mut self, batch: &Batch, sorted: &mut SortedBatch) -> Result<()> {
-        self.catch_up()?;
-        let mut pass = self.pass(batch, BTreeMap::new(), sorted);
-        if !pass.with_new_fields.is_empty() {
-            let refused = self.add_columns(batch, &pass.with_new_fields)?;
+        self.catch_up(batch)?;
+        let mut pass = self.pass(batch, &BTreeMap::new(), sorted);
+        let refused = self.grow(batch, &pass.could_grow)?;
+        let mut is_stale = !refused.is_empty() | (!pass.could_grow.is_empty() && self.catch_up(batch)?);
+        while is_stale | self.look_up_new_partitions()? {
             self.decoder.take_ignored_fields();
-            self.catch_up()?;
-            pass = self.pass(batch, refused, sorted);
+            (pass, is_stale) = (self.pass(batch, &refused, sorted), false);
         }
         self.tally.add(pass.tally);
         for (path, rows) in self.decoder.take_ignored_fields() {
@@ -131,8 +143,9 @@ impl<'a> Sorter<'a> {
         Ok(())
     }
 
-    pub fn partition(&self, id: u32) -> (&HivePartitionName, Option<Period>) {
-        self.partitioner.partition(id)
+    pub fn partition(&self, id: u32) -> (&HivePartitionName, Option<Period>, &Arc<Encoding>) {
+        let (name, period) = self.partitioner.partition(id);
+        (name, period, &self.encodings[id as usize])
     }
 
     /// Adds what this sorter counted to what others have.
@@ -147,42 +160,61 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    fn catch_up(&mut self) -> Result<()> {
+    /// Says whether the columns have grown.
+    fn catch_up(&mut self, batch: &Batch) -> Result<bool> {
         let current = self.shared.current();
-        if current.len() != self.columns.len() {
+        let has_grown = !Arc::ptr_eq(&current.1, &self.columns.1);
+        if has_grown {
             let Definition { partitioning, kafka_columns, .. } = self.definition;
-            self.decoder = Decoder::new(&current, partitioning, *kafka_columns, self.options.limits.depth)?;
-            self.columns = current;
+            self.decoder = Decoder::new(&current.1, partitioning, *kafka_columns, self.options.limits.depth)?;
+            (self.columns, self.checks) = (current, RowChecks::default());
         }
-        Ok(())
+        self.decoder.prepare(batch, &self.inputs).map(|()| has_grown)
     }
 
     /// Gives the reason for each of the records whose new fields cannot become columns.
-    fn add_columns(&self, batch: &Batch, records: &[usize]) -> Result<BTreeMap<usize, String>> {
-        let Definition { partitioning, kafka_columns, .. } = self.definition;
-        let mut inference = Inference::new(&self.columns, partitioning, *kafka_columns, self.options.limits)?;
+    fn grow(&mut self, batch: &Batch, records: &[usize]) -> Result<BTreeMap<usize, String>> {
         let mut refused = BTreeMap::new();
-        for &index in records {
-            refused.extend(inference.observe(batch.value(&batch.records[index]))?.map(|reason| (index, reason)));
+        if !records.is_empty() {
+            let mut inference = self.decoder.inference(self.options.limits)?;
+            for &index in records {
+                refused.extend(self.decoder.observe(batch, index, &mut inference)?.map(|reason| (index, reason)));
+            }
+            let SharedEncodings { table, destination, .. } = self.shared_encodings;
+            self.shared.grow(&inference.columns(), table, *destination, self.options.limits.columns)?;
         }
-        self.shared.append(inference.columns(), self.options.limits.columns)?;
         Ok(refused)
     }
 
-    fn pass(&mut self, batch: &Batch, mut refused: BTreeMap<usize, String>, sorted: &mut SortedBatch) -> Pass {
+    /// Says whether any of them has a format of its own.
+    fn look_up_new_partitions(&mut self) -> Result<bool> {
+        let new = Vec::from_iter(
+            (self.encodings.len()..self.partitioner.count()).map(|id| self.partitioner.partition(id as u32).0.clone()),
+        );
+        if new.is_empty() {
+            return Ok(false);
+        }
+        let found = self.shared_encodings.of(&new)?;
+        self.encodings.extend_from_slice(&found);
+        Ok(found.iter().any(|encoding| !Arc::ptr_eq(encoding, &self.shared_encodings.table)))
+    }
+
+    fn pass(&mut self, batch: &Batch, refused: &BTreeMap<usize, String>, sorted: &mut SortedBatch) -> Pass {
         let mut pass = Pass {
             now: chrono::Utc::now().timestamp_millis(),
             uses_time: self.definition.partitioning.uses_time(),
             tally: Tally::default(),
-            with_new_fields: Vec::new(),
+            could_grow: Vec::new(),
         };
+        sorted.era = self.columns.0;
         sorted.rows.clear();
         sorted.placements.clear();
         sorted.rejects.clear();
         for index in 0..batch.records.len() {
             let start = sorted.rows.len();
             match refused
-                .remove(&index)
+                .get(&index)
+                .cloned()
                 .map_or_else(|| self.sort_record(batch, index, &mut pass, &mut sorted.rows), Err)
             {
                 Ok(partition) => sorted.placements.push(Placement { partition, end: sorted.rows.len() }),
@@ -197,10 +229,14 @@ impl<'a> Sorter<'a> {
 
     #[inline]
     fn sort_record(&mut self, batch: &Batch, index: usize, pass: &mut Pass, rows: &mut Vec<u8>) -> Result<u32, String> {
-        let record = &batch.records[index];
-        let decoded = self.decoder.decode(batch, index, rows)?;
+        let (record, start) = (&batch.records[index], rows.len());
+        if let Err(reason) = self.decoder.decode(batch, index, rows) {
+            pass.could_grow.extend((self.options.evolve && self.decoder.could_widen()).then_some(index));
+            return Err(reason);
+        }
+        let decoded = self.decoder.placing();
         let is_defaulted = pass.uses_time && decoded.time.is_none();
-        let lack = || describe_lack(&self.definition.partitioning, decoded.unreadable_time);
+        let lack = || describe_lack(&self.definition.partitioning, decoded.unreadable_time.as_deref());
         let time = match self.options.on_missing_time {
             _ if !is_defaulted => decoded.time,
             OnMissingTime::Epoch => None,
@@ -208,7 +244,9 @@ impl<'a> Sorter<'a> {
             OnMissingTime::Now => Timestamp::from_millis(pass.now),
             OnMissingTime::Reject => return Err(lack()),
         };
-        let partition = self.partitioner.place(time, decoded.key_values)?;
+        let partition = self.partitioner.place(time, &decoded.key_values)?;
+        let encoding = self.encodings.get(partition as usize).unwrap_or(&self.shared_encodings.table);
+        self.checks.check(&rows[start..], self.decoder.was_json(), encoding, &self.columns.1)?;
         if is_defaulted {
             pass.tally.defaulted_time += 1;
             pass.tally.first_defaulted.get_or_insert_with(|| format!("{}: {}", describe_origin(batch, index), lack()));
@@ -216,9 +254,7 @@ impl<'a> Sorter<'a> {
             let times = EventTimes { first: time, first_offset: record.offset, latest: time };
             pass.tally.note_times(record.source_partition, times);
         }
-        if decoded.has_new_field && self.options.evolve {
-            pass.with_new_fields.push(index);
-        }
+        pass.could_grow.extend((self.options.evolve && self.decoder.has_new_field()).then_some(index));
         self.decoder.count_as_loaded();
         Ok(partition)
     }
@@ -229,7 +265,7 @@ fn describe_lack(partitioning: &Partitioning, unreadable: Option<&str>) -> Strin
         (Partitioning::KAFKA_TIMESTAMP, _) => "the record has no Kafka timestamp".into(),
         (field, None) => format!("the time field `{field}` is absent or null"),
         (field, Some(value)) => {
-            format!("the time field `{field}` has {}, which is not a readable time", excerpt(value))
+            format!("the time field `{field}` has {value}, which is not a readable time")
         }
     }
 }
@@ -238,6 +274,9 @@ pub(super) fn describe_origin(batch: &Batch, index: usize) -> String {
     let record = &batch.records[index];
     match batch.is_kafka {
         true => format!("{} partition {} offset {}", batch.source, record.source_partition, record.offset),
+        false if matches!(batch.layout.as_deref(), Some(Layout::Avro { .. } | Layout::Protobuf)) => {
+            format!("{} record {}", batch.source, record.offset)
+        }
         false => format!("{} line {}", batch.source, record.offset),
     }
 }

@@ -2,13 +2,14 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::decode::reference::{batch_of, unpack, unpartitioned};
-use crate::memory::MemoryBudget;
-use crate::model::{Envelope, FileFormat, Limits, kafka_columns};
+use crate::model::{Envelope, FileFormat, kafka_columns};
 use crate::partition::parse_keys;
+use crate::pipeline::stage::fixture::{Setup, options};
 
 struct Table {
     definition: Definition,
     options: StageOptions,
+    destination: Setup,
 }
 
 #[derive(Default)]
@@ -21,26 +22,15 @@ struct Outcome {
 
 impl Table {
     fn new(columns: &str, keys: &str) -> Self {
-        let definition = Definition {
-            name: "events".parse().unwrap(),
-            format: FileFormat::Parquet,
-            columns: Column::parse_list(columns).unwrap(),
-            partitioning: Partitioning { keys: parse_keys(keys).unwrap(), ..unpartitioned() },
-            inferred: false,
-            kafka_columns: false,
-        };
-        let options = StageOptions {
-            statistics_columns: 0,
-            only: None,
-            memory: MemoryBudget::new(0),
-            threads: 1,
-            limits: Limits::default(),
-            on_missing_time: OnMissingTime::Epoch,
-            evolve: false,
-            file_size: u64::MAX,
-            flush_interval: None,
-        };
-        Self { definition, options }
+        let partitioning = Partitioning { keys: parse_keys(keys).unwrap(), ..unpartitioned() };
+        let definition = Definition::new(
+            "events".parse().unwrap(),
+            FileFormat::Parquet,
+            Column::parse_list(columns).unwrap(),
+            partitioning,
+        );
+        let options = StageOptions { statistics_columns: 0, threads: 1, evolve: false, ..options() };
+        Self { definition, options, destination: Setup::new(FileFormat::Parquet, columns) }
     }
 
     fn evolving(columns: &str, keys: &str) -> Self {
@@ -50,12 +40,13 @@ impl Table {
     }
 
     fn sort_batch(&self, shared: &SharedColumns, batch: &Batch) -> Result<Outcome> {
-        let mut sorter = Sorter::new(&self.definition, shared, &self.options)?;
+        let encodings = SharedEncodings::new(self.definition.encoding(), &self.destination);
+        let mut sorter = Sorter::new(&self.definition, shared, &encodings, &self.options)?;
         let (mut sorted, mut outcome, mut start) = (SortedBatch::default(), Outcome::default(), 0);
         sorter.sort(batch, &mut sorted)?;
         for Placement { partition, end } in sorted.placements {
             outcome.partitions.push(sorter.partition(partition).0.to_string());
-            outcome.rows.push(unpack(&sorted.rows[start..end], &shared.current()));
+            outcome.rows.push(unpack(&sorted.rows[start..end], &shared.current().1));
             start = end;
         }
         assert_eq!((start, outcome.rows.len() + sorted.rejects.len()), (sorted.rows.len(), batch.records.len()));
@@ -179,14 +170,15 @@ fn new_fields_become_columns_and_each_record_counts_once() {
 fn the_first_sorter_to_add_a_column_decides_its_type() {
     let table = Table::evolving("id int", "none");
     let shared = SharedColumns::new(&table.definition.columns);
-    let mut late = Sorter::new(&table.definition, &shared, &table.options).unwrap();
+    let encodings = SharedEncodings::new(table.definition.encoding(), &table.destination);
+    let mut late = Sorter::new(&table.definition, &shared, &encodings, &table.options).unwrap();
     table.sort_batch(&shared, &batch_of(&[r#"{"v":"x"}"#])).unwrap();
-    late.add_columns(&batch_of(&[r#"{"w":true,"v":1}"#]), &[0]).unwrap();
-    assert_eq!(*shared.current(), Column::parse_list("id int, v string, w boolean").unwrap());
+    late.grow(&batch_of(&[r#"{"w":true,"v":1}"#]), &[0]).unwrap();
+    assert_eq!(*shared.current().1, Column::parse_list("id int, v string, w boolean").unwrap());
 
     let mut sorted = SortedBatch::default();
     late.sort(&batch_of(&[r#"{"w":true,"v":1}"#]), &mut sorted).unwrap();
-    assert_eq!(unpack(&sorted.rows, &shared.current()), json!({"v": "1", "w": true}));
+    assert_eq!(unpack(&sorted.rows, &shared.current().1), json!({"v": "1", "w": true}));
 }
 
 #[test]

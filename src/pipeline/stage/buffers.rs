@@ -160,7 +160,7 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut buffers = Buffers::new(TINY);
             for _ in 0..partitions {
-                buffers.add_partition(PartitionFile::new(Default::default(), None));
+                buffers.add_partition(PartitionFile::new(Default::default(), None, Arc::new(crate::model::FileFormat::Json.into()), 0));
             }
             let mut waiting = 0;
             for _ in 0..2000 {

@@ -1,28 +1,30 @@
 //! The data files of a round, from their first chunk until they are durable.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex};
 
 use super::Round;
 use super::crew::lock;
 use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::format::{Chunk, FileWriter, Written};
-use crate::model::{HivePartitionName, Period, StagedFile, Summaries, Summary};
-use crate::pipeline::sorter::SharedColumns;
+use crate::model::{Encoding, HivePartitionName, Period, StagedFile, Summaries, Summary};
+use crate::pipeline::sorter::{Era, SharedColumns};
 use crate::storage::Upload;
 
-/// Where the chunks of one Hive partition go.
+/// Where the chunks of one Hive partition and era go.
 pub struct PartitionFile {
     name: HivePartitionName,
     period: Option<Period>,
+    pub encoding: Arc<Encoding>,
+    pub era: Era,
     open: Mutex<Option<OpenFile>>,
 }
 
 impl PartitionFile {
-    pub fn new(name: HivePartitionName, period: Option<Period>) -> Self {
-        Self { name, period, open: Mutex::new(None) }
+    pub fn new(name: HivePartitionName, period: Option<Period>, encoding: Arc<Encoding>, era: Era) -> Self {
+        Self { name, period, encoding, era, open: Mutex::new(None) }
     }
 }
 
@@ -68,6 +70,9 @@ impl<'a> Files<'a> {
 
     pub fn append(&self, partition: &PartitionFile, chunk: &Chunk, columns: &SharedColumns) -> Result<()> {
         let mut open = lock(&partition.open);
+        if let Some(file) = open.take_if(|file| !file.writer.accepts(chunk)) {
+            self.make_durable(self.end_content(partition, file, columns)?)?;
+        }
         let footer_before = open.as_ref().map_or(0, |file| file.writer.footer_memory());
         let writer = match &mut *open {
             Some(file) => file.writer.append(chunk).map(|()| &file.writer)?,
@@ -107,11 +112,11 @@ impl<'a> Files<'a> {
         self.footer_memory.fetch_sub(writer.footer_memory(), Relaxed);
         let (Written { size, checksum, rows, raw_size, values }, upload) = writer.finish()?;
         if let gathered @ 1.. = self.round.options.statistics_columns {
-            let summary = Summary::new(rows, &columns.current(), gathered, values).stored()?;
+            let summary = Summary::new(rows, &columns.of(partition.era), gathered, values).stored()?;
             lock(&self.summaries).add(&partition.name, &summary)?;
         }
-        let (partition, period) = (partition.name.clone(), partition.period);
-        Ok(Complete { file: StagedFile { partition, period, handle, size, checksum, rows, raw_size }, upload })
+        let (partition, period, format) = (partition.name.clone(), partition.period, partition.encoding.format);
+        Ok(Complete { file: StagedFile { partition, period, format, handle, size, checksum, rows, raw_size }, upload })
     }
 
     pub fn make_durable(&self, complete: Complete) -> Result<()> {

@@ -31,6 +31,7 @@ pub const TINY: Plan = Plan {
 
 pub fn options() -> StageOptions {
     StageOptions {
+        inputs: crate::pipeline::inputs(&crate::Settings::new([("table", "t")]).unwrap()),
         statistics_columns: 100,
         only: None,
         memory: MemoryBudget::new(0),
@@ -59,14 +60,13 @@ impl Setup {
     pub fn new(format: FileFormat, columns: &str) -> Self {
         let keys =
             vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
-        let definition = Definition {
-            name: TableName::for_source("events"),
+        let partitioning = Partitioning { keys, time_field: "ts".into(), time_format: None, zone: Zone::UTC };
+        let definition = Definition::new(
+            TableName::for_source("events"),
             format,
-            columns: Column::parse_list(columns).unwrap(),
-            partitioning: Partitioning { keys, time_field: "ts".into(), time_format: None, zone: Zone::UTC },
-            inferred: true,
-            kafka_columns: false,
-        };
+            Column::parse_list(columns).unwrap(),
+            partitioning,
+        );
         let (storage, stop, events, admitted) = Default::default();
         Self {
             definition,
@@ -81,14 +81,28 @@ impl Setup {
     }
 
     pub fn run(&self, source: &mut Script) -> Result<Staged> {
-        let admit = &|name: &HivePartitionName| {
-            let mut admitted = self.admitted.lock().unwrap();
-            admitted.push(name.clone());
-            if admitted.len() > self.most_partitions { Err(Error::failed("too many partitions")) } else { Ok(()) }
-        };
         let Self { definition, options, storage, stop, events, .. } = self;
         let staging = &"/staging".parse().unwrap();
-        Round { definition, options, storage, staging, admit, stop, events }.run_with(self.plan, source)
+        Round { definition, options, storage, staging, destination: self, stop, events }.run_with(self.plan, source)
+    }
+}
+
+impl crate::pipeline::sorter::Destination for Setup {
+    fn admit(&self, name: &HivePartitionName) -> Result<()> {
+        let mut admitted = self.admitted.lock().unwrap();
+        admitted.push(name.clone());
+        if admitted.len() > self.most_partitions { Err(Error::failed("too many partitions")) } else { Ok(()) }
+    }
+
+    fn own_encodings(
+        &self,
+        _: &[HivePartitionName],
+    ) -> Result<std::collections::BTreeMap<HivePartitionName, crate::model::Encoding>> {
+        Ok([].into())
+    }
+
+    fn grows_nested_types(&self) -> Result<bool> {
+        Ok(true)
     }
 }
 

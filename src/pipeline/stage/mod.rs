@@ -4,7 +4,7 @@ mod buffers;
 mod crew;
 mod files;
 #[cfg(test)]
-mod fixture;
+pub mod fixture;
 mod flush;
 mod intake;
 mod plan;
@@ -24,9 +24,12 @@ use self::crew::lock;
 use self::intake::Intake;
 use self::plan::Plan;
 use self::worker::{Shared, Worker};
+use super::sorter::Destination;
+use crate::decode::Inputs;
 use crate::error::Result;
 use crate::events::Events;
 use crate::memory::MemoryBudget;
+use crate::model::Encoding;
 use crate::model::{
     Column, Definition, EventTimes, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile,
     SourcePartitionId, StagedFile, Summaries,
@@ -34,13 +37,15 @@ use crate::model::{
 use crate::source::Source;
 use crate::storage::Storage;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct StageOptions {
+    /// What the table remembers comes from its definition.
+    pub inputs: Inputs,
     pub memory: MemoryBudget,
     pub threads: usize,
     pub limits: Limits,
     pub on_missing_time: OnMissingTime,
-    /// Whether top-level fields that the table lacks become columns.
+    /// Whether columns grow to hold what records have.
     pub evolve: bool,
     /// A file is closed when it reaches this size; if that ends the round, it may first grow by an eighth.
     pub file_size: u64,
@@ -59,8 +64,7 @@ pub struct Round<'a> {
     pub storage: &'a dyn Storage,
     /// Files are made here, named by 16 random hexadecimal digits.
     pub staging: &'a Location,
-    /// Called once for each Hive partition that the round meets. An error ends the round.
-    pub admit: &'a (dyn Fn(&HivePartitionName) -> Result<()> + Sync),
+    pub destination: &'a dyn Destination,
     /// Once set, the round stops reading and stages what it has.
     pub stop: &'a AtomicBool,
     pub events: &'a Events,
@@ -81,8 +85,10 @@ pub struct Staged {
     pub defaulted_time: u64,
     /// Where the first of those came from, and what it had instead.
     pub first_defaulted: Option<String>,
-    /// Columns that the files have after those of the definition.
-    pub new_columns: Vec<Column>,
+    /// Those of the definition, as they have grown.
+    pub columns: Vec<Column>,
+    /// For the Hive partitions that are not written as the table is.
+    pub encodings: BTreeMap<HivePartitionName, Encoding>,
     /// Dotted paths of fields that have no column, and how many rows had a value there.
     pub ignored_fields: BTreeMap<String, u64>,
     pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
@@ -118,8 +124,8 @@ impl Round<'_> {
         shared.crew.outcome()?;
 
         let Intake { tombstones, source_ended, .. } = *lock(&intake);
-        let new_columns = shared.columns.current()[self.definition.columns.len()..].to_vec();
-        let mut staged = Staged { tombstones, source_ended, new_columns, ..Staged::default() };
+        let (columns, encodings) = (shared.columns.current().1.to_vec(), shared.encodings.own());
+        let mut staged = Staged { tombstones, source_ended, columns, encodings, ..Staged::default() };
         flush::flush(&shared, &mut workers, &mut staged)?;
         workers.into_iter().for_each(|worker| worker.report(&mut staged));
         if !staged.files.is_empty() || staged.rejects.is_some() {

@@ -37,7 +37,7 @@ fn events(count: usize, days: usize) -> Script {
 
 /// The values that are not null in each row, by its id. Checks all that the round says of its files.
 fn staged_rows(setup: &Setup, staged: &Staged) -> BTreeMap<usize, BTreeMap<String, Datum>> {
-    let (disk, columns) = (setup.storage.disk(), [&setup.definition.columns[..], &staged.new_columns].concat());
+    let (disk, columns) = (setup.storage.disk(), staged.columns.clone());
     assert_eq!(disk.created, staged.files.len() + usize::from(staged.rejects.is_some()));
     let mut all = BTreeMap::new();
     for file in &staged.files {

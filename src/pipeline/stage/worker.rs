@@ -15,7 +15,7 @@ use super::{Round, Staged};
 use crate::error::Result;
 use crate::format::Encoder;
 use crate::model::{Batch, HivePartitionName};
-use crate::pipeline::sorter::{SharedColumns, SortedBatch, Sorter};
+use crate::pipeline::sorter::{Era, SharedColumns, SharedEncodings, SortedBatch, Sorter};
 
 /// Buffers that one large record has stretched past this are given back.
 const KEPT_BATCH_MEMORY: usize = 4 << 20;
@@ -26,12 +26,13 @@ pub struct Shared<'a> {
     pub plan: Plan,
     pub crew: Crew,
     pub columns: SharedColumns,
+    pub encodings: SharedEncodings<'a>,
     pub buffers: Mutex<Buffers>,
     pub spill: Mutex<Spill>,
     pub files: Files<'a>,
     pub rejects: Mutex<Rejects>,
     pub has_many_rejects: AtomicBool,
-    numbers: Mutex<HashMap<HivePartitionName, usize>>,
+    numbers: Mutex<HashMap<(HivePartitionName, Era), usize>>,
 }
 
 impl<'a> Shared<'a> {
@@ -41,6 +42,7 @@ impl<'a> Shared<'a> {
             plan,
             crew: Crew::default(),
             columns: SharedColumns::new(&round.definition.columns),
+            encodings: SharedEncodings::new(round.definition.encoding(), round.destination),
             buffers: Mutex::new(Buffers::new(plan)),
             spill: Mutex::default(),
             files: Files::new(round, plan),
@@ -54,8 +56,9 @@ impl<'a> Shared<'a> {
 pub struct Worker<'a> {
     shared: &'a Shared<'a>,
     sorter: Sorter<'a>,
-    /// The round's number for each of the sorter's partitions that has had a row.
+    /// The round's number for each of the sorter's partitions that has had a row in `era`.
     numbers: Vec<usize>,
+    era: Era,
     encoder: Encoder,
     gathered: Gathered,
 }
@@ -68,9 +71,10 @@ impl<'a> Worker<'a> {
         let Round { definition, options, .. } = shared.round;
         Ok(Self {
             shared,
-            sorter: Sorter::new(definition, &shared.columns, options)?,
+            sorter: Sorter::new(definition, &shared.columns, &shared.encodings, options)?,
             numbers: Vec::new(),
-            encoder: Encoder::new(definition.format, shared.plan.chunk, options.statistics_columns),
+            era: 0,
+            encoder: Encoder::new(shared.plan.chunk, options.statistics_columns),
             gathered: Gathered::default(),
         })
     }
@@ -98,6 +102,9 @@ impl<'a> Worker<'a> {
     }
 
     fn number_partitions(&mut self, sorted: &SortedBatch) -> Result<()> {
+        if std::mem::replace(&mut self.era, sorted.era) != sorted.era {
+            self.numbers.clear();
+        }
         for placement in &sorted.placements {
             let own = placement.partition as usize;
             if self.numbers.get(own).is_none_or(|number| *number == Self::UNKNOWN) {
@@ -109,17 +116,22 @@ impl<'a> Worker<'a> {
     }
 
     fn number_of(&self, own: u32) -> Result<usize> {
-        let (name, period) = self.sorter.partition(own);
+        let (name, period, encoding) = self.sorter.partition(own);
         if self.shared.round.options.only.as_ref().is_some_and(|only| !only.contains(name)) {
             return Ok(Self::PASSED_OVER);
         }
         let mut numbers = lock(&self.shared.numbers);
-        if let Some(number) = numbers.get(name) {
+        if let Some(number) = numbers.get(&(name.clone(), self.era)) {
             return Ok(*number);
         }
-        let number = lock(&self.shared.buffers).add_partition(PartitionFile::new(name.clone(), period));
-        numbers.insert(name.clone(), number);
-        (self.shared.round.admit)(name).map(|()| number)
+        let number = lock(&self.shared.buffers).add_partition(PartitionFile::new(
+            name.clone(),
+            period,
+            encoding.clone(),
+            self.era,
+        ));
+        numbers.insert((name.clone(), self.era), number);
+        self.shared.round.destination.admit(name).map(|()| number)
     }
 
     fn buffer(&self, sorted: &SortedBatch) {
@@ -141,7 +153,11 @@ impl<'a> Worker<'a> {
             match job {
                 Job::Encode(file, blocks) => {
                     // The columns are looked up after the rows are taken, so they have all that the rows use.
-                    let chunk = self.encoder.encode(&columns.current(), blocks.iter().map(Block::as_slice))?;
+                    let chunk = self.encoder.encode(
+                        &file.encoding,
+                        &columns.of(file.era),
+                        blocks.iter().map(Block::as_slice),
+                    )?;
                     lock(buffers).recycle(blocks);
                     files.append(&file, chunk, columns)?;
                 }
@@ -168,7 +184,11 @@ impl<'a> Worker<'a> {
                 return files.complete(&buffer.file, columns);
             }
             let rows = self.gathered.blocks().chain(blocks.iter().map(Block::as_slice));
-            files.append(&buffer.file, self.encoder.encode(&columns.current(), rows)?, columns)?;
+            files.append(
+                &buffer.file,
+                self.encoder.encode(&buffer.file.encoding, &columns.of(buffer.file.era), rows)?,
+                columns,
+            )?;
         }
         Ok(None)
     }

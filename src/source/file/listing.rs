@@ -40,6 +40,12 @@ impl Listed {
         (self.size, self.modified_nanos)
     }
 
+    /// Whether its writer may just have paused in the middle of a line.
+    pub fn is_fresh(&self) -> bool {
+        const LONGEST_PAUSE_MILLIS: i64 = 10 * 60_000;
+        chrono::Utc::now().timestamp_millis() - self.modified_nanos / 1_000_000 < LONGEST_PAUSE_MILLIS
+    }
+
     /// Whether it was read to its end at `position`, and has not been touched since.
     pub fn is_as_read(&self, position: &FilePosition) -> bool {
         position.read_whole == Some(self.stamp()) && position.inode == self.inode
@@ -185,8 +191,9 @@ impl Listing<'_> {
     }
 }
 
+/// Schemas often lie beside the Avro files that they describe.
 fn is_hidden(name: &[u8]) -> bool {
-    matches!(name.first(), Some(b'.' | b'_'))
+    matches!(name.first(), Some(b'.' | b'_')) || name.ends_with(b".avsc")
 }
 
 fn modified_nanos(metadata: &Metadata) -> i64 {

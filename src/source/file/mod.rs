@@ -1,10 +1,15 @@
-//! Reads JSON Lines from files, folders and pipes, resuming where an earlier run stopped.
+//! Reads records from files, folders and pipes, resuming where an earlier run stopped.
 
+mod container;
 mod content;
+mod layout;
 mod lines;
 mod listing;
+mod pieces;
 mod renames;
-mod shape;
+mod rows;
+mod stream;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +20,10 @@ use std::sync::atomic::Ordering;
 use std::{fs, mem};
 
 use content::{Content, Meter, unreadable};
-use lines::Lines;
+use layout::Cutter;
 use listing::{Input, Listed};
 use renames::Positions;
+use stream::Stream;
 
 use super::{BATCH_RECORDS, Read, ReadOptions, Source};
 use crate::error::{Error, Result};
@@ -46,7 +52,7 @@ impl FileInput {
 pub struct FileSource {
     storage: Arc<dyn Storage>,
     waiting: VecDeque<Input>,
-    current: Option<(Input, Lines)>,
+    current: Option<(Input, Stream, Option<Cutter>)>,
     /// What the log holds once everything taken so far is committed.
     taken: Positions,
     /// Positions that have moved since.
@@ -110,23 +116,30 @@ impl FileSource {
 
     fn fill(&mut self, batch: &mut Batch) -> Result<Read> {
         while self.records_left > 0 {
-            let Some((input, lines)) = &mut self.current else {
+            let Some((input, stream, cutter)) = &mut self.current else {
                 let Some(input) = self.waiting.pop_front() else { break };
-                let lines = self.resume(&input)?;
-                self.current = Some((input, lines));
+                let stream = self.resume(&input)?;
+                self.current = Some((input, stream, None));
                 continue;
             };
             batch.clear();
-            (batch.source, batch.is_kafka) = (lines.uri.clone(), false);
-            if !lines.read(batch, self.records_left.min(BATCH_RECORDS as u64) as usize, self.options.record_bytes)? {
+            (batch.source, batch.is_kafka) = (stream.uri.clone(), false);
+            if cutter.is_none() {
+                *cutter = Cutter::choose(stream, &self.options)?;
+            }
+            let (most, record_bytes) =
+                (self.records_left.min(BATCH_RECORDS as u64) as usize, self.options.record_bytes);
+            let may_grow = self.options.is_following && input.file().is_some_and(Listed::is_fresh);
+            if !cutter.as_mut().map_or(Ok(false), |cutter| cutter.read(stream, batch, most, record_bytes, may_grow))? {
                 return Ok(Read::Idle);
             }
             if input.is_tracked() {
                 let inode = input.file().and_then(|file| file.inode);
-                let read_whole = input.file().filter(|_| lines.is_finished()).map(Listed::stamp);
-                self.moved.insert(lines.uri.to_string(), FilePosition { inode, read_whole, ..lines.position() });
+                let read_whole =
+                    input.file().filter(|_| stream.is_finished() && !stream.has_left_a_line).map(Listed::stamp);
+                self.moved.insert(stream.uri.to_string(), FilePosition { inode, read_whole, ..stream.position() });
             }
-            if lines.is_finished() {
+            if stream.is_finished() {
                 self.current = None;
             }
             if !batch.records.is_empty() {
@@ -138,28 +151,28 @@ impl FileSource {
     }
 
     /// The lines of `input` that no earlier run has read.
-    fn resume(&self, input: &Input) -> Result<Lines> {
+    fn resume(&self, input: &Input) -> Result<Stream> {
         let uri = input.uri();
-        let mut lines = Lines::new(uri.as_str().into(), self.content(input)?);
+        let mut stream = Stream::new(uri.as_str().into(), self.content(input)?);
         let position = self.moved.get(&uri).or_else(|| self.taken.get(&uri));
-        let Some(position) = position.filter(|_| input.is_tracked()) else { return Ok(lines) };
-        let lines = if input.file().is_none() && self.allow_duplicates {
+        let Some(position) = position.filter(|_| input.is_tracked()) else { return Ok(stream) };
+        let stream = if input.file().is_none() && self.allow_duplicates {
             // A pipe cannot be opened again, so what is skipped is kept until it is known to match.
             let mut skipped = tempfile::tempfile().map_err(|error| unreadable(&uri, error))?;
-            if lines.skip_to(position, &mut skipped)? {
-                return Ok(lines);
+            if stream.skip_to(position, &mut skipped)? {
+                return Ok(stream);
             }
             skipped.rewind().map_err(|error| unreadable(&uri, error))?;
-            lines.rewound(skipped)
-        } else if lines.skip_to(position, &mut io::sink())? {
-            return Ok(lines);
+            stream.rewound(skipped)
+        } else if stream.skip_to(position, &mut io::sink())? {
+            return Ok(stream);
         } else if self.allow_duplicates {
-            Lines::new(lines.uri, self.content(input)?)
+            Stream::new(stream.uri, self.content(input)?)
         } else {
             return Err(rewritten(input, position));
         };
         self.options.events.warn(format!("{uri} has changed since it was loaded, and is read again from its start"));
-        Ok(lines)
+        Ok(stream)
     }
 
     fn content(&self, input: &Input) -> Result<Content> {

@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
 use super::content::{self, Meter};
-use super::lines::Lines;
 use super::listing::{Input, Listed, PIPE_SCHEME, is_gzip_name};
+use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::FilePosition;
@@ -56,11 +56,11 @@ pub fn follow<'a>(
         }
         // Inodes are reused, so the content decides. One pass tries every candidate, and the longest match wins.
         candidates.sort_by_key(|(name, position)| (position.offset, **name == uri));
-        let mut lines = Lines::new(uri.as_str().into(), content::of_file(file, storage, &Meter::default())?);
+        let mut stream = Stream::new(uri.as_str().into(), content::of_file(file, storage, &Meter::default())?);
         let mut longest = None;
         for (name, position) in candidates {
             // With no whole line read there is no hash to go by.
-            if lines.skip_to(position, &mut io::sink())? && (position.offset > 0 || file.is_as_read(position)) {
+            if stream.skip_to(position, &mut io::sink())? && (position.offset > 0 || file.is_as_read(position)) {
                 longest = Some((name, position));
             }
         }

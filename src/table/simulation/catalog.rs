@@ -50,6 +50,7 @@ impl Catalog for Run {
         let table = CatalogTable {
             location: location.clone(),
             format: definition.format,
+            dialect: definition.dialect.clone(),
             columns: definition.columns.clone(),
             partition_keys: keys.map(|key| Column::new(&key.name, key.hive_type.clone())).collect(),
             properties: properties.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
@@ -72,6 +73,10 @@ impl Catalog for Run {
             state.metastore.table = Some(table);
             Ok(())
         })
+    }
+
+    fn grows_nested_types(&self) -> Result<bool> {
+        Ok(true)
     }
 
     fn partition_names(&self, _: &TableName) -> Result<Vec<HivePartitionName>> {
@@ -105,6 +110,7 @@ impl Catalog for Run {
                 name: name.clone(),
                 location: location.clone(),
                 format: Ok(FileFormat::Json),
+                dialect: Default::default(),
                 columns: Vec::new(),
                 counting: Counting::Unknown,
                 statistics: *statistics,

@@ -105,14 +105,8 @@ pub fn execute(run: &Run, command: Command, tell: &dyn Fn(Told)) -> Result<()> {
 
 fn first_definition(site: &Site) -> Definition {
     let keys = vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
-    Definition {
-        name: site.name.clone(),
-        format: FileFormat::Json,
-        columns: vec![Column::new("id", HiveType::BigInt)],
-        partitioning: Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC },
-        inferred: true,
-        kafka_columns: false,
-    }
+    let partitioning = Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC };
+    Definition::new(site.name.clone(), FileFormat::Json, vec![Column::new("id", HiveType::BigInt)], partitioning)
 }
 
 struct Worker<'a> {
@@ -210,14 +204,23 @@ impl Worker<'_> {
         summaries.add(&partition, &summary_of(rows).stored()?)?;
         // Each day is complete early on, so most of its rows are late.
         let period = Some(Period { start: day * 10, end: day * 10 + 10 });
-        Ok(StagedFile { partition, period, handle, size, checksum: 0, rows: rows.len() as u64, raw_size: size })
+        Ok(StagedFile {
+            partition,
+            period,
+            format: FileFormat::Json,
+            handle,
+            size,
+            checksum: 0,
+            rows: rows.len() as u64,
+            raw_size: size,
+        })
     }
 
     fn commit(&mut self, rows: &[i64], rejects: &[i64], mut batch: Contribution) -> Result<()> {
         self.table.heartbeat(self.claim).beat();
         let columns = &self.table.definition()?.columns;
-        batch.new_columns =
-            rows.iter().filter_map(|&row| extra_column(row)).filter(|it| !columns.contains(it)).collect();
+        let new = Vec::from_iter(rows.iter().filter_map(|&row| extra_column(row)).filter(|it| !columns.contains(it)));
+        batch.grown = (!new.is_empty()).then(|| [&columns[..], &new].concat());
         batch.definition_version = self.table.state().definition_version;
         let mut days = BTreeMap::<i64, Vec<i64>>::new();
         rows.iter().for_each(|&row| days.entry(row % DAYS).or_default().push(row));

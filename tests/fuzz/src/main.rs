@@ -6,8 +6,10 @@ mod targets;
 #[allow(dead_code, unused_imports)]
 #[path = "../../../src"]
 mod beekeep {
+    pub mod avro;
     pub mod decode;
     pub mod error;
+    pub mod events;
     pub mod model;
     pub mod partition;
 }
@@ -16,7 +18,7 @@ mod reference;
 
 use std::sync::LazyLock;
 
-use beekeep::{decode, error, model, partition};
+use beekeep::{avro, decode, error, events, model, partition};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     let name = std::env::var("FUZZ_TARGET").unwrap_or_default();

@@ -4,16 +4,18 @@ use chrono::{DateTime, Timelike};
 
 use crate::decode::{Decoder, time_like_paths};
 use crate::model::{
-    Column, HIVE_YEARS, HivePartitionName, HiveType, Location, Number, Partitioning, TimeReader, Timestamp, Zone,
+    Column, CsvLayout, Layout, HIVE_YEARS, HivePartitionName, HiveType, Location, Number, Partitioning, TimeReader, Timestamp, Zone,
     is_valid_name, parse_date, valid_name,
 };
 use crate::partition::{Partitioner, Selection, folder_value, name_of, parse_keys};
-use crate::reference::{assert_agrees_with_serde, batch_of, unpack, unpartitioned};
+use crate::reference::{assert_agrees_with_serde, batch_of, decode_as, unpack, unpartitioned};
 
 pub fn named(name: &str) -> Option<fn(&[u8])> {
     Some(match name {
         "json" => |input| _ = assert_agrees_with_serde(input),
         "rows" => |input| with_parts(input, rows),
+        "avro" => avro,
+        "csv" => |input| with_parts(input, csv),
         "numbers" => |input| with_parts(input, numbers),
         "times" => |input| with_parts(input, times),
         "types" => |input| with_parts(input, types),
@@ -43,12 +45,27 @@ fn rows([columns, path, records]: [&str; 3]) {
     for index in 0..batch.records.len() {
         let decode = |decoder: &mut Decoder| {
             let mut row = Vec::new();
-            let decoded = decoder.decode(&batch, index, &mut row)?;
-            Ok::<_, String>((unpack(&row, &columns), decoded.time, decoded.key_values.to_vec(), decoded.has_new_field))
+            decoder.decode(&batch, index, &mut row)?;
+            let placing = decoder.placing();
+            Ok::<_, String>((unpack(&row, &columns), placing.time, placing.key_values.clone(), decoder.has_new_field()))
         };
         assert_eq!(decode(&mut used), decode(&mut new_decoder()));
     }
     time_like_paths(records.split('\t').map(str::as_bytes), 100);
+}
+
+/// Columns, a schema and a datum.
+fn avro(input: &[u8]) {
+    let mut parts = input.splitn(3, |byte| *byte == b'\t');
+    let [columns, schema] = [(); 2].map(|()| String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned());
+    let _whole_or_refused = decode_as(Layout::Avro { schema }, &Column::parse_list(&columns).unwrap_or_default(), parts.next().unwrap_or_default());
+}
+
+fn csv([columns, line]: [&str; 2]) {
+    let Ok(columns) = Column::parse_list(columns) else { return };
+    let names = columns.iter().map(|column| column.name.clone()).collect();
+    let layout = CsvLayout { delimiter: b';', names, is_all_quoted: false, decimal_mark: Some(b',') };
+    let _whole_or_refused = decode_as(Layout::Csv(layout), &columns, line.as_bytes());
 }
 
 fn numbers([text]: [&str; 1]) {

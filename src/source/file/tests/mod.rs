@@ -1,3 +1,4 @@
+mod layouts;
 mod pipes;
 mod properties;
 mod resuming;
@@ -11,7 +12,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
-use crate::events::Events;
+
 use crate::kafka::fixture::assert_fails;
 
 /// A folder of input files, and the positions that a table's log would hold for them.
@@ -24,7 +25,7 @@ struct Loads {
 
 impl Loads {
     fn new() -> Self {
-        let options = ReadOptions { memory: 0, record_bytes: 4 << 20, limit: None, events: Events::default() };
+        let options = ReadOptions { memory: 0, record_bytes: 4 << 20, ..ReadOptions::default() };
         Self { folder: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false }
     }
 
@@ -157,22 +158,17 @@ fn gzip_that_is_cut_short_or_damaged_is_an_error() {
 }
 
 #[test]
-fn files_that_are_not_json_lines_are_refused_with_the_cause() {
+fn files_that_are_not_text_are_refused_with_the_cause() {
     let utf16 = |order: fn(u16) -> [u8; 2]| "\u{FEFF}{}\n".encode_utf16().flat_map(order).collect::<Vec<_>>();
-    let long_array = format!("[{}{{}}]", "{\"a\":1},".repeat(700_000));
-    let files: [(&[u8], &str); 9] = [
+    let files: [(&[u8], &str); 5] = [
         (&utf16(u16::to_le_bytes), "UTF-16"),
         (&utf16(u16::to_be_bytes), "UTF-16"),
         (&gzip("{}\n"), "packed with gzip"),
-        (b"[{\"a\":1},{\"a\":2}]\n", "one JSON array"),
-        (b"\xEF\xBB\xBF[\n{\"a\":1},\n{\"a\":2}\n]", "one JSON array"),
-        (long_array.as_bytes(), "one JSON array"),
-        (b"{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n", "span several lines"),
-        (b"\n{\r\n  \"a\": 1\r\n}", "span several lines"),
-        (b"{\"a\":1}\r{\"a\":2}\r", "bare carriage return"),
+        (b"PK\x03\x04", "a spreadsheet"),
+        (b"Obj\x01", "--input avro"),
     ];
     for (content, cause) in files {
-        assert_fails(load_one("events", content), Usage, &["events is not JSON Lines", cause]);
+        assert_fails(load_one("events", content), Usage, &["events is not UTF-8 text", cause]);
     }
 }
 
@@ -197,7 +193,7 @@ fn a_line_at_the_limit_is_read_and_a_longer_one_stops_the_read_before_it() {
 
 #[test]
 fn a_line_with_no_end_is_refused_without_reading_on() {
-    let (mut lines, mut batch) = (Lines::new("endless".into(), Box::new(io::repeat(b'x'))), Batch::default());
-    assert_fails(lines.read(&mut batch, 1, 3 << 20), Failed, &["line 1 of endless"]);
+    let (mut stream, mut batch) = (Stream::new("endless".into(), Box::new(io::repeat(b'x'))), Batch::default());
+    assert_fails(lines::read(&mut stream, &mut batch, 1, 3 << 20), Failed, &["line 1 of endless"]);
     assert!(batch.bytes.len() <= 4 << 20);
 }

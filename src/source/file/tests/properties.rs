@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 
 use super::*;
 
-const PIECES: &[&[u8]] = &[b"\n", b"\r", b" ", b"x", b"1", b"{}", b"\xFF", b"\0", shape::BYTE_ORDER_MARK];
+const PIECES: &[&[u8]] = &[b"\n", b"\r", b" ", b"x", b"1", b"{}", b"\xFF", b"\0", layout::BYTE_ORDER_MARK];
 
 /// Lines of JSON objects, or empty ones. The last may lack its line ending.
 fn json_lines() -> impl Strategy<Value = String> {
@@ -21,7 +21,7 @@ fn json_lines() -> impl Strategy<Value = String> {
 fn expected(content: &[u8]) -> Vec<String> {
     let lines = (1..).zip(content.split(|byte| *byte == b'\n')).map(|(number, line)| {
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        (number, line.strip_prefix(shape::BYTE_ORDER_MARK).unwrap_or(line))
+        (number, line.strip_prefix(layout::BYTE_ORDER_MARK).unwrap_or(line))
     });
     let filled = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
     filled.map(|(number, line)| format!("{number}:{}", String::from_utf8_lossy(line))).collect()
@@ -49,16 +49,16 @@ proptest! {
         most in 1..5usize,
     ) {
         let content = [b"first\n".to_vec(), pieces.concat()].concat();
-        let mut lines = Lines::new("pipe".into(), Box::new(Trickle(content.clone().into(), sizes.into_iter())));
+        let mut stream = Stream::new("pipe".into(), Box::new(Trickle(content.clone().into(), sizes.into_iter())));
         let (mut batch, mut records) = (Batch::default(), Vec::new());
-        while !lines.is_finished() {
+        while !stream.is_finished() {
             batch.clear();
-            lines.read(&mut batch, most, 1000).unwrap();
+            lines::read(&mut stream, &mut batch, most, 1000).unwrap();
             prop_assert!(batch.records.len() <= most);
             records.extend(described(&batch));
         }
         prop_assert_eq!(records, expected(&content));
-        let position = lines.position();
+        let position = stream.position();
         prop_assert_eq!(position.offset + position.unfinished, content.len() as u64);
         prop_assert_eq!(position.hash, xxhash_rust::xxh3::xxh3_64(&content[..position.offset as usize]));
     }

@@ -4,13 +4,13 @@ mod log_shapes;
 use std::ops::Range;
 
 use super::*;
-use crate::events::Events;
+
 use crate::kafka::fixture::*;
 
 const FOR_EVER: i64 = i64::MAX;
 
 fn options() -> ReadOptions {
-    ReadOptions { memory: 32 << 20, record_bytes: 4 << 20, limit: None, events: Events::default() }
+    ReadOptions { memory: 32 << 20, record_bytes: 4 << 20, ..ReadOptions::default() }
 }
 
 fn offsets(spans: &[(i32, Range<i64>)]) -> Offsets {

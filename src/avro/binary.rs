@@ -1,0 +1,139 @@
+//! Avro's binary encoding. No length or count in the data is believed before its bytes are seen.
+
+use super::{Kind, NodeId, Schema};
+use crate::model::MAX_TYPE_DEPTH;
+
+/// Nulls and empty records take no bytes, so only this bounds how many of them a record may claim.
+const VALUES_OF_NO_SIZE: usize = 1 << 20;
+/// A record or a union takes no bytes of its own either.
+const VALUES_A_BYTE: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Flaw {
+    #[error("it ends before its values do")]
+    CutShort,
+    #[error("it has {0}")]
+    Has(&'static str),
+}
+
+pub struct Reader<'a> {
+    pub rest: &'a [u8],
+    values_left: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(rest: &'a [u8]) -> Self {
+        Self { rest, values_left: VALUES_OF_NO_SIZE + rest.len() * VALUES_A_BYTE }
+    }
+
+    #[inline(always)]
+    pub fn long(&mut self) -> Result<i64, Flaw> {
+        let mut zigzag = 0u64;
+        for (index, byte) in self.rest.iter().take(10).enumerate() {
+            zigzag |= u64::from(byte & 0x7F) << (7 * index);
+            if *byte < 0x80 && (index < 9 || *byte < 2) {
+                self.rest = &self.rest[index + 1..];
+                return Ok((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
+            }
+        }
+        Err(if self.rest.len() < 10 { Flaw::CutShort } else { Flaw::Has("a number of over 64 bits") })
+    }
+
+    #[inline(always)]
+    pub fn int(&mut self) -> Result<i32, Flaw> {
+        self.long()?.try_into().map_err(|_| Flaw::Has("an int of over 32 bits"))
+    }
+
+    #[inline(always)]
+    pub fn boolean(&mut self) -> Result<bool, Flaw> {
+        match self.take(1)? {
+            [byte @ (0 | 1)] => Ok(*byte == 1),
+            _ => Err(Flaw::Has("a boolean that is neither 0 nor 1")),
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, length: usize) -> Result<&'a [u8], Flaw> {
+        self.rest.split_off(..length).ok_or(Flaw::CutShort)
+    }
+
+    #[inline(always)]
+    pub fn length(&mut self) -> Result<usize, Flaw> {
+        self.long()?.try_into().map_err(|_| Flaw::Has("a negative length"))
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self) -> Result<&'a [u8], Flaw> {
+        let length = self.length()?;
+        self.take(length)
+    }
+
+    /// The branch of a union, or the symbol of an enum.
+    #[inline(always)]
+    pub fn choice<'c, T>(&mut self, choices: &'c [T]) -> Result<&'c T, Flaw> {
+        let chosen = usize::try_from(self.long()?).ok().and_then(|index| choices.get(index));
+        chosen.ok_or(Flaw::Has("a union branch or an enum symbol that its schema lacks"))
+    }
+
+    #[inline(always)]
+    pub fn count_values(&mut self, count: usize) -> Result<(), Flaw> {
+        self.values_left =
+            self.values_left.checked_sub(count).ok_or(Flaw::Has("a count beyond what its bytes can hold"))?;
+        Ok(())
+    }
+
+    /// Calls `item` for each item of an array or a map.
+    #[inline]
+    pub fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), Flaw>) -> Result<(), Flaw> {
+        loop {
+            let count = match self.long()? {
+                0 => return Ok(()),
+                count @ ..0 => self.length().map(|_size| count.unsigned_abs())?,
+                count => count.unsigned_abs(),
+            };
+            self.count_values(count.try_into().unwrap_or(usize::MAX))?;
+            (0..count).try_for_each(|_| item(self))?;
+        }
+    }
+
+    pub fn skip(&mut self, schema: &Schema, id: NodeId, depth: usize) -> Result<(), Flaw> {
+        let mut kind = &schema[id].kind;
+        if let Kind::Union(branches) = kind {
+            kind = &schema[*self.choice(branches)?].kind;
+        }
+        match kind {
+            Kind::Null | Kind::Union(_) => Ok(()),
+            Kind::Boolean => self.take(1).map(drop),
+            Kind::Int | Kind::Long | Kind::Enum(_) => self.long().map(drop),
+            Kind::Float => self.take(4).map(drop),
+            Kind::Double => self.take(8).map(drop),
+            Kind::Bytes | Kind::String => self.bytes().map(drop),
+            Kind::Fixed(size) => self.take(*size).map(drop),
+            _ if depth > MAX_TYPE_DEPTH => Err(Flaw::Has("values nested too deep")),
+            Kind::Array(items) => self.items(|reader| reader.skip(schema, *items, depth + 1)),
+            Kind::Map(values) => {
+                self.items(|reader| reader.bytes().and_then(|_| reader.skip(schema, *values, depth + 1)))
+            }
+            Kind::Record(fields) => {
+                self.count_values(fields.len())?;
+                fields.iter().try_for_each(|(_, field)| self.skip(schema, *field, depth + 1))
+            }
+        }
+    }
+}
+
+#[inline]
+pub fn write_long(number: i64, out: &mut Vec<u8>) {
+    let mut zigzag = ((number << 1) ^ (number >> 63)).cast_unsigned();
+    while zigzag >= 0x80 {
+        out.push(zigzag as u8 | 0x80);
+        zigzag >>= 7;
+    }
+    out.push(zigzag as u8);
+}
+
+#[inline]
+pub fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    write_long(bytes.len() as i64, out);
+    out.extend_from_slice(bytes);
+}

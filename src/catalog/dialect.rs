@@ -1,0 +1,46 @@
+//! What the properties of a SerDe say about its files.
+
+use super::wire::{StorageDescriptor, Table};
+use crate::model::{Delimiters, Dialect, FileFormat};
+
+pub const AVRO_LITERAL: &str = "avro.schema.literal";
+pub const AVRO_URL: &str = "avro.schema.url";
+
+/// As Hive finds it for a partition with this storage.
+pub fn property<'a>(key: &str, storage: &'a StorageDescriptor, table: &'a Table) -> Option<&'a str> {
+    let layers = [&table.parameters, &storage.serde.parameters, &table.storage.serde.parameters];
+    layers.into_iter().find_map(|layer| layer.get(key)).map(String::as_str)
+}
+
+pub fn avro_property<'a>(key: &str, table: &'a Table) -> Option<&'a str> {
+    property(key, &table.storage, table).filter(|value| *value != "none")
+}
+
+pub fn of(format: FileFormat, storage: &StorageDescriptor, table: &Table) -> Dialect {
+    match format {
+        FileFormat::Text => Some(delimiters(storage, table))
+            .filter(|own| *own != Delimiters::default())
+            .map_or(Dialect::Plain, Dialect::Delimited),
+        FileFormat::Avro => {
+            avro_property(AVRO_LITERAL, table).map_or(Dialect::Plain, |schema| Dialect::AvroSchema(schema.into()))
+        }
+        _ => Dialect::Plain,
+    }
+}
+
+fn delimiters(storage: &StorageDescriptor, table: &Table) -> Delimiters {
+    let text = |key| property(key, storage, table);
+    // A number is the byte's code, and of any other text only the first character counts.
+    let byte =
+        |text: &str| text.parse().map(i8::cast_unsigned).ok().or(text.encode_utf16().next().map(|unit| unit as u8));
+    let usual = Delimiters::default();
+    Delimiters {
+        field: text("field.delim").or(text("serialization.format")).and_then(byte).unwrap_or(usual.field),
+        // Hive 2.3 misspells it.
+        item: text("collection.delim").or(text("colelction.delim")).and_then(byte).unwrap_or(usual.item),
+        map_key: text("mapkey.delim").and_then(byte).unwrap_or(usual.map_key),
+        escape: text("escape.delim").map(|escape| byte(escape).unwrap_or(b'\\')),
+        escapes_line_ends: text("serialization.escape.crlf").is_some_and(|value| value.eq_ignore_ascii_case("true")),
+        null: text("serialization.null.format").map_or(usual.null, String::from),
+    }
+}

@@ -1,0 +1,120 @@
+//! Decodes a JSON object.
+
+use super::fields::Fields;
+use super::infer::Inference;
+use super::pack::{Context, Fault};
+use super::reshape::{Envelope, reshape};
+use super::scanner::{Scanner, scalar_text};
+use super::target::{Placing, Target};
+use crate::error::Result;
+use crate::model::excerpt;
+
+pub struct JsonDecoder {
+    row: Fields,
+    reshaped: String,
+}
+
+impl JsonDecoder {
+    pub fn new(target: &Target) -> Self {
+        let row = Fields::new(&target.columns, String::new(), &target.time_column()).reserving(target.reserved());
+        Self { row, reshaped: String::new() }
+    }
+
+    #[inline]
+    pub fn decode(
+        &mut self,
+        record: &[u8],
+        target: &Target,
+        context: &mut Context,
+        placing: &mut Placing,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        if !target.mapping.is_plain() {
+            return self.decode_mapped(record, target, context, placing, out);
+        }
+        let text = pack(&mut self.row, record, target.depth, context, out)?;
+        let at = |context: &Context, index: usize| {
+            context.found[index].map(|found| &text[found.start..found.end]).filter(|json| *json != "null")
+        };
+        for (index, path) in target.key_paths.iter().enumerate() {
+            at(context, index).map_or(Ok(()), |json| placing.set_key(index, path, json, context))?;
+        }
+        let Some(path) = &target.time_path else { return Ok(()) };
+        let (found, written) = (context.found[target.key_paths.len()], at(context, target.key_paths.len()));
+        let time = match context.time_column {
+            Some((start, time)) if found.is_some_and(|found| found.start == start) => time,
+            // The column was left NULL for a value that turns out not to be the time field's.
+            Some((start, None)) => {
+                let value = Scanner::new(&text[start..], usize::MAX).skip().unwrap_or_default();
+                return Err(format!("the column for `{path}`: {} does not fit timestamp", excerpt(value)));
+            }
+            _ => written.and_then(|json| context.times.event_time(scalar_text(json, &mut context.text)?)),
+        };
+        placing.set_time(time, written);
+        Ok(())
+    }
+
+    fn decode_mapped(
+        &mut self,
+        record: &[u8],
+        target: &Target,
+        context: &mut Context,
+        placing: &mut Placing,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let envelope = Envelope::new(record, &target.mapping, target.depth)?;
+        reshape(&envelope, &target.mapping, &mut self.reshaped)?;
+        pack(&mut self.row, self.reshaped.as_bytes(), target.depth, context, out)?;
+        for (index, path) in target.key_paths.iter().enumerate() {
+            envelope.at(path).map_or(Ok(()), |json| placing.set_key(index, path, json, context))?;
+        }
+        let written = target.time_path.as_ref().and_then(|path| envelope.at(path));
+        placing.set_time(
+            written.and_then(|json| context.times.event_time(scalar_text(json, &mut context.text)?)),
+            written,
+        );
+        Ok(())
+    }
+
+    pub fn observe(&mut self, record: &[u8], target: &Target, inference: &mut Inference) -> Result<Option<String>> {
+        if target.mapping.is_plain() {
+            return inference.observe(record);
+        }
+        match Envelope::new(record, &target.mapping, target.depth)
+            .and_then(|it| reshape(&it, &target.mapping, &mut self.reshaped))
+        {
+            Ok(()) => inference.observe(self.reshaped.as_bytes()),
+            Err(reason) => Ok(Some(reason)),
+        }
+    }
+}
+
+/// Packs the record's fields and gives its text.
+#[inline]
+fn pack<'a>(
+    row: &mut Fields,
+    record: &'a [u8],
+    depth: usize,
+    context: &mut Context,
+    out: &mut Vec<u8>,
+) -> Result<&'a str, String> {
+    let start = Scanner::for_record(record, depth)?;
+    let row_start = out.len();
+    for careful in [false, true] {
+        context.begin(careful);
+        let mut scanner = start;
+        match row.pack(&mut scanner, context, out).and_then(|()| Ok(scanner.end()?)) {
+            Ok(()) => return Ok(scanner.since(0)),
+            Err(Fault::Syntax(syntax)) => {
+                context.could_widen = false;
+                return Err(scanner.explain(syntax, depth));
+            }
+            Err(Fault::Reject(reason)) => {
+                // Two records on one line are the fault to name, whatever the first one holds.
+                return Err(scanner.end().map_or_else(|syntax| scanner.explain(syntax, depth), |()| reason.into()));
+            }
+            Err(Fault::Unsure) => out.truncate(row_start),
+        }
+    }
+    Err("the record does not fit the table".into())
+}

@@ -1,0 +1,88 @@
+//! Records of formats other than JSON.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::decode::Decoder;
+use crate::decode::reference::{batch_of, decode_as, unpartitioned};
+use crate::model::{Column, CsvLayout, Layout, Limits};
+
+const SCHEMA: &str = r#"{"type":"record","name":"R","fields":[
+    {"name":"a","type":["null","long","string"]},
+    {"name":"d","type":{"type":"bytes","logicalType":"decimal","precision":5,"scale":2}},
+    {"name":"t","type":{"type":"long","logicalType":"timestamp-micros"}},
+    {"name":"m","type":{"type":"map","values":{"type":"array","items":["null","R"]}}}]}"#;
+
+fn csv(columns: &str, line: &str) -> Result<Value, String> {
+    let columns = Column::parse_list(columns).unwrap();
+    let names = columns.iter().map(|column| column.name.clone()).collect();
+    decode_as(
+        Layout::Csv(CsvLayout { delimiter: b';', names, is_all_quoted: false, decimal_mark: Some(b',') }),
+        &columns,
+        line.as_bytes(),
+    )
+}
+
+#[test]
+fn cells_fit_their_columns_exactly_or_not_at_all() {
+    assert_eq!(
+        csv("a int, b decimal(6,2), c boolean, d string", r#"1.234;(0,05);Y;"""#),
+        Ok(json!({"a": 1234, "b": "-5", "c": true, "d": ""}))
+    );
+    assert_eq!(csv("a int, b string, c string, d date", r"NULL;NULL;\N;"), Ok(json!({"b": "NULL"})));
+    for line in ["1.5;1", "1,5;1", "1;0,001"] {
+        assert!(csv("a int, b decimal(6,2)", line).unwrap_err().contains("does not fit"), "{line}");
+    }
+}
+
+#[test]
+fn avro_values_are_converted_exactly_or_not_at_all() {
+    let avro = |columns: &str| {
+        decode_as(
+            Layout::Avro { schema: SCHEMA.into() },
+            &Column::parse_list(columns).unwrap(),
+            &[2, 14, 2, 0xFB, 2, 0],
+        )
+    };
+    assert_eq!(
+        avro("a string, d decimal(12,4), t timestamp, m map<string,string>"),
+        Ok(json!({"a": r#"{"long":7}"#, "d": "-500", "t": "1970-01-01 00:00:00.000001", "m": {}}))
+    );
+    assert_eq!(avro("a struct<long:tinyint>, d double"), Ok(json!({"a": {"long": 7}, "d": -0.05})));
+    for columns in ["d decimal(5,1)", "d int", "t date", "m array<int>"] {
+        assert!(avro(columns).unwrap_err().contains("does not fit"), "{columns}");
+    }
+}
+
+#[test]
+fn a_short_schema_that_stands_for_millions_of_fields_is_refused() {
+    let record = |level: usize, inner: Value| {
+        let again = if level == 0 { json!("int") } else { json!(format!("R{}", level - 1)) };
+        let fields = [inner, again.clone(), again]
+            .into_iter()
+            .zip(["a", "b", "c"])
+            .map(|(it, name)| json!({"name": name, "type": it}));
+        json!({"type": "record", "name": format!("R{level}"), "fields": Vec::from_iter(fields)})
+    };
+    let schema = (0..20).fold(json!("int"), |inner, level| record(level, inner)).to_string();
+    assert_eq!(decode_as(Layout::Avro { schema }, &[], &[]), Err("it has too many fields".into()));
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(512))]
+
+    #[test]
+    fn any_bytes_give_a_whole_row_or_a_reason(bytes in prop::collection::vec(prop_oneof![3 => 0..5u8, 1 => any::<u8>()], 0..24)) {
+        let layout = Layout::Avro { schema: SCHEMA.into() };
+        let batch = crate::model::Batch { layout: Some(Arc::new(layout.clone())), ..batch_of(&[&bytes]) };
+        let mut decoder = Decoder::new(&[], &unpartitioned(), false, 100).unwrap();
+        decoder.prepare(&batch, &crate::decode::reference::no_inputs()).unwrap();
+        let mut inference = decoder.inference(Limits::default()).unwrap();
+        decoder.observe(&batch, 0, &mut inference).unwrap();
+        let columns = inference.columns();
+        prop_assert_eq!(columns.len(), 4);
+        prop_assert!(decode_as(layout, &columns, &bytes).map_or(true, |row| row.get("t").is_some()));
+    }
+}

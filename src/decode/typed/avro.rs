@@ -1,0 +1,256 @@
+//! Packs an Avro datum in the Hive types that its schema stands for.
+
+use super::avro_json::write_json;
+use super::meaning::{Blob, Count, Meaning, Spelled, VARIABLE_DECIMAL, decimal_text};
+use super::{as_field, as_item, count_type, end_fields};
+use crate::avro::binary::{Flaw, Reader};
+use crate::avro::{Kind, NodeId, Schema};
+use crate::decode::scalar::{pack_bytes, pack_text};
+use crate::decode::shape::MAX_NESTING;
+use crate::model::row::END_OF_ITEMS;
+use crate::model::{Column, HiveType, TimeReader};
+
+/// One byte may stand for a long symbol or name, so this bounds what a record may unfold to.
+const ROOM: usize = 4 << 20;
+const ROOM_A_BYTE: usize = 32;
+pub const UNFOLDS: Flaw = Flaw::Has("far more values than its bytes can hold");
+const MISFIT: Flaw = Flaw::Has("a value that its logical type cannot have");
+
+pub struct AvroReader {
+    schema: Schema,
+    root: Step,
+}
+
+enum Step {
+    Null,
+    Boolean,
+    Int,
+    Long,
+    /// A float or a double.
+    Copy(usize),
+    FloatAsDouble,
+    /// With no size, the data has it.
+    Bytes(Option<usize>),
+    Enum(Vec<String>),
+    Count(Count),
+    Blob(Option<usize>, Blob),
+    Spelled(Spelled),
+    VariableDecimal,
+    Union(Vec<Step>),
+    /// A struct with just this field.
+    Member(u16, Box<Step>),
+    Array(Box<Step>),
+    Map(Box<Step>),
+    Record(Vec<Step>),
+    Json(NodeId),
+}
+
+struct Planner<'a> {
+    schema: &'a Schema,
+    /// The records that are open.
+    around: Vec<NodeId>,
+    types: usize,
+}
+
+impl Planner<'_> {
+    fn plan(&mut self, id: NodeId, depth: usize) -> Result<(Step, HiveType), String> {
+        let node = &self.schema[id];
+        count_type(&mut self.types, 0)?;
+        let size = if let Kind::Fixed(size) = node.kind { Some(size) } else { None };
+        if let Some(meaning) = Meaning::of_avro(node) {
+            let step = match meaning.clone() {
+                Meaning::Count(count) => Step::Count(count),
+                Meaning::Blob(blob) => Step::Blob(size, blob),
+                Meaning::Spelled(spelled) => Step::Spelled(spelled),
+            };
+            return Ok((step, meaning.hive_type()));
+        }
+        Ok(match &node.kind {
+            Kind::Null => (Step::Null, HiveType::String),
+            Kind::Boolean => (Step::Boolean, HiveType::Boolean),
+            Kind::Int => (Step::Int, HiveType::Int),
+            Kind::Long => (Step::Long, HiveType::BigInt),
+            Kind::Float => (Step::Copy(4), HiveType::Float),
+            Kind::Double => (Step::Copy(8), HiveType::Double),
+            Kind::String => (Step::Bytes(None), HiveType::String),
+            Kind::Bytes | Kind::Fixed(_) => (Step::Bytes(size), HiveType::Binary),
+            Kind::Enum(symbols) => (Step::Enum(symbols.clone()), HiveType::String),
+            Kind::Union(branches) => self.union(branches, depth)?,
+            Kind::Record(fields)
+                if node.name == VARIABLE_DECIMAL
+                    && fields.iter().map(|it| &self.schema[it.1].kind).eq([&Kind::Int, &Kind::Bytes]) =>
+            {
+                (Step::VariableDecimal, HiveType::String)
+            }
+            _ if depth > MAX_NESTING || self.around.contains(&id) || node.kind == Kind::Record(Vec::new()) => {
+                (Step::Json(id), HiveType::String)
+            }
+            Kind::Array(items) => self
+                .plan(*items, depth + 1)
+                .map(|(step, item)| (Step::Array(step.into()), HiveType::Array(item.into())))?,
+            Kind::Map(values) => {
+                let (step, value) = self.plan(*values, depth + 1)?;
+                (Step::Map(step.into()), HiveType::Map(HiveType::String.into(), value.into()))
+            }
+            Kind::Record(fields) => {
+                count_type(&mut self.types, fields.len())?;
+                self.around.push(id);
+                let (mut steps, mut columns) = (Vec::new(), Vec::new());
+                for (name, field) in fields {
+                    let (step, hive_type) = self.plan(*field, depth + 1)?;
+                    columns.push(Column::new(if matches!(step, Step::Null) { "" } else { name }, hive_type));
+                    steps.push(step);
+                }
+                self.around.pop();
+                (Step::Record(steps), HiveType::Struct(columns))
+            }
+        })
+    }
+
+    /// Branches that one type holds become that type; any others a struct with a field for each.
+    fn union(&mut self, branches: &[NodeId], depth: usize) -> Result<(Step, HiveType), String> {
+        count_type(&mut self.types, branches.len())?;
+        let inner = depth + usize::from(branches.len() > 2);
+        let (steps, types): (Vec<_>, Vec<_>) =
+            branches.iter().map(|id| self.plan(*id, inner)).collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
+        let held =
+            || types.iter().zip(&steps).filter(|(_, step)| !matches!(step, Step::Null)).map(|(hive_type, _)| hive_type);
+        let is_alike = |wide: &&HiveType| {
+            held().all(|it| {
+                it == *wide
+                    || matches!((it, wide), (HiveType::Int, HiveType::BigInt) | (HiveType::Float, HiveType::Double))
+            })
+        };
+        if let Some(common) =
+            held().take(2).find(is_alike).filter(|common| common.is_primitive() || held().count() == 1).cloned()
+        {
+            let widened = steps.into_iter().map(|step| match (step, &common) {
+                (Step::Int, HiveType::BigInt) => Step::Long,
+                (Step::Copy(4), HiveType::Double) => Step::FloatAsDouble,
+                (step, _) => step,
+            });
+            return Ok((Step::Union(widened.collect()), common));
+        }
+        let (mut members, mut columns) = (Vec::new(), Vec::new());
+        for (((step, hive_type), id), index) in steps.into_iter().zip(types).zip(branches).zip(0..) {
+            let (name, is_null) = (&self.schema[*id].name, matches!(step, Step::Null));
+            let short = name.rsplit('.').next().unwrap_or(name);
+            let is_taken = columns.iter().any(|column: &Column| column.name.eq_ignore_ascii_case(short));
+            columns.push(Column::new(
+                if is_null {
+                    ""
+                } else if is_taken {
+                    name
+                } else {
+                    short
+                },
+                hive_type,
+            ));
+            members.push(if is_null { step } else { Step::Member(index, step.into()) });
+        }
+        Ok((Step::Union(members), HiveType::Struct(columns)))
+    }
+}
+
+struct Reading<'a> {
+    schema: &'a Schema,
+    times: &'a TimeReader,
+    room: usize,
+}
+
+impl AvroReader {
+    /// A schema that is not a record has the one field `value`.
+    pub fn new(schema: Schema) -> Result<(Self, HiveType), String> {
+        let (root, hive_type) =
+            match (Planner { schema: &schema, around: Vec::new(), types: 0 }).plan(schema.root, 0)? {
+                (root, record @ HiveType::Struct(_)) => (root, record),
+                (value, hive_type) => {
+                    (Step::Member(0, value.into()), HiveType::Struct(vec![Column::new("value", hive_type)]))
+                }
+            };
+        Ok((Self { schema, root }, hive_type))
+    }
+
+    /// False for null.
+    #[inline]
+    pub fn read(&self, datum: &[u8], times: &TimeReader, out: &mut Vec<u8>) -> Result<bool, Flaw> {
+        let (mut reader, reading) =
+            (Reader::new(datum), Reading { schema: &self.schema, times, room: ROOM + ROOM_A_BYTE * datum.len() });
+        match self.root.read(&mut reader, &reading, out) {
+            Ok(has_value) if reader.rest.is_empty() => Ok(has_value),
+            _ if datum.starts_with(crate::avro::MAGIC) => {
+                Err(Flaw::Has("the header of a container file, and each row needs a message of its own"))
+            }
+            Ok(_) => Err(Flaw::Has("bytes after its last value")),
+            Err(flaw) => Err(flaw),
+        }
+    }
+}
+
+impl Step {
+    #[inline(always)]
+    fn read(&self, reader: &mut Reader, reading: &Reading, out: &mut Vec<u8>) -> Result<bool, Flaw> {
+        let step = if let Self::Union(branches) = self { reader.choice(branches)? } else { self };
+        match step {
+            Self::Null => return Ok(false),
+            Self::Boolean => out.push(reader.boolean()?.into()),
+            Self::Int => out.extend_from_slice(&reader.int()?.to_le_bytes()),
+            Self::Long => out.extend_from_slice(&reader.long()?.to_le_bytes()),
+            Self::Copy(size) => out.extend_from_slice(reader.take(*size)?),
+            Self::Bytes(None) => pack_bytes(reader.bytes()?, out).ok_or(UNFOLDS)?,
+            _ => return step.read_other(reader, reading, out),
+        }
+        Ok(true)
+    }
+
+    fn read_other(&self, reader: &mut Reader, reading: &Reading, out: &mut Vec<u8>) -> Result<bool, Flaw> {
+        let item = |step: &Self, reader: &mut Reader, out: &mut Vec<u8>| {
+            if out.len() > reading.room { Err(UNFOLDS) } else { step.read(reader, reading, out) }
+        };
+        match self {
+            Self::FloatAsDouble => out.extend(
+                f64::from(f32::from_le_bytes(reader.take(4)?.try_into().map_err(|_| Flaw::CutShort)?)).to_le_bytes(),
+            ),
+            Self::Bytes(Some(size)) => pack_bytes(reader.take(*size)?, out).ok_or(UNFOLDS)?,
+            Self::Enum(symbols) => pack_text(reader.choice(symbols)?, out).ok_or(UNFOLDS)?,
+            Self::Count(count) => count.pack(reader.long()?, reading.times, out).ok_or(MISFIT)?,
+            Self::Blob(Some(size), blob) => blob.pack(reader.take(*size)?, out).ok_or(MISFIT)?,
+            Self::Blob(None, blob) => blob.pack(reader.bytes()?, out).ok_or(MISFIT)?,
+            Self::Spelled(spelled) => spelled.pack(&String::from_utf8_lossy(reader.bytes()?), reading.times, out),
+            Self::VariableDecimal => {
+                let scale = reader.int()?;
+                decimal_text(reader.bytes()?, scale).and_then(|text| pack_text(&text, out)).ok_or(MISFIT)?;
+            }
+            Self::Member(index, step) => {
+                return as_field(*index, out, |out| step.read(reader, reading, out)).map(|()| end_fields(out));
+            }
+            Self::Record(fields) => {
+                reader.count_values(fields.len())?;
+                fields
+                    .iter()
+                    .zip(0..)
+                    .try_for_each(|(step, index)| as_field(index, out, |out| step.read(reader, reading, out)))?;
+                end_fields(out);
+            }
+            Self::Array(step) => {
+                reader.items(|reader| as_item(out, |out| item(step, reader, out)))?;
+                out.push(END_OF_ITEMS);
+            }
+            Self::Map(step) => {
+                reader.items(|reader| {
+                    as_item(out, |out| {
+                        pack_bytes(reader.bytes()?, out).ok_or(UNFOLDS).and_then(|()| item(step, reader, out))
+                    })
+                })?;
+                out.push(END_OF_ITEMS);
+            }
+            Self::Json(id) => {
+                let mut json = Vec::new();
+                write_json(reading.schema, *id, reader, (0, reading.room), &mut json)?;
+                pack_bytes(&json, out).ok_or(UNFOLDS)?;
+            }
+            _ => return self.read(reader, reading, out),
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,218 @@
+//! Turns a packed value of a record's own type into one of a column's. What has no short way goes through JSON, and
+//! so fits just where it would as JSON.
+
+use super::{as_field, as_item, end_fields};
+use crate::decode::fields::{Names, Reserved, Use, note_unused, paths_below};
+use crate::decode::pack::{Context, Node};
+use crate::decode::scalar::{bytes_as_text, pack_scalar};
+use crate::model::row::{Cursor, END_OF_ITEMS};
+use crate::model::spelling::JsonShape;
+use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY};
+
+pub struct Conversion {
+    from: HiveType,
+    way: Way,
+    path: String,
+}
+
+enum Way {
+    Copy(usize),
+    Text,
+    Bytes,
+    BytesAsText(HiveType),
+    IntAsLong,
+    FloatAsDouble,
+    /// With the least number that is too large.
+    Decimal(u128),
+    Items(Option<Box<Conversion>>, Box<Conversion>),
+    Struct(Plan),
+    ThroughJson(JsonShape, Box<Node>),
+}
+
+/// For each field of a struct, by its index in the record's type.
+pub struct Plan(Vec<(Use, Result<Conversion, HiveType>)>);
+
+impl Plan {
+    pub fn new(
+        from: &[Column],
+        to: &[Column],
+        names: &Names,
+        time_paths: &[&str],
+        context: &mut Context,
+    ) -> Result<Self, String> {
+        let uses = names.uses_of(&Vec::from_iter(from.iter().map(|field| field.name.as_str())), context)?;
+        let planned = from.iter().zip(uses).map(|(field, purpose)| {
+            let Use::Field { index, .. } = purpose else { return Ok((purpose, Err(field.hive_type.clone()))) };
+            let Column { name, hive_type } = &to[usize::from(index)];
+            let below = Vec::from_iter(time_paths.iter().flat_map(|path| paths_below(path, name)));
+            Ok((
+                purpose,
+                Ok(Conversion::new(&field.hive_type, hive_type, format!("{}{name}", names.prefix), &below, context)?),
+            ))
+        });
+        planned.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Leaves the end mark to the caller.
+    #[inline]
+    pub fn convert(&mut self, fields: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<(), String> {
+        while let Some(index) = fields.field() {
+            self.convert_field(index, fields, context, out)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn convert_field(
+        &mut self,
+        index: usize,
+        value: &mut Cursor,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        match &mut self.0[index] {
+            (Use::Field { index, .. }, Ok(conversion)) => {
+                return as_field(*index, out, |out| conversion.convert(value, context, out));
+            }
+            (purpose, Err(hive_type)) => {
+                value.skip(hive_type);
+                note_unused(*purpose, context);
+            }
+            (_, Ok(conversion)) => value.skip(&conversion.from),
+        }
+        Ok(())
+    }
+}
+
+impl Conversion {
+    fn new(
+        from: &HiveType,
+        to: &HiveType,
+        path: String,
+        time_paths: &[&str],
+        context: &mut Context,
+    ) -> Result<Self, String> {
+        use HiveType::*;
+        let mut item = |from, to| Self::new(from, to, format!("{path}[]"), &[], context).map(Box::new);
+        let way = match (from, to) {
+            (Boolean, Boolean) => Way::Copy(1),
+            (Float, Float) | (Date, Date) => Way::Copy(4),
+            (TinyInt | SmallInt | Int, TinyInt | SmallInt | Int) if to.covers(from) => Way::Copy(4),
+            (BigInt, BigInt) | (Double, Double) => Way::Copy(8),
+            (Timestamp, Timestamp) => Way::Copy(12),
+            (TinyInt | SmallInt | Int, BigInt) => Way::IntAsLong,
+            (Float, Double) => Way::FloatAsDouble,
+            (Decimal { scale, .. }, Decimal { precision, scale: same }) if scale == same => {
+                Way::Decimal(10u128.pow((*precision).into()))
+            }
+            (String, String) => Way::Text,
+            (String | Binary, Binary) => Way::Bytes,
+            (Binary, _) if to.is_text() => Way::BytesAsText(to.clone()),
+            (Array(from), Array(to)) => Way::Items(None, item(from, to)?),
+            (Map(key, from), Map(same, to)) if key == same => Way::Items(Some(item(key, same)?), item(from, to)?),
+            (Struct(from), Struct(to)) => Way::Struct(Plan::new(
+                from,
+                to,
+                &Names::new(to, format!("{path}."), Reserved::new()),
+                time_paths,
+                context,
+            )?),
+            _ => Way::ThroughJson(JsonShape::new(from, true), Node::new(to, path.clone(), time_paths).into()),
+        };
+        Ok(Self { from: from.clone(), way, path })
+    }
+
+    /// False for an unreadable event time, for which nothing is written.
+    #[inline(always)]
+    fn convert(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
+        if matches!(self.from, HiveType::Date | HiveType::Timestamp) && !is_possible(&self.from, *value) {
+            return Err(self.impossible());
+        }
+        match self.way {
+            Way::Copy(8) => out.extend_from_slice(&value.fixed::<8>()),
+            Way::Copy(size) => out.extend_from_slice(value.take(size)),
+            Way::IntAsLong => out.extend_from_slice(&i64::from(i32::from_le_bytes(value.fixed())).to_le_bytes()),
+            Way::Text => match value.with_length() {
+                text if text[4..].is_ascii() || simdutf8::basic::from_utf8(&text[4..]).is_ok() => {
+                    out.extend_from_slice(text)
+                }
+                _ => return Err(self.impossible()),
+            },
+            _ => return self.convert_other(value, context, out),
+        }
+        Ok(true)
+    }
+
+    fn convert_other(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
+        let start = *value;
+        match &mut self.way {
+            Way::Bytes => out.extend_from_slice(value.with_length()),
+            Way::BytesAsText(to) => {
+                let packed = pack_scalar(to, &bytes_as_text(&value.with_length()[4..]), &context.times, out);
+                packed.ok_or_else(|| format!("column `{}`: its bytes do not fit {to}", self.path))?;
+            }
+            Way::FloatAsDouble => out.extend(f64::from(f32::from_le_bytes(value.fixed())).to_le_bytes()),
+            Way::Decimal(too_large) => match i128::from_le_bytes(value.fixed()) {
+                unscaled if unscaled.unsigned_abs() < *too_large => out.extend(unscaled.to_le_bytes()),
+                _ => return Err(format!("column `{}`: a decimal has more digits than it holds", self.path)),
+            },
+            Way::Items(key, item) => {
+                while let Some(has_value) = value.item() {
+                    as_item(out, |out| {
+                        key.iter_mut().try_for_each(|key| key.convert(value, context, out).map(drop))?;
+                        Ok::<_, String>(has_value && item.convert(value, context, out)?)
+                    })?;
+                }
+                out.push(END_OF_ITEMS);
+            }
+            Way::Struct(plan) => return plan.convert(value, context, out).map(|()| end_fields(out)),
+            Way::ThroughJson(shape, node) => {
+                let mut json = Vec::new();
+                shape.write(value, &mut json);
+                return match str::from_utf8(&json) {
+                    Ok(json) if is_possible(&self.from, start) => node.pack_json(json, context, out),
+                    _ => Err(self.impossible()),
+                };
+            }
+            Way::Copy(_) | Way::Text | Way::IntAsLong => return self.convert(value, context, out),
+        }
+        Ok(true)
+    }
+
+    #[cold]
+    fn impossible(&self) -> String {
+        let what = match self.from {
+            HiveType::String => "its text is not UTF-8",
+            HiveType::Date | HiveType::Timestamp => "it is not a time in the years 0001 to 9999",
+            _ => "it has a time, a decimal or a text that Hive cannot hold",
+        };
+        format!("column `{}`: {what}", self.path)
+    }
+}
+
+/// Readers pack a time or a decimal that is beyond Hive as one that cannot be, and leave the verdict to this.
+pub fn is_possible(hive_type: &HiveType, mut value: Cursor) -> bool {
+    fn check(hive_type: &HiveType, value: &mut Cursor) -> Option<()> {
+        let is_day =
+            |days: [u8; 4]| HIVE_YEARS.contains(&(i64::from(i32::from_le_bytes(days)) * SECONDS_PER_DAY)).then_some(());
+        match hive_type {
+            HiveType::Date => is_day(value.fixed())?,
+            HiveType::Timestamp => is_day(Cursor(&value.take(12)[8..]).fixed())?,
+            HiveType::Decimal { .. } => (i128::from_le_bytes(value.fixed()) != i128::MAX).then_some(())?,
+            HiveType::Struct(fields) => {
+                while let Some(field) = value.field().map(|index| &fields[index]) {
+                    if field.name.is_empty() { value.skip(&field.hive_type) } else { check(&field.hive_type, value)? }
+                }
+            }
+            HiveType::Array(item) | HiveType::Map(_, item) => {
+                while let Some(has_value) = value.item() {
+                    let key = if let HiveType::Map(key, _) = hive_type { Some(key) } else { None };
+                    key.into_iter().chain(has_value.then_some(item)).try_for_each(|inner| check(inner, value))?;
+                }
+            }
+            _ => value.skip(hive_type),
+        }
+        Some(())
+    }
+    check(hive_type, &mut value).is_some()
+}

@@ -1,0 +1,189 @@
+//! Makes a row of the table from a record that is packed in its own types.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::conversion::{Plan, is_possible};
+use super::place::Place;
+use crate::decode::fields::{Names, paths_below};
+use crate::decode::mapping::{Filter, OPERATION};
+use crate::decode::pack::Context;
+use crate::decode::target::{Placing, Target};
+use crate::model::row::Cursor;
+use crate::model::spelling::write_plain;
+use crate::model::{Column, HiveType, SECONDS_PER_DAY, Timestamp, grow, valid_name};
+
+pub struct Projection {
+    pub record: HiveType,
+    /// The row is at the first of these that is not null.
+    rows: Vec<Row>,
+    may_have_no_row: bool,
+    pub seen: Arc<Vec<Column>>,
+    pub would_grow: bool,
+}
+
+struct Row {
+    place: Place,
+    /// For the row's fields, and after those for `lifts`.
+    plan: Plan,
+    width: usize,
+    lifts: Vec<Place>,
+    keys: Vec<Option<Place>>,
+    time: Option<Place>,
+}
+
+impl Projection {
+    pub fn new(record: HiveType, target: &Target, context: &mut Context) -> Result<Self, String> {
+        let (mapping, path) = (&target.mapping, &target.mapping.record_path);
+        let beside = |name| Place::of(&record, &mapping.beside_after(name)?);
+        let (operation, mut seen, mut rows) = (beside("op"), Vec::new(), Vec::new());
+        let first = Place::of(&record, path).ok_or_else(|| format!("it has no field at --record-path `{path}`"))?;
+        for place in [first].into_iter().chain(beside("before").filter(|_| operation.is_some())) {
+            let HiveType::Struct(own) = &place.hive_type else {
+                return Err(format!("at --record-path `{path}` it has {}, and not a record", place.hive_type));
+            };
+            let (mut fields, mut lifts) = (masked_fields(own, &mapping.filter()), Vec::new());
+            let lifted = mapping.lifts.iter().map(|lift| {
+                (&*lift.name, if lift.is_in_envelope { Place::of(&record, &lift.path) } else { place.then(&lift.path) })
+            });
+            for (name, lift) in
+                lifted.chain([(OPERATION, operation.clone())]).filter_map(|(name, lift)| Some((name, lift?)))
+            {
+                fields.push(Column::new(name, lift.hive_type.clone()));
+                lifts.push(lift);
+            }
+            let (reserved, time_column) = (target.reserved(), target.time_column());
+            let mut columns = as_columns(&fields, &time_column);
+            columns.retain(|column| !reserved.contains_key(&column.name));
+            grow(&mut seen, &columns);
+            let at = |path: &String| match mapping.in_row(path) {
+                inner if inner != path => place.then(inner),
+                _ => Place::of(&record, path),
+            };
+            rows.push(Row {
+                plan: Plan::new(
+                    &fields,
+                    &target.columns,
+                    &Names::new(&target.columns, String::new(), reserved),
+                    &time_column,
+                    context,
+                )?,
+                width: own.len(),
+                lifts,
+                keys: target.key_paths.iter().map(at).collect(),
+                time: target.time_path.as_ref().and_then(at),
+                place,
+            });
+        }
+        let mut grown = target.columns.clone();
+        grow(&mut grown, &seen);
+        Ok(Self {
+            may_have_no_row: operation.is_some(),
+            would_grow: grown != target.columns,
+            seen: seen.into(),
+            rows,
+            record,
+        })
+    }
+
+    #[inline]
+    pub fn project(
+        &mut self,
+        packed: &[u8],
+        target: &Target,
+        context: &mut Context,
+        placing: &mut Placing,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let find = |place: &Place| place.find(&self.record, packed);
+        let found = self.rows.iter().enumerate().find_map(|(index, row)| Some((index, find(&row.place)?)));
+        let row = &mut self.rows[found.map_or(0, |(index, _)| index)];
+        match found {
+            Some((_, mut fields)) => row.plan.convert(&mut fields, context, out)?,
+            None if self.may_have_no_row => {}
+            None => return Err(format!("it has nothing at --record-path `{}`", target.mapping.record_path)),
+        }
+        for (lift, index) in row.lifts.iter().zip(row.width..) {
+            find(lift).map_or(Ok(()), |mut value| row.plan.convert_field(index, &mut value, context, out))?;
+        }
+        for ((place, path), key_value) in row.keys.iter().zip(&target.key_paths).zip(&mut placing.key_values) {
+            let Some((place, value)) = place.as_ref().and_then(|place| Some((place, find(place)?))) else { continue };
+            *key_value = plain(&place.hive_type, value)
+                .ok_or_else(|| format!("field `{path}`: this {} cannot be a partition's value", place.hive_type))?;
+        }
+        if let Some((place, value)) = row.time.as_ref().and_then(|place| Some((place, find(place)?))) {
+            read_time(&place.hive_type, value, context, placing);
+        }
+        Ok(())
+    }
+}
+
+fn plain(hive_type: &HiveType, mut value: Cursor) -> Option<String> {
+    let mut text = Vec::new();
+    (hive_type.is_primitive() && is_possible(hive_type, value))
+        .then(|| write_plain(hive_type, &mut value, &mut text))?;
+    String::from_utf8(text).ok()
+}
+
+#[inline]
+fn read_time(hive_type: &HiveType, mut value: Cursor, context: &Context, placing: &mut Placing) {
+    match hive_type {
+        HiveType::Timestamp => {
+            let (nanos, days) = (i64::from_le_bytes(value.fixed()), i64::from(i32::from_le_bytes(value.fixed())));
+            let time =
+                Timestamp::new(days * SECONDS_PER_DAY + nanos / 1_000_000_000, (nanos % 1_000_000_000) as u32, 0);
+            placing.set_time(time, Some("a time outside the years 0001 to 9999"));
+        }
+        HiveType::String => {
+            let text = str::from_utf8(&value.with_length()[4..]).unwrap_or("text that is not UTF-8");
+            placing.set_time(context.times.event_time(text), Some(text));
+        }
+        _ => {
+            let text = plain(hive_type, value).unwrap_or_else(|| hive_type.to_string());
+            placing.set_time(context.times.event_time(&text), Some(&text));
+        }
+    }
+}
+
+/// The same fields in the same places, under their new names. Those that are dropped have none.
+fn masked_fields(fields: &[Column], filter: &Filter) -> Vec<Column> {
+    let kept = |field: &Column| {
+        let (name, inner) = filter.field(&field.name).filter(|_| !field.name.is_empty())?;
+        Some(Column::new(name.unwrap_or(&field.name), masked(&field.hive_type, &inner)?))
+    };
+    fields.iter().map(|field| kept(field).unwrap_or_else(|| Column::new("", field.hive_type.clone()))).collect()
+}
+
+/// None if nothing of it is kept.
+fn masked(hive_type: &HiveType, filter: &Filter) -> Option<HiveType> {
+    match hive_type {
+        HiveType::Struct(fields) => {
+            let fields = masked_fields(fields, filter);
+            fields.iter().any(|field| !field.name.is_empty()).then_some(HiveType::Struct(fields))
+        }
+        HiveType::Array(element) => Some(HiveType::Array(masked(element, filter)?.into())),
+        _ => filter.is_included().then(|| hive_type.clone()),
+    }
+}
+
+fn as_columns(fields: &[Column], time_paths: &[&str]) -> Vec<Column> {
+    let mut names = HashSet::new();
+    let named =
+        fields.iter().filter(|field| !field.name.is_empty()).map(|field| (valid_name(&field.name), &field.hive_type));
+    let column = |(name, hive_type): (String, _)| {
+        let below = Vec::from_iter(time_paths.iter().flat_map(|path| paths_below(path, &name)));
+        Column::new(name, as_column_type(hive_type, &below))
+    };
+    named.filter(|(name, _)| names.insert(name.clone())).map(column).collect()
+}
+
+fn as_column_type(hive_type: &HiveType, time_paths: &[&str]) -> HiveType {
+    match hive_type {
+        HiveType::String if time_paths.contains(&"") => HiveType::Timestamp,
+        HiveType::Struct(fields) if fields.iter().all(|field| field.name.is_empty()) => HiveType::String,
+        HiveType::Struct(fields) => HiveType::Struct(as_columns(fields, time_paths)),
+        HiveType::Array(element) => HiveType::Array(as_column_type(element, &[]).into()),
+        HiveType::Map(key, value) => HiveType::Map(key.clone(), as_column_type(value, &[]).into()),
+        primitive => primitive.clone(),
+    }
+}

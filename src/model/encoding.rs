@@ -1,0 +1,193 @@
+//! How the data files of a table or a Hive partition are written.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Encoding {
+    pub format: FileFormat,
+    pub dialect: Dialect,
+    pub parquet: ParquetOptions,
+}
+
+impl From<FileFormat> for Encoding {
+    fn from(format: FileFormat) -> Self {
+        Self { format, dialect: Dialect::default(), parquet: ParquetOptions::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileFormat {
+    Parquet,
+    Json,
+    Avro,
+    Orc,
+    Text,
+}
+
+/// The Java classes with which Hive reads and writes a format.
+pub struct StorageClasses {
+    pub serde: &'static str,
+    pub input: &'static str,
+    pub output: &'static str,
+}
+
+impl FileFormat {
+    pub const ALL: [Self; 5] = [Self::Parquet, Self::Json, Self::Avro, Self::Orc, Self::Text];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Json => "json",
+            Self::Avro => "avro",
+            Self::Orc => "orc",
+            Self::Text => "text",
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Parquet => ".parquet",
+            Self::Json => ".json.gz",
+            Self::Avro => ".avro",
+            Self::Orc => ".orc",
+            Self::Text => ".txt.gz",
+        }
+    }
+
+    /// Whether readers find a column by its place, and not by its name.
+    pub fn is_positional(self) -> bool {
+        matches!(self, Self::Orc | Self::Text)
+    }
+
+    pub fn classes(self) -> StorageClasses {
+        let in_lines = |serde| StorageClasses {
+            serde,
+            input: "org.apache.hadoop.mapred.TextInputFormat",
+            output: "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+        };
+        match self {
+            Self::Parquet => StorageClasses {
+                serde: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
+                input: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
+                output: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
+            },
+            Self::Avro => StorageClasses {
+                serde: "org.apache.hadoop.hive.serde2.avro.AvroSerDe",
+                input: "org.apache.hadoop.hive.ql.io.avro.AvroContainerInputFormat",
+                output: "org.apache.hadoop.hive.ql.io.avro.AvroContainerOutputFormat",
+            },
+            Self::Orc => StorageClasses {
+                serde: "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+                input: "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
+                output: "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
+            },
+            Self::Json => in_lines("org.apache.hive.hcatalog.data.JsonSerDe"),
+            Self::Text => in_lines("org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"),
+        }
+    }
+}
+
+/// What a storage descriptor says beyond its format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dialect {
+    #[default]
+    Plain,
+    Delimited(Delimiters),
+    /// The schema that an Avro table has in place of its columns.
+    AvroSchema(String),
+}
+
+impl Dialect {
+    pub fn delimiters(&self) -> Delimiters {
+        if let Self::Delimited(own) = self { own.clone() } else { Delimiters::default() }
+    }
+
+    /// The SerDe's properties in a new table.
+    pub fn properties(&self) -> Vec<(&'static str, String)> {
+        let own = match self {
+            Self::Plain => return Vec::new(),
+            Self::AvroSchema(schema) => return vec![("avro.schema.literal", schema.clone())],
+            Self::Delimited(own) => own,
+        };
+        let spelled = |byte: u8| match byte {
+            b'0'..=b'9' | 0 | 128.. => byte.cast_signed().to_string(),
+            _ => char::from(byte).into(),
+        };
+        let all = |it: &Delimiters| {
+            [
+                ("field.delim", Some(spelled(it.field))),
+                ("collection.delim", Some(spelled(it.item))),
+                ("colelction.delim", Some(spelled(it.item))),
+                ("mapkey.delim", Some(spelled(it.map_key))),
+                ("escape.delim", it.escape.map(spelled)),
+                ("serialization.escape.crlf", Some(it.escapes_line_ends.to_string())),
+                ("serialization.null.format", Some(it.null.clone())),
+            ]
+        };
+        let unusual = all(own).into_iter().zip(all(&Delimiters::default())).filter(|(own, usual)| own != usual);
+        unusual.filter_map(|((key, value), _)| Some((key, value?))).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delimiters {
+    pub field: u8,
+    pub item: u8,
+    pub map_key: u8,
+    pub escape: Option<u8>,
+    pub escapes_line_ends: bool,
+    pub null: String,
+}
+
+/// Hive's own.
+impl Default for Delimiters {
+    fn default() -> Self {
+        Self { field: 1, item: 2, map_key: 3, escape: None, escapes_line_ends: false, null: r"\N".into() }
+    }
+}
+
+impl Delimiters {
+    /// From the row's inwards. Hive knows no more unless it is told to.
+    pub fn by_level(&self) -> [u8; 8] {
+        [self.field, self.item, self.map_key, 4, 5, 6, 7, 8]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParquetOptions {
+    pub compression: Compression,
+    pub timestamps: TimestampStorage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compression {
+    #[default]
+    Snappy,
+    Gzip,
+    Zstd,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TimestampStorage {
+    #[default]
+    Int96,
+    Millis,
+    Micros,
+    Nanos,
+}
+
+impl TimestampStorage {
+    /// The unit of an INT64 timestamp.
+    pub fn nanos_a_unit(self) -> Option<u32> {
+        match self {
+            Self::Int96 => None,
+            Self::Millis => Some(1_000_000),
+            Self::Micros => Some(1000),
+            Self::Nanos => Some(1),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The schemas that records were written with, and where they come from.
+
+use std::sync::Arc;
+
+use super::Decoding;
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SchemaKind {
+    Avro,
+    /// The text of a `.proto` file.
+    Protobuf,
+    DescriptorSet,
+    Json,
+}
+
+#[derive(Clone, Debug)]
+pub struct SchemaText {
+    pub kind: SchemaKind,
+    pub content: Vec<u8>,
+    /// Schemas that it may refer to, each with the name that an import gives it.
+    pub references: Vec<(String, Vec<u8>)>,
+}
+
+/// How a record names its schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SchemaKey {
+    Id(u32),
+    Fingerprint(u64),
+    /// It does not: its topic has just one.
+    Implied,
+}
+
+pub trait Schemas: Send + Sync {
+    /// None only if there certainly is no such schema, since its records then become rejects.
+    fn find(&self, decoding: &Decoding, topic: &str, key: SchemaKey) -> Result<Option<Arc<SchemaText>>>;
+}

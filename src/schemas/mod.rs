@@ -1,0 +1,75 @@
+//! Gets the schemas that records name, from a registry or from files, and keeps them for the run.
+
+mod files;
+mod http;
+mod registry;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use self::files::SchemaFiles;
+pub use self::files::read_schema;
+pub use self::http::Access;
+use self::http::Http;
+use crate::error::Result;
+use crate::model::{Decoding, Framing, Location, SchemaKey, SchemaText, Schemas};
+
+/// What was not found, or was read from a file, is looked up again after this.
+const FRESH: Duration = Duration::from_secs(5);
+const MOST_KEPT: usize = 2000;
+
+pub struct SchemaStore {
+    http: Http,
+    /// Held during a look-up, so that workers ask once between them.
+    known: Mutex<Known>,
+}
+
+/// The registry, the topic and the key.
+type Question = (String, String, SchemaKey);
+
+#[derive(Default)]
+struct Known {
+    registered: HashMap<Question, (Option<Arc<SchemaText>>, Instant)>,
+    files: HashMap<Location, (SchemaFiles, Instant)>,
+}
+
+impl SchemaStore {
+    pub fn new(access: Access) -> Self {
+        Self { http: Http::new(access), known: Mutex::default() }
+    }
+}
+
+impl Schemas for SchemaStore {
+    fn find(&self, decoding: &Decoding, topic: &str, key: SchemaKey) -> Result<Option<Arc<SchemaText>>> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(location) = &decoding.schema {
+            if known.files.get(location).is_none_or(|(_, read)| read.elapsed() > FRESH) {
+                known.files.insert(location.clone(), (SchemaFiles::read(location)?, Instant::now()));
+            }
+            if let found @ Some(_) = known.files[location].0.find(topic, key) {
+                return Ok(found);
+            }
+        }
+        let Some(urls) = decoding.registry.as_ref().filter(|urls| !urls.is_empty()) else { return Ok(None) };
+        let name = (urls.join(","), topic.to_owned(), key);
+        if let Some((found, _)) =
+            known.registered.get(&name).filter(|(found, asked)| found.is_some() || asked.elapsed() < FRESH)
+        {
+            return Ok(found.clone());
+        }
+        let registry = registry::Registry { http: &self.http, urls };
+        let found = match (key, decoding.framing) {
+            (SchemaKey::Id(id), Some(Framing::Camus)) => registry.of_camus(topic, id)?,
+            (SchemaKey::Id(id), _) => registry.by_id(id)?,
+            (SchemaKey::Implied, _) => registry.latest(topic)?,
+            (SchemaKey::Fingerprint(_), _) => None,
+        };
+        if known.registered.len() >= MOST_KEPT {
+            known.registered.clear();
+        }
+        let found = found.map(Arc::new);
+        known.registered.insert(name, (found.clone(), Instant::now()));
+        Ok(found)
+    }
+}

@@ -1,0 +1,109 @@
+//! The REST calls of Confluent's registry, and of the schema repository that Camus used.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+
+use super::http::{Http, Reply};
+use crate::error::{Error, Result};
+use crate::model::{SchemaKind, SchemaText, excerpt};
+
+const ACCEPT: &str = "application/vnd.schemaregistry.v1+json, application/json";
+/// No such subject, version or schema. Any other 404 comes from a wrong URL, for which no record may be rejected.
+const NOT_REGISTERED: [u32; 3] = [40401, 40402, 40403];
+const MOST_REFERENCES: usize = 1000;
+
+pub struct Registry<'a> {
+    pub http: &'a Http,
+    pub urls: &'a [String],
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Registered {
+    schema: String,
+    schema_type: Option<String>,
+    references: Option<Vec<Reference>>,
+}
+
+#[derive(Deserialize)]
+struct Reference {
+    name: String,
+    subject: String,
+    version: i64,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error_code: u32,
+}
+
+impl Registry<'_> {
+    pub fn by_id(&self, id: u32) -> Result<Option<SchemaText>> {
+        // Ids are signed there, and a registry answers a larger one as it does a wrong URL.
+        i32::try_from(id).map_or(Ok(None), |id| self.with_references(&format!("schemas/ids/{id}")))
+    }
+
+    pub fn latest(&self, topic: &str) -> Result<Option<SchemaText>> {
+        self.with_references(&format!("subjects/{}-value/versions/latest", escaped(topic)))
+    }
+
+    pub fn of_camus(&self, topic: &str, id: u32) -> Result<Option<SchemaText>> {
+        let reply = self.http.get(self.urls, &format!("{}/id/{id}", escaped(topic)), "text/plain")?;
+        if reply.is_found {
+            return Ok(Some(SchemaText { kind: SchemaKind::Avro, content: reply.body.into(), references: Vec::new() }));
+        }
+        let subject = self.http.get(self.urls, &escaped(topic), "text/plain")?;
+        if subject.is_found { Ok(None) } else { Err(not_a_registry(&subject)) }
+    }
+
+    fn get(&self, path: &str) -> Result<Option<Registered>> {
+        let reply = self.http.get(self.urls, path, ACCEPT)?;
+        match serde_json::from_str::<Refusal>(&reply.body) {
+            Ok(refusal) if NOT_REGISTERED.contains(&refusal.error_code) => Ok(None),
+            _ => serde_json::from_str(&reply.body)
+                .ok()
+                .filter(|_| reply.is_found)
+                .map(Some)
+                .ok_or_else(|| not_a_registry(&reply)),
+        }
+    }
+
+    fn with_references(&self, path: &str) -> Result<Option<SchemaText>> {
+        let Some(Registered { schema, schema_type, references }) = self.get(path)? else { return Ok(None) };
+        let kind = match schema_type.as_deref() {
+            Some("PROTOBUF") => SchemaKind::Protobuf,
+            Some("JSON") => SchemaKind::Json,
+            _ => SchemaKind::Avro,
+        };
+        let mut text = SchemaText { kind, content: schema.into(), references: Vec::new() };
+        let (mut waiting, mut names) =
+            (references.filter(|_| kind != SchemaKind::Json).unwrap_or_default(), HashSet::new());
+        while let Some(Reference { name, subject, version }) = waiting.pop().filter(|_| names.len() < MOST_REFERENCES) {
+            // One that is gone shows when the schema is used, and its records are kept as rejects.
+            if names.insert(name.clone())
+                && let Some(found) =
+                    self.get(&format!("subjects/{}/versions/{version}?deleted=true", escaped(&subject)))?
+            {
+                text.references.push((name, found.schema.into()));
+                waiting.extend(found.references.into_iter().flatten());
+            }
+        }
+        Ok(Some(text))
+    }
+}
+
+fn not_a_registry(reply: &Reply) -> Error {
+    let what = if reply.is_found { format!("`{}`", excerpt(&reply.body)) } else { "404".into() };
+    Error::usage(format!("{} answers with {what}, and not as a schema registry would", reply.url))
+        .next("check the path in --schema-registry, and --framing")
+}
+
+fn escaped(segment: &str) -> String {
+    let is_plain =
+        |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte) || (byte == b'.' && segment.len() > 2);
+    segment
+        .bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
+}

@@ -1,0 +1,80 @@
+//! Cuts an Avro container file into records. A position is at a block, with a count of its records that are handed out.
+
+use std::sync::Arc;
+
+use super::stream::{START_BYTES, Stream};
+use crate::avro::{Block, Header, Unread};
+use crate::error::{Cause, Error, Result};
+use crate::model::{Batch, Layout, Record};
+use crate::source::{BATCH_BYTES, too_long};
+
+pub struct Container {
+    header: Header,
+    layout: Arc<Layout>,
+    /// The block at the start of what the stream carries.
+    current: Option<Block>,
+}
+
+fn unreadable(uri: &str, fault: Unread, limit: usize) -> Error {
+    match fault {
+        Unread::TooLong => too_long(&format!("a block of {uri}"), limit),
+        Unread::Damaged(cause) => Error::failed(format!("{uri} cannot be read as Avro: {cause}"))
+            .next("copy the file again, or check --input"),
+        Unread::Incomplete => Error::failed(format!("{uri} is cut short: its Avro data has no end"))
+            .next("wait until the file is complete, or copy it again")
+            .caused_by(Cause::UnfinishedFile { uri: uri.into() }),
+    }
+}
+
+impl Container {
+    pub fn new(uri: &str, start: &[u8], is_whole: bool) -> Result<Self> {
+        let header = Header::read(start).map_err(|fault| match fault {
+            Unread::Incomplete if !is_whole => {
+                unreadable(uri, Unread::Damaged(format!("its header is over {START_BYTES} bytes")), 0)
+            }
+            fault => unreadable(uri, fault, START_BYTES),
+        })?;
+        Ok(Self { layout: Arc::new(Layout::Avro { schema: header.schema_text.clone() }), header, current: None })
+    }
+
+    pub fn read(&mut self, stream: &mut Stream, batch: &mut Batch, most: usize, record_bytes: usize) -> Result<bool> {
+        batch.layout = Some(self.layout.clone());
+        let is_flowing = stream.carry(BATCH_BYTES)?;
+        let (mut start, block_bytes) =
+            (if stream.offset == 0 { self.header.length } else { 0 }, record_bytes.max(START_BYTES));
+        let is_full = |batch: &Batch| batch.records.len() == most || batch.bytes.len() >= BATCH_BYTES;
+        while start < stream.carried.len() && !is_full(batch) {
+            let block = match self
+                .current
+                .take()
+                .map_or_else(|| self.header.block(&stream.carried[start..], block_bytes), Ok)
+            {
+                Ok(block) => block,
+                // The records before it are handed out first.
+                Err(_) if start > 0 => break,
+                Err(Unread::Incomplete) if !stream.is_drained => match stream.carry(2 * stream.carried.len())? {
+                    true => continue,
+                    false => return Ok(false),
+                },
+                Err(fault) => return Err(unreadable(&stream.uri, fault, block_bytes)),
+            };
+            while (stream.unfinished as usize) < block.count() && !is_full(batch) {
+                let value = batch.keep(&block.content[block.record(stream.unfinished as usize)]);
+                (stream.unfinished, stream.count) = (stream.unfinished + 1, stream.count + 1);
+                if value.len() > record_bytes {
+                    return Err(too_long(&format!("record {} of {}", stream.count, stream.uri), record_bytes));
+                }
+                batch.records.push(Record { value, source_partition: 0, offset: stream.count as i64, timestamp: None });
+            }
+            if (stream.unfinished as usize) < block.count() {
+                self.current = Some(block);
+            } else {
+                (start, stream.unfinished) = (start + block.length, 0);
+            }
+        }
+        let mut carried = std::mem::take(&mut stream.carried);
+        stream.pass(carried.drain(..start).as_slice());
+        stream.carried = carried;
+        Ok(is_flowing || !batch.records.is_empty())
+    }
+}

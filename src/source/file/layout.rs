@@ -1,0 +1,141 @@
+//! Tells from a file's name and its first bytes how to cut it into records.
+
+use std::sync::Arc;
+
+use serde::de::IgnoredAny;
+
+use super::container::Container;
+use super::content::head;
+use super::pieces::{self, Cut, Delimited, JsonValues, TextLines};
+use super::stream::{START_BYTES, Stream};
+use super::{lines, table};
+use crate::avro::MAGIC;
+use crate::error::{Error, Result};
+use crate::model::{Batch, InputFormat, Layout};
+use crate::source::{BATCH_BYTES, ReadOptions};
+
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// A first value that is still sound and still open after this much is more than a broken line.
+const TELLING_BYTES: usize = 64 << 10;
+
+pub enum Cutter {
+    JsonLines,
+    Pieces(Box<dyn Cut>, Option<Arc<Layout>>),
+    Avro(Box<Container>),
+}
+
+fn by_extension(uri: &str) -> InputFormat {
+    let name = uri.to_lowercase();
+    match name.strip_suffix(".gz").unwrap_or(&name).rsplit('.').next() {
+        Some("csv") => InputFormat::Csv,
+        Some("tsv" | "tab") => InputFormat::Tsv,
+        Some("avro") => InputFormat::Avro,
+        _ => InputFormat::Json,
+    }
+}
+
+impl Cutter {
+    /// None while a pipe has not yet given enough to tell.
+    pub fn choose(stream: &mut Stream, options: &ReadOptions) -> Result<Option<Self>> {
+        let input = options.decoding.input.unwrap_or_else(|| by_extension(&stream.uri));
+        let wanted = if input == InputFormat::Avro { START_BYTES } else { BATCH_BYTES };
+        let has_all_wanted = stream.carry(wanted.saturating_sub(stream.skipped.len()).max(1))?;
+        let is_joined = stream.skipped.len() as u64 == stream.offset;
+        let start = [&stream.skipped[..], if is_joined { &stream.carried } else { &[] }].concat();
+        let (uri, is_whole) = (&*stream.uri, stream.is_drained && is_joined);
+        let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start);
+        if !matches!(input, InputFormat::Avro | InputFormat::Protobuf) {
+            refuse_other_kinds(uri, &start)?;
+        }
+        let pieces = |cut: Box<dyn Cut>, layout: Option<Layout>| Self::Pieces(cut, layout.map(Arc::new));
+        let cutter = match input {
+            InputFormat::Json => match spans_lines(below_remarks(text), is_whole) {
+                None if !has_all_wanted => return Ok(None),
+                Some(true) => pieces(Box::new(JsonValues), None),
+                _ => Self::JsonLines,
+            },
+            _ if !has_all_wanted => return Ok(None),
+            _ if start.is_empty() => Self::JsonLines,
+            InputFormat::Text => pieces(Box::new(TextLines), Some(Layout::Text)),
+            InputFormat::Protobuf => pieces(Box::new(Delimited), Some(Layout::Protobuf)),
+            InputFormat::Avro => Self::Avro(Container::new(uri, &start, is_whole)?.into()),
+            InputFormat::Csv | InputFormat::Tsv => {
+                let (cut, layout) = table::recognize(uri, &start, is_whole, input, options)?;
+                pieces(Box::new(cut), Some(Layout::Csv(layout)))
+            }
+        };
+        if !matches!(cutter, Self::JsonLines) {
+            stream.head = head(&start);
+        }
+        stream.skipped = Vec::new();
+        Ok(Some(cutter))
+    }
+
+    /// Puts up to `most` records into an empty batch. Returns false if a pipe had no whole one to give.
+    pub fn read(
+        &mut self,
+        stream: &mut Stream,
+        batch: &mut Batch,
+        most: usize,
+        record_bytes: usize,
+        may_grow: bool,
+    ) -> Result<bool> {
+        batch.layout = None;
+        match self {
+            Self::JsonLines => lines::read(stream, batch, most, record_bytes),
+            Self::Avro(container) => container.read(stream, batch, most, record_bytes),
+            Self::Pieces(cut, layout) => {
+                batch.layout.clone_from(layout);
+                pieces::read(cut.as_mut(), stream, batch, (most, record_bytes), may_grow)
+            }
+        }
+    }
+}
+
+fn refuse_other_kinds(uri: &str, start: &[u8]) -> Result<()> {
+    let (kind, fix) = match start {
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => ("UTF-16", "convert it: iconv -f UTF-16 -t UTF-8 FILE"),
+        [0x1F, 0x8B, ..] => ("packed with gzip", "give it a name that ends in .gz, or unpack it: gzip -dc < FILE"),
+        [b'P', b'K', 3, 4, ..] => ("a spreadsheet or a zip archive", "save it as CSV, or unpack it"),
+        _ if start.starts_with(MAGIC) => ("an Avro container file", "add --input avro"),
+        _ => return Ok(()),
+    };
+    Err(Error::usage(format!("{uri} is not UTF-8 text: it is {kind}")).next(fix))
+}
+
+/// Comments and code fences become rejects, and say nothing of the records' layout.
+fn below_remarks(text: &[u8]) -> &[u8] {
+    let mut text = text.trim_ascii();
+    while let [b'/' | b'#' | b'`', ..] = text
+        && let Some(end) = memchr::memchr(b'\n', text)
+    {
+        text = text[end..].trim_ascii_start();
+    }
+    text
+}
+
+/// Whether JSON is an array of records, or records that line feeds do not part. None if `text` does not tell.
+fn spans_lines(text: &[u8], is_whole: bool) -> Option<bool> {
+    let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
+    let (first, rest) = match values.next()? {
+        Ok(_) => (&text[..values.byte_offset()], &text[values.byte_offset()..]),
+        // A line that is cut short can swallow the next one as a value, but not two.
+        Err(error) if error.is_eof() && !is_whole && text.len() >= TELLING_BYTES => {
+            return Some(text[0] == b'[' || memchr::memchr_iter(b'\n', text).nth(2).is_some());
+        }
+        Err(error) => {
+            let mut lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+            let is_indented = match (lines.next()?, lines.next().unwrap_or_default()) {
+                (b"{", [b'"', ..]) | (b"[", b"{" | [b'{', .., b',']) => true,
+                (first, second) => first.starts_with(b"[{") && (second.is_empty() || first.ends_with(b",")),
+            };
+            return (is_indented || !error.is_eof()).then_some(is_indented);
+        }
+    };
+    let has_line_feed = first.contains(&b'\n');
+    match first[0] {
+        b'[' if !has_line_feed && rest.is_empty() => is_whole.then_some(true),
+        b'[' | b'{' => Some(has_line_feed || (rest.starts_with(b"\r") && !rest.contains(&b'\n'))),
+        _ => Some(false),
+    }
+}

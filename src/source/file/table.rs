@@ -1,0 +1,185 @@
+//! Recognizes the table in a CSV file as people save it: its delimiter, its header, and what stands above that.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::layout::BYTE_ORDER_MARK;
+use super::rows::Rows;
+use crate::error::{Error, Result};
+use crate::model::csv::{Cells, is_null_word, respelled};
+use crate::model::{CsvLayout, InputFormat, Number, Zone, excerpt, parse_time, valid_name};
+use crate::source::ReadOptions;
+
+const DELIMITERS: [u8; 4] = *b",\t;|";
+const ROWS_FOR_THE_SHAPE: usize = 100;
+const ROWS_FOR_NUMBERS: usize = 2000;
+
+/// A row that is not blank.
+struct Row<'a> {
+    text: &'a [u8],
+    /// Where the next one may begin.
+    end: usize,
+    cells: Vec<String>,
+}
+
+impl Row<'_> {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+}
+
+fn first_rows<'a>(rows: &Rows, start: &'a [u8], is_whole: bool, most: usize) -> Vec<Row<'a>> {
+    let (mut found, mut end) = (Vec::new(), rows.start as usize);
+    while let Some(piece) =
+        (end < start.len() && found.len() < most).then(|| rows.row(&start[end..], is_whole)).flatten()
+    {
+        let text = &start[end..][piece.record.unwrap_or_default()];
+        end += piece.length;
+        found.extend((!rows.is_blank(text)).then(|| Row {
+            text,
+            end,
+            cells: rows.cells(text).map(String::from).collect(),
+        }));
+    }
+    found
+}
+
+/// The most common number of cells, and how many rows have it.
+fn usual_width(rows: &[Row]) -> (usize, usize) {
+    let mut counts = BTreeMap::new();
+    rows.iter().for_each(|row| *counts.entry(row.cells.len()).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|(_, count)| *count).unwrap_or_default()
+}
+
+pub fn recognize(
+    uri: &str,
+    start: &[u8],
+    is_whole: bool,
+    input: InputFormat,
+    options: &ReadOptions,
+) -> Result<(Rows, CsvLayout)> {
+    let given = &options.decoding.csv;
+    let line_end =
+        if start.contains(&b'\r') && !start.contains(&b'\n') || has_bare_returns(start) { b'\r' } else { b'\n' };
+    let lines = || start.split_inclusive(|byte| *byte == line_end);
+    let (skipped, stated) = match start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start) {
+        [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] => (given.skip.unwrap_or(1), Some(*delimiter)),
+        _ => (given.skip.unwrap_or(0), None),
+    };
+    let mut rows =
+        Rows { line_end, start: lines().take(skipped as usize).map(|line| line.len() as u64).sum(), ..Rows::default() };
+    let usual = if input == InputFormat::Tsv { b'\t' } else { b',' };
+    rows.delimiter = given.delimiter.or(stated).unwrap_or_else(|| likeliest_delimiter(&rows, start, is_whole, usual));
+    let sample = first_rows(&rows, start, is_whole, ROWS_FOR_NUMBERS);
+    let mut layout =
+        CsvLayout { delimiter: rows.delimiter, names: Vec::new(), is_all_quoted: false, decimal_mark: None };
+    let mut data = &sample[..];
+    if let Some(names) = &given.header {
+        layout.names.clone_from(names);
+        let is_header =
+            |row: &&Row| row.cells.iter().map(|cell| valid_name(cell)).eq(names.iter().map(|name| valid_name(name)));
+        rows.header = sample.first().filter(is_header).map_or(Vec::new(), |row| row.text.into());
+    } else if !sample.is_empty() {
+        let at =
+            if given.skip.is_some() { 0 } else { find_header(uri, &sample[..sample.len().min(ROWS_FOR_THE_SHAPE)])? };
+        let header = &sample[at];
+        if str::from_utf8(header.text).is_err() {
+            return Err(Error::usage(format!("the header of {uri} is not UTF-8"))
+                .next("convert the file: iconv -f WINDOWS-1252 -t UTF-8 FILE"));
+        }
+        if at > 0 {
+            options.events.notice(format!(
+                "{uri} has a title above its header: `{}`",
+                excerpt(&String::from_utf8_lossy(sample[0].text))
+            ));
+        }
+        (data, rows.start, rows.header) = (&sample[at + 1..], header.end as u64, header.text.into());
+        layout.names = names_in(header, data);
+        layout.is_all_quoted = Cells::new(header.text, rows.delimiter, line_end).leniently().all(|cell| cell.is_quoted);
+        rows.begins_with_units = begins_with_units(data);
+    } else if !is_whole {
+        return Err(Error::usage(format!("{uri} has no header in its first {} bytes", start.len()))
+            .next("check the file, and --input"));
+    }
+    rows.width = Some(data.first().map_or(layout.names.len(), |_| usual_width(data).0));
+    layout.decimal_mark = decimal_mark(data, rows.delimiter);
+    Ok((rows, layout))
+}
+
+/// Whether the first lines end in carriage returns, although a cell further down has a line feed.
+fn has_bare_returns(start: &[u8]) -> bool {
+    let first = start.split(|byte| matches!(byte, b'\n' | b'"')).next().unwrap_or_default();
+    first.trim_ascii_end().contains(&b'\r')
+}
+
+/// The one that gives most rows, and above all the first, the same number of cells.
+fn likeliest_delimiter(rows: &Rows, start: &[u8], is_whole: bool, usual: u8) -> u8 {
+    let score = |delimiter: &u8| {
+        let sample = first_rows(&Rows { delimiter: *delimiter, ..rows.clone() }, start, is_whole, ROWS_FOR_THE_SHAPE);
+        let (width, count) = usual_width(&sample);
+        let has_header = sample.first().is_some_and(|first| first.cells.len() == width);
+        (if width > 1 { count + usize::from(has_header) * sample.len() / 2 } else { 0 }, *delimiter == usual, width)
+    };
+    DELIMITERS.into_iter().max_by_key(score).unwrap_or(usual)
+}
+
+fn is_number(text: &str) -> bool {
+    Number::parse(text).is_some() || [b'.', b','].iter().any(|mark| respelled(text, *mark).is_some())
+}
+
+/// Rows above it may only be much narrower than the table, as titles are.
+fn find_header(uri: &str, sample: &[Row]) -> Result<usize> {
+    let width = usual_width(sample).0;
+    let is_used = |column: &usize| sample.iter().any(|row| row.cells.get(*column).is_some_and(|cell| !cell.is_empty()));
+    let used = (0..width).filter(is_used).count();
+    let is_data = |cell: &&String| is_number(cell) || parse_time(cell, Zone::UTC).is_some();
+    let is_title = |row: &Row| {
+        // The first column of an index often has no name.
+        let is_nearly_full = row.filled() + 1 == used && row.cells[0].is_empty();
+        row.filled() < used && row.filled() <= (used / 2).max(2) && !is_nearly_full
+    };
+    let at = sample.iter().position(|row| !is_title(row)).unwrap_or(0);
+    // A sparse row that is followed by data is a header all the same.
+    let at = if sample[at].cells.iter().any(|cell| is_data(&cell)) { 0 } else { at };
+    let Some(cell) = sample[at].cells.iter().find(is_data) else { return Ok(at) };
+    Err(Error::usage(format!("{uri} seems to have no header: its first row has `{}`", excerpt(cell)))
+        .next("name the fields with --csv-header NAME,...; or say with --csv-skip N how many lines stand above the header, 0 included"))
+}
+
+/// A column with no name is `column_N`, and a name that comes again gets its place too.
+fn names_in(header: &Row, data: &[Row]) -> Vec<String> {
+    let has_value = |column: usize| {
+        data.iter().chain([header]).any(|row| row.cells.get(column).is_some_and(|cell| !cell.is_empty()))
+    };
+    let width = (0..header.cells.len()).rfind(|column| has_value(*column)).map_or(0, |last| last + 1);
+    let mut taken = HashSet::new();
+    let name = |(cell, place): (&String, usize)| match cell.trim() {
+        "" => format!("column_{place}"),
+        name if taken.insert(valid_name(name)) => name.into(),
+        name => format!("{name}_{place}"),
+    };
+    header.cells[..width].iter().zip(1..).map(name).collect()
+}
+
+/// Whether the first row has no number, but text where all the others have numbers.
+fn begins_with_units(data: &[Row]) -> bool {
+    let [first, others @ ..] = data else { return false };
+    let is_unit = |(column, cell): (usize, &String)| {
+        !cell.is_empty()
+            && !is_null_word(cell)
+            && others.iter().all(|row| row.cells.get(column).is_some_and(|it| is_number(it)))
+    };
+    let has_digit_first = |cell: &String| cell.starts_with(|first: char| first.is_ascii_digit()) || is_number(cell);
+    others.len() > 1 && !first.cells.iter().any(has_digit_first) && first.cells.iter().enumerate().any(is_unit)
+}
+
+/// The one that some numbers must have and none can lack. In a file with commas between its fields, `"1,2"` is
+/// more likely a list.
+fn decimal_mark(data: &[Row], delimiter: u8) -> Option<u8> {
+    let cells = || data.iter().flat_map(|row| &row.cells).filter(|cell| cell.len() < 50 && cell.contains(['.', ',']));
+    let needs = |mark, other| cells().any(|cell| respelled(cell, mark).is_some() && respelled(cell, other).is_none());
+    match (needs(b'.', b','), needs(b',', b'.')) {
+        (true, false) => Some(b'.'),
+        (false, true) if delimiter != b',' => Some(b','),
+        _ => None,
+    }
+}

@@ -1,0 +1,196 @@
+//! Avro in each framing, and its types in Hive's.
+
+use apache_avro::rabin::Rabin;
+use serde_json::{Value, json};
+
+use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::support::schemas::{datum, framed, record_schema};
+use crate::support::{Topic, data_files, public_data};
+
+fn logical(base: &str, name: &str) -> Value {
+    json!({ "type": base, "logicalType": name })
+}
+
+fn decimal(precision: u8, scale: u8) -> Value {
+    json!({ "type": "bytes", "logicalType": "decimal", "precision": precision, "scale": scale })
+}
+
+/// The same bytes as the logical types would give, from an encoder that need not know them.
+fn plainly(types: Value, values: Value) -> Vec<u8> {
+    let fields = types.as_array().unwrap().iter().enumerate().map(|(at, it)| json!([format!("f{at}"), it]));
+    let values = values.as_array().unwrap().iter().enumerate().map(|(at, it)| (format!("f{at}"), it.clone()));
+    datum(&record_schema(fields.collect()), values.collect())
+}
+
+#[test]
+fn logical_types_are_read_by_every_hive() {
+    let schema = record_schema(json!([
+        ["EventDate", logical("long", "timestamp-millis")],
+        ["micros", logical("long", "timestamp-micros")],
+        ["wall", logical("long", "local-timestamp-nanos")],
+        ["day", logical("int", "date")],
+        ["clock", logical("int", "time-millis")],
+        ["price", decimal(9, 2)],
+        ["huge", decimal(50, 3)],
+    ]));
+    let huge = [vec![1], vec![0; 17]].concat();
+    let record = plainly(
+        json!(["long", "long", "long", "int", "int", "bytes", "bytes"]),
+        json!([1_710_028_800_123i64, -1, 1_710_028_800_000_000_007i64, 19_792, 3_723_004, [0xFB], huge]),
+    );
+    let (scratch, topic) = (Scratch::new(), Topic::create("avro", 1));
+    scratch.write("s.avsc", schema);
+    topic.produce([record]);
+    for version in [2, 3, 4] {
+        let table = HiveTable::named(version, "logical");
+        scratch.load(&format!("{} --schema s.avsc --timezone Asia/Tokyo {}", from_topic(&topic), table.new_flags()));
+        assert_eq!(
+            table.columns(),
+            "eventdate timestamp, micros timestamp, wall timestamp, day date, clock string, price decimal(9,2), huge string, partitiondate string"
+        );
+        assert_eq!(
+            table.ask("select * from $t"),
+            [
+                "2024-03-10 00:00:00.123|1969-12-31 23:59:59.999999|2024-03-09 15:00:00.000000007|2024-03-10|01:02:03.004|-0.05|\
+              87112285931760246646623899502532662132.736|2024-03-10"
+            ]
+        );
+    }
+    let wider = HiveTable::create(4, &scratch, "(price decimal(12,4), huge decimal(38,3)) stored as parquet");
+    let load = |more| scratch.load(&format!("{} --schema s.avsc {} {more}", from_topic(&topic), wider.flags()));
+    assert_eq!(load("")["rejected"], 1);
+    assert_each_has(&scratch.reasons(&wider.flags()), &["column `huge`: \"8711"]);
+    scratch.run(&format!("rejects --replay --exclude huge {}", wider.flags())).succeeds();
+    assert_eq!(wider.ask("select price, huge from $t"), ["-0.0500|NULL"]);
+}
+
+#[test]
+fn unions_enums_and_recursion_have_their_stated_types() {
+    let record = |name: &str, field: &str| json!({ "type": "record", "name": name, "fields": [{ "name": field, "type": "int" }] });
+    let schema = record_schema(json!([
+        ["colour", ["null", { "type": "enum", "name": "Colour", "symbols": ["RED", "BLUE"] }]],
+        ["either", ["int", "string"]],
+        ["pet", [record("Cat", "lives"), record("Dog", "tricks")]],
+        ["count", ["null", "int", "long"]],
+        ["list", { "type": "record", "name": "Link", "fields": [{ "name": "n", "type": "int" }, { "name": "next", "type": ["null", "Link"] }] }],
+        ["tags", { "type": "map", "values": { "type": "array", "items": ["null", "double"] } }],
+    ]));
+    let (scratch, topic) = (Scratch::new(), Topic::create("avro", 1));
+    scratch.write("s.avsc", &schema);
+    let list = json!({ "n": 1, "next": { "n": 2, "next": null } });
+    topic.produce([
+        datum(&schema, json!({ "colour": "BLUE", "either": 7, "pet": { "lives": 9 }, "count": 1, "list": list, "tags": { "A": [1.5, null] } })),
+        datum(&schema, json!({ "colour": null, "either": "x", "pet": { "tricks": 2 }, "count": 1i64 << 40, "list": list["next"], "tags": {} })),
+    ]);
+    for version in [2, 4] {
+        let table = HiveTable::named(version, "unions");
+        scratch.load(&format!("{} --schema s.avsc --partition-by none {}", from_topic(&topic), table.new_flags()));
+        assert_eq!(
+            table.ask("select * from $t"),
+            [
+                r#"BLUE|{"int":7,"string":null}|{"cat":{"lives":9},"dog":null}|1|{"n":1,"next":"{\"n\":2,\"next\":null}"}|{"A":[1.5,null]}"#,
+                r#"NULL|{"int":null,"string":"x"}|{"cat":null,"dog":{"tricks":2}}|1099511627776|{"n":2,"next":null}|{}"#,
+            ]
+        );
+    }
+}
+
+#[test]
+fn schemas_in_a_folder_are_found_by_topic_id_and_fingerprint() {
+    let [old, new] = [json!([["id", "int"]]), json!([["name", "string"], ["id", "long"]])].map(record_schema);
+    let (one, two) = (datum(&old, json!({ "id": 1 })), datum(&new, json!({ "id": 2, "name": "b" })));
+    let fingerprint = apache_avro::Schema::parse_str(&new).unwrap().fingerprint::<Rabin>().bytes;
+    let single = |fingerprint: &[u8]| [&[0xC3, 0x01], fingerprint, &two].concat();
+    for (flags, records, reason) in [
+        ("", [one.clone(), single(&fingerprint), [&one[..], &[0]].concat()], "bytes after its last value"),
+        ("--framing camus", [framed(0, &one), framed(7, &two), framed(8, &two)], "no schema has the id 8"),
+    ] {
+        let (scratch, topic, table) = (Scratch::new(), Topic::create("avro", 1), HiveTable::named(4, "folder"));
+        for (name, schema) in [(".avsc", &old), ("/0.avsc", &old), ("/7.schema.latest", &new)] {
+            scratch.write(&format!("schemas/{}{name}", topic.name), schema);
+        }
+        topic.produce(records);
+        scratch.load(&format!(
+            "{} --input avro --schema schemas {flags} --partition-by none {}",
+            from_topic(&topic),
+            table.new_flags()
+        ));
+        assert_eq!(table.ask("select id, name from $t"), ["1|NULL", "2|b"]);
+        assert_each_has(&scratch.reasons(&table.flags()), &[reason]);
+    }
+}
+
+#[test]
+fn hostile_lengths_are_rejects_within_the_memory_budget() {
+    let schema = record_schema(json!([["text", "string"], ["nothing", { "type": "array", "items": "null" }]]));
+    let (scratch, topic) = (Scratch::new(), Topic::create("hostile", 1));
+    scratch.write("s.avsc", &schema);
+    let huge = plainly(json!(["long"]), json!([i64::MAX]));
+    topic.produce([
+        huge.clone(),
+        [&[0], &huge[..]].concat(),
+        vec![1],
+        vec![0xFF; 20],
+        vec![2, 0xFF, 0],
+        datum(&schema, json!({ "text": "a", "nothing": [null] })),
+    ]);
+    let load =
+        scratch.command(&format!("load {} --schema s.avsc --partition-by none --memory 128MiB", from_topic(&topic)));
+    assert_eq!(reported(load.through(&["sh", "-c", "ulimit -d 2000000; exec \"$0\" \"$@\""]))["rows"], 1);
+    let reasons = [
+        "ends before its values",
+        "a count beyond",
+        "a negative length",
+        "over 64 bits",
+        "column `text`: its text is not UTF-8",
+    ];
+    assert_each_has(&scratch.reasons(&format!("--table {}", topic.name)), &reasons);
+}
+
+#[test]
+fn a_reject_from_a_container_file_is_replayed_when_the_file_is_gone() {
+    let schema = apache_avro::Schema::parse_str(&record_schema(json!([["id", "long"]]))).unwrap();
+    let mut writer = apache_avro::Writer::new(&schema, Vec::new()).unwrap();
+    for id in [1, 1 << 40] {
+        writer.append_value(apache_avro::types::Value::Record(vec![("id".into(), i64::into(id))])).unwrap();
+    }
+    let scratch = Scratch::new();
+    scratch.write("in/t.avro", writer.into_inner().unwrap());
+    scratch.write("in/t.avsc", schema.canonical_form());
+    scratch
+        .command("load --file in --table t --partition-by none")
+        .flag("--columns", "id int")
+        .run()
+        .succeeds()
+        .says("t.avro record 2");
+    std::fs::remove_dir_all(scratch.path("in")).unwrap();
+    assert_eq!(reported(scratch.command("rejects --replay --evolve --table t"))["widened_columns"], json!(["id"]));
+    assert_eq!(scratch.ids("t"), json!({ "": [1, 1i64 << 40] }));
+}
+
+#[test]
+fn every_public_avro_file_is_loaded_and_read_by_hive() {
+    let Some(folder) = public_data("arrow-avro") else { return };
+    let (scratch, mut rows, mut found) = (Scratch::new(), 0, std::collections::BTreeMap::new());
+    for file in std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|it| it.extension().unwrap() == "avro")
+    {
+        let table = HiveTable::named(4, "public");
+        let report =
+            reported(scratch.command(&format!("load --partition-by none {}", table.new_flags())).flag("--file", &file));
+        let read = table.ask("select * from $t");
+        assert_eq!((&report["rows"], &report["rejected"]), (&json!(read.len()), &json!(0)), "{file:?}");
+        assert_eq!(data_files(scratch.table(&table.name)).len(), 1);
+        rows += read.len();
+        found.insert(file.file_stem().unwrap().to_str().unwrap().to_owned(), read);
+    }
+    assert_eq!((found.len(), rows), (31, 337));
+    for codec in ["bzip2", "snappy", "xz", "zstandard"] {
+        assert_eq!(found[&format!("alltypes_plain.{codec}")].len(), found["alltypes_plain"].len());
+    }
+    assert_eq!(found["alltypes_plain"][1], "1|false|1|1|1|10|1.1|10.1|01/01/09|1|2009-01-01 00:01:00");
+    assert_eq!((&*found["int32_decimal"][0], &*found["single_nan"][0]), ("1.00", "NULL"));
+    assert_eq!(found["simple_enum"][0], "a|g|j");
+}

@@ -1,0 +1,148 @@
+//! CSV, TSV, lines of text, and JSON that is not in lines.
+
+use serde_json::json;
+
+use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::support::{Record, Topic, public_data};
+
+const CLEAN: &str = "id,When,Unit Price,ok,zip,note\n1,2024-03-10 08:00:00,1234.5,true,01234,\"a, \"\"b\"\"\"\n2,2024-03-11,-0.25,false,90210,\n";
+
+#[test]
+fn a_file_as_people_save_it_loads_like_a_clean_one() {
+    let (scratch, table) = (Scratch::new(), HiveTable::named(4, "csv"));
+    scratch.write("clean.csv", CLEAN);
+    scratch.load(&format!("--file clean.csv --time-field when {}", table.new_flags()));
+    assert_eq!(
+        table.columns(),
+        "id bigint, when timestamp, unit_price double, ok boolean, zip string, note string, partitiondate string"
+    );
+    assert_eq!(
+        table.ask("select * from $t"),
+        [
+            "1|2024-03-10 08:00:00|1234.5|true|01234|a, \"b\"|2024-03-10",
+            "2|2024-03-11 00:00:00|-0.25|false|90210|NULL|2024-03-11"
+        ]
+    );
+    scratch.load("--file clean.csv --time-field when --format json");
+    for (name, content, flags) in [
+        (
+            "excel.CSV",
+            "\u{feff}Orders;;;;;\r\n\r\nID;WHEN;UNIT PRICE;OK;ZIP;NOTE\r\n1;10.03.2024 08:00;1.234,5;TRUE;01234;\"a, \"\"b\"\"\"\r\n;;;;;\r\n2;11.03.2024 00:00;−0,25;FALSE;90210;",
+            "%d.%m.%Y %H:%M",
+        ),
+        (
+            "dump.tsv",
+            "id\twhen\tunit_price\tok\tzip\tnote\n1\t2024-03-10T08:00Z\t1234.5\ttrue\t01234\ta, \"b\"\n2\t2024/03/11\t-0.25\tfalse\t90210\t\\N\n",
+            "auto",
+        ),
+        (
+            "spaced.csv",
+            "id, when , unit price, ok, zip, note,\n1, 2024-03-10 08:00, \"1,234.5\", true, 01234, \"a, \"\"b\"\"\",\n2, 2024-03-11, -0.25, false, 90210, ,\n",
+            "auto",
+        ),
+    ] {
+        scratch.write(name, content);
+        let report = reported(
+            scratch.command(&format!("load --file {name} --time-field when --format json --time-format")).args([flags]),
+        );
+        assert_eq!(report["rejected"], 0, "{name}");
+        assert_eq!(scratch.rows(name.split('.').next().unwrap()), scratch.rows("clean"), "{name}");
+    }
+}
+
+#[test]
+fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
+    let scratch = Scratch::new();
+    let load = |content: &str, flags: &str| {
+        scratch.write("t.csv", content);
+        scratch.run(&format!("ddl --file t.csv {flags}"))
+    };
+    load("id,price\n1,\"1,234\"\n", "--partition-by none").exits(2).says("`1,234`").says("--csv-decimal");
+    assert!(
+        load("id,price\n1,\"1,234\"\n", "--partition-by none --csv-decimal comma")
+            .succeeds()
+            .stdout
+            .contains("`price` double")
+    );
+    load("id,day\n1,03/04/2024\n", "--time-field day").exits(2).says("03/04/2024").says("--time-format");
+    load("id,day\n1,2024-03-04\n", "").exits(2).says("--time-field 'day'");
+    load("1,a\n", "--partition-by none").exits(2).says("--csv-header");
+    load("id,mass\n1,2 kg\n2,3 kg\n", "--partition-by none").succeeds().says("`2 kg` is not a number");
+}
+
+#[test]
+fn rows_that_do_not_fit_are_kept_and_replayed_with_their_header() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "n;id\nkg;\n1;1\n2;2\n");
+    scratch.write("u.csv", "id,n\n3,300\n4\n5,1,1\n6,\"x\"y\n7,n/a\nTotal,\n");
+    let report = reported(
+        scratch.command("load --file t.csv u.csv --table t --partition-by none").flag("--columns", "id int, n tinyint"),
+    );
+    assert_eq!(json!([report["rows"], report["rejected"]]), json!([3, 6]));
+    let mut reasons = scratch.reasons("--table t");
+    reasons.sort();
+    assert_each_has(
+        &reasons,
+        &[
+            "column `n`: 300 does not fit",
+            "text after its closing quote",
+            "1 fields",
+            "3 fields",
+            "the totals",
+            "like units",
+        ],
+    );
+    std::fs::remove_file(scratch.path("u.csv")).unwrap();
+    scratch.run("rejects --replay --evolve --table t").succeeds();
+    assert_eq!(scratch.rows("t")[2], json!({ "id": 3, "n": 300 }));
+}
+
+#[test]
+fn messages_take_their_fields_from_a_header_or_from_the_tables_columns() {
+    let (scratch, topic) = (Scratch::new(), Topic::create("csv", 1));
+    topic.produce(["id,at,tags", "1,2024-03-10,\"[\"\"a\"\"]\"\n", "2,2024-03-10,\n3,2024-03-10,"]);
+    let load = format!("{} --input csv --time-field at", from_topic(&topic));
+    scratch.run(&format!("load {load}")).exits(2).says("--csv-header");
+    scratch.load(&format!("{load} --csv-header id,at,tags --table named --format json"));
+    assert_eq!(scratch.rows("named"), [json!({ "id": 1, "at": "2024-03-10 00:00:00", "tags": "[\"a\"]" })]);
+    let table = HiveTable::create(
+        4,
+        &scratch,
+        "(id int, `at` date, tags array<string>) partitioned by (partitiondate string) stored as parquet",
+    );
+    scratch.load(&format!("{load} {}", table.flags()));
+    assert_eq!(table.ask("select * from $t"), [r#"1|2024-03-10|["a"]|2024-03-10"#]);
+    assert_each_has(&scratch.reasons(&table.flags()), &["repeats the header", "several lines"]);
+}
+
+#[test]
+fn lines_of_text_and_json_in_any_layout_reach_hive() {
+    let (scratch, topic, lines, array) =
+        (Scratch::new(), Topic::create("text", 1), HiveTable::named(4, "lines"), HiveTable::named(4, "array"));
+    topic.produce([Record::from("GET /a, \"b\"").timestamp(1_710_028_800_000)]);
+    scratch.load(&format!("{} --input text {}", from_topic(&topic), lines.new_flags()));
+    assert_eq!(lines.ask("select line, partitiondate from $t"), ["GET /a, \"b\"|2024-03-10"]);
+    scratch.write("log.txt", "one\r\n\n three");
+    scratch.load("--file log.txt --input text --partition-by none --format json");
+    assert_eq!(scratch.rows("log"), ["one", "", " three"].map(|line| json!({ "line": line })));
+    scratch.write("a.json", format!("{:#}", json!([{ "id": 1, "v": { "w": "]" } }, { "id": 2 }])));
+    scratch.write("b.json", format!("{:#}\n{:#}", json!({ "id": 3 }), json!({ "id": 4 })));
+    scratch.load(&format!("--file a.json b.json --partition-by none {}", array.new_flags()));
+    assert_eq!(array.ask("select id, v.w from $t"), ["1|]", "2|NULL", "3|NULL", "4|NULL"]);
+}
+
+#[test]
+fn the_public_bird_strikes_load_whole() {
+    let Some(file) = public_data("birdstrikes.csv") else { return };
+    let (scratch, table) = (Scratch::new(), HiveTable::named(4, "birds"));
+    let load = scratch
+        .command(&format!("load --partition-by year=time(%Y) {}", table.new_flags()))
+        .flag("--time-field", "Flight Date");
+    let report = reported(load.flag("--file", &file));
+    assert_eq!(json!([report["rows"], report["rejected"], report["defaulted_time"]]), json!([10_000, 0, 0]));
+    let rows = table.ask("select flight_date, cost_total__, speed_ias_in_knots from $t");
+    assert_eq!(
+        (rows.len(), rows.iter().filter(|row| row.ends_with("|NULL")).count(), &*rows[0]),
+        (10_000, 2836, "1990-01-08 00:00:00|0|300")
+    );
+}
