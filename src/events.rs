@@ -70,6 +70,17 @@ impl Events {
         })
     }
 
+    /// For one of many loads: its lines say whose they are, and it starts no progress bar.
+    pub(crate) fn labelled(&self, label: String) -> Self {
+        let listener = self.clone();
+        Self::new(move |event| match event {
+            Event::Notice(text) => listener.notice(format!("{label}: {text}")),
+            Event::Warning(text) => listener.warn(format!("{label}: {text}")),
+            Event::Started { .. } => {}
+            other => (listener.0)(other),
+        })
+    }
+
     pub(crate) fn emit(&self, event: Event) {
         (self.0)(&event);
     }

@@ -1,4 +1,4 @@
-//! Loads Kafka topics and JSON Lines files into Hive tables, each row once.
+//! Loads Kafka topics and files into Hive tables, each row once.
 //!
 //! Each command of the `beekeep` program is a function here, and takes the same [`Settings`]:
 //!
@@ -22,6 +22,7 @@ mod decode;
 mod error;
 mod events;
 mod format;
+mod hadoop;
 mod kafka;
 mod log;
 mod maintain;
@@ -42,7 +43,8 @@ pub use config::{Setting, Settings};
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
-pub use maintain::{ddl, move_files, rejects, repair, reset, seek, status, verify, wait};
+pub use maintain::{cat, ddl, move_files, plan, rejects, repair, reset, seek, status, verify, wait};
+pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
 pub use pipeline::{LoadReport, TableLoad, load};
 pub use produce::produce;
 pub use report::Report;

@@ -18,6 +18,16 @@ impl MemoryBudget {
         Self { bytes: bytes.max(Self::MINIMUM) }
     }
 
+    /// How many loads fit side by side, each with no less than the least.
+    pub fn room_for_loads(self) -> usize {
+        self.shared() / (Self::MINIMUM - Self::FIXED)
+    }
+
+    /// What each of `loads` side by side may use.
+    pub fn divided(self, loads: usize) -> Self {
+        Self::new(Self::FIXED + self.shared() / loads.max(1))
+    }
+
     fn shared(self) -> usize {
         self.bytes - Self::FIXED
     }

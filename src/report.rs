@@ -35,7 +35,8 @@ impl Report {
         Self { needs_a_person, ..self }
     }
 
-    /// Whether [`move_files`](crate::move_files) left a file that no later run will take as it is.
+    /// Whether [`move_files`](crate::move_files) left a file that no later run will take as it is, or
+    /// [`plan`](crate::plan) left out a topic.
     pub fn needs_a_person(&self) -> bool {
         self.needs_a_person
     }

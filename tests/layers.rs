@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Every part of the library may use these, and they use only each other.
-const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient", "avro"];
+const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient", "avro", "hadoop"];
 const STAGES: &[&str] = &["source", "decode", "partition", "format", "table"];
 const FOR_COMMANDS: &[&str] = &["config", "control", "report", "kafka"];
 const BELOW_STAGES: &[&str] = &["log", "catalog", "storage"];

@@ -113,7 +113,7 @@ pub fn parameters(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
 }
 
 pub fn new_table(definition: &Definition, location: &Location, properties: &[(&str, &str)], owner: &str) -> Table {
-    let classes = definition.format.classes();
+    let classes = definition.classes();
     let mut serde = SerDe {
         class_name: Some(classes.serde.into()),
         parameters: parameters(&[("serialization.format", "1")]),

@@ -1,6 +1,7 @@
 //! What the properties of a SerDe say about its files.
 
 use super::wire::{StorageDescriptor, Table};
+use crate::model::program::FileStorage;
 use crate::model::{Delimiters, Dialect, FileFormat};
 
 pub const AVRO_LITERAL: &str = "avro.schema.literal";
@@ -23,6 +24,17 @@ pub fn of(format: FileFormat, storage: &StorageDescriptor, table: &Table) -> Dia
             .map_or(Dialect::Plain, Dialect::Delimited),
         FileFormat::Avro => {
             avro_property(AVRO_LITERAL, table).map_or(Dialect::Plain, |schema| Dialect::AvroSchema(schema.into()))
+        }
+        FileFormat::Program => {
+            let mut properties = storage.serde.parameters.clone();
+            properties.retain(|key, value| (key.as_str(), value.as_str()) != ("serialization.format", "1"));
+            Dialect::Program(FileStorage {
+                extension: properties.remove(FileStorage::MARK).unwrap_or_default(),
+                serde: storage.serde.class_name.clone().unwrap_or_default(),
+                input: storage.input_format.clone().unwrap_or_default(),
+                output: storage.output_format.clone().unwrap_or_default(),
+                properties,
+            })
         }
         _ => Dialect::Plain,
     }

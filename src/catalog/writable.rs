@@ -3,6 +3,7 @@
 use super::Counting;
 use super::dialect::{AVRO_LITERAL, AVRO_URL};
 use super::wire::{Partition, StorageDescriptor, Table};
+use crate::model::program::FileStorage;
 use crate::model::{FileFormat, HiveType};
 
 /// Reads the same files as the HCatalog class, which is the one that new tables get.
@@ -75,6 +76,9 @@ fn storage_format(storage: &StorageDescriptor, table: &Table) -> Result<FileForm
     }
     if input.ends_with(".SymlinkTextInputFormat") {
         return Err("it holds symlink manifests, not data".into());
+    }
+    if storage.serde.parameters.contains_key(FileStorage::MARK) {
+        return Ok(FileFormat::Program);
     }
     let known = FileFormat::ALL.into_iter().find(|format| format.classes().serde == serde);
     let format =

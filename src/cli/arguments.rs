@@ -4,14 +4,16 @@ use beekeep::Setting;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-const COMMANDS: [(&str, &str); 11] = [
-    ("load", "Load a topic or files into a table, up to the end seen at the start"),
+const COMMANDS: [(&str, &str); 13] = [
+    ("load", "Load topics or files into tables, up to the end seen at the start"),
     ("status", "Show positions, lag, partitions, rejects and the last commit"),
     ("wait", "Block until a period is complete"),
     ("verify", "Compare the log with the files and the metastore"),
     ("repair", "Make any table's partitions and statistics match its files, or write partitions anew"),
     ("move", "Move finished files into the tables and partitions that their names give"),
     ("rejects", "Print rejected records as JSON Lines, or replay or purge them"),
+    ("plan", "Cut a load into tasks for a cluster, one a line"),
+    ("cat", "Print the records of a task"),
     ("seek", "Set where the next load of a topic starts"),
     ("reset", "Start a table's history afresh"),
     ("ddl", "Print the table's HiveQL"),
@@ -85,6 +87,7 @@ fn argument(setting: &Setting) -> Arg {
     let argument = described(setting).action(if setting.repeats { ArgAction::Append } else { ArgAction::Set });
     match (setting.name, setting.value) {
         (_, None) => argument.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL"),
+        ("task", Some(value)) => argument.value_name(value).num_args(0..=1).default_missing_value("-"),
         ("file", Some(value)) => argument.value_name(value).num_args(1..),
         ("kafka-property", Some(value)) => argument.value_name(value).short('X'),
         (_, Some(value)) => argument.value_name(value).allow_negative_numbers(true),

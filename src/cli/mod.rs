@@ -2,6 +2,7 @@
 
 mod arguments;
 mod console;
+mod streaming;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use beekeep::{Control, Error, ErrorKind, Events, Report, Settings};
+use beekeep::{Control, Error, ErrorKind, Event, Events, Report, Settings};
 use console::Console;
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -31,7 +32,7 @@ pub fn run() -> ExitCode {
     let (output, status) = outcome.unwrap_or_else(|error| {
         console.line(&format!("error: {error}"));
         let report = serde_json::json!({ "error": error.message(), "next": error.next_step() });
-        (if as_json { format!("{report}\n") } else { String::new() }, status_of(&error))
+        (if as_json { format!("{report}\n") } else { String::new() }, status_of(error.kind()))
     });
     match io::stdout().write_all(output.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -45,14 +46,22 @@ pub fn run() -> ExitCode {
 /// What to print, and the exit status.
 fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: bool) -> Result<(String, u8), Error> {
     let (stop, listener) = (Arc::new(AtomicBool::new(false)), console.clone());
-    let control = Control::new(Events::new(move |event| listener.show(event)), stop.clone());
+    let reporter = streaming::Reporter::if_in_a_task();
+    let show = move |event: &Event| {
+        listener.show(event);
+        reporter.iter().flat_map(|reporter| reporter.lines(event)).for_each(|line| listener.line(&line));
+    };
+    let control = Control::new(Events::new(show), stop.clone());
     let report: Option<Report> = match command {
         "load" => {
             if let Err(error) = stop_on_signals(&stop) {
                 console.line(&format!("warning: a signal will end this run without a last commit: {error}"));
             }
-            return Ok((rendered(&beekeep::load(settings, &control)?, as_json), DONE));
+            let report = beekeep::load(settings, &control)?;
+            return Ok((rendered(&report, as_json), report.failure().map_or(DONE, status_of)));
         }
+        "plan" => Some(beekeep::plan(settings, &control)?),
+        "cat" => beekeep::cat(settings, &control, &mut io::stdout()).map(|()| None)?,
         "rejects" => beekeep::rejects(settings, &control, &mut io::stdout())?,
         "produce" => beekeep::produce(settings, &control, &mut io::stdout())?,
         "status" => Some(beekeep::status(settings, &control)?),
@@ -86,8 +95,8 @@ fn rendered(report: &(impl Display + Serialize), as_json: bool) -> String {
     if as_json { serde_json::to_string(report).unwrap_or_default() + "\n" } else { report.to_string() }
 }
 
-fn status_of(error: &Error) -> u8 {
-    match error.kind() {
+fn status_of(kind: ErrorKind) -> u8 {
+    match kind {
         ErrorKind::Usage => WRONG_USAGE,
         ErrorKind::Unavailable => TRY_AGAIN_LATER,
         _ => NEEDS_A_PERSON,

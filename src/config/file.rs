@@ -2,22 +2,88 @@
 
 use toml::{Table, Value};
 
-use super::Setting;
+use super::{Setting, properties};
+
+pub type Pairs = Vec<(&'static Setting, String)>;
+
+/// Settings that hold for a whole process, and so for no one table.
+const OF_THE_PROCESS: [&str; 7] = ["table", "follow", "group", "shard", "memory", "offsets-in", "offsets-out"];
+
+#[derive(Default)]
+pub struct ConfigFile {
+    pub defaults: Pairs,
+    pub sections: Vec<Section>,
+    /// The keys of another loader's file that have no effect here.
+    pub unused: Vec<String>,
+    pub is_camus: bool,
+}
+
+pub struct Section {
+    /// With none, it only has settings for its topic, should that be loaded.
+    pub table: Option<String>,
+    pub pairs: Pairs,
+}
 
 /// The settings in the file, and what is wrong with it. No message quotes the file, which may hold passwords.
-pub fn read(path: &str, problems: &mut Vec<String>) -> Vec<(&'static Setting, String)> {
+pub fn read(path: &str, is_flag: &dyn Fn(&str) -> bool, problems: &mut Vec<String>) -> ConfigFile {
+    let mut found = Vec::new();
+    let is_properties = path.to_lowercase().ends_with(".properties");
+    let file = if is_properties { properties::read(path, is_flag, &mut found) } else { read_toml(path, &mut found) };
+    let file = file.map_err(|problem| found.push(problem)).unwrap_or_default();
+    problems.extend(found.iter().map(|problem| format!("{path}: {problem}")));
+    file
+}
+
+fn read_toml(path: &str, problems: &mut Vec<String>) -> Result<ConfigFile, String> {
+    let (mut top, mut sections) = (parse(path)?, Vec::new());
+    let tables = top.remove("tables").map(|tables| in_sections("", tables)).transpose()?;
+    for (name, table) in tables.unwrap_or_default() {
+        let mut pairs = pairs(table, problems);
+        for (setting, _) in pairs.iter().filter(|(setting, _)| OF_THE_PROCESS.contains(&setting.name)) {
+            problems.push(format!("`{}` cannot be set for `{name}` alone", setting.name));
+        }
+        if pairs.iter().all(|(setting, _)| !matches!(setting.name, "topic" | "file")) {
+            pairs.extend(Setting::named("topic").zip(name.rsplit('.').next().map(String::from)));
+        }
+        pairs.extend(Setting::named("table").zip(Some(name.clone())));
+        sections.push(Section { table: Some(name), pairs });
+    }
+    Ok(ConfigFile { defaults: pairs(top, problems), sections, ..ConfigFile::default() })
+}
+
+/// TOML reads an unquoted `[tables.web.clicks]` as tables inside tables.
+fn in_sections(prefix: &str, value: Value) -> Result<Vec<(String, Table)>, String> {
+    let Value::Table(table) = value else { return Err("each table needs a heading such as [tables.NAME]".into()) };
+    let is_name = |(key, value): (&String, &Value)| {
+        value.is_table() && setting_named(key).is_none_or(|it| it.name != "kafka-property")
+    };
+    if !prefix.is_empty() && (table.is_empty() || !table.iter().all(is_name)) {
+        return Ok(vec![(prefix.trim_end_matches('.').into(), table)]);
+    }
+    let each = table.into_iter().map(|(key, value)| in_sections(&format!("{prefix}{key}."), value));
+    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn setting_named(key: &str) -> Option<&'static Setting> {
+    Setting::named(&key.to_lowercase().replace('_', "-"))
+}
+
+/// The setting that a file may give under this key.
+pub fn setting_for(key: &str) -> Result<&'static Setting, String> {
+    match setting_named(key) {
+        None => Err(format!("there is no setting `{key}`{}", similar(key))),
+        Some(setting) if setting.is_flag_only || setting.name == "config" => Err(format!("`{key}` is only a flag")),
+        Some(setting) => Ok(setting),
+    }
+}
+
+fn pairs(table: Table, problems: &mut Vec<String>) -> Pairs {
     let mut pairs = Vec::new();
-    for (key, value) in parse(path).map_err(|problem| problems.push(format!("{path}: {problem}"))).unwrap_or_default() {
-        let values = match Setting::named(&key.to_lowercase().replace('_', "-")) {
-            None => Err(format!("there is no setting `{key}`{}", similar(&key))),
-            Some(setting) if setting.is_flag_only || setting.name == "config" => Err(format!("`{key}` is only a flag")),
-            Some(setting) => values(setting, &value)
-                .map(|values| values.into_iter().map(move |value| (setting, value)))
-                .ok_or_else(|| format!("`{key}` cannot be this {}; write text in quotes", value.type_str())),
-        };
-        match values {
-            Ok(values) => pairs.extend(values),
-            Err(problem) => problems.push(format!("{path}: {problem}")),
+    for (key, value) in table {
+        let wrong_kind = || format!("`{key}` cannot be this {}; write text in quotes", value.type_str());
+        match setting_for(&key).and_then(|setting| Ok((setting, values(setting, &value).ok_or_else(wrong_kind)?))) {
+            Ok((setting, values)) => pairs.extend(values.into_iter().map(|value| (setting, value))),
+            Err(problem) => problems.push(problem),
         }
     }
     pairs

@@ -1,41 +1,73 @@
 //! The settings as text, with flags laid over the file.
 
-use super::{Setting, file};
+use std::sync::Arc;
+
+use super::Setting;
+use super::file::{self, ConfigFile, Pairs, Section};
 use crate::model::shell_word;
 
 #[derive(Clone)]
 pub struct Given {
-    flags: Vec<(&'static Setting, String)>,
-    from_file: Vec<(&'static Setting, String)>,
+    flags: Pairs,
+    pub file: Arc<ConfigFile>,
+    /// That of the file's sections which lies between its defaults and the flags.
+    pub section: Option<usize>,
     pub problems: Vec<String>,
 }
 
 impl Given {
     pub fn new(pairs: impl Iterator<Item = (String, String)>) -> Self {
-        let mut given = Self { flags: Vec::new(), from_file: Vec::new(), problems: Vec::new() };
+        let mut given = Self { flags: Vec::new(), file: Arc::default(), section: None, problems: Vec::new() };
         for (name, value) in pairs {
             match Setting::named(&name) {
                 Some(setting) => given.flags.push((setting, value)),
                 None => given.problems.push(format!("there is no setting `{name}`")),
             }
         }
-        let is_flag = |name: &str| given.flags.iter().any(|(setting, _)| setting.name == name);
         if let Some((_, path)) = given.flags.iter().rfind(|(setting, _)| setting.name == "config") {
-            let mut from_file = file::read(path, &mut given.problems);
-            from_file.retain(|(setting, _)| setting.name == "kafka-property" || !is_flag(setting.name));
-            given.from_file = from_file;
+            let is_flag = |name: &str| given.flags.iter().any(|(setting, _)| setting.name == name);
+            given.file = Arc::new(file::read(path, &is_flag, &mut given.problems));
         }
         given
     }
 
+    pub fn is_flag(&self, name: &str) -> bool {
+        self.flags.iter().any(|(setting, _)| setting.name == name)
+    }
+
+    /// As for one part of the work, which `topic` names unless the section does.
+    pub fn narrowed(&self, section: Option<usize>, topic: Option<&str>) -> Self {
+        let mut flags = self.flags.clone();
+        flags.retain(|(setting, _)| setting.name != "topic");
+        flags.extend(Setting::named("topic").zip(topic.map(String::from)));
+        Self { flags, section, ..self.clone() }
+    }
+
     /// Every value of a setting that can be read. The others are noted in `problems`.
     pub fn all<T>(&mut self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
+        let section = self.section.and_then(|index| self.file.sections.get(index));
+        let table = section.and_then(|section| section.table.as_ref());
+        let has_own_source = table.is_some() && matches!(name, "topic" | "file");
+        let layers = [
+            Some(&self.file.defaults).filter(|_| !has_own_source),
+            section.map(|Section { pairs, .. }| pairs),
+            Some(&self.flags),
+        ];
+        let given = layers
+            .into_iter()
+            .enumerate()
+            .flat_map(|(layer, pairs)| pairs.into_iter().flatten().map(move |it| (layer, it)));
+        let given = Vec::from_iter(given.filter(|(_, (setting, _))| setting.name == name));
+        let top = given.last().map(|(layer, _)| *layer);
         let mut values = Vec::new();
-        let from_file = self.from_file.iter().map(|pair| (pair, format!("`{name}` in the configuration file")));
-        for ((setting, text), origin) in from_file.chain(self.flags.iter().map(|pair| (pair, format!("--{name}")))) {
-            if setting.name == name {
-                values.extend(parse(text).map_err(|problem| self.problems.push(format!("{origin}: {problem}"))));
-            }
+        for (layer, (_, text)) in given.into_iter().filter(|(layer, _)| name == "kafka-property" || Some(*layer) == top)
+        {
+            let origin = || match (layer, table) {
+                (2, _) => format!("--{name}"),
+                (1, Some(table)) => format!("`{name}` of `{table}` in the configuration file"),
+                _ => format!("`{name}` in the configuration file"),
+            };
+            values.extend(parse(text).map_err(|problem| self.problems.push(format!("{}: {problem}", origin()))));
         }
         values
     }

@@ -62,29 +62,36 @@ impl Setting {
     }
 }
 
-const EVERY: &[&str] =
-    &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce", "move"];
+const EVERY: &[&str] = &[
+    "load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce", "move",
+];
 const WITH_SOURCE: &[&str] =
-    &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"];
-const ON_TABLES: &[&str] = &["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move"];
-const READING: &[&str] = &["load", "rejects", "ddl", "verify", "produce", "repair", "move"];
+    &["load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"];
+const ON_TABLES: &[&str] =
+    &["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move"];
+const READING: &[&str] = &["load", "plan", "cat", "rejects", "ddl", "verify", "produce", "repair", "move"];
 
 const SOURCE: Group = Group("Source", WITH_SOURCE);
-const DECODING: &[&str] = &["load", "ddl", "rejects", "repair"];
+const DECODING: &[&str] = &["load", "plan", "cat", "ddl", "rejects", "repair"];
 const RECORDS: Group = Group("Records; a table remembers these for each topic", DECODING);
-const FIELDS: Group = Group("Fields; a table remembers these for each topic, and for files", DECODING);
+const FIELDS: Group = Group(
+    "Fields; a table remembers these for each topic, and for files",
+    &["load", "plan", "ddl", "rejects", "repair"],
+);
 const TABLE: Group = Group("Table", ON_TABLES);
-const SHAPE: Group = Group("Columns and partitions", &["load", "ddl"]);
+const SHAPE: Group = Group("Columns and partitions", &["load", "plan", "ddl"]);
 const OFFSETS: Group = Group("What to load", &["load"]);
+const SHARING: Group = Group("Sharing a topic between machines", &["load"]);
+const PLANNED: &[&str] = &["load", "plan"];
 const BATCHES: Group = Group("Batches", &["load"]);
-const LIMITS: Group = Group("Limits", &["load", "rejects", "ddl", "repair", "move"]);
+const LIMITS: Group = Group("Limits", &["load", "plan", "rejects", "ddl", "repair", "move"]);
 const REPAIR: Group = Group("What to repair", &["repair"]);
-const PLACING: &[&str] = &["load", "ddl", "repair"];
+const PLACING: &[&str] = &["load", "plan", "ddl", "repair"];
 const OWN: Group = Group("Options", EVERY);
 
 #[rustfmt::skip]
 const ALL: &[Setting] = &[
-    OWN.option("config", "FILE", "TOML file with these settings; flags beat BEEKEEP_* variables, which beat the file"),
+    OWN.option("config", "FILE", "TOML file with these settings, or the .properties of Camus or KafkaETL; flags beat BEEKEEP_* variables, which beat the file"),
     OWN.switch("deep", "Also read every file, and compare with Kafka").only(&["verify"]).flag_only(),
     OWN.option("folder", "DIR", "Where the finished files are").only(&["move"]).flag_only(),
     OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; repair also takes a range, as in 2014-01-01..2014-01-31").only(&["wait", "repair"]).flag_only(),
@@ -97,6 +104,8 @@ const ALL: &[Setting] = &[
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
     OWN.switch("stdout", "Print the records instead of sending them").only(&["produce"]).flag_only(),
+    OWN.option("tasks", "N", "How many tasks to cut the work into, at most").only(&["plan"]),
+    OWN.switch("envelope", "Print each record as JSON, with its position, timestamp, key and headers").only(&["cat"]).flag_only(),
 
     REPAIR.switch("drop-missing", "Unregister partitions whose folder is gone").flag_only(),
     REPAIR.switch("scan", "Read the files, for row counts of text and for column statistics").flag_only(),
@@ -108,9 +117,10 @@ const ALL: &[Setting] = &[
     REPAIR.option("grace", "DURATION", "How long replaced files stay, for queries that are reading them").or("6h"),
 
     SOURCE.option("brokers", "HOST:PORT,...", "Kafka's brokers"),
-    SOURCE.option("topic", "NAME", "The Kafka topic"),
+    SOURCE.option("topic", "NAME,...", "The Kafka topic; load and plan also take several, and patterns such as 'logs-.*'"),
+    SOURCE.option("exclude-topic", "NAME,...", "Topics and patterns to leave out").only(PLANNED),
     SOURCE.option("kafka-property", "KEY=VALUE", "A librdkafka setting").repeated(),
-    SOURCE.option("file", "PATH", "Files or folders, or - for standard input; .gz is unpacked").repeated(),
+    SOURCE.option("file", "PATH", "Files or folders, or - for standard input; .gz is unpacked").repeated().only(&["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"]),
     SOURCE.option("source-id", "ID", "Names standard input, so that the same input is not loaded twice").only(&["load"]),
     
     RECORDS.option("input", "FORMAT", "json, csv, tsv, avro, protobuf or text; by default as the file's extension or the schema says, else json"),
@@ -132,9 +142,10 @@ const ALL: &[Setting] = &[
     FIELDS.option("include", "PATH,...", "Keep only these fields; or none").repeated(),
     FIELDS.option("exclude", "PATH,...", "Drop these fields; or none").repeated(),
 
-    TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file"),
+    TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file; {topic} stands for that name"),
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; without it, the table's log is its only catalog"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path or hdfs: URI; by default the database's location, else ./warehouse"),
+    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl"]),
     TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),
 
@@ -142,22 +153,32 @@ const ALL: &[Setting] = &[
     SHAPE.option("parquet-compression", "CODEC", "snappy for a new table; gzip; or zstd, which needs Hive 4"),
     SHAPE.option("parquet-timestamps", "TYPE", "int96 for a new table; or INT64 in millis, micros or nanos, which needs Hive 4"),
     SHAPE.option("text-delimiter", "SIGN", "What parts the fields of a new text table, such as tab; by default Ctrl-A"),
-    SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win").only(&["load", "ddl", "move"]),
+    SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win").only(&["load", "plan", "ddl", "move"]),
     SHAPE.switch("evolve", "Add new fields, and widen types; the default where beekeep inferred the table").only(&["load", "rejects"]),
     SHAPE.switch("kafka-columns", "Add each record's topic, partition, offset, timestamp, key and headers as columns"),
     SHAPE.option("time-field", "PATH", "Dotted path of the event time, or kafka:timestamp; EventDate for a new table").only(PLACING),
-    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "ddl", "rejects", "repair"]),
+    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "plan", "ddl", "rejects", "repair"]),
     SHAPE.option("timezone", "ZONE", "Partition by the date in this zone, or as-written; UTC for a new table").only(PLACING),
     SHAPE.option("partition-by", "KEY=EXPR,...", "EXPR is date, hour, time(STRFTIME) or field(PATH); or none; partitiondate=date for a new table").only(PLACING),
+    SHAPE.option("folder-layout", "STRFTIME", "The folders of new partitions, such as hourly/%Y/%m/%d/%H, in place of KEY=VALUE; or none"),
     SHAPE.option("on-missing-time", "CHOICE", "For a record with no readable time: epoch (1970-01-01), kafka, now or reject; epoch for a load, reject for a replay").only(&["load", "rejects"]),
 
     OFFSETS.switch("follow", "Keep loading until SIGTERM or SIGINT"),
-    OFFSETS.option("start", "PLACE", "earliest, latest, a time, PARTITION:OFFSET,... or group:NAME").only(&["load", "seek"]),
-    OFFSETS.option("until", "PLACE", "Stop before this time or these offsets; by default the end as seen at the start"),
-    OFFSETS.option("limit", "N", "Read at most N records; -1 is no limit"),
-    OFFSETS.switch("backfill", "Load only what the span from --start to --until lacks"),
+    OFFSETS.option("start", "PLACE", "earliest, latest, a time, PARTITION:OFFSET,..., group:NAME, camus:HISTORY or connect:TOPICS_DIR").only(&["load", "plan", "seek"]),
+    OFFSETS.option("until", "PLACE", "Stop before this time or these offsets; by default the end as seen at the start").only(PLANNED),
+    OFFSETS.option("limit", "N", "Read at most N records of each topic; -1 is no limit"),
+    OFFSETS.option("partition-limit", "N", "Read at most N offsets of each Kafka partition; -1 is no limit").only(PLANNED),
+    OFFSETS.option("max-span", "DURATION", "Read of each Kafka partition only so much time, by Kafka's timestamps").only(PLANNED),
+    OFFSETS.option("max-time", "DURATION", "Stop reading a topic after this long, commit, and succeed"),
+    OFFSETS.switch("backfill", "Load only what the span from --start to --until lacks").only(PLANNED),
     OFFSETS.switch("allow-duplicates", "Allow going back over what is loaded").only(&["load", "seek"]),
-    OFFSETS.switch("skip-expired", "Warn and go on, instead of stopping, when Kafka has deleted offsets that were not loaded"),
+    OFFSETS.switch("skip-expired", "Warn and go on, instead of stopping, when Kafka has deleted offsets that were not loaded").only(PLANNED),
+
+    SHARING.option("group", "NAME", "With --follow, share Kafka partitions with the other members of this consumer group"),
+    SHARING.option("shard", "I/N", "Load only every Nth Kafka partition, beginning with I, which counts from 0"),
+    SHARING.option("task", "LINE", "A line that `beekeep plan` printed; with no value, or -, it is read from standard input").only(&["load", "cat"]).flag_only(),
+    SHARING.option("offsets-in", "PATH", "KafkaETL's offset files, which name the Kafka partitions and where they start").only(&["load", "plan", "produce"]),
+    SHARING.option("offsets-out", "DIR", "Where to leave offset files that say how far the load has got"),
 
     BATCHES.option("stage-only", "DIR", "Leave the finished files in this folder, for `beekeep move`"),
     BATCHES.option("flush-interval", "DURATION", "Commit at least this often").or("5m"),

@@ -1,31 +1,46 @@
 //! Settings, validated all at once.
 
+mod camus;
 mod decoding;
 mod file;
 mod given;
+mod jobs;
+mod kafka_etl;
 mod list;
+mod program;
+mod properties;
+mod span;
 mod task;
 #[cfg(test)]
 mod tests;
+mod topics;
 mod values;
 
 use std::time::Duration;
 
 use given::Given;
 pub use list::Setting;
+pub use span::{Share, Span};
 use task::{Repair, Task};
-pub use values::{Place, Tolerance};
+pub use topics::TopicList;
+pub use values::{Place, Predecessor, Tolerance};
 use values::{duration, number, size, switch, text};
 
 use crate::error::{Error, Result};
 use crate::memory::MemoryBudget;
+use crate::model::program::Program;
 use crate::model::{
     Column, FileFormat, Limits, Location, MAX_TYPE_DEPTH, OnMissingTime, PartitionKey, TableName, Zone,
-    check_time_format,
+    check_time_format, shell_word,
 };
 use crate::model::{Compression, Decoding, TimestampStorage};
 use crate::partition::parse_keys;
 use crate::schemas::Access;
+
+/// Stands in `--table` and `--location` for each topic's name.
+const TOPIC_MARK: &str = "{topic}";
+/// As a time field: whichever of the fields that Camus's Avro decoders look at the records have.
+const CAMUS_TIME_FIELD: &str = "camus:timestamp";
 
 /// What a command is to do. It has no `Debug`, since it may hold passwords.
 #[derive(Clone)]
@@ -34,6 +49,9 @@ pub struct Settings {
     pub(crate) decoding: Decoding,
     pub(crate) registry_access: Access,
     pub(crate) table: Option<TableName>,
+    pub(crate) is_named_after_topic: bool,
+    /// The folder of a new table.
+    pub(crate) location: Option<Location>,
     pub(crate) metastore: Vec<String>,
     pub(crate) warehouse: Option<Location>,
     pub(crate) shape: Shape,
@@ -45,13 +63,19 @@ pub struct Settings {
     pub(crate) statistics_columns: usize,
     pub(crate) task: Task,
     pub(crate) repair: Repair,
+    pub(crate) program: Program,
+    /// False where the configuration file has more tables to load.
+    is_one_job: bool,
     given: Given,
 }
 
 #[derive(Clone)]
 pub struct SourceSettings {
     pub brokers: Option<String>,
+    /// Set where `topics` is just one name.
     pub topic: Option<String>,
+    pub topics: TopicList,
+    pub excluded: TopicList,
     pub kafka_properties: Vec<(String, String)>,
     /// None stands for standard input.
     pub files: Vec<Option<Location>>,
@@ -73,17 +97,9 @@ pub struct Shape {
     pub zone: Option<Zone>,
     pub keys: Option<Vec<PartitionKey>>,
     pub on_missing_time: Option<OnMissingTime>,
-}
-
-#[derive(Clone)]
-pub struct Span {
-    pub follow: bool,
-    pub start: Option<Place>,
-    pub until: Option<Place>,
-    pub limit: Option<u64>,
-    pub backfill: bool,
-    pub allow_duplicates: bool,
-    pub skip_expired: bool,
+    pub folders: Option<Option<String>>,
+    /// Whether new files may lie beside those of Camus.
+    pub is_like_camus: bool,
 }
 
 #[derive(Clone)]
@@ -102,7 +118,12 @@ impl Settings {
     /// gives the settings that are not among them. The error lists every problem.
     pub fn new(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Result<Self> {
         let settings = Self::read(Given::new(pairs.into_iter().map(|(name, value)| (name.into(), value.into()))));
-        let mut problems = settings.given.problems.clone();
+        let sections = settings.sections();
+        let settings = settings.in_own_section(&sections);
+        let mut problems = Vec::new();
+        for problem in sections.iter().chain([&settings]).flat_map(|each| &each.given.problems) {
+            problems.extend((!problems.contains(problem)).then(|| problem.clone()));
+        }
         if problems.is_empty() {
             problems.extend(settings.conflicts().map(String::from));
         }
@@ -122,11 +143,26 @@ impl Settings {
     fn read(mut given: Given) -> Self {
         let (decoding, registry_access) = decoding::read(&mut given);
         let metastore = given.optional("metastore", text).unwrap_or_default();
+        let source = SourceSettings::read(&mut given);
+        let topic = source.topic.as_deref();
+        let table = given.optional("table", |name| table_for(name, topic));
+        let is_named_after_topic = table.as_ref().is_none_or(|(_, is_after_topic)| *is_after_topic);
+        let table = table.map_or_else(|| topic.map(TableName::for_source), |(name, _)| name);
+        // Camus's folders have `_` for a topic's dots.
+        let folder = topic.map(|topic| topic.replace('.', "_")).or_else(|| Some(table.as_ref()?.table.clone()));
+        let location = given.optional("location", |path| {
+            values::location(&text(path)?.replace(TOPIC_MARK, folder.as_deref().unwrap_or(TOPIC_MARK)))
+        });
         Self {
-            source: SourceSettings::read(&mut given),
+            source,
+            table,
+            is_named_after_topic,
+            location,
+            program: Program::default(),
+            is_one_job: true,
             decoding,
             registry_access,
-            table: given.optional("table", str::parse),
+
             metastore: metastore.split_terminator(',').map(|uri| uri.trim().into()).collect(),
             warehouse: given.optional("warehouse", values::location),
             shape: Shape::read(&mut given),
@@ -151,7 +187,8 @@ impl Settings {
         let Self { source, shape, span, task, repair, .. } = self;
         let surveys =
             repair.drop_missing || repair.scan || repair.adopt || repair.forget_lost || task.partition.is_some();
-        let has_files = !source.files.is_empty();
+        let (has_files, ways_of_sharing) = (!source.files.is_empty(), span.ways_of_sharing());
+        let is_cut_short = span.partition_limit.is_some() || span.max_span.is_some() || span.max_time.is_some();
         let starts_in_kafka = span.start.as_ref().is_some_and(|start| !start.as_str().eq_ignore_ascii_case("earliest"));
         let needs_kafka = shape.kafka_columns || shape.on_missing_time == Some(OnMissingTime::Kafka);
         [
@@ -160,6 +197,16 @@ impl Settings {
                 "--start and --until are places in a topic, not in --file",
             ),
             (has_files && needs_kafka, "--kafka-columns and --on-missing-time kafka need a topic, not --file"),
+            (has_files && source.topics.is_many(), "a load reads either topics or files: drop --topic or --file"),
+            (has_files && ways_of_sharing > 0, "--group, --shard, --task and --offsets-in need a topic, not --file"),
+            (has_files && is_cut_short, "--partition-limit, --max-span and --max-time need a topic, not --file"),
+            (ways_of_sharing > 1, "give only one of --group, --shard and --task"),
+            (
+                ways_of_sharing > 0 && span.allow_duplicates,
+                "runs that share a topic cannot go back: use `beekeep seek` first",
+            ),
+            (span.follow && (span.task.is_some() || span.offsets_in.is_some()), "a task has an end: drop --follow"),
+            (span.follow && span.limit.is_some() && self.is_many(), "--follow on many topics takes no --limit"),
             (has_files && span.backfill, "--backfill needs a topic, not --file"),
             (span.backfill && span.start.is_none(), "--backfill needs --start"),
             (span.backfill && span.allow_duplicates, "--backfill loads only what is lacking: drop --allow-duplicates"),
@@ -184,9 +231,24 @@ impl Settings {
         .filter_map(|(is_broken, problem)| is_broken.then_some(problem))
     }
 
+    /// A line that names the keys of another loader's file which have no effect, if there are any.
+    pub(crate) fn unused_keys(&self) -> Option<String> {
+        let unused = &self.given.file.unused;
+        (!unused.is_empty())
+            .then(|| format!("these keys of the configuration file have no effect: {}", unused.join(", ")))
+    }
+
+    /// Whether any setting says which table is meant, or where tables are.
+    pub(crate) fn mentions_a_table(&self) -> bool {
+        !self.is_named_after_topic || !self.metastore.is_empty() || self.warehouse.is_some() || self.location.is_some()
+    }
+
     /// The flags that lead another command to `table`.
     pub(crate) fn table_flags(&self, table: &TableName) -> String {
-        let others = self.given.flags(|name| matches!(name, "config" | "metastore" | "warehouse" | "kafka-property"));
+        let mut others =
+            self.given.flags(|name| matches!(name, "config" | "metastore" | "warehouse" | "kafka-property"));
+        let location = self.location.as_ref().filter(|_| self.metastore.is_empty());
+        others.extend(location.map(|folder| format!("--location {}", shell_word(&folder.to_string()))));
         [vec![format!("--table {table}")], others].concat().join(" ")
     }
 
@@ -197,11 +259,21 @@ impl Settings {
     }
 }
 
+/// The table that `name` means, if that is known yet, and whether it is named after its topic.
+fn table_for(name: &str, topic: Option<&str>) -> Result<(Option<TableName>, bool), String> {
+    let filled = |topic: &str| name.replace(TOPIC_MARK, &TableName::for_source(topic).table).parse::<TableName>();
+    let (table, has_mark) = (filled(topic.unwrap_or("topic"))?, name.contains(TOPIC_MARK));
+    Ok(((!has_mark || topic.is_some()).then_some(table), has_mark))
+}
+
 impl SourceSettings {
     fn read(given: &mut Given) -> Self {
+        let topics: TopicList = given.value("topic", str::parse);
         Self {
             brokers: given.optional("brokers", text),
-            topic: given.optional("topic", text),
+            topic: topics.single().cloned(),
+            topics,
+            excluded: given.value("exclude-topic", str::parse),
             kafka_properties: given.all("kafka-property", values::property),
             files: given.all("file", |path| (path != "-").then(|| values::location(path)).transpose()),
             source_id: given.optional("source-id", text),
@@ -219,25 +291,13 @@ impl Shape {
             columns: given.optional("columns", Column::parse_list),
             evolve: given.optional("evolve", switch),
             kafka_columns: given.value("kafka-columns", switch),
-            time_field: given.optional("time-field", text),
+            folders: given.optional("folder-layout", |pattern| Ok(Some(text(pattern)?).filter(|it| it != "none"))),
+            is_like_camus: given.file.is_camus,
+            time_field: given.optional("time-field", text).filter(|field| field != CAMUS_TIME_FIELD),
             time_format: given.optional("time-format", |format| check_time_format(format).map(|()| format.into())),
             zone: given.optional("timezone", str::parse),
             keys: given.optional("partition-by", parse_keys),
             on_missing_time: given.optional("on-missing-time", values::on_missing_time),
-        }
-    }
-}
-
-impl Span {
-    fn read(given: &mut Given) -> Self {
-        Self {
-            follow: given.value("follow", switch),
-            start: given.optional("start", str::parse),
-            until: given.optional("until", str::parse),
-            limit: given.optional("limit", |value| number(value, -1..=i64::MAX)).and_then(|it| it.try_into().ok()),
-            backfill: given.value("backfill", switch),
-            allow_duplicates: given.value("allow-duplicates", switch),
-            skip_expired: given.value("skip-expired", switch),
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct Task {
     pub stdout: bool,
     pub folder: Option<Location>,
     pub database: String,
+    pub tasks: Option<usize>,
+    pub envelope: bool,
 }
 
 #[derive(Clone)]
@@ -51,6 +53,8 @@ impl Task {
             stdout: given.value("stdout", switch),
             folder: given.optional("folder", values::location),
             database: given.value("database", values::database),
+            tasks: given.optional("tasks", |value| number(value, 1..=100_000)),
+            envelope: given.value("envelope", switch),
         }
     }
 }

@@ -140,7 +140,32 @@ impl FromStr for Tolerance {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place(String);
 
+/// A loader whose stored offsets say where a table's first load starts.
+pub enum Predecessor {
+    /// With the folders of its finished runs, and of those that are not.
+    Camus(Location, Option<Location>),
+    Connect(Location),
+    KafkaEtl(Location),
+}
+
 impl Place {
+    pub fn of_offset_files(files: &Location) -> Self {
+        Self(format!("kafka-etl:{files}"))
+    }
+
+    pub fn predecessor(&self) -> Result<Option<Predecessor>, String> {
+        let folder = |path| text(path).and_then(|path| location(&path));
+        Ok(Some(match self.0.split_once(':') {
+            Some(("camus", paths)) => match paths.split_once(',') {
+                Some((history, base)) => Predecessor::Camus(folder(history)?, Some(folder(base)?)),
+                None => Predecessor::Camus(folder(paths)?, None),
+            },
+            Some(("connect", path)) => Predecessor::Connect(folder(path)?),
+            Some(("kafka-etl", path)) => Predecessor::KafkaEtl(folder(path)?),
+            _ => return Ok(None),
+        }))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -181,7 +206,7 @@ impl FromStr for Place {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let place = Self(text.trim().into());
-        place.bound(Zone::UTC).map(|_| place)
+        if place.predecessor()?.is_some() { Ok(place) } else { place.bound(Zone::UTC).map(|_| place) }
     }
 }
 

@@ -12,6 +12,7 @@ use super::pack::Context;
 use super::route::{Routed, Router};
 use super::target::{Placing, Target, time_reader};
 use crate::error::Result;
+use crate::model::program::Program;
 use crate::model::row::END_OF_FIELDS;
 use crate::model::{Batch, Column, Decoding, Decodings, Layout, Limits, Partitioning, Schemas, Timestamp};
 
@@ -22,6 +23,7 @@ pub struct Inputs {
     pub given: Decoding,
     pub remembered: Decodings,
     pub schemas: Arc<dyn Schemas>,
+    pub program: Program,
 }
 
 pub struct Decoder {
@@ -83,7 +85,7 @@ impl Decoder {
             *self =
                 Self { topic, ..Self::reading(columns, &self.partitioning, *with_kafka_columns, *depth, decoding)? };
         }
-        self.router.prepare(batch, inputs.schemas.as_ref(), &self.target, &mut self.context)
+        self.router.prepare(batch, inputs, &self.target, &mut self.context)
     }
 
     /// Appends the row for the record at `index`, or gives the reason to reject it. `out` may then hold a part of a row.

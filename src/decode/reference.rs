@@ -37,7 +37,12 @@ pub fn no_inputs() -> Inputs {
             Ok(None)
         }
     }
-    Inputs { given: Decoding::default(), remembered: Default::default(), schemas: Arc::new(NoSchemas) }
+    Inputs {
+        given: Decoding::default(),
+        remembered: Default::default(),
+        schemas: Arc::new(NoSchemas),
+        program: Default::default(),
+    }
 }
 
 /// Decodes a record of a file that has this layout.

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::csv::CsvDecoder;
+use super::decoder::Inputs;
 use super::frames::{message_indexes, with_fingerprint, with_id};
 use super::mapping::in_payload;
 use super::pack::Context;
@@ -13,16 +14,16 @@ use super::target::Target;
 use super::typed::{self, Typed};
 use crate::error::{Error, Result};
 use crate::model::{
-    Batch, CsvLayout, Decoding, Framing, InputFormat, Layout, SchemaKey, SchemaKind, SchemaText, Schemas,
+    Batch, CsvLayout, Decoding, Framing, InputFormat, Layout, SchemaKey, SchemaKind, SchemaText, Schemas, program,
 };
 
 /// Past this many schemas, those that are still in use are prepared again.
 const MOST_KEPT: usize = 1000;
 
-pub enum Routed<'a, 'r> {
-    Json(&'r [u8]),
+pub enum Routed<'a> {
+    Json(&'a [u8]),
     Csv(&'a mut CsvDecoder),
-    Typed(&'a mut Typed, &'r [u8]),
+    Typed(&'a mut Typed, &'a [u8]),
 }
 
 enum Mode {
@@ -35,6 +36,8 @@ enum Mode {
     ById,
     /// With the decoder for messages that have no known fingerprint.
     ByFingerprint(Option<Box<Typed>>),
+    /// With the JSON that it last gave.
+    Supplied(Arc<dyn program::Decoder>, String),
     Refused(String),
 }
 
@@ -59,15 +62,13 @@ impl Router {
     }
 
     /// Gets all schemas that the batch names, so that an outage fails the batch and rejects nothing.
-    pub fn prepare(
-        &mut self,
-        batch: &Batch,
-        schemas: &dyn Schemas,
-        target: &Target,
-        context: &mut Context,
-    ) -> Result<()> {
+    pub fn prepare(&mut self, batch: &Batch, inputs: &Inputs, target: &Target, context: &mut Context) -> Result<()> {
+        let schemas = inputs.schemas.as_ref();
         if self.layout.as_ref() != Some(&batch.layout) {
-            self.mode = self.mode_for(batch, schemas, target, context)?;
+            self.mode = match (&inputs.program.decoder, batch.layout.as_deref()) {
+                (Some(decoder), None | Some(Layout::Text)) => Mode::Supplied(decoder.clone(), String::new()),
+                _ => self.mode_for(batch, schemas, target, context)?,
+            };
             self.layout = Some(batch.layout.clone());
         }
         let key_of = match self.mode {
@@ -109,7 +110,7 @@ impl Router {
             Error::usage(format!("there is no schema for the records of {}", batch.source))
                 .next("give --schema-registry URL, or --schema with a file or a folder that has TOPIC.avsc")
         };
-        let has_schemas = decoding.has_registry() || decoding.schema.is_some();
+        let has_schemas = decoding.has_registry() || decoding.schema.is_some() || schemas.is_supplied();
         let framing = decoding.framing.or(decoding.has_registry().then_some(Framing::Confluent));
         Ok(match (batch.layout.as_deref(), decoding.input, framing) {
             (Some(Layout::Stored), ..) => Mode::Json,
@@ -142,14 +143,18 @@ impl Router {
     }
 
     #[inline]
-    pub fn route<'a, 'r>(
+    pub fn route<'a>(
         &'a mut self,
-        record: &'r [u8],
+        record: &'a [u8],
         target: &Target,
         context: &mut Context,
-    ) -> Result<Routed<'a, 'r>, String> {
+    ) -> Result<Routed<'a>, String> {
         let (key, mut payload) = match &mut self.mode {
             Mode::Json => return Ok(Routed::Json(record)),
+            Mode::Supplied(decoder, json) => {
+                *json = decoder.decode(record)?;
+                return Ok(Routed::Json(json.as_bytes()));
+            }
             Mode::Csv(decoder) => return Ok(Routed::Csv(decoder)),
             Mode::Single(typed) => return Ok(Routed::Typed(typed, record)),
             Mode::Refused(reason) => return Err(reason.clone()),
@@ -207,13 +212,13 @@ fn kept(
     all.entry(key).or_insert_with(new).as_mut().map_err(|reason| reason.clone())
 }
 
-fn enveloped<'a, 'r>(
+fn enveloped<'a>(
     all: &'a mut HashMap<Key, Result<Typed, String>>,
     decoding: &Decoding,
-    record: &'r [u8],
+    record: &'a [u8],
     target: &Target,
     context: &mut Context,
-) -> Result<Routed<'a, 'r>, String> {
+) -> Result<Routed<'a>, String> {
     let record_path = &target.mapping.record_path;
     match typed::connect_parts(record, target.depth) {
         Some(("null", payload)) if in_payload(record_path) == record_path => Ok(Routed::Json(payload.as_bytes())),

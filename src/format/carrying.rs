@@ -2,6 +2,7 @@
 
 use super::avro::DatumWriter;
 use super::delimited::Delimited;
+use super::supplied::SuppliedWriter;
 use crate::model::row::Cursor;
 use crate::model::{Column, Dialect, Encoding, FileFormat, HiveType, SECONDS_PER_DAY, TimestampStorage};
 
@@ -33,6 +34,7 @@ enum Method {
     Text(Box<Delimited>),
     Avro(DatumWriter),
     Values(Vec<Column>, ValueTest),
+    Supplied(SuppliedWriter),
     Refused(String),
 }
 
@@ -48,6 +50,7 @@ impl RowCheck {
             FileFormat::Avro if encoding.dialect != Dialect::Plain => {
                 DatumWriter::new(columns, &encoding.dialect).map(Method::Avro)
             }
+            FileFormat::Program => SuppliedWriter::new(encoding, columns).map(Method::Supplied),
             FileFormat::Orc => values(|hive_type, value| super::orc::cannot_carry(hive_type, value.0)),
             FileFormat::Json if !were_json => values(not_finite),
             FileFormat::Parquet if encoding.parquet.timestamps == TimestampStorage::Nanos => values(beyond_nanos),
@@ -60,7 +63,8 @@ impl RowCheck {
     pub fn check(&mut self, row: &[u8]) -> Result<(), String> {
         self.scratch.clear();
         let row = &mut Cursor(row);
-        let outcome = match &self.method {
+        let outcome = match &mut self.method {
+            Method::Supplied(writer) => writer.write(row, &mut self.scratch),
             Method::Text(writer) => writer.write(row, &mut Vec::new(), &mut self.scratch),
             Method::Avro(writer) => writer.write(row, &mut Vec::new(), &mut self.scratch),
             Method::Values(columns, test) => in_fields(columns, row, *test),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::avro::{BlockEncoder, DatumWriter};
 use super::delimited::Delimited;
 use super::gzip::Members;
+use super::supplied::SuppliedWriter;
 use super::{Chunk, Layout, gather, orc, parquet};
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
@@ -24,6 +25,7 @@ enum Method {
     Parquet(Box<parquet::RowGroupEncoder>),
     Avro(Box<BlockEncoder>),
     Orc(Box<orc::StripeEncoder>),
+    Supplied(SuppliedWriter),
 }
 
 enum Line {
@@ -63,6 +65,7 @@ impl Encoder {
                 (chunk.rows, chunk.raw_size) = (stripe.rows, stripe.raw_size);
                 Layout::Orc(stripe)
             }
+            Method::Supplied(writer) => writer.encode(runs.inspect(&mut gathering), chunk)?,
             Method::Lines(line, members) => {
                 line.encode(runs.inspect(&mut gathering), members, chunk).map(|()| Layout::Lines)?
             }
@@ -83,6 +86,7 @@ impl Method {
             FileFormat::Avro => Self::Avro(
                 BlockEncoder::new(DatumWriter::new(columns, &encoding.dialect).map_err(Error::failed)?).into(),
             ),
+            FileFormat::Program => Self::Supplied(SuppliedWriter::new(encoding, columns).map_err(Error::failed)?),
             FileFormat::Json => lines(Line::Json(JsonShape::of_row(columns, false))),
             FileFormat::Text => lines(Line::Delimited(
                 Delimited::new(columns, encoding.dialect.delimiters()).map_err(Error::failed)?.into(),

@@ -23,6 +23,7 @@ mod rejects;
 mod round_trips;
 #[cfg(test)]
 pub mod samples;
+mod supplied;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -65,6 +66,9 @@ enum Layout {
     Parquet(parquet::Layout),
     Avro(avro::Layout),
     Orc(orc::Layout),
+    Supplied {
+        header: Vec<u8>,
+    },
 }
 
 /// What reading the whole of a file found.

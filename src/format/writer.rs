@@ -41,6 +41,7 @@ impl FileWriter {
         let mut sink = Sink::new(upload);
         let frame = match &first.layout {
             Layout::Lines => Frame::None,
+            Layout::Supplied { header } => sink.write(header).map(|()| Frame::None)?,
             Layout::Parquet(layout) => Frame::Parquet(parquet::Footer::begin(layout, &mut sink)?),
             Layout::Avro(layout) => Frame::Avro(avro::Container::begin(layout, &mut sink)?),
             Layout::Orc(layout) => Frame::Orc(orc::Footer::begin(layout, &mut sink)?),
@@ -53,7 +54,7 @@ impl FileWriter {
     /// Only Parquet and lines take a chunk with more or fewer columns than the first.
     pub fn accepts(&self, chunk: &Chunk) -> bool {
         match (&self.frame, &chunk.layout) {
-            (Frame::None, Layout::Lines) | (Frame::Parquet(_), Layout::Parquet(_)) => true,
+            (Frame::None, Layout::Lines | Layout::Supplied { .. }) | (Frame::Parquet(_), Layout::Parquet(_)) => true,
             (Frame::Avro(container), Layout::Avro(layout)) => container.accepts(layout),
             (Frame::Orc(footer), Layout::Orc(layout)) => footer.accepts(layout),
             _ => false,

@@ -90,7 +90,7 @@ fn checked_name<'a>(key: &'a str, value: &str) -> Result<&'a str> {
         (_, Some((name, fixed))) if value == *fixed => return Ok(name),
         (_, Some((_, fixed))) => return refuse(&format!("handling each record exactly once needs it to be `{fixed}`")),
         ("bootstrap.servers", _) => return refuse("--brokers names the brokers"),
-        ("group.id", _) => return refuse("beekeep joins no group, and keeps its positions in the table's log"),
+        ("group.id", _) => return refuse("--group names the group, and positions are kept in the table's log"),
         _ => {}
     }
     let cause = match ClientConfig::new().set(key, value).create_native_config() {

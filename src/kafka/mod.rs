@@ -4,6 +4,7 @@ mod connection;
 mod errors;
 #[cfg(test)]
 pub mod fixture;
+mod group;
 mod native;
 #[cfg(test)]
 mod tests;
@@ -11,5 +12,6 @@ mod topic;
 
 pub use connection::Connection;
 pub use errors::error_for;
+pub use group::Membership;
 pub use native::{Fetcher, Message};
 pub use topic::*;

@@ -10,7 +10,7 @@ use super::errors::{error_for, failure_of, is_silence, may_pass};
 use super::native::{Failure, Handle};
 use crate::error::{Error, Result};
 use crate::events::{Outage, Severity};
-use crate::model::{Bound, SourcePartitionId, TopicIdentity};
+use crate::model::{Bound, SourcePartitionId, TopicIdentity, is_topic_name};
 
 /// How long the brokers may be silent before they count as unreachable.
 pub const PATIENCE: Duration = Duration::from_secs(10);
@@ -54,8 +54,7 @@ pub struct Topic {
 impl Topic {
     /// Checks the name and the settings, and waits for no broker.
     pub fn open(connection: &Connection, name: &str, mirror_group: &str) -> Result<Self> {
-        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        if matches!(name, "" | "." | "..") || name.len() > 249 || !name.bytes().all(is_legal) {
+        if !is_topic_name(name) {
             return Err(Error::usage(format!("`{}` is not a valid topic name", name.escape_debug()))
                 .next("give --topic up to 249 letters, digits, dots, underscores and hyphens"));
         }
@@ -65,6 +64,22 @@ impl Topic {
         let handle = Handle::new(connection, &[])?;
         let (brokers, outage) = (connection.brokers.clone(), connection.outage.clone());
         Ok(Self { handle, brokers, name: name.into(), mirror_group: mirror_group.into(), outage })
+    }
+
+    /// The names of all topics that this user may see.
+    pub fn all_names(connection: &Connection) -> Result<Vec<String>> {
+        let cluster = Self { name: String::new(), ..Self::open(connection, "any", "")? };
+        cluster.ask("list the topics", PATIENCE, |timeout| {
+            let metadata = cluster.handle.client().fetch_metadata(None, timeout).map_err(failure_of)?;
+            Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
+        })
+    }
+
+    /// For each source partition, its first offset with the timestamp given for it or a later one, if it has any.
+    pub fn first_after(&self, times: &Positions) -> Result<Positions> {
+        let ask = |timeout| self.handle.offsets(&self.name, times, true, timeout);
+        let found = if times.is_empty() { Positions::new() } else { self.ask("get the offsets of", PATIENCE, ask)? };
+        Ok(found.into_iter().filter(|(_, offset)| *offset >= 0).collect())
     }
 
     /// Asks the brokers afresh.
@@ -207,7 +222,8 @@ impl Topic {
                 continue;
             }
             let Failure { code, cause } = connection_failure.filter(|_| is_silence(failure.code)).unwrap_or(failure);
-            let message = format!("cannot {action} topic `{}` on Kafka at {}: {cause}", self.name, self.brokers);
+            let topic = if self.name.is_empty() { String::new() } else { format!(" topic `{}`", self.name) };
+            let message = format!("cannot {action}{topic} on Kafka at {}: {cause}", self.brokers);
             return Err(error_for(code, message));
         }
     }

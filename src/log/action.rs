@@ -85,8 +85,15 @@ impl Action {
     pub fn format_version(&self) -> u32 {
         let is_first = |format| matches!(format, FileFormat::Parquet | FileFormat::Json);
         let is_in_first = match self {
-            Self::Define { definition: Definition { format, dialect, parquet, decodings, .. }, .. } => {
-                is_first(*format) && is_default(dialect) && is_default(parquet) && is_default(decodings)
+            Self::Define { definition, .. } => {
+                let Definition { format, dialect, parquet, decodings, folders, supplied, .. } = definition;
+                is_first(*format)
+                    && is_default(dialect)
+                    && is_default(parquet)
+                    && is_default(decodings)
+                    && folders.is_none()
+                    && is_default(supplied)
+                    && !definition.partitioning.uses_program()
             }
             Self::Append(Append { files, .. }) | Self::Adopt { files, .. } => {
                 files.iter().all(|file| is_first(file.format))

@@ -63,15 +63,26 @@ fn create_table(table: &Table, definition: &Definition) -> String {
         FileFormat::Avro if definition.dialect == Dialect::Plain => "STORED AS AVRO".into(),
         format => {
             let properties = Vec::from_iter(
-                definition.dialect.properties().iter().map(|(key, value)| format!("'{key}'={}", literal(value))),
+                definition
+                    .dialect
+                    .properties()
+                    .iter()
+                    .map(|(key, value)| format!("{}={}", literal(key), literal(value))),
             );
             let with = if properties.is_empty() {
                 String::new()
             } else {
                 format!("\nWITH SERDEPROPERTIES ({})", properties.join(", "))
             };
-            let files = if format == FileFormat::Avro { "AVRO" } else { "TEXTFILE" };
-            format!("ROW FORMAT SERDE {}{with}\nSTORED AS {files}", literal(format.classes().serde))
+            let classes = definition.classes();
+            let files = match format {
+                FileFormat::Avro => "AVRO".into(),
+                FileFormat::Program => {
+                    format!("INPUTFORMAT {} OUTPUTFORMAT {}", literal(classes.input), literal(classes.output))
+                }
+                _ => "TEXTFILE".into(),
+            };
+            format!("ROW FORMAT SERDE {}{with}\nSTORED AS {files}", literal(classes.serde))
         }
     };
     let id = table.state().table_id.as_ref().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));

@@ -1,5 +1,6 @@
 //! The commands that look after a table, one a module.
 
+mod cat;
 mod data_files;
 mod ddl;
 mod mover;
@@ -9,9 +10,11 @@ mod repair;
 mod reset;
 mod seek;
 mod status;
+mod tasks;
 mod verify;
 mod wait;
 
+pub use cat::cat;
 pub use ddl::ddl;
 pub use mover::move_files;
 pub use rejects::rejects;
@@ -19,6 +22,7 @@ pub use repair::repair;
 pub use reset::reset;
 pub use seek::seek;
 pub use status::status;
+pub use tasks::plan;
 pub use verify::verify;
 pub use wait::wait;
 

@@ -1,9 +1,13 @@
 //! What a table remembers about itself.
 
+use std::fmt::Write;
+
+use chrono::format::{Parsed, StrftimeItems, parse};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Column, Decodings, Dialect, Encoding, FileFormat, HiveType, ParquetOptions, Partitioning, TableName, is_default,
+    Column, Decodings, Dialect, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions, Partitioning,
+    StorageClasses, TableName, first_moment, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,12 +27,36 @@ pub struct Definition {
     pub parquet: ParquetOptions,
     #[serde(default, skip_serializing_if = "is_default")]
     pub decodings: Decodings,
+    /// A strftime pattern for the folders of Hive partitions, in place of their names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub folders: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub supplied: Supplied,
+}
+
+/// The parts of a program without which its records would be misread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Supplied {
+    pub decoder: bool,
+    pub schemas: bool,
 }
 
 impl Definition {
     pub fn new(name: TableName, format: FileFormat, columns: Vec<Column>, partitioning: Partitioning) -> Self {
-        let (dialect, parquet, decodings) = Default::default();
-        Self { name, format, columns, partitioning, inferred: false, kafka_columns: false, dialect, parquet, decodings }
+        let (inferred, kafka_columns, dialect, parquet, decodings, folders, supplied) = Default::default();
+        Self {
+            name,
+            format,
+            columns,
+            partitioning,
+            inferred,
+            kafka_columns,
+            dialect,
+            parquet,
+            decodings,
+            folders,
+            supplied,
+        }
     }
 
     /// For a table whose files were all placed by others.
@@ -42,7 +70,26 @@ impl Definition {
 
     /// For a Hive partition that has a format of its own.
     pub fn encoding_as(&self, format: FileFormat, dialect: &Dialect) -> Encoding {
-        Encoding { format, dialect: dialect.clone(), parquet: self.parquet }
+        Encoding { format, dialect: dialect.clone(), parquet: self.parquet, supplied: None }
+    }
+
+    pub fn classes(&self) -> StorageClasses<'_> {
+        match &self.dialect {
+            Dialect::Program(own) => StorageClasses { serde: &own.serde, input: &own.input, output: &own.output },
+            _ => self.format.classes(),
+        }
+    }
+
+    /// The path of a Hive partition's default folder, from the table's.
+    pub fn folder_of(&self, name: &HivePartitionName) -> String {
+        let laid_out = |pattern: &String| {
+            let (mut parsed, mut path) = (Parsed::new(), String::new());
+            for (key, value) in self.partitioning.keys.iter().zip(name.values()) {
+                parse(&mut parsed, &value, StrftimeItems::new(key.time_pattern()?)).ok()?;
+            }
+            write!(path, "{}", first_moment(&parsed)?.format(pattern)).ok().map(|()| path)
+        };
+        self.folders.as_ref().and_then(laid_out).unwrap_or_else(|| name.to_string())
     }
 }
 

@@ -2,16 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::program::{FileStorage, SuppliedFormat};
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Encoding {
     pub format: FileFormat,
     pub dialect: Dialect,
     pub parquet: ParquetOptions,
+    /// What writes [`FileFormat::Program`].
+    pub supplied: Option<SuppliedFormat>,
 }
 
 impl From<FileFormat> for Encoding {
     fn from(format: FileFormat) -> Self {
-        Self { format, dialect: Dialect::default(), parquet: ParquetOptions::default() }
+        Self { format, dialect: Dialect::default(), parquet: ParquetOptions::default(), supplied: None }
     }
 }
 
@@ -23,16 +27,19 @@ pub enum FileFormat {
     Avro,
     Orc,
     Text,
+    /// Its [`Dialect`] says the rest.
+    Program,
 }
 
 /// The Java classes with which Hive reads and writes a format.
-pub struct StorageClasses {
-    pub serde: &'static str,
-    pub input: &'static str,
-    pub output: &'static str,
+pub struct StorageClasses<'a> {
+    pub serde: &'a str,
+    pub input: &'a str,
+    pub output: &'a str,
 }
 
 impl FileFormat {
+    /// beekeep's own.
     pub const ALL: [Self; 5] = [Self::Parquet, Self::Json, Self::Avro, Self::Orc, Self::Text];
 
     pub fn name(self) -> &'static str {
@@ -42,6 +49,7 @@ impl FileFormat {
             Self::Avro => "avro",
             Self::Orc => "orc",
             Self::Text => "text",
+            Self::Program => "program",
         }
     }
 
@@ -52,15 +60,16 @@ impl FileFormat {
             Self::Avro => ".avro",
             Self::Orc => ".orc",
             Self::Text => ".txt.gz",
+            Self::Program => "",
         }
     }
 
     /// Whether readers find a column by its place, and not by its name.
     pub fn is_positional(self) -> bool {
-        matches!(self, Self::Orc | Self::Text)
+        matches!(self, Self::Orc | Self::Text | Self::Program)
     }
 
-    pub fn classes(self) -> StorageClasses {
+    pub fn classes(self) -> StorageClasses<'static> {
         let in_lines = |serde| StorageClasses {
             serde,
             input: "org.apache.hadoop.mapred.TextInputFormat",
@@ -83,7 +92,7 @@ impl FileFormat {
                 output: "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
             },
             Self::Json => in_lines("org.apache.hive.hcatalog.data.JsonSerDe"),
-            Self::Text => in_lines("org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"),
+            Self::Text | Self::Program => in_lines("org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"),
         }
     }
 }
@@ -97,6 +106,7 @@ pub enum Dialect {
     Delimited(Delimiters),
     /// The schema that an Avro table has in place of its columns.
     AvroSchema(String),
+    Program(FileStorage),
 }
 
 impl Dialect {
@@ -105,10 +115,14 @@ impl Dialect {
     }
 
     /// The SerDe's properties in a new table.
-    pub fn properties(&self) -> Vec<(&'static str, String)> {
+    pub fn properties(&self) -> Vec<(&str, String)> {
         let own = match self {
             Self::Plain => return Vec::new(),
             Self::AvroSchema(schema) => return vec![("avro.schema.literal", schema.clone())],
+            Self::Program(own) => {
+                let properties = own.properties.iter().map(|(key, value)| (key.as_str(), value.clone()));
+                return properties.chain([(FileStorage::MARK, own.extension.clone())]).collect();
+            }
             Self::Delimited(own) => own,
         };
         let spelled = |byte: u8| match byte {

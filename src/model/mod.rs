@@ -16,6 +16,7 @@ mod names;
 mod number;
 mod partitioning;
 mod position;
+pub mod program;
 mod provenance;
 mod reject;
 pub mod row;
@@ -24,6 +25,7 @@ mod sketch;
 pub mod spelling;
 mod summaries;
 mod summary;
+mod task;
 mod time;
 mod types;
 
@@ -47,6 +49,7 @@ pub use schema::*;
 pub use sketch::*;
 pub use summaries::*;
 pub use summary::*;
+pub use task::*;
 pub use time::*;
 pub use types::*;
 

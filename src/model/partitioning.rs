@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use chrono::format::Parsed;
+use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Weekday};
 use serde::{Deserialize, Serialize};
 
 use super::{Column, HiveType, Millis};
@@ -44,9 +46,13 @@ impl Partitioning {
         self.keys.iter().map(|key| Column::new(&key.name, key.hive_type.clone())).collect()
     }
 
+    pub fn uses_program(&self) -> bool {
+        self.keys.iter().any(|key| key.expression == KeyExpression::Program)
+    }
+
     /// Whether records need an event time at all.
     pub fn uses_time(&self) -> bool {
-        self.keys.iter().any(|key| !matches!(key.expression, KeyExpression::Field(_)))
+        self.keys.iter().any(|key| key.time_pattern().is_some())
     }
 }
 
@@ -67,6 +73,20 @@ pub enum KeyExpression {
     Time(String),
     /// A dotted path in the record as sent.
     Field(String),
+    /// What a program's partitioner says.
+    Program,
+}
+
+impl PartitionKey {
+    /// The strftime pattern of a key that comes from the time.
+    pub fn time_pattern(&self) -> Option<&str> {
+        match &self.expression {
+            KeyExpression::Date => Some("%Y-%m-%d"),
+            KeyExpression::Hour => Some("%H"),
+            KeyExpression::Time(pattern) => Some(pattern),
+            KeyExpression::Field(_) | KeyExpression::Program => None,
+        }
+    }
 }
 
 impl Display for PartitionKey {
@@ -76,6 +96,7 @@ impl Display for PartitionKey {
             KeyExpression::Hour => write!(out, "{}=hour", self.name),
             KeyExpression::Time(pattern) => write!(out, "{}=time({pattern})", self.name),
             KeyExpression::Field(path) => write!(out, "{}=field({path})", self.name),
+            KeyExpression::Program => write!(out, "{}=program", self.name),
         }
     }
 }
@@ -204,6 +225,21 @@ impl Display for HivePartitionName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(&self.0)
     }
+}
+
+/// Where the stretch of time begins that some parts of a date and time name.
+pub fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
+    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
+        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
+        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
+        None => {
+            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
+            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
+            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
+        }
+    })?;
+    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
+    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
 }
 
 #[cfg(test)]

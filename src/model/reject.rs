@@ -16,6 +16,7 @@ pub struct Reject {
     pub offset: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<i64>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
     pub value: KeptBytes,
     #[serde(default, skip_serializing_if = "Option::is_none")]

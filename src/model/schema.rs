@@ -34,4 +34,9 @@ pub enum SchemaKey {
 pub trait Schemas: Send + Sync {
     /// None only if there certainly is no such schema, since its records then become rejects.
     fn find(&self, decoding: &Decoding, topic: &str, key: SchemaKey) -> Result<Option<Arc<SchemaText>>>;
+
+    /// Whether it has a source of its own, though `decoding` names none.
+    fn is_supplied(&self) -> bool {
+        false
+    }
 }

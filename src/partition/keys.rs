@@ -41,6 +41,7 @@ fn parse_key(text: &str) -> Result<PartitionKey, String> {
     let expression = match (function.trim().to_lowercase().as_str(), argument) {
         ("date", None) => KeyExpression::Date,
         ("hour", None) => KeyExpression::Hour,
+        ("program", None) => KeyExpression::Program,
         ("time", Some(pattern)) => TimeParts::of_pattern(pattern).map(|_| KeyExpression::Time(pattern.into()))?,
         ("field", Some(path)) if !path.is_empty() => KeyExpression::Field(path.into()),
         _ => return Err(unknown()),
@@ -52,16 +53,6 @@ fn parse_key(text: &str) -> Result<PartitionKey, String> {
 fn brackets_pair_up(text: &str) -> bool {
     let step = |open: usize, byte| (open + usize::from(byte == b'(')).checked_sub(usize::from(byte == b')'));
     text.bytes().try_fold(0, step) == Some(0)
-}
-
-/// The strftime pattern of a key that comes from the time.
-pub fn time_pattern(key: &PartitionKey) -> Option<&str> {
-    match &key.expression {
-        KeyExpression::Date => Some("%Y-%m-%d"),
-        KeyExpression::Hour => Some("%H"),
-        KeyExpression::Time(pattern) => Some(pattern),
-        KeyExpression::Field(_) => None,
-    }
 }
 
 pub fn is_supported(hive_type: &HiveType) -> bool {

@@ -2,6 +2,7 @@
 
 mod folder;
 mod keys;
+mod layout;
 mod named;
 mod partitioner;
 mod period;
@@ -11,6 +12,7 @@ mod tests;
 
 pub use folder::{folder_value, name_of};
 pub use keys::parse_keys;
+pub use layout::{check_layout, values_at};
 pub use named::{period_named, period_to_complete};
 pub use partitioner::Partitioner;
 pub use period::period_at;

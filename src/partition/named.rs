@@ -1,11 +1,9 @@
 //! From the name of a Hive partition, which need not exist, back to its period.
 
 use chrono::format::{Parsed, StrftimeItems, parse};
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Weekday};
 
-use super::keys::time_pattern;
 use super::period::{TimeParts, period_of};
-use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period, Zone};
+use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period, Zone, first_moment};
 
 /// Reads `dt=2014-01-10/hour=07`. Later keys may be left out, as may the names of keys. None if that is not one
 /// stretch of time.
@@ -22,7 +20,7 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
     }
     let mut parsed = Parsed::new();
     for (key, value) in &named {
-        if let Some(pattern) = time_pattern(key) {
+        if let Some(pattern) = key.time_pattern() {
             parse(&mut parsed, value, StrftimeItems::new(pattern)).ok()?;
         }
     }
@@ -35,20 +33,6 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
 pub fn period_to_complete(partitioning: &Partitioning, name: &HivePartitionName) -> Option<Period> {
     let in_utc = period_named(&Partitioning { zone: Zone::UTC, ..partitioning.clone() }, name.as_str())?;
     period_named(partitioning, name.as_str()).filter(|_| !(in_utc.start..in_utc.end).contains(&0))
-}
-
-fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
-    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
-        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
-        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
-        None => {
-            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
-            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
-            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
-        }
-    })?;
-    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
-    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
 }
 
 #[cfg(test)]

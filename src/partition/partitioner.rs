@@ -3,7 +3,7 @@
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
-use super::keys::{canonical, is_supported, time_pattern};
+use super::keys::{canonical, is_supported};
 use super::period::{TimeParts, period_of, reading_at, wall_clock};
 use crate::error::{Error, Result};
 use crate::model::{HIVE_YEARS, HivePartitionName, PartitionKey, Partitioning, Period, Timestamp, excerpt};
@@ -34,7 +34,7 @@ impl<'a> Partitioner<'a> {
                 return Err(Error::usage(format!("the partition key `{}` is {}", key.name, key.hive_type))
                     .next("load into a table whose keys are strings, integers, dates or booleans"));
             }
-            if let Some(pattern) = time_pattern(key) {
+            if let Some(pattern) = key.time_pattern() {
                 time_value(key, pattern, 0).map_err(|cause| {
                     Error::usage(cause).next("give --partition-by an expression of that type, such as time(%Y%m%d)")
                 })?;
@@ -109,7 +109,7 @@ impl<'a> Partitioner<'a> {
     fn name(&self, reading: i64, field_values: &[String]) -> Result<HivePartitionName, String> {
         let keys = &self.partitioning.keys;
         let mut field_values = field_values.iter();
-        let values = keys.iter().map(|key| match time_pattern(key) {
+        let values = keys.iter().map(|key| match key.time_pattern() {
             Some(pattern) => time_value(key, pattern, reading),
             None => checked_value(key, field_values.next().map_or("", String::as_str)),
         });

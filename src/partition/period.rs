@@ -4,8 +4,7 @@ use chrono::format::{Fixed, Item, Numeric, StrftimeItems};
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::{GapInfo, Tz};
 
-use super::keys::time_pattern;
-use crate::model::{Millis, Partitioning, Period, SECONDS_PER_DAY, Timestamp, Zone};
+use crate::model::{Millis, PartitionKey, Partitioning, Period, SECONDS_PER_DAY, Timestamp, Zone};
 
 const YEAR: u16 = 1;
 const QUARTER: u16 = 1 << 1;
@@ -48,7 +47,7 @@ impl TimeParts {
     }
 
     pub fn of_keys(partitioning: &Partitioning) -> Result<Self, String> {
-        let mut patterns = partitioning.keys.iter().filter_map(time_pattern);
+        let mut patterns = partitioning.keys.iter().filter_map(PartitionKey::time_pattern);
         patterns.try_fold(Self(0), |parts, pattern| Ok(Self(parts.0 | Self::of_pattern(pattern)?.0)))
     }
 

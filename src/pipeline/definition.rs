@@ -1,15 +1,17 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
+use super::camus;
 use super::sample::{Sample, inputs};
+use super::supplied::check_supplied;
 use crate::catalog::CatalogTable;
 use crate::config::Settings;
 use crate::decode::{Inputs, check_column_count};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{
     Batch, Column, Decodings, Definition, Delimiters, Dialect, FileFormat, HiveType, InputFormat, KeyExpression,
-    ParquetOptions, PartitionKey, Partitioning, Zone, kafka_columns, shell_word,
+    ParquetOptions, PartitionKey, Partitioning, Supplied, Zone, kafka_columns, shell_word,
 };
-use crate::partition::Partitioner;
+use crate::partition::{Partitioner, check_layout};
 use crate::table::Table;
 
 const DEFAULT_KEY: &str = "partitiondate";
@@ -25,7 +27,8 @@ pub fn wanted_definition(
 ) -> Result<Option<Definition>> {
     let (shape, name) = (&settings.shape, &table.site.name);
     let known = table.state().definition.as_ref();
-    let partitioning = partitioning(table, found, settings)?;
+    let mut partitioning = partitioning(table, found, settings)?;
+    known.map_or(Ok(()), |known| check_supplied(known, &settings.program))?;
     // Until a table has rows, a run may still correct the one before it.
     let has_rows = table.state().has_rows();
     let sample = match known.filter(|known| has_rows && known.partitioning.is_known()) {
@@ -38,7 +41,14 @@ pub fn wanted_definition(
     let stated = shape.columns.as_ref().map(|columns| without_keys(columns, &partitioning));
     let decodings = decodings(known, shape.columns.as_ref().filter(|_| is_ours_to_shape).or(columns), settings);
     let (inputs, events) = (&Inputs { remembered: decodings.clone(), ..inputs(settings) }, &table.site.events);
-    let sample = Sample { batches: &sample, partitioning: &partitioning, inputs, limits: settings.limits, events };
+    let untimed = Partitioning { time_field: Partitioning::KAFKA_TIMESTAMP.into(), ..partitioning.clone() };
+    let untimed = Sample { batches: &sample, partitioning: &untimed, inputs, limits: settings.limits, events };
+    if shape.is_like_camus && shape.time_field.is_none() && !sample.is_empty() {
+        partitioning.time_field = camus::time_field(untimed).into();
+    }
+    let sample = Sample { partitioning: &partitioning, ..untimed };
+    let is_new_beside_camus = shape.is_like_camus && is_ours_to_shape && known.is_none() && stated.is_none();
+    let camus_avro = if is_new_beside_camus { camus::avro_schema(table, settings)? } else { None };
     let is_kept = |known: &Definition| {
         !is_ours_to_shape || !known.inferred || (&known.partitioning, &known.decodings) == (&partitioning, &decodings)
     };
@@ -48,12 +58,23 @@ pub fn wanted_definition(
         (Some(columns), None) if known.is_some_and(is_kept) => {
             (without_keys(columns, &partitioning), known.is_some_and(|known| known.inferred))
         }
+        _ if let Some((_, columns)) = &camus_avro => (columns.clone(), false),
         _ if sample.batches.iter().all(|batch| batch.records.is_empty()) => return Ok(None),
+        // Camus's files beside ours have the time as it was sent, which Hive would not read as a timestamp.
+        _ if shape.is_like_camus => (untimed.columns()?, true),
         _ => (sample.columns()?, true),
     };
     sample.check_fields()?;
-    sample.check_time_field()?;
+    match sample.check_time_field() {
+        Err(error) if shape.is_like_camus && error.kind() == ErrorKind::Usage => events.warn(error.message()),
+        outcome => outcome?,
+    }
+    let supplied_format = settings.program.format.as_ref().filter(|_| is_ours_to_shape).map(|it| it.0.storage());
     let format = if is_ours_to_shape { shape.format.or(format) } else { format }.unwrap_or(FileFormat::Parquet);
+    if shape.format == Some(FileFormat::Program) && format != FileFormat::Program {
+        return Err(Error::usage(format!("{name} exists and holds {}, not this program's format", format.name()))
+            .next("choose another table"));
+    }
     if shape.format.is_some_and(|stated| stated != format) {
         table.site.events.warn(format!("--format has no effect: {name} exists, and holds {}", format.name()));
     }
@@ -69,6 +90,8 @@ pub fn wanted_definition(
     let own =
         known.filter(|known| known.format == format).map(|known| &known.dialect).or(found.map(|found| &found.dialect));
     let dialect = match own.filter(|_| !is_ours_to_shape || shape.text_delimiter.is_none()) {
+        _ if let Some(storage) = supplied_format => Dialect::Program(storage),
+        _ if let Some((schema, _)) = camus_avro => Dialect::AvroSchema(schema),
         Some(own) => own.clone(),
         None if format != FileFormat::Text => Dialect::Plain,
         None => Dialect::Delimited(Delimiters {
@@ -81,12 +104,35 @@ pub fn wanted_definition(
         events.warn(format!("--text-delimiter has no effect: {name} is not a new text table"));
     }
     let new = Definition::new(name.clone(), format, columns, partitioning);
-    let mut definition = Definition { inferred, kafka_columns, dialect, parquet, decodings, ..new };
+    let folders = folders(known, has_rows, &new, settings)?;
+    let supplied =
+        Supplied { decoder: settings.program.decoder.is_some(), schemas: settings.program.schemas.is_some() };
+    let mut definition = Definition { inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, ..new };
+    check_supplied(&definition, &settings.program)?;
     if shape.kafka_columns {
         add_kafka_columns(&mut definition)?;
     }
     check_columns(&definition, settings)?;
     Ok(Some(definition))
+}
+
+fn folders(
+    known: Option<&Definition>,
+    has_rows: bool,
+    new: &Definition,
+    settings: &Settings,
+) -> Result<Option<String>> {
+    let earlier = known.and_then(|known| known.folders.clone());
+    let Some(stated) = settings.shape.folders.clone().filter(|stated| *stated != earlier) else { return Ok(earlier) };
+    // Only a metastore knows where the earlier ones are.
+    if has_rows && settings.metastore.is_empty() {
+        return Err(Error::usage(format!("{} has rows in other folders than --folder-layout gives", new.name))
+            .next("drop --folder-layout, or choose another --table"));
+    }
+    stated.as_ref().map_or(Ok(()), |pattern| check_layout(&new.partitioning, pattern)).map_err(|cause| {
+        Error::usage(format!("--folder-layout: {cause}")).next("change --partition-by, or give --folder-layout none")
+    })?;
+    Ok(stated)
 }
 
 /// What the table is to remember once this run's source is among it.

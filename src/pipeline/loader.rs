@@ -9,6 +9,7 @@ use super::destination::TableInRound;
 use super::report::{TableLoad, counted};
 use super::sample::inputs;
 use super::stage::{Round, StageOptions, Staged};
+use super::supplied::check_supplied;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::decode::Inputs;
@@ -135,6 +136,7 @@ impl<'a> Loader<'a> {
         flush_interval: Option<Duration>,
     ) -> Result<Ready> {
         let settings = self.settings;
+        check_supplied(definition, &settings.program)?;
         let options = StageOptions {
             inputs: self.inputs.clone(),
             memory: settings.memory,

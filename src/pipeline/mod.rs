@@ -1,8 +1,10 @@
 //! Hands values from stage to stage: threads, flushing and shutdown.
 
+mod camus;
 mod claim;
 mod definition;
 mod destination;
+mod jobs;
 mod load;
 mod loader;
 mod origin;
@@ -11,12 +13,16 @@ mod sample;
 mod site;
 mod sorter;
 mod stage;
+mod supplied;
+mod takeover;
 
 pub use claim::holding_claim;
 pub use definition::{partitioning as wanted_partitioning, wanted_definition};
-pub use load::{load, plan};
+pub use jobs::{brokers_of, find_jobs, task_of};
+pub use load::{load, plan, portion, prepare};
 pub use loader::{Loader, Ready};
 pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
 pub use report::{LoadReport, TableLoad, counted};
 pub use sample::{Sample, inputs};
 pub use site::{locate, locate_any, locate_named};
+pub use takeover::{offset_files, write_offset_files};

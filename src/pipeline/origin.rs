@@ -31,6 +31,7 @@ impl Origin {
             (None, _, false) => Ok(Self::Files(file_inputs(settings))),
             (Some(_), None, true) => refuse("--topic needs --brokers", "add --brokers HOST:PORT"),
             (Some(_), _, false) => refuse("a load reads either a topic or files", "drop --topic or --file"),
+            (None, _, true) if source.topics.is_many() => refuse("this command takes one topic", "give --topic NAME"),
             (None, _, true) => refuse("no source is named", "give --brokers HOST:PORT --topic NAME, or --file PATH"),
         }
     }
@@ -52,7 +53,7 @@ pub fn open_topic(connection: &Connection, name: &str, table: &TableName) -> Res
 
 pub fn read_options(settings: &Settings, control: &Control, limit: Option<u64>) -> ReadOptions {
     let (memory, record_bytes) = (settings.memory.for_source(), settings.limits.record_bytes);
-    let (decoding, is_following) = (settings.decoding.clone(), settings.span.follow);
+    let (decoding, is_following) = (settings.decoding.clone(), settings.span.is_endless());
     ReadOptions { memory, record_bytes, limit, events: control.events.clone(), decoding, is_following }
 }
 

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use indicatif::HumanCount;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+
+use crate::error::{Error, ErrorKind};
 
 /// The outcome of [`load`](crate::load), counting that run only. Its JSON form is the report of `load --json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LoadReport {
-    /// One for each table.
+    /// One for each table, or for each topic where several go to one table.
     pub tables: Vec<TableLoad>,
     /// How long the run took.
     pub seconds: f64,
@@ -43,6 +45,27 @@ pub struct TableLoad {
     pub ignored_fields: BTreeMap<String, u64>,
     /// The table's folder, or that of `stage-only`.
     pub location: String,
+    /// Where the run has many topics: the one that this is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topic: Option<String>,
+    /// Where the run has many topics: why this one failed. What is counted here was committed before that.
+    #[serde(flatten, serialize_with = "error_and_next")]
+    pub error: Option<Error>,
+}
+
+fn error_and_next<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer
+        .collect_map(error.iter().flat_map(|error| [("error", Some(error.message())), ("next", error.next_step())]))
+}
+
+impl LoadReport {
+    /// None if no table has an error. Otherwise [`ErrorKind::Unavailable`] if that is the kind of them all, and
+    /// [`ErrorKind::Failed`] if not.
+    pub fn failure(&self) -> Option<ErrorKind> {
+        let needs_a_person =
+            self.tables.iter().flat_map(|table| &table.error).map(|error| error.kind() != ErrorKind::Unavailable);
+        Some(if needs_a_person.max()? { ErrorKind::Failed } else { ErrorKind::Unavailable })
+    }
 }
 
 /// `1 row`, `5,273 rows`.
@@ -73,8 +96,12 @@ impl TableLoad {
 impl Display for TableLoad {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         const PARTITIONS_SHOWN: usize = 12;
+        if let Some(error) = &self.error {
+            let topic = self.topic.as_ref().map(|topic| format!(" from topic `{topic}`")).unwrap_or_default();
+            writeln!(out, "{}: FAILED{topic}: {error}", self.table)?;
+        }
         if self.records() == 0 {
-            return writeln!(out, "{}: nothing new", self.table);
+            return if self.error.is_some() { Ok(()) } else { writeln!(out, "{}: nothing new", self.table) };
         }
         write!(out, "{}: {} in {}", self.table, counted(self.rows, "row"), counted(self.files, "file"))?;
         let asides = [(self.rejected, "reject"), (self.tombstones, "tombstone"), (self.defaulted_time, "missing time")];

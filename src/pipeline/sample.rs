@@ -10,17 +10,26 @@ use crate::config::Settings;
 use crate::decode::{Decoder, Inputs, check_column_count, is_connect_envelope, time_like_paths};
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Batch, Column, Decodings, KeyExpression, Limits, PartitionKey, Partitioning, valid_name};
-use crate::schemas::SchemaStore;
+use crate::model::{Batch, Column, Decodings, KeyExpression, Limits, PartitionKey, Partitioning, Schemas, valid_name};
+use crate::schemas::{SchemaStore, SuppliedSchemas};
 
 /// How many records are looked at for the names of their fields.
 const RECORDS_FOR_NAMES: usize = 1000;
 
 pub fn inputs(settings: &Settings) -> Inputs {
-    let schemas = Arc::new(SchemaStore::new(settings.registry_access.clone()));
-    Inputs { given: settings.decoding.clone(), remembered: Decodings::default(), schemas }
+    let schemas: Arc<dyn Schemas> = match &settings.program.schemas {
+        Some(source) => Arc::new(SuppliedSchemas(source.clone())),
+        None => Arc::new(SchemaStore::new(settings.registry_access.clone())),
+    };
+    Inputs {
+        given: settings.decoding.clone(),
+        remembered: Decodings::default(),
+        schemas,
+        program: settings.program.clone(),
+    }
 }
 
+#[derive(Clone, Copy)]
 pub struct Sample<'a> {
     pub batches: &'a [Batch],
     pub partitioning: &'a Partitioning,

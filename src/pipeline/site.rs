@@ -38,6 +38,7 @@ fn locate_by(
     let catalog =
         (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore, read_schema)).transpose()?;
     let in_warehouse = |warehouse: &Location| match name.database.as_str() {
+        _ if let Some(location) = &settings.location => location.clone(),
         TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
         database => warehouse.join(&format!("{database}.db/{}", name.table)),
     };
@@ -48,7 +49,11 @@ fn locate_by(
             Some(location) => location,
             None => {
                 let database = catalog.database_location(&name.database)?;
-                warehouse.as_ref().map_or_else(|| database.join(&name.table), in_warehouse)
+                settings
+                    .location
+                    .as_ref()
+                    .or(warehouse.as_ref())
+                    .map_or_else(|| database.join(&name.table), in_warehouse)
             }
         },
     };
@@ -63,8 +68,8 @@ fn locate_by(
     })
 }
 
-fn table_name(settings: &Settings) -> Result<TableName> {
-    if let Some(name) = settings.table.clone().or_else(|| settings.source.topic.as_deref().map(TableName::for_source)) {
+pub fn table_name(settings: &Settings) -> Result<TableName> {
+    if let Some(name) = settings.table.clone() {
         return Ok(name);
     }
     let mut names = settings.source.files.iter().map(|file| file.as_ref().map(named_after));

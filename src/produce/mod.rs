@@ -15,10 +15,10 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
-use crate::kafka::Connection;
+use crate::kafka::{Connection, Topic};
 use crate::model::Batch;
 use crate::model::{Decoding, InputFormat};
-use crate::pipeline::{connection, counted, file_inputs};
+use crate::pipeline::{connection, counted, file_inputs, offset_files, write_offset_files};
 use crate::report::Report;
 use crate::source::{FileInput, FileSource, Read, ReadOptions, Source};
 
@@ -41,6 +41,13 @@ pub fn produce(settings: &Settings, control: &Control, out: &mut dyn Write) -> R
     };
     let connection = connection(settings, brokers);
     let records = to_topic(&connection, topic, task.partitions, &payload, record_bytes, &control.events)?;
+    if let Some(folder) = &settings.span.offsets_in {
+        // As KafkaETL's generator does, it leaves offset files from which a load reads the topic's beginning.
+        let ids = Topic::open(&connection, topic, "")?.leaders()?.unwrap_or_default().into_keys();
+        if offset_files(folder).is_err() && !folder.name().ends_with('*') {
+            write_offset_files(folder, brokers, topic, &ids.map(|id| (id, -1)).collect())?;
+        }
+    }
     let text = format!("{topic}: {} sent\n", counted(records, "record"));
     Ok(Some(Report::new(text, serde_json::json!({ "topic": topic, "records": records }))))
 }

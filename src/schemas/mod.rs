@@ -3,6 +3,7 @@
 mod files;
 mod http;
 mod registry;
+mod supplied;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,6 +13,7 @@ use self::files::SchemaFiles;
 pub use self::files::read_schema;
 pub use self::http::Access;
 use self::http::Http;
+pub use self::supplied::SuppliedSchemas;
 use crate::error::Result;
 use crate::model::{Decoding, Framing, Location, SchemaKey, SchemaText, Schemas};
 

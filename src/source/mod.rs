@@ -2,11 +2,13 @@
 
 mod file;
 mod kafka;
+mod until;
 
 use std::time::Duration;
 
 pub use file::{FileInput, FileSource};
 pub use kafka::KafkaSource;
+pub use until::Until;
 
 use crate::error::{Error, Result};
 use crate::events::Events;

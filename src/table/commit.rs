@@ -9,8 +9,8 @@ use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::{Action, Append, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::model::{
-    Column, Consumed, Definition, Dialect, Encoding, HivePartitionName, Location, Millis, Provenance, RejectsFile,
-    StagedFile, Summaries, has_grown_from,
+    Column, Consumed, Definition, Dialect, Encoding, FileFormat, HivePartitionName, Location, Millis, Provenance,
+    RejectsFile, StagedFile, Summaries, has_grown_from,
 };
 
 /// What one batch adds to a table.
@@ -108,8 +108,13 @@ impl Table {
 
     pub(super) fn data_files(&self, source: &str, files: Vec<StagedFile>, started: Millis) -> Vec<DataFile> {
         let host = &self.site.ambient.this_process().host;
+        let own_extension =
+            |file: &StagedFile| match self.state().definition.as_ref().map(|definition| &definition.dialect) {
+                Some(Dialect::Program(own)) if file.format == FileFormat::Program => format!(".{}", own.extension),
+                _ => String::new(),
+            };
         let named = files.into_iter().map(|file| DataFile {
-            name: data_file_name(source, &file, started, host),
+            name: data_file_name(source, &file, started, host) + &own_extension(&file),
             format: file.format,
             generation: self.state().generation_of(&file.partition),
             partition: file.partition,

@@ -10,6 +10,7 @@ use crate::storage::Storage;
 
 /// The folder of a rewritten Hive partition's generation; else where the metastore says; else the default one.
 pub struct Folders {
+    defaults: BTreeMap<HivePartitionName, Location>,
     table: Location,
     pub registered: BTreeMap<HivePartitionName, CatalogPartition>,
     generations: BTreeMap<HivePartitionName, Location>,
@@ -18,7 +19,7 @@ pub struct Folders {
 impl Folders {
     pub fn of(&self, name: &HivePartitionName) -> Location {
         let known = self.generations.get(name).or_else(|| Some(&self.registered.get(name)?.location));
-        known.cloned().unwrap_or_else(|| self.table.join(name.as_str()))
+        known.or_else(|| self.defaults.get(name)).cloned().unwrap_or_else(|| self.table.join(name.as_str()))
     }
 
     pub fn list<'a>(
@@ -36,10 +37,6 @@ impl Folders {
 }
 
 impl Site {
-    pub fn default_folder(&self, name: &HivePartitionName) -> Location {
-        self.location.join(name.as_str())
-    }
-
     /// Files that wait to be moved into the table must not be in it already.
     pub fn refuse_inside(&self, folder: &Location) -> Result<()> {
         if folder.lies_in(&self.location) {
@@ -76,6 +73,12 @@ impl Site {
 }
 
 impl Table {
+    pub fn default_folder(&self, name: &HivePartitionName) -> Location {
+        self.site
+            .location
+            .join(&self.state().definition.as_ref().map_or_else(|| name.to_string(), |it| it.folder_of(name)))
+    }
+
     pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders> {
         let catalog = self.site.catalog.as_ref().filter(|_| !names.is_empty());
         let registered = catalog.map(|catalog| catalog.partitions(&self.site.name, names)).transpose()?;
@@ -112,7 +115,10 @@ impl Table {
                 generations.insert(name.clone(), folder);
             }
         }
-        Ok(Folders { table: self.site.location.clone(), registered, generations })
+        let is_laid_out = self.state().definition.as_ref().is_some_and(|definition| definition.folders.is_some());
+        let defaults =
+            names.iter().filter(|_| is_laid_out).map(|name| (name.clone(), self.default_folder(name))).collect();
+        Ok(Folders { defaults, table: self.site.location.clone(), registered, generations })
     }
 
     /// Tells a switch that is still to come, or that a paused run has undone, from a person's moving the files.
@@ -126,7 +132,7 @@ impl Table {
         if moving.into_iter().any(|replace| replace.partitions.contains_key(name)) {
             return Ok(true);
         }
-        let is_former = location.is_same(&site.default_folder(name))
+        let is_former = location.is_same(&self.default_folder(name))
             || site.generation_at(location).is_some()
             || known.moved.as_ref().is_some_and(|(_, left)| location.is_same(&site.logged_folder(left)));
         let unfinished = state.pending.values().flat_map(|it| &it.files).filter(|file| file.partition == *name);

@@ -28,6 +28,11 @@ impl Table {
             let partitions = self.folders(&catalog.partition_names(&self.site.name)?)?.registered;
             folders.extend(partitions.into_values().map(|partition| partition.location));
         }
+        self.last_data_file(folders)
+    }
+
+    /// A file with content from the last of `folders`, or of the folders below them, that has one.
+    pub fn last_data_file(&self, mut folders: Vec<Location>) -> Result<Option<Location>> {
         while let Some(folder) = folders.pop() {
             let listing = Listing::of(self.site.storage.as_ref(), &folder)?;
             if let Some((name, _)) = listing.files.iter().find(|(_, size)| **size > 0) {

@@ -39,7 +39,7 @@ use crate::ambient::Ambient;
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::log::{Action, Epoch, Ledger, Log, State};
+use crate::log::{Action, Epoch, Ledger, Log, Refusal, Seek, State, TopicPosition};
 use crate::model::{Definition, HivePartitionName, Location, RejectsFile, TableName, shell_word};
 use crate::storage::{Download, Storage};
 
@@ -147,6 +147,16 @@ impl Table {
             "restore it, or forget all rejects with {}",
             self.site.command("rejects --purge --older-than 0s")
         )))
+    }
+
+    /// Logs `seek` unless another run has moved its topic's position from `planned_for`, and says whether it did.
+    pub fn seek(&mut self, claim: &HeldClaim, seek: Seek, planned_for: Option<&TopicPosition>) -> Result<bool> {
+        let name = seek.topic.name.clone();
+        let is_unmoved = |state: &State| state.positions.topics.get(&name) == planned_for;
+        match self.log.commit_if(Some(claim.epoch), vec![Action::Seek(seek)], is_unmoved)? {
+            Err(Refusal::Outdated) => Ok(false),
+            outcome => outcome.map_err(Error::from).and_then(|_| self.log.tidy()).map(|()| true),
+        }
     }
 
     /// Commits actions that need no files of their own.

@@ -138,7 +138,7 @@ impl Table {
     fn make_way(&self, name: &HivePartitionName, folder: &Location, old: &Replacement, is_moving: bool) -> Result<()> {
         let storage = &self.site.storage;
         if is_moving {
-            [&self.site.default_folder(name), folder].iter().try_for_each(|it| storage.put(&it.join(KEEPER), &[]))
+            [&self.default_folder(name), folder].iter().try_for_each(|it| storage.put(&it.join(KEEPER), &[]))
         } else {
             old.obsolete.iter().try_for_each(|file| storage.delete(&folder.join(file)))
         }

@@ -68,6 +68,6 @@ impl Table {
 
     /// Schedulers go on watching the default folder of a Hive partition that has moved.
     fn marked_folders(&self, name: &HivePartitionName, folder: Location) -> impl Iterator<Item = Location> {
-        (self.state().generation_of(name) > 0).then(|| self.site.default_folder(name)).into_iter().chain([folder])
+        (self.state().generation_of(name) > 0).then(|| self.default_folder(name)).into_iter().chain([folder])
     }
 }

@@ -35,7 +35,7 @@ impl Table {
         let mut replaces = self.state().retired.values().map(|(_, replace)| replace).chain(pending);
         replaces.try_for_each(|replace| self.delete_obsolete(replace, &folders))?;
         for name in names.iter().filter(|name| !folders.registered.contains_key(name)) {
-            let (generation, home) = (folders.of(name), self.site.default_folder(name));
+            let (generation, home) = (folders.of(name), self.default_folder(name));
             for file in Listing::of(self.site.storage.as_ref(), &generation)?.files.keys() {
                 self.site.storage.move_file(&generation.join(file), &home.join(file))?;
             }

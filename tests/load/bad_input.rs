@@ -33,8 +33,7 @@ fn a_server_that_refuses_or_is_silent_is_named_and_worth_another_try() {
 #[test]
 fn wrong_settings_are_named_and_nothing_is_made() {
     let (scratch, absent) = (Scratch::with([event(1)]), unique_name("absent"));
-    scratch.write("array.json", format!("[{},{}]", event(1), event(2)));
-    scratch.write("table.csv", "a,b\n1,2\n");
+    scratch.write("table.json", "a,b\n1,2\n");
     for (flags, thing, step) in [
         (format!("--brokers {} --topic {absent}", brokers()), absent.as_str(), "--topic"),
         (format!("--file t.jsonl --table {absent}.t --metastore {}", metastore(4)), &absent, "CREATE DATABASE"),
@@ -44,8 +43,7 @@ fn wrong_settings_are_named_and_nothing_is_made() {
         ("--file t.jsonl --partition-by day".into(), "`day`", "KEY=date"),
         ("--file t.jsonl --warehouse ~/tables".into(), "`~/tables`", "whole path"),
         ("--file absent.jsonl".into(), "absent.jsonl", "--file"),
-        ("--file array.json".into(), "one JSON array", "jq -c"),
-        ("--file table.csv".into(), "table.csv line 1", "one JSON object"),
+        ("--file table.json".into(), "table.json line 1", "--input"),
         ("--topic t".into(), "--topic", "add --brokers"),
         (String::new(), "no source", "--file PATH"),
     ] {

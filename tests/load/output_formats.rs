@@ -125,7 +125,7 @@ fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry(
 #[test]
 fn each_partition_is_written_in_its_own_format() {
     // Hive cannot read an ORC partition of any other table, even from its own files.
-    for (version, own, other) in [(2, "parquet", "parquet"), (3, "textfile", "parquet"), (4, "orc", "parquet")] {
+    for (version, own) in [(2, "orc"), (3, "textfile"), (4, "parquet")] {
         let scratch = Scratch::with(
             (1..=5).map(|day| json!({ "id": day, "note": "a|b", "EventDate": format!("2024-03-0{day}") })),
         );
@@ -134,7 +134,7 @@ fn each_partition_is_written_in_its_own_format() {
             &scratch,
             &format!("(id int, note string) partitioned by (partitiondate string) stored as {own}"),
         );
-        for (day, format) in (1..).zip([other, "avro", "textfile", "textfile"]) {
+        for (day, format) in (1..).zip(["parquet", "avro", "textfile", "textfile"]) {
             table.ask(&format!("alter table $t add partition (partitiondate='2024-03-0{day}')"));
             table.ask(&format!("alter table $t partition (partitiondate='2024-03-0{day}') set fileformat {format}"));
         }

@@ -95,9 +95,11 @@ fn parquet_must_fit_the_table_and_each_table_gets_its_own() {
     scratch.write(&format!("out/{}", name(&fitting.name, "b", "count=2.parquet")), &parquet(2..4)[..60]);
     scratch.run(&format!("move out {}", fitting.flags())).exits(2).says("would mix");
     let told = scratch.run(&format!("move out --metastore {}", metastore(4))).exits(1).stdout;
-    for reason in
-        ["its column `id` is bigint, and the table's is date", "OrcSerde", "(unfinished): it has no footer yet"]
-    {
+    for reason in [
+        "its column `id` is bigint, and the table's is date",
+        "and the table orc",
+        "(unfinished): it has no footer yet",
+    ] {
         assert!(told.contains(reason), "{told}");
     }
     assert_eq!((ids(&fitting), waiting(&scratch)), (vec![0, 1], 3));

@@ -90,6 +90,20 @@ impl Topic {
         topic
     }
 
+    /// Topics of one partition with the same records, made in one go. They are deleted when the result is dropped.
+    pub fn create_many(names: &[String], records: impl IntoIterator<Item = Record>) -> ManyTopics {
+        let (any, records) = (Topic::create("any", 1), Vec::from_iter(records));
+        let new = Vec::from_iter(names.iter().map(|name| NewTopic::new(name, 1, TopicReplication::Fixed(1))));
+        block_on(any.admin.create_topics(&new, &admin_options()))
+            .unwrap()
+            .into_iter()
+            .for_each(|made| drop(made.unwrap()));
+        let producer = any.producer("enable.idempotence", "true");
+        names.iter().for_each(|name| enqueue(&producer, name, records.clone()));
+        send(&producer, &any.name, Vec::<Record>::new());
+        ManyTopics(any, names.to_vec())
+    }
+
     /// Deletes the topic, and waits until it is gone.
     pub fn delete(&self) {
         block_on(self.admin.delete_topics(&[&self.name], &admin_options())).unwrap().remove(0).unwrap();
@@ -206,6 +220,16 @@ impl Drop for Topic {
     }
 }
 
+/// What [`Topic::create_many`] made.
+pub struct ManyTopics(Topic, Vec<String>);
+
+impl Drop for ManyTopics {
+    fn drop(&mut self) {
+        let _ =
+            block_on(self.0.admin.delete_topics(&Vec::from_iter(self.1.iter().map(String::as_str)), &admin_options()));
+    }
+}
+
 /// An open transaction. Ending it waits until readers can see past it, so end overlapping ones oldest first.
 #[must_use]
 pub struct Transaction<'a> {
@@ -254,7 +278,7 @@ impl ProducerContext for Deliveries {
     }
 }
 
-fn send(producer: &ThreadedProducer<Deliveries>, topic: &str, records: impl IntoIterator<Item: Into<Record>>) {
+fn enqueue(producer: &ThreadedProducer<Deliveries>, topic: &str, records: impl IntoIterator<Item: Into<Record>>) {
     for record in records {
         let record: Record = record.into();
         let mut message = BaseRecord::<[u8], [u8]>::to(topic).partition(record.partition);
@@ -270,6 +294,10 @@ fn send(producer: &ThreadedProducer<Deliveries>, topic: &str, records: impl Into
             message = unsent;
         }
     }
+}
+
+fn send(producer: &ThreadedProducer<Deliveries>, topic: &str, records: impl IntoIterator<Item: Into<Record>>) {
+    enqueue(producer, topic, records);
     producer.flush(PATIENCE).unwrap();
     let failure = producer.context().failure.lock().unwrap().take();
     assert_eq!(failure, None, "a record did not reach {topic}");

@@ -188,8 +188,8 @@ fn a_partition_that_cannot_be_written_is_named_and_left_alone(fixture: &Fixture)
                 stored.storage.location.as_ref().map(|at| at.replace("hdfs://", "har://hdfs-") + "/data.har");
         }),
         ("bucketed", |stored| (stored.storage.bucket_count, stored.storage.bucket_columns) = (4, vec!["id".into()])),
-        ("OrcSerde", |stored| {
-            stored.storage.serde.class_name = Some("org.apache.hadoop.hive.ql.io.orc.OrcSerde".into())
+        ("RegexSerDe", |stored| {
+            stored.storage.serde.class_name = Some("org.apache.hadoop.hive.serde2.RegexSerDe".into())
         }),
     ];
     for (reason, change) in changes {

@@ -106,8 +106,8 @@ fn hive_and_beekeep_understand_each_other(ours: &Fixture) {
         ("it is a view", "view", format!("as select id from {name}")),
         ("bucketed by (id)", "external table", "(id int) clustered by (id) into 4 buckets stored as parquet".into()),
         ("symlink", "external table", format!("(id int) {symlink}")),
-        ("OrcSerde", "external table", "(id int) stored as orc".into()),
-        ("LazySimpleSerDe", "external table", "(id int)".into()),
+        ("ColumnarSerDe", "external table", "(id int) stored as rcfile".into()),
+        ("SequenceFileInputFormat", "external table", "(id int) stored as sequencefile".into()),
     ];
     let mut script = format!(
         "create external table {name} (id bigint comment 'why') comment 'theirs' partitioned by (k string comment 'key') \

@@ -42,6 +42,9 @@ impl<'a> DataReader<'a> {
         Ok(match self.format {
             // Hive leaves empty files of any format.
             _ if size == 0 && !name.ends_with(".gz") => Rows::None,
+            FileFormat::Program => {
+                return Err(Error::failed("it is in a program's own format, which beekeep cannot read"));
+            }
             FileFormat::Parquet => Rows::Parquet(ParquetRows::open(file, size, self.columns)?.into()),
             FileFormat::Orc => Rows::Orc(OrcRows::open(file, size, self.columns)?.into()),
             FileFormat::Avro => {

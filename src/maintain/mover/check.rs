@@ -61,6 +61,7 @@ pub fn check_ends(storage: &dyn Storage, file: &Waiting) -> Verdict<()> {
         FileFormat::Json | FileFormat::Text => (GZIP_MARK, "gzip"),
         FileFormat::Avro => (crate::avro::MAGIC, "Avro"),
         FileFormat::Orc => (&b"ORC"[..], "ORC"),
+        FileFormat::Program => return Ok(Ok(())),
     };
     Ok(judged(read)?.and_then(|_| match head.starts_with(mark) {
         _ if size == 0 => Err((Stay::Unfinished, "it is empty".into())),

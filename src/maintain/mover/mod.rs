@@ -68,7 +68,7 @@ fn by_table(files: Vec<Waiting>, settings: &Settings) -> Result<BTreeMap<TableNa
         let name = TableName { database: settings.task.database.clone(), ..TableName::for_source(&file.label.source) };
         tables.entry(name).or_default().push(file);
     }
-    match &settings.table {
+    match settings.table.as_ref().filter(|_| !settings.is_named_after_topic) {
         Some(table) if tables.len() > 1 => {
             let names = Vec::from_iter(tables.keys().map(|name| name.table.as_str())).join(", ");
             Err(Error::usage(format!("--table would mix in {table} the files of {names}"))

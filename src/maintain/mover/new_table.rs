@@ -53,7 +53,7 @@ fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, setting
             return columns_in_hive(&AvroBlocks::open(download, settings.limits.record_bytes)?.header.schema_text)
                 .map_err(Error::failed);
         }
-        FileFormat::Orc | FileFormat::Text => {
+        FileFormat::Orc | FileFormat::Text | FileFormat::Program => {
             return Err(Error::failed("it has no table yet; create that in Hive, or give --columns"));
         }
         FileFormat::Json => {}

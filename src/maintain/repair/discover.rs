@@ -6,8 +6,8 @@ use super::outcome::Outcome;
 use crate::error::Result;
 use crate::maintain::data_files::files_fault;
 use crate::maintain::parallel::{WAITING_THREADS, each};
-use crate::model::{Column, HivePartitionName, Location};
-use crate::partition::{Selection, folder_value, name_of};
+use crate::model::{Column, Definition, HivePartitionName, Location};
+use crate::partition::{Selection, folder_value, name_of, values_at};
 use crate::table::{Listing, Table};
 
 /// Each selected Hive partition with the folders that stand for it. Those that are `is_taken` are passed over.
@@ -19,6 +19,25 @@ pub fn discover(
     is_taken: &dyn Fn(&Location) -> bool,
     outcome: &mut Outcome,
 ) -> Result<BTreeMap<HivePartitionName, Vec<Location>>> {
+    if let Some(Definition { partitioning, folders: Some(pattern), .. }) = &table.state().definition
+        && root == table.site.location
+    {
+        let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for folder in
+            folders_at_depth(table, root.clone(), pattern.split('/').count())?.into_iter().filter(|it| !is_taken(it))
+        {
+            match folder
+                .below(&root)
+                .and_then(|path| values_at(partitioning, pattern, path))
+                .map(|it| name_of(keys, &it))
+            {
+                Some(name) if selection.has(&name) => found.entry(name).or_default().push(folder),
+                Some(_) => {}
+                None => outcome.skip(folder, format!("its path is not `{pattern}`")),
+            }
+        }
+        return Ok(found);
+    }
     let mut level = vec![(root, Vec::new())];
     for key in keys {
         let list = |(folder, _): &(Location, _)| files_fault(Listing::of(table.site.storage.as_ref(), folder));
@@ -41,4 +60,12 @@ pub fn discover(
     let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
     level.into_iter().for_each(|(folder, values)| found.entry(name_of(keys, &values)).or_default().push(folder));
     Ok(found)
+}
+
+fn folders_at_depth(table: &Table, root: Location, depth: usize) -> Result<Vec<Location>> {
+    let below = |folder: &Location| {
+        let names = Listing::of(table.site.storage.as_ref(), folder)?.subfolders;
+        Ok(Vec::from_iter(names.iter().map(|name| folder.join(name))))
+    };
+    (0..depth).try_fold(vec![root], |level, _| Ok(each(&level, WAITING_THREADS, below)?.concat()))
 }

@@ -1,14 +1,15 @@
 //! Whether a table's own rows hold all that a new partitioning needs of their records.
 
-use crate::model::{Column, Definition, HiveType, KeyExpression, Partitioning, Zone, valid_name};
+use crate::model::KeyExpression::{Field, Program};
+use crate::model::{Column, Definition, HiveType, Partitioning, Zone, valid_name};
 
 /// The partitioning that places the rows as `new` would their records, or why there is none.
 pub fn for_stored_rows(old: &Definition, new: &Partitioning) -> Result<Partitioning, String> {
     let mut stored = new.clone();
     for (key, old_key) in stored.keys.iter_mut().zip(&old.partitioning.keys) {
         match (&key.expression, &old_key.expression) {
-            (KeyExpression::Field(_), _) if key == old_key => key.expression = KeyExpression::Field(key.name.clone()),
-            (KeyExpression::Field(_), _) | (_, KeyExpression::Field(_)) if old.partitioning.is_known() => {
+            (Field(_) | Program, _) if key == old_key => key.expression = Field(key.name.clone()),
+            (Field(_) | Program, _) | (_, Field(_) | Program) if old.partitioning.is_known() => {
                 return Err(format!("the table's files cannot give `{}` another field", key.name));
             }
             _ => {}

@@ -126,7 +126,7 @@ impl Survey<'_> {
             }
             let problem = match (registered.get(&name), folders.as_slice()) {
                 (Some(location), _) => format!("partition {name} is registered at {location}"),
-                (None, [folder]) if table.site.catalog.is_some() || *folder == table.site.default_folder(&name) => {
+                (None, [folder]) if table.site.catalog.is_some() || *folder == table.default_folder(&name) => {
                     new.insert(name, folder.clone());
                     continue;
                 }

@@ -6,9 +6,12 @@ use super::findings::{Findings, Kind};
 use super::remedies;
 use super::survey::Survey;
 use crate::error::{ErrorKind, Result};
+use crate::format::checksum;
 use crate::format::{Inspection, read_rejects};
 use crate::log::{Commit, DataFile};
+use crate::maintain::data_files::open;
 use crate::maintain::data_files::{DataReader, files_fault};
+use crate::model::FileFormat;
 use crate::model::{Consumed, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
 use crate::pipeline::plan::described;
 use crate::table::Table;
@@ -142,6 +145,13 @@ fn look_into(
     like: &DataFile,
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
 ) -> Result<Result<Inspection, String>> {
+    if like.format == FileFormat::Program {
+        // Only its checksum can be held against the log.
+        let found = files_fault(open(table.site.storage.as_ref(), location).and_then(|file| checksum(file, size)))?;
+        return Ok(found
+            .map(|checksum| Inspection { checksum, rows: like.rows })
+            .map_err(|error| error.message().into()));
+    }
     let reader = DataReader::new(table.site.storage.as_ref(), table.definition()?, survey.settings);
     let reader = reader.within(survey.folders.registered.get(&like.partition), like.format);
     Ok(files_fault(reader.inspect(location, size, on_position))?.map_err(|error| error.message().into()))
@@ -198,7 +208,7 @@ fn find_overlaps(survey: &Survey, findings: &mut Findings) {
 
 fn find_copies(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let ours: BTreeMap<_, _> = survey.ledger.data_files().map(|file| ((file.size, file.checksum), file)).collect();
-    for (location, size) in survey.unknown_files(&table.site) {
+    for (location, size) in survey.unknown_files(table) {
         let Some((_, alike)) = ours.range((size, 0)..=(size, u64::MAX)).next() else { continue };
         let Ok(found) = look_into(table, survey, (&location, size), alike, &mut |_, _| {})? else { continue };
         let is_there = |file: &&&DataFile| survey.size(&survey.folders.of(&file.partition), &file.name).is_some();

@@ -71,8 +71,8 @@ fn check_rejects(table: &Table, survey: &Survey, findings: &mut Findings) -> Res
 fn check_unknown_files(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let (mut modified, mut inherited) = (BTreeMap::<Location, Millis>::new(), 0);
     let moved = survey.before.partitions.keys().filter(|name| survey.before.generation_of(name) > 0);
-    let left: BTreeMap<_, _> = moved.map(|name| (table.site.default_folder(name), name)).collect();
-    for (file, _) in survey.unknown_files(&table.site) {
+    let left: BTreeMap<_, _> = moved.map(|name| (table.default_folder(name), name)).collect();
+    for (file, _) in survey.unknown_files(table) {
         if let (Some(folder), Some(_), false) = (file.parent(), survey.before.inherited, modified.contains_key(&file)) {
             let listed = table.site.storage.list(&folder)?.unwrap_or_default();
             modified.extend(listed.into_iter().map(|file| (folder.join(&file.name), file.modified)));

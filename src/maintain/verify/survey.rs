@@ -9,7 +9,7 @@ use crate::config::Settings;
 use crate::error::{ErrorKind, Result};
 use crate::log::{Commit, Ledger, State};
 use crate::model::{HivePartitionName, Location};
-use crate::table::{Folders, Listing, Site, Table};
+use crate::table::{Folders, Listing, Table};
 
 pub struct Survey<'a> {
     pub settings: &'a Settings,
@@ -68,8 +68,7 @@ impl<'a> Survey<'a> {
         table.refresh()?;
         let (ledger, overwritten) = (table.ledger()?, BTreeSet::new());
         let mut survey = Self { settings, before, ledger, is_registered, folders: known, listings, overwritten };
-        let gained =
-            BTreeSet::from_iter(survey.unknown_files(&table.site).iter().filter_map(|(file, _)| file.parent()));
+        let gained = BTreeSet::from_iter(survey.unknown_files(table).iter().filter_map(|(file, _)| file.parent()));
         let files = survey.settled().flat_map(|commit| &commit.append.files);
         let lost = files.map(|file| (survey.folders.of(&file.partition), file));
         let lost = lost.filter(|(folder, file)| survey.size(folder, &file.name).is_none()).map(|(folder, _)| folder);
@@ -110,19 +109,19 @@ impl<'a> Survey<'a> {
     }
 
     /// The files that no commit names, and that no replacement has left behind, with their sizes.
-    pub fn unknown_files(&self, site: &Site) -> Vec<(Location, u64)> {
+    pub fn unknown_files(&self, table: &Table) -> Vec<(Location, u64)> {
         let mut known: BTreeSet<_> =
             self.ledger.data_files().map(|file| self.folders.of(&file.partition).join(&file.name)).collect();
         let pending = self.before.pending.values().flat_map(|pending| &pending.replace);
         for replace in pending.chain(self.before.retired.values().map(|(_, replace)| replace)) {
             for replacement in replace.partitions.values() {
-                let folder = site.logged_folder(&replacement.folder);
+                let folder = table.site.logged_folder(&replacement.folder);
                 known.extend(replacement.obsolete.iter().map(|name| folder.join(name)));
             }
         }
         // The originals of others' files stay where they were.
         for name in self.before.partitions.keys().filter(|name| self.before.generation_of(name) > 0) {
-            let (old, new) = (site.default_folder(name), self.folders.of(name));
+            let (old, new) = (table.default_folder(name), self.folders.of(name));
             let files = self.listings.get(&old).filter(|_| old != new).into_iter().flat_map(|listing| &listing.files);
             known.extend(
                 files.filter(|(file, size)| self.size(&new, file) == Some(**size)).map(|(file, _)| old.join(file)),

@@ -32,6 +32,7 @@ pub fn refuse_mixing(table: &mut Table, wanted: &Definition) -> Result<()> {
     let format = FileFormat::ALL.into_iter().find(|it| file.name().ends_with(it.extension()));
     let flag = match format {
         Some(format) if format != wanted.format => format!("--format {}", format.name()),
+        _ if wanted.folders.is_some() => return Ok(()),
         _ if keys.iter().eq(wanted.partitioning.keys.iter().map(|key| &key.name)) => return Ok(()),
         None if keys.is_empty() => return Ok(()),
         _ if keys.is_empty() => "--partition-by none".into(),

@@ -2,7 +2,9 @@
 
 mod files;
 mod foreign;
+mod many;
 pub mod plan;
+pub mod portion;
 mod topic;
 mod watermark;
 
@@ -10,14 +12,17 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::definition::wanted_definition;
+use super::jobs::{brokers_of, find_jobs, task_of};
 use super::loader::{Loader, Ready};
-use super::origin::Origin;
-use super::report::{LoadReport, counted};
+use super::origin::{Origin, connection};
+use super::report::{LoadReport, TableLoad, counted};
 use super::site::locate;
-use crate::config::Settings;
+use super::takeover::write_offset_files;
+use crate::config::{Settings, Share};
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Outage, Severity};
+use crate::kafka::Membership;
 use crate::log::Refusal;
 use crate::model::{Batch, Consumed};
 use crate::table::{HeldClaim, Site, Table};
@@ -27,47 +32,83 @@ const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
 
+/// What one run did with one table.
+struct Ending {
+    /// What is committed, even if the run then failed.
+    report: TableLoad,
+    /// Whether its time ran out before its records did.
+    has_more: bool,
+}
+
 /// Loads what the table lacks, up to the end seen at the start or, with `follow`, until it is told to stop.
 /// When this returns `Ok`, every record that it read is in the table once, or is a kept reject.
+///
+/// Where the settings name many topics or tables, each succeeds or fails alone: see [`LoadReport::failure`].
 pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
     let began = Instant::now();
-    let origin = Origin::of(settings)?;
+    settings.unused_keys().into_iter().for_each(|line| control.events.notice(line));
+    let membership = match &settings.span.group {
+        None => None,
+        Some(_) if !settings.span.follow => {
+            return Err(
+                Error::usage("--group is for runs that go on").next("add --follow, or share a topic with --shard")
+            );
+        }
+        Some(name) => Some(Membership::new(&connection(settings, brokers_of(settings)?), name)?),
+    };
+    let task = task_of(settings)?;
+    let only_job = match &task {
+        Some(task) => Some(find_jobs(settings, Some(task), &control.events)?)
+            .filter(|jobs| jobs.len() == 1)
+            .and_then(|mut it| it.pop()),
+        None => (!settings.is_many()).then(|| settings.clone()),
+    };
+    let tables = match only_job {
+        Some(job) => {
+            membership.as_ref().map_or(Ok(()), |it| it.subscribe(job.source.topic.iter().cloned().collect()))?;
+            let mut report = load_table(&job, control, membership.as_ref()).report;
+            vec![report.error.take().map_or(Ok(report), Err)?]
+        }
+        None => many::load(settings, task.as_ref(), control, membership.as_ref())?,
+    };
+    Ok(LoadReport { tables, seconds: began.elapsed().as_millis() as f64 / 1000.0 })
+}
+
+/// Gives a job's table its definition and its start, and reads no record into it.
+pub fn prepare(job: &Settings, control: &Control) -> Result<()> {
+    let mut job = job.clone();
+    (job.span.limit, job.span.follow, job.span.offsets_out) = (Some(0), false, None);
+    load_table(&job, control, None).report.error.map_or(Ok(()), Err)
+}
+
+fn load_table(settings: &Settings, control: &Control, membership: Option<&Membership>) -> Ending {
     let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
-    let site = locate(settings, &quieter.events)?;
-    if let Some(folder) = &settings.batches.stage_only {
-        site.refuse_inside(folder)?;
-        // Makes the folder, and finds out before anything is committed whether it can be written to.
-        let probe = folder.join(".beekeep-probe");
-        site.storage.put(&probe, &[]).and_then(|()| site.storage.delete(&probe))?;
-    }
-    let loader = Loader::new(settings, quieter, &site);
+    let (origin, site) = match Origin::of(settings).and_then(|origin| Ok((origin, locate(settings, &quieter.events)?)))
+    {
+        Ok(found) => found,
+        Err(error) => {
+            return Ending { report: TableLoad { error: Some(error), ..TableLoad::default() }, has_more: false };
+        }
+    };
     let mut run = Run {
-        loader,
+        loader: Loader::new(settings, quieter, &site),
         site,
         control,
+        membership,
+        deadline: settings.span.max_time.filter(|_| !settings.span.follow).map(|time| Instant::now() + time),
+        has_more: false,
         is_under_way: false,
         has_sought: false,
         reset_at: None,
         backfill_ends: None,
+        limited_ends: None,
         unfinished_files: BTreeSet::new(),
         outage: Outage::new(control.events.clone()),
         back_off: FIRST_BACK_OFF,
     };
-    loop {
-        let pause = match run.attempt(&origin) {
-            Ok(Next::Done) => break,
-            Ok(Next::Again(pause)) => pause,
-            Err(error) => {
-                run.wait_out(error)?;
-                continue;
-            }
-        };
-        if !control.sleep(pause) {
-            run.stopped()?;
-            break;
-        }
-    }
-    Ok(LoadReport { tables: vec![run.loader.report], seconds: began.elapsed().as_millis() as f64 / 1000.0 })
+    let error =
+        run.check_stage_only().and_then(|()| run.attempts(&origin)).and_then(|()| run.leave_offsets(&origin)).err();
+    Ending { report: TableLoad { error, ..run.loader.report }, has_more: run.has_more }
 }
 
 /// What follows an attempt.
@@ -82,6 +123,10 @@ struct Run<'a> {
     site: Site,
     /// Unlike the loader's, its events may repeat.
     control: &'a Control,
+    membership: Option<&'a Membership>,
+    /// When reading ends, even if there is more.
+    deadline: Option<Instant>,
+    has_more: bool,
     /// Whether the services have answered and the work is ours. Until then `--follow` fails as any load does.
     is_under_way: bool,
     /// Whether `--start` has been applied.
@@ -90,6 +135,8 @@ struct Run<'a> {
     reset_at: Option<u64>,
     /// Where the first attempt at a backfill was to end. Later ones would else chase a follower for ever.
     backfill_ends: Option<plan::Places>,
+    /// Likewise for the limits on each source partition.
+    limited_ends: Option<plan::Places>,
     /// Those that a follower found cut short, and leaves until it has loaded the others.
     unfinished_files: BTreeSet<String>,
     outage: Outage,
@@ -97,6 +144,44 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// Makes the folder, and finds out before anything is committed whether it can be written to.
+    fn check_stage_only(&self) -> Result<()> {
+        let Some(folder) = &self.loader.settings.batches.stage_only else { return Ok(()) };
+        self.site.refuse_inside(folder)?;
+        let probe = folder.join(".beekeep-probe");
+        self.site.storage.put(&probe, &[]).and_then(|()| self.site.storage.delete(&probe))
+    }
+
+    fn attempts(&mut self, origin: &Origin) -> Result<()> {
+        loop {
+            match self.attempt(origin) {
+                Ok(Next::Done) => return Ok(()),
+                Ok(Next::Again(pause)) if self.control.sleep(pause) => {}
+                Ok(Next::Again(_)) => return self.stopped().map(drop),
+                Err(error) => self.wait_out(error)?,
+            }
+        }
+    }
+
+    /// Writes the files of `--offsets-out`.
+    fn leave_offsets(&self, origin: &Origin) -> Result<()> {
+        let span = &self.loader.settings.span;
+        let (Some(folder), Origin::Topic { connection, name }) = (&span.offsets_out, origin) else { return Ok(()) };
+        let table = Table::open(self.site.clone())?;
+        let Some(known) = table.state().positions.topics.get(name) else { return Ok(()) };
+        let offsets = match &span.share {
+            Share::Offsets(task) => task
+                .spans_of(name)
+                .filter_map(|(id, span)| {
+                    let position = known.partitions.get(&id)?;
+                    Some((id, position.loaded.first_absent_from(span.start.max(position.start))))
+                })
+                .collect(),
+            _ => known.next_offsets(),
+        };
+        write_offset_files(folder, &connection.brokers, name, &offsets)
+    }
+
     fn attempt(&mut self, origin: &Origin) -> Result<Next> {
         let mut table = Table::open(self.site.clone())?;
         if *self.reset_at.get_or_insert(table.state().reset_at) != table.state().reset_at {
@@ -139,7 +224,7 @@ impl Run<'_> {
 
     /// The end of a run that was told to stop: the only one that `--follow` has, and an early one for any other.
     fn stopped(&self) -> Result<Next> {
-        if self.loader.settings.span.follow {
+        if self.loader.settings.span.is_endless() {
             return Ok(Next::Done);
         }
         let rows = counted(self.loader.report.rows, "row");

@@ -9,6 +9,8 @@ use crate::kafka::{Topic, TopicState};
 use crate::log::{Seek, TopicPosition};
 use crate::model::{Bound, Intervals, Millis, Offsets, SourcePartitionId, Zone};
 
+use crate::pipeline::takeover;
+
 pub type Places = BTreeMap<SourcePartitionId, i64>;
 /// Makes a command line about the table out of a command's name and arguments.
 type Commands<'a> = &'a dyn Fn(&str) -> String;
@@ -46,7 +48,10 @@ impl Request {
             |place: &Option<Place>| place.as_ref().map(|place| place.bound(zone).map_err(Error::usage)).transpose();
         let resolve =
             |bound: &Option<Bound>| bound.as_ref().map_or(Ok(Places::new()), |bound| topic.resolve(bound, state));
-        let start = bound(&span.start)?;
+        let start = match span.start.as_ref().map_or(Ok(None), Place::predecessor).map_err(Error::usage)? {
+            Some(loader) => Some(Bound::Offsets(takeover::starts(&loader, state, span.skip_expired)?)),
+            None => bound(&span.start)?,
+        };
         let starts = resolve(&start)?;
         // Kafka may have deleted records that came after the time.
         let is_at_retention = state.extents.iter().any(|(id, it)| it.low > 0 && starts.get(id) == Some(&it.low));

@@ -3,23 +3,26 @@
 use std::time::{Duration, Instant};
 
 use super::plan::{Plan, Request, start_flag};
+use super::portion::{Portion, cut_at, limited_ends};
 use super::watermark::{self, Sighting};
 use super::{Next, Run, foreign};
 use crate::config::Span;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
-use crate::kafka::{Connection, Topic};
-use crate::log::{Action, Refusal, Scope, TopicPosition};
+use crate::kafka::{Connection, Topic, TopicState};
+use crate::log::{Refusal, Scope, TopicPosition};
 use crate::model::{Consumed, Offsets, Zone};
 use crate::pipeline::claim::holding_claim;
 use crate::pipeline::origin::{open_topic, read_options, sample_topic};
-use crate::source::{KafkaSource, Source};
+use crate::source::{KafkaSource, Read, Source, Until};
 use crate::table::{HeldClaim, Table};
 
 /// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
 const MIRROR_TRIES: u32 = 3;
 /// How often a long run looks for statistics that a paused one has put back.
 const MEND_INTERVAL: Duration = Duration::from_secs(60);
+
+const GROUP_LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 struct Feed<'a> {
     connection: &'a Connection,
@@ -48,8 +51,12 @@ impl Run<'_> {
         // A start has to be logged even so, or `latest` would move on before the next run.
         let must_seek =
             plan.seek.is_some() && (is_defined || settings.span.start.is_some() || !table.state().is_untouched());
-        let must_read =
-            is_defined && (settings.span.follow || !plan.wanted.is_empty()) && self.records_left() != Some(0);
+        let Some(portion) = self.portion(&sighting.state)? else { return self.stopped() };
+        let has_work = match settings.span.follow {
+            true => portion != Portion::Partitions([].into()),
+            false => !portion.narrow(plan.wanted.clone()).is_empty(),
+        };
+        let must_read = is_defined && has_work && self.records_left() != Some(0);
         if !must_seek && !must_read {
             self.rest(table, &feed, &sighting)?;
             return Ok(self.idle());
@@ -59,29 +66,48 @@ impl Run<'_> {
         }
         // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
         let is_beside = settings.span.backfill && table.state().positions.topics.contains_key(name);
-        let scope = if is_beside { Scope::Shared } else { Scope::Topic { name: name.into(), partitions: None } };
+        let scope = if is_beside { Scope::Shared } else { portion.scope(name) };
         holding_claim(table, scope, settings.batches.claim_timeout, |table, claim| {
             // The claim's last owner may have read on meanwhile.
             table.finish()?;
             let is_current = plan.as_of.as_ref() == table.state().positions.topics.get(name);
             let (sighting, mut plan) = if is_current { (sighting, plan) } else { self.plan(table, &feed)? };
-            if let Some(seek) = plan.seek.take().filter(|_| !is_beside) {
-                table.record(Some(claim), vec![Action::Seek(seek)])?;
+            if let Some(seek) = plan.seek.take().filter(|_| !is_beside)
+                && !table.seek(claim, seek, plan.as_of.as_ref())?
+            {
+                return Ok(Next::Again(Duration::ZERO));
             }
             self.has_sought = true;
             plan.warnings.drain(..).for_each(|warning| self.control.events.warn(warning));
-            if !is_defined {
+            if !must_read {
                 self.mirror(table, &feed, true);
                 return Ok(self.idle());
             }
-            self.read_topic(table, claim, &feed, sighting, plan)
+            self.read_topic(table, claim, &feed, sighting, plan, &portion)
         })
+    }
+
+    /// None if the run is stopped while its group is sharing the topic out.
+    fn portion(&mut self, topic: &TopicState) -> Result<Option<Portion>> {
+        let Some(membership) = self.membership else {
+            return Ok(Some(Portion::of(&self.loader.settings.span.share, topic)));
+        };
+        loop {
+            if let Some(ours) = membership.partitions_of(&topic.identity.name)? {
+                // Their last owner may still be committing.
+                self.is_under_way = true;
+                return Ok(Some(Portion::Partitions(ours)));
+            }
+            if !self.control.sleep(GROUP_LOOK_INTERVAL) {
+                return Ok(None);
+            }
+        }
     }
 
     /// Two topics whose names differ only in what a table's name cannot hold must not mix unasked.
     fn refuse_second_topic(&self, table: &Table, name: &str) -> Result<()> {
         let topics = &table.state().positions.topics;
-        match topics.keys().next().filter(|_| self.loader.settings.table.is_none() && !topics.contains_key(name)) {
+        match topics.keys().next().filter(|_| self.loader.settings.is_named_after_topic && !topics.contains_key(name)) {
             None => Ok(()),
             Some(other) => {
                 let table = &self.site.name;
@@ -104,7 +130,9 @@ impl Run<'_> {
             known.zip(flag).is_some_and(|(known, flag)| known.start_flags.contains(&flag))
         };
         let was_applied = had_flag(true) || (had_flag(false) && !span.allow_duplicates);
-        if self.has_sought && !span.backfill {
+        let is_taken_over =
+            known.is_some() && span.start.as_ref().is_some_and(|it| it.predecessor().is_ok_and(|it| it.is_some()));
+        if (self.has_sought || is_taken_over) && !span.backfill {
             span.start = None;
         } else if was_applied {
             self.site.events.notice(
@@ -132,9 +160,17 @@ impl Run<'_> {
         feed: &Feed,
         mut sighting: Sighting,
         plan: Plan,
+        portion: &Portion,
     ) -> Result<Next> {
-        let settings = self.loader.settings;
-        let mut source = self.open_source(table, feed, &sighting, plan.wanted)?;
+        let (settings, membership, deadline) = (self.loader.settings, self.membership, self.deadline);
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let is_reassigned = || {
+            let ours = membership.and_then(|membership| membership.partitions_of(feed.name).ok()?);
+            ours.is_some_and(|ours| Portion::Partitions(ours) != *portion)
+        };
+        let source = self.open_source(table, feed, &sighting, plan.wanted, portion)?;
+        // Even the shortest turn waits for one batch, or it might never get any.
+        let mut source = Until::new(source, |read| (read != Read::Idle && is_late()) || is_reassigned());
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
         self.got_under_way();
         let (mut mirror_failures, mut mended) = (0, Instant::now());
@@ -156,7 +192,8 @@ impl Run<'_> {
             let is_last_try = !settings.span.follow || mirror_failures + 1 >= MIRROR_TRIES;
             mirror_failures = if self.mirror(table, feed, is_last_try) { 0 } else { mirror_failures + 1 };
             if has_ended {
-                return Ok(Next::Done);
+                self.has_more = source.was_cut_short;
+                return Ok(if self.has_more && !is_late() { Next::Again(Duration::ZERO) } else { Next::Done });
             }
             if self.control.is_stopped() {
                 return self.stopped();
@@ -180,10 +217,25 @@ impl Run<'_> {
         }
     }
 
-    fn open_source(&self, table: &Table, feed: &Feed, sighting: &Sighting, planned: Offsets) -> Result<KafkaSource> {
+    fn open_source(
+        &mut self,
+        table: &Table,
+        feed: &Feed,
+        sighting: &Sighting,
+        planned: Offsets,
+        portion: &Portion,
+    ) -> Result<KafkaSource> {
         let (settings, topic) = (self.loader.settings, &sighting.state);
         let known = table.state().positions.topics.get(feed.name);
-        let wanted = known.filter(|_| settings.span.follow).map_or(planned, TopicPosition::all_lacking);
+        let mut wanted =
+            portion.narrow(known.filter(|_| settings.span.follow).map_or(planned, TopicPosition::all_lacking));
+        if !settings.span.is_endless() {
+            let ends = match self.limited_ends.take() {
+                Some(ends) => ends,
+                None => limited_ends(&wanted, (feed.connection, &feed.topic, topic), settings, self.control)?,
+            };
+            wanted = cut_at(wanted, self.limited_ends.insert(ends));
+        }
         let mut loaded = known.map(TopicPosition::last_records).unwrap_or_default();
         loaded.retain(|id, record| topic.extents.get(id).is_some_and(|extent| extent.low <= record.offset));
         let options = read_options(settings, &self.loader.control, self.records_left());
@@ -214,6 +266,7 @@ impl Run<'_> {
     /// Says whether it worked.
     fn mirror(&self, table: &Table, feed: &Feed, is_last_try: bool) -> bool {
         let Some(known) = table.state().positions.topics.get(feed.name) else { return true };
+        self.membership.inspect(|membership| membership.show(feed.name, &known.next_offsets()));
         let Err(error) = feed.topic.mirror(&known.next_offsets()) else { return true };
         if is_last_try || error.kind() != ErrorKind::Unavailable {
             self.loader.control.events.warn(format!("{}; only lag tools depend on it", error.message()));

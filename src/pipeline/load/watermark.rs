@@ -49,7 +49,8 @@ impl Sighting {
                 offsets.get(&id).into_iter().for_each(|offsets| position.loaded.add(offsets));
             }
             let is_caught_up = self.state.extents.get(&id).is_some_and(|extent| position.next_offset() >= extent.high);
-            let times = times.get(&id);
+            // A task may read ahead of offsets that another has yet to load.
+            let times = times.get(&id).filter(|times| times.first_offset < position.next_offset());
             if let Some(reached) = times.map(|times| times.latest).max(is_caught_up.then_some(self.time)) {
                 let at_the_end = Mark { first: reached, first_offset: position.next_offset(), reached: None };
                 let mark = times.map_or(at_the_end, |times| first_mark(times, batches));

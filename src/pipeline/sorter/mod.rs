@@ -2,6 +2,7 @@
 
 mod columns;
 mod encodings;
+mod supplied_keys;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use self::columns::{Era, SharedColumns};
 use self::encodings::RowChecks;
 pub use self::encodings::SharedEncodings;
+use self::supplied_keys::SuppliedKeys;
 use super::stage::{StageOptions, Staged};
 use crate::decode::{Decoder, Inputs};
 use crate::error::Result;
@@ -90,6 +92,7 @@ pub struct Sorter<'a> {
     columns: (Era, Arc<Vec<Column>>),
     decoder: Decoder,
     checks: RowChecks,
+    supplied_keys: Option<SuppliedKeys<'a>>,
     partitioner: Partitioner<'a>,
     /// By the number of the Hive partition. One that is not yet looked up is taken to be like its table.
     encodings: Vec<Arc<Encoding>>,
@@ -117,6 +120,7 @@ impl<'a> Sorter<'a> {
                 definition.kafka_columns,
                 options.limits.depth,
             )?,
+            supplied_keys: SuppliedKeys::new(definition, options, &columns.1),
             columns,
             checks: RowChecks::default(),
             partitioner: Partitioner::new(&definition.partitioning)?,
@@ -167,6 +171,7 @@ impl<'a> Sorter<'a> {
         if has_grown {
             let Definition { partitioning, kafka_columns, .. } = self.definition;
             self.decoder = Decoder::new(&current.1, partitioning, *kafka_columns, self.options.limits.depth)?;
+            self.supplied_keys = SuppliedKeys::new(self.definition, self.options, &current.1);
             (self.columns, self.checks) = (current, RowChecks::default());
         }
         self.decoder.prepare(batch, &self.inputs).map(|()| has_grown)
@@ -244,7 +249,10 @@ impl<'a> Sorter<'a> {
             OnMissingTime::Now => Timestamp::from_millis(pass.now),
             OnMissingTime::Reject => return Err(lack()),
         };
-        let partition = self.partitioner.place(time, &decoded.key_values)?;
+        let partition = match &mut self.supplied_keys {
+            None => self.partitioner.place(time, &decoded.key_values)?,
+            Some(keys) => self.partitioner.place(time, &keys.values(&rows[start..], &decoded.key_values)?)?,
+        };
         let encoding = self.encodings.get(partition as usize).unwrap_or(&self.shared_encodings.table);
         self.checks.check(&rows[start..], self.decoder.was_json(), encoding, &self.columns.1)?;
         if is_defaulted {

@@ -14,6 +14,7 @@ use super::spill::{Gathered, Spill, Spilled};
 use super::{Round, Staged};
 use crate::error::Result;
 use crate::format::Encoder;
+use crate::model::Encoding;
 use crate::model::{Batch, HivePartitionName};
 use crate::pipeline::sorter::{Era, SharedColumns, SharedEncodings, SortedBatch, Sorter};
 
@@ -42,7 +43,10 @@ impl<'a> Shared<'a> {
             plan,
             crew: Crew::default(),
             columns: SharedColumns::new(&round.definition.columns),
-            encodings: SharedEncodings::new(round.definition.encoding(), round.destination),
+            encodings: SharedEncodings::new(
+                Encoding { supplied: round.options.inputs.program.format.clone(), ..round.definition.encoding() },
+                round.destination,
+            ),
             buffers: Mutex::new(Buffers::new(plan)),
             spill: Mutex::default(),
             files: Files::new(round, plan),

@@ -1,0 +1,112 @@
+//! Reads the Java properties of another loader as settings of ours.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::file::{ConfigFile, Pairs, setting_for};
+use super::{Setting, camus, kafka_etl};
+
+/// Keys with this prefix are beekeep's own settings.
+const OWN: &str = "beekeep.";
+
+pub struct Properties<'a> {
+    values: BTreeMap<String, String>,
+    used: BTreeSet<String>,
+    is_flag: &'a dyn Fn(&str) -> bool,
+    pub problems: &'a mut Vec<String>,
+}
+
+pub fn read(path: &str, is_flag: &dyn Fn(&str) -> bool, problems: &mut Vec<String>) -> Result<ConfigFile, String> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    let values = java_properties::read(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes))
+        .map_err(|error| format!("line {} is not a Java property", error.line_number().unwrap_or(1)))?;
+    let values = values.into_iter().map(|(key, value)| (key, value.trim().to_owned())).collect();
+    let mut properties = Properties { values, used: BTreeSet::new(), is_flag, problems };
+    let mut file = if properties.values.contains_key(kafka_etl::TOPIC) {
+        kafka_etl::settings(&mut properties)
+    } else if properties.values.contains_key(camus::DESTINATION) {
+        camus::settings(&mut properties)
+    } else {
+        return Err(format!("it has neither Camus's {} nor KafkaETL's {}", camus::DESTINATION, kafka_etl::TOPIC));
+    };
+    for (key, value) in properties.under(OWN) {
+        let setting = setting_for(&key)?;
+        file.defaults.retain(|(other, _)| other.name != setting.name);
+        file.defaults.push((setting, value));
+    }
+    file.unused = properties.values.into_keys().filter(|key| !properties.used.contains(key)).collect();
+    Ok(file)
+}
+
+impl Properties<'_> {
+    /// None if it is absent or empty. Hadoop fills in `${KEY}`.
+    pub fn take(&mut self, key: &str) -> Option<String> {
+        self.used.insert(key.into());
+        let mut value = self.values.get(key).filter(|value| !value.is_empty())?.clone();
+        for (other, text) in self.values.iter().filter(|(other, _)| *other != key) {
+            let mention = format!("${{{other}}}");
+            self.used.extend(value.contains(&mention).then(|| other.clone()));
+            value = value.replace(&mention, text);
+        }
+        if value.contains("${") {
+            self.problems.push(format!("{key} has a `${{...}}` that this file does not fill"));
+        }
+        Some(value)
+    }
+
+    /// For a key whose value turned out to have no equal.
+    pub fn give_back(&mut self, key: &str) {
+        self.used.remove(key);
+    }
+
+    /// The rest of each key that begins with `prefix`, and its value.
+    pub fn under(&mut self, prefix: &str) -> Vec<(String, String)> {
+        let rests = Vec::from_iter(self.values.keys().filter_map(|key| Some(key.strip_prefix(prefix)?.to_owned())));
+        rests.into_iter().filter_map(|rest| self.take(&format!("{prefix}{rest}")).map(|value| (rest, value))).collect()
+    }
+
+    /// Whether one of our own settings is given, and so stands in for a key that has no equal.
+    pub fn is_set(&self, setting: &str) -> bool {
+        (self.is_flag)(setting) || self.values.contains_key(&format!("{OWN}{setting}"))
+    }
+
+    /// A number that is not negative, since these loaders mean "none" by that.
+    pub fn limit(&mut self, key: &str) -> Option<f64> {
+        let number = self.take(key)?.parse::<f64>();
+        number.map_err(|_| self.problems.push(format!("{key} is not a number"))).ok().filter(|number| *number >= 0.0)
+    }
+
+    /// A path with no scheme is on Hadoop's default file system.
+    pub fn path(&mut self, key: &str) -> Option<String> {
+        let path = self.take(key)?;
+        let keys = ["fs.defaultFS", "fs.default.name", "hadoop-conf.fs.defaultFS", "hadoop-conf.fs.default.name"];
+        let stated = keys.into_iter().find_map(|key| self.take(key));
+        let is_local = self.take("is.local").is_some_and(|value| value == "true");
+        let home = stated.or_else(default_file_system).filter(|home| !is_local && !home.starts_with("file:"));
+        match (home, path.strip_prefix("hdfs://").unwrap_or(&path)) {
+            (Some(home), rest) if rest.starts_with('/') => Some(format!("{}{rest}", home.trim_end_matches('/'))),
+            (Some(_), _) if !path.contains(":/") => {
+                self.problems.push(format!("{key} is relative to a home folder; write the whole path"));
+                None
+            }
+            _ => Some(path),
+        }
+    }
+}
+
+fn default_file_system() -> Option<String> {
+    let in_home = || Some(PathBuf::from(std::env::var_os("HADOOP_HOME")?).join("etc/hadoop"));
+    let folder = std::env::var_os("HADOOP_CONF_DIR").map(PathBuf::from).or_else(in_home)?;
+    let text = std::fs::read_to_string(folder.join("core-site.xml")).ok()?;
+    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+    let site = roxmltree::Document::parse_with_options(&text, options).ok()?;
+    site.root_element().children().find_map(|property| {
+        let part = |name| Some(property.children().find(|part| part.has_tag_name(name))?.text()?.trim());
+        part("value").filter(|_| matches!(part("name"), Some("fs.defaultFS" | "fs.default.name"))).map(String::from)
+    })
+}
+
+/// Those that have a value.
+pub fn pairs(values: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Pairs {
+    values.into_iter().filter_map(|(name, value)| Setting::named(name).zip(value)).collect()
+}

@@ -1,0 +1,143 @@
+//! A seat in a consumer group. The group only says who loads which source partitions: nothing is fetched through it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext};
+use rdkafka::error::KafkaError;
+use rdkafka::types::{RDKafkaErrorCode as Code, RDKafkaRespErr};
+use rdkafka::{ClientContext, Offset, TopicPartitionList};
+
+use super::Connection;
+use crate::error::{Error, Result};
+use crate::model::SourcePartitionId;
+
+const POLL: Duration = Duration::from_millis(100);
+
+pub struct Membership {
+    consumer: Arc<BaseConsumer<Seat>>,
+    name: String,
+    poller: Option<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Seat {
+    standing: Mutex<Standing>,
+    is_leaving: AtomicBool,
+}
+
+#[derive(Default)]
+struct Standing {
+    topics: BTreeSet<String>,
+    /// None while the group is sharing them out.
+    assigned: Option<BTreeMap<String, BTreeSet<SourcePartitionId>>>,
+    refusal: Option<Code>,
+}
+
+impl Seat {
+    fn standing(&self) -> MutexGuard<'_, Standing> {
+        self.standing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ClientContext for Seat {}
+
+impl ConsumerContext for Seat {
+    fn rebalance(&self, consumer: &BaseConsumer<Self>, event: RDKafkaRespErr, partitions: &mut TopicPartitionList) {
+        let is_assignment = event == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        let mut assigned = BTreeMap::<_, BTreeSet<_>>::new();
+        for element in partitions.elements() {
+            assigned.entry(element.topic().to_owned()).or_default().insert(element.partition());
+        }
+        self.standing().assigned = is_assignment.then_some(assigned);
+        // Taking none of them keeps librdkafka from fetching. A failure shows as the next rebalance.
+        let _ = if is_assignment { consumer.assign(&TopicPartitionList::new()) } else { consumer.unassign() };
+    }
+}
+
+impl Membership {
+    /// It joins once it has topics.
+    pub fn new(connection: &Connection, name: &str) -> Result<Self> {
+        // The group hands out a new source partition only once its leader has heard of it.
+        let timing = [
+            ("session.timeout.ms", 10_000),
+            ("heartbeat.interval.ms", 1000),
+            ("topic.metadata.refresh.interval.ms", 5000),
+        ];
+        let timing = timing.map(|(key, millis)| (key, millis.to_string()));
+        let mut settings = connection.settings(&timing)?;
+        settings
+            .set("group.id", name)
+            .set("group.protocol", "classic")
+            .set("partition.assignment.strategy", "roundrobin");
+        let consumer: Arc<BaseConsumer<Seat>> =
+            Arc::new(settings.create_with_context(Seat::default()).map_err(|error| connection.refused(&error))?);
+        let polled = consumer.clone();
+        let poller = std::thread::spawn(move || {
+            while !polled.context().is_leaving.load(Relaxed) {
+                let failure = polled.poll(POLL).and_then(|outcome| outcome.err()?.rdkafka_error_code());
+                if failure.is_some_and(is_lasting) {
+                    polled.context().standing().refusal = failure;
+                }
+            }
+        });
+        Ok(Self { consumer, name: name.into(), poller: Some(poller) })
+    }
+
+    pub fn subscribe(&self, topics: BTreeSet<String>) -> Result<()> {
+        let mut standing = self.consumer.context().standing();
+        if standing.topics == topics || topics.is_empty() {
+            return Ok(());
+        }
+        let names = Vec::from_iter(topics.iter().map(String::as_str));
+        self.consumer.subscribe(&names).map_err(|error: KafkaError| self.refused(error))?;
+        standing.topics = topics;
+        Ok(())
+    }
+
+    /// None while the group is sharing them out.
+    pub fn partitions_of(&self, topic: &str) -> Result<Option<BTreeSet<SourcePartitionId>>> {
+        let standing = self.consumer.context().standing();
+        match (&standing.assigned, standing.refusal) {
+            (None, Some(code)) => Err(self.refused(code)),
+            (assigned, _) => Ok(assigned.as_ref().map(|assigned| assigned.get(topic).cloned().unwrap_or_default())),
+        }
+    }
+
+    /// Shows lag tools how far this member's source partitions are loaded. Nothing depends on its success.
+    pub fn show(&self, topic: &str, positions: &BTreeMap<SourcePartitionId, i64>) {
+        let (ours, mut list) =
+            (self.partitions_of(topic).ok().flatten().unwrap_or_default(), TopicPartitionList::new());
+        for (id, offset) in positions.iter().filter(|(id, _)| ours.contains(id)) {
+            let _ = list.add_partition_offset(topic, *id, Offset::Offset(*offset));
+        }
+        let _ = self.consumer.commit(&list, CommitMode::Async);
+    }
+
+    fn refused(&self, cause: impl std::fmt::Display) -> Error {
+        Error::failed(format!("cannot join the consumer group `{}`: {cause}", self.name))
+            .next("give --group a name that this user may use, and that no other kind of consumer has")
+    }
+}
+
+fn is_lasting(code: Code) -> bool {
+    use Code::*;
+    matches!(
+        code,
+        GroupAuthorizationFailed
+            | InconsistentGroupProtocol
+            | InvalidGroupId
+            | InvalidSessionTimeout
+            | GroupMaxSizeReached
+    )
+}
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        self.consumer.context().is_leaving.store(true, Relaxed);
+        let _ = self.poller.take().map(JoinHandle::join);
+    }
+}

@@ -1,0 +1,95 @@
+//! The `cat` command.
+
+use std::io::{self, BufWriter, Write};
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::decode::Decoder;
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::kafka::Topic;
+use crate::model::{Batch, Offsets, Partitioning, Reject, is_default};
+use crate::pipeline::{brokers_of, connection, inputs, read_options, task_of};
+use crate::source::{KafkaSource, Read, Source};
+
+/// Writes the records of `task` to `out`, one a line. A reader that closes the pipe, as `head` does, is no error.
+pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
+    let task = task_of(settings)?;
+    let task =
+        task.ok_or_else(|| Error::usage("cat needs --task").next("give it a line that `beekeep plan` printed"))?;
+    let (mut out, mut batch, mut lines) = (BufWriter::with_capacity(64 << 10, out), Batch::default(), Vec::new());
+    let inputs = inputs(settings);
+    let is_decoded =
+        !is_default(&settings.decoding) && settings.decoding.input != Some(crate::model::InputFormat::Text);
+    let mut decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, settings.limits.depth)?;
+    for name in task.topics() {
+        let mut source = open(name, task.offsets_of(name), settings, control)?;
+        loop {
+            let progress = match source.read(&mut batch)? {
+                Read::Batch { progress } => progress,
+                Read::Idle => continue,
+                Read::End => break,
+            };
+            if is_decoded {
+                decoder.prepare(&batch, &inputs)?;
+            }
+            lines.clear();
+            for index in 0..batch.records.len() {
+                write_line(&batch, index, is_decoded.then_some(&mut decoder), settings, &mut lines)?;
+            }
+            match out.write_all(&lines).and_then(|()| out.flush()) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
+                written => written.map_err(|error| Error::failed(format!("cannot write the records: {error}")))?,
+            }
+            control.events.emit(Event::Read { records: batch.records.len() as u64, progress });
+        }
+        // It fails if the topic was created again meanwhile.
+        source.take_consumed()?;
+    }
+    Ok(())
+}
+
+fn open(name: &str, wanted: Offsets, settings: &Settings, control: &Control) -> Result<KafkaSource> {
+    let connection = connection(settings, brokers_of(settings)?);
+    let state = Topic::open(&connection, name, "")?.describe()?;
+    for (id, spans) in &wanted {
+        let held = state.extents.get(id).map_or(0..0, |extent| extent.low..extent.stable);
+        let gone = spans.without(&held.into());
+        if !gone.is_empty() {
+            return Err(Error::failed(format!("topic `{name}` does not hold offsets {gone} of partition {id}"))
+                .next("make the tasks anew with `beekeep plan`"));
+        }
+    }
+    KafkaSource::open(&connection, state.identity, wanted, &read_options(settings, control, None))
+}
+
+fn write_line(
+    batch: &Batch,
+    index: usize,
+    decoder: Option<&mut Decoder>,
+    settings: &Settings,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let record = &batch.records[index];
+    let refused = |fault: &str| {
+        let (topic, id, offset) = (&batch.source, record.source_partition, record.offset);
+        Error::failed(format!("the record in topic `{topic}`, partition {id}, offset {offset} {fault}"))
+            .next("add --envelope, which prints any record on one line")
+    };
+    if settings.task.envelope {
+        serde_json::to_writer(&mut *out, &Reject::new(batch, index, String::new())).map_err(Error::failed)?;
+    } else {
+        let json = decoder
+            .map(|decoder| decoder.as_json(batch, index).ok_or_else(|| refused("cannot be decoded")))
+            .transpose()?;
+        let value = json.as_deref().unwrap_or(batch.value(record));
+        let value = value.strip_suffix(b"\n").map_or(value, |line| line.strip_suffix(b"\r").unwrap_or(line));
+        // Hadoop ends a line at either.
+        if memchr::memchr2(b'\n', b'\r', value).is_some() {
+            return Err(refused("has a line break, and would be read as two"));
+        }
+        out.extend_from_slice(value);
+    }
+    out.push(b'\n');
+    Ok(())
+}

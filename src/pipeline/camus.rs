@@ -1,0 +1,36 @@
+//! What a new table takes from Camus's habits, and from the files that Camus has left in its folder.
+
+use super::sample::Sample;
+use crate::avro::columns_in_hive;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::format::AvroBlocks;
+use crate::model::{Column, FileFormat, Partitioning};
+use crate::table::Table;
+
+/// Where its Avro decoders look, in this order.
+const TIME_FIELDS: [&str; 2] = ["header.time", "timestamp"];
+
+pub fn time_field(sample: Sample) -> &'static str {
+    let has_time = |field: &&str| {
+        let partitioning = &Partitioning { time_field: (*field).into(), ..sample.partitioning.clone() };
+        Sample { partitioning, ..sample }.check_time_field().is_ok()
+    };
+    TIME_FIELDS.into_iter().find(has_time).unwrap_or(Partitioning::KAFKA_TIMESTAMP)
+}
+
+/// The schema of the latest Avro files, and its columns. Hive matches Avro's fields in their own letter case, so with
+/// any other schema it would read those files as nulls.
+pub fn avro_schema(table: &Table, settings: &Settings) -> Result<Option<(String, Vec<Column>)>> {
+    let is_avro = settings.shape.format == Some(FileFormat::Avro);
+    let file = if is_avro { table.last_data_file(vec![table.site.location.clone()])? } else { None };
+    let Some(file) = file.filter(|file| file.name().ends_with(FileFormat::Avro.extension())) else { return Ok(None) };
+    let Some(download) = table.site.storage.open(&file)? else { return Ok(None) };
+    let blocks = AvroBlocks::open(download, settings.limits.record_bytes);
+    let schema = blocks.map_err(|error| error.noting(format!("it is {file}")))?.header.schema_text;
+    let columns = columns_in_hive(&schema).map_err(|reason| {
+        Error::usage(format!("{} cannot have the schema of {file}: {reason}", table.site.name))
+            .next("load into a folder of its own, with --location and --format parquet")
+    })?;
+    Ok(Some((schema, columns)))
+}
