@@ -51,11 +51,23 @@ pub fn head(start: &[u8]) -> u64 {
 }
 
 /// None if there is no such file.
-pub fn head_of_file(location: &Location, is_gzip: bool, storage: &dyn Storage) -> Result<Option<u64>> {
-    let Some(raw) = storage.open(location)? else { return Ok(None) };
+pub fn at(location: &Location, is_gzip: bool, storage: &dyn Storage) -> Result<Option<Content>> {
+    Ok(storage.open(location)?.map(|raw| unpacked(raw, is_gzip)))
+}
+
+pub fn head_of_file(file: &Listed, storage: &dyn Storage) -> Result<u64> {
+    start_of_file(file, HEAD_BYTES, storage).map(|start| head(&start))
+}
+
+/// Shorter if the file is, or is still being packed. Empty if it has gone.
+pub fn start_of_file(file: &Listed, length: usize, storage: &dyn Storage) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    let read = unpacked(raw, is_gzip).take(HEAD_BYTES as u64).read_to_end(&mut start);
-    read.map(|_| Some(head(&start))).map_err(|error| unreadable(&location.to_string(), error))
+    match at(&file.location, file.is_gzip, storage)?.map(|it| it.take(length as u64).read_to_end(&mut start)) {
+        Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof || start.is_empty() => {
+            Err(unreadable(&file.location.to_string(), error))
+        }
+        _ => Ok(start),
+    }
 }
 
 /// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.

@@ -12,6 +12,8 @@ use crate::events::Events;
 use crate::model::FilePosition;
 use crate::storage::Storage;
 
+const COMPARED_BYTES: usize = 1 << 20;
+
 pub type Positions = BTreeMap<String, FilePosition>;
 
 /// The positions that renames change: a new name takes over the old name's, which goes back to the start. They
@@ -44,13 +46,7 @@ pub fn follow<'a>(
         }
         let mut candidates = file.inode.and_then(|inode| by_inode.get(&inode)).cloned().unwrap_or_default();
         // HDFS has no inodes, and packing or copying a file gives its content a new one.
-        let head = content::head_of_file(&file.location, file.is_gzip, storage)?;
-        for &(name, position) in head.and_then(|head| by_head.get(&head)).into_iter().flatten() {
-            let is_packed_copy = uri.strip_prefix(name.as_str()).is_some_and(|end| end.eq_ignore_ascii_case(".gz"));
-            if *name == uri || is_packed_copy || has_left(name, position)? {
-                candidates.push((name, position));
-            }
-        }
+        candidates.extend(by_head.get(&content::head_of_file(file, storage)?).into_iter().flatten());
         if candidates.iter().all(|(name, _)| **name == uri) {
             continue;
         }
@@ -60,7 +56,11 @@ pub fn follow<'a>(
         let mut longest = None;
         for (name, position) in candidates {
             // With no whole line read there is no hash to go by.
-            if stream.skip_to(position, &mut io::sink())? && (position.offset > 0 || file.is_as_read(position)) {
+            let begins_alike =
+                stream.skip_to(position, &mut io::sink())? && (position.offset > 0 || file.is_as_read(position));
+            let is_same_file = *name == uri || (file.inode.is_some() && file.inode == position.inode);
+            let is_packed_copy = uri.strip_prefix(name.as_str()).is_some_and(|end| end.eq_ignore_ascii_case(".gz"));
+            if begins_alike && (is_same_file || is_packed_copy || has_left(name, position)?) {
                 longest = Some((name, position));
             }
         }
@@ -84,10 +84,10 @@ pub fn drop_packed_copies(inputs: &mut Vec<Input>, storage: &dyn Storage, events
     let mut copies = HashSet::new();
     for packed in files().filter(|file| file.size > 0) {
         let uri = packed.location.to_string();
-        let head = |file: &Listed| content::head_of_file(&file.location, file.is_gzip, storage);
-        if let Some(original) = plain.get(&uri)
-            && head(packed)? == head(original)?
-        {
+        let Some(original) = plain.get(&uri) else { continue };
+        let start = |file| content::start_of_file(file, COMPARED_BYTES, storage);
+        let (one, other) = (start(packed)?, start(original)?);
+        if one.is_empty() == other.is_empty() && (one.starts_with(&other) || other.starts_with(&one)) {
             events.warn(format!(
                 "{uri} is passed over as a copy of {}; if it is other data, rename it",
                 original.location
@@ -106,5 +106,6 @@ fn has_left(uri: &str, position: &FilePosition, storage: &dyn Storage) -> Result
         return Ok(inode != position.inode);
     }
     let location = uri.parse().map_err(Error::failed)?;
-    Ok(content::head_of_file(&location, is_gzip_name(uri), storage)? != Some(position.head))
+    let Some(content) = content::at(&location, is_gzip_name(uri), storage)? else { return Ok(true) };
+    Ok(!Stream::new(uri.into(), content).skip_to(position, &mut io::sink())?)
 }

@@ -194,3 +194,15 @@ fn a_folder_on_hdfs_is_read_and_resumed() {
     assert_fails(load(&folder.join("absent")), Usage, &["no file or folder", "absent"]);
     ["renamed", "sub/b.gz", "sub", "_SUCCESS", ""].iter().for_each(|name| hdfs.delete(&folder.join(name)).unwrap());
 }
+
+#[test]
+fn files_with_the_same_header_are_told_apart_by_their_rows() {
+    let mut loads = Loads::new();
+    loads.write("app.csv", "id,v\n1,a\n");
+    loads.load(&[""]).unwrap();
+    loads.write("app-1.csv", "id,v\n1,a\n2,b\n");
+    loads.write("app.csv", "id,v\n3,c\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["3:2,b", "2:3,c"]);
+    loads.write("app.csv.gz", gzip("id,v\n4,d\n"));
+    assert_eq!(loads.load(&[""]).unwrap(), ["2:4,d"]);
+}
