@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::fields::{Names, Use, note_unused};
 use super::infer::Inference;
-use super::mapping::below;
+use super::mapping::{below, check_new_names};
 use super::pack::{Context, Node};
 use super::scalar::{pack_integer, pack_scalar, pack_text, pack_timestamp};
 use super::scanner::{Scanner, utf8};
@@ -20,7 +20,6 @@ const NULL_MARK: &str = r"\N";
 
 pub struct CsvDecoder {
     layout: CsvLayout,
-    null: Option<String>,
     fields: Vec<Field>,
 }
 
@@ -41,6 +40,11 @@ impl CsvDecoder {
         target: &Target,
         context: &mut Context,
     ) -> Result<Self, String> {
+        if !target.mapping.record_path.is_empty() {
+            return Err("CSV has nothing at a --record-path; `--record-path none` clears it".into());
+        }
+        layout.doubt.take().filter(|_| !decoding.csv.states_the_rows()).map_or(Ok(()), Err)?;
+        layout.null = decoding.csv.null.clone().or(layout.null);
         layout.decimal_mark = decoding.csv.decimal_mark.or(layout.decimal_mark);
         let filter = target.mapping.filter();
         let names = Vec::from_iter(layout.names.iter().map(|key| {
@@ -49,6 +53,7 @@ impl CsvDecoder {
                 || filter.field(key).filter(|(_, inner)| inner.is_included()).map(|(name, _)| name.unwrap_or(key));
             lift.map(|lift| lift.name.as_str()).or_else(kept).unwrap_or_default()
         }));
+        check_new_names(layout.names.iter().map(String::as_str).zip(names.iter().copied()))?;
         let uses = Names::new(&target.columns, String::new(), target.reserved()).uses_of(&names, context)?;
         let fields = layout.names.iter().zip(names).zip(uses).map(|((key, name), purpose)| {
             let is_at = |path: &String| below(path, key) == Some("");
@@ -62,7 +67,7 @@ impl CsvDecoder {
                 keys: (0..target.key_paths.len()).filter(|index| is_at(&target.key_paths[*index])).collect(),
             }
         });
-        Ok(Self { fields: fields.collect(), null: decoding.csv.null.clone(), layout })
+        Ok(Self { fields: fields.collect(), layout })
     }
 
     pub fn decode(
@@ -119,7 +124,7 @@ impl CsvDecoder {
         let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
         let raw = line.get(start..start + cell.raw.len())?;
         let may_be_null = !cell.is_quoted || self.layout.is_all_quoted;
-        if may_be_null && (raw.is_empty() || raw == NULL_MARK || self.null.as_deref() == Some(raw)) {
+        if may_be_null && (raw.is_empty() || raw == NULL_MARK || self.layout.null.as_deref() == Some(raw)) {
             return None;
         }
         Some(if cell.is_quoted { cell.text() } else { raw.into() })
@@ -166,11 +171,16 @@ fn is_not_finite(text: &str) -> bool {
     text.parse::<f64>().is_ok() && Number::parse(text).is_none() && !text.contains(|it: char| it.is_ascii_digit())
 }
 
+/// A postal code or a telephone number, if it is a number at all.
+#[inline]
+fn is_code(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]) && !text.contains(['.', ','])
+}
+
 fn seen_in(text: &str, decimal_mark: Option<u8>) -> Seen {
-    match (text.as_bytes(), as_number(text, decimal_mark)) {
-        // A postal code or a telephone number.
-        ([b'0', b'0'..=b'9', ..] | [b'+', ..], Some(_)) if !text.contains(['.', ',']) => Seen::Code,
-        (_, Some(number)) => Seen::Number(number.into()),
+    match as_number(text, decimal_mark) {
+        Some(_) if is_code(text) => Seen::Code,
+        Some(number) => Seen::Number(number.into()),
         _ if is_not_finite(text) => Seen::Number("0.5".into()),
         _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => Seen::Boolean,
         _ if decimal_mark.is_none() && [b'.', b','].iter().any(|mark| respelled(text, *mark).is_some()) => {
@@ -214,6 +224,10 @@ impl Field {
                 context.could_widen |= hive_type.integer_bits().is_some() && text.parse::<i64>().is_ok();
                 return Err(node.explain(text));
             }
+        } else if is_code(text)
+            && (hive_type.integer_bits().is_some() || matches!(hive_type, HiveType::Double | HiveType::Decimal { .. }))
+        {
+            placing.code_as_number = Some(index);
         }
         Ok(())
     }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::paths::step;
+use super::fields::describe_collision;
+use super::paths::{same_but_for_case, step};
 use crate::model::{Decoding, valid_name};
 
 /// The column for the operation of a change that Debezium has captured.
@@ -27,6 +28,8 @@ pub struct Lift {
 enum Rule {
     Include,
     Exclude,
+    /// It leaves its place for a column of its own.
+    Lift,
     Rename(String),
 }
 
@@ -62,7 +65,7 @@ impl Mapping {
             } else if parent.eq_ignore_ascii_case(new_parent) {
                 mapping.rules.push((path, Rule::Rename(name.into())));
             } else {
-                mapping.rules.push((path.clone(), Rule::Exclude));
+                mapping.rules.push((path.clone(), Rule::Lift));
                 mapping.lifts.push(Lift { path, is_in_envelope: false, name: to.into() });
             }
         }
@@ -86,6 +89,21 @@ impl Mapping {
             rules: self.rules.iter().map(|(path, rule)| (path.as_str(), rule)).collect(),
             is_included: !self.has_includes,
         }
+    }
+
+    /// The rules for what is inside a lifted value.
+    pub fn filter_in(&self, lift: &Lift) -> Filter<'_> {
+        let rules = self.rules.iter().filter_map(|(path, rule)| Some((self.inside(lift, path)?, rule)));
+        Filter { rules: rules.collect(), is_included: true }
+    }
+
+    /// What is left of a rule's path inside a lifted value.
+    fn inside<'a>(&self, lift: &Lift, path: &'a str) -> Option<&'a str> {
+        let (lifted, path) = match lift.is_in_envelope {
+            true => (in_payload(self.in_row(&lift.path)), in_payload(path.trim_start_matches('/'))),
+            false => (lift.path.as_str(), path),
+        };
+        lifted.split('.').try_fold(path, below).filter(|rest| !rest.is_empty())
     }
 
     /// Paths may begin with the record path or leave it out.
@@ -140,11 +158,29 @@ impl Mapping {
             }
         }
         let is_at = |path: &str| records.iter().any(|record| has(record, path) || has(record, in_payload(path)));
-        let is_in_row = |path: &str| is_at(format!("{}.{path}", self.record_path).trim_start_matches('.'));
+        let rows = Vec::from_iter([self.record_path.clone()].into_iter().chain(self.beside_after("before")));
+        let is_in_lift = |path: &str| {
+            let mut lifts = self.lifts.iter().filter(|lift| lift.is_in_envelope);
+            lifts.any(|lift| self.inside(lift, path).is_some_and(|rest| is_at(&format!("{}.{rest}", lift.path))))
+        };
+        let is_in_row = |path: &str| {
+            rows.iter().any(|row| is_at(format!("{row}.{path}").trim_start_matches('.'))) || is_in_lift(path)
+        };
         let in_envelope =
             self.lifts.iter().filter(|lift| lift.is_in_envelope && !is_at(&lift.path)).map(|lift| lift.path.as_str());
         self.rules.iter().map(|(path, _)| path.as_str()).filter(|path| !is_in_row(path)).chain(in_envelope).collect()
     }
+}
+
+/// Refuses a new name that another field has too. Each field comes as sent and as mapped, which is empty if dropped.
+pub fn check_new_names<'a>(fields: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> Result<(), String> {
+    for (key, name) in fields.clone().filter(|(key, name)| key != name && !name.is_empty()) {
+        let is_rival = |(other, same): &(&str, &str)| same_but_for_case(same, name) && !same_but_for_case(other, key);
+        if let Some((other, _)) = fields.clone().find(is_rival) {
+            return Err(describe_collision(name, key, other));
+        }
+    }
+    Ok(())
 }
 
 fn split_last(path: &str) -> (&str, &str) {
@@ -155,6 +191,17 @@ impl<'a> Filter<'a> {
     /// Whether all below here is kept as it is.
     pub fn is_plain(&self) -> bool {
         self.rules.is_empty()
+    }
+
+    /// Whether some field here or below gets a new name.
+    pub fn renames(&self) -> bool {
+        self.rules.iter().any(|(_, rule)| matches!(rule, Rule::Rename(_)))
+    }
+
+    /// A path below here that is to be dropped, renamed, or kept without the rest.
+    pub fn changed_path(&self) -> Option<&'a str> {
+        let changes = |rule: &Rule| *rule != Rule::Lift && (*rule != Rule::Include || !self.is_included);
+        self.rules.iter().find(|(_, rule)| changes(rule)).map(|(path, _)| *path)
     }
 
     /// False where only certain fields below here are wanted.
@@ -168,12 +215,13 @@ impl<'a> Filter<'a> {
         for &(path, rule) in &self.rules {
             match (below(path, key), rule) {
                 (None, _) => {}
-                (Some(""), Rule::Exclude) => return None,
+                (Some(""), Rule::Exclude | Rule::Lift) => return None,
                 (Some(""), Rule::Include) => inner.is_included = true,
                 (Some(""), Rule::Rename(new)) => (name, inner.is_included) = (Some(new.as_str()), true),
                 (Some(rest), _) => inner.rules.push((rest, rule)),
             }
         }
-        (inner.is_included || inner.rules.iter().any(|(_, rule)| **rule != Rule::Exclude)).then_some((name, inner))
+        (inner.is_included || inner.rules.iter().any(|(_, rule)| !matches!(rule, Rule::Exclude | Rule::Lift)))
+            .then_some((name, inner))
     }
 }

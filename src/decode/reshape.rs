@@ -1,7 +1,10 @@
 //! Writes a JSON record anew as its mapping has it.
 
-use super::mapping::{Filter, Mapping, OPERATION};
-use super::paths::search;
+use std::borrow::Cow;
+
+use super::fields::describe_collision;
+use super::mapping::{Filter, Mapping, OPERATION, check_new_names};
+use super::paths::{same_but_for_case, search};
 use super::scanner::Scanner;
 use crate::model::excerpt;
 
@@ -58,15 +61,19 @@ pub fn reshape(envelope: &Envelope, mapping: &Mapping, out: &mut String) -> Resu
     }
     out.clear();
     out.push('{');
-    write_fields(row, &mapping.filter(), out);
-    let lifted = mapping
-        .lifts
-        .iter()
-        .map(|lift| (&*lift.name, at(if lift.is_in_envelope { envelope.text } else { row }, &lift.path)));
-    for (name, value) in lifted.chain([(OPERATION, envelope.operation)]) {
-        if let Some(value) = value {
-            out.extend([&serde_json::Value::from(name).to_string(), ":", value, ","]);
-        }
+    let lifted = Vec::from_iter(
+        mapping
+            .lifts
+            .iter()
+            .filter_map(|lift| Some((lift, at(if lift.is_in_envelope { envelope.text } else { row }, &lift.path)?))),
+    );
+    let moved = lifted.iter().map(|(lift, _)| (lift.path.as_str().into(), lift.name.as_str()));
+    write_fields(row, &mapping.filter(), moved.collect(), out)?;
+    for (lift, value) in lifted {
+        write_field(&serde_json::Value::from(&*lift.name).to_string(), value, &mapping.filter_in(lift), out)?;
+    }
+    if let Some(operation) = envelope.operation {
+        out.extend(["\"", OPERATION, "\":", operation]);
     }
     close('}', out);
     Ok(())
@@ -77,43 +84,76 @@ fn close(bracket: char, out: &mut String) {
     out.push(bracket);
 }
 
-/// Ends each field with a comma.
-fn write_fields(object: &str, filter: &Filter, out: &mut String) {
+/// Ends each field with a comma. `moved` has the old and the new name of each value that is lifted to this object.
+fn write_fields<'a>(
+    object: &'a str,
+    filter: &Filter<'a>,
+    mut moved: Vec<(Cow<'a, str>, &'a str)>,
+    out: &mut String,
+) -> Result<(), String> {
+    if filter.renames() {
+        let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, _| {
+            let name = filter.field(&key.text()).and_then(|(name, _)| name).filter(|_| value != "null");
+            moved.extend(name.map(|name| (key.text(), name)));
+        });
+    }
+    let mut outcome = check_new_names(moved.iter().map(|(key, name)| (&**key, *name)));
     let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, _| {
-        let (start, Some((name, inner))) = (out.len(), filter.field(&key.text())) else { return };
-        match name {
-            Some(name) => out.extend([&serde_json::Value::from(name).to_string(), ":"]),
-            None => out.extend(["\"", key.raw, "\":"]),
-        }
-        if write_value(value, &inner, out) { out.push(',') } else { out.truncate(start) }
+        let text = key.text();
+        let Some((name, inner)) = filter.field(&text).filter(|_| outcome.is_ok()) else { return };
+        outcome = match (name, moved.iter().find(|(_, new)| same_but_for_case(new, name.unwrap_or(&text)))) {
+            (Some(_), _) | (_, Some(_)) if value == "null" => Ok(()),
+            (Some(name), _) => write_field(&serde_json::Value::from(name).to_string(), value, &inner, out),
+            (None, Some((rival, name))) => Err(describe_collision(name, rival, &text)),
+            (None, None) => {
+                let start = out.len();
+                out.extend(["\"", key.raw, "\":"]);
+                end_field(start, value, &inner, out)
+            }
+        };
     });
+    outcome
+}
+
+fn write_field(quoted_name: &str, value: &str, filter: &Filter, out: &mut String) -> Result<(), String> {
+    let start = out.len();
+    out.extend([quoted_name, ":"]);
+    end_field(start, value, filter, out)
+}
+
+/// Takes back the name at `start` if nothing of the value is kept.
+fn end_field(start: usize, value: &str, filter: &Filter, out: &mut String) -> Result<(), String> {
+    write_value(value, filter, out).map(|is_kept| if is_kept { out.push(',') } else { out.truncate(start) })
 }
 
 /// False if nothing of it is kept.
-fn write_value(value: &str, filter: &Filter, out: &mut String) -> bool {
+fn write_value(value: &str, filter: &Filter, out: &mut String) -> Result<bool, String> {
     let start = out.len();
     match value.as_bytes()[0] {
         b'{' if !filter.is_plain() => {
             out.push('{');
-            write_fields(value, filter, out);
+            write_fields(value, filter, Vec::new(), out)?;
             close('}', out);
-            out.len() > start + 2
+            Ok(out.len() > start + 2)
         }
         b'[' if !filter.is_plain() => {
+            let mut outcome = Ok(true);
             out.push('[');
             let _already_checked = Scanner::new(value, usize::MAX).items(|item, _| {
                 let start = out.len();
-                if !write_value(item, filter, out) {
-                    out.replace_range(start.., "null");
+                match write_value(item, filter, out) {
+                    Ok(true) => {}
+                    Ok(false) => out.replace_range(start.., "null"),
+                    collision => outcome = collision,
                 }
                 out.push(',');
             });
             close(']', out);
-            true
+            outcome
         }
         _ => {
             out.push_str(value);
-            filter.is_included()
+            Ok(filter.is_included())
         }
     }
 }

@@ -125,7 +125,7 @@ impl Router {
                         .next("give --csv-header NAME,... or --columns")
                 })?;
                 let delimiter = decoding.csv.delimiter.unwrap_or(if input == InputFormat::Csv { b',' } else { b'\t' });
-                csv(CsvLayout { delimiter, names, is_all_quoted: false, decimal_mark: None }, context)
+                csv(CsvLayout { delimiter, names, ..CsvLayout::default() }, context)
             }
             (.., Some(Framing::Connect)) => json,
             (.., Some(Framing::Confluent | Framing::Camus)) if has_schemas => Mode::ById,

@@ -72,12 +72,25 @@ pub struct Placing {
     pub unreadable_time: Option<String>,
     /// The text for each `field(PATH)` key in order; empty for null and absent.
     pub key_values: Vec<String>,
+    /// A column of numbers that took a cell such as `02134`, which inference would have kept as text.
+    pub code_as_number: Option<u16>,
 }
 
 impl Placing {
+    pub fn refuse_codes(&self, columns: &[Column]) -> Result<(), String> {
+        self.code_as_number.and_then(|index| columns.get(usize::from(index))).map_or(
+            Ok(()),
+            |Column { name, hive_type }| {
+                Err(format!(
+                    "column `{name}`: a code would lose its leading 0 or + as {hive_type}; --evolve=false allows that"
+                ))
+            },
+        )
+    }
+
     #[inline]
     pub fn clear(&mut self) {
-        (self.time, self.unreadable_time) = (None, None);
+        (self.time, self.unreadable_time, self.code_as_number) = (None, None, None);
         self.key_values.iter_mut().for_each(String::clear);
     }
 

@@ -71,6 +71,13 @@ pub struct CsvOptions {
     pub decimal_mark: Option<u8>,
 }
 
+impl CsvOptions {
+    /// Whether all below the header is to be taken for rows, with no guess at units or totals.
+    pub fn states_the_rows(&self) -> bool {
+        self.skip.is_some() || self.header.is_some()
+    }
+}
+
 impl Decoding {
     /// With what it leaves unsaid from `earlier`. A new input format or source of schemas ends the old ones.
     pub fn or(&self, earlier: &Self) -> Self {
@@ -164,7 +171,7 @@ pub enum Layout {
     Stray(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CsvLayout {
     pub delimiter: u8,
     pub names: Vec<String>,
@@ -172,4 +179,9 @@ pub struct CsvLayout {
     pub is_all_quoted: bool,
     /// With none, numbers have a point and no groups of digits.
     pub decimal_mark: Option<u8>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub null: Option<String>,
+    /// Why the record is guessed not to be a row.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub doubt: Option<String>,
 }

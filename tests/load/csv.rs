@@ -146,3 +146,50 @@ fn the_public_bird_strikes_load_whole() {
         (10_000, 2836, "1990-01-08 00:00:00|0|300")
     );
 }
+
+#[test]
+fn a_row_that_is_taken_for_units_or_totals_loads_once_the_header_is_stated() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "sku,size\nshirt,XL\nshoe,40\nboot,42\n");
+    scratch.write("u.csv", "sku,size\nhat,7\ntotal,\n");
+    let load = |flags: &str| {
+        let command = scratch.command(&format!("load --file t.csv u.csv --partition-by none {flags}"));
+        reported(command.flag("--columns", "sku string, size string"))["rows"].clone()
+    };
+    assert_eq!([load("--table stated --csv-skip 0"), load("--table t")], [5, 3]);
+    assert_each_has(&scratch.reasons("--table t"), &["--csv-skip"; 2]);
+    let replay = |flags| reported(scratch.command(&format!("rejects --replay --table t {flags}")))["rows"].clone();
+    assert_eq!([replay(""), replay("--csv-skip 0")], [0, 2]);
+}
+
+#[test]
+fn a_replay_keeps_the_decimal_mark_and_the_null_of_its_load() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "id;v;n\n1;1.234;-999\n3000000000;1.234;-999\n");
+    let load =
+        scratch.command("load --file t.csv --partition-by none --format json --csv-decimal comma --csv-null=-999");
+    reported(load.flag("--columns", "id int, v double, n int"));
+    scratch.run("rejects --replay --evolve --table t").succeeds();
+    let rows = scratch.rows("t");
+    assert_eq!((rows[1]["v"].as_f64(), &rows[1]["n"]), (Some(1234.0), &json!(null)));
+}
+
+#[test]
+fn a_later_code_is_a_number_only_in_a_column_that_was_declared_one() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "id,zip\n1,90210\n");
+    scratch.write("u.csv", "id,zip\n2,02134\n3,0\n");
+    scratch.load("--file t.csv --partition-by none");
+    assert_eq!(scratch.load("--file u.csv --table t")["rows"], 1);
+    assert_each_has(&scratch.reasons("--table t"), &["column `zip`: a code"]);
+    let declared = scratch.command("load --file u.csv --partition-by none").flag("--columns", "id int, zip int");
+    assert_eq!(reported(declared)["rows"], 2);
+}
+
+#[test]
+fn a_record_path_and_a_new_name_that_is_taken_are_refused() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "a,b\n1,2\n");
+    scratch.run("ddl --file t.csv --partition-by none --record-path a").exits(2).says("--record-path");
+    scratch.run("ddl --file t.csv --partition-by none --rename a=b").exits(2).says("would go there");
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic};
-use crate::support::schemas::{datum, record_schema};
+use crate::support::schemas::{container, datum, record_schema};
 use crate::support::{Record, Topic};
 
 /// An insert, a delete and a truncation. `price` is -0.05 in the encoding at hand.
@@ -136,4 +136,39 @@ fn fields_are_renamed_lifted_and_dropped_alike_in_json_and_avro_and_the_table_re
         ));
         assert_eq!(scratch.rows("few")[0], json!({ "id": 1, "items": [{ "cost": 2 }] }));
     }
+}
+
+#[test]
+fn a_new_name_that_another_value_has_is_a_collision() {
+    let scratch = Scratch::with([
+        r#"{"id":1,"a":1,"b":2}"#,
+        r#"{"id":2,"a":1,"b":null}"#,
+        r#"{"id":3,"b":2,"a":null}"#,
+        r#"{"id":4,"b":2,"s":{"x":1}}"#,
+    ]);
+    scratch.load("--file t.jsonl --rename a=b,s.x=b --partition-by none --format json");
+    assert_eq!(scratch.rows("t"), [json!({ "id": 2, "b": 1 }), json!({ "id": 3, "b": 2 })]);
+    assert_each_has(&scratch.reasons("--table t"), &["would go there"; 2]);
+}
+
+#[test]
+fn rules_apply_inside_a_lifted_value() {
+    let record = json!({ "a": { "u": { "ssn": "1", "n": "x" } } });
+    let nested = |fields| serde_json::from_str::<Value>(&record_schema(fields)).unwrap();
+    let user = nested(json!([["ssn", "string"], ["n", "string"]]));
+    let scratch = Scratch::with([&record]);
+    scratch.write("u.avro", container(&record_schema(json!([["a", nested(json!([["u", user]]))]])), [record]));
+    for (file, table, from) in [("t.jsonl", "t", "a.u"), ("u.avro", "u", "a.u"), ("t.jsonl", "v", "/a.u")] {
+        scratch.load(&format!(
+            "--file {file} --table {table} --rename {from}=user --exclude a.u.ssn --partition-by none --format json"
+        ));
+        assert_eq!(scratch.rows(table)[0]["user"], json!({ "n": "x" }));
+    }
+}
+
+#[test]
+fn a_path_that_only_deleted_rows_have_gets_no_warning() {
+    let scratch = Scratch::with([json!({ "op": "d", "before": { "id": 2, "pin": 1 }, "after": null })]);
+    let outcome = scratch.run("load --file t.jsonl --record-path after --exclude pin --partition-by none").succeeds();
+    assert!(!outcome.stderr.contains("no sampled record"), "{outcome}");
 }

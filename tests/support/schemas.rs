@@ -24,6 +24,15 @@ pub fn datum(schema: &str, value: Value) -> Vec<u8> {
     GenericDatumWriter::builder(&schema).build().unwrap().write_value_to_vec(value).unwrap()
 }
 
+pub fn container(schema: &str, records: impl IntoIterator<Item = Value>) -> Vec<u8> {
+    let schema = Schema::parse_str(schema).unwrap();
+    let mut writer = apache_avro::Writer::new(&schema, Vec::new()).unwrap();
+    for record in records {
+        writer.append_value(Avro::try_from(record).unwrap().resolve(&schema).unwrap()).unwrap();
+    }
+    writer.into_inner().unwrap()
+}
+
 /// As Confluent's serializers and Camus frame it.
 pub fn framed(id: u32, payload: impl AsRef<[u8]>) -> Vec<u8> {
     [&[0], &id.to_be_bytes()[..], payload.as_ref()].concat()

@@ -19,7 +19,7 @@ fn csv(columns: &str, line: &str) -> Result<Value, String> {
     let columns = Column::parse_list(columns).unwrap();
     let names = columns.iter().map(|column| column.name.clone()).collect();
     decode_as(
-        Layout::Csv(CsvLayout { delimiter: b';', names, is_all_quoted: false, decimal_mark: Some(b',') }),
+        Layout::Csv(CsvLayout { delimiter: b';', names, decimal_mark: Some(b','), ..CsvLayout::default() }),
         &columns,
         line.as_bytes(),
     )

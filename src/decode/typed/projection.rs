@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::conversion::{Plan, is_possible};
 use super::place::Place;
 use crate::decode::fields::{Names, paths_below};
-use crate::decode::mapping::{Filter, OPERATION};
+use crate::decode::mapping::{Filter, OPERATION, check_new_names};
 use crate::decode::pack::Context;
 use crate::decode::target::{Placing, Target};
 use crate::model::row::Cursor;
@@ -42,16 +42,19 @@ impl Projection {
             let HiveType::Struct(own) = &place.hive_type else {
                 return Err(format!("at --record-path `{path}` it has {}, and not a record", place.hive_type));
             };
-            let (mut fields, mut lifts) = (masked_fields(own, &mapping.filter()), Vec::new());
-            let lifted = mapping.lifts.iter().map(|lift| {
-                (&*lift.name, if lift.is_in_envelope { Place::of(&record, &lift.path) } else { place.then(&lift.path) })
-            });
-            for (name, lift) in
-                lifted.chain([(OPERATION, operation.clone())]).filter_map(|(name, lift)| Some((name, lift?)))
-            {
-                fields.push(Column::new(name, lift.hive_type.clone()));
-                lifts.push(lift);
+            let (mut fields, mut lifts) = (masked_fields(own, &mapping.filter())?, Vec::new());
+            let mut keys = Vec::from_iter(own.iter().map(|field| field.name.clone()));
+            for lift in &mapping.lifts {
+                let found = if lift.is_in_envelope { Place::of(&record, &lift.path) } else { place.then(&lift.path) };
+                let Some(found) = found else { continue };
+                let Some(kept) = masked(&lift.path, &found.hive_type, &mapping.filter_in(lift))? else { continue };
+                fields.push(Column::new(&lift.name, kept));
+                keys.push(format!("{}{}", if lift.is_in_envelope { "/" } else { "" }, lift.path));
+                lifts.push(found);
             }
+            check_new_names(keys.iter().zip(&fields).map(|(key, field)| (&**key, &*field.name)))?;
+            fields.extend(operation.iter().map(|found| Column::new(OPERATION, found.hive_type.clone())));
+            lifts.extend(operation.clone());
             let (reserved, time_column) = (target.reserved(), target.time_column());
             let mut columns = as_columns(&fields, &time_column);
             columns.retain(|column| !reserved.contains_key(&column.name));
@@ -146,24 +149,34 @@ fn read_time(hive_type: &HiveType, mut value: Cursor, context: &Context, placing
 }
 
 /// The same fields in the same places, under their new names. Those that are dropped have none.
-fn masked_fields(fields: &[Column], filter: &Filter) -> Vec<Column> {
-    let kept = |field: &Column| {
-        let (name, inner) = filter.field(&field.name).filter(|_| !field.name.is_empty())?;
-        Some(Column::new(name.unwrap_or(&field.name), masked(&field.hive_type, &inner)?))
-    };
-    fields.iter().map(|field| kept(field).unwrap_or_else(|| Column::new("", field.hive_type.clone()))).collect()
+fn masked_fields(fields: &[Column], filter: &Filter) -> Result<Vec<Column>, String> {
+    let mut mapped = Vec::new();
+    for Column { name: key, hive_type } in fields {
+        let kept = match filter.field(key).filter(|_| !key.is_empty()) {
+            Some((name, inner)) => masked(key, hive_type, &inner)?.map(|kept| Column::new(name.unwrap_or(key), kept)),
+            None => None,
+        };
+        mapped.push(kept.unwrap_or_else(|| Column::new("", hive_type.clone())));
+    }
+    check_new_names(fields.iter().zip(&mapped).map(|(field, new)| (&*field.name, &*new.name))).map(|()| mapped)
 }
 
-/// None if nothing of it is kept.
-fn masked(hive_type: &HiveType, filter: &Filter) -> Option<HiveType> {
-    match hive_type {
-        HiveType::Struct(fields) => {
-            let fields = masked_fields(fields, filter);
+/// None if nothing of the field `key` is kept.
+fn masked(key: &str, hive_type: &HiveType, filter: &Filter) -> Result<Option<HiveType>, String> {
+    Ok(match (hive_type, filter.changed_path()) {
+        (HiveType::Struct(fields), _) => {
+            let fields = masked_fields(fields, filter)?;
             fields.iter().any(|field| !field.name.is_empty()).then_some(HiveType::Struct(fields))
         }
-        HiveType::Array(element) => Some(HiveType::Array(masked(element, filter)?.into())),
+        (HiveType::Array(element), _) => masked(key, element, filter)?.map(|kept| HiveType::Array(kept.into())),
+        // A string may be a whole record, as JSON.
+        (HiveType::Map(..) | HiveType::String, Some(path)) => {
+            return Err(format!(
+                "--include, --exclude and --rename cannot reach `{path}` inside `{key}`, which is a map or text; name all of `{key}`"
+            ));
+        }
         _ => filter.is_included().then(|| hive_type.clone()),
-    }
+    })
 }
 
 fn as_columns(fields: &[Column], time_paths: &[&str]) -> Vec<Column> {

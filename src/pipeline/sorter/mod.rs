@@ -235,6 +235,9 @@ impl<'a> Sorter<'a> {
             return Err(reason);
         }
         let decoded = self.decoder.placing();
+        if self.definition.inferred && self.options.evolve {
+            decoded.refuse_codes(&self.columns.1)?;
+        }
         let is_defaulted = pass.uses_time && decoded.time.is_none();
         let lack = || describe_lack(&self.definition.partitioning, decoded.unreadable_time.as_deref());
         let time = match self.options.on_missing_time {

@@ -17,6 +17,7 @@ use crate::source::{BATCH_BYTES, ReadOptions};
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// A first value that is still sound and still open after this much is more than a broken line.
 const TELLING_BYTES: usize = 64 << 10;
+const TELLING_LINES: usize = 100;
 
 pub enum Cutter {
     JsonLines,
@@ -44,6 +45,10 @@ impl Cutter {
         let start = [&stream.skipped[..], if is_joined { &stream.carried } else { &[] }].concat();
         let (uri, is_whole) = (&*stream.uri, stream.is_drained && is_joined);
         let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start);
+        let is_misnamed_json = options.decoding.input.is_none()
+            && below_remarks(text).starts_with(b"{")
+            && (has_json_line(text) || !is_whole && !text.contains(&b'\n'));
+        let input = if is_misnamed_json { InputFormat::Json } else { input };
         if !matches!(input, InputFormat::Avro | InputFormat::Protobuf) {
             refuse_other_kinds(uri, &start)?;
         }
@@ -60,7 +65,7 @@ impl Cutter {
             InputFormat::Protobuf => pieces(Box::new(Delimited), Some(Layout::Protobuf)),
             InputFormat::Avro => Self::Avro(Container::new(uri, &start, is_whole)?.into()),
             InputFormat::Csv | InputFormat::Tsv => {
-                let (cut, layout) = table::recognize(uri, &start, is_whole, input, options)?;
+                let (cut, layout) = table::recognize(uri, &start, is_whole, stream.offset, input, options)?;
                 pieces(Box::new(cut), Some(Layout::Csv(layout)))
             }
         };
@@ -114,6 +119,12 @@ fn below_remarks(text: &[u8]) -> &[u8] {
     text
 }
 
+/// Whether one of the first lines is a whole object, and not indented.
+fn has_json_line(text: &[u8]) -> bool {
+    let mut lines = text.split(|byte| *byte == b'\n').take(TELLING_LINES);
+    lines.any(|line| line.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(line).is_ok())
+}
+
 /// Whether JSON is an array of records, or records that line feeds do not part. None if `text` does not tell.
 fn spans_lines(text: &[u8], is_whole: bool) -> Option<bool> {
     let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
@@ -126,7 +137,8 @@ fn spans_lines(text: &[u8], is_whole: bool) -> Option<bool> {
         Err(error) => {
             let mut lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
             let is_indented = match (lines.next()?, lines.next().unwrap_or_default()) {
-                (b"{", [b'"', ..]) | (b"[", b"{" | [b'{', .., b',']) => true,
+                (b"{", [b'"', ..]) => !has_json_line(text),
+                (b"[", b"{" | [b'{', .., b',']) => true,
                 (first, second) => first.starts_with(b"[{") && (second.is_empty() || first.ends_with(b",")),
             };
             return (is_indented || !error.is_eof()).then_some(is_indented);

@@ -118,7 +118,8 @@ impl FileSource {
         while self.records_left > 0 {
             let Some((input, stream, cutter)) = &mut self.current else {
                 let Some(input) = self.waiting.pop_front() else { break };
-                let stream = self.resume(&input)?;
+                let mut stream = self.resume(&input)?;
+                stream.listed_size = input.file().filter(|file| !file.is_gzip).map(|file| file.size);
                 self.current = Some((input, stream, None));
                 continue;
             };
@@ -138,6 +139,11 @@ impl FileSource {
                 let read_whole =
                     input.file().filter(|_| stream.is_finished() && !stream.has_left_a_line).map(Listed::stamp);
                 self.moved.insert(stream.uri.to_string(), FilePosition { inode, read_whole, ..stream.position() });
+            }
+            if stream.has_left_a_line && !self.options.is_following {
+                self.options
+                    .events
+                    .warn(format!("{} is being written; its last line is left for the next load", stream.uri));
             }
             if stream.is_finished() {
                 self.current = None;

@@ -4,14 +4,36 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memchr2};
+use serde::de::IgnoredAny;
 
 use super::layout::BYTE_ORDER_MARK;
 use super::stream::Stream;
 use crate::error::{Cause, Error, Result};
-use crate::model::{Batch, Layout, Record};
+use crate::model::{Batch, CsvLayout, Layout, Record};
 use crate::source::BATCH_BYTES;
 
-const CUT_IN_TWO: &str = "it is the end of a line whose start was loaded while the file was still being written";
+const CUT_IN_TWO: &str =
+    "it is the end of a line that was loaded while it was still being written; the row from that load may be cut short";
+
+/// Why a record is to be kept as a reject.
+#[derive(Clone, Copy)]
+pub enum Stray {
+    CutInTwo,
+    /// A guess about a row of CSV, which a replay can overrule.
+    Doubtful(&'static str),
+}
+
+impl Stray {
+    fn layout(self, of_rows: Option<&Layout>) -> Layout {
+        match (self, of_rows) {
+            (Self::Doubtful(reason), Some(Layout::Csv(rows))) => {
+                Layout::Csv(CsvLayout { doubt: Some(reason.into()), ..rows.clone() })
+            }
+            (Self::Doubtful(reason), _) => Layout::Stray(reason.into()),
+            (Self::CutInTwo, _) => Layout::Stray(CUT_IN_TWO.into()),
+        }
+    }
+}
 
 /// Some bytes at the start of what is left, and the record among them.
 pub struct Piece {
@@ -19,8 +41,7 @@ pub struct Piece {
     /// Lines that end in it; or 1, where there are no lines.
     pub lines: u64,
     pub record: Option<Range<usize>>,
-    /// Why it is to be kept as a reject.
-    pub stray: Option<&'static str>,
+    pub stray: Option<Stray>,
 }
 
 impl Piece {
@@ -37,6 +58,11 @@ pub trait Cut: Send {
     fn line_end(&self) -> Option<u8> {
         None
     }
+
+    /// Whether the record that `rest` begins with, and that has no end, is wrong whatever may follow.
+    fn is_broken(&self, _rest: &[u8]) -> bool {
+        false
+    }
 }
 
 /// The first line of `rest` without its ending. None if it has none yet.
@@ -52,7 +78,7 @@ pub fn line_to(rest: &[u8], end: usize, lines: u64) -> Piece {
     Piece::new(rest.len().min(end + 1), lines, Some(start..end - usize::from(rest[start..end].ends_with(b"\r"))))
 }
 
-/// With `may_grow`, a last line that has no ending is left for another time.
+/// With `may_grow`, or if the file has grown during the run, a last line that has no ending is left for another time.
 pub fn read(
     cut: &dyn Cut,
     stream: &mut Stream,
@@ -64,11 +90,12 @@ pub fn read(
     let mut is_flowing = stream.append(BATCH_BYTES.saturating_sub(batch.bytes.len()), &mut batch.bytes)?;
     let (mut start, mut is_spent) = (0, false);
     while start < batch.bytes.len() && batch.records.len() < most {
-        let (rest, is_end) = (&batch.bytes[start..], stream.is_drained && !may_grow);
+        let has_grown = stream.listed_size.is_some_and(|size| stream.offset + batch.bytes.len() as u64 > size);
+        let (rest, is_end) = (&batch.bytes[start..], stream.is_drained && !may_grow && !has_grown);
         let piece = match cut.line_end().filter(|end| start == 0 && stream.last_byte.is_some_and(|last| last != *end)) {
             Some(end) => line(rest, end, is_end).map(|it| Piece {
                 record: it.record.filter(|text| !text.is_empty()),
-                stray: Some(CUT_IN_TWO),
+                stray: Some(Stray::CutInTwo),
                 ..it
             }),
             None => cut.cut(rest, stream.offset + start as u64, is_end),
@@ -79,7 +106,7 @@ pub fn read(
             if start > 0 || is_spent || !is_flowing {
                 break;
             } else if rest.len() > record_bytes.saturating_add(BATCH_BYTES / 1024) {
-                return Err(stream.too_long(record_bytes));
+                return Err(if cut.is_broken(rest) { broken(stream) } else { stream.too_long(record_bytes) });
             }
             is_flowing = stream.append(batch.bytes.len().min(record_bytes).max(BATCH_BYTES), &mut batch.bytes)?;
             continue;
@@ -94,12 +121,15 @@ pub fn read(
             batch.records.push(Record { value, source_partition: 0, offset, timestamp: None });
         }
         (start, stream.count) = (start + piece.length, stream.count + piece.lines);
-        if let Some(reason) = piece.stray.filter(|_| !batch.records.is_empty()) {
-            batch.layout = Some(Arc::new(Layout::Stray(reason.into())));
+        if let Some(stray) = piece.stray.filter(|_| !batch.records.is_empty()) {
+            batch.layout = Some(Arc::new(stray.layout(batch.layout.as_deref())));
             break;
         }
     }
     if is_spent && cut.line_end().is_none() && !batch.bytes.iter().all(is_between_values) {
+        if cut.is_broken(&batch.bytes) {
+            return Err(broken(stream));
+        }
         let error =
             Error::failed(format!("{} is cut short: the record at line {} has no end", stream.uri, stream.count + 1));
         return Err(error
@@ -111,6 +141,15 @@ pub fn read(
     stream.carried.extend_from_slice(if is_spent { &[] } else { &batch.bytes[start..] });
     batch.bytes.truncate(start);
     Ok(start > 0 || is_flowing)
+}
+
+fn broken(stream: &Stream) -> Error {
+    Error::failed(format!(
+        "the record at line {} of {} is not valid JSON, and is never closed",
+        stream.count + 1,
+        stream.uri
+    ))
+    .next("mend its braces, and run this again")
 }
 
 pub struct TextLines;
@@ -166,6 +205,10 @@ impl Cut for JsonValues {
             end += 1;
         }
         Some(Piece::new(end, lines(end), Some(0..end)))
+    }
+
+    fn is_broken(&self, rest: &[u8]) -> bool {
+        serde_json::from_slice::<IgnoredAny>(rest).is_err_and(|error| !error.is_eof())
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Stream {
     pub unfinished: u64,
     /// Whether a last line waits for its ending.
     pub has_left_a_line: bool,
+    /// Of a file that is not packed, when the run began.
+    pub listed_size: Option<u64>,
 }
 
 impl Stream {
@@ -49,6 +51,7 @@ impl Stream {
             count: 0,
             unfinished: 0,
             has_left_a_line: false,
+            listed_size: None,
         }
     }
 

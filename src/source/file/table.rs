@@ -18,6 +18,7 @@ struct Row<'a> {
     text: &'a [u8],
     /// Where the next one may begin.
     end: usize,
+    is_above_a_blank: bool,
     cells: Vec<String>,
 }
 
@@ -25,20 +26,26 @@ impl Row<'_> {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
+
+    /// Whether it is set apart from the table, or is a remark such as `Generated:,2024-01-01`.
+    fn is_remark(&self) -> bool {
+        let label = self.cells.iter().find(|cell| !cell.is_empty());
+        self.is_above_a_blank || label.is_some_and(|label| label.ends_with(':') || label.starts_with('#'))
+    }
 }
 
 fn first_rows<'a>(rows: &Rows, start: &'a [u8], is_whole: bool, most: usize) -> Vec<Row<'a>> {
-    let (mut found, mut end) = (Vec::new(), rows.start as usize);
+    let (mut found, mut end) = (Vec::<Row>::new(), rows.start as usize);
     while let Some(piece) =
         (end < start.len() && found.len() < most).then(|| rows.row(&start[end..], is_whole)).flatten()
     {
         let text = &start[end..][piece.record.unwrap_or_default()];
         end += piece.length;
-        found.extend((!rows.is_blank(text)).then(|| Row {
-            text,
-            end,
-            cells: rows.cells(text).map(String::from).collect(),
-        }));
+        if !rows.is_blank(text) {
+            found.push(Row { text, end, is_above_a_blank: false, cells: rows.cells(text).map(String::from).collect() });
+        } else if let Some(above) = found.last_mut() {
+            above.is_above_a_blank = true;
+        }
     }
     found
 }
@@ -50,13 +57,19 @@ fn usual_width(rows: &[Row]) -> (usize, usize) {
     counts.into_iter().max_by_key(|(_, count)| *count).unwrap_or_default()
 }
 
+/// Earlier runs have read up to `resumed_at`.
 pub fn recognize(
     uri: &str,
     start: &[u8],
     is_whole: bool,
+    resumed_at: u64,
     input: InputFormat,
     options: &ReadOptions,
 ) -> Result<(Rows, CsvLayout)> {
+    if options.decoding.record_path.as_ref().is_some_and(|path| !path.is_empty()) {
+        return Err(Error::usage(format!("{uri} is CSV, which has nothing at a --record-path"))
+            .next("leave out --record-path, or check --input"));
+    }
     let given = &options.decoding.csv;
     let line_end =
         if start.contains(&b'\r') && !start.contains(&b'\n') || has_bare_returns(start) { b'\r' } else { b'\n' };
@@ -70,8 +83,7 @@ pub fn recognize(
     let usual = if input == InputFormat::Tsv { b'\t' } else { b',' };
     rows.delimiter = given.delimiter.or(stated).unwrap_or_else(|| likeliest_delimiter(&rows, start, is_whole, usual));
     let sample = first_rows(&rows, start, is_whole, ROWS_FOR_NUMBERS);
-    let mut layout =
-        CsvLayout { delimiter: rows.delimiter, names: Vec::new(), is_all_quoted: false, decimal_mark: None };
+    let mut layout = CsvLayout { delimiter: rows.delimiter, null: given.null.clone(), ..CsvLayout::default() };
     let mut data = &sample[..];
     if let Some(names) = &given.header {
         layout.names.clone_from(names);
@@ -79,8 +91,11 @@ pub fn recognize(
             |row: &&Row| row.cells.iter().map(|cell| valid_name(cell)).eq(names.iter().map(|name| valid_name(name)));
         rows.header = sample.first().filter(is_header).map_or(Vec::new(), |row| row.text.into());
     } else if !sample.is_empty() {
-        let at =
-            if given.skip.is_some() { 0 } else { find_header(uri, &sample[..sample.len().min(ROWS_FOR_THE_SHAPE)])? };
+        let at = if given.skip.is_some() {
+            0
+        } else {
+            find_header(uri, &sample[..sample.len().min(ROWS_FOR_THE_SHAPE)], resumed_at)?
+        };
         let header = &sample[at];
         if str::from_utf8(header.text).is_err() {
             return Err(Error::usage(format!("the header of {uri} is not UTF-8"))
@@ -95,13 +110,17 @@ pub fn recognize(
         (data, rows.start, rows.header) = (&sample[at + 1..], header.end as u64, header.text.into());
         layout.names = names_in(header, data);
         layout.is_all_quoted = Cells::new(header.text, rows.delimiter, line_end).leniently().all(|cell| cell.is_quoted);
-        rows.begins_with_units = begins_with_units(data);
+        rows.begins_with_units = !given.states_the_rows() && begins_with_units(data);
     } else if !is_whole {
         return Err(Error::usage(format!("{uri} has no header in its first {} bytes", start.len()))
             .next("check the file, and --input"));
     }
-    rows.width = Some(data.first().map_or(layout.names.len(), |_| usual_width(data).0));
-    layout.decimal_mark = decimal_mark(data, rows.delimiter);
+    (rows.width, rows.may_end_with_totals) = (Some(layout.names.len()), !given.states_the_rows());
+    layout.decimal_mark =
+        given.decimal_mark.map_or_else(|| decimal_mark(uri, data, rows.delimiter), |mark| Ok(Some(mark)))?;
+    if layout.decimal_mark == Some(b',') && given.decimal_mark.is_none() {
+        options.events.notice(format!("{uri} is read with a decimal comma; --csv-decimal point says otherwise"));
+    }
     Ok((rows, layout))
 }
 
@@ -126,12 +145,43 @@ fn is_number(text: &str) -> bool {
     Number::parse(text).is_some() || [b'.', b','].iter().any(|mark| respelled(text, *mark).is_some())
 }
 
-/// Rows above it may only be much narrower than the table, as titles are.
-fn find_header(uri: &str, sample: &[Row]) -> Result<usize> {
+fn is_data(cell: &str) -> bool {
+    is_number(cell) || parse_time(cell, Zone::UTC).is_some()
+}
+
+fn find_header(uri: &str, sample: &[Row], resumed_at: u64) -> Result<usize> {
+    let (mut at, read) = (below_narrow_rows(sample), sample.partition_point(|row| row.end as u64 <= resumed_at));
+    // Rows that were loaded had their header above them, however the file has grown.
+    if at >= read && read > 1 {
+        at = below_narrow_rows(&sample[..read]);
+    }
+    let skip = "say with --csv-skip N how many lines stand above the header, 0 included";
+    if let Some(cell) = sample[at].cells.iter().find(|cell| is_data(cell)) {
+        return Err(Error::usage(format!("{uri} seems to have no header: its first row has `{}`", excerpt(cell)))
+            .next(format!("name the fields with --csv-header NAME,...; or {skip}")));
+    }
+    if !are_titles(&sample[..at], &sample[at + 1..]) {
+        let [first, wider] = [0, at].map(|row| excerpt(&String::from_utf8_lossy(sample[row].text)));
+        return Err(Error::usage(format!("the header of {uri} may be `{first}` or `{wider}`")).next(skip));
+    }
+    Ok(at)
+}
+
+/// Whether the rows above a header cannot be a narrower header and its rows. Several lines of one cell could, unless
+/// numbers or times further down set the header apart.
+fn are_titles(above: &[Row], below: &[Row]) -> bool {
+    let Some(last) = above.last() else { return true };
+    let others = Vec::from_iter(above.iter().filter(|row| !row.is_remark()));
+    let has_data = || below.iter().flat_map(|row| &row.cells).any(|cell| is_data(cell));
+    (others.iter().all(|row| row.filled() == 1) && (others.len() < 2 || has_data()))
+        || (last.is_above_a_blank && has_data())
+}
+
+/// The first row that is not much narrower than the table, as titles are.
+fn below_narrow_rows(sample: &[Row]) -> usize {
     let width = usual_width(sample).0;
     let is_used = |column: &usize| sample.iter().any(|row| row.cells.get(*column).is_some_and(|cell| !cell.is_empty()));
     let used = (0..width).filter(is_used).count();
-    let is_data = |cell: &&String| is_number(cell) || parse_time(cell, Zone::UTC).is_some();
     let is_title = |row: &Row| {
         // The first column of an index often has no name.
         let is_nearly_full = row.filled() + 1 == used && row.cells[0].is_empty();
@@ -139,10 +189,7 @@ fn find_header(uri: &str, sample: &[Row]) -> Result<usize> {
     };
     let at = sample.iter().position(|row| !is_title(row)).unwrap_or(0);
     // A sparse row that is followed by data is a header all the same.
-    let at = if sample[at].cells.iter().any(|cell| is_data(&cell)) { 0 } else { at };
-    let Some(cell) = sample[at].cells.iter().find(is_data) else { return Ok(at) };
-    Err(Error::usage(format!("{uri} seems to have no header: its first row has `{}`", excerpt(cell)))
-        .next("name the fields with --csv-header NAME,...; or say with --csv-skip N how many lines stand above the header, 0 included"))
+    if sample[at].cells.iter().any(|cell| is_data(cell)) { 0 } else { at }
 }
 
 /// A column with no name is `column_N`, and a name that comes again gets its place too.
@@ -151,11 +198,18 @@ fn names_in(header: &Row, data: &[Row]) -> Vec<String> {
         data.iter().chain([header]).any(|row| row.cells.get(column).is_some_and(|cell| !cell.is_empty()))
     };
     let width = (0..header.cells.len()).rfind(|column| has_value(*column)).map_or(0, |last| last + 1);
-    let mut taken = HashSet::new();
-    let name = |(cell, place): (&String, usize)| match cell.trim() {
-        "" => format!("column_{place}"),
-        name if taken.insert(valid_name(name)) => name.into(),
-        name => format!("{name}_{place}"),
+    let (mut taken, mut met) =
+        (HashSet::<_>::from_iter(header.cells.iter().map(|cell| valid_name(cell.trim()))), HashSet::new());
+    let name = |(cell, place): (&String, usize)| {
+        let mut name = match cell.trim() {
+            "" => format!("column_{place}"),
+            name if met.insert(valid_name(name)) => return name.into(),
+            name => format!("{name}_{place}"),
+        };
+        while !taken.insert(valid_name(&name)) {
+            name = format!("{name}_{place}");
+        }
+        name
     };
     header.cells[..width].iter().zip(1..).map(name).collect()
 }
@@ -174,12 +228,30 @@ fn begins_with_units(data: &[Row]) -> bool {
 
 /// The one that some numbers must have and none can lack. In a file with commas between its fields, `"1,2"` is
 /// more likely a list.
-fn decimal_mark(data: &[Row], delimiter: u8) -> Option<u8> {
-    let cells = || data.iter().flat_map(|row| &row.cells).filter(|cell| cell.len() < 50 && cell.contains(['.', ',']));
-    let needs = |mark, other| cells().any(|cell| respelled(cell, mark).is_some() && respelled(cell, other).is_none());
-    match (needs(b'.', b','), needs(b',', b'.')) {
-        (true, false) => Some(b'.'),
-        (false, true) if delimiter != b',' => Some(b','),
-        _ => None,
+fn decimal_mark(uri: &str, data: &[Row], delimiter: u8) -> Result<Option<u8>> {
+    let cells = || {
+        let all = data.iter().flat_map(|row| row.cells.iter().enumerate());
+        all.filter(|(_, cell)| cell.len() < 50 && cell.contains(['.', ',']))
+    };
+    let needing = |mark, other| {
+        Vec::from_iter(cells().filter(|(_, cell)| respelled(cell, mark).is_some() && respelled(cell, other).is_none()))
+    };
+    let (mark, other, witnesses) = match (needing(b'.', b','), needing(b',', b'.')) {
+        (points, commas) if commas.is_empty() && !points.is_empty() => (b'.', b',', points),
+        (points, commas) if points.is_empty() && !commas.is_empty() && delimiter != b',' => (b',', b'.', commas),
+        _ => return Ok(None),
+    };
+    // `1,2` may be a list and `1.2` a version, so alone they do not make thousands of another column's `1.250`.
+    let is_grouped = |cell: &str| cell.contains(char::from(other)) && respelled(cell, mark).is_some();
+    let is_certain = delimiter == b','
+        || (delimiter == b';' && mark == b',' && witnesses.len() > 1)
+        || witnesses.iter().any(|(_, cell)| is_grouped(cell));
+    let shown = HashSet::<_>::from_iter(witnesses.iter().map(|(column, _)| column));
+    match cells().find(|(column, cell)| !is_certain && !shown.contains(column) && is_grouped(cell)) {
+        None => Ok(Some(mark)),
+        Some((_, cell)) => Err(Error::usage(format!(
+            "{uri} has `{cell}`, and too little tells whether its decimal mark is a point or a comma"
+        ))
+        .next("add --csv-decimal point or --csv-decimal comma")),
     }
 }

@@ -64,7 +64,7 @@ fn avro(input: &[u8]) {
 fn csv([columns, line]: [&str; 2]) {
     let Ok(columns) = Column::parse_list(columns) else { return };
     let names = columns.iter().map(|column| column.name.clone()).collect();
-    let layout = CsvLayout { delimiter: b';', names, is_all_quoted: false, decimal_mark: Some(b',') };
+    let layout = CsvLayout { delimiter: b';', names, decimal_mark: Some(b','), ..CsvLayout::default() };
     let _whole_or_refused = decode_as(Layout::Csv(layout), &columns, line.as_bytes());
 }
 

@@ -62,7 +62,7 @@ fn the_header_and_the_delimiter_are_found_as_people_save_them() {
 #[test]
 fn the_decimal_mark_is_taken_only_from_numbers_that_show_it() {
     let mark = |content| table(content).unwrap().0.decimal_mark;
-    assert_eq!(mark("a;b\n1.234;12,5\n"), Some(b','));
+    assert_eq!(mark("a;b\n1.234;12,5\n7;0,5\n"), Some(b','));
     assert_eq!(mark("a,b\n\"1,234\",12.5\n"), Some(b'.'));
     assert_eq!([mark("a;b\n1,234;1\n"), mark("a;b\n1.5;12,5\n"), mark("a,b\n\"1,2\",3\n")], [None; 3]);
 }
@@ -87,6 +87,85 @@ fn a_follower_waits_for_the_end_of_a_fresh_line_and_any_other_load_flags_it_late
     loads.open(&["t.csv"]).unwrap().read(&mut batch).unwrap();
     assert!(matches!(batch.layout.as_deref(), Some(Layout::Stray(_))) && described(&batch) == ["4:8"]);
     assert_eq!(loads.load(&["t.csv"]).unwrap(), ["4:8", "5:9,0"]);
+}
+
+#[test]
+fn a_cell_of_another_column_does_not_multiply_numbers() {
+    for content in ["id\ttags\tprice\n1\t1,2\t1.250\n2\t7\t19.990\n", "a;b\n1,2;1.250\n", "a|b\n1.2|1,250\n"] {
+        assert_fails(table(content), Usage, &["250`", "--csv-decimal"]);
+    }
+    assert_eq!(table("a\tb\n1.250\t1\n2,5\t1\n").unwrap().0.decimal_mark, Some(b','));
+}
+
+#[test]
+fn lines_that_could_be_rows_are_not_taken_for_titles() {
+    for content in [
+        "name,email,,,\nann,a@x,,,\nbob,,,,\ncy,c@x,vip,call,late\ndi,d@x,,,\n",
+        "name,city\nann,Oslo\nbob,Rome,x,y\ncy,Rome,x,y\ndi,Rome,x,y\n",
+        "name,,\nann,,\nbob,x,y\ncy,x,y\n",
+    ] {
+        assert_fails(table(content), Usage, &["may be `name,", "--csv-skip"]);
+    }
+    for titles in ["Report,,,\n", "Report\nGenerated:,2024-01-01\n", "Report\nNorth\n", "Site,Oslo\nBy,Ann\n\n"] {
+        assert_eq!(table(&format!("{titles}a,b,c,d\n1,2,3,4\n5,6,7,8\n")).unwrap().0.names, ["a", "b", "c", "d"]);
+    }
+}
+
+#[test]
+fn the_header_stays_above_the_rows_that_were_loaded() {
+    let mut loads = Loads::new();
+    loads.write("t.csv", "name,,\nann,,\n");
+    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["2:ann,,"]);
+    loads.append("t.csv", "bob,x,y\ncy,1,2\n");
+    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["3:bob,x,y", "4:cy,1,2"]);
+}
+
+#[test]
+fn a_generated_name_is_not_one_that_the_header_has() {
+    assert_eq!(
+        table("a,a,a_2,,column_4\n1,2,3,4,5\n").unwrap().0.names,
+        ["a", "a_2_2", "a_2", "column_4_4", "column_4"]
+    );
+}
+
+#[test]
+fn lines_of_tsv_that_are_whole_are_not_joined() {
+    assert_eq!(table("id\tt\n2\t\"start\n3\tmid\n4\tend 5\"\n").unwrap().1.len(), 3);
+    assert_eq!(table("id\tt\n2\t\"start\nend\"\n").unwrap().1.len(), 1);
+}
+
+#[test]
+fn empty_cells_beyond_the_width_do_not_split_a_row() {
+    assert_eq!(table("n,t\n1,\"a\n2,b\nc\",\n3,x\n4,y\n").unwrap().1, ["2:1,\"a\n2,b\nc\",", "5:3,x", "6:4,y"]);
+}
+
+#[test]
+fn quotes_that_chain_all_lines_are_not_followed_to_the_end_from_each() {
+    let content = format!("a,b,c\n{}", "1\",\"ann\",\"x\n".repeat(100_000));
+    assert_eq!(load_one("t.csv", content).unwrap().len(), 100_000);
+}
+
+#[test]
+fn the_last_line_of_a_file_that_grows_during_the_run_waits_for_its_end() {
+    let mut loads = Loads::new();
+    loads.write("t.csv", "id,v\n1,10\n");
+    let mut source = loads.open(&["t.csv"]).unwrap();
+    loads.append("t.csv", "2,2");
+    assert_eq!(loads.drain(&mut source).unwrap(), ["2:1,10"]);
+    loads.append("t.csv", "5\n");
+    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["3:2,25"]);
+}
+
+#[test]
+fn json_lines_are_known_under_any_name_and_after_a_broken_start() {
+    assert_eq!(load_one("a.json", "{\n\"a\"\n{\"a\":3}\n{\"a\":5}\n{\"a\":6}").unwrap().len(), 5);
+    assert_eq!(load_one("a.csv", "{\"a\":1,\"b\":2}\n{\"a\":3}\n").unwrap().len(), 2);
+}
+
+#[test]
+fn a_record_that_is_never_closed_is_not_said_to_be_cut_short() {
+    let content = "[{\"a\":1},\n{\"a\":2,\n{\"a\":3},\n{\"a\":4}]";
+    assert_fails(load_one("a", content), Failed, &["line 2", "not valid JSON", "mend"]);
 }
 
 fn avro(texts: &[String], block: usize) -> Vec<u8> {
