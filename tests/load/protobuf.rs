@@ -89,3 +89,22 @@ fn the_registry_gives_a_schema_with_its_imports_and_the_frame_picks_the_message(
     assert_eq!(table.ask("select * from $t"), ROWS);
     assert_each_has(&scratch.reasons(&table.flags()), &["no message at [9]"]);
 }
+
+#[test]
+fn a_message_that_unfolds_far_beyond_its_size_is_a_reject() {
+    let (scratch, fields) = (Scratch::new(), String::from_iter((1..=200).map(|at| format!("int64 f{at} = {at};"))));
+    scratch.write(
+        "s.proto",
+        format!(r#"syntax = "proto3"; message M {{ message Wide {{ {fields} }} repeated Wide w = 1; }}"#),
+    );
+    let mut file = Vec::new();
+    for count in [1, 10_000] {
+        prost::encode_length_delimiter(2 * count, &mut file).unwrap();
+        file.extend([0x0A, 0].repeat(count));
+    }
+    scratch.write("t.bin", file);
+    let report =
+        scratch.load("--file t.bin --table t --input protobuf --schema s.proto --proto-message M --partition-by none");
+    assert_eq!(report["rows"], 1);
+    assert_each_has(&scratch.reasons("--table t"), &["far more values"]);
+}

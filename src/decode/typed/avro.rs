@@ -2,7 +2,7 @@
 
 use super::avro_json::write_json;
 use super::meaning::{Blob, Count, Meaning, Spelled, VARIABLE_DECIMAL, decimal_text};
-use super::{as_field, as_item, count_type, end_fields};
+use super::{as_field, as_item, count_type, end_fields, room_for};
 use crate::avro::binary::{Flaw, Reader};
 use crate::avro::{Kind, NodeId, Schema};
 use crate::decode::scalar::{pack_bytes, pack_text};
@@ -10,9 +10,6 @@ use crate::decode::shape::MAX_NESTING;
 use crate::model::row::END_OF_ITEMS;
 use crate::model::{Column, HiveType, TimeReader};
 
-/// One byte may stand for a long symbol or name, so this bounds what a record may unfold to.
-const ROOM: usize = 4 << 20;
-const ROOM_A_BYTE: usize = 32;
 pub const UNFOLDS: Flaw = Flaw::Has("far more values than its bytes can hold");
 const MISFIT: Flaw = Flaw::Has("a value that its logical type cannot have");
 
@@ -175,7 +172,7 @@ impl AvroReader {
     #[inline]
     pub fn read(&self, datum: &[u8], times: &TimeReader, out: &mut Vec<u8>) -> Result<bool, Flaw> {
         let (mut reader, reading) =
-            (Reader::new(datum), Reading { schema: &self.schema, times, room: ROOM + ROOM_A_BYTE * datum.len() });
+            (Reader::new(datum), Reading { schema: &self.schema, times, room: room_for(datum) });
         match self.root.read(&mut reader, &reading, out) {
             Ok(has_value) if reader.rest.is_empty() => Ok(has_value),
             _ if datum.starts_with(crate::avro::MAGIC) => {
@@ -212,7 +209,9 @@ impl Step {
                 f64::from(f32::from_le_bytes(reader.take(4)?.try_into().map_err(|_| Flaw::CutShort)?)).to_le_bytes(),
             ),
             Self::Bytes(Some(size)) => pack_bytes(reader.take(*size)?, out).ok_or(UNFOLDS)?,
-            Self::Enum(symbols) => pack_text(reader.choice(symbols)?, out).ok_or(UNFOLDS)?,
+            Self::Enum(symbols) => {
+                pack_text(reader.choice(symbols)?, out).filter(|()| out.len() <= reading.room).ok_or(UNFOLDS)?
+            }
             Self::Count(count) => count.pack(reader.long()?, reading.times, out).ok_or(MISFIT)?,
             Self::Blob(Some(size), blob) => blob.pack(reader.take(*size)?, out).ok_or(MISFIT)?,
             Self::Blob(None, blob) => blob.pack(reader.bytes()?, out).ok_or(MISFIT)?,
@@ -247,7 +246,7 @@ impl Step {
             Self::Json(id) => {
                 let mut json = Vec::new();
                 write_json(reading.schema, *id, reader, (0, reading.room), &mut json)?;
-                pack_bytes(&json, out).ok_or(UNFOLDS)?;
+                pack_bytes(&json, out).filter(|()| out.len() <= reading.room).ok_or(UNFOLDS)?;
             }
             _ => return self.read(reader, reading, out),
         }

@@ -28,6 +28,12 @@ use crate::model::{Column, HiveType, SchemaKind, SchemaText};
 /// A type that is used twice can make a short schema stand for any number of fields.
 const MOST_TYPES: usize = 1 << 17;
 
+/// One byte may stand for a long symbol or a wide message. This bounds what a record, and so a batch, may unfold to.
+#[inline]
+fn room_for(record: &[u8]) -> usize {
+    1024 + 64 * record.len()
+}
+
 pub struct Typed {
     reader: Reader,
     projection: Projection,

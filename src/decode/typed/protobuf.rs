@@ -5,17 +5,23 @@ use prost_reflect::{
     DynamicMessage, EnumDescriptor, FieldDescriptor, Kind, MapKey, MessageDescriptor, ReflectMessage, Value,
 };
 
+use super::avro::UNFOLDS;
 use super::meaning::{Count, decimal_text, pack_date, pack_time};
-use super::{as_field, as_item, count_type, end_fields};
+use super::{as_field, as_item, count_type, end_fields, room_for};
 use crate::decode::pack::Context;
 use crate::decode::scalar::{pack_bytes, pack_text};
 use crate::decode::shape::MAX_NESTING;
 use crate::model::row::END_OF_ITEMS;
 use crate::model::{Column, HiveType, Timestamp};
 
+/// The most that a field which is absent takes once it is packed, but for an enum.
+const DEFAULT_BYTES: usize = 18;
+
 pub struct ProtobufReader {
     descriptor: MessageDescriptor,
     root: Step,
+    /// For having each field of the schema once.
+    room_for_defaults: usize,
 }
 
 enum Step {
@@ -99,8 +105,9 @@ fn is_scalar(field: &FieldDescriptor) -> bool {
 
 impl ProtobufReader {
     pub fn new(descriptor: MessageDescriptor) -> Result<(Self, HiveType), String> {
-        let (root, hive_type) = fields(&descriptor, &mut Vec::new(), &mut 0)?;
-        Ok((Self { descriptor, root }, hive_type))
+        let mut types = 0;
+        let (root, hive_type) = fields(&descriptor, &mut Vec::new(), &mut types)?;
+        Ok((Self { descriptor, root, room_for_defaults: types * DEFAULT_BYTES }, hive_type))
     }
 
     pub fn read(&self, payload: &[u8], context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
@@ -109,15 +116,17 @@ impl ProtobufReader {
         if message.fields().next().is_none() && message.unknown_fields().next().is_some() {
             return Err(format!("it has none of the fields of {}", self.descriptor.full_name()));
         }
-        self.root
-            .message(&message, context, out)
-            .map(|()| true)
-            .ok_or_else(|| "it has a value that its type cannot have".into())
+        let room = self.room_for_defaults + room_for(payload);
+        match self.root.message(&message, room, context, out) {
+            _ if out.len() > room => Err(UNFOLDS.to_string()),
+            Some(()) => Ok(true),
+            None => Err("it has a value that its type cannot have".into()),
+        }
     }
 }
 
 impl Step {
-    fn value(&self, value: &Value, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
+    fn value(&self, value: &Value, room: usize, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
         match value {
             Value::Bool(flag) => out.push((*flag).into()),
             Value::I32(number) => out.extend(number.to_le_bytes()),
@@ -132,12 +141,12 @@ impl Step {
                 let symbol = if let Self::Enum(symbols) = self { symbols.get_value(*number) } else { None };
                 pack_text(&symbol.map_or_else(|| number.to_string(), |symbol| symbol.name().into()), out)?;
             }
-            Value::Message(message) => self.message(message, context, out)?,
-            Value::List(items) => self.items(items.iter().map(|item| (None, item)), context, out)?,
+            Value::Message(message) => self.message(message, room, context, out)?,
+            Value::List(items) => self.items(items.iter().map(|item| (None, item)), room, context, out)?,
             Value::Map(entries) => {
                 let mut entries = Vec::from_iter(entries.iter().map(|(key, item)| (Some(key), item)));
                 entries.sort_unstable_by_key(|(key, _)| *key);
-                self.items(entries.into_iter(), context, out)?;
+                self.items(entries.into_iter(), room, context, out)?;
             }
         }
         Some(())
@@ -146,21 +155,22 @@ impl Step {
     fn items<'a>(
         &self,
         items: impl Iterator<Item = (Option<&'a MapKey>, &'a Value)>,
+        room: usize,
         context: &mut Context,
         out: &mut Vec<u8>,
     ) -> Option<()> {
         for (key, item) in items {
             let entry = |out: &mut Vec<u8>| {
-                key.map_or(Some(()), |key| Self::Plain.value(&key.clone().into(), context, out)).ok_or(())?;
-                self.value(item, context, out).map(|()| true).ok_or(())
+                key.map_or(Some(()), |key| Self::Plain.value(&key.clone().into(), room, context, out)).ok_or(())?;
+                self.value(item, room, context, out).map(|()| true).ok_or(())
             };
-            as_item(out, entry).ok()?;
+            as_item(out, entry).ok().filter(|()| out.len() <= room)?;
         }
         out.push(END_OF_ITEMS);
         Some(())
     }
 
-    fn message(&self, message: &DynamicMessage, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
+    fn message(&self, message: &DynamicMessage, room: usize, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
         let integer =
             |number| message.get_field_by_number(number).and_then(|it| it.as_i64().or(it.as_i32().map(i64::from)));
         match self {
@@ -171,7 +181,7 @@ impl Step {
                     .filter(|((field, _), _)| !field.supports_presence() || message.has_field(field))
                 {
                     as_field(index, out, |out| {
-                        step.value(&message.get_field(field), context, out).map(|()| true).ok_or(())
+                        step.value(&message.get_field(field), room, context, out).map(|()| true).ok_or(())
                     })
                     .ok()?;
                 }
@@ -180,7 +190,7 @@ impl Step {
                 }
                 end_fields(out);
             }
-            Self::Wrapper => self.value(&*message.get_field_by_number(1)?, context, out)?,
+            Self::Wrapper => self.value(&*message.get_field_by_number(1)?, room, context, out)?,
             Self::Instant => pack_time(
                 Timestamp::new(integer(1)?, u32::try_from(integer(2)?).ok().filter(|nanos| *nanos < 1_000_000_000)?, 0),
                 out,
