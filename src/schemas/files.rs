@@ -98,6 +98,11 @@ impl SchemaFiles {
         Ok(())
     }
 
+    /// Whether it is one file, which stands for any id.
+    pub fn is_single(&self) -> bool {
+        self.single.is_some()
+    }
+
     pub fn find(&self, topic: &str, key: SchemaKey) -> Option<Arc<SchemaText>> {
         let named = |stems: [String; 2]| {
             stems.iter().find_map(|stem| self.files.keys().find(|path| split(path).is_some_and(|it| it.0 == stem)))

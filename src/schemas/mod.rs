@@ -47,7 +47,9 @@ impl Schemas for SchemaStore {
             if known.files.get(location).is_none_or(|(_, read)| read.elapsed() > FRESH) {
                 known.files.insert(location.clone(), (SchemaFiles::read(location)?, Instant::now()));
             }
-            if let found @ Some(_) = known.files[location].0.find(topic, key) {
+            let files = &known.files[location].0;
+            let is_for_the_registry = matches!(key, SchemaKey::Id(_)) && files.is_single() && decoding.has_registry();
+            if !is_for_the_registry && let found @ Some(_) = files.find(topic, key) {
                 return Ok(found);
             }
         }

@@ -4,8 +4,8 @@ use apache_avro::rabin::Rabin;
 use serde_json::{Value, json};
 
 use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
-use crate::support::schemas::{datum, framed, record_schema};
-use crate::support::{Topic, data_files, public_data};
+use crate::support::schemas::{container, datum, framed, record_schema, register};
+use crate::support::{Stack, Topic, data_files, public_data};
 
 fn logical(base: &str, name: &str) -> Value {
     json!({ "type": base, "logicalType": name })
@@ -193,4 +193,62 @@ fn every_public_avro_file_is_loaded_and_read_by_hive() {
     assert_eq!(found["alltypes_plain"][1], "1|false|1|1|1|10|1.1|10.1|01/01/09|1|2009-01-01 00:01:00");
     assert_eq!((&*found["int32_decimal"][0], &*found["single_nan"][0]), ("1.00", "NULL"));
     assert_eq!(found["simple_enum"][0], "a|g|j");
+}
+
+#[test]
+fn a_rule_that_cannot_reach_into_a_map_or_a_recursive_record_is_refused() {
+    let schema = json!({ "type": "record", "name": "P", "fields": [
+        { "name": "id", "type": "long" },
+        { "name": "m", "type": { "type": "map", "values": "string" } },
+        { "name": "boss", "type": ["null", "P"] },
+    ] });
+    let scratch = Scratch::new();
+    scratch.write("t.avro", container(&schema.to_string(), [json!({ "id": 1, "m": { "k": "v" }, "boss": null })]));
+    for rule in ["--exclude m.k", "--include id,m.k", "--exclude boss.id"] {
+        scratch.run(&format!("load --file t.avro --partition-by none {rule}")).exits(2).says("cannot reach");
+    }
+    scratch.load("--file t.avro --partition-by none --format json --rename m.k=k");
+    assert_eq!(scratch.rows("t")[0]["k"], "v");
+}
+
+#[test]
+fn a_record_that_unfolds_far_beyond_its_size_is_a_reject() {
+    let symbol = "s".repeat(10_000);
+    let items = json!({ "type": "enum", "name": "E", "symbols": ["short", symbol] });
+    let schema = record_schema(json!([["e", { "type": "array", "items": items }]]));
+    let scratch = Scratch::new();
+    scratch.write("t.avro", container(&schema, ["short", &symbol].map(|it| json!({ "e": vec![it; 400] }))));
+    assert_eq!(scratch.load("--file t.avro --partition-by none")["rows"], 1);
+    assert_each_has(&scratch.reasons("--table t"), &["far more values"]);
+}
+
+#[test]
+fn a_single_schema_file_leaves_ids_to_the_registry() {
+    let [in_file, registered] = ["a", "b"].map(|name| record_schema(json!([[name, "long"]])));
+    let (scratch, topic) = (Scratch::new(), Topic::create("avro", 1));
+    scratch.write("s.avsc", in_file);
+    topic.produce([framed(register(&topic.name, "AVRO", &registered, &[]), datum(&registered, json!({ "b": 1 })))]);
+    scratch.load(&format!(
+        "{} --schema s.avsc --schema-registry {} --table t --partition-by none --format json",
+        from_topic(&topic),
+        Stack::shared().registry()
+    ));
+    assert_eq!(scratch.rows("t"), [json!({ "b": 1 })]);
+}
+
+#[test]
+fn old_avro_files_stay_readable_when_a_struct_comes_inside_an_earlier_one() {
+    let scratch = Scratch::with([json!({ "s": { "x": 1 }, "t": { "y": 1 } })]);
+    scratch.write_lines("u.jsonl", [json!({ "s": { "x": 2, "n": { "z": 1 } }, "t": { "y": 2 } })]);
+    scratch.load("--file t.jsonl --format avro --partition-by none");
+    scratch.load("--file u.jsonl --table t");
+    let columns = "s struct<x:bigint,n:struct<z:bigint>>, t struct<y:bigint>";
+    for version in [2, 3, 4] {
+        let (table, location) = (HiveTable::named(version, "records"), scratch.table("t"));
+        table.ask(&format!(
+            "create external table $t ({columns}) stored as avro location 'file:{}'",
+            location.display()
+        ));
+        assert_eq!(table.ask("select s.x, s.n.z, t.y from $t"), ["1|NULL|1", "2|1|2"], "Hive {version}");
+    }
 }
