@@ -193,3 +193,11 @@ fn a_record_path_and_a_new_name_that_is_taken_are_refused() {
     scratch.run("ddl --file t.csv --partition-by none --record-path a").exits(2).says("--record-path");
     scratch.run("ddl --file t.csv --partition-by none --rename a=b").exits(2).says("would go there");
 }
+
+#[test]
+fn a_move_of_text_with_no_table_does_not_advise_columns() {
+    let scratch = Scratch::with([json!({ "id": 1 })]);
+    scratch.load("--file t.jsonl --warehouse here --stage-only out --format text --partition-by none");
+    let outcome = scratch.run("move out").to_string();
+    assert!(outcome.contains("delimiters") && !outcome.contains("--columns"), "{outcome}");
+}

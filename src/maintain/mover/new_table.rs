@@ -53,7 +53,9 @@ fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, setting
             return columns_in_hive(&AvroBlocks::open(download, settings.limits.record_bytes)?.header.schema_text)
                 .map_err(Error::failed);
         }
-        FileFormat::Orc | FileFormat::Text => {
+        // Text is refused whatever its columns are.
+        FileFormat::Text => return Ok(Vec::new()),
+        FileFormat::Orc => {
             return Err(Error::failed("it has no table yet; create that in Hive, or give --columns"));
         }
         FileFormat::Json => {}
