@@ -3,6 +3,7 @@
 //! Creating entry N+1 only if it is absent is the one atomic step. [`State::check`] says what may be in it.
 
 mod action;
+mod crowding;
 mod entry;
 mod files;
 mod ledger;

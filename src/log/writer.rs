@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::crowding::Crowding;
 use super::entry::{FORMAT_VERSION, damaged, too_new};
 use super::files::{Kind, LogFiles, SEGMENT_LENGTH, segment_end};
 use super::reader::next_stretch;
 use super::safeguards::{Safeguard, is_on};
-use super::{Action, Entry, Epoch, Ledger, Refusal, State, Stored};
+use super::{Action, DataFile, Entry, Epoch, Ledger, Refusal, State, Stored};
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
 use crate::model::Location;
@@ -26,6 +27,7 @@ pub struct Log {
     unpacked: Vec<Stored<Entry>>,
     /// The state at the last end of a segment, until it is saved.
     checkpoint_due: Option<State>,
+    crowding: Crowding,
 }
 
 impl Log {
@@ -33,7 +35,14 @@ impl Log {
     pub fn open(storage: Arc<dyn Storage>, root: Location, ambient: Arc<dyn Ambient>) -> Result<Self> {
         let files = LogFiles { storage, root };
         let highest = files.highest(Kind::Entry)?;
-        let mut log = Self { state: files.checkpoint()?, files, ambient, unpacked: Vec::new(), checkpoint_due: None };
+        let mut log = Self {
+            state: files.checkpoint()?,
+            files,
+            ambient,
+            unpacked: Vec::new(),
+            checkpoint_due: None,
+            crowding: Crowding::default(),
+        };
         log.read_on()?;
         if log.state.number < highest {
             let missing = log.files.file(Kind::Entry, log.state.number + 1);
@@ -117,11 +126,13 @@ impl Log {
         entry.claim = claim;
         loop {
             self.check_writable()?;
-            if let Err(refusal) = self.state.check(claim, &entry.actions) {
+            let holds = |()| if still_holds(&self.state) { Ok(()) } else { Err(Refusal::Outdated) };
+            if let Err(refusal) = self.state.check(claim, &entry.actions).and_then(holds) {
+                self.crowding.give_up();
                 return Ok(Err(refusal));
             }
-            if !still_holds(&self.state) {
-                return Ok(Err(Refusal::Outdated));
+            if self.wait_for_room()? {
+                continue;
             }
             let number = self.state.number + 1;
             entry.number = number;
@@ -131,6 +142,7 @@ impl Log {
             entry.table_id = self.state.table_id.clone().unwrap_or(entry.table_id);
             let stored = Stored::encode(entry.clone())?;
             let created = self.send(&stored)?;
+            self.crowding.end_try(created, self.ambient.as_ref());
             if created && (!is_on(Safeguard::Floor) || self.files.segment(segment_end(number))?.is_none()) {
                 self.take_in(stored);
                 return Ok(Ok(number));
@@ -141,6 +153,27 @@ impl Log {
                 return Ok(Ok(number));
             }
         }
+    }
+
+    /// Among other writers, waits a while and takes in what they have committed. Says whether it did.
+    pub fn wait_for_room(&mut self) -> Result<bool> {
+        if self.crowding.wait(self.ambient.as_ref()) { self.refresh().map(|()| true) } else { Ok(false) }
+    }
+
+    /// The state at the log's end as it is now, and the files that have been appended since this writer last looked.
+    pub fn look_ahead(&self) -> Result<(State, Vec<DataFile>)> {
+        let (mut state, mut files) = (self.state.clone(), Vec::new());
+        while let Some(stretch) = next_stretch(&self.files, &state)? {
+            let end = segment_end(state.number + 1);
+            for entry in stretch.entries {
+                state.apply(&entry);
+                files.extend(state.pending.get(&state.number).into_iter().flat_map(|pending| pending.files.clone()));
+            }
+            if state.number < end {
+                break;
+            }
+        }
+        Ok((state, files))
     }
 
     /// Whether this call certainly made the entry's file.

@@ -34,8 +34,12 @@ impl Listing {
 
     /// Whether these are exactly the files that the log has counted.
     pub fn is_as_logged(&self, partition: &HivePartitionState) -> bool {
+        self.could_be(partition) && self.digest() == partition.expected().digest
+    }
+
+    /// Whether the names and sizes of the files tell all about the folder.
+    pub fn could_be(&self, partition: &HivePartitionState) -> bool {
         self.subfolders.is_empty()
-            && self.digest() == partition.expected().digest
             && (partition.others_counted_at.is_none() || self.last_reusable <= partition.others_counted_at)
     }
 

@@ -6,7 +6,7 @@ use super::sweep::KEEPER;
 use super::{Folders, Table};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
-use crate::log::{Action, Export, Pending, Replacement};
+use crate::log::{Action, Export, Pending, Replacement, State};
 use crate::model::{HivePartitionName, Location};
 use crate::storage::Moved;
 
@@ -41,8 +41,16 @@ impl Table {
             actions.push(Action::Registered { entries, metastore_version });
         }
         actions.extend(self.seal()?);
-        if !actions.is_empty() {
-            self.record(None, actions)?;
+        // Where another run has meanwhile finished the same entries, the log need not say so twice.
+        let is_news = |state: &State| {
+            actions.iter().any(|action| match action {
+                Action::Published { entries } => entries.iter().any(|number| state.pending.contains_key(number)),
+                Action::Registered { metastore_version, .. } => state.metastore_version != *metastore_version,
+                _ => true,
+            })
+        };
+        if !actions.is_empty() && self.log.commit_if(None, actions.clone(), is_news)?.is_ok() {
+            self.log.tidy()?;
         }
         generations.retain(|(name, generation)| self.state().generation_of(name) != *generation);
         let overtaken: Vec<_> = generations.into_iter().map(|(name, _)| name).collect();

@@ -7,13 +7,15 @@ use super::summaries::SummaryReader;
 use super::{Listing, Table};
 use crate::catalog::CatalogPartition;
 use crate::error::Result;
-use crate::log::{HivePartitionState, Ledger, Tally};
+use crate::log::{DataFile, HivePartitionState, Ledger, State, Tally};
 use crate::model::{ColumnStatistics, HivePartitionName, Totals};
 
 /// What is read when first needed, and kept from one Hive partition to the next.
 #[derive(Default)]
 pub struct KnownFiles {
     history: Option<History>,
+    /// The state at the log's end, and the files appended between the table's own state and that.
+    ahead: Option<(State, Vec<DataFile>)>,
     summaries: SummaryReader,
 }
 
@@ -41,10 +43,15 @@ impl Table {
         if listing.is_as_logged(partition) {
             return Ok(Some(partition.expected().totals));
         }
+        if known.history.is_none()
+            && let Some(totals) = self.count_beside_others(name, listing, known)?
+        {
+            return Ok(Some(totals));
+        }
         if !listing.subfolders.is_empty() || !listing.files.keys().all(|name| may_be_ours(name)) {
             return Ok(None);
         }
-        // A person has deleted some files, or another run has added some.
+        // A person has deleted some files, or another run has replaced some.
         if known.history.is_none() {
             known.history = KnownFiles::from(&self.ledger()?).history;
         }
@@ -56,6 +63,27 @@ impl Table {
         Ok((present.digest == listing.digest()).then_some(present.totals))
     }
 
+    /// For a folder into which other runs are moving files, without reading the whole history.
+    fn count_beside_others(
+        &self,
+        name: &HivePartitionName,
+        listing: &Listing,
+        known: &mut KnownFiles,
+    ) -> Result<Option<Totals>> {
+        let (state, later) = match &known.ahead {
+            Some(ahead) => ahead,
+            None => known.ahead.insert(self.log.look_ahead()?),
+        };
+        let recent = self.state().pending.values().flat_map(|pending| &pending.files).chain(later);
+        let mut absent = Tally::default();
+        recent
+            .filter(|file| file.partition == *name && !listing.files.contains_key(&file.name))
+            .for_each(|file| absent += file.tally());
+        let partition = state.partitions.get(name).filter(|partition| listing.could_be(partition));
+        let present = partition.and_then(|partition| partition.expected().without(absent));
+        Ok(present.filter(|present| present.digest == listing.digest()).map(|present| present.totals))
+    }
+
     /// Empty unless the log has a summary of exactly the files in `listing`.
     pub fn column_statistics(
         &self,
@@ -64,7 +92,8 @@ impl Table {
         known: &mut KnownFiles,
     ) -> Result<Vec<ColumnStatistics>> {
         let later = known.history.as_ref().and_then(|history| history.partitions.get(name));
-        let mut states = later.into_iter().chain(self.state().partitions.get(name));
+        let ahead = known.ahead.as_ref().and_then(|(state, _)| state.partitions.get(name));
+        let mut states = later.into_iter().chain(ahead).chain(self.state().partitions.get(name));
         let state = states.find(|state| listing.is_as_logged(state));
         let Some((state, definition)) = state.zip(self.state().definition.as_ref()) else { return Ok(Vec::new()) };
         let summary = known.summaries.read(&self.site, state)?;

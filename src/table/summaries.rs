@@ -59,6 +59,7 @@ impl Table {
         let names = summaries.partitions();
         let look = |state: &State| Vec::from_iter(names.iter().map(|name| state.partitions.get(name).map(contents)));
         loop {
+            self.log.wait_for_room()?;
             let seen = look(self.state());
             let file = format!("{}-{}", claim.epoch, self.site.ambient.new_id());
             let places = self.write_summaries(&file, &actions, summaries, coverage)?;

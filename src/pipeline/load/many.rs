@@ -137,7 +137,7 @@ impl<'a> Rota<'a> {
         let (settings, control, membership) = (job.settings.clone(), job.control.clone(), self.membership);
         let turn = scope.spawn(move || load_table(&settings, &control, membership));
         let (key, endings) = (key.clone(), endings.clone());
-        scope.spawn(move || endings.send((key, turn.join().ok())));
+        scope.spawn(move || drop(endings.send((key, turn.join().ok()))));
         true
     }
 
