@@ -93,3 +93,23 @@ fn format_1_with_rewritten_and_adopted_files_is_read_and_written_on() {
     assert!(statistic("distinct_count").abs_diff(2005) < 60);
     hive(4).query(&format!("drop table {name}"));
 }
+
+#[test]
+fn format_2_is_read_and_written_on() {
+    let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_2"));
+    let table = warehouse.path().join(&name);
+    let command = |words: &str| {
+        let command = beekeep(words.split(' ')).flag("--table", &name).flag("--warehouse", warehouse.path());
+        command.flag("--metastore", metastore(4))
+    };
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-2"), &table);
+    command("repair").run().succeeds();
+    command("rejects --replay --evolve").run().succeeds();
+    command("load --file - --input csv").stdin("number,price,EventDate\n3,1.5,2014-01-12\n").run().succeeds();
+    command("verify --deep").run().succeeds();
+
+    let rows = hive(4).query(&format!("select id from {name} where price = 1.5 order by id")).concat();
+    assert_eq!(rows, ["1", "2", "3", "3000000000"]);
+    assert!(table.join("daily/2014/01/12").is_dir());
+    hive(4).query(&format!("drop table {name}"));
+}

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Settings, Share, TopicList};
+use super::{Settings, Share, TopicList, table_for};
 use crate::error::{Error, Result};
 use crate::model::OffsetTask;
 
 impl Settings {
     /// Whether a load has several tables, or may have, each of which then succeeds or fails alone.
     pub(crate) fn is_many(&self) -> bool {
-        self.source.topics.is_many() || !self.is_one_job
+        let is_excluded = self.source.topic.as_ref().is_some_and(|topic| self.source.excluded.has(topic));
+        self.source.topics.is_many() || !self.is_one_job || is_excluded
     }
 
     /// Each section's, as if no flag named a topic.
@@ -38,7 +39,11 @@ impl Settings {
             Vec::from_iter(sections.iter().filter(|section| is_open(section)).filter(has_topic))
         };
         let picked = if is_flag("table") {
-            let same = named.iter().find(|section| section.table.is_some() && section.table == self.table);
+            let own_table = |section: &Self| {
+                let name = self.given.file.sections[section.given.section?].table.as_ref()?;
+                table_for(name, self.source.topic.as_deref()).ok()?.0
+            };
+            let same = named.iter().find(|section| self.table.is_some() && own_table(section) == self.table);
             same.map_or_else(|| for_topic(|section| !section.is_named_section()), |section| vec![*section])
         } else if is_flag("topic") || is_flag("file") || named.is_empty() {
             for_topic(|_| true)
@@ -67,11 +72,16 @@ impl Settings {
         let wanted = task.map_or_else(|| self.source.topics.clone(), |task| TopicList::of(task.topics()));
         let is_narrowed = task.is_some() || self.given.is_flag("topic");
         let (topics, mut sections, mut jobs) = (existing(self, &wanted)?, self.sections(), Vec::new());
-        if let Some(other) = topics.iter().find(|topic| self.given.is_flag("topic") && !self.source.topics.has(topic)) {
-            return Err(Error::usage(format!("the task is in topic `{other}`, which --topic does not name"))
-                .next("drop --topic"));
-        }
         sections.retain(|section| !(section.is_named_section() && self.given.is_flag("table")));
+        let is_tied = !self.is_named_after_topic && (self.source.topic.is_some() || self.source.topics.is_many());
+        let is_stray = |topic: &&String| {
+            let has_no_section = sections.iter().all(|section| !section.source.topics.has(topic));
+            !self.source.topics.has(topic) && (self.given.is_flag("topic") || (is_tied && has_no_section))
+        };
+        if let Some(other) = topics.iter().find(is_stray) {
+            return Err(Error::usage(format!("the task is in topic `{other}`, which --topic does not name"))
+                .next("give the task the settings that `beekeep plan` had"));
+        }
         for section in &sections {
             let own = match section.is_named_section() && !is_narrowed {
                 true => existing(section, &section.source.topics)?,

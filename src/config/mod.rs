@@ -16,6 +16,7 @@ mod tests;
 mod topics;
 mod values;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use given::Given;
@@ -125,7 +126,8 @@ impl Settings {
             problems.extend((!problems.contains(problem)).then(|| problem.clone()));
         }
         if problems.is_empty() {
-            problems.extend(settings.conflicts().map(String::from));
+            let loaded = sections.iter().filter(|_| settings.is_many()).chain([&settings]);
+            problems.extend(BTreeSet::from_iter(loaded.flat_map(Self::conflicts)).into_iter().map(String::from));
         }
         let message = match problems.as_slice() {
             [] => return Ok(settings),
@@ -200,6 +202,10 @@ impl Settings {
             (has_files && source.topics.is_many(), "a load reads either topics or files: drop --topic or --file"),
             (has_files && ways_of_sharing > 0, "--group, --shard, --task and --offsets-in need a topic, not --file"),
             (has_files && is_cut_short, "--partition-limit, --max-span and --max-time need a topic, not --file"),
+            (
+                span.follow && ["partition-limit", "max-span", "max-time"].iter().any(|name| self.given.is_flag(name)),
+                "--follow has no end: drop --partition-limit, --max-span and --max-time",
+            ),
             (ways_of_sharing > 1, "give only one of --group, --shard and --task"),
             (
                 ways_of_sharing > 0 && span.allow_duplicates,

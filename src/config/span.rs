@@ -11,6 +11,8 @@ pub struct Span {
     pub follow: bool,
     /// Whether it is one turn of a run that follows many topics.
     pub is_turn: bool,
+    /// All topics that the run loads into this table, if it has many.
+    pub table_topics: Vec<String>,
     pub start: Option<Place>,
     pub until: Option<Place>,
     pub limit: Option<u64>,
@@ -45,6 +47,7 @@ impl Span {
         Self {
             follow: given.value("follow", switch),
             is_turn: false,
+            table_topics: Vec::new(),
             start: given.optional("start", str::parse).or_else(|| offsets_in.as_ref().map(Place::of_offset_files)),
             until: given.optional("until", str::parse),
             limit,

@@ -8,8 +8,8 @@ use crate::decode::Decoder;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::kafka::Topic;
-use crate::model::{Batch, Offsets, Partitioning, Reject, is_default};
-use crate::pipeline::{brokers_of, connection, inputs, read_options, task_of};
+use crate::model::{Batch, InputFormat, Offsets, Partitioning, Reject, is_default};
+use crate::pipeline::{brokers_of, connection, find_jobs, inputs, read_options, task_of};
 use crate::source::{KafkaSource, Read, Source};
 
 /// Writes the records of `task` to `out`, one a line. A reader that closes the pipe, as `head` does, is no error.
@@ -18,11 +18,14 @@ pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Resul
     let task =
         task.ok_or_else(|| Error::usage("cat needs --task").next("give it a line that `beekeep plan` printed"))?;
     let (mut out, mut batch, mut lines) = (BufWriter::with_capacity(64 << 10, out), Batch::default(), Vec::new());
-    let inputs = inputs(settings);
-    let is_decoded =
-        !is_default(&settings.decoding) && settings.decoding.input != Some(crate::model::InputFormat::Text);
-    let mut decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, settings.limits.depth)?;
+    let mut jobs = find_jobs(settings, Some(&task), &control.events)?;
     for name in task.topics() {
+        let Some(settings) = &jobs.extract_if(.., |job| job.source.topic.as_deref() == Some(name)).next() else {
+            continue;
+        };
+        let (inputs, decoding) = (inputs(settings), &settings.decoding);
+        let is_decoded = !is_default(decoding) && decoding.input != Some(InputFormat::Text);
+        let mut decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, settings.limits.depth)?;
         let mut source = open(name, task.offsets_of(name), settings, control)?;
         loop {
             let progress = match source.read(&mut batch)? {

@@ -57,6 +57,9 @@ fn locate_by(
             }
         },
     };
+    if settings.location.as_ref().is_some_and(|stated| !stated.is_same(&location)) {
+        events.warn(format!("--location has no effect: {name} exists, at {location}"));
+    }
     Ok(Site {
         storage: storage::for_table(&location)?,
         flags: settings.table_flags(&name),

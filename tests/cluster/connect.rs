@@ -12,7 +12,7 @@ fn a_load_goes_on_at_the_offsets_in_the_names_of_the_sinks_files() {
         scratch.write_lines(&format!("topics/{name}/year=2014/month=01/day=10/{name}+{file}.json"), rows);
     };
     written("0+0000000000+0000000000", &[0]);
-    written("0+0000000001+0000000001", &[3]);
+
     written("1+0000000000+0000000000", &[1]);
     let table = HiveTable::named(4, "connect");
     table.ask(&format!(
@@ -28,8 +28,11 @@ fn a_load_goes_on_at_the_offsets_in_the_names_of_the_sinks_files() {
     scratch.run(&load).exits(1).says("1f_tmp.json").says("let it recover");
     std::fs::remove_file(scratch.path(&unfinished)).unwrap();
     scratch.run(&load.replace(":topics", ":absent")).exits(2).says("topics.dir");
+    scratch.run(&load.replace(":topics", &format!(":topics/{name}"))).exits(2).says("the folder of one topic");
+    scratch.run(&load.replacen("load", "plan --tasks 1", 1)).succeeds();
+    written("0+0000000001+0000000001", &[3]);
     topic.delete_records_before(1, 2);
-    scratch.run(&load).exits(1).says("deleted offsets 1-1").says("--skip-expired");
+    scratch.run(&load).exits(1).says("partition 1, offsets 1").says("--skip-expired");
     scratch.run(&format!("{load} --skip-expired")).succeeds();
     deal(&topic, 9..10, 1);
     scratch.run(&load).succeeds();

@@ -49,4 +49,9 @@ fn each_offset_file_is_a_task_with_a_limit() {
     properties(&scratch, &topic, "input=out\noutput=next\n");
     scratch.run("load --config etl.properties").succeeds();
     assert_eq!(loaded("next"), [12, 16, 20]);
+
+    scratch.write("last.dat", format!("tcp://old:9092 {name} 3 4"));
+    scratch.run("load --config etl.properties --offsets-in last.dat").succeeds();
+    scratch.run(&format!("load --brokers {} --topic {name} --warehouse next", brokers())).succeeds();
+    assert_eq!(loaded("next"), [12, 16, 19, 20]);
 }

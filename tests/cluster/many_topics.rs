@@ -68,6 +68,14 @@ fn one_file_holds_defaults_and_tables() {
     scratch.write("beekeep.toml", &config);
     let report = scratch.run(&format!("load --config beekeep.toml --topic {stem}_b --json")).succeeds().report();
     assert_eq!(outcomes(&report, &stem), json!([["web.both", 2, false]]));
+    let marker = scratch.table("web.db/both/partitiondate=2014-01-10/_SUCCESS");
+    std::fs::remove_dir_all(scratch.table("web.db")).unwrap();
+    scratch.run(&format!("load --config beekeep.toml --table web.both --topic {stem}_b,absent")).exits(1);
+    assert!(!marker.exists(), "one of the table's topics has not been read");
+    scratch
+        .run(&format!("load --config beekeep.toml --table web.both --task {stem}_d:0:0..1"))
+        .exits(2)
+        .says("does not name");
     let report = scratch.run("load --config beekeep.toml --json").succeeds().report();
     assert_eq!(
         outcomes(&report, &stem),
@@ -88,6 +96,10 @@ fn one_file_holds_defaults_and_tables() {
         4
     );
 
+    let report = scratch.run("load --config beekeep.toml --table web.both --json").succeeds().report();
+    assert_eq!(outcomes(&report, &stem), json!([["web.both", 0, false], ["web.both", 0, false]]));
+    assert!(marker.exists());
+
     scratch.write("beekeep.toml", config + "timezone = 'Mars'\nfollow = true");
     scratch.run("load --config beekeep.toml").exits(2).says("`timezone` of `files`").says("`follow` cannot be set");
 }
@@ -100,6 +112,7 @@ fn topics_never_share_a_table_or_a_folder_unasked() {
     scratch.run(&load).exits(1).says("which holds topic");
     assert_eq!(ids_in(scratch.table(&format!("{stem}_x"))), [0, 1]);
     scratch.run(&format!("{load},other --location here")).exits(2).says("would both be in");
+    scratch.run(&format!("{load} --table other --location warehouse/{stem}_x")).exits(1).says("is the folder of");
     scratch.run(&format!("{load}z")).succeeds().says("no topic matches");
     let dead = DeadPort::refusing();
     let outcome = scratch.run(&format!("{load} --metastore thrift://{}?timeout=1s", dead.address)).exits(75);

@@ -34,6 +34,9 @@ fn tasks_are_even_and_may_run_twice_at_once_and_in_any_order() {
     let rows = attempts.into_iter().map(|it| it.wait().succeeds().report()["tables"][0]["rows"].as_i64().unwrap());
     assert_eq!(rows.sum::<i64>(), 900);
     assert!(plan(&scene, "--tasks 4").is_empty());
+    for (span, left) in [("0:90..110", "offsets 90-99"), ("1:0..101", "offsets 100"), ("7:0..1", "partition 7")] {
+        task(&scene, &format!("{}:{span}", scene.name())).run().exits(1).says(left);
+    }
     assert_eq!(table.ask("select count(id), count(distinct id), min(id) from $t"), ["1200|1200|100"]);
     assert_eq!(table.parameters("partitiondate='2014-01-10'")["numRows"], "1200");
     scene.assert_verifies();
@@ -46,7 +49,7 @@ fn a_period_is_not_complete_while_an_earlier_task_is_unfinished() {
         [(0, "2014-01-10"), (1, "2014-01-10"), (2, "2014-01-10"), (3, "2014-01-20")].map(|(id, day)| event_at(id, day)),
     );
     let lines = plan(&scene, "--tasks 2");
-    task(&scene, &lines[1]).run().succeeds();
+    task(&scene, &format!("{}:0:0..1,{}", scene.name(), lines[1])).run().succeeds();
     assert!(!scene.path(DAY).join("_SUCCESS").exists());
     task(&scene, &lines[0]).run().succeeds();
     assert!(scene.path(DAY).join("_SUCCESS").exists());

@@ -109,6 +109,13 @@ impl<'a> Rota<'a> {
             });
             job.is_wanted = true;
         }
+        let mut by_table = BTreeMap::<_, Vec<_>>::new();
+        for ((table, topic), _) in self.jobs.iter().filter(|(_, job)| job.is_wanted) {
+            by_table.entry(table.clone()).or_default().extend(topic.clone());
+        }
+        for ((table, _), job) in &mut self.jobs {
+            job.settings.span.table_topics = by_table.get(table).cloned().unwrap_or_default();
+        }
         Ok(())
     }
 

@@ -169,16 +169,10 @@ impl Run<'_> {
         let (Some(folder), Origin::Topic { connection, name }) = (&span.offsets_out, origin) else { return Ok(()) };
         let table = Table::open(self.site.clone())?;
         let Some(known) = table.state().positions.topics.get(name) else { return Ok(()) };
-        let offsets = match &span.share {
-            Share::Offsets(task) => task
-                .spans_of(name)
-                .filter_map(|(id, span)| {
-                    let position = known.partitions.get(&id)?;
-                    Some((id, position.loaded.first_absent_from(span.start.max(position.start))))
-                })
-                .collect(),
-            _ => known.next_offsets(),
-        };
+        let mut offsets = known.next_offsets();
+        if let Share::Offsets(task) = &span.share {
+            offsets.retain(|id, _| task.spans_of(name).any(|(own, _)| own == *id));
+        }
         write_offset_files(folder, &connection.brokers, name, &offsets)
     }
 
@@ -189,6 +183,13 @@ impl Run<'_> {
             return Err(
                 Error::failed(format!("{} was reset during this run", self.site.name)).next("load again, with --start")
             );
+        }
+        let owner = table.state().definition.as_ref().map(|definition| &definition.name);
+        if let Some(owner) = owner.filter(|owner| **owner != self.site.name)
+            && self.loader.settings.location.as_ref() == Some(&self.site.location)
+        {
+            return Err(Error::usage(format!("{} is the folder of {owner}", self.site.location))
+                .next("check --table and --location"));
         }
         table.reconcile()?;
         table.mend_recent_statistics()?;
@@ -235,9 +236,11 @@ impl Run<'_> {
         .next("run the command again: it goes on from what is committed"))
     }
 
-    /// Rows that wait for `move` are not yet in the table.
-    fn completes_periods(&self) -> bool {
-        self.loader.settings.batches.stage_only.is_none()
+    /// Rows that wait for `move` are not yet in the table, and the log cannot wait for a topic that it does not know.
+    fn completes_periods(&self, table: &Table) -> bool {
+        let (settings, known) = (self.loader.settings, &table.state().positions.topics);
+        settings.batches.stage_only.is_none()
+            && settings.span.table_topics.iter().all(|topic| known.contains_key(topic))
     }
 
     fn records_left(&self) -> Option<u64> {
@@ -274,7 +277,7 @@ impl Run<'_> {
     /// Commits a batch, if anything was read. False if it has to be read again, for another definition or because a
     /// backfill and another load have met.
     fn commit(&mut self, table: &mut Table, claim: &HeldClaim, mut batch: Ready) -> Result<bool> {
-        batch.contribution.progress.take_if(|_| !self.completes_periods());
+        batch.contribution.progress.take_if(|_| !self.completes_periods(table));
         if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
             watermark::note(table, batch.contribution.progress)?;
             return Ok(true);

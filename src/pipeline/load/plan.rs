@@ -49,7 +49,7 @@ impl Request {
         let resolve =
             |bound: &Option<Bound>| bound.as_ref().map_or(Ok(Places::new()), |bound| topic.resolve(bound, state));
         let start = match span.start.as_ref().map_or(Ok(None), Place::predecessor).map_err(Error::usage)? {
-            Some(loader) => Some(Bound::Offsets(takeover::starts(&loader, state, span.skip_expired)?)),
+            Some(loader) => Some(Bound::Offsets(takeover::starts(&loader, state, None, span.skip_expired)?)),
             None => bound(&span.start)?,
         };
         let starts = resolve(&start)?;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::plan::Places;
+use super::plan::{Places, Plan, described};
 use crate::config::{Settings, Share};
 use crate::control::Control;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kafka::{Connection, Topic, TopicState};
 use crate::log::Scope;
 use crate::model::{Batch, Intervals, Offsets, SourcePartitionId};
@@ -43,6 +43,30 @@ impl Portion {
             }
         });
         wanted
+    }
+
+    /// Refuses a task that would succeed and leave some of its offsets out of the table.
+    pub fn check_is_covered(&self, plan: &Plan, topic: &TopicState) -> Result<()> {
+        let Self::Offsets(ours) = self else { return Ok(()) };
+        let mut left = ours.clone();
+        // Those of offset files have no end, and the table's own start holds for them.
+        left.retain(|_, spans| spans.end() != Some(i64::MAX));
+        for (id, spans) in &mut left {
+            let mut covered = plan.wanted.get(id).cloned().unwrap_or_default();
+            plan.as_of
+                .iter()
+                .filter_map(|known| known.partitions.get(id))
+                .for_each(|position| covered.add(&position.loaded));
+            covered.insert(0..topic.extents.get(id).map_or(0, |extent| extent.low));
+            *spans = spans.without(&covered);
+        }
+        described(&left).map_or(Ok(()), |left| {
+            let name = &topic.identity.name;
+            Err(Error::failed(format!(
+                "the task has what topic `{name}` lacks, or what lies before the table's start: {left}"
+            ))
+            .next("give the task the --brokers, --start and --backfill that `beekeep plan` had"))
+        })
     }
 
     /// Two attempts at one task may run at once. The log takes each offset from the first to commit it.

@@ -14,6 +14,7 @@ use crate::log::{Refusal, Scope, TopicPosition};
 use crate::model::{Consumed, Offsets, Zone};
 use crate::pipeline::claim::holding_claim;
 use crate::pipeline::origin::{open_topic, read_options, sample_topic};
+use crate::pipeline::takeover;
 use crate::source::{KafkaSource, Read, Source, Until};
 use crate::table::{HeldClaim, Table};
 
@@ -52,6 +53,9 @@ impl Run<'_> {
         let must_seek =
             plan.seek.is_some() && (is_defined || settings.span.start.is_some() || !table.state().is_untouched());
         let Some(portion) = self.portion(&sighting.state)? else { return self.stopped() };
+        if settings.span.until.is_none() {
+            portion.check_is_covered(&plan, &sighting.state)?;
+        }
         let has_work = match settings.span.follow {
             true => portion != Portion::Partitions([].into()),
             false => !portion.narrow(plan.wanted.clone()).is_empty(),
@@ -130,9 +134,8 @@ impl Run<'_> {
             known.zip(flag).is_some_and(|(known, flag)| known.start_flags.contains(&flag))
         };
         let was_applied = had_flag(true) || (had_flag(false) && !span.allow_duplicates);
-        let is_taken_over =
-            known.is_some() && span.start.as_ref().is_some_and(|it| it.predecessor().is_ok_and(|it| it.is_some()));
-        if (self.has_sought || is_taken_over) && !span.backfill {
+        let predecessor = span.start.as_ref().filter(|_| !span.backfill).and_then(|start| start.predecessor().ok()?);
+        if (self.has_sought || predecessor.is_some()) && !span.backfill {
             span.start = None;
         } else if was_applied {
             self.site.events.notice(
@@ -142,6 +145,12 @@ impl Run<'_> {
         }
         let mut request = Request::new(&span, zone, &feed.connection.brokers, &feed.topic, &sighting.state)?;
         request.inherits = feed.inherits;
+        if let Some(loader) = predecessor {
+            request.starts = takeover::starts(&loader, &sighting.state, known, span.skip_expired)?;
+            if request.starts.is_empty() && known.is_none() {
+                self.site.events.warn(format!("the earlier loader has stored no offsets for topic `{}`", feed.name));
+            }
+        }
         if let Some(next) = known.filter(|_| had_flag(false)).map(TopicPosition::next_offsets) {
             // All that --allow-duplicates adds to a start that has taken effect is going back.
             request.starts.retain(|id, start| next.get(id).is_some_and(|next| *start < *next));
@@ -260,7 +269,8 @@ impl Run<'_> {
 
     fn note_caught_up(&self, table: &mut Table, sighting: &Sighting) -> Result<()> {
         let progress = sighting.progress(table, &Consumed::Untracked, &[].into(), &self.loader.settings.batches);
-        watermark::note(table, progress.filter(|_| self.completes_periods()))
+        let progress = progress.filter(|_| self.completes_periods(table));
+        watermark::note(table, progress)
     }
 
     /// Says whether it worked.

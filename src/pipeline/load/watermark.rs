@@ -7,7 +7,7 @@ use crate::config::Batches;
 use crate::error::Result;
 use crate::kafka::{Topic, TopicState};
 use crate::log::{Mark, Progress};
-use crate::model::{Consumed, EventTimes, Millis, Period, SourcePartitionId};
+use crate::model::{Consumed, EventTimes, Intervals, Millis, Period, SourcePartitionId};
 use crate::partition::period_at;
 use crate::table::Table;
 
@@ -45,12 +45,11 @@ impl Sighting {
         let mut marks = BTreeMap::new();
         for (&id, position) in &table.state().positions.topics.get(name)?.partitions {
             let mut position = position.clone();
-            if let Consumed::Kafka { offsets, .. } = consumed {
-                offsets.get(&id).into_iter().for_each(|offsets| position.loaded.add(offsets));
-            }
+            let read = if let Consumed::Kafka { offsets, .. } = consumed { offsets.get(&id) } else { None };
+            read.into_iter().for_each(|read| position.loaded.add(read));
             let is_caught_up = self.state.extents.get(&id).is_some_and(|extent| position.next_offset() >= extent.high);
             // A task may read ahead of offsets that another has yet to load.
-            let times = times.get(&id).filter(|times| times.first_offset < position.next_offset());
+            let times = times.get(&id).filter(|_| read.and_then(Intervals::end) <= Some(position.next_offset()));
             if let Some(reached) = times.map(|times| times.latest).max(is_caught_up.then_some(self.time)) {
                 let at_the_end = Mark { first: reached, first_offset: position.next_offset(), reached: None };
                 let mark = times.map_or(at_the_end, |times| first_mark(times, batches));

@@ -6,10 +6,9 @@ use crate::model::{Location, SourcePartitionId};
 
 /// `folder` is the sink's `topics.dir`.
 pub fn offsets(folder: &Location, topic: &str) -> Result<Places> {
-    if list(folder)?.is_none() {
-        return Err(
-            Error::usage(format!("there is no folder {folder}")).next("give --start connect: the sink's topics.dir")
-        );
+    let Some(entries) = list(folder)? else { return Err(wrong_folder(format!("there is no folder {folder}"))) };
+    if folder.name() == topic && entries.iter().all(|entry| entry.name != topic) {
+        return Err(wrong_folder(format!("{folder} is the folder of one topic")));
     }
     // It renames the files of a commit one by one, so those still here may hold earlier offsets than the others.
     let temporary = folder.join("+tmp").join(topic);
@@ -26,6 +25,10 @@ pub fn offsets(folder: &Location, topic: &str) -> Result<Places> {
         Ok(())
     })?;
     Ok(offsets)
+}
+
+fn wrong_folder(problem: String) -> Error {
+    Error::usage(problem).next("give --start connect: the sink's topics.dir")
 }
 
 fn last_offset(name: &str, topic: &str) -> Option<(SourcePartitionId, i64)> {

@@ -10,6 +10,7 @@ use super::plan::Places;
 use crate::config::Predecessor;
 use crate::error::{Error, Result};
 use crate::kafka::TopicState;
+use crate::log::TopicPosition;
 use crate::model::Location;
 use crate::storage::{self, FileInfo};
 
@@ -17,8 +18,21 @@ use crate::storage::{self, FileInfo};
 const LARGEST_FILE: u64 = 64 << 20;
 
 /// The next offset to read in each source partition. Empty if the loader has never read the topic.
-pub fn starts(predecessor: &Predecessor, topic: &TopicState, skip_expired: bool) -> Result<Places> {
-    let name = &topic.identity.name;
+///
+/// The loader may have run again since a start was logged, so a `known` position moves on as long as nothing is loaded.
+pub fn starts(
+    predecessor: &Predecessor,
+    topic: &TopicState,
+    known: Option<&TopicPosition>,
+    skip_expired: bool,
+) -> Result<Places> {
+    let (name, positions) = (&topic.identity.name, known.map(|known| &known.partitions));
+    let has_loaded = positions.is_some_and(|positions| positions.values().any(|position| !position.loaded.is_empty()));
+    // Each of KafkaETL's files speaks only of some source partitions.
+    let is_over = has_loaded && !matches!(predecessor, Predecessor::KafkaEtl(_));
+    if is_over || known.is_some_and(|known| !known.identity.is_same(&topic.identity)) {
+        return Ok(Places::new());
+    }
     let stored = match predecessor {
         Predecessor::Camus(history, base) => camus::offsets(history, base.as_ref(), name)?,
         Predecessor::Connect(folder) => connect::offsets(folder, name)?,
@@ -34,7 +48,14 @@ pub fn starts(predecessor: &Predecessor, topic: &TopicState, skip_expired: bool)
     let mut starts = Places::new();
     for (&id, extent) in topic.extents.iter().filter(|_| !stored.is_empty()) {
         // Each of them begins at the earliest where it has stored nothing.
-        let start = stored.get(&id).copied().filter(|offset| *offset > 0).unwrap_or(extent.low);
+        let own = stored.get(&id).copied().filter(|offset| *offset > 0);
+        if positions
+            .and_then(|all| all.get(&id))
+            .is_some_and(|position| !position.loaded.is_empty() || own <= Some(position.start))
+        {
+            continue;
+        }
+        let start = own.unwrap_or(extent.low);
         if start > extent.high {
             return Err(another_topic(name, format!("ends at {} in partition {id}, before {start}", extent.high)));
         }

@@ -4,8 +4,8 @@ use chrono::{DateTime, Timelike};
 
 use crate::decode::{Decoder, time_like_paths};
 use crate::model::{
-    Column, CsvLayout, Layout, HIVE_YEARS, HivePartitionName, HiveType, Location, Number, Partitioning, TimeReader, Timestamp, Zone,
-    is_valid_name, parse_date, valid_name,
+    Column, CsvLayout, HIVE_YEARS, HivePartitionName, HiveType, Layout, Location, Number, Partitioning, TimeReader,
+    Timestamp, Zone, is_valid_name, parse_date, valid_name,
 };
 use crate::partition::{Partitioner, Selection, folder_value, name_of, parse_keys};
 use crate::reference::{assert_agrees_with_serde, batch_of, decode_as, unpack, unpartitioned};
@@ -58,7 +58,11 @@ fn rows([columns, path, records]: [&str; 3]) {
 fn avro(input: &[u8]) {
     let mut parts = input.splitn(3, |byte| *byte == b'\t');
     let [columns, schema] = [(); 2].map(|()| String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned());
-    let _whole_or_refused = decode_as(Layout::Avro { schema }, &Column::parse_list(&columns).unwrap_or_default(), parts.next().unwrap_or_default());
+    let _whole_or_refused = decode_as(
+        Layout::Avro { schema },
+        &Column::parse_list(&columns).unwrap_or_default(),
+        parts.next().unwrap_or_default(),
+    );
 }
 
 fn csv([columns, line]: [&str; 2]) {
