@@ -126,7 +126,9 @@ impl Settings {
             problems.extend((!problems.contains(problem)).then(|| problem.clone()));
         }
         if problems.is_empty() {
-            let loaded = sections.iter().filter(|_| settings.is_many()).chain([&settings]);
+            let is_narrowed = settings.span.task.is_some() || settings.given.is_flag("topic");
+            let is_loaded = |section: &&Self| settings.is_many() && (!is_narrowed || section.source.files.is_empty());
+            let loaded = sections.iter().filter(is_loaded).chain([&settings]);
             problems.extend(BTreeSet::from_iter(loaded.flat_map(Self::conflicts)).into_iter().map(String::from));
         }
         let message = match problems.as_slice() {
