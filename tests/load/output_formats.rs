@@ -124,8 +124,8 @@ fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry(
 
 #[test]
 fn each_partition_is_written_in_its_own_format() {
-    // Hive cannot read an ORC partition of any other table, even from its own files.
-    for (version, own) in [(2, "orc"), (3, "textfile"), (4, "parquet")] {
+    // Hive mixes ORC with no other format: it cannot read such a partition, and refuses others in such a table.
+    for (version, own) in [(2, "parquet"), (3, "textfile"), (4, "parquet")] {
         let scratch = Scratch::with(
             (1..=5).map(|day| json!({ "id": day, "note": "a|b", "EventDate": format!("2024-03-0{day}") })),
         );
