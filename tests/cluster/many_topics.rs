@@ -45,7 +45,7 @@ fn a_broken_topic_fails_alone() {
     let told = scratch.run(&format!("{load} --max-rejects 100%")).exits(1).stdout;
     assert!(told.contains(&format!("FAILED from topic `{stem}_absent`")), "{told}");
     for (name, rows) in [("a", 5), ("b", 3), ("broken", 3), ("late", 2)] {
-        let ids = hive(4).query(&format!("select id from {stem}_{name}")).concat();
+        let ids = hive(4).query(&format!("select id from {stem}_{name} order by id")).concat();
         assert_eq!(ids, Vec::from_iter((0..rows).map(|id: i32| id.to_string())));
         hive(4).query(&format!("drop table {stem}_{name}"));
     }
