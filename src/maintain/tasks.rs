@@ -26,7 +26,7 @@ pub fn plan(settings: &Settings, control: &Control) -> Result<Report> {
             Error::usage("plan needs --tasks").next("say how many tasks the cluster should get, as in --tasks 8")
         );
     }
-    let in_files = files.as_ref().map(|files| OffsetTask(files.iter().flat_map(|task| task.0.clone()).collect()));
+    let in_files = files.as_deref().map(OffsetTask::joined);
     let jobs = find_jobs(settings, in_files.as_ref(), &control.events)?;
     if jobs.is_empty() && !settings.is_many() {
         return Err(Error::usage("no topic is named").next("give --brokers HOST:PORT --topic NAME"));

@@ -34,6 +34,10 @@ impl OffsetTask {
         tasks
     }
 
+    pub fn joined(tasks: &[Self]) -> Self {
+        Self(tasks.iter().flat_map(|task| task.0.iter().cloned()).collect())
+    }
+
     pub fn topics(&self) -> BTreeSet<&str> {
         self.0.iter().map(|(topic, ..)| topic.as_str()).collect()
     }

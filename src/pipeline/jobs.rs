@@ -18,7 +18,7 @@ pub fn task_of(settings: &Settings) -> Result<Option<OffsetTask>> {
     let text = match (settings.span.task.as_deref(), &settings.span.offsets_in) {
         (None, None) => return Ok(None),
         (None, Some(files)) => {
-            return Ok(Some(OffsetTask(offset_files(files)?.into_iter().flat_map(|it| it.0).collect())));
+            return Ok(Some(OffsetTask::joined(&offset_files(files)?)));
         }
         (Some("-"), _) => {
             std::io::read_to_string(std::io::stdin().take(LONGEST_TASK + 1)).map_err(|error| error.to_string())

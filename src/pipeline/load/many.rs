@@ -12,7 +12,7 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::kafka::Membership;
-use crate::model::OffsetTask;
+
 use crate::pipeline::jobs::find_jobs;
 use crate::pipeline::report::{TableLoad, counted};
 use crate::pipeline::site::{locate, table_name};
@@ -45,12 +45,12 @@ struct Rota<'a> {
 
 pub fn load(
     settings: &Settings,
-    task: Option<&OffsetTask>,
+    task_jobs: Option<Vec<Settings>>,
     control: &Control,
     membership: Option<&Membership>,
 ) -> Result<Vec<TableLoad>> {
     let events = control.events.without_repeats();
-    let found = find_jobs(settings, task, &events)?;
+    let found = task_jobs.map_or_else(|| find_jobs(settings, None, &events), Ok)?;
     refuse_silent_metastore(&found)?;
     let most = if settings.span.follow { MOST_AT_ONCE } else { found.len().clamp(1, MOST_AT_ONCE) };
     let at_once = settings.memory.room_for_loads().clamp(1, most);

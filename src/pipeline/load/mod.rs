@@ -56,20 +56,19 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
         }
         Some(name) => Some(Membership::new(&connection(settings, brokers_of(settings)?), name)?),
     };
-    let task = task_of(settings)?;
-    let only_job = match &task {
-        Some(task) => Some(find_jobs(settings, Some(task), &control.events)?)
-            .filter(|jobs| jobs.len() == 1)
-            .and_then(|mut it| it.pop()),
-        None => (!settings.is_many()).then(|| settings.clone()),
+    let task_jobs = task_of(settings)?.map(|task| find_jobs(settings, Some(&task), &control.events)).transpose()?;
+    let only_job = match task_jobs.as_deref() {
+        Some([job]) => Some(job),
+        None if !settings.is_many() => Some(settings),
+        _ => None,
     };
     let tables = match only_job {
         Some(job) => {
             membership.as_ref().map_or(Ok(()), |it| it.subscribe(job.source.topic.iter().cloned().collect()))?;
-            let mut report = load_table(&job, control, membership.as_ref()).report;
+            let mut report = load_table(job, control, membership.as_ref()).report;
             vec![report.error.take().map_or(Ok(report), Err)?]
         }
-        None => many::load(settings, task.as_ref(), control, membership.as_ref())?,
+        None => many::load(settings, task_jobs, control, membership.as_ref())?,
     };
     Ok(LoadReport { tables, seconds: began.elapsed().as_millis() as f64 / 1000.0 })
 }

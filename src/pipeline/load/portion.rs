@@ -13,7 +13,7 @@ use crate::pipeline::origin::read_options;
 use crate::source::{KafkaSource, Read, Source};
 
 /// Among so many offsets there is nearly always a record, whatever transactions have left between them.
-const OFFSETS_FOR_A_RECORD: i64 = 20;
+const OFFSETS_FOR_A_RECORD: u64 = 20;
 
 #[derive(Clone, PartialEq)]
 pub enum Portion {
@@ -88,7 +88,7 @@ pub fn limited_ends(
 ) -> Result<Places> {
     let mut ends = Places::new();
     if let Some(span) = settings.span.max_span.filter(|_| !wanted.is_empty()) {
-        let heads = wanted.iter().map(|(&id, spans)| (id, first_of(spans, OFFSETS_FOR_A_RECORD as u64))).collect();
+        let heads = wanted.iter().map(|(&id, spans)| (id, first_of(spans, OFFSETS_FOR_A_RECORD))).collect();
         let mut source =
             KafkaSource::open(connection, state.identity.clone(), heads, &read_options(settings, control, None))?;
         let (mut batch, mut times, mut firsts) = (Batch::default(), Places::new(), Places::new());
