@@ -64,12 +64,18 @@ impl Setting {
 
 const EVERY: &[&str] = &[
     "load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce", "move",
+    "compact", "expire", "archive", "splits",
 ];
-const WITH_SOURCE: &[&str] =
-    &["load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"];
-const ON_TABLES: &[&str] =
-    &["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move"];
-const READING: &[&str] = &["load", "plan", "cat", "rejects", "ddl", "verify", "produce", "repair", "move"];
+const WITH_SOURCE: &[&str] = &[
+    "load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce",
+    "compact", "expire", "archive", "splits",
+];
+const ON_TABLES: &[&str] = &[
+    "load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move", "compact",
+    "expire", "archive", "splits", "cat",
+];
+const READING: &[&str] =
+    &["load", "plan", "cat", "rejects", "ddl", "verify", "produce", "repair", "move", "compact", "archive"];
 
 const SOURCE: Group = Group("Source", WITH_SOURCE);
 const DECODING: &[&str] = &["load", "plan", "cat", "ddl", "rejects", "repair"];
@@ -94,12 +100,12 @@ const ALL: &[Setting] = &[
     OWN.option("config", "FILE", "TOML file with these settings, or the .properties of Camus or KafkaETL; flags beat BEEKEEP_* variables, which beat the file"),
     OWN.switch("deep", "Also read every file, and compare with Kafka").only(&["verify"]).flag_only(),
     OWN.option("folder", "DIR", "Where the finished files are").only(&["move"]).flag_only(),
-    OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; repair also takes a range, as in 2014-01-01..2014-01-31").only(&["wait", "repair"]).flag_only(),
+    OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; or, but for wait, a range such as 2014-01-01..2014-01-31").only(&["wait", "repair", "compact", "expire", "archive", "splits"]).flag_only(),
     OWN.option("timeout", "DURATION", "Give up after this long, with exit status 75").only(&["wait"]),
     OWN.switch("replay", "Load the rejects that now fit, once").only(&["rejects"]).flag_only(),
     OWN.switch("purge", "Delete the rejects that are older than --older-than").only(&["rejects"]).flag_only(),
     OWN.option("older-than", "DURATION", "An age such as 30d").only(&["rejects"]),
-    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["repair", "rejects", "seek", "reset", "move"]).flag_only(),
+    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["repair", "rejects", "seek", "reset", "move", "compact", "expire", "archive"]).flag_only(),
     OWN.option("generate", "N", "Send N sample events").only(&["produce"]).flag_only(),
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
@@ -145,7 +151,7 @@ const ALL: &[Setting] = &[
     TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file; {topic} stands for that name"),
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; without it, the table's log is its only catalog"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path or hdfs: URI; by default the database's location, else ./warehouse"),
-    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl"]),
+    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits", "cat"]),
     TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),
 

@@ -1,10 +1,10 @@
 //! Reads the Java properties of another loader as settings of ours.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use super::file::{ConfigFile, Pairs, setting_for};
 use super::{Setting, camus, kafka_etl};
+use crate::hadoop::SiteFiles;
 
 /// Keys with this prefix are beekeep's own settings.
 const OWN: &str = "beekeep.";
@@ -82,7 +82,9 @@ impl Properties<'_> {
         let keys = ["fs.defaultFS", "fs.default.name", "hadoop-conf.fs.defaultFS", "hadoop-conf.fs.default.name"];
         let stated = keys.into_iter().find_map(|key| self.take(key));
         let is_local = self.take("is.local").is_some_and(|value| value == "true");
-        let home = stated.or_else(default_file_system).filter(|home| !is_local && !home.starts_with("file:"));
+        let home = stated
+            .or_else(|| SiteFiles::read().ok()?.default_file_system().map(String::from))
+            .filter(|home| !is_local && !home.starts_with("file:"));
         match (home, path.strip_prefix("hdfs://").unwrap_or(&path)) {
             (Some(home), rest) if rest.starts_with('/') => Some(format!("{}{rest}", home.trim_end_matches('/'))),
             (Some(_), _) if !path.contains(":/") => {
@@ -92,18 +94,6 @@ impl Properties<'_> {
             _ => Some(path),
         }
     }
-}
-
-fn default_file_system() -> Option<String> {
-    let in_home = || Some(PathBuf::from(std::env::var_os("HADOOP_HOME")?).join("etc/hadoop"));
-    let folder = std::env::var_os("HADOOP_CONF_DIR").map(PathBuf::from).or_else(in_home)?;
-    let text = std::fs::read_to_string(folder.join("core-site.xml")).ok()?;
-    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
-    let site = roxmltree::Document::parse_with_options(&text, options).ok()?;
-    site.root_element().children().find_map(|property| {
-        let part = |name| Some(property.children().find(|part| part.has_tag_name(name))?.text()?.trim());
-        part("value").filter(|_| matches!(part("name"), Some("fs.defaultFS" | "fs.default.name"))).map(String::from)
-    })
 }
 
 /// Those that have a value.

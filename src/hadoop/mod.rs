@@ -1,9 +1,10 @@
-//! What loaders that ran on Hadoop leave behind: their offset files and their date patterns.
+//! Hadoop's own files: its configuration and archives, and the offset files and date patterns of loaders that ran on it.
 
 mod camus;
 mod date_pattern;
 mod kafka_etl;
 mod sequence_file;
+mod site;
 #[cfg(test)]
 mod tests;
 mod writable;
@@ -11,6 +12,7 @@ mod writable;
 pub use camus::camus_offsets;
 pub use date_pattern::strftime_of;
 pub use kafka_etl::{etl_offsets, etl_offsets_file};
+pub use site::SiteFiles;
 
 /// How far another loader got in one partition.
 #[derive(Clone, Debug, PartialEq)]
