@@ -1,4 +1,4 @@
-"""Real Kafka, schema registry, HDFS, YARN, Hive, Spark and Trino on 127.0.0.1, installed on first use. Linux only.
+"""Real servers and their clients on 127.0.0.1, installed on first use. Linux only.
 
   stack up SERVICE...        start what is not running, and wait until it is ready
   stack down [SERVICE...]    stop these, or all; their data stays
@@ -12,12 +12,15 @@
   stack dfs ARG...           Hadoop's file system shell
   stack streaming ARG...     run a Hadoop Streaming job on YARN, and exit with its status
   stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
+  stack psql ARG...          PostgreSQL's shell, as the user postgres, who needs no password
   stack jars SET             download jars/SET.pom.xml and print the folder
 
 Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084;
-trino 18090; registry 18081; yarn 18032 (resourcemanager, nodemanager and history; `up` starts hdfs too).
+trino 18090; registry 18081; yarn 18032 (resourcemanager, nodemanager and history; `up` starts hdfs too);
+s3 18001; postgres 18054.
 
 The registry is Apicurio's, with Confluent's API at http://127.0.0.1:18081/apis/ccompat/v6.
+s3 is SeaweedFS, with the bucket beekeep, the access key test and the secret key test-secret.
 
 For `streaming`, -D and -files come first, and -input and -output are in HDFS. Four tasks run at once. They do not
 inherit the environment: use -cmdenv NAME=VALUE. Their logs are under yarn/logs in the instance's folder.
@@ -77,6 +80,8 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             clients.streaming(instance, arguments[1:])
         case ["kafka", _, *_]:
             clients.kafka(instance, arguments[1:])
+        case ["psql", *rest]:
+            clients.psql(instance, rest)
         case ["jars", name] if name in install.JAR_SETS:
             print(install.jars(name))
         case ["--help" | "-h" | "help"]:

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from launcher import install, jvm, servers, statements, trino
+from launcher import install, jvm, postgres, servers, statements, trino
 from launcher.errors import StackError
 from launcher.instance import SOURCES, Instance
 
@@ -61,6 +61,11 @@ def kafka(instance: Instance, class_and_arguments: list[str]) -> None:
     _become([*jvm.kafka(instance), *jvm.QUICK_START, *class_and_arguments])
 
 
+def psql(instance: Instance, arguments: list[str]) -> None:
+    _require(instance, "postgres")
+    _become([*postgres.client(instance, "psql"), "--no-psqlrc", *arguments])
+
+
 def _require(instance: Instance, server: str) -> None:
     if servers.process(instance, server).pid() is None:
         service = next((group for group, members in servers.GROUPS.items() if server in members), server)
@@ -68,4 +73,4 @@ def _require(instance: Instance, server: str) -> None:
 
 
 def _become(command: list[str]) -> None:
-    os.execv(command[0], command)
+    os.execvp(command[0], command)

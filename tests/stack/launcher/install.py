@@ -19,13 +19,16 @@ JAR_SETS = sorted(pom.name.removesuffix(".pom.xml") for pom in (SOURCES / "jars"
 OLDEST_JAVA = 17
 TRINO_VERSION = "434"
 SPARK_VERSION = "4.3.0"
+SEAWEEDFS_VERSION = "4.18"
+POSTGRES_VERSION = "18"
 REMEDIES = {
     "java": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "javac": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
     "tar": "install it (Debian: tar)",
-    "micromamba": "install it for Trino, and for the Java 8 of Hive 2.3 and 3.1 unless JAVA8_HOME is set",
+    "setpriv": "install it (Debian: util-linux)",
+    "micromamba": "install it, for the servers and the Java 8 that come from conda-forge",
 }
 
 
@@ -55,6 +58,15 @@ def java8() -> str:
 def trino() -> Path:
     """A prefix that holds the server and the Java that it needs."""
     return _conda(f"trino-{TRINO_VERSION}", f"trino-server={TRINO_VERSION}")
+
+
+def seaweedfs() -> Path:
+    return _conda(f"seaweedfs-{SEAWEEDFS_VERSION}", f"seaweedfs={SEAWEEDFS_VERSION}") / "bin" / "weed"
+
+
+def postgres(parent: Path) -> Path:
+    """The folder of its programs."""
+    return _conda(f"postgresql-{POSTGRES_VERSION}", f"postgresql={POSTGRES_VERSION}", parent) / "bin"
 
 
 def python_with_spark() -> Path:
@@ -112,17 +124,17 @@ def loopback_library() -> Path:
     return _cached("loopback", [source], compile_into) / name
 
 
-def _conda(name: str, package: str) -> Path:
+def _conda(name: str, package: str, parent: Path = CACHE) -> Path:
     def create(target: Path) -> None:
         _run("micromamba", "create", "--yes", "--quiet", "--prefix", target, "--channel", "conda-forge", package)
 
-    return _cached(name, [], create)
+    return _cached(name, [], create, parent)
 
 
-def _cached(name: str, inputs: list[Path], build: Callable[[Path], None]) -> Path:
+def _cached(name: str, inputs: list[Path], build: Callable[[Path], None], parent: Path = CACHE) -> Path:
     """A folder named after its inputs, so that editing one never changes files under a running server."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:8]
-    target = CACHE / (f"{name}-{digest}" if inputs else name)
+    target = parent / (f"{name}-{digest}" if inputs else name)
     complete = target / ".complete"
     with locked(CACHE / "locks" / name):
         if not complete.exists():

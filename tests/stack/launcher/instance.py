@@ -36,6 +36,15 @@ BASE_PORTS = {
     "history": 18050,
     "history_admin": 18051,
     "history_http": 18052,
+    "s3": 18001,
+    "s3_grpc": 18002,
+    "s3_master": 18003,
+    "s3_master_grpc": 18004,
+    "s3_volume": 18005,
+    "s3_volume_grpc": 18006,
+    "s3_filer": 18007,
+    "s3_filer_grpc": 18008,
+    "postgres": 18054,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.

@@ -23,6 +23,7 @@ class Process:
     name: str
     folder: Path
     ports: list[int]
+    stop_signal: signal.Signals = signal.SIGTERM
 
     @property
     def log(self) -> Path:
@@ -51,6 +52,13 @@ class Process:
                         f"{self.name} needs port {port}, which another program holds: "
                         "stop that, or choose other ports with STACK_INSTANCE"
                     ) from error
+
+    def set_up(self, purpose: str, command: list[str]) -> None:
+        """Run a command to its end, with its output in the server's log."""
+        with self.log.open("ab") as log:
+            status = subprocess.call(command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        if status != 0:
+            raise self.failure(f"could not {purpose}")
 
     def start(self, command: list[str]) -> None:
         with self.log.open("ab") as log:
@@ -85,7 +93,7 @@ class Process:
         return StackError("\n".join([f"{self.name} {what}; {self.log} ends:", *tail]))
 
     def stop(self) -> None:
-        self._send(signal.SIGTERM)
+        self._send(self.stop_signal)
         # A test may have left it suspended.
         self._send(signal.SIGCONT)
         deadline = time.monotonic() + GRACE_SECONDS

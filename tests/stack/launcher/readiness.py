@@ -31,7 +31,11 @@ def registry_lists_subjects(instance: Instance) -> bool:
     return False
 
 
+def connect(port: int) -> http.client.HTTPConnection:
+    return http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
+
+
 def _get(port: int, path: str) -> Any:
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)) as connection:
+    with closing(connect(port)) as connection:
         connection.request("GET", path, headers={"Accept": "application/json"})
         return json.load(connection.getresponse())

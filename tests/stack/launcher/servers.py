@@ -1,13 +1,13 @@
 """The servers: how each is prepared, started and known to be ready."""
 
 import os
-import subprocess
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from launcher import install, jvm, readiness, trino
+from launcher import install, jvm, postgres, readiness, s3, trino
 from launcher.instance import Instance
 from launcher.process import Process
 
@@ -17,14 +17,30 @@ YARN_CLASSES = {
     "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
 }
 # In starting order.
-SERVERS = ["kafka", "registry", "namenode", "datanode", *YARN_CLASSES, "hms4", "hms3", "hms2", "trino"]
+SERVERS = [
+    "kafka",
+    "registry",
+    "namenode",
+    "datanode",
+    *YARN_CLASSES,
+    "hms4",
+    "hms3",
+    "hms2",
+    "trino",
+    "s3",
+    "postgres",
+]
 GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES)}
 READINESS: dict[str, Callable[[Instance], bool]] = {
     "registry": readiness.registry_lists_subjects,
     "hdfs": readiness.hdfs_takes_writes,
     "yarn": readiness.yarn_has_a_node,
     "trino": trino.has_started,
+    "s3": s3.bucket_takes_writes,
+    "postgres": postgres.takes_connections,
 }
+# On SIGTERM both would wait for their clients to leave.
+STOP_SIGNALS = {"postgres": signal.SIGINT, "s3": signal.SIGKILL}
 KAFKA_CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
 
 
@@ -35,7 +51,7 @@ def expand(services: Iterable[str]) -> list[str]:
 
 def process(instance: Instance, server: str) -> Process:
     ports = [port for name, port in instance.ports.items() if name.partition("_")[0] == server]
-    return Process(server, instance.folder, ports)
+    return Process(server, instance.folder, ports, STOP_SIGNALS.get(server, signal.SIGTERM))
 
 
 def up(instance: Instance, servers: list[str]) -> None:
@@ -79,6 +95,10 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
             return _yarn(instance, name)
         case "trino":
             return [*jvm.trino(instance), *jvm.QUICK_START, "io.trino.server.TrinoServer"]
+        case "s3":
+            return s3.prepare(instance, server)
+        case "postgres":
+            return postgres.prepare(instance, server)
         case _:
             return _metastore(instance, int(server.name.removeprefix("hms")))
 
@@ -88,14 +108,14 @@ def _kafka(instance: Instance, server: Process) -> list[str]:
     settings = str(instance.folder / "kafka" / "conf" / "server.properties")
     if not (instance.folder / "kafka" / "data" / "meta.properties").exists():
         tool = [*java, *jvm.QUICK_START, "kafka.tools.StorageTool"]
-        _format(server, [*tool, "format", "--cluster-id", KAFKA_CLUSTER_ID, "--config", settings])
+        server.set_up("format its storage", [*tool, "format", "--cluster-id", KAFKA_CLUSTER_ID, "--config", settings])
     return [*java, "kafka.Kafka", settings]
 
 
 def _namenode(instance: Instance, server: Process) -> list[str]:
     command = [*jvm.hadoop(instance), *jvm.QUICK_START, "org.apache.hadoop.hdfs.server.namenode.NameNode"]
     if not (instance.folder / "hdfs" / "dfs" / "name" / "current" / "VERSION").exists():
-        _format(server, [*command, "-format", "-force"])
+        server.set_up("format its storage", [*command, "-format", "-force"])
     return command
 
 
@@ -112,10 +132,3 @@ def _metastore(instance: Instance, version: int) -> list[str]:
     java += [f"-D{setting}" for setting in os.environ.get("STACK_METASTORE_SETTINGS", "").split()]
     main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[f"hms{version}"])]
     return ["env", f"LD_PRELOAD={install.loopback_library()}", *java, *main]
-
-
-def _format(server: Process, command: list[str]) -> None:
-    with server.log.open("ab") as log:
-        done = subprocess.run(command, cwd=server.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
-    if done.returncode != 0:
-        raise server.failure("could not format its storage")
