@@ -13,14 +13,19 @@
   stack streaming ARG...     run a Hadoop Streaming job on YARN, and exit with its status
   stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
   stack psql ARG...          PostgreSQL's shell, as the user postgres, who needs no password
+  stack secure-env           the addresses, users, keys and configuration of the secure servers, as JSON
   stack jars SET             download jars/SET.pom.xml and print the folder
 
 Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084;
 trino 18090; registry 18081; yarn 18032 (resourcemanager, nodemanager and history; `up` starts hdfs too);
-s3 18001; postgres 18054.
+s3 18001; postgres 18054; kdc 18089; secure-kafka 19094 to 19098 (starts kdc too).
 
 The registry is Apicurio's, with Confluent's API at http://127.0.0.1:18081/apis/ccompat/v6.
 s3 is SeaweedFS, with the bucket beekeep, the access key test and the secret key test-secret.
+
+Call the secure servers localhost: their principals and certificate are not for 127.0.0.1. The Kerberos users are
+beekeep, other, brief (tickets of two minutes) and blink (15 seconds). secure-kafka allows everything on a resource
+that has no ACL; clients of its plaintext and ssl listeners are superusers.
 
 For `streaming`, -D and -files come first, and -input and -output are in HDFS. Four tasks run at once. They do not
 inherit the environment: use -cmdenv NAME=VALUE. Their logs are under yarn/logs in the instance's folder.
@@ -38,10 +43,11 @@ Trino's JVM keeps the one that `up` had.
   JAVA8_HOME       Java 8 for Hive 2.3 and 3.1 (default: installed with micromamba)
 """
 
+import json
 import shutil
 import sys
 
-from launcher import clients, install, servers
+from launcher import clients, install, secure_env, servers
 from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.locks import locked
@@ -82,6 +88,8 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             clients.kafka(instance, arguments[1:])
         case ["psql", *rest]:
             clients.psql(instance, rest)
+        case ["secure-env"]:
+            print(json.dumps(secure_env.describe(instance), indent=2))
         case ["jars", name] if name in install.JAR_SETS:
             print(install.jars(name))
         case ["--help" | "-h" | "help"]:

@@ -21,9 +21,12 @@ TRINO_VERSION = "434"
 SPARK_VERSION = "4.3.0"
 SEAWEEDFS_VERSION = "4.18"
 POSTGRES_VERSION = "18"
+KERBEROS_VERSION = "1.22"
 REMEDIES = {
     "java": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "javac": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
+    "keytool": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
+    "openssl": "install OpenSSL 3 (Debian: openssl)",
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
     "tar": "install it (Debian: tar)",
@@ -67,6 +70,11 @@ def seaweedfs() -> Path:
 def postgres(parent: Path) -> Path:
     """The folder of its programs."""
     return _conda(f"postgresql-{POSTGRES_VERSION}", f"postgresql={POSTGRES_VERSION}", parent) / "bin"
+
+
+def kerberos() -> Path:
+    """A prefix that holds MIT's servers and clients."""
+    return _conda(f"krb5-{KERBEROS_VERSION}", f"krb5={KERBEROS_VERSION}")
 
 
 def python_with_spark() -> Path:

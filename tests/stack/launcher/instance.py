@@ -10,6 +10,7 @@ from launcher.errors import StackError
 
 SOURCES = Path(__file__).resolve().parent.parent
 
+# A name is its server's, up to any underscore.
 # No two end in the same two digits, so instances a hundred apart never meet.
 BASE_PORTS = {
     "kafka": 19092,
@@ -45,6 +46,13 @@ BASE_PORTS = {
     "s3_filer": 18007,
     "s3_filer_grpc": 18008,
     "postgres": 18054,
+    "kdc": 18089,
+    "secure-kafka": 19094,
+    "secure-kafka_sasl_plaintext": 19095,
+    "secure-kafka_ssl": 19096,
+    "secure-kafka_mutual_ssl": 19097,
+    "secure-kafka_sasl_ssl": 19098,
+    "secure-kafka_controller": 19099,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.
@@ -71,8 +79,9 @@ class Instance:
     def configure(self, templates: str, into: Path, **values: object) -> None:
         """Fill in each file of conf/TEMPLATES with the ports, $folder and VALUES."""
         into.mkdir(parents=True, exist_ok=True)
+        ports = {name.replace("-", "_"): port for name, port in self.ports.items()}
         for template in (SOURCES / "conf" / templates).iterdir():
-            text = Template(template.read_text()).substitute(self.ports, folder=self.folder, **values)
+            text = Template(template.read_text()).substitute(ports, folder=self.folder, **values)
             # Another JVM may be reading the file just now.
             draft = into / f".{template.name}.{os.getpid()}"
             draft.write_text(text)

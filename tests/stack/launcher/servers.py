@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from launcher import install, jvm, postgres, readiness, s3, trino
+from launcher import brokers, install, jvm, kerberos, postgres, readiness, s3, trino
 from launcher.instance import Instance
 from launcher.process import Process
 
@@ -29,8 +29,12 @@ SERVERS = [
     "trino",
     "s3",
     "postgres",
+    "kdc",
+    "secure-kafka",
 ]
 GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES)}
+# What must be ready before a server can start.
+NEEDS = {"history": ["hdfs"], "secure-kafka": ["kdc"]}
 READINESS: dict[str, Callable[[Instance], bool]] = {
     "registry": readiness.registry_lists_subjects,
     "hdfs": readiness.hdfs_takes_writes,
@@ -41,7 +45,6 @@ READINESS: dict[str, Callable[[Instance], bool]] = {
 }
 # On SIGTERM both would wait for their clients to leave.
 STOP_SIGNALS = {"postgres": signal.SIGINT, "s3": signal.SIGKILL}
-KAFKA_CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
 
 
 def expand(services: Iterable[str]) -> list[str]:
@@ -56,9 +59,8 @@ def process(instance: Instance, server: str) -> Process:
 
 def up(instance: Instance, servers: list[str]) -> None:
     instance.folder.mkdir(parents=True, exist_ok=True)
-    # The history server opens no port until it has made its folders in HDFS.
-    if "history" in servers:
-        up(instance, GROUPS["hdfs"])
+    if needed := expand(service for server in servers for service in NEEDS.get(server, [])):
+        up(instance, needed)
     processes = [process(instance, server) for server in servers]
     stopped = [each for each in processes if each.pid() is None]
     for each in stopped:
@@ -84,7 +86,11 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
     """Install, configure and format as needed; return the command that runs the server."""
     match server.name:
         case "kafka":
-            return _kafka(instance, server)
+            return brokers.prepare_plain(instance, server)
+        case "secure-kafka":
+            return brokers.prepare_secure(instance, server)
+        case "kdc":
+            return kerberos.prepare(instance, server)
         case "namenode":
             return _namenode(instance, server)
         case "datanode":
@@ -101,15 +107,6 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
             return postgres.prepare(instance, server)
         case _:
             return _metastore(instance, int(server.name.removeprefix("hms")))
-
-
-def _kafka(instance: Instance, server: Process) -> list[str]:
-    java = jvm.kafka(instance)
-    settings = str(instance.folder / "kafka" / "conf" / "server.properties")
-    if not (instance.folder / "kafka" / "data" / "meta.properties").exists():
-        tool = [*java, *jvm.QUICK_START, "kafka.tools.StorageTool"]
-        server.set_up("format its storage", [*tool, "format", "--cluster-id", KAFKA_CLUSTER_ID, "--config", settings])
-    return [*java, "kafka.Kafka", settings]
 
 
 def _namenode(instance: Instance, server: Process) -> list[str]:
