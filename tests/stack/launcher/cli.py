@@ -14,11 +14,19 @@
   stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
   stack psql ARG...          PostgreSQL's shell, as the user postgres, who needs no password
   stack secure-env           the addresses, users, keys and configuration of the secure servers, as JSON
+  stack secure-dfs [--as USER] ARG...
+                             the file system shell on secure-hdfs; USER is beekeep unless given, and hdfs is superuser
+  stack secure-dfsadmin ARG...
+                             dfsadmin on secure-hdfs, as the superuser
+  stack failover FROM TO     make the other of secure-nn1 and secure-nn2 active; FROM may be stopped
+  stack token [--as USER] FILE
+                             write a Hadoop token file for secure-hdfs
   stack jars SET             download jars/SET.pom.xml and print the folder
 
 Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084;
 trino 18090; registry 18081; yarn 18032 (resourcemanager, nodemanager and history; `up` starts hdfs too);
-s3 18001; postgres 18054; kdc 18089; secure-kafka 19094 to 19098 (starts kdc too).
+s3 18001; postgres 18054; kdc 18089; secure-kafka 19094 to 19098 (starts kdc too);
+secure-hdfs (secure-nn1 18021, secure-nn2 18023 and secure-datanode).
 
 The registry is Apicurio's, with Confluent's API at http://127.0.0.1:18081/apis/ccompat/v6.
 s3 is SeaweedFS, with the bucket beekeep, the access key test and the secret key test-secret.
@@ -40,14 +48,19 @@ Trino's JVM keeps the one that `up` had.
   STACK_CACHE      downloads (default: ~/.cache/beekeep)
   STACK_METASTORE_SETTINGS
                    NAME=VALUE pairs, separated by spaces, for the metastores that are being started
+  STACK_PROTECTION authentication, integrity or privacy: the only SASL level of the secure-hdfs and secure-hms
+                   servers that are being started (default: all three, and the client picks)
+  STACK_DATANODE_SASL
+                   off leaves dfs.data.transfer.protection unset in the secure-hdfs that is being started
   JAVA8_HOME       Java 8 for Hive 2.3 and 3.1 (default: installed with micromamba)
 """
 
 import json
 import shutil
 import sys
+from pathlib import Path
 
-from launcher import clients, install, secure_env, servers
+from launcher import clients, install, secure_clients, secure_env, servers
 from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.locks import locked
@@ -88,6 +101,18 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             clients.kafka(instance, arguments[1:])
         case ["psql", *rest]:
             clients.psql(instance, rest)
+        case ["secure-dfs", "--as", user, *rest]:
+            return secure_clients.dfs(instance, user, rest)
+        case ["secure-dfs", *rest]:
+            return secure_clients.dfs(instance, secure_clients.USUAL_USER, rest)
+        case ["secure-dfsadmin", *rest]:
+            return secure_clients.dfsadmin(instance, rest)
+        case ["failover", source, target]:
+            return secure_clients.failover(instance, source, target)
+        case ["token", "--as", user, file]:
+            return secure_clients.token(instance, user, Path(file))
+        case ["token", file] if not file.startswith("-"):
+            return secure_clients.token(instance, secure_clients.USUAL_USER, Path(file))
         case ["secure-env"]:
             print(json.dumps(secure_env.describe(instance), indent=2))
         case ["jars", name] if name in install.JAR_SETS:

@@ -6,12 +6,11 @@ import tempfile
 from pathlib import Path
 
 from launcher import install, jvm, postgres, servers, statements, trino
-from launcher.errors import StackError
 from launcher.instance import SOURCES, Instance
 
 
 def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
-    _require(instance, f"hms{version}")
+    servers.require(instance, f"hms{version}")
     # Local jobs of two drivers would collide in a shared scratch folder.
     with tempfile.TemporaryDirectory(prefix="driver-", dir=instance.folder, ignore_cleanup_errors=True) as scratch:
         conf = Path(scratch, "conf")
@@ -24,7 +23,7 @@ def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
 
 
 def spark(instance: Instance, version: int) -> int:
-    _require(instance, f"hms{version}")
+    servers.require(instance, f"hms{version}")
     python = install.python_with_spark()
     with tempfile.TemporaryDirectory(prefix="spark-", dir=instance.folder, ignore_cleanup_errors=True) as scratch:
         instance.configure(
@@ -41,19 +40,19 @@ def spark(instance: Instance, version: int) -> int:
 
 
 def trino_shell(instance: Instance, version: int) -> int:
-    _require(instance, f"hms{version}")
-    _require(instance, "trino")
+    servers.require(instance, f"hms{version}")
+    servers.require(instance, "trino")
     return statements.answer_all(trino.Session(instance, version, jvm.zone()).execute)
 
 
 def dfs(instance: Instance, arguments: list[str]) -> None:
-    _require(instance, "namenode")
+    servers.require(instance, "namenode")
     _become([*jvm.hadoop(instance), *jvm.QUICK_START, "org.apache.hadoop.fs.FsShell", *arguments])
 
 
 def streaming(instance: Instance, arguments: list[str]) -> None:
     for server in servers.expand(["hdfs", "yarn"]):
-        _require(instance, server)
+        servers.require(instance, server)
     _become([*jvm.yarn(instance), "org.apache.hadoop.streaming.HadoopStreaming", *arguments])
 
 
@@ -62,14 +61,8 @@ def kafka(instance: Instance, class_and_arguments: list[str]) -> None:
 
 
 def psql(instance: Instance, arguments: list[str]) -> None:
-    _require(instance, "postgres")
+    servers.require(instance, "postgres")
     _become([*postgres.client(instance, "psql"), "--no-psqlrc", *arguments])
-
-
-def _require(instance: Instance, server: str) -> None:
-    if servers.process(instance, server).pid() is None:
-        service = next((group for group, members in servers.GROUPS.items() if server in members), server)
-        raise StackError(f"{server} is not running: start it with `tests/stack/stack up {service}`")
 
 
 def _become(command: list[str]) -> None:

@@ -110,15 +110,11 @@ def jars(name: str) -> Path:
 
 
 def hive_driver(version: int) -> Path:
-    sources = sorted((SOURCES / "driver").glob("*.java"))
-    libraries = jars(f"hive{version}") / "*"
+    return _compiled_against_hive("driver", version)
 
-    def compile_into(target: Path) -> None:
-        # Hive's jars name files and annotations that they do not ship, hence the two lints left out.
-        lints = ["-Xlint:all,-path,-classfile,-options", "-Werror"]
-        _run("javac", "--release", "8", "-proc:none", *lints, "-cp", libraries, "-d", target, *sources)
 
-    return _cached(f"driver{version}", sources, compile_into)
+def token_writer() -> Path:
+    return _compiled_against_hive("tokens", 4)
 
 
 def loopback_library() -> Path:
@@ -130,6 +126,18 @@ def loopback_library() -> Path:
         _run("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", target / name, source, "-ldl")
 
     return _cached("loopback", [source], compile_into) / name
+
+
+def _compiled_against_hive(folder: str, version: int) -> Path:
+    sources = sorted((SOURCES / folder).glob("*.java"))
+    libraries = jars(f"hive{version}") / "*"
+
+    def compile_into(target: Path) -> None:
+        # Hive's jars name files and annotations that they do not ship, hence the two lints left out.
+        lints = ["-Xlint:all,-path,-classfile,-options", "-Werror"]
+        _run("javac", "--release", "8", "-proc:none", *lints, "-cp", libraries, "-d", target, *sources)
+
+    return _cached(f"{folder}{version}", sources, compile_into)
 
 
 def _conda(name: str, package: str, parent: Path = CACHE) -> Path:

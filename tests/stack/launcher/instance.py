@@ -53,6 +53,13 @@ BASE_PORTS = {
     "secure-kafka_mutual_ssl": 19097,
     "secure-kafka_sasl_ssl": 19098,
     "secure-kafka_controller": 19099,
+    "secure-nn1": 18021,
+    "secure-nn1_http": 18022,
+    "secure-nn2": 18023,
+    "secure-nn2_http": 18024,
+    "secure-datanode": 18025,
+    "secure-datanode_ipc": 18026,
+    "secure-datanode_http": 18027,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.

@@ -30,13 +30,14 @@ def kafka(instance: Instance) -> list[str]:
     return [install.java(), *LIGHT, "-Xmx1g", *_class_path(conf, install.jars("kafka") / "*")]
 
 
-def hadoop(instance: Instance) -> list[str]:
+def hadoop(instance: Instance, *first_on_class_path: Path) -> list[str]:
     conf = instance.folder / "hdfs" / "conf"
     instance.configure("hadoop", conf)
     # Each server refuses to start without its web folder, though it may be empty.
     for application in ("hdfs", "datanode", "static"):
         (conf / "webapps" / application).mkdir(parents=True, exist_ok=True)
-    return [install.java(), *LIGHT, *OPENS, "-Xmx1g", *_class_path(conf, install.jars("hadoop") / "*")]
+    path = _class_path(*first_on_class_path, conf, install.jars("hadoop") / "*")
+    return [install.java(), *LIGHT, *OPENS, "-Xmx1g", *path]
 
 
 def yarn(instance: Instance) -> list[str]:

@@ -12,8 +12,20 @@ NOT_READY = (OSError, http.client.HTTPException, ValueError, LookupError)
 
 
 def hdfs_takes_writes(instance: Instance) -> bool:
+    return namenode_takes_writes(instance.ports["namenode_http"])
+
+
+def namenode_is_active(web_port: int) -> bool:
     with suppress(*NOT_READY):
-        state = _get(instance.ports["namenode_http"], "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
+        status = _get(web_port, "/jmx?qry=Hadoop:service=NameNode,name=NameNodeStatus")
+        return bool(status["beans"][0]["State"] == "active")
+    return False
+
+
+def namenode_takes_writes(web_port: int) -> bool:
+    """A standby says so too, once it could take over."""
+    with suppress(*NOT_READY):
+        state = _get(web_port, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
         return bool(state["beans"][0]["FSState"] == "Operational" and state["beans"][0]["CapacityRemaining"] > 0)
     return False
 

@@ -1,6 +1,6 @@
 """What `stack secure-env` tells a client of the secure servers."""
 
-from launcher import brokers, certificates, kerberos
+from launcher import brokers, certificates, kerberos, secure_hdfs
 from launcher.instance import Instance
 
 
@@ -13,6 +13,10 @@ def describe(instance: Instance) -> dict[str, object]:
         "kerberos_bin": str(kerberos.client_programs(instance)),
         "principals": {name: kerberos.principal(name) for name in kerberos.NAMES},
         "keytabs": {name: str(kerberos.keytab(instance, name)) for name in kerberos.NAMES},
+        "HADOOP_CONF_DIR": str(secure_hdfs.client_conf(instance)),
+        "hadoop_conf_without_data_protection": str(secure_hdfs.client_conf_without_data_protection(instance)),
+        "hdfs": secure_hdfs.URI,
+        "namenodes": {server: f"localhost:{ports[server]}" for server in secure_hdfs.NAMENODE_IDS},
         "tls": {
             "ca": str(files / "ca.pem"),
             "unrelated_ca": str(files / "unrelated-ca.pem"),

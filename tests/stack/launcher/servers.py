@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from launcher import brokers, install, jvm, kerberos, postgres, readiness, s3, trino
+from launcher import brokers, install, jvm, kerberos, postgres, readiness, s3, secure_hdfs, trino
+from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.process import Process
 
@@ -16,6 +17,7 @@ YARN_CLASSES = {
     "history": "org.apache.hadoop.mapreduce.v2.hs.JobHistoryServer",
     "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
 }
+SECURE_HDFS = [*secure_hdfs.NAMENODE_IDS, "secure-datanode"]
 # In starting order.
 SERVERS = [
     "kafka",
@@ -31,10 +33,11 @@ SERVERS = [
     "postgres",
     "kdc",
     "secure-kafka",
+    *SECURE_HDFS,
 ]
-GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES)}
+GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES), "secure-hdfs": SECURE_HDFS}
 # What must be ready before a server can start.
-NEEDS = {"history": ["hdfs"], "secure-kafka": ["kdc"]}
+NEEDS = {"history": ["hdfs"], "secure-kafka": ["kdc"], **{server: ["kdc"] for server in SECURE_HDFS}}
 READINESS: dict[str, Callable[[Instance], bool]] = {
     "registry": readiness.registry_lists_subjects,
     "hdfs": readiness.hdfs_takes_writes,
@@ -57,6 +60,12 @@ def process(instance: Instance, server: str) -> Process:
     return Process(server, instance.folder, ports, STOP_SIGNALS.get(server, signal.SIGTERM))
 
 
+def require(instance: Instance, server: str) -> None:
+    if process(instance, server).pid() is None:
+        service = next((group for group, members in GROUPS.items() if server in members), server)
+        raise StackError(f"{server} is not running: start it with `tests/stack/stack up {service}`")
+
+
 def up(instance: Instance, servers: list[str]) -> None:
     instance.folder.mkdir(parents=True, exist_ok=True)
     if needed := expand(service for server in servers for service in NEEDS.get(server, [])):
@@ -73,6 +82,8 @@ def up(instance: Instance, servers: list[str]) -> None:
         members = [process(instance, server) for server in expand([service])]
         if any(each in processes for each in members) and all(each.pid() for each in members):
             members[0].wait_until(partial(is_ready, instance))
+    if any(server in SECURE_HDFS for server in servers):
+        _open_secure_hdfs(instance)
     for each in stopped:
         print(f"stack: {each.name} is up on 127.0.0.1:{instance.ports[each.name]}", file=sys.stderr)
 
@@ -80,6 +91,14 @@ def up(instance: Instance, servers: list[str]) -> None:
 def down(instance: Instance, servers: list[str]) -> None:
     for server in reversed(servers):
         process(instance, server).stop()
+
+
+def _open_secure_hdfs(instance: Instance) -> None:
+    """One NameNode is enough, since tests stop the other."""
+    namenodes = [process(instance, server) for server in secure_hdfs.NAMENODE_IDS]
+    running = [each for each in namenodes if each.pid()]
+    if running and process(instance, "secure-datanode").pid():
+        secure_hdfs.open_for_writes(instance, running)
 
 
 def _prepare(instance: Instance, server: Process) -> list[str]:
@@ -95,6 +114,10 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
             return _namenode(instance, server)
         case "datanode":
             return [*jvm.hadoop(instance), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+        case name if name in secure_hdfs.NAMENODE_IDS:
+            return secure_hdfs.prepare_namenode(instance, server)
+        case "secure-datanode":
+            return secure_hdfs.prepare_datanode(instance, server)
         case "registry":
             return jvm.registry(instance)
         case name if name in YARN_CLASSES:
