@@ -5,7 +5,7 @@
   stack restart SERVICE...   down, then up
   stack wipe                 stop all and delete their data and logs
   stack status               one line a running server: name, port, process id
-  stack hive 2|3|4 [--full-speed]
+  stack hive 2|3|4|secure|tls|http|https [--full-speed]
                              run HiveQL from standard input; --full-speed is for long jobs
   stack spark 2|3            run Spark SQL from standard input, on the tables of that metastore
   stack trino 2|3|4          the same for Trino; the catalog is hms2, hms3 or hms4
@@ -20,20 +20,29 @@
                              dfsadmin on secure-hdfs, as the superuser
   stack failover FROM TO     make the other of secure-nn1 and secure-nn2 active; FROM may be stopped
   stack token [--as USER] FILE
-                             write a Hadoop token file for secure-hdfs
+                             write a Hadoop token file for secure-hdfs, and for secure-hms if that is running
   stack jars SET             download jars/SET.pom.xml and print the folder
 
-Services and ports: kafka 19092; hdfs 18020 (namenode and datanode); hms2 19082, hms3 19083, hms4 19084;
-trino 18090; registry 18081; yarn 18032 (resourcemanager, nodemanager and history; `up` starts hdfs too);
-s3 18001; postgres 18054; kdc 18089; secure-kafka 19094 to 19098 (starts kdc too);
-secure-hdfs (secure-nn1 18021, secure-nn2 18023 and secure-datanode).
+  SERVICE        PORT         (`up` also starts)
+  kafka          19092
+  registry       18081        Apicurio's, with Confluent's API under /apis/ccompat/v6
+  hdfs           18020        namenode and datanode
+  yarn           18032        resourcemanager, nodemanager and history (hdfs)
+  hms2 hms3 hms4 19082-19084  metastores; hms4 and `hive 4` also reach s3a://beekeep
+  trino          18090
+  s3             18001        SeaweedFS: bucket beekeep, access key test, secret key test-secret
+  postgres       18054
+  kdc            18089        users beekeep, other, brief (tickets of two minutes) and blink (15 seconds)
+  secure-kafka   19094-19098  PLAINTEXT, SASL_PLAINTEXT, SSL, SSL with client certificates, SASL_SSL (kdc)
+  secure-hdfs    18021 18023  hdfs://secure: secure-nn1, secure-nn2 and secure-datanode (kdc)
+  secure-hms     19085        Hive 4 with Kerberos and delegation tokens (secure-hdfs)
+  tls-hms        19086        Hive 4 over TLS
+  http-hms       19087        Hive 4 over HTTP, at /metastore
+  https-hms      19080        both
 
-The registry is Apicurio's, with Confluent's API at http://127.0.0.1:18081/apis/ccompat/v6.
-s3 is SeaweedFS, with the bucket beekeep, the access key test and the secret key test-secret.
-
-Call the secure servers localhost: their principals and certificate are not for 127.0.0.1. The Kerberos users are
-beekeep, other, brief (tickets of two minutes) and blink (15 seconds). secure-kafka allows everything on a resource
-that has no ACL; clients of its plaintext and ssl listeners are superusers.
+Call the secure servers localhost: their principals and certificate are not for 127.0.0.1. secure-kafka allows
+everything on a resource that has no ACL, and anonymous clients are its superusers. `up` makes a NameNode of
+secure-hdfs active if neither is; nothing else fails over by itself.
 
 For `streaming`, -D and -files come first, and -input and -output are in HDFS. Four tasks run at once. They do not
 inherit the environment: use -cmdenv NAME=VALUE. Their logs are under yarn/logs in the instance's folder.
@@ -60,7 +69,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from launcher import clients, install, secure_clients, secure_env, servers
+from launcher import clients, install, kerberos, metastores, secure_clients, secure_env, servers
 from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.locks import locked
@@ -87,8 +96,8 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             for server in servers.SERVERS:
                 if pid := servers.process(instance, server).pid():
                     print(server, instance.ports[server], pid)
-        case ["hive", "2" | "3" | "4" as version, *options] if options in ([], ["--full-speed"]):
-            return clients.hive(instance, int(version), full_speed=bool(options))
+        case ["hive", which, *options] if which in metastores.METASTORES and options in ([], ["--full-speed"]):
+            return clients.hive(instance, metastores.METASTORES[which], full_speed=bool(options))
         case ["spark", "2" | "3" as version]:
             return clients.spark(instance, int(version))
         case ["trino", "2" | "3" | "4" as version]:
@@ -104,7 +113,7 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
         case ["secure-dfs", "--as", user, *rest]:
             return secure_clients.dfs(instance, user, rest)
         case ["secure-dfs", *rest]:
-            return secure_clients.dfs(instance, secure_clients.USUAL_USER, rest)
+            return secure_clients.dfs(instance, kerberos.USUAL_USER, rest)
         case ["secure-dfsadmin", *rest]:
             return secure_clients.dfsadmin(instance, rest)
         case ["failover", source, target]:
@@ -112,7 +121,7 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
         case ["token", "--as", user, file]:
             return secure_clients.token(instance, user, Path(file))
         case ["token", file] if not file.startswith("-"):
-            return secure_clients.token(instance, secure_clients.USUAL_USER, Path(file))
+            return secure_clients.token(instance, kerberos.USUAL_USER, Path(file))
         case ["secure-env"]:
             print(json.dumps(secure_env.describe(instance), indent=2))
         case ["jars", name] if name in install.JAR_SETS:

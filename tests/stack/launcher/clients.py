@@ -3,23 +3,29 @@
 import os
 import subprocess
 import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from launcher import install, jvm, postgres, servers, statements, trino
+from launcher import install, jvm, kerberos, metastores, postgres, secure_hdfs, servers, site_xml, statements, trino
 from launcher.instance import SOURCES, Instance
 
 
-def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
-    servers.require(instance, f"hms{version}")
+def hive(instance: Instance, metastore: metastores.Metastore, *, full_speed: bool) -> int:
+    servers.require(instance, metastore.name)
+    settings = site_xml.properties(metastores.client_settings(instance, metastore))
     # Local jobs of two drivers would collide in a shared scratch folder.
-    with tempfile.TemporaryDirectory(prefix="driver-", dir=instance.folder, ignore_cleanup_errors=True) as scratch:
+    folder = tempfile.TemporaryDirectory(prefix="driver-", dir=instance.folder, ignore_cleanup_errors=True)
+    with folder as scratch, _login_for(instance, metastore) as with_ticket:
         conf = Path(scratch, "conf")
-        metastore = instance.ports[f"hms{version}"]
-        engine = "tez" if version >= 4 else "mr"
-        instance.configure("driver", conf, version=version, scratch=scratch, metastore=metastore, engine=engine)
-        java = jvm.hive(version, conf, install.hive_driver(version))
+        engine = "tez" if metastore.version >= 4 else "mr"
+        # Tez wants its staging folder to belong to the Kerberos user, who has no local account.
+        file_system = secure_hdfs.URI if metastore.sasl else ""
+        instance.configure(
+            "driver", conf, scratch=scratch, file_system=file_system, metastore_settings=settings, engine=engine
+        )
+        java = metastores.java(instance, metastore, conf, install.hive_driver(metastore.version))
         tuning = ["-Xmx6g", "-XX:-UseSerialGC"] if full_speed else ["-Xmx2g", *jvm.QUICK_START]
-        return subprocess.call([*java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)
+        return subprocess.call([*with_ticket, *java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)
 
 
 def spark(instance: Instance, version: int) -> int:
@@ -63,6 +69,10 @@ def kafka(instance: Instance, class_and_arguments: list[str]) -> None:
 def psql(instance: Instance, arguments: list[str]) -> None:
     servers.require(instance, "postgres")
     _become([*postgres.client(instance, "psql"), "--no-psqlrc", *arguments])
+
+
+def _login_for(instance: Instance, metastore: metastores.Metastore) -> AbstractContextManager[list[str]]:
+    return kerberos.logged_in(instance, kerberos.USUAL_USER) if metastore.sasl else nullcontext([])
 
 
 def _become(command: list[str]) -> None:

@@ -60,6 +60,10 @@ BASE_PORTS = {
     "secure-datanode": 18025,
     "secure-datanode_ipc": 18026,
     "secure-datanode_http": 18027,
+    "secure-hms": 19085,
+    "tls-hms": 19086,
+    "http-hms": 19087,
+    "https-hms": 19080,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.

@@ -12,6 +12,7 @@ from launcher.instance import Instance
 from launcher.process import Process
 
 REALM = "BEEKEEP.TEST"
+USUAL_USER = "beekeep"
 LONGEST_TICKETS = {"beekeep": "24h", "other": "24h", "brief": "2m", "blink": "15s"}
 SERVICES = ["hdfs", "hive", "kafka"]
 NAMES = [*LONGEST_TICKETS, *SERVICES]

@@ -3,11 +3,9 @@
 import subprocess
 from pathlib import Path
 
-from launcher import install, jvm, kerberos, secure_hdfs, servers
+from launcher import install, jvm, kerberos, metastores, secure_hdfs, servers
 from launcher.errors import StackError
 from launcher.instance import Instance
-
-USUAL_USER = "beekeep"
 
 
 def dfs(instance: Instance, user: str, arguments: list[str]) -> int:
@@ -30,9 +28,11 @@ def failover(instance: Instance, source: str, target: str) -> int:
 
 def token(instance: Instance, user: str, file: Path) -> int:
     _require_a_namenode(instance)
-    java = [*jvm.hive(4, secure_hdfs.client_conf(instance), install.token_writer()), *jvm.QUICK_START]
-    program = ["WriteTokens", f"file://{file.absolute()}", "false"]
-    return _call_as(instance, user, [*java, "-Xmx256m", kerberos.java_option(instance), *program])
+    metastore = metastores.METASTORES["secure"]
+    with_metastore = servers.process(instance, metastore.name).pid() is not None
+    java = metastores.java(instance, metastore, metastore.client_conf(instance), install.token_writer())
+    program = ["WriteTokens", f"file://{file.absolute()}", str(with_metastore)]
+    return _call_as(instance, user, [*java, *jvm.QUICK_START, "-Xmx256m", *program])
 
 
 def _hadoop_tool(instance: Instance, user: str, conf: Path, class_and_arguments: list[str]) -> int:

@@ -1,6 +1,6 @@
 """What `stack secure-env` tells a client of the secure servers."""
 
-from launcher import brokers, certificates, kerberos, secure_hdfs
+from launcher import brokers, certificates, kerberos, metastores, secure_hdfs
 from launcher.instance import Instance
 
 
@@ -15,6 +15,12 @@ def describe(instance: Instance) -> dict[str, object]:
         "keytabs": {name: str(kerberos.keytab(instance, name)) for name in kerberos.NAMES},
         "HADOOP_CONF_DIR": str(secure_hdfs.client_conf(instance)),
         "hadoop_conf_without_data_protection": str(secure_hdfs.client_conf_without_data_protection(instance)),
+        "HIVE_CONF_DIR": str(metastores.METASTORES["secure"].client_conf(instance)),
+        "metastores": {
+            name: {"uri": metastore.uri(instance), "HIVE_CONF_DIR": str(metastore.client_conf(instance))}
+            for name, metastore in metastores.BY_NAME.items()
+            if not metastore.is_plain
+        },
         "hdfs": secure_hdfs.URI,
         "namenodes": {server: f"localhost:{ports[server]}" for server in secure_hdfs.NAMENODE_IDS},
         "tls": {

@@ -4,7 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from launcher import jvm, kerberos, protection, readiness
+from launcher import jvm, kerberos, protection, readiness, site_xml
 from launcher.instance import Instance
 from launcher.process import Process
 
@@ -63,18 +63,23 @@ def open_for_writes(instance: Instance, namenodes: list[Process]) -> None:
         opened.touch()
 
 
+def make_public_folders(instance: Instance, for_server: Process, folders: list[str]) -> None:
+    mkdir = [SHELL, "-Dfs.permissions.umask-mode=000", "-mkdir", "-p", *folders]
+    _administer(instance, for_server, "make its folders in HDFS", mkdir)
+
+
 def _web_port(instance: Instance, namenode: Process) -> int:
     return instance.ports[f"{namenode.name}_http"]
 
 
-def _administer(instance: Instance, namenode: Process, purpose: str, tool: list[str]) -> None:
+def _administer(instance: Instance, server: Process, purpose: str, tool: list[str]) -> None:
     with kerberos.logged_in(instance, SUPERUSER) as with_ticket:
-        namenode.set_up(purpose, [*with_ticket, *java(instance, server_conf(instance)), *tool])
+        server.set_up(purpose, [*with_ticket, *java(instance, server_conf(instance)), *tool])
 
 
 def _configure(instance: Instance) -> None:
     levels = protection.offered()
-    setting = f"<property><name>dfs.data.transfer.protection</name><value>{levels}</value></property>"
+    setting = site_xml.properties({"dfs.data.transfer.protection": levels})
     for conf, data_transfer_protection in {
         client_conf(instance): setting if protection.datanode_uses_sasl() else "",
         client_conf_without_data_protection(instance): "",

@@ -1,13 +1,12 @@
 """The servers: how each is prepared, started and known to be ready."""
 
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from launcher import brokers, install, jvm, kerberos, postgres, readiness, s3, secure_hdfs, trino
+from launcher import brokers, install, jvm, kerberos, metastores, postgres, readiness, s3, secure_hdfs, trino
 from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.process import Process
@@ -25,19 +24,22 @@ SERVERS = [
     "namenode",
     "datanode",
     *YARN_CLASSES,
-    "hms4",
-    "hms3",
-    "hms2",
-    "trino",
     "s3",
     "postgres",
     "kdc",
     "secure-kafka",
     *SECURE_HDFS,
+    *metastores.BY_NAME,
+    "trino",
 ]
 GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES), "secure-hdfs": SECURE_HDFS}
 # What must be ready before a server can start.
-NEEDS = {"history": ["hdfs"], "secure-kafka": ["kdc"], **{server: ["kdc"] for server in SECURE_HDFS}}
+NEEDS = {
+    "history": ["hdfs"],
+    "secure-kafka": ["kdc"],
+    "secure-hms": ["secure-hdfs"],
+    **{server: ["kdc"] for server in SECURE_HDFS},
+}
 READINESS: dict[str, Callable[[Instance], bool]] = {
     "registry": readiness.registry_lists_subjects,
     "hdfs": readiness.hdfs_takes_writes,
@@ -129,7 +131,7 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
         case "postgres":
             return postgres.prepare(instance, server)
         case _:
-            return _metastore(instance, int(server.name.removeprefix("hms")))
+            return metastores.prepare(instance, server)
 
 
 def _namenode(instance: Instance, server: Process) -> list[str]:
@@ -143,12 +145,3 @@ def _yarn(instance: Instance, server: str) -> list[str]:
     # Containers run $JAVA_HOME/bin/java, and the shuffle service has no setting for its address.
     environment = [f"JAVA_HOME={Path(install.java()).resolve().parents[1]}", f"LD_PRELOAD={install.loopback_library()}"]
     return ["env", *environment, *jvm.yarn(instance), YARN_CLASSES[server]]
-
-
-def _metastore(instance: Instance, version: int) -> list[str]:
-    conf = instance.folder / f"hms{version}" / "conf"
-    instance.configure("metastore", conf, version=version)
-    java = [*jvm.hive(version, conf), *jvm.QUICK_START, "-Xmx1g", f"-Dderby.system.home={conf.parent}"]
-    java += [f"-D{setting}" for setting in os.environ.get("STACK_METASTORE_SETTINGS", "").split()]
-    main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[f"hms{version}"])]
-    return ["env", f"LD_PRELOAD={install.loopback_library()}", *java, *main]

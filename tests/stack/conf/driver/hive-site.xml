@@ -1,10 +1,13 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <configuration>
-  <property><name>hive.metastore.uris</name><value>thrift://127.0.0.1:$metastore</value></property>
-  <property><name>hive.metastore.warehouse.dir</name><value>file://$folder/hms$version/warehouse</value></property>
+  $metastore_settings
   <property><name>hive.execution.engine</name><value>$engine</value></property>
   <property><name>hadoop.tmp.dir</name><value>$scratch/hadoop</value></property>
-  <property><name>hive.exec.scratchdir</name><value>$scratch/hive</value></property>
+  <property><name>hive.exec.scratchdir</name><value>$file_system$scratch/hive</value></property>
+  <!-- Under Kerberos, jobs ask for tokens and must name someone to renew them, though there is no YARN. -->
+  <property><name>yarn.resourcemanager.principal</name><value>yarn</value></property>
+  <!-- By default Hive keeps the S3 keys from its own tasks. -->
+  <property><name>hive.conf.hidden.list</name><value>javax.jdo.option.ConnectionPassword</value></property>
   <!-- Answers must come from the files: tests compare them with the statistics. -->
   <property><name>hive.compute.query.using.stats</name><value>false</value></property>
   <property><name>hive.query.results.cache.enabled</name><value>false</value></property>
