@@ -3,28 +3,33 @@
 import os
 import subprocess
 import tempfile
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from launcher import install, jvm, servers, statements, trino
-from launcher.errors import StackError
+from launcher import install, jvm, kerberos, metastores, postgres, secure_hdfs, servers, site_xml, statements, trino
 from launcher.instance import SOURCES, Instance
 
 
-def hive(instance: Instance, version: int, *, full_speed: bool) -> int:
-    _require(instance, f"hms{version}")
+def hive(instance: Instance, metastore: metastores.Metastore, *, full_speed: bool) -> int:
+    servers.require(instance, metastore.name)
+    settings = site_xml.properties(metastores.client_settings(instance, metastore))
     # Local jobs of two drivers would collide in a shared scratch folder.
-    with tempfile.TemporaryDirectory(prefix="driver-", dir=instance.folder, ignore_cleanup_errors=True) as scratch:
+    folder = tempfile.TemporaryDirectory(prefix="driver-", dir=instance.folder, ignore_cleanup_errors=True)
+    with folder as scratch, _login_for(instance, metastore) as with_ticket:
         conf = Path(scratch, "conf")
-        metastore = instance.ports[f"hms{version}"]
-        engine = "tez" if version >= 4 else "mr"
-        instance.configure("driver", conf, version=version, scratch=scratch, metastore=metastore, engine=engine)
-        java = jvm.hive(version, conf, install.hive_driver(version))
+        engine = "tez" if metastore.version >= 4 else "mr"
+        # Tez wants its staging folder to belong to the Kerberos user, who has no local account.
+        file_system = secure_hdfs.URI if metastore.sasl else ""
+        instance.configure(
+            "driver", conf, scratch=scratch, file_system=file_system, metastore_settings=settings, engine=engine
+        )
+        java = metastores.java(instance, metastore, conf, install.hive_driver(metastore.version))
         tuning = ["-Xmx6g", "-XX:-UseSerialGC"] if full_speed else ["-Xmx2g", *jvm.QUICK_START]
-        return subprocess.call([*java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)
+        return subprocess.call([*with_ticket, *java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)
 
 
 def spark(instance: Instance, version: int) -> int:
-    _require(instance, f"hms{version}")
+    servers.require(instance, f"hms{version}")
     python = install.python_with_spark()
     with tempfile.TemporaryDirectory(prefix="spark-", dir=instance.folder, ignore_cleanup_errors=True) as scratch:
         instance.configure(
@@ -41,19 +46,19 @@ def spark(instance: Instance, version: int) -> int:
 
 
 def trino_shell(instance: Instance, version: int) -> int:
-    _require(instance, f"hms{version}")
-    _require(instance, "trino")
+    servers.require(instance, f"hms{version}")
+    servers.require(instance, "trino")
     return statements.answer_all(trino.Session(instance, version, jvm.zone()).execute)
 
 
 def dfs(instance: Instance, arguments: list[str]) -> None:
-    _require(instance, "namenode")
+    servers.require(instance, "namenode")
     _become([*jvm.hadoop(instance), *jvm.QUICK_START, "org.apache.hadoop.fs.FsShell", *arguments])
 
 
 def streaming(instance: Instance, arguments: list[str]) -> None:
     for server in servers.expand(["hdfs", "yarn"]):
-        _require(instance, server)
+        servers.require(instance, server)
     _become([*jvm.yarn(instance), "org.apache.hadoop.streaming.HadoopStreaming", *arguments])
 
 
@@ -61,11 +66,14 @@ def kafka(instance: Instance, class_and_arguments: list[str]) -> None:
     _become([*jvm.kafka(instance), *jvm.QUICK_START, *class_and_arguments])
 
 
-def _require(instance: Instance, server: str) -> None:
-    if servers.process(instance, server).pid() is None:
-        service = next((group for group, members in servers.GROUPS.items() if server in members), server)
-        raise StackError(f"{server} is not running: start it with `tests/stack/stack up {service}`")
+def psql(instance: Instance, arguments: list[str]) -> None:
+    servers.require(instance, "postgres")
+    _become([*postgres.client(instance, "psql"), "--no-psqlrc", *arguments])
+
+
+def _login_for(instance: Instance, metastore: metastores.Metastore) -> AbstractContextManager[list[str]]:
+    return kerberos.logged_in(instance, kerberos.USUAL_USER) if metastore.sasl else nullcontext([])
 
 
 def _become(command: list[str]) -> None:
-    os.execv(command[0], command)
+    os.execvp(command[0], command)

@@ -19,13 +19,19 @@ JAR_SETS = sorted(pom.name.removesuffix(".pom.xml") for pom in (SOURCES / "jars"
 OLDEST_JAVA = 17
 TRINO_VERSION = "434"
 SPARK_VERSION = "4.3.0"
+SEAWEEDFS_VERSION = "4.18"
+POSTGRES_VERSION = "18"
+KERBEROS_VERSION = "1.22"
 REMEDIES = {
     "java": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
     "javac": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
+    "keytool": f"install a JDK, {OLDEST_JAVA} or later (Debian: default-jdk-headless)",
+    "openssl": "install OpenSSL 3 (Debian: openssl)",
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
     "tar": "install it (Debian: tar)",
-    "micromamba": "install it for Trino, and for the Java 8 of Hive 2.3 and 3.1 unless JAVA8_HOME is set",
+    "setpriv": "install it (Debian: util-linux)",
+    "micromamba": "install it, for the servers and the Java 8 that come from conda-forge",
 }
 
 
@@ -55,6 +61,20 @@ def java8() -> str:
 def trino() -> Path:
     """A prefix that holds the server and the Java that it needs."""
     return _conda(f"trino-{TRINO_VERSION}", f"trino-server={TRINO_VERSION}")
+
+
+def seaweedfs() -> Path:
+    return _conda(f"seaweedfs-{SEAWEEDFS_VERSION}", f"seaweedfs={SEAWEEDFS_VERSION}") / "bin" / "weed"
+
+
+def postgres(parent: Path) -> Path:
+    """The folder of its programs."""
+    return _conda(f"postgresql-{POSTGRES_VERSION}", f"postgresql={POSTGRES_VERSION}", parent) / "bin"
+
+
+def kerberos() -> Path:
+    """A prefix that holds MIT's servers and clients."""
+    return _conda(f"krb5-{KERBEROS_VERSION}", f"krb5={KERBEROS_VERSION}")
 
 
 def python_with_spark() -> Path:
@@ -90,15 +110,11 @@ def jars(name: str) -> Path:
 
 
 def hive_driver(version: int) -> Path:
-    sources = sorted((SOURCES / "driver").glob("*.java"))
-    libraries = jars(f"hive{version}") / "*"
+    return _compiled_against_hive("driver", version)
 
-    def compile_into(target: Path) -> None:
-        # Hive's jars name files and annotations that they do not ship, hence the two lints left out.
-        lints = ["-Xlint:all,-path,-classfile,-options", "-Werror"]
-        _run("javac", "--release", "8", "-proc:none", *lints, "-cp", libraries, "-d", target, *sources)
 
-    return _cached(f"driver{version}", sources, compile_into)
+def token_writer() -> Path:
+    return _compiled_against_hive("tokens", 4)
 
 
 def loopback_library() -> Path:
@@ -112,17 +128,29 @@ def loopback_library() -> Path:
     return _cached("loopback", [source], compile_into) / name
 
 
-def _conda(name: str, package: str) -> Path:
+def _compiled_against_hive(folder: str, version: int) -> Path:
+    sources = sorted((SOURCES / folder).glob("*.java"))
+    libraries = jars(f"hive{version}") / "*"
+
+    def compile_into(target: Path) -> None:
+        # Hive's jars name files and annotations that they do not ship, hence the two lints left out.
+        lints = ["-Xlint:all,-path,-classfile,-options", "-Werror"]
+        _run("javac", "--release", "8", "-proc:none", *lints, "-cp", libraries, "-d", target, *sources)
+
+    return _cached(f"{folder}{version}", sources, compile_into)
+
+
+def _conda(name: str, package: str, parent: Path = CACHE) -> Path:
     def create(target: Path) -> None:
         _run("micromamba", "create", "--yes", "--quiet", "--prefix", target, "--channel", "conda-forge", package)
 
-    return _cached(name, [], create)
+    return _cached(name, [], create, parent)
 
 
-def _cached(name: str, inputs: list[Path], build: Callable[[Path], None]) -> Path:
+def _cached(name: str, inputs: list[Path], build: Callable[[Path], None], parent: Path = CACHE) -> Path:
     """A folder named after its inputs, so that editing one never changes files under a running server."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()[:8]
-    target = CACHE / (f"{name}-{digest}" if inputs else name)
+    target = parent / (f"{name}-{digest}" if inputs else name)
     complete = target / ".complete"
     with locked(CACHE / "locks" / name):
         if not complete.exists():

@@ -10,6 +10,7 @@ from launcher.errors import StackError
 
 SOURCES = Path(__file__).resolve().parent.parent
 
+# A name is its server's, up to any underscore.
 # No two end in the same two digits, so instances a hundred apart never meet.
 BASE_PORTS = {
     "kafka": 19092,
@@ -36,6 +37,33 @@ BASE_PORTS = {
     "history": 18050,
     "history_admin": 18051,
     "history_http": 18052,
+    "s3": 18001,
+    "s3_grpc": 18002,
+    "s3_master": 18003,
+    "s3_master_grpc": 18004,
+    "s3_volume": 18005,
+    "s3_volume_grpc": 18006,
+    "s3_filer": 18007,
+    "s3_filer_grpc": 18008,
+    "postgres": 18054,
+    "kdc": 18089,
+    "secure-kafka": 19094,
+    "secure-kafka_sasl_plaintext": 19095,
+    "secure-kafka_ssl": 19096,
+    "secure-kafka_mutual_ssl": 19097,
+    "secure-kafka_sasl_ssl": 19098,
+    "secure-kafka_controller": 19099,
+    "secure-nn1": 18021,
+    "secure-nn1_http": 18022,
+    "secure-nn2": 18023,
+    "secure-nn2_http": 18024,
+    "secure-datanode": 18025,
+    "secure-datanode_ipc": 18026,
+    "secure-datanode_http": 18027,
+    "secure-hms": 19085,
+    "tls-hms": 19086,
+    "http-hms": 19087,
+    "https-hms": 19080,
 }
 PORT_STEP = 100
 # Higher numbers would approach the ports that Linux hands to clients.
@@ -62,8 +90,9 @@ class Instance:
     def configure(self, templates: str, into: Path, **values: object) -> None:
         """Fill in each file of conf/TEMPLATES with the ports, $folder and VALUES."""
         into.mkdir(parents=True, exist_ok=True)
+        ports = {name.replace("-", "_"): port for name, port in self.ports.items()}
         for template in (SOURCES / "conf" / templates).iterdir():
-            text = Template(template.read_text()).substitute(self.ports, folder=self.folder, **values)
+            text = Template(template.read_text()).substitute(ports, folder=self.folder, **values)
             # Another JVM may be reading the file just now.
             draft = into / f".{template.name}.{os.getpid()}"
             draft.write_text(text)

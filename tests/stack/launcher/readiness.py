@@ -12,8 +12,20 @@ NOT_READY = (OSError, http.client.HTTPException, ValueError, LookupError)
 
 
 def hdfs_takes_writes(instance: Instance) -> bool:
+    return namenode_takes_writes(instance.ports["namenode_http"])
+
+
+def namenode_is_active(web_port: int) -> bool:
     with suppress(*NOT_READY):
-        state = _get(instance.ports["namenode_http"], "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
+        status = _get(web_port, "/jmx?qry=Hadoop:service=NameNode,name=NameNodeStatus")
+        return bool(status["beans"][0]["State"] == "active")
+    return False
+
+
+def namenode_takes_writes(web_port: int) -> bool:
+    """A standby says so too, once it could take over."""
+    with suppress(*NOT_READY):
+        state = _get(web_port, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
         return bool(state["beans"][0]["FSState"] == "Operational" and state["beans"][0]["CapacityRemaining"] > 0)
     return False
 
@@ -31,7 +43,11 @@ def registry_lists_subjects(instance: Instance) -> bool:
     return False
 
 
+def connect(port: int) -> http.client.HTTPConnection:
+    return http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)
+
+
 def _get(port: int, path: str) -> Any:
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=TIMEOUT_SECONDS)) as connection:
+    with closing(connect(port)) as connection:
         connection.request("GET", path, headers={"Accept": "application/json"})
         return json.load(connection.getresponse())

@@ -1,13 +1,13 @@
 """The servers: how each is prepared, started and known to be ready."""
 
-import os
-import subprocess
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from launcher import install, jvm, readiness, trino
+from launcher import brokers, install, jvm, kerberos, metastores, postgres, readiness, s3, secure_hdfs, trino
+from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.process import Process
 
@@ -16,16 +16,40 @@ YARN_CLASSES = {
     "history": "org.apache.hadoop.mapreduce.v2.hs.JobHistoryServer",
     "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
 }
+SECURE_HDFS = [*secure_hdfs.NAMENODE_IDS, "secure-datanode"]
 # In starting order.
-SERVERS = ["kafka", "registry", "namenode", "datanode", *YARN_CLASSES, "hms4", "hms3", "hms2", "trino"]
-GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES)}
+SERVERS = [
+    "kafka",
+    "registry",
+    "namenode",
+    "datanode",
+    *YARN_CLASSES,
+    "s3",
+    "postgres",
+    "kdc",
+    "secure-kafka",
+    *SECURE_HDFS,
+    *metastores.BY_NAME,
+    "trino",
+]
+GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES), "secure-hdfs": SECURE_HDFS}
+# What must be ready before a server can start.
+NEEDS = {
+    "history": ["hdfs"],
+    "secure-kafka": ["kdc"],
+    "secure-hms": ["secure-hdfs"],
+    **{server: ["kdc"] for server in SECURE_HDFS},
+}
 READINESS: dict[str, Callable[[Instance], bool]] = {
     "registry": readiness.registry_lists_subjects,
     "hdfs": readiness.hdfs_takes_writes,
     "yarn": readiness.yarn_has_a_node,
     "trino": trino.has_started,
+    "s3": s3.bucket_takes_writes,
+    "postgres": postgres.takes_connections,
 }
-KAFKA_CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
+# On SIGTERM both would wait for their clients to leave.
+STOP_SIGNALS = {"postgres": signal.SIGINT, "s3": signal.SIGKILL}
 
 
 def expand(services: Iterable[str]) -> list[str]:
@@ -35,14 +59,19 @@ def expand(services: Iterable[str]) -> list[str]:
 
 def process(instance: Instance, server: str) -> Process:
     ports = [port for name, port in instance.ports.items() if name.partition("_")[0] == server]
-    return Process(server, instance.folder, ports)
+    return Process(server, instance.folder, ports, STOP_SIGNALS.get(server, signal.SIGTERM))
+
+
+def require(instance: Instance, server: str) -> None:
+    if process(instance, server).pid() is None:
+        service = next((group for group, members in GROUPS.items() if server in members), server)
+        raise StackError(f"{server} is not running: start it with `tests/stack/stack up {service}`")
 
 
 def up(instance: Instance, servers: list[str]) -> None:
     instance.folder.mkdir(parents=True, exist_ok=True)
-    # The history server opens no port until it has made its folders in HDFS.
-    if "history" in servers:
-        up(instance, GROUPS["hdfs"])
+    if needed := expand(service for server in servers for service in NEEDS.get(server, [])):
+        up(instance, needed)
     processes = [process(instance, server) for server in servers]
     stopped = [each for each in processes if each.pid() is None]
     for each in stopped:
@@ -55,6 +84,8 @@ def up(instance: Instance, servers: list[str]) -> None:
         members = [process(instance, server) for server in expand([service])]
         if any(each in processes for each in members) and all(each.pid() for each in members):
             members[0].wait_until(partial(is_ready, instance))
+    if any(server in SECURE_HDFS for server in servers):
+        _open_secure_hdfs(instance)
     for each in stopped:
         print(f"stack: {each.name} is up on 127.0.0.1:{instance.ports[each.name]}", file=sys.stderr)
 
@@ -64,38 +95,49 @@ def down(instance: Instance, servers: list[str]) -> None:
         process(instance, server).stop()
 
 
+def _open_secure_hdfs(instance: Instance) -> None:
+    """One NameNode is enough, since tests stop the other."""
+    namenodes = [process(instance, server) for server in secure_hdfs.NAMENODE_IDS]
+    running = [each for each in namenodes if each.pid()]
+    if running and process(instance, "secure-datanode").pid():
+        secure_hdfs.open_for_writes(instance, running)
+
+
 def _prepare(instance: Instance, server: Process) -> list[str]:
     """Install, configure and format as needed; return the command that runs the server."""
     match server.name:
         case "kafka":
-            return _kafka(instance, server)
+            return brokers.prepare_plain(instance, server)
+        case "secure-kafka":
+            return brokers.prepare_secure(instance, server)
+        case "kdc":
+            return kerberos.prepare(instance, server)
         case "namenode":
             return _namenode(instance, server)
         case "datanode":
             return [*jvm.hadoop(instance), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+        case name if name in secure_hdfs.NAMENODE_IDS:
+            return secure_hdfs.prepare_namenode(instance, server)
+        case "secure-datanode":
+            return secure_hdfs.prepare_datanode(instance, server)
         case "registry":
             return jvm.registry(instance)
         case name if name in YARN_CLASSES:
             return _yarn(instance, name)
         case "trino":
             return [*jvm.trino(instance), *jvm.QUICK_START, "io.trino.server.TrinoServer"]
+        case "s3":
+            return s3.prepare(instance, server)
+        case "postgres":
+            return postgres.prepare(instance, server)
         case _:
-            return _metastore(instance, int(server.name.removeprefix("hms")))
-
-
-def _kafka(instance: Instance, server: Process) -> list[str]:
-    java = jvm.kafka(instance)
-    settings = str(instance.folder / "kafka" / "conf" / "server.properties")
-    if not (instance.folder / "kafka" / "data" / "meta.properties").exists():
-        tool = [*java, *jvm.QUICK_START, "kafka.tools.StorageTool"]
-        _format(server, [*tool, "format", "--cluster-id", KAFKA_CLUSTER_ID, "--config", settings])
-    return [*java, "kafka.Kafka", settings]
+            return metastores.prepare(instance, server)
 
 
 def _namenode(instance: Instance, server: Process) -> list[str]:
     command = [*jvm.hadoop(instance), *jvm.QUICK_START, "org.apache.hadoop.hdfs.server.namenode.NameNode"]
     if not (instance.folder / "hdfs" / "dfs" / "name" / "current" / "VERSION").exists():
-        _format(server, [*command, "-format", "-force"])
+        server.set_up("format its storage", [*command, "-format", "-force"])
     return command
 
 
@@ -103,19 +145,3 @@ def _yarn(instance: Instance, server: str) -> list[str]:
     # Containers run $JAVA_HOME/bin/java, and the shuffle service has no setting for its address.
     environment = [f"JAVA_HOME={Path(install.java()).resolve().parents[1]}", f"LD_PRELOAD={install.loopback_library()}"]
     return ["env", *environment, *jvm.yarn(instance), YARN_CLASSES[server]]
-
-
-def _metastore(instance: Instance, version: int) -> list[str]:
-    conf = instance.folder / f"hms{version}" / "conf"
-    instance.configure("metastore", conf, version=version)
-    java = [*jvm.hive(version, conf), *jvm.QUICK_START, "-Xmx1g", f"-Dderby.system.home={conf.parent}"]
-    java += [f"-D{setting}" for setting in os.environ.get("STACK_METASTORE_SETTINGS", "").split()]
-    main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[f"hms{version}"])]
-    return ["env", f"LD_PRELOAD={install.loopback_library()}", *java, *main]
-
-
-def _format(server: Process, command: list[str]) -> None:
-    with server.log.open("ab") as log:
-        done = subprocess.run(command, cwd=server.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
-    if done.returncode != 0:
-        raise server.failure("could not format its storage")
