@@ -64,6 +64,11 @@ impl Error {
         self.cause.as_ref()
     }
 
+    /// With the same kind and next step.
+    pub(crate) fn reworded(&self, message: impl Display) -> Self {
+        Self { message: message.to_string(), ..self.clone() }
+    }
+
     /// Adds a fact to the cause.
     pub(crate) fn noting(self, fact: impl Display) -> Self {
         Self { message: format!("{}; {fact}", self.message), ..self }

@@ -14,6 +14,7 @@
 //! ```
 
 mod ambient;
+mod auth;
 mod avro;
 mod catalog;
 mod config;

@@ -1,49 +1,87 @@
-//! Metastore URIs: `thrift://HOST[:PORT][?OPTION=VALUE&...]`.
+//! Metastore URIs: `thrift://HOST[:PORT][?OPTION=VALUE&...]`, or `http[s]://HOST[:PORT][/PATH]` with the same options.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use super::site::{listed_uris, site_options};
 use super::wire::Encoding;
+use crate::auth::Protection;
 use crate::error::{Error, Result};
+use crate::hadoop::SiteFiles;
 use crate::model::is_valid_name;
 
 const DEFAULT_PORT: u16 = 9083;
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(18);
 const MAX_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
-const OPTIONS: &str = "the options are transport=buffered|framed, protocol=binary|compact, catalog=NAME and \
-                       timeout=DURATION (at most a day), joined by &";
+const OPTIONS: &str = "the options are transport=buffered|framed|http, path=PATH, protocol=binary|compact, \
+                       tls=true|false, sasl=true|false, principal=NAME, protection=authentication|integrity|privacy, \
+                       catalog=NAME and timeout=DURATION (at most a day), joined by &";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
-    host: String,
+    pub host: String,
     port: u16,
+}
+
+/// What lies between TCP and Thrift.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Layers {
+    pub tls: bool,
+    pub sasl: bool,
+    pub http: bool,
 }
 
 /// They hold for all of the addresses, which serve one and the same metastore.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     pub encoding: Encoding,
+    pub layers: Layers,
+    /// For HTTP.
+    pub path: String,
+    /// The server's, in which `_HOST` stands for each address's host.
+    pub principal: String,
+    /// The least that SASL may agree on.
+    pub protection: Protection,
+    /// Picks one of several delegation tokens.
+    pub token_service: String,
+    pub java_trust_store: Option<String>,
     /// None for the server's default.
     pub catalog: Option<String>,
     /// For one call, with all of its connecting and repeating.
     pub time_limit: Duration,
 }
 
-pub fn parse(uris: &[String]) -> Result<(Vec<Address>, Options)> {
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            encoding: Encoding::default(),
+            layers: Layers::default(),
+            path: "metastore".into(),
+            principal: "hive/_HOST".into(),
+            protection: Protection::default(),
+            token_service: String::new(),
+            java_trust_store: None,
+            catalog: None,
+            time_limit: DEFAULT_TIME_LIMIT,
+        }
+    }
+}
+
+pub fn parse(uris: &[String], site: &SiteFiles) -> Result<(Vec<Address>, Options)> {
     if uris.is_empty() {
         return Err(Error::usage("no metastore address was given").next("add --metastore thrift://HOST:PORT"));
     }
-    let mut options = Options { encoding: Encoding::default(), catalog: None, time_limit: DEFAULT_TIME_LIMIT };
     let (mut addresses, mut given) = (Vec::new(), BTreeMap::new());
     for uri in uris {
         let (server, query) = uri.trim().split_once('?').unwrap_or((uri.trim(), ""));
-        addresses.push(Address::parse(server).ok_or_else(|| not_an_address(uri))?);
-        for option in query.split('&').filter(|option| !option.is_empty()) {
-            let (key, value) = option.split_once('=').unwrap_or((option, ""));
+        let (address, implied) = Address::parse(server).ok_or_else(|| not_an_address(uri))?;
+        addresses.push(address);
+        let stated = query.split('&').filter(|it| !it.is_empty()).map(|it| it.split_once('=').unwrap_or((it, "")));
+        for (key, value) in implied.into_iter().chain(stated) {
             // The value is not shown, since it may be a password.
-            options.set(key, value).ok_or_else(|| {
+            Options::default().set(key, value).ok_or_else(|| {
                 Error::usage(format!("the option `{key}` of {server} is unknown or has a wrong value")).next(OPTIONS)
             })?;
             if let Some(other) = given.insert(key, value).filter(|other| *other != value) {
@@ -52,6 +90,14 @@ pub fn parse(uris: &[String]) -> Result<(Vec<Address>, Options)> {
             }
         }
     }
+    let listed = Vec::from_iter(listed_uris(site).filter_map(Address::parse).map(|(address, _)| address));
+    let is_sites = listed_uris(site).next().is_none() || addresses.iter().any(|address| listed.contains(address));
+    let mut options = if is_sites { site_options(site) } else { Options::default() };
+    options.layers.sasl |= given.contains_key("principal") || given.contains_key("protection");
+    given.iter().for_each(|(key, value)| _ = options.set(key, value));
+    // As in Hive's client, where these exclude each other.
+    options.layers.sasl &= !options.layers.http;
+    options.encoding.framed &= !options.layers.sasl && !options.layers.http;
     Ok((addresses, options))
 }
 
@@ -62,9 +108,20 @@ fn not_an_address(uri: &str) -> Error {
 }
 
 impl Options {
+    pub fn principal_at(&self, address: &Address) -> String {
+        self.principal.replace("/_HOST", &format!("/{}", address.host))
+    }
+
     fn set(&mut self, key: &str, value: &str) -> Option<()> {
         match (key, value) {
-            ("transport", "buffered" | "framed") => self.encoding.framed = value == "framed",
+            ("transport", "buffered" | "framed" | "http") => {
+                (self.encoding.framed, self.layers.http) = (value == "framed", value == "http");
+            }
+            ("path", _) => self.path = value.trim_matches('/').into(),
+            ("tls", _) => self.layers.tls = value.parse().ok()?,
+            ("sasl", _) => self.layers.sasl = value.parse().ok()?,
+            ("principal", _) if !value.is_empty() => self.principal = value.into(),
+            ("protection", _) => self.protection = value.parse().ok()?,
             ("protocol", "binary" | "compact") => self.encoding.compact = value == "compact",
             ("catalog", _) => self.catalog = Some(Some(value.to_lowercase()).filter(|name| is_valid_name(name))?),
             ("timeout", _) => {
@@ -78,15 +135,24 @@ impl Options {
 }
 
 impl Address {
-    fn parse(server: &str) -> Option<Self> {
-        let authority = server.strip_prefix("thrift://")?.trim_end_matches('/');
+    /// Also gives the options that its scheme and path stand for.
+    fn parse(server: &str) -> Option<(Self, Vec<(&str, &str)>)> {
+        let (scheme, rest) = server.trim_end_matches('/').split_once("://")?;
+        let (authority, path) = rest.split_once('/').map_or((rest, None), |(authority, path)| (authority, Some(path)));
+        let mut implied = match (scheme, path) {
+            ("thrift", None) => Vec::new(),
+            ("http", _) => vec![("transport", "http"), ("tls", "false")],
+            ("https", _) => vec![("transport", "http"), ("tls", "true")],
+            _ => return None,
+        };
+        implied.extend(path.map(|path| ("path", path)));
         let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok()?),
             None => (authority, DEFAULT_PORT),
         };
-        let address = Self { host: host.into(), port };
+        let address = Self { host: host.to_lowercase(), port };
         let is_name = !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
-        (is_name || address.authority().parse::<SocketAddr>().is_ok()).then_some(address)
+        (is_name || address.authority().parse::<SocketAddr>().is_ok()).then_some((address, implied))
     }
 
     pub fn authority(&self) -> String {
@@ -106,7 +172,7 @@ mod tests {
     use crate::ErrorKind;
 
     fn parse_list(list: &str) -> Result<(Vec<Address>, Options)> {
-        parse(&list.split(',').map(String::from).collect::<Vec<_>>())
+        parse(&list.split(',').map(String::from).collect::<Vec<_>>(), &SiteFiles::default())
     }
 
     #[test]
@@ -116,7 +182,35 @@ mod tests {
         let (addresses, options) = parse_list(list).unwrap();
         assert_eq!(addresses.iter().map(Address::authority).collect::<Vec<_>>(), ["a:9083", "[::1]:9083", "b:1"]);
         let (encoding, time_limit) = (Encoding { framed: true, compact: true }, Duration::from_secs(120));
-        assert_eq!(options, Options { encoding, catalog: Some("spark".into()), time_limit });
+        assert_eq!(options, Options { encoding, catalog: Some("spark".into()), time_limit, ..Options::default() });
+    }
+
+    #[test]
+    fn the_site_files_give_the_options_of_their_own_metastore_and_the_address_beats_them() {
+        let properties = [
+            ("hive.metastore.uris", "thrift://old"),
+            ("metastore.thrift.uris", "thrift://a:9083, thrift://b"),
+            ("hive.metastore.sasl.enabled", "TRUE"),
+            ("metastore.use.SSL", "true"),
+            ("hive.metastore.kerberos.principal", "h/_HOST@R"),
+            ("hadoop.rpc.protection", "privacy, integrity"),
+        ];
+        let properties = properties.map(|(key, value)| format!("<property name='{key}' value='{value}'/>")).concat();
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("hive-site.xml"), format!("<configuration>{properties}</configuration>"))
+            .unwrap();
+        let site = SiteFiles::in_folders(None, Some(folder.path())).unwrap();
+        let (addresses, options) = parse(&crate::catalog::site_uris(&site).unwrap(), &site).unwrap();
+        assert_eq!((options.principal_at(&addresses[1]), options.protection), ("h/b@R".into(), Protection::Integrity));
+        for (uri, tls, sasl, http) in [
+            ("thrift://B", true, true, false),
+            ("thrift://b?tls=false", false, true, false),
+            ("thrift://old", false, false, false),
+            ("thrift://old?principal=x", false, true, false),
+            ("https://a/hms", true, false, true),
+        ] {
+            assert_eq!(parse(&[uri.into()], &site).unwrap().1.layers, Layers { tls, sasl, http }, "{uri}");
+        }
     }
 
     #[test]
@@ -129,7 +223,7 @@ mod tests {
             ("thrift://me:secret?@a", "`...@a` is not"),
             ("jdbc:hive2://a/;password=secret", "is not"),
             ("thrift://a?password=secret", "`password`"),
-            ("thrift://a?transport=http", "`transport`"),
+            ("thrift://a?transport=pigeon", "`transport`"),
             ("thrift://a?catalog=a#b", "`catalog`"),
             ("thrift://a?timeout=0s", "`timeout`"),
             ("thrift://a?timeout=500000000000years", "`timeout`"),

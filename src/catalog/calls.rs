@@ -65,7 +65,9 @@ impl Metastore {
     /// A metastore takes any change inside a struct for an unsafe one. From Hive 3 on, a client may turn that check
     /// off for its connection, which the next call takes up. Says whether it is off.
     pub fn allow_type_changes(&self) -> Result<bool> {
-        let is_set = self.client.call(&wire::setMetaConf(TYPE_CHECK.into(), "false".into()))?.is_ok();
+        // Over HTTP it would be set for one of the server's threads, and so for other clients' calls but not for ours.
+        let is_set = !self.client.options.layers.http
+            && self.client.call(&wire::setMetaConf(TYPE_CHECK.into(), "false".into()))?.is_ok();
         Ok(is_set
             || self
                 .client

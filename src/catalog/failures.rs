@@ -1,14 +1,16 @@
 //! What a metastore's faults and refusals mean to the user.
 
-use super::address::Address;
+use rustls::CertificateError;
+
+use super::address::{Address, Options};
 use super::transport::Fault;
 use super::wire::Thrown;
 use crate::error::Error;
+use crate::model::shell_word;
 
 const MAX_CAUSE_CHARACTERS: usize = 600;
 const CHECK_TRANSPORT: &str = "check that this is the metastore's port (usually 9083), and that the address has \
-                               ?transport=framed or ?protocol=compact exactly if the server does; \
-                               beekeep cannot use Kerberos, TLS or HTTP";
+                               ?transport=framed or ?protocol=compact exactly if the server does";
 
 /// How Java says that the metastore itself cannot reach HDFS or its database.
 const OUTAGE_SIGNS: [&str; 18] = [
@@ -37,12 +39,19 @@ pub fn connect_failure(faults: &[(&Address, Fault)]) -> Error {
     let causes = causes.join("; nor at ");
     let unreachable = || Error::unavailable(format!("cannot reach the metastore at {causes}"));
     let unusable = || Error::usage(format!("cannot use the metastore at {causes}"));
-    if faults.iter().any(|(_, fault)| matches!(fault, Fault::NoCatalog { .. })) {
+    let explained =
+        faults.iter().find_map(|(_, fault)| if let Fault::Explained(error) = fault { Some(error) } else { None });
+    if let Some(error) = explained {
+        error.reworded(unusable().message())
+    } else if faults.iter().any(|(_, fault)| matches!(fault, Fault::NoCatalog { .. })) {
         unusable().next("name another catalog in --metastore, or none")
-    } else if faults.iter().all(|(_, fault)| matches!(fault, Fault::Garbled(_) | Fault::UnknownMethod(_))) {
+    } else if faults
+        .iter()
+        .all(|(_, fault)| matches!(fault, Fault::Garbled(_) | Fault::UnknownMethod(_) | Fault::Tls(_)))
+    {
         unusable().next(CHECK_TRANSPORT)
     } else if faults.iter().all(|(_, fault)| matches!(fault, Fault::Unreachable(_))) {
-        unreachable().next("check --metastore, and that the metastore is running")
+        unreachable().next("check --metastore or hive-site.xml, and that the metastore is running")
     } else {
         unreachable().next(format!("if the metastore is up, {CHECK_TRANSPORT}"))
     }
@@ -53,11 +62,34 @@ pub fn call_failure(address: &Address, method: &str, fault: &Fault) -> Error {
     match fault {
         Fault::UnknownMethod(_) => Error::usage(format!("the metastore at {address} is not supported: {fault}"))
             .next("use a metastore of Hive 2.3, the oldest supported, or later"),
+        Fault::Explained(error) => error.reworded(message),
         Fault::Garbled(_) => Error::failed(message).next("see the metastore's log"),
         Fault::Silent => Error::unavailable(message)
             .next("check the metastore, its database and HDFS; if it is only slow, add ?timeout=5m to its address"),
         _ => Error::unavailable(message).next("check that the metastore is running, then run again"),
     }
+}
+
+pub fn bad_certificate(flaw: &CertificateError, address: &Address, options: &Options) -> Error {
+    let (cause, next_step) = match flaw {
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => (
+            "is not from a trusted authority".into(),
+            match &options.java_trust_store {
+                Some(store) => format!(
+                    "beekeep cannot read the Java trust store of hive-site.xml: \
+                     run `keytool -list -rfc -keystore {} > ca.pem`, and add --metastore-ca ca.pem",
+                    shell_word(store)
+                ),
+                None => "name its authority's PEM file with --metastore-ca".into(),
+            },
+        ),
+        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => (
+            format!("is not for the host name {} ({flaw})", address.host),
+            "use one of the certificate's subject alternative names in the metastore's address".into(),
+        ),
+        _ => (format!("is not valid ({flaw})"), "renew that certificate, or set this machine's clock".into()),
+    };
+    Error::usage(format!("its certificate {cause}")).next(next_step)
 }
 
 /// Goes by the text alone, since Hive wraps such trouble in any of its exceptions, even "no such object".
@@ -74,7 +106,7 @@ pub fn outage(address: &Address, thrown: &Thrown) -> Error {
 pub fn refusal(action: &str, thrown: &Thrown) -> Error {
     let is_denial = ["AccessControlException", "Permission denied"].iter().any(|sign| thrown.message.contains(sign));
     Error::failed(format!("the metastore refused to {action}: {}", cause(thrown))).next(match is_denial {
-        true => "give this user access, or name another in HADOOP_USER_NAME",
+        true => "give this user access, or name another in HADOOP_USER_NAME or --principal",
         false => "mend what it names; the metastore's log has more",
     })
 }

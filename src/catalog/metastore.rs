@@ -157,7 +157,7 @@ impl Catalog for Metastore {
     }
 
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()> {
-        let mut table = conversion::new_table(definition, location, properties, &self.client.user);
+        let mut table = conversion::new_table(definition, location, properties, &self.client.user()?);
         table.catalog = self.client.options.catalog.clone();
         let call = wire::create_table_with_environment_context(table, keep_statistics());
         let Err(thrown) = self.client.call(&call)? else { return Ok(()) };

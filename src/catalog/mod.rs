@@ -7,9 +7,14 @@ mod conversion;
 mod dialect;
 mod failures;
 mod figures;
+mod http;
 mod metastore;
+mod probe;
 mod register;
 mod retry;
+mod sasl;
+mod site;
+mod socket;
 mod statistics;
 #[cfg(test)]
 mod tests;
@@ -18,9 +23,13 @@ mod wire;
 mod writable;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
+pub use self::site::site_uris;
+use crate::auth::Trust;
 use crate::error::Result;
+use crate::hadoop::SiteFiles;
 use crate::model::{Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName};
 
 impl CatalogTable {
@@ -195,6 +204,14 @@ pub trait Catalog: Send + Sync {
 
 /// A client of the first of `uris` that answers. It connects when first used. Each is `thrift://HOST[:PORT]`, and
 /// options on any hold for all: `?transport=framed&protocol=compact&catalog=NAME&timeout=2m`.
-pub fn metastore(uris: &[String], read_schema: ReadSchema) -> Result<Arc<dyn Catalog>> {
-    Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris)?, read_schema }))
+///
+/// `site` gives the other options, unless it is about another metastore. `authorities` is a PEM file.
+pub fn metastore(
+    uris: &[String],
+    site: &SiteFiles,
+    authorities: Option<&Path>,
+    read_schema: ReadSchema,
+) -> Result<Arc<dyn Catalog>> {
+    let trust = authorities.map_or_else(|| Ok(Trust::default()), |file| Trust::only(file, "--metastore-ca"))?;
+    Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris, site, trust)?, read_schema }))
 }

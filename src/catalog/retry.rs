@@ -6,9 +6,12 @@ use std::time::{Duration, Instant};
 
 use super::address::{self, Address, Options};
 use super::failures::{call_failure, connect_failure, is_outage, outage};
+use super::sasl;
 use super::transport::{Connection, Fault};
 use super::wire::{Call, Thrown, Wire};
+use crate::auth::{Trust, unproven_user};
 use crate::error::Result;
+use crate::hadoop::SiteFiles;
 
 /// A firewall or a dead host ends a connection without a word, and finding that out would use up a call's time.
 pub const MAX_IDLE: Duration = Duration::from_secs(2);
@@ -16,7 +19,7 @@ pub const MAX_IDLE: Duration = Duration::from_secs(2);
 pub struct Client {
     addresses: Vec<Address>,
     pub options: Options,
-    pub user: String,
+    trust: Trust,
     /// The address to try first.
     preferred: AtomicUsize,
     /// Open connections, each with the index of its address and the time of its last answer.
@@ -24,11 +27,14 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(uris: &[String]) -> Result<Self> {
-        let (addresses, options) = address::parse(uris)?;
-        let user = std::env::var("HADOOP_USER_NAME").ok().filter(|name| !name.is_empty());
-        let user = user.or_else(|| whoami::username().ok()).unwrap_or_else(|| "unknown".into());
-        Ok(Self { addresses, options, user, preferred: AtomicUsize::new(0), idle: Mutex::default() })
+    pub fn new(uris: &[String], site: &SiteFiles, trust: Trust) -> Result<Self> {
+        let (addresses, options) = address::parse(uris, site)?;
+        Ok(Self { addresses, options, trust, preferred: AtomicUsize::new(0), idle: Mutex::default() })
+    }
+
+    /// Who the metastore takes this client for.
+    pub fn user(&self) -> Result<String> {
+        if self.options.layers.sasl { sasl::user(&self.options) } else { Ok(unproven_user()) }
     }
 
     /// May send the call several times. The inner error is the metastore's refusal of the call itself.
@@ -45,7 +51,9 @@ impl Client {
                     self.idle().push((index, connection, Instant::now()));
                     return Ok(outcome);
                 }
-                Err(fault) => (call_failure(address, call.method, &fault), matches!(fault, Fault::HungUp)),
+                Err(fault) => {
+                    (call_failure(address, call.method, &fault), matches!(fault, Fault::HungUp | Fault::Unreachable(_)))
+                }
             };
             self.preferred.store(index + 1, Ordering::Relaxed);
             self.idle().clear();
@@ -73,7 +81,7 @@ impl Client {
             let index = (first + tried) % count;
             // A silent server must leave time for those after it.
             let share = deadline.saturating_duration_since(Instant::now()) / (count - tried) as u32;
-            match Connection::open(&self.addresses[index], &self.options, &self.user, Instant::now() + share) {
+            match Connection::open(&self.addresses[index], &self.options, &self.trust, Instant::now() + share) {
                 Ok(connection) => {
                     self.preferred.store(index, Ordering::Relaxed);
                     return Ok((index, connection));

@@ -1,15 +1,20 @@
-//! One connection to a metastore, with a deadline on everything.
+//! One connection to a metastore, over any of its transports.
 
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::io::{self, BufReader};
+use std::time::Instant;
 
 use thrift::ApplicationErrorKind;
 use thrift::protocol::{TMessageIdentifier, TMessageType};
 
 use super::address::{Address, Options};
+use super::failures::bad_certificate;
+use super::http::Http;
+use super::probe;
+use super::sasl::Sasl;
+use super::socket::{Socket, time_left};
 use super::wire::{self, Call, EXCEPTION_MESSAGE, Encoding, Fields, Message, Thrown, Wire, take_field};
+use crate::auth::{Trust, unproven_user};
+use crate::error::Error;
 
 const READ_BUFFER_BYTES: usize = 64 << 10;
 /// The field of Thrift's own exception that holds its kind.
@@ -30,22 +35,59 @@ pub enum Fault {
     UnknownMethod(&'static str),
     #[error("it has no catalog `{name}`: {reason}")]
     NoCatalog { name: String, reason: String },
+    #[error("TLS failed: {0}")]
+    Tls(rustls::Error),
+    /// One whose cause and remedy are known, such as a failed login.
+    #[error("{}", .0.message())]
+    Explained(#[from] Error),
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        match error.downcast() {
+            Ok(error) => Self::Tls(error),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => Self::Silent,
+            Err(_) => Self::HungUp,
+        }
+    }
+}
+
+enum Channel {
+    Bare(BufReader<Socket>),
+    Sasl(Sasl),
+    Http(Http),
 }
 
 pub struct Connection {
-    stream: BufReader<TimedStream>,
+    channel: Channel,
     encoding: Encoding,
     sequence_number: i32,
 }
 
 impl Connection {
-    /// Connects, and says which user the metastore is to touch files as.
-    pub fn open(address: &Address, options: &Options, user: &str, deadline: Instant) -> Result<Self, Fault> {
-        let socket = connect(address, deadline).map_err(Fault::Unreachable)?;
-        let stream = BufReader::with_capacity(READ_BUFFER_BYTES, TimedStream { socket, deadline });
-        let mut connection = Self { stream, encoding: options.encoding, sequence_number: 0 };
-        // A server that refuses this acts as itself, and says so later if that is not enough.
-        let _groups = connection.send(&wire::set_ugi(user.into(), Vec::new()), deadline)?;
+    pub fn open(address: &Address, options: &Options, trust: &Trust, deadline: Instant) -> Result<Self, Fault> {
+        Self::greet(address, options, trust, deadline).map_err(|fault| match fault {
+            Fault::Tls(rustls::Error::InvalidCertificate(flaw)) => bad_certificate(&flaw, address, options).into(),
+            Fault::Tls(_) | Fault::HungUp | Fault::Garbled(_) => {
+                probe::mismatch(address, options.layers, trust, deadline).map_or(fault, Fault::Explained)
+            }
+            other => other,
+        })
+    }
+
+    /// Connects, and proves or says which user the metastore is to touch files as.
+    fn greet(address: &Address, options: &Options, trust: &Trust, deadline: Instant) -> Result<Self, Fault> {
+        let socket = || Socket::open(address, options.layers.tls.then_some(trust), deadline);
+        let channel = match (options.layers.http, options.layers.sasl) {
+            (true, _) => Channel::Http(Http::new(address, options, trust)),
+            (_, true) => Channel::Sasl(Sasl::log_in(socket()?, address, options)?),
+            _ => Channel::Bare(BufReader::with_capacity(READ_BUFFER_BYTES, socket()?)),
+        };
+        let mut connection = Self { channel, encoding: options.encoding, sequence_number: 0 };
+        if !options.layers.sasl {
+            // A server that refuses this acts as itself, and says so later if that is not enough.
+            let _groups = connection.send(&wire::set_ugi(unproven_user(), Vec::new()), deadline)?;
+        }
         if let Some(catalog) = &options.catalog {
             connection.require_catalog(catalog, deadline)?;
         }
@@ -53,15 +95,9 @@ impl Connection {
     }
 
     pub fn send<T: Wire>(&mut self, call: &Call<T>, deadline: Instant) -> Result<Result<T, Thrown>, Fault> {
-        self.stream.get_mut().deadline = deadline;
         self.sequence_number = self.sequence_number.wrapping_add(1);
         let request = TMessageIdentifier::new(call.method, TMessageType::Call, self.sequence_number);
-        let (header, mut reply) = self.exchange(&request, &call.arguments).map_err(|error| match error {
-            thrift::Error::Transport(_) if time_left(deadline).is_err() => Fault::Silent,
-            thrift::Error::Transport(_) => Fault::HungUp,
-            thrift::Error::Protocol(error) => Fault::Garbled(error.message),
-            other => Fault::Garbled(other.to_string()),
-        })?;
+        let (header, mut reply) = self.exchange(&request, &call.arguments, deadline)?;
         let outcome = match header.message_type {
             _ if header.sequence_number != request.sequence_number => None,
             TMessageType::Reply => call.outcome(reply),
@@ -77,9 +113,24 @@ impl Connection {
         outcome.ok_or_else(|| Fault::Garbled(format!("it does not fit the call `{}`", call.method)))
     }
 
-    fn exchange(&mut self, header: &TMessageIdentifier, fields: &Fields) -> thrift::Result<Message> {
-        self.stream.get_mut().write_all(&self.encoding.encode(header, fields)?)?;
-        self.encoding.read(&mut self.stream)
+    fn exchange(&mut self, header: &TMessageIdentifier, fields: &Fields, deadline: Instant) -> Result<Message, Fault> {
+        let fault = |error| match error {
+            thrift::Error::Transport(_) if time_left(deadline).is_err() => Fault::Silent,
+            thrift::Error::Transport(_) => Fault::HungUp,
+            thrift::Error::Protocol(error) => Fault::Garbled(error.message),
+            other => Fault::Garbled(other.to_string()),
+        };
+        let request = self.encoding.encode(header, fields).map_err(fault)?;
+        let reply = match &mut self.channel {
+            Channel::Bare(stream) => {
+                stream.get_mut().set_deadline(deadline);
+                stream.get_mut().send(&request)?;
+                self.encoding.read(stream)
+            }
+            Channel::Sasl(sasl) => self.encoding.read(&*sasl.exchange(request, deadline)?),
+            Channel::Http(http) => self.encoding.read(&*http.exchange(&request, deadline)?),
+        };
+        reply.map_err(fault)
     }
 
     /// Hive 2.3 ignores a catalog's name in a request, and would answer about the default catalog's tables.
@@ -93,62 +144,5 @@ impl Connection {
             outcome => return outcome.map(drop),
         };
         Err(Fault::NoCatalog { name: name.into(), reason })
-    }
-}
-
-fn connect(address: &Address, deadline: Instant) -> io::Result<TcpStream> {
-    // The system's resolver takes no time limit.
-    let (sender, resolved) = mpsc::channel();
-    let authority = address.authority();
-    std::thread::Builder::new().spawn(move || sender.send(authority.to_socket_addrs()))?;
-    let no_answer = |_| io::Error::other("looking up its name took too long");
-    let mut candidates = resolved.recv_timeout(time_left(deadline)?).map_err(no_answer)??;
-    let mut outcome = Err(io::Error::other("its name has no address"));
-    while let (Err(_), Some(candidate)) = (&outcome, candidates.next()) {
-        outcome = TcpStream::connect_timeout(&candidate, time_left(deadline)? / (candidates.len() as u32 + 1));
-    }
-    outcome.and_then(|socket| socket.set_nodelay(true).map(|()| socket))
-}
-
-fn time_left(deadline: Instant) -> io::Result<Duration> {
-    let left = deadline.saturating_duration_since(Instant::now());
-    if left.is_zero() { Err(ErrorKind::TimedOut.into()) } else { Ok(left) }
-}
-
-struct TimedStream {
-    socket: TcpStream,
-    deadline: Instant,
-}
-
-/// Long socket time-outs fire late, so the deadline is approached in short ones.
-const WAIT_STEP: Duration = Duration::from_secs(1);
-
-impl TimedStream {
-    fn until_deadline(
-        &mut self,
-        mut step: impl FnMut(&mut TcpStream, Duration) -> io::Result<usize>,
-    ) -> io::Result<usize> {
-        loop {
-            match step(&mut self.socket, time_left(self.deadline)?.min(WAIT_STEP)) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                result => return result,
-            }
-        }
-    }
-}
-
-impl Read for TimedStream {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.until_deadline(|socket, wait| socket.set_read_timeout(Some(wait)).and_then(|()| socket.read(buffer)))
-    }
-}
-
-impl Write for TimedStream {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.until_deadline(|socket, wait| socket.set_write_timeout(Some(wait)).and_then(|()| socket.write(bytes)))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

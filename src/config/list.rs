@@ -93,6 +93,7 @@ const BATCHES: Group = Group("Batches", &["load"]);
 const LIMITS: Group = Group("Limits", &["load", "plan", "rejects", "ddl", "repair", "move"]);
 const REPAIR: Group = Group("What to repair", &["repair"]);
 const PLACING: &[&str] = &["load", "plan", "ddl", "repair"];
+const KERBEROS: Group = Group("Kerberos; without these, the ticket that kinit got", EVERY);
 const OWN: Group = Group("Options", EVERY);
 
 #[rustfmt::skip]
@@ -149,11 +150,15 @@ const ALL: &[Setting] = &[
     FIELDS.option("exclude", "PATH,...", "Drop these fields; or none").repeated(),
 
     TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file; {topic} stands for that name"),
-    TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; without it, the table's log is its only catalog"),
+    TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; by default that of hive-site.xml; with none, the table's log is its only catalog"),
+    TABLE.option("metastore-ca", "FILE", "PEM certificates to trust for the metastore, in place of the system's"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path or hdfs: URI; by default the database's location, else ./warehouse"),
     TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits", "cat"]),
     TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),
+
+    KERBEROS.option("keytab", "FILE", "Get tickets with these keys, for Kafka, HDFS and the metastore"),
+    KERBEROS.option("principal", "NAME", "Such as beekeep@EXAMPLE.COM; by default the keytab's first"),
 
     SHAPE.option("format", "FORMAT", "parquet (the default), json (gzip), avro, orc or text (gzip); an existing table's format wins"),
     SHAPE.option("parquet-compression", "CODEC", "snappy for a new table; gzip; or zstd, which needs Hive 4"),

@@ -1,6 +1,7 @@
 //! Settings, validated all at once.
 
 mod camus;
+mod cluster;
 mod decoding;
 mod file;
 mod given;
@@ -27,6 +28,7 @@ pub use topics::TopicList;
 pub use values::{Place, Predecessor, Tolerance};
 use values::{duration, number, size, switch, text};
 
+use crate::auth::Identity;
 use crate::error::{Error, Result};
 use crate::memory::MemoryBudget;
 use crate::model::program::Program;
@@ -54,7 +56,11 @@ pub struct Settings {
     /// The folder of a new table.
     pub(crate) location: Option<Location>,
     pub(crate) metastore: Vec<String>,
+    /// Whether `metastore` is left to `hive-site.xml`.
+    pub(crate) takes_site_metastore: bool,
+    pub(crate) metastore_ca: Option<std::path::PathBuf>,
     pub(crate) warehouse: Option<Location>,
+    identity: Identity,
     pub(crate) shape: Shape,
     pub(crate) span: Span,
     pub(crate) batches: Batches,
@@ -117,6 +123,9 @@ pub struct Batches {
 impl Settings {
     /// Takes the names of [`Setting::all`] with values as the command line has them. The file that `config` names
     /// gives the settings that are not among them. The error lists every problem.
+    ///
+    /// `keytab` and `principal` hold for the whole process. The first `keytab` sets Kerberos's environment variables,
+    /// so give it before other threads start.
     pub fn new(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Result<Self> {
         let settings = Self::read(Given::new(pairs.into_iter().map(|(name, value)| (name.into(), value.into()))));
         let sections = settings.sections();
@@ -132,7 +141,7 @@ impl Settings {
             problems.extend(BTreeSet::from_iter(loaded.flat_map(Self::conflicts)).into_iter().map(String::from));
         }
         let message = match problems.as_slice() {
-            [] => return Ok(settings),
+            [] => return sections.iter().chain([&settings]).try_for_each(|it| it.identity.adopt()).map(|()| settings),
             [problem] => problem.clone(),
             _ => format!("{} settings are wrong:\n  {}", problems.len(), problems.join("\n  ")),
         };
@@ -146,7 +155,7 @@ impl Settings {
 
     fn read(mut given: Given) -> Self {
         let (decoding, registry_access) = decoding::read(&mut given);
-        let metastore = given.optional("metastore", text).unwrap_or_default();
+        let (metastore, takes_site_metastore) = cluster::metastore(&mut given);
         let source = SourceSettings::read(&mut given);
         let topic = source.topic.as_deref();
         let table = given.optional("table", |name| table_for(name, topic));
@@ -155,7 +164,7 @@ impl Settings {
         // Camus's folders have `_` for a topic's dots.
         let folder = topic.map(|topic| topic.replace('.', "_")).or_else(|| Some(table.as_ref()?.table.clone()));
         let location = given.optional("location", |path| {
-            values::location(&text(path)?.replace(TOPIC_MARK, folder.as_deref().unwrap_or(TOPIC_MARK)))
+            cluster::table_folder(&text(path)?.replace(TOPIC_MARK, folder.as_deref().unwrap_or(TOPIC_MARK)))
         });
         Self {
             source,
@@ -167,8 +176,11 @@ impl Settings {
             decoding,
             registry_access,
 
-            metastore: metastore.split_terminator(',').map(|uri| uri.trim().into()).collect(),
-            warehouse: given.optional("warehouse", values::location),
+            metastore,
+            takes_site_metastore,
+            metastore_ca: given.optional("metastore-ca", cluster::file),
+            warehouse: given.optional("warehouse", cluster::table_folder),
+            identity: cluster::identity(&mut given),
             shape: Shape::read(&mut given),
             span: Span::read(&mut given),
             batches: Batches::read(&mut given),
@@ -255,6 +267,7 @@ impl Settings {
     pub(crate) fn table_flags(&self, table: &TableName) -> String {
         let mut others =
             self.given.flags(|name| matches!(name, "config" | "metastore" | "warehouse" | "kafka-property"));
+        others.extend(self.given.flags(|name| matches!(name, "keytab" | "principal" | "metastore-ca")));
         let location = self.location.as_ref().filter(|_| self.metastore.is_empty());
         others.extend(location.map(|folder| format!("--location {}", shell_word(&folder.to_string()))));
         [vec![format!("--table {table}")], others].concat().join(" ")

@@ -13,6 +13,7 @@ pub use camus::camus_offsets;
 pub use date_pattern::strftime_of;
 pub use kafka_etl::{etl_offsets, etl_offsets_file};
 pub use site::SiteFiles;
+pub use writable::Reader;
 
 /// How far another loader got in one partition.
 #[derive(Clone, Debug, PartialEq)]

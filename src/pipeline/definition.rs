@@ -104,7 +104,7 @@ pub fn wanted_definition(
         events.warn(format!("--text-delimiter has no effect: {name} is not a new text table"));
     }
     let new = Definition::new(name.clone(), format, columns, partitioning);
-    let folders = folders(known, has_rows, &new, settings)?;
+    let folders = folders(known, has_rows && table.site.catalog.is_none(), &new, settings)?;
     let supplied =
         Supplied { decoder: settings.program.decoder.is_some(), schemas: settings.program.schemas.is_some() };
     let mut definition = Definition { inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, ..new };
@@ -118,14 +118,14 @@ pub fn wanted_definition(
 
 fn folders(
     known: Option<&Definition>,
-    has_rows: bool,
+    has_unregistered_rows: bool,
     new: &Definition,
     settings: &Settings,
 ) -> Result<Option<String>> {
     let earlier = known.and_then(|known| known.folders.clone());
     let Some(stated) = settings.shape.folders.clone().filter(|stated| *stated != earlier) else { return Ok(earlier) };
     // Only a metastore knows where the earlier ones are.
-    if has_rows && settings.metastore.is_empty() {
+    if has_unregistered_rows {
         return Err(Error::usage(format!("{} has rows in other folders than --folder-layout gives", new.name))
             .next("drop --folder-layout, or choose another --table"));
     }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use crate::ambient::System;
 use crate::catalog::Catalog;
 use crate::config::Settings;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::events::Events;
+use crate::hadoop::SiteFiles;
 use crate::model::{Location, TableName};
 use crate::schemas::read_schema;
-use crate::table::Site;
+use crate::table::{Site, Table};
 use crate::{catalog, storage};
 
 const DEFAULT_WAREHOUSE: &str = "warehouse";
@@ -35,40 +36,93 @@ fn locate_by(
     events: &Events,
     registered: impl Fn(&dyn Catalog, &TableName) -> Result<Option<Location>>,
 ) -> Result<Site> {
-    let catalog =
-        (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore, read_schema)).transpose()?;
     let in_warehouse = |warehouse: &Location| match name.database.as_str() {
         _ if let Some(location) = &settings.location => location.clone(),
         TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
         database => warehouse.join(&format!("{database}.db/{}", name.table)),
     };
-    let location = match (&catalog, &settings.warehouse) {
-        (None, Some(warehouse)) => in_warehouse(warehouse),
-        (None, None) => in_warehouse(&Location::local(Path::new(DEFAULT_WAREHOUSE)).map_err(Error::usage)?),
-        (Some(catalog), warehouse) => match registered(catalog.as_ref(), &name)? {
-            Some(location) => location,
-            None => {
-                let database = catalog.database_location(&name.database)?;
-                settings
-                    .location
-                    .as_ref()
-                    .or(warehouse.as_ref())
-                    .map_or_else(|| database.join(&name.table), in_warehouse)
-            }
-        },
+    let stated = settings.location.as_ref().or(settings.warehouse.as_ref()).map(in_warehouse);
+    let site = |location: Location, catalog| {
+        Ok(Site {
+            storage: storage::for_table(&location)?,
+            flags: settings.table_flags(&name),
+            ambient: Arc::new(System::new()),
+            events: events.clone(),
+            name: name.clone(),
+            location,
+            catalog,
+        })
+    };
+    let unregistered = || {
+        let default =
+            || Location::local(Path::new(DEFAULT_WAREHOUSE)).map(|it| in_warehouse(&it)).map_err(Error::usage);
+        site(stated.clone().map_or_else(default, Ok)?, None)
+    };
+    let Some(catalog) = catalog(settings, events, unregistered)? else { return unregistered() };
+    let location = match (registered(catalog.as_ref(), &name)?, &stated) {
+        // Only a metastore that was asked for may lead a load away from the folder that was asked for.
+        (Some(location), Some(stated)) if settings.takes_site_metastore && !location.is_same(stated) => {
+            events.warn(format!(
+                "the metastore of hive-site.xml is not used: its {name} is another table, at {location}"
+            ));
+            return unregistered();
+        }
+        (Some(location), _) => location,
+        (None, _) => {
+            let database = catalog.database_location(&name.database)?;
+            stated.clone().unwrap_or_else(|| database.join(&name.table))
+        }
     };
     if settings.location.as_ref().is_some_and(|stated| !stated.is_same(&location)) {
         events.warn(format!("--location has no effect: {name} exists, at {location}"));
     }
-    Ok(Site {
-        storage: storage::for_table(&location)?,
-        flags: settings.table_flags(&name),
-        ambient: Arc::new(System::new()),
-        events: events.clone(),
-        name,
-        location,
-        catalog,
-    })
+    site(location, Some(catalog))
+}
+
+/// The metastore that the settings name, or else that of the machine. `unregistered` gives the table without one.
+fn catalog(
+    settings: &Settings,
+    events: &Events,
+    unregistered: impl Fn() -> Result<Site>,
+) -> Result<Option<Arc<dyn Catalog>>> {
+    let connect = |uris: &[String], files: &SiteFiles| {
+        catalog::metastore(uris, files, settings.metastore_ca.as_deref(), read_schema).map(Some)
+    };
+    if !settings.takes_site_metastore && settings.metastore.is_empty() {
+        return Ok(None);
+    }
+    let files = SiteFiles::read().and_then(SiteFiles::with_hives);
+    if !settings.metastore.is_empty() {
+        let files = files.inspect_err(|error| events.warn(format!("{}; only --metastore counts", error.message())));
+        return connect(&settings.metastore, &files.unwrap_or_default());
+    }
+    let found = files.and_then(|files| Ok((catalog::site_uris(&files)?, files)));
+    if found.as_ref().is_ok_and(|(uris, _)| uris.is_empty()) {
+        return Ok(None);
+    }
+    let site = unregistered()?;
+    if lives_without_metastore(&site, settings)? {
+        events.notice(format!(
+            "{} at {} is kept out of the metastore of hive-site.xml; --metastore names one, or none",
+            site.name, site.location
+        ));
+        return Ok(None);
+    }
+    let (uris, files) = found?;
+    connect(&uris, &files).map_err(|error| error.noting("it is that of hive-site.xml"))
+}
+
+/// Whether it is a table of this machine alone, or one that has been loaded with no metastore.
+fn lives_without_metastore(site: &Site, settings: &Settings) -> Result<bool> {
+    if site.location.scheme() == "file" {
+        return Ok(settings.warehouse.is_some() || settings.location.is_some() || Table::exists(site)?);
+    }
+    match Table::open(site.clone()) {
+        // A load registers its table before it commits a row.
+        Ok(table) => Ok(table.state().metastore_version.is_none() && !table.state().partitions.is_empty()),
+        Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => Ok(false),
+        Err(error) => Err(error),
+    }
 }
 
 pub fn table_name(settings: &Settings) -> Result<TableName> {

@@ -42,7 +42,12 @@ struct Fixture {
 
 fn client(uris: &[&str]) -> Metastore {
     Metastore {
-        client: Client::new(&uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>()).unwrap(),
+        client: Client::new(
+            &uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>(),
+            &SiteFiles::default(),
+            Trust::default(),
+        )
+        .unwrap(),
         read_schema: crate::schemas::read_schema,
     }
 }

@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 use thrift::protocol::TType;
 
 pub use self::message::{Encoding, Message};
-pub use self::value::{Fields, Value};
+pub use self::value::{Fields, MAX_MESSAGE_BYTES, Value};
 
 include!(concat!(env!("OUT_DIR"), "/metastore.rs"));
 

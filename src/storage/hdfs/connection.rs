@@ -5,15 +5,16 @@ use std::io;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
-use hdfs_native::{Client, ClientBuilder, HdfsError};
+use hdfs_native::Client;
 use tokio::runtime::{Builder, Runtime};
 
+use super::cluster;
 use super::errors::silence;
 use crate::error::{Error, Result};
 use crate::model::Location;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(15);
-const DEFAULT_PORT: u16 = 8020;
+
 const MAX_THREADS: usize = 4;
 
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
@@ -31,33 +32,13 @@ pub fn runtime() -> Result<&'static Runtime> {
 }
 
 pub fn client(location: &Location) -> Result<Client> {
-    let name_service = location.file_system();
-    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(client) = clients.get(name_service) {
+    let clients = || CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(client) = clients().get(location.file_system()) {
         return Ok(client.clone());
     }
-    let runtime = runtime()?;
-    // As in Hadoop, a name with no port that is no configured name service is a host.
-    let client = build(name_service, runtime)
-        .or_else(|error| build(&format!("{name_service}:{DEFAULT_PORT}"), runtime).map_err(|_| error))
-        .map_err(|error| {
-            Error::usage(format!("cannot use {location}: {error}"))
-                .next("write it as hdfs://HOST:PORT/PATH, or point HADOOP_CONF_DIR at the cluster's configuration")
-        })?;
-    clients.insert(name_service.into(), client.clone());
-    Ok(client)
-}
-
-fn build(url: &str, runtime: &Runtime) -> Result<Client, HdfsError> {
-    let name = url.trim_start_matches("hdfs://");
-    let settings = [
-        // Gives up in about three seconds, so that the error has the real cause and not our time limit.
-        ("dfs.client.failover.max.attempts".to_owned(), "5"),
-        ("dfs.client.failover.sleep.base.millis".to_owned(), "50"),
-        // The client that replaces one stuck on a silent NameNode must be able to start with another.
-        (format!("dfs.client.failover.random.order.{name}"), "true"),
-    ];
-    ClientBuilder::new().with_url(url).with_config(settings).with_io_runtime(runtime.handle().clone()).build()
+    // Not under the lock, since it may wait for a server.
+    let client = cluster::connect(location, runtime()?)?;
+    Ok(clients().entry(location.file_system().into()).or_insert(client).clone())
 }
 
 /// The outer error is silence; the inner one is the server's answer.

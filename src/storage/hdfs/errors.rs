@@ -3,6 +3,7 @@
 use hdfs_native::HdfsError;
 
 use super::connection::TIME_LIMIT;
+use crate::auth::{self, kerberos_failure};
 use crate::error::Error;
 use crate::model::Location;
 
@@ -48,7 +49,21 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
         let whole = error.to_string();
         let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
         let message = format!("cannot {action} {location}: {cause}");
+        let login = |error: Error| error.reworded(format!("cannot {action} {location}: {}", error.message()));
         match (&error, class) {
+            (HdfsError::GSSAPIError(.., cause), _) => login(auth::log_in().err().unwrap_or_else(|| kerberos_failure(cause))),
+            (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => {
+                login(auth::log_in().err().unwrap_or_else(|| kerberos_failure(cause)))
+            }
+            (_, "SecretManager$InvalidToken") => Error::failed(format!("cannot {action} {location}: the NameNode refuses the delegation token: {cause}"))
+                .next("start the job anew, or give --keytab and --principal"),
+            (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _) | (_, "SaslException" | "GSSException" | "AuthorizationException") => {
+                Error::failed(message).next("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log")
+            }
+            (HdfsError::UnsupportedFeature(cause), _) if cause.contains("encryption zone") => {
+                Error::usage(format!("cannot {action} {location}: it is in an encryption zone, which beekeep cannot use"))
+                    .next("choose a folder outside the zones that `hdfs crypto -listZones` lists")
+            }
             (_, "SafeModeException") => Error::unavailable(message)
                 .next("wait for the NameNode to leave safe mode: `hdfs dfsadmin -safemode wait`"),
             (_, "StandbyException" | "ObserverRetryOnActiveException") => {
@@ -59,10 +74,13 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
             | (HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_), _)
             | (HdfsError::BlocksNotFound(_), _) => Error::unavailable(message).next(CHECK_SERVERS),
             (_, "AccessControlException") => Error::failed(message)
-                .next("give this user access (`hdfs dfs -chmod`, `-chown`), or name another in HADOOP_USER_NAME"),
-            (_, "DSQuotaExceededException" | "NSQuotaExceededException" | "QuotaByStorageTypeExceededException") => {
-                Error::failed(message).next("free some space or raise the quota (`hdfs dfs -count -q`), then run again")
-            }
+                .next("give this user access (`hdfs dfs -chmod`, `-chown`), or name another in HADOOP_USER_NAME or --principal"),
+            (_, "DSQuotaExceededException" | "QuotaByStorageTypeExceededException") => Error::failed(message).next(
+                "free some space or raise the quota (`hdfs dfs -count -q`), then run again; \
+                 each open file takes a whole block for each replica",
+            ),
+            (_, "NSQuotaExceededException") => Error::failed(message)
+                .next("delete some files or raise the quota (`hdfs dfs -count -q`), then run again"),
             _ if cause.contains("There are 0 datanode(s) running") || cause.contains("still not started") => {
                 Error::unavailable(message).next(CHECK_SERVERS)
             }

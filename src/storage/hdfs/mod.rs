@@ -1,8 +1,10 @@
 //! HDFS, spoken to directly.
 
+mod cluster;
 mod connection;
 mod download;
 mod errors;
+mod greeting;
 mod upload;
 
 use std::collections::HashMap;

@@ -1,0 +1,86 @@
+//! Makes a client from the machine's configuration, the process's identity and the task's tokens.
+
+use std::collections::BTreeMap;
+use std::net::ToSocketAddrs;
+
+use hdfs_native::{Client, ClientBuilder};
+use tokio::runtime::Runtime;
+
+use super::greeting;
+use crate::auth::{self, Identity, Token};
+use crate::error::{Error, Result};
+use crate::hadoop::SiteFiles;
+use crate::model::Location;
+
+const DEFAULT_PORT: u16 = 8020;
+const AUTHENTICATION: &str = "hadoop.security.authentication";
+const TOKEN_KIND: &str = "HDFS_DELEGATION_TOKEN";
+/// With pauses that double from 0.1 s up to 1 s, these rounds of all NameNodes take about ten seconds. That outlasts
+/// most failovers, and ends within our time limit, so that the error has the real cause.
+const FAILOVER_ROUNDS: usize = 14;
+/// About three seconds, for a NameNode that nothing will stand in for.
+const LONE_ATTEMPTS: usize = 5;
+
+pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Error::usage(format!("cannot use {location}: {cause}"))
+            .next("write it as hdfs://HOST:PORT/PATH, or point HADOOP_CONF_DIR at the cluster's configuration")
+    };
+    let site = SiteFiles::read()?;
+    let qualified = site.qualified(location.clone());
+    let mut name = qualified.file_system().trim_start_matches("hdfs://").to_owned();
+    if name.is_empty() {
+        return Err(unusable(&"it names no host, and fs.defaultFS names no HDFS"));
+    }
+    let has_kerberos = site.get(&[AUTHENTICATION]).is_some_and(|method| !method.eq_ignore_ascii_case("simple"));
+    let tokens = if has_kerberos { Token::of_task(TOKEN_KIND)? } else { Vec::new() };
+    let settings = settings(&site, &name, has_kerberos);
+    // As in Hadoop, a name that is no configured name service is a host.
+    if !settings.contains_key(&name_nodes_key(&name)) {
+        if !name.contains(':') || name.ends_with(']') {
+            name = format!("{name}:{DEFAULT_PORT}");
+        }
+        runtime.block_on(greeting::check(&name, location, has_kerberos))?;
+        // Hadoop files a token under the NameNode's IP address, and the library looks for it under the name given.
+        let resolved =
+            |token: &&Token| name.to_socket_addrs().is_ok_and(|mut all| all.any(|it| it.to_string() == token.service));
+        name = tokens.iter().find(resolved).map_or(name.clone(), |token| token.service.clone());
+    }
+    // The library's own reading of the files knows no includes, variables or final values.
+    let builder = ClientBuilder::new().with_config_dir("/dev/null").with_config(settings);
+    let builder = match has_kerberos {
+        false => builder.with_user(auth::unproven_user()),
+        true if Identity::current().is_stated() => builder.with_kerberos_principal(auth::log_in()?),
+        true => builder,
+    };
+    builder
+        .with_url(format!("hdfs://{name}"))
+        .with_io_runtime(runtime.handle().clone())
+        .build()
+        .map_err(|it| unusable(&it))
+}
+
+fn name_nodes_key(name_service: &str) -> String {
+    format!("dfs.ha.namenodes.{name_service}")
+}
+
+fn settings(site: &SiteFiles, name: &str, has_kerberos: bool) -> BTreeMap<String, String> {
+    let mut settings = BTreeMap::from_iter(site.all().map(|(key, value)| (key.to_owned(), value.to_owned())));
+    let mut attempts = LONE_ATTEMPTS;
+    if let Some(name_nodes) = settings.get_mut(&name_nodes_key(name)) {
+        name_nodes.retain(|character| !character.is_whitespace());
+        attempts = name_nodes.split(',').count() * FAILOVER_ROUNDS - 1;
+    }
+    // An observer NameNode may be behind, and the log must be read as it is now.
+    settings.remove(&format!("dfs.client.failover.proxy.provider.{name}"));
+    let own = [
+        (AUTHENTICATION, if has_kerberos { "kerberos" } else { "simple" }),
+        ("dfs.client.failover.max.attempts", &attempts.to_string()),
+        ("dfs.client.failover.sleep.base.millis", "50"),
+        ("dfs.client.failover.sleep.max.millis", "1000"),
+        // The client that replaces one stuck on a silent NameNode must be able to start with another.
+        (&format!("dfs.client.failover.random.order.{name}"), "true"),
+    ];
+    settings.extend(own.map(|(key, value)| (key.into(), value.into())));
+    settings
+}
