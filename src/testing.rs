@@ -2,6 +2,12 @@
 
 mod relay;
 #[allow(dead_code, reason = "shared with the integration tests")]
+#[path = "../tests/support/s3.rs"]
+pub mod s3;
+#[allow(dead_code, reason = "shared with the integration tests")]
+#[path = "../tests/support/s3_relay.rs"]
+pub mod s3_relay;
+#[allow(dead_code, reason = "shared with the integration tests")]
 #[path = "../tests/support/stack.rs"]
 mod stack;
 

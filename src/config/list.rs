@@ -152,7 +152,7 @@ const ALL: &[Setting] = &[
     TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file; {topic} stands for that name"),
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; by default that of hive-site.xml; with none, the table's log is its only catalog"),
     TABLE.option("metastore-ca", "FILE", "PEM certificates to trust for the metastore, in place of the system's"),
-    TABLE.option("warehouse", "URI", "Where new tables go: a path or hdfs: URI; by default the database's location, else ./warehouse"),
+    TABLE.option("warehouse", "URI", "Where new tables go: a path, or an hdfs: or s3a: URI; by default the database's location, else ./warehouse"),
     TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits", "cat"]),
     TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),

@@ -106,7 +106,7 @@ fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {
         let pairs = definition.partitioning.keys.iter().zip(&values);
         let pairs: Vec<_> = pairs.map(|(key, value)| format!("{}={}", identifier(&key.name), literal(value))).collect();
         let mut clause = format!("\n  PARTITION ({})", pairs.join(", "));
-        if folder.path() != table.site.location.join(partition.as_str()).path() {
+        if !folder.is_same(&table.site.location.join(partition.as_str())) {
             clause += &format!(" LOCATION {}", literal(&folder.to_string()));
         }
         clauses.push(clause);

@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::path::Path;
 use std::str::FromStr;
 
-/// An absolute place on a file system, spelled as Hadoop does: `file:/data/t` or `hdfs://host:8020/t`.
-/// It is not a URL: `%3A` in it is three characters of a name.
+/// An absolute place on a file system, spelled as Hadoop does: `file:/data/t`, `hdfs://host:8020/t` or
+/// `s3a://bucket/t`. It is not a URL: `%3A` in it is three characters of a name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
     text: String,
@@ -48,15 +48,32 @@ impl Location {
         self.text.rsplit('/').next().unwrap_or_default()
     }
 
-    /// Whether both are one place. The host of a file system has many spellings, so it is not compared.
+    /// None for a place that is not on S3.
+    pub fn bucket(&self) -> Option<&str> {
+        ["s3a://", "s3://", "s3n://"].iter().find_map(|scheme| self.file_system().strip_prefix(scheme))
+    }
+
+    /// With one scheme for S3, which has three.
+    pub fn canonical(&self) -> Self {
+        let on_s3 = |bucket: &str| format!("s3a://{bucket}");
+        let file_system = self.bucket().map_or_else(|| self.file_system().into(), on_s3);
+        Self { path_start: file_system.len(), text: file_system + self.path() }
+    }
+
+    /// The host of a file system has many spellings, so it is not compared. A bucket has one.
+    fn shares_file_system(&self, other: &Self) -> bool {
+        self.bucket() == other.bucket() && (self.bucket().is_some() || self.scheme() == other.scheme())
+    }
+
+    /// Whether both are one place.
     pub fn is_same(&self, other: &Self) -> bool {
-        (self.scheme(), self.path()) == (other.scheme(), other.path())
+        self.path() == other.path() && self.shares_file_system(other)
     }
 
     /// The path from `folder` down to this place, if it lies below that.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.path().strip_prefix(folder.path().trim_end_matches('/'))?;
-        rest.strip_prefix('/').filter(|_| self.scheme() == folder.scheme())
+        rest.strip_prefix('/').filter(|_| self.shares_file_system(folder))
     }
 
     /// Whether it is `folder` or below it, even by way of a link.
@@ -131,6 +148,13 @@ mod tests {
         assert_eq!((file.file_system(), file.path(), file.name()), ("hdfs://nn:8020", "/a%3Ab", "a%3Ab"));
         assert_eq!(file.parent().unwrap().to_string(), "hdfs://nn:8020/");
         assert_eq!(file.parent().unwrap().parent(), None);
+    }
+
+    #[test]
+    fn a_bucket_tells_places_apart_and_its_scheme_does_not() {
+        let [table, same, other] = ["s3a://a/t", "S3://a/t/", "s3a://b/t"].map(|it| it.parse::<Location>().unwrap());
+        assert!(table.is_same(&same) && same.canonical() == table && same.join("k=1").below(&table) == Some("k=1"));
+        assert!(!table.is_same(&other) && !other.join("k=1").lies_in(&table));
     }
 
     #[test]

@@ -12,6 +12,9 @@ pub struct Access {
 }
 
 impl Access {
+    /// For a table on a file system that has no modes.
+    pub const DEFAULT: Self = Self { mode: 0o755, group: Group::None };
+
     pub fn file_mode(&self) -> u32 {
         self.mode & 0o666
     }
@@ -22,6 +25,7 @@ impl Access {
 pub enum Group {
     Local(u32),
     Hdfs(String),
+    None,
 }
 
 pub struct Status {
@@ -64,6 +68,11 @@ pub trait FileSystem {
 
     /// May replace a target that appears during the call.
     fn rename(&self, from: &Location, to: &Location) -> Result<Renamed>;
+
+    /// Keeps a rename of a file that is gone from taking effect later. One that is atomic cannot.
+    fn stop_moves_of(&self, _gone: &Location) -> Result<()> {
+        Ok(())
+    }
 
     /// Durably gives a finished file another name in its folder, or returns false if that is taken. The temporary
     /// name goes either way.

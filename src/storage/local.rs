@@ -143,6 +143,7 @@ fn describe(entry: &fs::DirEntry) -> io::Result<Option<FileInfo>> {
         name: entry.file_name().to_string_lossy().into_owned(),
         size: if metadata.is_dir() { 0 } else { metadata.len() },
         modified: metadata.mtime().saturating_mul(1000).saturating_add(metadata.mtime_nsec() / 1_000_000),
+        version: 0,
         is_folder: metadata.is_dir(),
     }))
 }

@@ -3,7 +3,10 @@
 mod file_system;
 mod hdfs;
 mod local;
+mod ranges;
 mod router;
+mod runtime;
+mod s3;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +21,8 @@ pub struct FileInfo {
     pub name: String,
     pub size: u64,
     pub modified: Millis,
+    /// Tells apart contents of one size and time, where times are coarse. Elsewhere it is 0.
+    pub version: u64,
     pub is_folder: bool,
 }
 
@@ -55,7 +60,7 @@ pub trait Storage: Send + Sync {
     /// is a file.
     fn list(&self, folder: &Location) -> Result<Option<Vec<FileInfo>>>;
 
-    /// Starts a file that does not exist yet.
+    /// Starts a file that does not exist yet. If it does, this fails, or else finishing it does.
     fn create(&self, file: &Location) -> Result<Box<dyn Upload>>;
 
     /// Makes a file appear whole and durably, or returns false if the name is taken. Of two callers, one wins.
@@ -66,8 +71,14 @@ pub trait Storage: Send + Sync {
     fn put(&self, file: &Location, content: &[u8]) -> Result<()>;
 
     /// Moves a file to a name that only this file ever gets. Readers see all of it or none, and several callers may
-    /// try at once. The new name is durable after [`Storage::sync_folders`].
+    /// try at once. Once one has returned, no other can bring the file back if it is deleted. The new name is durable
+    /// after [`Storage::sync_folders`].
     fn move_file(&self, from: &Location, to: &Location) -> Result<Moved>;
+
+    /// [`Storage::move_file`] for each source and target, in any order.
+    fn move_files(&self, moves: &[(Location, Location)]) -> Result<Vec<Moved>> {
+        moves.iter().map(|(from, to)| self.move_file(from, to)).collect()
+    }
 
     /// Makes the names in these folders, and the folders themselves, durable. A missing folder is passed over.
     fn sync_folders(&self, folders: &[Location]) -> Result<()>;

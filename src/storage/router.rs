@@ -1,13 +1,16 @@
 //! Sends each call to its location's file system, and orders the steps that are the same on all of them.
 
 use std::io::{self, BufReader, Read, Write};
+use std::panic::resume_unwind;
 use std::sync::OnceLock;
+use std::thread;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::file_system::{Access, FileSystem, Renamed, Writing};
 use super::hdfs::{self, Hdfs};
 use super::local::LocalDisk;
+use super::s3::{self, S3};
 use super::{Download, FileInfo, Moved, Storage, Upload, from_io};
 use crate::error::{Error, Result};
 use crate::model::Location;
@@ -17,6 +20,8 @@ const FOLDER_ATTEMPTS: usize = 5;
 /// Leaves room for the rest of a temporary name within 255 bytes.
 const MAX_STEM_BYTES: usize = 200;
 const COPY_BUFFER_BYTES: usize = 256 << 10;
+/// A move on S3 takes ten requests, and mostly waits.
+const S3_MOVING_THREADS: usize = 16;
 
 #[derive(Default)]
 pub struct Router {
@@ -25,6 +30,7 @@ pub struct Router {
     access: OnceLock<Access>,
     local: LocalDisk,
     hdfs: Hdfs,
+    s3: S3,
 }
 
 impl Router {
@@ -34,12 +40,18 @@ impl Router {
         Ok(router)
     }
 
+    #[cfg(test)]
+    pub fn with_s3(self, s3: S3) -> Self {
+        Self { s3, ..self }
+    }
+
     fn file_system(&self, location: &Location) -> Result<&dyn FileSystem> {
         match location.scheme() {
             "file" => Ok(&self.local),
             "hdfs" => Ok(&self.hdfs),
+            _ if location.bucket().is_some() => Ok(&self.s3),
             other => Err(Error::usage(format!("{location} is on `{other}:`, a file system that beekeep cannot use"))
-                .next("use a local path or hdfs://HOST:PORT/PATH")),
+                .next("use a local path, hdfs://HOST:PORT/PATH or s3a://BUCKET/PATH")),
         }
     }
 
@@ -59,6 +71,9 @@ impl Router {
             return Ok(access);
         }
         let folder = self.table_folder(changing)?;
+        if folder.bucket().is_some() {
+            return Ok(&Access::DEFAULT);
+        }
         let file_system = self.file_system(folder)?;
         for _ in 0..FOLDER_ATTEMPTS {
             match file_system.status(folder)? {
@@ -98,7 +113,7 @@ impl Router {
 
     /// Tidies up after a failure, unless that would mean waiting for a silent server a second time.
     fn discard(&self, temporary: &Location, cause: &Error) {
-        if !hdfs::is_silence(cause) {
+        if !is_silence(cause) {
             let _ = self.delete(temporary);
         }
     }
@@ -111,8 +126,10 @@ impl Router {
     fn settle(&self, from: &Location, to: &Location) -> Result<Moved> {
         // The source goes only once the target is there, so in this order a racing move is never taken for a loss.
         match (self.size(from)?, self.size(to)?) {
-            (None, None) => Ok(Moved::Missing),
-            (None, Some(_)) => Ok(Moved::Arrived),
+            (None, target) => {
+                self.file_system(from)?.stop_moves_of(from)?;
+                Ok(target.map_or(Moved::Missing, |_| Moved::Arrived))
+            }
             (Some(source), Some(target)) if source == target => {
                 self.sync_folders(to.parent().as_slice())?;
                 self.delete(from)?;
@@ -136,7 +153,7 @@ impl Router {
             if let Err(error) = self.copy(from, &temporary, to) {
                 self.discard(&temporary, &error);
                 // A caller that finished first deletes both of the files that this copy was using.
-                if hdfs::is_silence(&error) || self.size(from)?.is_some() {
+                if is_silence(&error) || self.size(from)?.is_some() {
                     return Err(error);
                 }
             }
@@ -188,6 +205,10 @@ impl Storage for Router {
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
         let name = file.name();
         let temporary = temporary_beside(file, &name[..name.floor_char_boundary(MAX_STEM_BYTES)]);
+        if file.bucket().is_some() {
+            self.table_folder(file)?;
+            return self.s3.put_if_absent(file, content, &temporary);
+        }
         self.write(&temporary, content, Writing::New)
             .and_then(|()| self.file_system(file)?.claim_name(&temporary, file))
             .inspect_err(|error| self.discard(&temporary, error))
@@ -199,10 +220,10 @@ impl Storage for Router {
 
     fn move_file(&self, from: &Location, to: &Location) -> Result<Moved> {
         let file_system = self.writable(to)?;
-        if from == to {
+        if from.canonical() == to.canonical() {
             return Ok(self.size(to)?.map_or(Moved::Missing, |_| Moved::Arrived));
         }
-        if from.file_system() != to.file_system() {
+        if from.canonical().file_system() != to.canonical().file_system() {
             return self.move_by_copying(from, to);
         }
         for _ in 0..FOLDER_ATTEMPTS {
@@ -216,6 +237,23 @@ impl Storage for Router {
         Err(folder_vanishes(to))
     }
 
+    fn move_files(&self, moves: &[(Location, Location)]) -> Result<Vec<Moved>> {
+        let is_on_s3 = moves.iter().any(|(_, to)| to.bucket().is_some());
+        let share_length = moves.len().div_ceil(if is_on_s3 { S3_MOVING_THREADS } else { 1 });
+        let mut shares = moves.chunks(share_length.max(1));
+        let move_all =
+            |share: &[_]| share.iter().map(|(from, to)| self.move_file(from, to)).collect::<Result<Vec<_>>>();
+        thread::scope(|scope| {
+            let own = shares.next().unwrap_or_default();
+            let others: Vec<_> = shares.map(|share| scope.spawn(move || move_all(share))).collect();
+            let mut moved = move_all(own)?;
+            for other in others {
+                moved.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+            }
+            Ok(moved)
+        })
+    }
+
     fn sync_folders(&self, folders: &[Location]) -> Result<()> {
         let mut folders: Vec<_> = folders.iter().collect();
         folders.sort_unstable();
@@ -227,6 +265,10 @@ impl Storage for Router {
     fn delete(&self, location: &Location) -> Result<()> {
         self.writable(location)?.delete(location)
     }
+}
+
+fn is_silence(error: &Error) -> bool {
+    hdfs::is_silence(error) || s3::is_silence(error)
 }
 
 fn folder_of(file: &Location) -> Location {

@@ -37,7 +37,11 @@ impl Table {
             self.refresh()?;
         }
         let problem = match (&found, found_id) {
-            (Some(table), _) if table.location.path() != location.path() => format!("has moved to {}", table.location),
+            (Some(table), _)
+                if (table.location.bucket(), table.location.path()) != (location.bucket(), location.path()) =>
+            {
+                format!("has moved to {}", table.location)
+            }
             (_, Some(id)) if self.state().table_id.as_ref() == Some(id) => return Ok(found),
             (_, Some(_)) if self.state().definition.is_none() => {
                 return Err(Error::failed(format!(

@@ -115,14 +115,10 @@ impl Table {
                 moves.entry(self.site.rejects_folder()).or_default().push((staged(&file.handle), &file.handle));
             }
         }
-        let mut missing = Vec::new();
-        for (folder, files) in &moves {
-            for (staged, name) in files {
-                if storage.move_file(staged, &folder.join(name))? == Moved::Missing {
-                    missing.push(folder.join(name));
-                }
-            }
-        }
+        let pairs = moves.iter().flat_map(|(folder, files)| files.iter().map(|it| (it.0.clone(), folder.join(it.1))));
+        let pairs = Vec::from_iter(pairs);
+        let moved = storage.move_files(&pairs)?.into_iter().zip(pairs);
+        let mut missing = Vec::from_iter(moved.filter(|(moved, _)| *moved == Moved::Missing).map(|(_, (_, to))| to));
         storage.sync_folders(&Vec::from_iter(moves.into_keys()))?;
         for file in unpublished().flat_map(|pending| &pending.discarded) {
             storage.delete(&self.site.rejects_folder().join(&file.handle))?;

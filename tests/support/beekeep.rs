@@ -12,11 +12,11 @@ use tempfile::NamedTempFile;
 
 use super::waiting::{PATIENCE, holds_within};
 
-/// A beekeep command line, which no `BEEKEEP_*` variable or Hadoop configuration of the caller reaches.
+/// A beekeep command line, which no `BEEKEEP_*` variable or Hadoop or AWS setting of the caller reaches.
 pub fn beekeep(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Beekeep {
     let mut command = Command::new(env!("CARGO_BIN_EXE_beekeep"));
     for (name, _) in std::env::vars_os() {
-        if ["BEEKEEP_", "HADOOP_", "HIVE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if ["AWS_", "BEEKEEP_", "HADOOP_", "HIVE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }
     }
@@ -46,6 +46,12 @@ impl Beekeep {
     /// Sets an environment variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    /// Sets environment variables.
+    pub fn envs(mut self, variables: &[(&str, String)]) -> Self {
+        self.command.envs(variables.iter().cloned());
         self
     }
 

@@ -12,6 +12,8 @@ mod hive;
 mod kafka;
 mod names;
 mod public_data;
+pub mod s3;
+pub mod s3_relay;
 pub mod scene;
 pub mod schemas;
 mod stack;

@@ -58,6 +58,8 @@ pub struct Scene {
     pub warehouse: String,
     pub metastore: Option<String>,
     pub folder: TempDir,
+    /// For each of its commands.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 impl Scene {
@@ -68,7 +70,13 @@ impl Scene {
 
     pub fn of(topic: Topic) -> Self {
         let folder = TempDir::new().unwrap();
-        Self { topic, warehouse: folder.path().to_str().unwrap().into(), metastore: None, folder }
+        Self {
+            topic,
+            warehouse: folder.path().to_str().unwrap().into(),
+            metastore: None,
+            folder,
+            variables: Vec::new(),
+        }
     }
 
     pub fn with_metastore() -> Self {
@@ -97,7 +105,7 @@ impl Scene {
     }
 
     pub fn command_through(&self, metastore: Option<&str>, words: &str) -> Beekeep {
-        let command = beekeep(words.split_whitespace()).flag("--table", self.name());
+        let command = beekeep(words.split_whitespace()).flag("--table", self.name()).envs(&self.variables);
         command.flag("--warehouse", &self.warehouse).args(metastore.into_iter().flat_map(|uri| ["--metastore", uri]))
     }
 

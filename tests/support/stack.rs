@@ -53,6 +53,11 @@ impl Stack {
         format!("hdfs://{}", self.address("namenode"))
     }
 
+    /// The value for `AWS_ENDPOINT_URL`.
+    pub fn s3(&self) -> String {
+        format!("http://{}", self.address("s3"))
+    }
+
     /// The launcher, set to this instance.
     pub fn command(&self) -> Command {
         let mut command = Command::new(LAUNCHER);

@@ -15,7 +15,7 @@ const SMALL_CHUNK: usize = 4 * MIB;
 const CHUNKS_A_WORKER: usize = 4;
 /// A batch as read and as sorted, and the buffers of gzip.
 const BATCH_MEMORY: usize = 4 * MIB;
-/// What uploads to HDFS hold until the DataNodes confirm it.
+/// What uploads to HDFS hold until the DataNodes confirm it. Those to S3 hold less.
 const REMOTE_UPLOADS: usize = 48 * MIB;
 const LOCAL_UPLOADS: usize = 4 * MIB;
 

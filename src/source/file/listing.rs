@@ -89,7 +89,7 @@ pub fn list(inputs: &[FileInput], storage: &dyn Storage) -> Result<Vec<Input>> {
                 let uri = format!("{PIPE_SCHEME}{}", source_id.as_deref().unwrap_or_default());
                 listing.add_pipe(None, uri, source_id.is_some());
             }
-            FileInput::Path(location) if location.scheme() != "file" => listing.add_remote(location)?,
+            FileInput::Path(location) if location.scheme() != "file" => listing.add_remote(&location.canonical())?,
             FileInput::Path(location) if location.path() == "/dev/stdin" => {
                 listing.add_pipe(None, PIPE_SCHEME.into(), false)
             }
@@ -175,7 +175,9 @@ impl Listing<'_> {
         if info.is_folder {
             return self.add_remote_folder(&location);
         }
-        let (is_gzip, modified_nanos) = (is_gzip_name(&info.name), info.modified.saturating_mul(1_000_000));
+        // S3's times are whole seconds, so the version stands in for the finer digits.
+        let modified_nanos = info.modified.saturating_mul(1_000_000).saturating_add((info.version % 1_000_000) as i64);
+        let is_gzip = is_gzip_name(&info.name);
         self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size: info.size, modified_nanos }));
         Ok(())
     }

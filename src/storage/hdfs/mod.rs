@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use hdfs_native::{HdfsError, WriteOptions};
 
 use self::connection::{call, client, in_time, runtime};
-use self::download::HdfsDownload;
+use self::download::download;
 pub use self::errors::is_silence;
 use self::errors::{exception, failure, found, is_exception, is_not_found};
 use self::upload::HdfsUpload;
@@ -70,7 +70,7 @@ impl FileSystem for Hdfs {
     fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>> {
         let reader =
             found(call(file, async |client| client.read(file.path()).await)?).map_err(failure("read", file))?;
-        Ok(reader.map(|reader| Box::new(HdfsDownload::new(reader, file.clone())) as _))
+        Ok(reader.map(|reader| download(reader, file.clone())))
     }
 
     fn list(&self, folder: &Location) -> Result<Option<Vec<FileInfo>>> {
@@ -85,6 +85,7 @@ impl FileSystem for Hdfs {
                     name: entry.path.rsplit('/').next().unwrap_or_default().into(),
                     size: entry.length as u64,
                     modified: entry.modification_time as Millis,
+                    version: 0,
                     is_folder: entry.isdir,
                 });
             }

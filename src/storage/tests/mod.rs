@@ -1,6 +1,9 @@
-//! One contract, held on the local disk and on the real HDFS.
+//! One contract, held on the local disk, the real HDFS and a real S3 server.
 
 mod outages;
+mod s3_faults;
+mod s3_layout;
+mod s3_moves;
 
 use std::io::SeekFrom;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -11,6 +14,8 @@ use hdfs_native::sync::{Client, ClientBuilder};
 use super::*;
 use crate::ErrorKind;
 use crate::testing::Stack;
+use crate::testing::s3::S3Folder;
+use crate::testing::s3_relay::{Answer, Call, s3_relay};
 
 /// A fresh folder, and a table in it that does not exist yet.
 struct Place {
@@ -18,12 +23,13 @@ struct Place {
     table: Location,
     storage: Arc<dyn Storage>,
     _local: Option<tempfile::TempDir>,
+    s3: Option<S3Folder>,
 }
 
 impl Place {
     fn new(root: Location, local: Option<tempfile::TempDir>) -> Self {
         let table = root.join("warehouse/t");
-        Self { storage: for_table(&table).unwrap(), root, table, _local: local }
+        Self { storage: for_table(&table).unwrap(), root, table, _local: local, s3: None }
     }
 
     fn local() -> Self {
@@ -42,6 +48,26 @@ impl Place {
         Self::new(format!("{uri}/tmp/storage-{:x}", getrandom::u64().unwrap()).parse().unwrap(), None)
     }
 
+    fn s3() -> Self {
+        let folder = S3Folder::create();
+        let mut place = Self::new(folder.uri.parse().unwrap(), None);
+        place.s3 = Some(folder);
+        place
+    }
+
+    fn bucket(&self) -> &S3Folder {
+        self.s3.as_ref().unwrap()
+    }
+
+    /// The same table on S3, as a run sees it whose requests go through `relay`.
+    fn through(&self, relay: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Arc<dyn Storage> {
+        self.at(&s3_relay(&self.bucket().endpoint, relay), &[])
+    }
+
+    fn at(&self, endpoint: &str, settings: &[(&str, &str)]) -> Arc<dyn Storage> {
+        Arc::new(router::Router::for_table(&self.table).unwrap().with_s3(s3::tests::at(endpoint, settings)))
+    }
+
     fn file(&self, relative: &str, content: &[u8]) -> Location {
         let file = self.table.join(relative);
         let mut upload = self.storage.create(&file).unwrap();
@@ -51,7 +77,9 @@ impl Place {
     }
 
     fn names(&self, relative: &str) -> Vec<String> {
-        let files = self.storage.list(&self.table.join(relative)).unwrap().unwrap();
+        let files = self.storage.list(&self.table.join(relative)).unwrap();
+        // On S3 a folder goes with the last file that is moved out of it.
+        let files = files.or_else(|| self.s3.as_ref().map(|_| Vec::new())).unwrap();
         let mut names: Vec<_> = files.into_iter().map(|file| file.name).collect();
         names.sort();
         names
@@ -96,6 +124,9 @@ macro_rules! on_each_file_system {
         mod on_hdfs {
             $(#[test] fn $check() { super::$check(&super::Place::hdfs()) })*
         }
+        mod on_s3 {
+            $(#[test] fn $check() { super::$check(&super::Place::s3()) })*
+        }
     };
 }
 
@@ -125,7 +156,7 @@ fn files_keep_their_names_and_content(place: &Place) {
     let empty = place.file(&format!("{folder}/.empty"), b"");
     assert_eq!(place.names(folder), [".empty", "x y=%41.gz"]);
     assert_eq!(storage.read(&empty).unwrap().unwrap(), b"");
-    assert_eq!(storage.create(&file).err().unwrap().kind(), ErrorKind::Failed);
+    assert_eq!(storage.create(&file).and_then(Upload::finish).unwrap_err().kind(), ErrorKind::Failed);
     assert_eq!(read_only().read(&file).unwrap().unwrap(), b"four");
     assert!(read_only().delete(&file).unwrap_err().message().contains("only for reading"));
 
@@ -138,7 +169,9 @@ fn files_keep_their_names_and_content(place: &Place) {
     assert_eq!(storage.list(&file).unwrap(), None);
     assert_eq!(storage.read(&place.table).unwrap(), None);
     assert_eq!(storage.read(&file.join("below/it")).unwrap(), None);
-    assert_eq!(storage.put(&file.join("below/it"), b"").unwrap_err().kind(), ErrorKind::Failed);
+    if place.s3.is_none() {
+        assert_eq!(storage.put(&file.join("below/it"), b"").unwrap_err().kind(), ErrorKind::Failed);
+    }
 }
 
 fn a_large_file_reads_back_from_any_position(place: &Place) {
@@ -209,9 +242,13 @@ fn only_files_and_empty_folders_are_deleted(place: &Place) {
 #[test]
 fn files_move_between_file_systems() {
     let other_device = Place::in_folder(tempfile::tempdir_in("/dev/shm").unwrap());
-    for (source, target) in
-        [(Place::local(), Place::hdfs()), (Place::hdfs(), Place::local()), (Place::local(), other_device)]
-    {
+    for (source, target) in [
+        (Place::local(), Place::hdfs()),
+        (Place::hdfs(), Place::local()),
+        (Place::local(), other_device),
+        (Place::local(), Place::s3()),
+        (Place::s3(), Place::hdfs()),
+    ] {
         race_to_move(&source, &target);
         move_onto_a_file(&source, &target);
     }
@@ -282,8 +319,8 @@ fn local_failures_name_the_path_and_the_next_step() {
 
 #[test]
 fn another_scheme_is_refused_by_name() {
-    let bucket = "s3a://bucket/t".parse().unwrap();
+    let bucket = "gs://bucket/t".parse().unwrap();
     for error in [for_table(&bucket).err().unwrap(), read_only().list(&bucket).unwrap_err()] {
-        assert!(error.kind() == ErrorKind::Usage && error.message().contains("`s3a:`"), "{error}");
+        assert!(error.kind() == ErrorKind::Usage && error.message().contains("`gs:`"), "{error}");
     }
 }

@@ -26,6 +26,7 @@ impl Disk {
         let prefix = format!("{}/", folder.path());
         let is_child = |location: &Location| location.path().strip_prefix(&prefix).is_some_and(|it| !it.contains('/'));
         let info = |location: &Location, size, modified, is_folder| FileInfo {
+            version: 0,
             name: location.name().into(),
             size,
             modified,

@@ -1,0 +1,72 @@
+//! Stands between a client and the S3 server, to see each request and to spoil, delay or forge its answer.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+/// A whole HTTP reply. An empty one hangs up.
+pub type Answer = Vec<u8>;
+
+pub struct Call {
+    /// The request line and the headers.
+    pub head: String,
+    pub body: Vec<u8>,
+    server: String,
+}
+
+impl Call {
+    /// Whether the request line has the method and `part`.
+    pub fn is(&self, method: &str, part: &str) -> bool {
+        self.head.lines().next().is_some_and(|line| line.starts_with(method) && line.contains(part))
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
+    /// Has the real server carry it out.
+    pub fn pass_on(&self) -> Answer {
+        let (mut server, mut answer) = (TcpStream::connect(&self.server).unwrap(), Vec::new());
+        let request = [self.head.as_bytes(), b"connection: close\r\n\r\n", &self.body].concat();
+        let _ = (server.write_all(&request), server.read_to_end(&mut answer));
+        answer
+    }
+}
+
+/// `status` may go on with header lines.
+pub fn answer(status: &str, body: &str) -> Answer {
+    format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{body}", body.len()).into()
+}
+
+pub fn refusal(status: &str, code: &str) -> Answer {
+    answer(status, &format!("<?xml version=\"1.0\"?>\n  <Error><Code>{code}</Code><Message>No.</Message></Error>"))
+}
+
+/// The endpoint of a way to the server at `endpoint`.
+pub fn s3_relay(endpoint: &str, relay: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let own = format!("http://{}", listener.local_addr().unwrap());
+    let (server, relay) = (endpoint.trim_start_matches("http://").to_owned(), Arc::new(relay));
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let (server, relay) = (server.clone(), relay.clone());
+            std::thread::spawn(move || serve(client, server, &*relay));
+        }
+    });
+    own
+}
+
+/// Answers one request.
+pub fn serve(client: impl Read + Write, server: String, relay: &dyn Fn(&Call) -> Answer) -> std::io::Result<()> {
+    let (mut client, mut head) = (BufReader::new(client), String::new());
+    while !head.ends_with("\r\n\r\n") {
+        if client.read_line(&mut head)? == 0 {
+            return Ok(());
+        }
+    }
+    head.truncate(head.len() - 2);
+    let mut call = Call { head, body: Vec::new(), server };
+    call.body = vec![0; call.header("content-length").map_or(0, |length| length.parse().unwrap())];
+    client.read_exact(&mut call.body)?;
+    client.get_mut().write_all(&relay(&call)).and_then(|()| client.get_mut().flush())
+}
