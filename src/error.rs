@@ -23,6 +23,8 @@ pub(crate) enum Cause {
     /// A data file ends before its content does.
     CutShort,
     DamagedLog,
+    /// Kafka does not let this client in, whatever the topic.
+    NotLetIn,
     UnfinishedFile {
         uri: String,
     },

@@ -44,6 +44,7 @@ pub use config::{Setting, Settings};
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
+pub use maintain::check;
 pub use maintain::{cat, ddl, move_files, plan, rejects, repair, reset, seek, status, verify, wait};
 pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
 pub use pipeline::{LoadReport, TableLoad, load};

@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use crate::error::ErrorKind;
 use crate::model::TableName;
 
 /// The outcome of a command. It displays as text, and serializes as the report of `--json`.
@@ -14,11 +15,12 @@ pub struct Report {
     json: Value,
     has_differences: bool,
     needs_a_person: bool,
+    failure: Option<ErrorKind>,
 }
 
 impl Report {
     pub(crate) fn new(text: String, json: Value) -> Self {
-        Self { text, json, has_differences: false, needs_a_person: false }
+        Self { text, json, has_differences: false, needs_a_person: false, failure: None }
     }
 
     /// `fields` is a JSON object.
@@ -39,6 +41,15 @@ impl Report {
     /// [`plan`](crate::plan) left out a topic.
     pub fn needs_a_person(&self) -> bool {
         self.needs_a_person
+    }
+
+    /// The weightiest kind among the failures that [`check`](crate::check) found.
+    pub fn failure(&self) -> Option<ErrorKind> {
+        self.failure
+    }
+
+    pub(crate) fn failing(self, failure: Option<ErrorKind>) -> Self {
+        Self { failure, ..self }
     }
 
     /// Whether [`verify`](crate::verify) found a difference.

@@ -282,6 +282,20 @@ impl Catalog for Metastore {
         })
     }
 
+    /// Alters a partition that does not exist. A metastore looks at the permissions first.
+    fn try_altering(&self, name: &TableName) -> Result<()> {
+        let table = self.fetch_table(name)?;
+        let values = table.partition_keys.iter().map(|_| format!("check{}", crate::ambient::random_id())).collect();
+        let (database, absent) =
+            (self.qualified(&table.database), Partition { values, ..conversion::table_as_partition(&table) });
+        let call =
+            wire::alter_partitions_with_environment_context(database, table.name, vec![absent], keep_statistics());
+        match self.client.call(&call)? {
+            Ok(()) | Err(Thrown { exception: Some(Exception::InvalidOperation), .. }) => Ok(()),
+            Err(thrown) => Err(refusal(&format!("change partitions of {name}"), &thrown)),
+        }
+    }
+
     fn remove_spark_statistics(&self, table: &TableName) -> Result<()> {
         self.table_to_change(table).map(drop)
     }

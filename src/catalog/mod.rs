@@ -195,6 +195,11 @@ pub trait Catalog: Send + Sync {
         columns: &[String],
     ) -> Result<StatedColumns>;
 
+    /// Fails if this user may not change the partitions of a table that has partition keys. Changes nothing.
+    fn try_altering(&self, _table: &TableName) -> Result<()> {
+        Ok(())
+    }
+
     /// Unregisters partitions, and deletes no file.
     fn drop_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<()>;
 

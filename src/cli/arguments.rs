@@ -4,8 +4,9 @@ use beekeep::Setting;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-const COMMANDS: [(&str, &str); 13] = [
+const COMMANDS: [(&str, &str); 14] = [
     ("load", "Load topics or files into tables, up to the end seen at the start"),
+    ("check", "Try the settings, connections and permissions of a load, and change nothing"),
     ("status", "Show positions, lag, partitions, rejects and the last commit"),
     ("wait", "Block until a period is complete"),
     ("verify", "Compare the log with the files and the metastore"),
@@ -28,6 +29,7 @@ Examples:
 Exit status: 0 done; 1 needs a person; 2 wrong usage; 3 verify found a difference; 75 try again later.";
 
 fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
+    let command = if command == "check" { "load" } else { command };
     Setting::all().iter().filter(move |setting| setting.commands.contains(&command))
 }
 
@@ -46,11 +48,12 @@ pub fn parse() -> ArgMatches {
 
 /// In `-X sasl.password hunter2`, the word that clap would quote as unexpected is a secret.
 fn without_secret(mut error: clap::Error) -> clap::Error {
-    let is_property = |word: &str| word.starts_with("-X") || word.starts_with("--kafka-property");
+    let is_property =
+        |word: &str| word.starts_with("-X") || word.starts_with("--kafka-property") || word.contains("-password");
     let has_property = std::env::args_os().any(|word| is_property(&word.to_string_lossy()));
     let is_stray = error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().starts_with('-'));
     if has_property && is_stray {
-        let tip = "it is not shown, as it may be a password; write -X KEY=VALUE, in quotes if it has spaces";
+        let tip = "it is not shown, as it may be a password; write -X KEY=VALUE, and put a value with spaces in quotes";
         error.insert(ContextKind::InvalidArg, ContextValue::String("...".into()));
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
@@ -90,6 +93,7 @@ fn argument(setting: &Setting) -> Arg {
         ("task", Some(value)) => argument.value_name(value).num_args(0..=1).default_missing_value("-"),
         ("file", Some(value)) => argument.value_name(value).num_args(1..),
         ("kafka-property", Some(value)) => argument.value_name(value).short('X'),
+        (name, Some(value)) if name.ends_with("-password") => argument.value_name(value).allow_hyphen_values(true),
         (_, Some(value)) => argument.value_name(value).allow_negative_numbers(true),
     }
 }

@@ -64,6 +64,11 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
         "cat" => beekeep::cat(settings, &control, &mut io::stdout()).map(|()| None)?,
         "rejects" => beekeep::rejects(settings, &control, &mut io::stdout())?,
         "produce" => beekeep::produce(settings, &control, &mut io::stdout())?,
+        "check" => {
+            // A signal then waits for the files that are being tried to be deleted.
+            let _ = stop_on_signals(&stop);
+            Some(beekeep::check(settings, &control)?)
+        }
         "status" => Some(beekeep::status(settings, &control)?),
         "wait" => Some(beekeep::wait(settings, &control)?),
         "verify" => Some(beekeep::verify(settings, &control)?),
@@ -77,7 +82,7 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
     let status = match &report {
         Some(report) if report.has_differences() => FOUND_A_DIFFERENCE,
         Some(report) if report.needs_a_person() => NEEDS_A_PERSON,
-        _ => DONE,
+        _ => report.as_ref().and_then(Report::failure).map_or(DONE, status_of),
     };
     Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))
 }

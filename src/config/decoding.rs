@@ -1,6 +1,7 @@
 //! The settings that say how records are read.
 
 use super::given::Given;
+use super::secrets::password;
 use super::values::{self, character, choice, number, text};
 use crate::model::{CsvOptions, Decoding, Framing, InputFormat};
 use crate::schemas::Access;
@@ -18,7 +19,7 @@ pub fn read(given: &mut Given) -> (Decoding, Access) {
         ("connect", Connect),
     ];
     let (registry, in_url) = given.optional("schema-registry", registry).unzip();
-    let (user, password) = (given.optional("registry-user", text), given.optional("registry-password", text));
+    let (user, password) = (given.optional("registry-user", text), password(given, "registry-password"));
     let decoding = Decoding {
         input: given.optional("input", |value| choice(value, &inputs)),
         framing: given.optional("framing", |value| choice(value, &framings)),
@@ -42,7 +43,7 @@ pub fn read(given: &mut Given) -> (Decoding, Access) {
         include: list(given, "include", text),
         exclude: list(given, "exclude", text),
     };
-    let credentials = user.map(|user| format!("{user}:{}", password.unwrap_or_default())).or(in_url.flatten());
+    let credentials = user.map(|user| format!("{user}:{}", password.unwrap_or_default().1)).or(in_url.flatten());
     (decoding, Access { credentials, authorities: given.optional("registry-ca", text) })
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Setting;
 use super::file::{self, ConfigFile, Pairs, Section};
+use super::secrets::PasswordFiles;
 use crate::model::shell_word;
 
 #[derive(Clone)]
@@ -13,11 +14,18 @@ pub struct Given {
     /// That of the file's sections which lies between its defaults and the flags.
     pub section: Option<usize>,
     pub problems: Vec<String>,
+    pub password_files: PasswordFiles,
 }
 
 impl Given {
     pub fn new(pairs: impl Iterator<Item = (String, String)>) -> Self {
-        let mut given = Self { flags: Vec::new(), file: Arc::default(), section: None, problems: Vec::new() };
+        let mut given = Self {
+            flags: Vec::new(),
+            file: Arc::default(),
+            section: None,
+            problems: Vec::new(),
+            password_files: PasswordFiles::default(),
+        };
         for (name, value) in pairs {
             match Setting::named(&name) {
                 Some(setting) => given.flags.push((setting, value)),
@@ -45,6 +53,11 @@ impl Given {
 
     /// Every value of a setting that can be read. The others are noted in `problems`.
     pub fn all<T>(&mut self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Vec<T> {
+        self.layered(name, parse).into_iter().map(|(_, value)| value).collect()
+    }
+
+    /// Like [`Self::all`], each with its layer. A higher one beats a lower.
+    pub fn layered<T>(&mut self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Vec<(usize, T)> {
         let section = self.section.and_then(|index| self.file.sections.get(index));
         let table = section.and_then(|section| section.table.as_ref());
         let has_own_source = table.is_some() && matches!(name, "topic" | "file");
@@ -67,7 +80,11 @@ impl Given {
                 (1, Some(table)) => format!("`{name}` of `{table}` in the configuration file"),
                 _ => format!("`{name}` in the configuration file"),
             };
-            values.extend(parse(text).map_err(|problem| self.problems.push(format!("{}: {problem}", origin()))));
+            values.extend(
+                parse(text)
+                    .map(|value| (layer, value))
+                    .map_err(|problem| self.problems.push(format!("{}: {problem}", origin()))),
+            );
         }
         values
     }
@@ -89,13 +106,17 @@ impl Given {
                 (key, _) if may_be_secret(key.trim()) => format!("-X {}=...", shell_word(key)),
                 _ => format!("-X {}", shell_word(value)),
             },
-            "registry-password" => "--registry-password ...".into(),
-            "schema-registry" if value.contains('@') => "--schema-registry ...".into(),
+            name if value.contains("://") && value.contains('@') => format!("--{name} ..."),
             name if setting.value.is_some() => format!("--{name} {}", shell_word(value)),
             name if value == "true" => format!("--{name}"),
             name => format!("--{name}={}", shell_word(value)),
         };
-        self.flags.iter().filter(|(setting, _)| keep(setting.name)).map(written).collect()
+        // A password mostly comes from a variable, which a flag in the pasted command would hide.
+        self.flags
+            .iter()
+            .filter(|(setting, _)| keep(setting.name) && !setting.name.ends_with("-password"))
+            .map(written)
+            .collect()
     }
 }
 

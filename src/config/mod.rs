@@ -10,6 +10,7 @@ mod kafka_etl;
 mod list;
 mod program;
 mod properties;
+mod secrets;
 mod span;
 mod task;
 #[cfg(test)]
@@ -141,7 +142,7 @@ impl Settings {
             problems.extend(BTreeSet::from_iter(loaded.flat_map(Self::conflicts)).into_iter().map(String::from));
         }
         let message = match problems.as_slice() {
-            [] => return sections.iter().chain([&settings]).try_for_each(|it| it.identity.adopt()).map(|()| settings),
+            [] => { for it in sections.iter().chain([&settings]) { it.identity.adopt()?; } return Ok(settings); }
             [problem] => problem.clone(),
             _ => format!("{} settings are wrong:\n  {}", problems.len(), problems.join("\n  ")),
         };
@@ -161,8 +162,8 @@ impl Settings {
         let table = given.optional("table", |name| table_for(name, topic));
         let is_named_after_topic = table.as_ref().is_none_or(|(_, is_after_topic)| *is_after_topic);
         let table = table.map_or_else(|| topic.map(TableName::for_source), |(name, _)| name);
-        // Camus's folders have `_` for a topic's dots.
-        let folder = topic.map(|topic| topic.replace('.', "_")).or_else(|| Some(table.as_ref()?.table.clone()));
+        // Camus's folders have `_` for a topic's dots. A name with a slash is refused later, and must lead nowhere.
+        let folder = topic.map(|topic| topic.replace(['.', '/'], "_")).or_else(|| Some(table.as_ref()?.table.clone()));
         let location = given.optional("location", |path| {
             cluster::table_folder(&text(path)?.replace(TOPIC_MARK, folder.as_deref().unwrap_or(TOPIC_MARK)))
         });
@@ -268,6 +269,7 @@ impl Settings {
         let mut others =
             self.given.flags(|name| matches!(name, "config" | "metastore" | "warehouse" | "kafka-property"));
         others.extend(self.given.flags(|name| matches!(name, "keytab" | "principal" | "metastore-ca")));
+        others.extend(self.given.flags(|name| name.ends_with("-password-file") && name.starts_with("kafka-")));
         let location = self.location.as_ref().filter(|_| self.metastore.is_empty());
         others.extend(location.map(|folder| format!("--location {}", shell_word(&folder.to_string()))));
         [vec![format!("--table {table}")], others].concat().join(" ")
@@ -288,14 +290,19 @@ fn table_for(name: &str, topic: Option<&str>) -> Result<(Option<TableName>, bool
 }
 
 impl SourceSettings {
+    /// Whether both reach the same brokers in the same way.
+    pub fn is_same_client(&self, other: &Self) -> bool {
+        (&self.brokers, &self.kafka_properties) == (&other.brokers, &other.kafka_properties)
+    }
+
     fn read(given: &mut Given) -> Self {
         let topics: TopicList = given.value("topic", str::parse);
         Self {
-            brokers: given.optional("brokers", text),
+            brokers: given.optional("brokers", secrets::brokers),
             topic: topics.single().cloned(),
             topics,
             excluded: given.value("exclude-topic", str::parse),
-            kafka_properties: given.all("kafka-property", values::property),
+            kafka_properties: secrets::kafka_properties(given),
             files: given.all("file", |path| (path != "-").then(|| values::location(path)).transpose()),
             source_id: given.optional("source-id", text),
         }

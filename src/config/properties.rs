@@ -34,6 +34,8 @@ pub fn read(path: &str, is_flag: &dyn Fn(&str) -> bool, problems: &mut Vec<Strin
         file.defaults.retain(|(other, _)| other.name != setting.name);
         file.defaults.push((setting, value));
     }
+    // A password that has slipped onto a line of its own reads as a key with no dot or no value.
+    properties.values.retain(|key, value| key.contains('.') && !value.is_empty());
     file.unused = properties.values.into_keys().filter(|key| !properties.used.contains(key)).collect();
     Ok(file)
 }

@@ -92,12 +92,6 @@ pub fn duration(value: &str, least: Duration) -> Result<Duration, String> {
     }
 }
 
-/// The message leaves the text out, since it may be a password.
-pub fn property(pair: &str) -> Result<(String, String), String> {
-    let (key, value) = pair.split_once('=').ok_or("one of them is not KEY=VALUE")?;
-    Ok((key.trim().into(), value.into()))
-}
-
 /// How many of a batch's records may be of some bad kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {

@@ -6,6 +6,7 @@ use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaConfRes;
 
+use super::security;
 use crate::error::{Error, Result};
 use crate::events::Outage;
 
@@ -20,15 +21,23 @@ const FIXED: [(&str, &str); 7] = [
     ("isolation.level", "read_committed"),
 ];
 
-/// Second names of settings that we give a value. Under both names at once, either value might win.
-const ALIASES: [(&str, &str); 6] = [
+/// Second names of settings. Under both names at once, either value might win.
+const ALIASES: [(&str, &str); 10] = [
+    ("acks", "request.required.acks"),
     ("auto.commit.enable", "enable.auto.commit"),
     ("compression.type", "compression.codec"),
     ("delivery.timeout.ms", "message.timeout.ms"),
     ("fetch.message.max.bytes", "max.partition.fetch.bytes"),
+    ("max.in.flight", "max.in.flight.requests.per.connection"),
     ("metadata.broker.list", "bootstrap.servers"),
     ("queue.buffering.max.ms", "linger.ms"),
+    ("retries", "message.send.max.retries"),
+    ("sasl.mechanisms", "sasl.mechanism"),
 ];
+
+/// Each size, and by how much it must exceed the one before it.
+const NESTED_SIZES: [(&str, u64); 3] =
+    [("message.max.bytes", 0), ("fetch.max.bytes", 0), ("receive.message.max.bytes", 512)];
 
 /// Has no `Debug`, since properties hold passwords.
 #[derive(Clone)]
@@ -53,13 +62,34 @@ impl Connection {
         settings.set("reconnect.backoff.max.ms", "1000");
         // Each new client waits half of this before it connects to a second broker.
         settings.set("reconnect.backoff.ms", "20");
-        for (key, value) in defaults.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED) {
+        security::set_defaults(&mut settings);
+        for (key, value) in defaults.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED)
+        {
             settings.set(key, value);
         }
         for (key, value) in &self.properties {
             settings.set(checked_name(key, value)?, value);
         }
+        self.make_room(&mut settings);
+        security::prepare(&mut settings)?;
         Ok(settings)
+    }
+
+    /// Raises those of our own sizes that the user's would not fit in, which librdkafka would refuse.
+    fn make_room(&self, settings: &mut ClientConfig) {
+        let mut least = 0;
+        for (key, margin) in NESTED_SIZES {
+            let Some(size) = settings.get(key).and_then(|size| size.parse::<u64>().ok()) else { continue };
+            least = size.max(least + margin);
+            if self.property(key).is_none() {
+                settings.set(key, least.to_string());
+            }
+        }
+    }
+
+    /// The user's value.
+    pub(super) fn property(&self, key: &str) -> Option<&str> {
+        self.properties.iter().rfind(|(other, _)| other == key).map(|(_, value)| value.as_str())
     }
 
     /// Why no client could be made, without the user's values.
@@ -69,13 +99,17 @@ impl Connection {
             KafkaError::ClientConfig(_, _, key, _) => format!("`{key}` is not valid"),
             other => other.to_string(),
         };
-        let mut values: Vec<_> = self.properties.iter().map(|(_, value)| value).filter(|it| !it.is_empty()).collect();
+        let step = security::step_for_settings(&cause).unwrap_or("correct the -X settings");
+        // These are words of the message too, as `ssl` is.
+        let is_plain = |key: &str| key == "security.protocol" || key.ends_with(".location") || key.ends_with(".ms");
+        let hidden = self.properties.iter().filter(|(key, value)| !is_plain(key) && !value.is_empty());
+        let mut values = Vec::from_iter(hidden.map(|(_, value)| value));
         // Hiding a short value first would break up a longer one that holds it.
         values.sort_by_key(|value| Reverse(value.len()));
         for value in values {
             cause = cause.replace(value, "***");
         }
-        Error::usage(format!("the Kafka client refuses its settings: {cause}")).next("correct the -X settings")
+        Error::usage(format!("the Kafka client refuses its settings: {cause}")).next(step)
     }
 }
 
@@ -93,6 +127,7 @@ fn checked_name<'a>(key: &'a str, value: &str) -> Result<&'a str> {
         ("group.id", _) => return refuse("--group names the group, and positions are kept in the table's log"),
         _ => {}
     }
+    security::check_setting(name, value)?;
     let cause = match ClientConfig::new().set(key, value).create_native_config() {
         Ok(_) => return Ok(alias.unwrap_or(key)),
         Err(KafkaError::ClientConfig(RDKafkaConfRes::RD_KAFKA_CONF_UNKNOWN, ..)) => "librdkafka has no such setting",

@@ -12,8 +12,15 @@ pub fn error_for(code: Code, message: String) -> Error {
         Code::Authentication | Code::SaslAuthenticationFailed => {
             Error::usage(message).next("check the -X sasl settings")
         }
-        Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed | Code::ClusterAuthorizationFailed => {
-            Error::failed(message).next("have Kafka's administrator grant this user access")
+        Code::TopicAuthorizationFailed => Error::failed(message).next(
+            "have Kafka's administrator grant this user access to the topic: Read for a load, Write and Create for \
+             produce, DescribeConfigs for verify --deep",
+        ),
+        Code::GroupAuthorizationFailed => {
+            Error::failed(message).next("have Kafka's administrator grant this user Read on that group")
+        }
+        Code::ClusterAuthorizationFailed => {
+            Error::failed(message).next("have Kafka's administrator grant this user access to the cluster")
         }
         Code::UnknownMemberId => Error::failed(message).next("stop the consumers that are members of this group"),
         Code::InvalidPartitions => Error::usage(message).next("change --partitions"),
@@ -28,9 +35,13 @@ pub(super) fn failure_of(error: KafkaError) -> Failure {
     error.rdkafka_error_code().unwrap_or(Code::Fail).into()
 }
 
+/// Whether it says only that no connection served the request.
 pub(super) fn is_silence(code: Code) -> bool {
     use Code::*;
-    matches!(code, BrokerTransportFailure | Resolve | AllBrokersDown | OperationTimedOut | TimedOutQueue)
+    matches!(
+        code,
+        BrokerTransportFailure | Resolve | AllBrokersDown | OperationTimedOut | TimedOutQueue | SSL | Authentication
+    )
 }
 
 pub(super) fn may_pass(code: Code) -> bool {
@@ -41,4 +52,7 @@ pub(super) fn may_pass(code: Code) -> bool {
         || matches!(code, UnknownTopicOrPartition | UnknownPartition | OffsetNotAvailable | ReplicaNotAvailable)
         || matches!(code, CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator | WaitingForCoordinator)
         || matches!(code, NotEnoughReplicas | NotEnoughReplicasAfterAppend | KafkaStorageError)
+        || matches!(code, UnknownTopicId | InconsistentTopicId | ListenerNotFound | RebootstrapRequired)
+        || matches!(code, NotController | ThrottlingQuotaExceeded | UnstableOffsetCommit | ConcurrentTransactions)
+        || matches!(code, FetchSessionIdNotFound | InvalidFetchSessionEpoch)
 }

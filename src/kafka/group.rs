@@ -52,7 +52,10 @@ impl ConsumerContext for Seat {
         for element in partitions.elements() {
             assigned.entry(element.topic().to_owned()).or_default().insert(element.partition());
         }
-        self.standing().assigned = is_assignment.then_some(assigned);
+        let mut standing = self.standing();
+        standing.assigned = is_assignment.then_some(assigned);
+        standing.refusal.take_if(|_| is_assignment);
+        drop(standing);
         // Taking none of them keeps librdkafka from fetching. A failure shows as the next rebalance.
         let _ = if is_assignment { consumer.assign(&TopicPartitionList::new()) } else { consumer.unassign() };
     }
@@ -102,7 +105,7 @@ impl Membership {
     pub fn partitions_of(&self, topic: &str) -> Result<Option<BTreeSet<SourcePartitionId>>> {
         let standing = self.consumer.context().standing();
         match (&standing.assigned, standing.refusal) {
-            (None, Some(code)) => Err(self.refused(code)),
+            (_, Some(code)) => Err(self.refused(code)),
             (assigned, _) => Ok(assigned.as_ref().map(|assigned| assigned.get(topic).cloned().unwrap_or_default())),
         }
     }
@@ -119,7 +122,7 @@ impl Membership {
 
     fn refused(&self, cause: impl std::fmt::Display) -> Error {
         Error::failed(format!("cannot join the consumer group `{}`: {cause}", self.name))
-            .next("give --group a name that this user may use, and that no other kind of consumer has")
+            .next("give --group a name on which this user is granted Read, and that no other kind of consumer has")
     }
 }
 
@@ -132,6 +135,8 @@ fn is_lasting(code: Code) -> bool {
             | InvalidGroupId
             | InvalidSessionTimeout
             | GroupMaxSizeReached
+            | FencedInstanceId
+            | Fatal
     )
 }
 

@@ -6,6 +6,9 @@ mod errors;
 pub mod fixture;
 mod group;
 mod native;
+mod permissions;
+mod refusal;
+mod security;
 #[cfg(test)]
 mod tests;
 mod topic;
@@ -13,5 +16,5 @@ mod topic;
 pub use connection::Connection;
 pub use errors::error_for;
 pub use group::Membership;
-pub use native::{Fetcher, Message};
+pub use native::{Failure, Fetcher, Message};
 pub use topic::*;

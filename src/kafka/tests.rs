@@ -154,7 +154,15 @@ fn an_election_is_waited_out_and_a_denial_is_not() {
 #[test]
 fn refused_settings_never_show_their_values() {
     let secret = "hunter2-and-more";
-    let keys = ["sasl.passwrd", "ssl.key.password", "security.protocol", "fetch.max.bytes", "isolation.level", "debug"];
+    let keys = [
+        "sasl.passwrd",
+        "sasl.jaas.config",
+        "sasl.kerberos.kinit.cmd",
+        "security.protocol",
+        "fetch.max.bytes",
+        "isolation.level",
+        "debug",
+    ];
     for key in keys {
         let error = assert_fails(Topic::open(&with(&[(key, secret)]), "events", ""), Usage, &[key]);
         assert!(!format!("{error:?}").contains("hunter2"), "{error}");

@@ -8,8 +8,9 @@ use rdkafka::types::RDKafkaErrorCode as Code;
 use super::Connection;
 use super::errors::{error_for, failure_of, is_silence, may_pass};
 use super::native::{Failure, Handle};
+use super::refusal::refusal;
 use crate::error::{Error, Result};
-use crate::events::{Outage, Severity};
+use crate::events::Severity;
 use crate::model::{Bound, SourcePartitionId, TopicIdentity, is_topic_name};
 
 /// How long the brokers may be silent before they count as unreachable.
@@ -44,11 +45,10 @@ pub struct Extent {
 pub type Leaders = BTreeMap<SourcePartitionId, i32>;
 
 pub struct Topic {
-    handle: Handle,
-    brokers: String,
-    name: String,
-    mirror_group: String,
-    outage: Outage,
+    pub(super) handle: Handle,
+    pub(super) connection: Connection,
+    pub(super) name: String,
+    pub(super) mirror_group: String,
 }
 
 impl Topic {
@@ -62,8 +62,7 @@ impl Topic {
             return Err(Error::usage("--brokers is empty").next("give --brokers HOST:PORT"));
         }
         let handle = Handle::new(connection, &[])?;
-        let (brokers, outage) = (connection.brokers.clone(), connection.outage.clone());
-        Ok(Self { handle, brokers, name: name.into(), mirror_group: mirror_group.into(), outage })
+        Ok(Self { handle, connection: connection.clone(), name: name.into(), mirror_group: mirror_group.into() })
     }
 
     /// The names of all topics that this user may see.
@@ -196,35 +195,48 @@ impl Topic {
     }
 
     /// Repeats `request` while its failure may pass, as during an election.
-    fn ask<T>(&self, action: &str, patience: Duration, request: impl Fn(Duration) -> Result<T, Failure>) -> Result<T> {
-        let deadline = Instant::now() + patience;
-        let mut longest_try = FIRST_TRY;
+    pub(super) fn ask<T>(
+        &self,
+        action: &str,
+        patience: Duration,
+        request: impl Fn(Duration) -> Result<T, Failure>,
+    ) -> Result<T> {
+        let Connection { brokers, outage, .. } = &self.connection;
+        let (began, mut longest_try) = (Instant::now(), FIRST_TRY);
         loop {
-            let answer = request(deadline.saturating_duration_since(Instant::now()).clamp(RETRY_PAUSE, longest_try));
+            let answer = request(patience.saturating_sub(began.elapsed()).clamp(RETRY_PAUSE, longest_try));
             let connection_failure = self.handle.connection_failure();
             let failure = match answer {
                 Ok(answer) => {
-                    self.handle.forget_connection_failure();
-                    self.outage.end(Severity::Delay, format_args!("Kafka at {} answers again", self.brokers));
+                    self.handle.note_answer();
+                    outage.end(Severity::Delay, format_args!("Kafka at {brokers} answers again"));
                     return Ok(answer);
                 }
                 Err(failure) => failure,
             };
-            if may_pass(failure.code) && Instant::now() + RETRY_PAUSE < deadline {
-                if Instant::now() + patience >= deadline + FIRST_TRY {
-                    longest_try = Duration::MAX;
-                    if let Some(Failure { cause, .. }) = connection_failure.filter(|_| is_silence(failure.code)) {
-                        let warning = format!("cannot reach Kafka at {}: {cause}; trying again", self.brokers);
-                        self.outage.begin(Severity::Delay, warning);
-                    }
-                }
-                std::thread::sleep(RETRY_PAUSE);
-                continue;
-            }
-            let Failure { code, cause } = connection_failure.filter(|_| is_silence(failure.code)).unwrap_or(failure);
             let topic = if self.name.is_empty() { String::new() } else { format!(" topic `{}`", self.name) };
-            let message = format!("cannot {action}{topic} on Kafka at {}: {cause}", self.brokers);
-            return Err(error_for(code, message));
+            let subject = format!("cannot {action}{topic} on Kafka at {brokers}");
+            let connection_failure =
+                connection_failure.filter(|it| is_silence(failure.code) || it.code == failure.code);
+            let is_last = !may_pass(failure.code) || began.elapsed() + RETRY_PAUSE >= patience;
+            let is_overdue = longest_try == FIRST_TRY && began.elapsed() >= FIRST_TRY;
+            // A client that has been let in before gets all of the time, since one login can fail by chance.
+            let has_answered = self.handle.has_answered();
+            let judged = connection_failure.as_ref().filter(|_| is_last || (is_overdue && !has_answered));
+            if let Some(error) = judged.and_then(|it| refusal(&self.connection, it, has_answered, &subject)) {
+                return Err(error);
+            }
+            if is_last {
+                let code = if is_silence(failure.code) { Code::BrokerTransportFailure } else { failure.code };
+                return Err(error_for(code, format!("{subject}: {}", connection_failure.unwrap_or(failure).cause)));
+            }
+            if is_overdue {
+                longest_try = Duration::MAX;
+                if let Some(Failure { cause, .. }) = connection_failure {
+                    outage.begin(Severity::Delay, format!("cannot reach Kafka at {brokers}: {cause}; trying again"));
+                }
+            }
+            std::thread::sleep(RETRY_PAUSE);
         }
     }
 
@@ -233,7 +245,7 @@ impl Topic {
         let names = all.iter().flat_map(|metadata| metadata.topics()).map(|topic| topic.name());
         let similar = similar_names(&self.name, names);
         let hint = if similar.is_empty() { String::new() } else { format!("; similar: {}", similar.join(", ")) };
-        Error::usage(format!("Kafka at {} has no topic `{}`{hint}", self.brokers, self.name))
+        Error::usage(format!("Kafka at {} has no topic `{}`{hint}", self.connection.brokers, self.name))
             .next("check --topic and --brokers")
     }
 }

@@ -34,7 +34,7 @@ pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
     Ok(Report::about(&table.site.name, text.clone(), json!({ "ddl": text })))
 }
 
-fn sample(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Batch>> {
+pub(super) fn sample(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Batch>> {
     match Origin::of(settings)? {
         Origin::Files(inputs) => {
             let source = FileSource::open(&inputs, &[].into(), false, &read_options(settings, control, None))?;

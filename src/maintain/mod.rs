@@ -1,6 +1,7 @@
 //! The commands that look after a table, one a module.
 
 mod cat;
+mod check;
 mod data_files;
 mod ddl;
 mod mover;
@@ -15,6 +16,7 @@ mod verify;
 mod wait;
 
 pub use cat::cat;
+pub use check::check;
 pub use ddl::ddl;
 pub use mover::move_files;
 pub use rejects::rejects;

@@ -124,7 +124,10 @@ impl FromStr for Location {
             Some(rest) => rest.split_once('/').unwrap_or((rest, "")),
             None => ("", rest),
         };
-        if authority.contains('@') {
+        // A secret key may hold a slash, and so seem to end the authority.
+        let has_odd_port =
+            authority.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']') && port.parse::<u16>().is_err());
+        if authority.contains('@') || (has_odd_port && path.contains('@')) {
             return Err("a location may not hold a user name or password".into());
         }
         match (scheme.to_lowercase().as_str(), authority) {

@@ -176,15 +176,9 @@ impl HivePartitionName {
             if !name.is_empty() {
                 name.push('/');
             }
-            name.push_str(key);
+            escape(key, &mut name);
             name.push('=');
-            for character in if value.is_empty() { Self::DEFAULT_VALUE } else { value }.chars() {
-                if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
-                    name.push_str(&format!("%{:02X}", u32::from(character)));
-                } else {
-                    name.push(character);
-                }
-            }
+            escape(if value.is_empty() { Self::DEFAULT_VALUE } else { value }, &mut name);
         }
         Self(name)
     }
@@ -206,6 +200,17 @@ impl HivePartitionName {
     /// The raw values, as the metastore stores them.
     pub fn values(&self) -> Vec<String> {
         self.0.split('/').filter_map(|part| part.split_once('=')).map(|(_, value)| unescape(value)).collect()
+    }
+}
+
+/// As Hive does. A key needs it too, since a metastore takes any text for a column's name.
+fn escape(text: &str, name: &mut String) {
+    for character in text.chars() {
+        if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+            name.push_str(&format!("%{:02X}", u32::from(character)));
+        } else {
+            name.push(character);
+        }
     }
 }
 

@@ -90,6 +90,9 @@ impl Http {
             request = request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials)));
         }
         let answer = request.call().and_then(|mut it| {
+            if it.body().content_length() > Some(LARGEST_REPLY) {
+                return Err(ureq::Error::BodyExceedsLimit(LARGEST_REPLY));
+            }
             Ok((it.status(), it.body_mut().with_config().limit(LARGEST_REPLY).lossy_utf8(true).read_to_string()?))
         });
         let (status, body) = match answer {
@@ -112,7 +115,7 @@ impl Http {
             200 | 404 => Ok(Ok(Reply { url, is_found: status.is_success(), body })),
             408 | 429 | 500.. => Ok(Err(format!("it says {status}"))),
             401 | 403 => Err(Error::usage(format!("the schema registry refuses {url}: {status}"))
-                .next("check --registry-user and BEEKEEP_REGISTRY_PASSWORD")),
+                .next("check --registry-user, and --registry-password-file or BEEKEEP_REGISTRY_PASSWORD")),
             _ => Err(Error::failed(format!("the schema registry answers {url} with {status}: {}", excerpt(&body)))
                 .next("check --schema-registry")),
         }

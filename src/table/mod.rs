@@ -43,7 +43,7 @@ use crate::log::{Action, Epoch, Ledger, Log, Refusal, Seek, State, TopicPosition
 use crate::model::{Definition, HivePartitionName, Location, RejectsFile, TableName, shell_word};
 use crate::storage::{Download, Storage};
 
-const OWN_FOLDER: &str = ".beekeep";
+pub const OWN_FOLDER: &str = ".beekeep";
 
 /// Where a table is, and the services that reach it.
 #[derive(Clone)]

@@ -80,7 +80,11 @@ impl Topic {
 
     /// A new topic with exactly this name, and with `settings` such as `("cleanup.policy", "compact")`.
     pub fn create_on(stack: &Stack, name: &str, partitions: i32, settings: &[(&str, &str)]) -> Topic {
-        let brokers = stack.brokers();
+        Topic::create_at(stack.brokers(), name, partitions, settings)
+    }
+
+    /// Like `create_on`, on the brokers at this address.
+    pub fn create_at(brokers: String, name: &str, partitions: i32, settings: &[(&str, &str)]) -> Topic {
         let admin: AdminClient<_> = config(&brokers).create().unwrap();
         let mut new = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
         new.config = settings.to_vec();

@@ -61,6 +61,8 @@ impl Handle {
             let query = sys::rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
             let query = Owned::new(query, sys::rd_kafka_ListConsumerGroupOffsets_destroy)?;
             let event = self.request(timeout, COORDINATOR_TIMEOUT, |client, options, queue| {
+                // Offsets in an open transaction are waited for, since the ones before them would repeat its records.
+                sys::rd_kafka_error_destroy(sys::rd_kafka_AdminOptions_set_require_stable_offsets(options, 1));
                 sys::rd_kafka_ListConsumerGroupOffsets(client, &mut query.pointer(), 1, options, queue);
             })?;
             group_positions(*first(answers(&event, sys::rd_kafka_ListConsumerGroupOffsets_result_groups))?)

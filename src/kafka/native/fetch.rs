@@ -86,8 +86,12 @@ impl Fetcher {
     }
 
     /// Why a connection last failed.
-    pub fn connection_failure(&self) -> Option<String> {
-        self.handle.connection_failure().map(|failure| failure.cause)
+    pub fn connection_failure(&self) -> Option<Failure> {
+        self.handle.connection_failure()
+    }
+
+    pub fn forget_connection_failure(&self) {
+        self.handle.note_answer();
     }
 }
 

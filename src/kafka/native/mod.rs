@@ -3,17 +3,20 @@
 
 mod admin;
 mod fetch;
+mod watch;
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::NonNull;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 pub use fetch::{Fetcher, Message};
 use rdkafka::bindings as sys;
 use rdkafka::client::{Client, DefaultClientContext};
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr, RDKafkaType};
 
+use self::watch::Watch;
 use super::Connection;
 use crate::error::Result;
 
@@ -83,18 +86,23 @@ impl<T> Drop for Owned<T> {
 /// A consumer in no group, which is quick to make and to drop. Its log goes to a queue, not to standard error.
 pub struct Handle {
     client: Client,
-    connection_failure: Mutex<Option<Failure>>,
+    watch: Mutex<Watch>,
 }
 
 impl Handle {
     pub fn new(connection: &Connection, defaults: &[(&str, String)]) -> Result<Self> {
-        let settings = connection.settings(defaults)?;
+        let mut settings = connection.settings(defaults)?;
+        // A broker's hanging up is only logged, at this level.
+        settings.set_log_level(RDKafkaLogLevel::Info);
         let native = settings.create_native_config().map_err(|error| connection.refused(&error))?;
         // SAFETY: the configuration is live and not yet shared.
-        unsafe { sys::rd_kafka_conf_set_events(native.ptr(), sys::RD_KAFKA_EVENT_ERROR) };
+        unsafe {
+            sys::rd_kafka_conf_set_events(native.ptr(), sys::RD_KAFKA_EVENT_ERROR | sys::RD_KAFKA_EVENT_LOG);
+            sys::rd_kafka_conf_set_ssl_cert_verify_cb(native.ptr(), Some(watch::name_certificate_fault));
+        }
         let client = Client::new(&settings, native, RDKafkaType::RD_KAFKA_CONSUMER, DefaultClientContext)
             .map_err(|error| connection.refused(&error))?;
-        Ok(Self { client, connection_failure: Mutex::default() })
+        Ok(Self { client, watch: Mutex::default() })
     }
 
     pub fn client(&self) -> &Client {
@@ -110,32 +118,6 @@ impl Handle {
             sys::rd_kafka_mem_free(self.client.native_ptr(), pointer.as_ptr().cast());
             Some(id)
         }
-    }
-
-    /// Why a connection last failed. Also empties the queue of log lines, which would otherwise grow.
-    pub fn connection_failure(&self) -> Option<Failure> {
-        let mut last = self.connection_failure.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: the queue reference and each event are ours, and are dropped here while the client lives.
-        unsafe {
-            let queue = sys::rd_kafka_queue_get_main(self.client.native_ptr());
-            let queue = Owned::new(queue, sys::rd_kafka_queue_destroy).ok()?;
-            while let Ok(event) = Owned::new(sys::rd_kafka_queue_poll(queue.pointer(), 0), sys::rd_kafka_event_destroy)
-            {
-                let code = sys::rd_kafka_event_error(event.pointer()).into();
-                if !matches!(code, RDKafkaErrorCode::NoError | RDKafkaErrorCode::AllBrokersDown) {
-                    let mut cause = text(sys::rd_kafka_event_error_string(event.pointer()));
-                    // What follows is the state of librdkafka's own machinery.
-                    cause.truncate(cause.rfind(" (after ").unwrap_or(cause.len()));
-                    *last = Some(Failure { code, cause });
-                }
-            }
-        }
-        last.clone()
-    }
-
-    /// Keeps a failure that is over from being blamed for a later delay.
-    pub fn forget_connection_failure(&self) {
-        *self.connection_failure.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     /// To be dropped before this handle.

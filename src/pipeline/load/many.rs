@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::{Ending, load_table};
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::kafka::Membership;
 
@@ -86,6 +86,10 @@ fn refuse_silent_metastore(jobs: &[Settings]) -> Result<()> {
     }
 }
 
+fn is_not_let_in(error: &Error) -> bool {
+    error.known_cause() == Some(&Cause::NotLetIn)
+}
+
 impl<'a> Rota<'a> {
     fn take_in(&mut self, found: Vec<Settings>) -> Result<()> {
         let topics = found.iter().filter_map(|job| job.source.topic.clone()).collect();
@@ -120,7 +124,10 @@ impl<'a> Rota<'a> {
     }
 
     fn goes_on(&self) -> bool {
-        let has_more = self.settings.span.follow || self.jobs.values().any(|job| job.due.is_some());
+        let is_shut_out =
+            !self.jobs.is_empty() && self.jobs.values().all(|job| job.report.error.as_ref().is_some_and(is_not_let_in));
+        let has_more =
+            if self.settings.span.follow { !is_shut_out } else { self.jobs.values().any(|job| job.due.is_some()) };
         (has_more && !self.control.is_stopped()) || self.jobs.values().any(|job| job.turn_began.is_some())
     }
 
@@ -176,7 +183,17 @@ impl<'a> Rota<'a> {
             job.report.location.clone_from(&report.location);
         }
         job.report.add(report);
-        job.report.error = error;
+        job.report.error = error.clone();
+        // Each other topic of those brokers would take its turn to learn the same.
+        let source = job.settings.source.clone();
+        let is_alike =
+            |job: &&mut Job| job.settings.source.topic.is_some() && job.settings.source.is_same_client(&source);
+        for job in self.jobs.values_mut().filter(is_alike).filter(|_| error.as_ref().is_some_and(is_not_let_in)) {
+            if job.due.is_some() {
+                job.report.error = error.clone();
+                job.due.take_if(|_| !self.settings.span.follow);
+            }
+        }
     }
 
     fn reports(self) -> Vec<TableLoad> {

@@ -11,6 +11,8 @@ mod watermark;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+pub use foreign::inherits;
+
 use super::definition::wanted_definition;
 use super::jobs::{brokers_of, find_jobs, task_of};
 use super::loader::{Loader, Ready};

@@ -174,8 +174,9 @@ impl Run<'_> {
         let (settings, membership, deadline) = (self.loader.settings, self.membership, self.deadline);
         let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let is_reassigned = || {
-            let ours = membership.and_then(|membership| membership.partitions_of(feed.name).ok()?);
-            ours.is_some_and(|ours| Portion::Partitions(ours) != *portion)
+            // The next attempt reports a group that has shut this member out.
+            let ours = membership.and_then(|membership| membership.partitions_of(feed.name).transpose());
+            ours.is_some_and(|ours| !ours.is_ok_and(|ours| Portion::Partitions(ours) == *portion))
         };
         let source = self.open_source(table, feed, &sighting, plan.wanted, portion)?;
         // Even the shortest turn waits for one batch, or it might never get any.

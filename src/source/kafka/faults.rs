@@ -42,10 +42,20 @@ pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, code: Code, c
     match code {
         Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation => Error::failed(message)
             .next("Kafka does not hold that offset; run this again to see what is lost and how to go on"),
-        Code::BadCompression | Code::BadMessage | Code::InvalidMessage | Code::NotImplemented => Error::failed(message)
+        // librdkafka also gives up on a sound zstd batch that unpacks to more than a reply may have.
+        Code::BadCompression => Error::failed(message).next(
+            "if the batch unpacks to over 100 MB, raise --max-record-size above its size; else it is damaged: read it \
+             from another replica, or move past it with `beekeep seek`",
+        ),
+        Code::BadMessage | Code::InvalidMessage | Code::NotImplemented => Error::failed(message)
             .next("the batch is damaged; read it from another replica, or move past it with `beekeep seek`"),
         _ => kafka::error_for(code, message),
     }
+}
+
+pub fn oversized(topic: &str, cause: &str) -> Error {
+    Error::failed(format!("cannot read topic `{topic}`: a reply is longer than the limit ({cause})"))
+        .next("if the topic has batches of that size, raise --max-record-size above it")
 }
 
 pub fn refilled(topic: &str, id: SourcePartitionId, offset: i64) -> Error {

@@ -12,12 +12,12 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use faults::{Fate, overtaken, unreadable};
+use faults::{Fate, oversized, overtaken, unreadable};
 use reading::{Reading, Steer};
 
 use super::{BATCH_BYTES, BATCH_RECORDS, IDLE_WAIT, Read, ReadOptions, Source};
-use crate::error::{Error, ErrorKind, Result};
-use crate::kafka::{Connection, Fetcher, PATIENCE, Topic};
+use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::kafka::{Connection, Failure, Fetcher, PATIENCE, Topic};
 use crate::model::{Batch, Consumed, Intervals, Landmarks, Offsets, TopicIdentity};
 
 /// The most messages to take from librdkafka in one call.
@@ -46,6 +46,7 @@ struct Clients {
     fetcher: Fetcher,
     /// Has its own connection, so that it never waits behind a fetch.
     topic: Topic,
+    connection: Connection,
 }
 
 impl KafkaSource {
@@ -98,7 +99,7 @@ impl KafkaSource {
                 .fetch_from(id, first)
                 .map_err(|failure| unreadable(name, id, first, failure.code, &failure.cause))?;
         }
-        self.clients = Some(Clients { fetcher, topic });
+        self.clients = Some(Clients { fetcher, topic, connection: connection.clone() });
         Ok(())
     }
 
@@ -143,8 +144,24 @@ impl KafkaSource {
     }
 
     /// Also drops librdkafka's log lines, which would otherwise pile up.
-    fn connection_failure(&self) -> Option<String> {
+    fn connection_failure(&self) -> Option<Failure> {
         self.clients.as_ref()?.fetcher.connection_failure()
+    }
+
+    /// Fails if the fetcher is shut out while the other client's open connection still answers, as after a change of
+    /// password, or cannot take a reply. Either would look like a quiet topic.
+    fn check_fetcher(&self) -> Result<()> {
+        let Some((clients, failure)) = self.clients.as_ref().zip(self.connection_failure()) else { return Ok(()) };
+        if failure.is_oversized() {
+            return Err(oversized(&self.name, &failure.cause));
+        }
+        if self.total.is_none() {
+            match Topic::open(&clients.connection, &self.name, "").and_then(|fresh| fresh.describe()) {
+                Err(error) if error.known_cause() == Some(&Cause::NotLetIn) => return Err(error),
+                _ => clients.fetcher.forget_connection_failure(),
+            }
+        }
+        Ok(())
     }
 
     /// Tells a quiet topic from a deleted one and from dead brokers, which librdkafka would wait on for ever.
@@ -153,7 +170,10 @@ impl KafkaSource {
         self.silent_for += IDLE_WAIT;
         if !self.unreachable_for.is_zero() || self.silent_for.as_millis().is_multiple_of(CHECK_EVERY.as_millis()) {
             match self.check_topic() {
-                Ok(()) => self.unreachable_for = Duration::ZERO,
+                Ok(()) => {
+                    self.unreachable_for = Duration::ZERO;
+                    self.check_fetcher()?;
+                }
                 Err(error)
                     if error.kind() == ErrorKind::Unavailable && self.unreachable_for + CHECK_EVERY < PATIENCE =>
                 {
@@ -166,7 +186,8 @@ impl KafkaSource {
             return Ok(());
         }
         let (id, offset) = self.reading.next_wanted().next().unwrap_or_default();
-        let cause = connection_failure.unwrap_or_else(|| "it has no leader, or no committed record there yet".into());
+        let cause = connection_failure
+            .map_or_else(|| "it has no leader, or no committed record there yet".into(), |it| it.cause);
         let (name, seconds) = (&self.name, STALL.as_secs());
         Err(Error::unavailable(format!(
             "nothing came for {seconds} seconds from topic `{name}`, partition {id}, offset {offset}: {cause}"

@@ -1,0 +1,72 @@
+//! Tries the metastore, the table's folder and its log.
+
+use super::checklist::Checklist;
+use super::folder;
+use crate::catalog::{Catalog, CatalogTable};
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::Result;
+use crate::maintain::ddl::sample;
+use crate::model::TableName;
+use crate::pipeline::{catalog, inherits, locate_named, wanted_definition};
+use crate::table::Table;
+
+pub const FIT: &str = "fit the settings to it and to the first records";
+
+/// The table, and what the metastore has of it, if both can be read.
+pub fn check(
+    name: &TableName,
+    job: &Settings,
+    control: &Control,
+    list: &mut Checklist,
+) -> Option<(Table, Option<CatalogTable>)> {
+    let service =
+        format!("metastore {}", job.metastore.join(",")).split(['?', ';']).next().unwrap_or_default().trim().to_owned();
+    let is_readable = match list.note_failure("metastore", "connect", catalog(job)) {
+        Some(Some(catalog)) => check_metastore(catalog.as_ref(), &service, name, list),
+        found => found.is_some(),
+    };
+    let subject = &format!("table {name}");
+    if !is_readable {
+        // Where a new table would go.
+        match job.location.as_ref().or(job.warehouse.as_ref()) {
+            Some(location) => folder::check(location, &format!("storage {location}"), list),
+            None => list.skip("storage", folder::ALL, "only the metastore knows the table's folder"),
+        }
+        return None;
+    }
+    let site = list.note_failure(subject, "find its folder", locate_named(name.clone(), job, &control.events))?;
+    folder::check(&site.location, &format!("storage {}", site.location), list);
+    let file_system = site.location.file_system().to_owned();
+    list.through(&file_system, subject, "read its log", || {
+        let mut table = Table::open(site)?;
+        table.catalog_table().map(|found| (table, found))
+    })
+}
+
+/// Says whether the table, or else its database, can be read.
+fn check_metastore(catalog: &dyn Catalog, service: &str, name: &TableName, list: &mut Checklist) -> bool {
+    let read_database = format!("connect, and read database {}", name.database);
+    let database = list.through(service, service, &read_database, || catalog.database_location(&name.database));
+    let Some(found) = list.through(service, service, &format!("look up table {name}"), || catalog.table(name)) else {
+        return false;
+    };
+    match &found {
+        None => list.skip(service, &format!("create {name}"), "a metastore has no way to try that"),
+        Some(table) if table.partition_keys.is_empty() => {
+            list.skip(
+                service,
+                &format!("alter {name}"),
+                "a metastore has no way to try that on a table without partitions",
+            );
+        }
+        Some(_) => drop(list.note(service, &format!("alter partitions of {name}"), catalog.try_altering(name))),
+    }
+    found.is_some() || database.is_some()
+}
+
+/// All that a load does before it first writes.
+pub fn check_fit(mut table: Table, found: Option<CatalogTable>, job: &Settings, control: &Control) -> Result<()> {
+    inherits(&mut table, job)?;
+    wanted_definition(&table, found.as_ref(), job, || sample(&table, job, control)).map(drop)
+}
