@@ -21,7 +21,7 @@ fn allowed(part: &str) -> Option<Vec<&'static str>> {
         "config" => vec!["partition", "schemas"],
         "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["schemas"]].concat(),
         "maintain" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["pipeline"]].concat(),
-        "produce" => [STAGES, FOR_COMMANDS, &["pipeline"]].concat(),
+        "produce" => [STAGES, FOR_COMMANDS, &["pipeline", "schemas"]].concat(),
         leaf if LEAVES.contains(&leaf) => Vec::new(),
         _ => return None,
     };

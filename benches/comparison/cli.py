@@ -1,4 +1,4 @@
-"""Times beekeep against kcat, DuckDB, Spark and Hive, and prints the results as Markdown.
+"""Times beekeep against kcat, DuckDB, Spark, Hive and Hadoop, and prints the results as Markdown.
 
 Times are of whole processes, with the input in the page cache. DuckDB reads every output back, and Hive checks the
 statistics of registered tables. Servers come from tests/stack, and those that this starts are stopped again.
@@ -16,7 +16,7 @@ from comparison.jobs import Jobs
 from comparison.runner import Runner
 from comparison.servers import Servers
 from comparison.shapes import SHAPES
-from comparison.targets import CASES, FETCH, TOPIC_TO_PARQUET, Cases, SkippedError, Target
+from comparison.targets import CASES, FETCH, STANDARD_EVENTS, TOPIC_TO_PARQUET, Cases, SkippedError, Target
 from comparison.tools import CACHE, BenchmarkError, progress, release_binary
 
 GROUPS = {"shapes": list(SHAPES)}
@@ -41,7 +41,7 @@ def main() -> int:
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join([*CASES, *GROUPS])} (default: all)")
-    parser.add_argument("--events", type=_positive, default=5_000_000, help="scales every input (default: 5000000)")
+    parser.add_argument("--events", type=_positive, default=STANDARD_EVENTS, help="scales every input (%(default)s)")
     parser.add_argument("--repeats", type=_positive, default=3, help="rounds of the short jobs (default: 3)")
     parser.add_argument("--binary", type=Path, help="the beekeep to time (default: build a release)")
     parser.add_argument("--work", type=Path, default=CACHE / "bench", help="for inputs and outputs (%(default)s)")

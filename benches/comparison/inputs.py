@@ -30,15 +30,18 @@ class Inputs:
 
     def topic(self, events: int) -> str:
         name, brokers = f"bench_events_{events}", self.servers.brokers()
-        held = self._records_in(name)
+        held = self.records_in(name)
         if held != events:
             progress(f"generating topic {name}")
             if held is not None:
-                tool = "org.apache.kafka.tools.TopicCommand"
-                output_of([STACK, "kafka", tool, "--bootstrap-server", brokers, "--delete", "--topic", name])
+                self.delete_topic(name)
             target = ["--brokers", brokers, "--topic", name, "--partitions", str(TOPIC_PARTITIONS)]
             output_of([self.binary, "produce", "--generate", str(events), *target, "-X", "compression.type=lz4"])
         return name
+
+    def delete_topic(self, name: str) -> None:
+        tool = "org.apache.kafka.tools.TopicCommand"
+        output_of([STACK, "kafka", tool, "--bootstrap-server", self.servers.brokers(), "--delete", "--topic", name])
 
     def events_file(self, events: int) -> File:
         path = self.folder / f"events-{events}.jsonl"
@@ -83,7 +86,7 @@ class Inputs:
             for line in file:
                 yield shape.line(json.loads(line), chance)
 
-    def _records_in(self, topic: str) -> int | None:
+    def records_in(self, topic: str) -> int | None:
         client = [kcat(), "-b", self.servers.brokers()]
         partitions = json.loads(output_of([*client, "-L", "-J", "-t", topic]))["topics"][0]["partitions"]
         if not partitions:

@@ -43,6 +43,10 @@ class Runner:
     _registered: dict[str, int] = field(default_factory=dict)
 
     def result(self, tool: str, work: str, plan: Callable[[Destination], Job]) -> Result:
+        return self.result_of(tool, work, lambda: self._run_once(plan))
+
+    def result_of(self, tool: str, work: str, run: Callable[[], tuple[Cost, outputs.Output | None]]) -> Result:
+        """For a job that times itself and checks its own output."""
         key = (tool, work)
         if key in self._failed:
             raise BenchmarkError(f"{tool} has already failed on: {work}")
@@ -50,7 +54,7 @@ class Runner:
         if earlier.times and (len(earlier.times) >= self.round or earlier.times[0] >= SHORT_SECONDS):
             return earlier
         try:
-            cost, output = self._run_once(plan)
+            cost, output = run()
         except BenchmarkError:
             self._failed.add(key)
             raise

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from comparison import repair
+from comparison import archiving, repair, sending
 from comparison.jobs import Jobs
 from comparison.runner import Result, Runner
 from comparison.shapes import EARTHQUAKES, SHAPES
@@ -13,6 +13,8 @@ from comparison.shapes import EARTHQUAKES, SHAPES
 MEBIBYTE = 1 << 20
 # beekeep's default --memory.
 MEMORY_MEBIBYTES = 512
+PRODUCE_MEBIBYTES = 128
+STANDARD_EVENTS = 5_000_000
 TOPIC_TO_PARQUET = "Kafka to Parquet"
 FETCH = "Kafka, fetch and discard"
 RELATIONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
@@ -120,6 +122,22 @@ class Cases:
         yield _faster(ours, msck, 1)
         yield Target(again, "speed against registering them", ours.seconds / idle.seconds, "at least", 5)
 
+    def produce(self) -> Iterator[Target]:
+        rows, inputs = self._scaled(sending.ROWS), self.jobs.inputs
+        jobs, work = sending.Sending(inputs, inputs.converted_file("csv", rows)), f"Send {rows:,} CSV rows"
+        ours = self.runner.result_of("beekeep produce", work, jobs.beekeep)
+        yield _faster(ours, self.runner.result_of("kcat -P", work, jobs.kcat), 1)
+        yield _memory(ours, PRODUCE_MEBIBYTES)
+
+    def archive(self) -> Iterator[Target]:
+        jobs = archiving.Archiving(self.jobs.inputs, self._scaled(archiving.FILES))
+        ours = self.runner.result_of("beekeep archive", f"{jobs.files:,} small files to HDFS", jobs.beekeep)
+        yield _faster(ours, self.runner.result_of("hadoop archive", ours.work, jobs.hadoop), 5)
+        yield _faster(ours, self.runner.result_of("hdfs dfs -put (from a sample)", ours.work, jobs.put), 25)
+
+    def _scaled(self, count: int) -> int:
+        return max(1, count * self.jobs.events // STANDARD_EVENTS)
+
     def _topic_to_parquet(self) -> Result:
         return self.runner.result("beekeep", TOPIC_TO_PARQUET, self.jobs.beekeep_topic)
 
@@ -138,6 +156,8 @@ CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "cores": Cases.cores,
     "idle": Cases.idle,
     "repair": Cases.repair,
+    "produce": Cases.produce,
+    "archive": Cases.archive,
     **{name: partial(Cases.shape, name=name) for name in SHAPES},
 }
 
@@ -154,5 +174,5 @@ def _size(ours: Result, peer: Result) -> Target:
     return Target(ours.work, f"file size against {peer.tool}", ours.written.size / peer.written.size, "at most", 1.15)
 
 
-def _memory(ours: Result) -> Target:
-    return Target(ours.work, "peak resident MiB", ours.peak_bytes / MEBIBYTE, "at most", MEMORY_MEBIBYTES)
+def _memory(ours: Result, mebibytes: int = MEMORY_MEBIBYTES) -> Target:
+    return Target(ours.work, "peak resident MiB", ours.peak_bytes / MEBIBYTE, "at most", mebibytes)

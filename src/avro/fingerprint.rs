@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::{Kind, NodeId, Schema};
 
+/// What comes before the fingerprint in a message.
+pub const SINGLE_OBJECT_MARK: [u8; 2] = [0xC3, 0x01];
 const EMPTY: u64 = 0xC15D_213A_A4D7_A795;
 
 pub fn fingerprint(schema: &Schema) -> u64 {

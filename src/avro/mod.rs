@@ -9,6 +9,6 @@ mod table;
 mod tests;
 
 pub use container::{Block, Header, MAGIC, SYNC_LENGTH, Unread, write_header};
-pub use fingerprint::fingerprint;
+pub use fingerprint::{SINGLE_OBJECT_MARK, fingerprint};
 pub use schema::{Kind, Node, NodeId, Schema};
 pub use table::{columns_in_hive, schema_for};

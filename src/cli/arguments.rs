@@ -19,6 +19,7 @@ const COMMANDS: [(&str, &str); 14] = [
     ("reset", "Start a table's history afresh"),
     ("ddl", "Print the table's HiveQL"),
     ("produce", "Send files or sample events to a topic"),
+    ("archive", "Pack a folder of small files, or a copy of a closed partition, into a Hadoop archive"),
 ];
 
 const EPILOGUE: &str = "\
@@ -63,7 +64,10 @@ fn without_secret(mut error: clap::Error) -> clap::Error {
 fn command_line(argument: fn(&Setting) -> Arg) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print one JSON report");
     let commands = COMMANDS.map(|(name, about)| {
-        Command::new(name).about(about).args_override_self(true).args(settings_of(name).map(argument)).after_help(
+        // An archive can be of a table instead of a folder.
+        let arguments =
+            settings_of(name).map(argument).map(|it| if name == "archive" { it.required(false) } else { it });
+        Command::new(name).about(about).args_override_self(true).args(arguments).after_help(
             "A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.\n\
              A switch is turned off as in --evolve=false.",
         )

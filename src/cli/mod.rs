@@ -69,6 +69,11 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
             let _ = stop_on_signals(&stop);
             Some(beekeep::check(settings, &control)?)
         }
+        "archive" => {
+            // Without this, a signal leaves a hidden folder behind, as any crash does.
+            let _ = stop_on_signals(&stop);
+            Some(beekeep::archive(settings, &control)?)
+        }
         "status" => Some(beekeep::status(settings, &control)?),
         "wait" => Some(beekeep::wait(settings, &control)?),
         "verify" => Some(beekeep::verify(settings, &control)?),

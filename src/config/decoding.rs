@@ -10,7 +10,15 @@ const NONE: &str = "none";
 
 pub fn read(given: &mut Given) -> (Decoding, Access) {
     use {Framing::*, InputFormat::*};
-    let inputs = [("json", Json), ("csv", Csv), ("tsv", Tsv), ("avro", Avro), ("protobuf", Protobuf), ("text", Text)];
+    let inputs = [
+        ("json", Json),
+        ("csv", Csv),
+        ("tsv", Tsv),
+        ("avro", Avro),
+        ("protobuf", Protobuf),
+        ("text", Text),
+        ("whole-file", WholeFile),
+    ];
     let framings = [
         ("plain", Plain),
         ("confluent", Confluent),

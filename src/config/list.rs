@@ -78,7 +78,7 @@ const READING: &[&str] =
     &["load", "plan", "cat", "rejects", "ddl", "verify", "produce", "repair", "move", "compact", "archive"];
 
 const SOURCE: Group = Group("Source", WITH_SOURCE);
-const DECODING: &[&str] = &["load", "plan", "cat", "ddl", "rejects", "repair"];
+const DECODING: &[&str] = &["load", "plan", "cat", "ddl", "rejects", "repair", "produce"];
 const RECORDS: Group = Group("Records; a table remembers these for each topic", DECODING);
 const FIELDS: Group = Group(
     "Fields; a table remembers these for each topic, and for files",
@@ -100,7 +100,8 @@ const OWN: Group = Group("Options", EVERY);
 const ALL: &[Setting] = &[
     OWN.option("config", "FILE", "TOML file with these settings, or the .properties of Camus or KafkaETL; flags beat BEEKEEP_* variables, which beat the file"),
     OWN.switch("deep", "Also read every file, and compare with Kafka").only(&["verify"]).flag_only(),
-    OWN.option("folder", "DIR", "Where the finished files are").only(&["move"]).flag_only(),
+    OWN.option("folder", "DIR", "The folder that has the files").only(&["move", "archive"]).flag_only(),
+    OWN.option("to", "PATH", "The new archive, a folder whose name ends in .har").only(&["archive"]).flag_only(),
     OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; or, but for wait, a range such as 2014-01-01..2014-01-31").only(&["wait", "repair", "compact", "expire", "archive", "splits"]).flag_only(),
     OWN.option("timeout", "DURATION", "Give up after this long, with exit status 75").only(&["wait"]),
     OWN.switch("replay", "Load the rejects that now fit, once").only(&["rejects"]).flag_only(),
@@ -110,6 +111,7 @@ const ALL: &[Setting] = &[
     OWN.option("generate", "N", "Send N sample events").only(&["produce"]).flag_only(),
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
+    OWN.option("key-field", "PATH", "The field whose value is each message's key, and picks its Kafka partition").only(&["produce"]),
     OWN.switch("stdout", "Print the records instead of sending them").only(&["produce"]).flag_only(),
     OWN.option("tasks", "N", "How many tasks to cut the work into, at most").only(&["plan"]),
     OWN.switch("envelope", "Print each record as JSON, with its position, timestamp, key and headers").only(&["cat"]).flag_only(),
@@ -134,13 +136,13 @@ const ALL: &[Setting] = &[
     SOURCE.option("file", "PATH", "Files or folders, or - for standard input; .gz is unpacked").repeated().only(&["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"]),
     SOURCE.option("source-id", "ID", "Names standard input, so that the same input is not loaded twice").only(&["load"]),
     
-    RECORDS.option("input", "FORMAT", "json, csv, tsv, avro, protobuf or text; by default as the file's extension or the schema says, else json"),
+    RECORDS.option("input", "FORMAT", "json, csv, tsv, avro, protobuf, text, or whole-file for one row a file; by default as the file's extension or the schema says, else json"),
     RECORDS.option("schema-registry", "URL,...", "Where the schemas are whose ids the records carry"),
     RECORDS.option("registry-user", "NAME", "For the registry's basic authentication"),
     RECORDS.option("registry-password-file", "FILE", "Holds that user's password"),
     RECORDS.option("registry-password", "TEXT", "Better given as BEEKEEP_REGISTRY_PASSWORD, or in the --config file"),
     RECORDS.option("registry-ca", "FILE", "PEM certificates to trust for the registry, in place of the system's"),
-    RECORDS.option("schema", "PATH", "An Avro schema, a .proto file or a descriptor set; or a folder of them, named TOPIC.avsc or TOPIC/ID.avsc"),
+    RECORDS.option("schema", "PATH", "An Avro schema or container file, a .proto file or a descriptor set; or a folder of them, named TOPIC.avsc or TOPIC/ID.avsc"),
     RECORDS.option("framing", "KIND", "plain, confluent (the default with a registry), camus, single-object or connect"),
     RECORDS.option("proto-message", "NAME", "The Protobuf message, where the schema has several"),
     RECORDS.option("csv-delimiter", "SIGN", "Such as ';' or tab; by default as a file shows, else a comma"),

@@ -228,6 +228,10 @@ impl Settings {
             ),
             (span.follow && (span.task.is_some() || span.offsets_in.is_some()), "a task has an end: drop --follow"),
             (span.follow && span.limit.is_some() && self.is_many(), "--follow on many topics takes no --limit"),
+            (
+                self.decoding.is_of_whole_files() && (source.topic.is_some() || source.topics.is_many()),
+                "--input whole-file is for loading --file, not for a topic",
+            ),
             (has_files && span.backfill, "--backfill needs a topic, not --file"),
             (span.backfill && span.start.is_none(), "--backfill needs --start"),
             (span.backfill && span.allow_duplicates, "--backfill loads only what is lacking: drop --allow-duplicates"),

@@ -11,12 +11,8 @@ use super::scanner::{Scanner, utf8};
 use super::shape::Seen;
 use super::target::{Placing, Target};
 use crate::error::Result;
-use crate::model::csv::{Cell, Cells, QuoteFault, is_null_word, respelled};
+use crate::model::csv::{Cell, Cells, NO_LINE_END, QuoteFault, is_null_mark, is_null_word, respelled};
 use crate::model::{CsvLayout, Decoding, HiveType, Number, TimeReader, excerpt};
-
-/// A record has no line end, and UTF-8 never has this byte.
-const NO_LINE_END: u8 = 0xFF;
-const NULL_MARK: &str = r"\N";
 
 pub struct CsvDecoder {
     layout: CsvLayout,
@@ -124,7 +120,7 @@ impl CsvDecoder {
         let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
         let raw = line.get(start..start + cell.raw.len())?;
         let may_be_null = !cell.is_quoted || self.layout.is_all_quoted;
-        if may_be_null && (raw.is_empty() || raw == NULL_MARK || self.layout.null.as_deref() == Some(raw)) {
+        if may_be_null && is_null_mark(cell.raw, self.layout.null.as_deref()) {
             return None;
         }
         Some(if cell.is_quoted { cell.text() } else { raw.into() })

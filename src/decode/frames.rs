@@ -2,9 +2,8 @@
 
 use prost::encoding::decode_varint;
 
+use crate::avro::SINGLE_OBJECT_MARK;
 use crate::model::SchemaKey;
-
-const SINGLE_OBJECT_MARK: [u8; 2] = [0xC3, 0x01];
 
 /// The frame of Confluent's serializers and of Camus.
 #[inline]

@@ -2,6 +2,7 @@
 
 mod camus;
 mod date_pattern;
+pub mod har;
 mod kafka_etl;
 mod sequence_file;
 mod site;

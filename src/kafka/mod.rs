@@ -16,5 +16,5 @@ mod topic;
 pub use connection::Connection;
 pub use errors::error_for;
 pub use group::Membership;
-pub use native::{Failure, Fetcher, Message};
+pub use native::{Failure, Fetcher, Message, Outgoing, Outlet};
 pub use topic::*;

@@ -1,5 +1,6 @@
 //! The commands that look after a table, one a module.
 
+mod archive;
 mod cat;
 mod check;
 mod data_files;
@@ -15,6 +16,7 @@ mod tasks;
 mod verify;
 mod wait;
 
+pub use archive::archive;
 pub use cat::cat;
 pub use check::check;
 pub use ddl::ddl;

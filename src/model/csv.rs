@@ -6,6 +6,8 @@ use memchr::{memchr, memchr2};
 
 use super::Number;
 
+/// A record has no line end, and UTF-8 never has this byte.
+pub const NO_LINE_END: u8 = 0xFF;
 /// Outside text columns, these stand for null.
 const NULL_WORDS: [&str; 5] = ["null", "na", "n/a", "#n/a", "none"];
 
@@ -98,6 +100,12 @@ impl<'a> Iterator for Cells<'a> {
         let spaces = self.rest.iter().take_while(|byte| **byte == b' ' && self.delimiter != b' ').count();
         Some(if self.rest.get(spaces) == Some(&b'"') { self.quoted(spaces + 1) } else { Ok(self.literal()) })
     }
+}
+
+/// Whether a cell is null in any column. `stated` is `--csv-null`.
+#[inline]
+pub fn is_null_mark(raw: &[u8], stated: Option<&str>) -> bool {
+    raw.is_empty() || raw == br"\N" || stated.is_some_and(|text| text.as_bytes() == raw)
 }
 
 pub fn is_null_word(text: &str) -> bool {

@@ -15,6 +15,13 @@ pub enum InputFormat {
     Avro,
     Protobuf,
     Text,
+    /// Each file is one record.
+    WholeFile,
+}
+
+impl InputFormat {
+    /// The field in which a whole file's record has the time of its last change.
+    pub const FILE_TIME_FIELD: &str = "time";
 }
 
 /// What stands before or around a record in a message.
@@ -114,6 +121,10 @@ impl Decoding {
         Self { record_path, rename, include, exclude, ..Self::default() }
     }
 
+    pub fn is_of_whole_files(&self) -> bool {
+        self.input == Some(InputFormat::WholeFile)
+    }
+
     pub fn has_registry(&self) -> bool {
         self.registry.as_ref().is_some_and(|urls| !urls.is_empty())
     }
@@ -137,9 +148,15 @@ impl Decodings {
         self.0.values().any(|decoding| decoding.record_path.is_some() || decoding.rename.is_some())
     }
 
-    /// Each file says for itself what its format is.
+    /// Whether files are loaded whole, which releases that read only formats 1 and 2 of the log do not know.
+    pub fn has_whole_files(&self) -> bool {
+        self.0.values().any(Decoding::is_of_whole_files)
+    }
+
+    /// Each file says for itself what its format is, unless it is loaded whole.
     pub fn remember(&mut self, topic: Option<&str>, decoding: Decoding) {
-        let mut decoding = if topic.is_some() { decoding } else { decoding.of_fields() };
+        let input = decoding.input.filter(|_| decoding.is_of_whole_files());
+        let mut decoding = if topic.is_some() { decoding } else { Decoding { input, ..decoding.of_fields() } };
         let name = topic.unwrap_or_default();
         decoding.input.take_if(|input| *input == InputFormat::Json);
         decoding.record_path.take_if(|path| path.is_empty());

@@ -42,6 +42,12 @@ impl Selection {
         self.conditions.is_empty()
     }
 
+    /// Whether it gives every key one value.
+    pub fn names_one(&self) -> bool {
+        (0..self.keys.len())
+            .all(|index| self.conditions.iter().any(|it| matches!(it, Condition::Equal(key, _) if *key == index)))
+    }
+
     pub fn has(&self, name: &HivePartitionName) -> bool {
         self.is_all() || self.may_have(&name.values())
     }

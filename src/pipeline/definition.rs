@@ -169,6 +169,8 @@ pub fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Sett
     let has_no_fields = settings.decoding.input == Some(InputFormat::Text) && settings.source.topic.is_some();
     let time_field = shape.time_field.clone().or_else(|| Some(known?.time_field.clone()));
     let time_field = time_field.or_else(|| has_no_fields.then(|| Partitioning::KAFKA_TIMESTAMP.into()));
+    let time_field =
+        time_field.or_else(|| settings.decoding.is_of_whole_files().then(|| InputFormat::FILE_TIME_FIELD.into()));
     if time_field.as_deref() == Some(Partitioning::KAFKA_TIMESTAMP) && !settings.source.files.is_empty() {
         return Err(Error::usage("the time field is kafka:timestamp, which the lines of a file do not have")
             .next("load a topic, or name a field with --time-field"));

@@ -54,7 +54,15 @@ pub fn open_topic(connection: &Connection, name: &str, table: &TableName) -> Res
 pub fn read_options(settings: &Settings, control: &Control, limit: Option<u64>) -> ReadOptions {
     let (memory, record_bytes) = (settings.memory.for_source(), settings.limits.record_bytes);
     let (decoding, is_following) = (settings.decoding.clone(), settings.span.is_endless());
-    ReadOptions { memory, record_bytes, limit, events: control.events.clone(), decoding, is_following }
+    ReadOptions {
+        memory,
+        record_bytes,
+        limit,
+        events: control.events.clone(),
+        decoding,
+        is_following,
+        is_passing_on: false,
+    }
 }
 
 /// The first records of `wanted`. Source partitions may hold records of different kinds, so each has its share.

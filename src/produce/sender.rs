@@ -1,35 +1,39 @@
 //! An idempotent producer that accounts for every record.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use rdkafka::ClientContext;
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
-use rdkafka::client::DefaultClientContext;
-use rdkafka::error::KafkaError;
-use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig};
+use rdkafka::producer::{Producer, PurgeConfig};
 use rdkafka::types::RDKafkaErrorCode as Code;
 
+use super::deliveries::{Deliveries, Failure};
+use super::topic::find_or_create;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::kafka::{self, Connection, PATIENCE, Topic};
-use crate::model::Batch;
+use crate::kafka::{self, Connection, Outgoing, Outlet};
+use crate::model::{Batch, SourcePartitionId};
 
 /// The most bytes to send to one source partition before turning to the next: a full batch of librdkafka's.
 const LONGEST_TURN: usize = 950_000;
-const PAUSE: Duration = Duration::from_millis(5);
-/// Asks for the brokers' own number of partitions or replicas.
-const BROKER_DEFAULT: i32 = -1;
+/// About what a message takes in such a batch besides its value.
+const MESSAGE_OVERHEAD: usize = 10;
+/// Reading waits while this much is not yet answered for.
+const UNANSWERED_BYTES: u64 = 16 << 20;
+const PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Sender {
-    producer: BaseProducer<Deliveries>,
+    outlet: Outlet<Deliveries>,
     topic: String,
     source_partitions: usize,
     /// Turns start short and double each round, so that a few records spread as well as many do.
     turn: usize,
     bytes_this_turn: usize,
     sent: u64,
+    sent_bytes: u64,
+    /// Each file so far. A record's tag is its line plus the number that its file has here.
+    files: Vec<(usize, Arc<str>, &'static str)>,
+    last_tag: usize,
 }
 
 impl Sender {
@@ -46,147 +50,142 @@ impl Sender {
             ("linger.ms", "20".into()),
             ("message.max.bytes", largest.to_string()),
             ("message.timeout.ms", "15000".into()),
+            // A key then goes where Java's clients send it.
+            ("partitioner", "murmur2_random".into()),
             ("queue.buffering.max.kbytes", (largest.max(32 << 20) / 1024 + 1).to_string()),
         ])?;
         let producer =
             settings.create_with_context(Deliveries::default()).map_err(|error| connection.refused(&error))?;
         let source_partitions = find_or_create(connection, topic, partitions, events)?;
-        Ok(Self { producer, topic: topic.into(), source_partitions, turn: 0, bytes_this_turn: 0, sent: 0 })
+        Ok(Self {
+            outlet: Outlet::new(producer, topic)?,
+            topic: topic.into(),
+            source_partitions,
+            turn: 0,
+            bytes_this_turn: 0,
+            sent: 0,
+            sent_bytes: 0,
+            files: Vec::new(),
+            last_tag: 0,
+        })
     }
 
+    /// The keys in a batch's envelopes choose the source partitions. Without envelopes, those take turns.
     pub fn send(&mut self, batch: &Batch) -> Result<()> {
-        for record in &batch.records {
-            let (value, id) = (batch.value(record), (self.turn % self.source_partitions) as i32);
-            let mut message = BaseRecord::<(), _>::to(&self.topic).partition(id).payload(value);
-            while let Err((error, unsent)) = self.producer.send(message) {
-                let code = code_of(&error);
-                if code != Code::QueueFull || self.producer.in_flight_count() == 0 {
-                    return Err(self.undelivered(code, &format!("line {} of {}", record.offset, batch.source)));
-                }
-                self.collect_answers(PAUSE)?;
-                message = unsent;
-            }
-            self.sent += 1;
-            self.bytes_this_turn += value.len() + 10;
-            if self.bytes_this_turn >= LONGEST_TURN.min(1 << (self.turn / self.source_partitions).min(20)) {
+        let before = self.tag_before(batch);
+        let key = |index: usize| Some(&batch.bytes[batch.envelopes.get(index)?.key.clone()?]);
+        let messages = Vec::from_iter(batch.records.iter().enumerate().map(|(index, record)| Outgoing {
+            value: batch.value(record),
+            key: key(index),
+            tag: before + record.offset as usize,
+        }));
+        let mut rest = &messages[..];
+        while !rest.is_empty() {
+            let (id, count) = if batch.envelopes.is_empty() { self.take_turn(rest) } else { (None, rest.len()) };
+            self.enqueue(id, &rest[..count])?;
+            self.last_tag = rest[count - 1].tag;
+            rest = &rest[count..];
+        }
+        self.collect_answers()
+    }
+
+    fn tag_before(&mut self, batch: &Batch) -> usize {
+        if self.files.last().is_none_or(|(_, name, _)| *name != batch.source) {
+            self.files.push((self.last_tag, batch.source.clone(), super::unit_of(batch)));
+        }
+        self.files.last().map_or(0, |(before, ..)| *before)
+    }
+
+    /// The source partition whose turn it is, and how many of `messages` it gets.
+    fn take_turn(&mut self, messages: &[Outgoing]) -> (Option<SourcePartitionId>, usize) {
+        let (id, round) = (Some((self.turn % self.source_partitions) as i32), self.turn / self.source_partitions);
+        let length = LONGEST_TURN.min(1 << round.min(20));
+        for (message, count) in messages.iter().zip(1..) {
+            self.bytes_this_turn += message.value.len() + MESSAGE_OVERHEAD;
+            if self.bytes_this_turn >= length {
                 (self.turn, self.bytes_this_turn) = (self.turn + 1, 0);
-                self.collect_answers(Duration::ZERO)?;
+                return (id, count);
             }
         }
-        self.collect_answers(Duration::ZERO)
+        (id, messages.len())
+    }
+
+    fn enqueue(&mut self, id: Option<SourcePartitionId>, mut messages: &[Outgoing]) -> Result<()> {
+        while self.sent_bytes.saturating_sub(self.deliveries().answered_bytes.load(Relaxed)) > UNANSWERED_BYTES {
+            self.pause()?;
+        }
+        self.sent_bytes +=
+            messages.iter().map(|it| it.value.len() + it.key.map_or(0, <[u8]>::len)).sum::<usize>() as u64;
+        loop {
+            let (taken, refused) = self.outlet.enqueue(id, messages);
+            self.sent += taken as u64;
+            let Some((index, code)) = refused else { return Ok(()) };
+            if code != Code::QueueFull || self.outlet.producer().in_flight_count() == 0 {
+                self.deliveries().note_failure(code, messages[index].tag);
+            }
+            self.pause()?;
+            messages = &messages[index..];
+        }
     }
 
     /// Waits for every answer, also after `outcome` failed, so that the error can say how much is in the topic.
     pub fn finish(self, outcome: Result<()>) -> Result<u64> {
-        let deliveries = self.producer.context();
-        while self.producer.in_flight_count() > 0 {
-            if deliveries.failure.get().is_some() {
-                self.producer.purge(PurgeConfig::default().queue());
+        let (producer, deliveries) = (self.outlet.producer(), self.deliveries());
+        while producer.in_flight_count() > 0 {
+            if self.pause().is_err() {
+                producer.purge(PurgeConfig::default().queue());
             }
-            self.producer.poll(PAUSE);
         }
-        let outcome = outcome.and_then(|()| self.collect_answers(Duration::ZERO));
-        let acknowledged = deliveries.acknowledged.load(Ordering::Relaxed);
-        let error = match outcome {
-            Ok(()) if acknowledged == self.sent => return Ok(acknowledged),
-            Ok(()) => self.undelivered(Code::MessageTimedOut, "a record"),
-            Err(error) if self.sent == 0 => return Err(error),
-            Err(error) => error,
-        };
-        Err(error.noting(format!("the brokers acknowledged {acknowledged} of the first {} records", self.sent)))
+        let acknowledged = deliveries.acknowledged.load(Relaxed);
+        let count = format!("the brokers acknowledged {acknowledged} of the first {} records", self.sent);
+        Err(match (deliveries.failure(), outcome) {
+            (Some(failure), _) if acknowledged == 0 => self.undelivered(failure).noting(count),
+            (Some(failure), _) => {
+                let place = self.place(failure.first_missing);
+                self.undelivered(failure).noting(format!("{count}, among them all before {place}"))
+            }
+            (None, Ok(())) if acknowledged == self.sent => return Ok(acknowledged),
+            (None, Ok(())) => kafka::error_for(Code::MessageTimedOut, format!("in topic `{}`, {count}", self.topic)),
+            (None, Err(error)) if self.sent == 0 => error,
+            (None, Err(error)) => error.noting(count),
+        })
     }
 
-    fn collect_answers(&self, wait: Duration) -> Result<()> {
-        self.producer.poll(wait);
-        match self.producer.context().failure.get() {
-            Some((code, length)) => Err(self.undelivered(*code, &format!("a record of {length} bytes"))),
-            None => Ok(()),
-        }
+    fn deliveries(&self) -> &Deliveries {
+        self.outlet.producer().context()
     }
 
-    fn undelivered(&self, code: Code, record: &str) -> Error {
-        let connection_failure = self.producer.context().connection_failure.lock();
-        let last = connection_failure.unwrap_or_else(PoisonError::into_inner).take();
-        let last = last.map(|cause| format!("; {cause}")).unwrap_or_default();
-        let message = format!("cannot send {record} to topic `{}`: {code}{last}", self.topic);
+    /// It sleeps, since the client's own wait spins through its last millisecond.
+    fn pause(&self) -> Result<()> {
+        std::thread::sleep(PAUSE);
+        self.collect_answers()
+    }
+
+    fn collect_answers(&self) -> Result<()> {
+        let (producer, mut waiting) = (self.outlet.producer(), i32::MAX);
+        // Each call takes one answer.
+        while std::mem::replace(&mut waiting, producer.in_flight_count()) > waiting {
+            producer.poll(Duration::ZERO);
+        }
+        self.deliveries().failure().map_or(Ok(()), |failure| Err(self.undelivered(failure)))
+    }
+
+    fn place(&self, tag: usize) -> String {
+        let file = self.files.iter().rfind(|(before, ..)| *before < tag);
+        file.map_or_else(|| "a record".into(), |(before, name, unit)| format!("{unit} {} of {name}", tag - before))
+    }
+
+    fn undelivered(&self, Failure { code, tag, .. }: Failure) -> Error {
+        let last = self.deliveries().connection_failure().map(|cause| format!("; {cause}")).unwrap_or_default();
+        let message = format!("cannot send {} to topic `{}`: {code}{last}", self.place(tag), self.topic);
         match code {
-            Code::MessageSizeTooLarge => Error::failed(message).next("raise the topic's max.message.bytes"),
-            Code::InvalidRecord => Error::failed(message).next("use a topic that is not compacted: lines have no key"),
+            Code::MessageSizeTooLarge => Error::failed(message).next(
+                "raise the topic's max.message.bytes; or, if the record is below that, lower -X batch.size to it",
+            ),
+            Code::InvalidRecord => {
+                Error::failed(message).next("if the topic is compacted, give --key-field a field that all records have")
+            }
             _ => kafka::error_for(code, message),
         }
     }
-}
-
-#[derive(Default)]
-struct Deliveries {
-    acknowledged: AtomicU64,
-    /// The first, with the length of its record.
-    failure: OnceLock<(Code, usize)>,
-    connection_failure: Mutex<Option<String>>,
-}
-
-impl ClientContext for Deliveries {
-    fn error(&self, error: KafkaError, reason: &str) {
-        if code_of(&error) != Code::AllBrokersDown {
-            *self.connection_failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(reason.into());
-        }
-    }
-}
-
-impl ProducerContext for Deliveries {
-    type DeliveryOpaque = ();
-
-    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
-        match result {
-            Ok(_) => _ = self.acknowledged.fetch_add(1, Ordering::Relaxed),
-            Err((error, message)) => _ = self.failure.set((code_of(error), message.payload_len())),
-        }
-    }
-}
-
-fn code_of(error: &KafkaError) -> Code {
-    match error {
-        KafkaError::AdminOp(code) => *code,
-        _ => error.rdkafka_error_code().unwrap_or(Code::Fail),
-    }
-}
-
-/// How many source partitions the topic has.
-fn find_or_create(connection: &Connection, name: &str, partitions: Option<i32>, events: &Events) -> Result<usize> {
-    if partitions.is_some_and(|count| count < 1) {
-        return Err(Error::usage("a topic needs at least one partition").next("raise --partitions"));
-    }
-    let topic = Topic::open(connection, name, "")?;
-    if let Some(count) = topic.leaders()?.map(|leaders| leaders.len()) {
-        if partitions.is_some_and(|wanted| wanted as usize != count) {
-            events.warn(format!("topic `{name}` exists, and keeps its {count} partitions"));
-        }
-        return Ok(count);
-    }
-    let not_created = |code| kafka::error_for(code, format!("cannot create topic `{name}`: {code}"));
-    match create(connection, name, partitions)? {
-        Ok(()) => events.notice(format!("created topic `{name}`")),
-        Err(Code::TopicAlreadyExists) => {}
-        Err(code) => return Err(not_created(code)),
-    }
-    // Brokers learn of a new topic a moment after it is made.
-    let deadline = Instant::now() + PATIENCE;
-    while topic.leaders()?.is_none() {
-        if Instant::now() > deadline {
-            return Err(not_created(Code::LeaderNotAvailable));
-        }
-        std::thread::sleep(10 * PAUSE);
-    }
-    Ok(topic.describe()?.extents.len())
-}
-
-fn create(connection: &Connection, name: &str, partitions: Option<i32>) -> Result<Result<(), Code>> {
-    let admin: AdminClient<DefaultClientContext> =
-        connection.settings(&[])?.create().map_err(|error| connection.refused(&error))?;
-    let topic = NewTopic::new(name, partitions.unwrap_or(BROKER_DEFAULT), TopicReplication::Fixed(BROKER_DEFAULT));
-    let options = AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE));
-    let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(Error::failed)?;
-    let answers = runtime.block_on(admin.create_topics([&topic], &options)).map_err(|error| code_of(&error));
-    Ok(answers
-        .and_then(|answers| answers.into_iter().try_for_each(|answer| answer.map(drop).map_err(|(_, code)| code))))
 }

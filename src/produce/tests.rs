@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rdkafka::mocking::MockCluster;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
@@ -8,26 +8,39 @@ use tempfile::NamedTempFile;
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
 use crate::kafka::fixture::{connection, *};
-use crate::model::Location;
-use crate::source::KafkaSource;
+use crate::source::{KafkaSource, Read, ReadOptions, Source};
 
 const RECORD_BYTES: usize = 4 << 20;
 
-fn file_of(content: &str) -> (NamedTempFile, Payload) {
+type Pairs = Vec<(&'static str, String)>;
+
+fn file_of(content: &str) -> (NamedTempFile, Pairs) {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, content).unwrap();
-    let payload = Payload::Files(vec![FileInput::Path(Location::local(file.path()).unwrap())]);
+    let payload = vec![("file", file.path().to_str().unwrap().into())];
     (file, payload)
+}
+
+fn sample_events(count: u64, seed: u64) -> Pairs {
+    vec![("generate", count.to_string()), ("seed", seed.to_string())]
+}
+
+fn print(payload: &Pairs, out: &mut dyn Write) -> Result<()> {
+    let settings = Settings::new([&payload[..], &[("stdout", "true".into())]].concat())?;
+    produce(&settings, &Control::default(), out).map(drop)
 }
 
 fn generated(count: u64, seed: u64) -> String {
     let mut out = Vec::new();
-    assert_eq!(to_writer(&Payload::Generated { count, seed }, RECORD_BYTES, &mut out).unwrap(), count);
+    print(&sample_events(count, seed), &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
-fn send(brokers: &str, topic: &str, partitions: Option<i32>, payload: &Payload) -> Result<u64> {
-    to_topic(&connection(brokers), topic, partitions, payload, RECORD_BYTES, &Events::default())
+fn send(brokers: &str, topic: &str, partitions: Option<i32>, payload: &Pairs) -> Result<u64> {
+    let mut pairs = [&payload[..], &[("brokers", brokers.into()), ("topic", topic.into())]].concat();
+    pairs.extend(partitions.map(|count| ("partitions", count.to_string())));
+    let report = produce(&Settings::new(pairs)?, &Control::default(), &mut io::sink())?;
+    Ok(json!(report)["records"].as_u64().unwrap())
 }
 
 /// The values in each source partition.
@@ -37,13 +50,12 @@ fn held_by(topic: &TestTopic) -> Vec<Vec<String>> {
     let options = ReadOptions { memory: 32 << 20, record_bytes: RECORD_BYTES, ..ReadOptions::default() };
     let mut source = KafkaSource::open(&connection(&topic.brokers), state.identity, wanted, &options).unwrap();
     let mut held = vec![Vec::new(); state.extents.len()];
-    let keep = |batch: &Batch, _| {
+    let mut batch = Batch::default();
+    while source.read(&mut batch).unwrap() != Read::End {
         for record in &batch.records {
             held[record.source_partition as usize].push(String::from_utf8(batch.value(record).into()).unwrap());
         }
-        Ok(())
-    };
-    for_each_batch(&mut source, keep).unwrap();
+    }
     held
 }
 
@@ -60,7 +72,7 @@ fn a_missing_topic_is_created_and_events_spread_over_it() {
     for count in [4, 30_000] {
         let topic = TestTopic::create("created", 1);
         topic.delete();
-        assert_eq!(send(&topic.brokers, &topic.name, Some(4), &Payload::Generated { count, seed: 1 }).unwrap(), count);
+        assert_eq!(send(&topic.brokers, &topic.name, Some(4), &sample_events(count, 1)).unwrap(), count);
         let held = held_by(&topic);
         assert_eq!(held.len(), 4);
         assert!(held.iter().all(|values| values.len() as u64 > count / 8));
@@ -86,19 +98,23 @@ fn wrong_arguments_create_no_topic() {
 fn a_record_that_the_topic_refuses_is_an_error_which_counts_the_rest() {
     let topic = TestTopic::create("large", 1);
     let (_file, payload) = file_of(&format!("a\n{}\n", generated(10_000, 1).replace('\n', " ")));
-    let words = [&topic.name, "a record of 29", "acknowledged 1 of the first 2", "max.message.bytes"];
+    let words = [&topic.name, "cannot send line 2 of file:", "acknowledged 1 of the first 2", "max.message.bytes"];
     assert_fails(send(&topic.brokers, &topic.name, None, &payload), Failed, &words);
     assert_eq!(held_by(&topic), [["a"]]);
 
     let compacted = TestTopic::create_on(Stack::shared(), &unique_name("keyed"), 1, &[("cleanup.policy", "compact")]);
-    let one = Payload::Generated { count: 1, seed: 1 };
-    assert_fails(send(&compacted.brokers, &compacted.name, None, &one), Failed, &["lines have no key"]);
+    let one = sample_events(1, 1);
+    assert_fails(
+        send(&compacted.brokers, &compacted.name, None, &one),
+        Failed,
+        &["line 1 of the sample events", "--key-field"],
+    );
 }
 
 #[test]
 fn a_broker_that_never_answers_is_unavailable() {
     let (_listener, brokers) = silent_broker();
-    assert_fails(send(&brokers, "events", None, &Payload::Generated { count: 1, seed: 1 }), Unavailable, &[&brokers]);
+    assert_fails(send(&brokers, "events", None, &sample_events(1, 1)), Unavailable, &[&brokers]);
 }
 
 #[test]
@@ -106,10 +122,18 @@ fn records_that_are_never_acknowledged_are_not_reported_as_sent() {
     let cluster = MockCluster::new(1).unwrap();
     cluster.create_topic("events", 1, 1).unwrap();
     cluster.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS; 1000]);
-    let properties = vec![("message.timeout.ms".into(), "1000".into())];
-    let (connection, payload) = (Connection::new(cluster.bootstrap_servers(), properties), file_of("a\nb\n"));
-    let sent = to_topic(&connection, "events", None, &payload.1, RECORD_BYTES, &Events::default());
-    assert_fails(sent, Unavailable, &["`events`", "acknowledged 0 of the first 2"]);
+    let (_file, mut payload) = file_of("\na\nb\n");
+    payload.push(("kafka-property", "message.timeout.ms=1000".into()));
+    let sent = send(&cluster.bootstrap_servers(), "events", None, &payload);
+    assert_fails(sent, Unavailable, &["line 2 of", "`events`", "acknowledged 0 of the first 2"]);
+}
+
+#[test]
+fn a_queue_that_is_always_full_loses_and_reorders_nothing() {
+    let (topic, mut payload) = (TestTopic::create("queued", 1), sample_events(5000, 1));
+    payload.extend(["queue.buffering.max.messages=300", "linger.ms=0"].map(|pair| ("kafka-property", pair.into())));
+    assert_eq!(send(&topic.brokers, &topic.name, None, &payload).unwrap(), 5000);
+    assert!(held_by(&topic)[0].iter().eq(generated(5000, 1).lines()));
 }
 
 #[test]
@@ -144,9 +168,9 @@ fn the_seed_decides_the_events() {
 
 #[test]
 fn a_closed_pipe_ends_the_output_quietly_and_a_full_disk_does_not() {
-    let endless = Payload::Generated { count: u64::MAX, seed: 1 };
+    let endless = sample_events(u64::MAX, 1);
     let (reader, mut writer) = io::pipe().unwrap();
     drop(reader);
-    assert!(to_writer(&endless, RECORD_BYTES, &mut writer).is_ok());
-    assert_fails(to_writer(&endless, RECORD_BYTES, &mut &mut [0; 100][..]), Failed, &["cannot write the records"]);
+    assert!(print(&endless, &mut writer).is_ok());
+    assert_fails(print(&endless, &mut &mut [0; 100][..]), Failed, &["cannot write the records"]);
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
-use crate::avro::{Schema, fingerprint};
+use crate::avro::{Header, Schema, fingerprint};
 use crate::error::{Error, Result};
 use crate::model::{Location, SchemaKey, SchemaKind, SchemaText};
 use crate::storage::{self, Storage, from_io};
@@ -34,6 +34,10 @@ fn content(storage: &dyn Storage, file: &Location) -> Result<Vec<u8>> {
     let (mut bytes, missing) =
         (Vec::new(), || Error::usage(format!("there is no file or folder {file}")).next("check --schema"));
     storage.open(file)?.ok_or_else(missing)?.take(LARGEST + 1).read_to_end(&mut bytes).map_err(from_io)?;
+    // An Avro container file stands for the schema in its header.
+    if let Ok(header) = Header::read(&bytes) {
+        return Ok(header.schema_text.into());
+    }
     if bytes.len() as u64 > LARGEST {
         return Err(Error::usage(format!("{file} is larger than the {LARGEST} bytes that a schema may have"))
             .next("check --schema"));

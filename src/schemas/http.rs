@@ -64,10 +64,15 @@ impl Http {
 
     /// `path` must be escaped already.
     pub fn get(&self, urls: &[String], path: &str, accept: &str) -> Result<Reply> {
+        self.ask(urls, path, accept, None)
+    }
+
+    /// With a `body`, which has the type that is accepted first, it is a POST that does no harm if it is repeated.
+    pub fn ask(&self, urls: &[String], path: &str, accept: &str, body: Option<&str>) -> Result<Reply> {
         let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
         let mut failure = String::new();
         for (tries, base) in urls.iter().cycle().enumerate() {
-            match self.get_once(format!("{}/{path}", base.trim_end_matches('/')), accept)? {
+            match self.ask_once(format!("{}/{path}", base.trim_end_matches('/')), accept, body)? {
                 Ok(reply) => return Ok(reply),
                 Err(cause) => failure = format!("the schema registry at {base} does not answer: {cause}"),
             }
@@ -84,12 +89,20 @@ impl Http {
     }
 
     /// The inner error may pass.
-    fn get_once(&self, url: String, accept: &str) -> Result<Result<Reply, String>> {
-        let mut request = self.agent.get_or_init(|| self.agent()).clone()?.get(&url).header("Accept", accept);
+    fn ask_once(&self, url: String, accept: &str, body: Option<&str>) -> Result<Result<Reply, String>> {
+        let agent = self.agent.get_or_init(|| self.agent()).clone()?;
+        let mut request = http::Request::get(&url).header("Accept", accept);
         if let Some(credentials) = &self.access.credentials {
             request = request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials)));
         }
-        let answer = request.call().and_then(|mut it| {
+        let call = || match body {
+            Some(body) => {
+                let kind = accept.split(',').next().unwrap_or(accept);
+                agent.run(request.method("POST").header("Content-Type", kind).body(body)?)
+            }
+            None => agent.run(request.body(())?),
+        };
+        let answer = call().and_then(|mut it| {
             if it.body().content_length() > Some(LARGEST_REPLY) {
                 return Err(ureq::Error::BodyExceedsLimit(LARGEST_REPLY));
             }

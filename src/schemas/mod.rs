@@ -40,6 +40,11 @@ impl SchemaStore {
     pub fn new(access: Access) -> Self {
         Self { http: Http::new(access), known: Mutex::default() }
     }
+
+    /// The id that the registry at `urls` has, or now gives, for an Avro schema of the topic's values.
+    pub fn register(&self, urls: &[String], topic: &str, schema: &str) -> Result<u32> {
+        registry::Registry { http: &self.http, urls }.register(topic, schema)
+    }
 }
 
 impl Schemas for SchemaStore {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::http::{Http, Reply};
 use crate::error::{Error, Result};
@@ -46,6 +47,14 @@ impl Registry<'_> {
 
     pub fn latest(&self, topic: &str) -> Result<Option<SchemaText>> {
         self.with_references(&format!("subjects/{}-value/versions/latest", escaped(topic)))
+    }
+
+    /// The id of an Avro schema for a topic's values, which is added unless it is there.
+    pub fn register(&self, topic: &str, schema: &str) -> Result<u32> {
+        let (path, body) = (format!("subjects/{}-value/versions", escaped(topic)), json!({ "schema": schema }));
+        let reply = self.http.ask(self.urls, &path, ACCEPT, Some(&body.to_string()))?;
+        let id = serde_json::from_str::<Value>(&reply.body).ok().and_then(|it| it["id"].as_u64()?.try_into().ok());
+        id.filter(|_| reply.is_found).ok_or_else(|| not_a_registry(&reply))
     }
 
     pub fn of_camus(&self, topic: &str, id: u32) -> Result<Option<SchemaText>> {

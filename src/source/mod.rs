@@ -33,6 +33,8 @@ pub struct ReadOptions {
     pub decoding: Decoding,
     /// Whether files will be looked at again.
     pub is_following: bool,
+    /// Whether records are only passed on, so that CSV needs neither a header nor a known decimal mark.
+    pub is_passing_on: bool,
 }
 
 /// What [`Source::read`] did.

@@ -33,6 +33,7 @@ pub use file_name::{FileLabel, may_be_ours};
 pub use folders::Folders;
 pub use listing::Listing;
 pub use replace::Rewrite;
+pub use seal::MARKER as SUCCESS_MARKER;
 pub use statistics::KnownFiles;
 
 use crate::ambient::Ambient;

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::log::{Action, HivePartitionState, Progress};
 use crate::model::{HivePartitionName, Location};
 
-pub(super) const MARKER: &str = "_SUCCESS";
+pub const MARKER: &str = "_SUCCESS";
 
 impl Table {
     /// Logs progress that comes with no records, unless a position has moved since it was worked out.

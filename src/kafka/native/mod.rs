@@ -3,6 +3,7 @@
 
 mod admin;
 mod fetch;
+mod send;
 mod watch;
 
 use std::ffi::{CStr, CString, c_char};
@@ -15,6 +16,7 @@ use rdkafka::bindings as sys;
 use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr, RDKafkaType};
+pub use send::{Outgoing, Outlet};
 
 use self::watch::Watch;
 use super::Connection;

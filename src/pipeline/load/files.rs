@@ -37,7 +37,10 @@ impl Run<'_> {
         }
         self.refuse_own_folder(inputs)?;
         let inherits = foreign::inherits(table, settings)?;
-        let options = read_options(settings, &control, self.records_left());
+        let mut options = read_options(settings, &control, self.records_left());
+        if let Some(known) = &table.state().definition {
+            options.decoding.input = known.decodings.with(None, &settings.decoding).input;
+        }
         let unfinished = self.unfinished_files.clone();
         let open = |table: &Table| {
             let known = &table.state().positions.files;

@@ -49,7 +49,7 @@ impl Cutter {
             && below_remarks(text).starts_with(b"{")
             && (has_json_line(text) || !is_whole && !text.contains(&b'\n'));
         let input = if is_misnamed_json { InputFormat::Json } else { input };
-        if !matches!(input, InputFormat::Avro | InputFormat::Protobuf) {
+        if !matches!(input, InputFormat::Avro | InputFormat::Protobuf | InputFormat::WholeFile) {
             refuse_other_kinds(uri, &start)?;
         }
         let pieces = |cut: Box<dyn Cut>, layout: Option<Layout>| Self::Pieces(cut, layout.map(Arc::new));
@@ -59,6 +59,10 @@ impl Cutter {
                 Some(true) => pieces(Box::new(JsonValues), None),
                 _ => Self::JsonLines,
             },
+            InputFormat::WholeFile => {
+                return Err(Error::usage(format!("{uri} is a pipe, and has no path or time to load"))
+                    .next("give --input whole-file files or folders"));
+            }
             _ if !has_all_wanted => return Ok(None),
             _ if start.is_empty() => Self::JsonLines,
             InputFormat::Text => pieces(Box::new(TextLines), Some(Layout::Text)),

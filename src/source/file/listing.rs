@@ -40,10 +40,20 @@ impl Listed {
         (self.size, self.modified_nanos)
     }
 
+    pub fn age_millis(&self) -> i64 {
+        chrono::Utc::now().timestamp_millis() - self.modified_nanos / 1_000_000
+    }
+
     /// Whether its writer may just have paused in the middle of a line.
     pub fn is_fresh(&self) -> bool {
         const LONGEST_PAUSE_MILLIS: i64 = 10 * 60_000;
-        chrono::Utc::now().timestamp_millis() - self.modified_nanos / 1_000_000 < LONGEST_PAUSE_MILLIS
+        self.age_millis() < LONGEST_PAUSE_MILLIS
+    }
+
+    /// Whether a local file is still as it was listed. Other file systems only show their files' sizes when read.
+    pub fn is_unchanged(&self) -> bool {
+        let is_alike = |now: Metadata| (now.len(), modified_nanos(&now)) == self.stamp();
+        self.inode.is_none() || fs::metadata(self.location.path()).is_ok_and(is_alike)
     }
 
     /// Whether it was read to its end at `position`, and has not been touched since.
@@ -73,10 +83,12 @@ pub fn is_gzip_name(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("gz"))
 }
 
-/// In the order given, with each folder's content in name order, and nothing twice.
-pub fn list(inputs: &[FileInput], storage: &dyn Storage) -> Result<Vec<Input>> {
+/// In the order given, with each folder's content in name order, and nothing twice. Files that are to be
+/// taken `whole` are not unpacked.
+pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<Vec<Input>> {
     let mut listing = Listing {
         storage,
+        whole,
         inputs: Vec::new(),
         seen_local: HashSet::new(),
         seen_remote: HashSet::new(),
@@ -104,6 +116,7 @@ pub fn list(inputs: &[FileInput], storage: &dyn Storage) -> Result<Vec<Input>> {
 
 struct Listing<'a> {
     storage: &'a dyn Storage,
+    whole: bool,
     inputs: Vec<Input>,
     /// Device and inode, which also stop a loop of links.
     seen_local: HashSet<(u64, u64)>,
@@ -131,7 +144,9 @@ impl Listing<'_> {
         if metadata.is_dir() {
             let entries = fs::read_dir(path).map_err(unreadable)?.map(|entry| entry.map(|entry| entry.file_name()));
             let mut names = entries.collect::<io::Result<Vec<_>>>().map_err(unreadable)?;
-            names.retain(|name| !is_hidden(name.as_encoded_bytes()) && !path.join(name).join(TABLE_MARK).exists());
+            names.retain(|name| {
+                !is_hidden(name.as_encoded_bytes(), self.whole) && !path.join(name).join(TABLE_MARK).exists()
+            });
             names.sort();
             for child in names.iter().map(|name| path.join(name)) {
                 // Files come and go in a folder that others write to.
@@ -141,7 +156,7 @@ impl Listing<'_> {
         } else if metadata.is_file() {
             let location = Location::local(&fs::canonicalize(path).map_err(unreadable)?).map_err(Error::usage)?;
             self.inputs.push(Input::File(Listed {
-                is_gzip: is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy()),
+                is_gzip: !self.whole && (is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy())),
                 location,
                 inode: Some(metadata.ino()),
                 size: metadata.len(),
@@ -158,8 +173,8 @@ impl Listing<'_> {
     }
 
     fn add_remote_folder(&mut self, folder: &Location) -> Result<()> {
-        let entries = self.remote_folder(folder)?.clone();
-        for info in entries.values().filter(|info| !is_hidden(info.name.as_bytes())) {
+        let (entries, whole) = (self.remote_folder(folder)?.clone(), self.whole);
+        for info in entries.values().filter(|info| !is_hidden(info.name.as_bytes(), whole)) {
             let location = folder.join(&info.name);
             if !(info.is_folder && self.remote_folder(&location)?.contains_key(TABLE_MARK)) {
                 self.add_remote_entry(location, info)?;
@@ -177,7 +192,7 @@ impl Listing<'_> {
         }
         // S3's times are whole seconds, so the version stands in for the finer digits.
         let modified_nanos = info.modified.saturating_mul(1_000_000).saturating_add((info.version % 1_000_000) as i64);
-        let is_gzip = is_gzip_name(&info.name);
+        let is_gzip = !self.whole && is_gzip_name(&info.name);
         self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size: info.size, modified_nanos }));
         Ok(())
     }
@@ -194,8 +209,8 @@ impl Listing<'_> {
 }
 
 /// Schemas often lie beside the Avro files that they describe.
-fn is_hidden(name: &[u8]) -> bool {
-    matches!(name.first(), Some(b'.' | b'_')) || name.ends_with(b".avsc")
+fn is_hidden(name: &[u8], whole: bool) -> bool {
+    matches!(name.first(), Some(b'.' | b'_')) || (!whole && name.ends_with(b".avsc"))
 }
 
 fn modified_nanos(metadata: &Metadata) -> i64 {

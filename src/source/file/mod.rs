@@ -12,6 +12,7 @@ mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
+mod whole;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, Seek};
@@ -85,22 +86,30 @@ impl FileSource {
         allow_duplicates: bool,
         options: &ReadOptions,
     ) -> Result<Self> {
-        let storage = storage::read_only();
-        let mut inputs = listing::list(inputs, &*storage)?;
+        let (storage, is_whole) = (storage::read_only(), options.decoding.is_of_whole_files());
+        let mut inputs = listing::list(inputs, is_whole, &*storage)?;
         if inputs.is_empty() {
             options.events.warn("--file names no file to read; names that start with `.` or `_` are passed over");
         }
         let has_positions = inputs.is_empty() || inputs.iter().any(Input::is_tracked);
         inputs.retain(|input| !passed_over.contains(&input.uri()));
-        renames::drop_packed_copies(&mut inputs, &*storage, &options.events)?;
-        let moved = renames::follow(inputs.iter().filter_map(Input::file), known, &*storage, &options.events)?;
+        // A whole file's path is part of its row, so the same content under another name is another row.
+        let mut moved = Positions::new();
+        if !is_whole {
+            renames::drop_packed_copies(&mut inputs, &*storage, &options.events)?;
+            moved = renames::follow(inputs.iter().filter_map(Input::file), known, &*storage, &options.events)?;
+        }
         inputs.retain(|input| {
             let position = moved.get(&input.uri()).or_else(|| known.get(&input.uri()));
             !input.file().zip(position).is_some_and(|(file, position)| file.is_as_read(position))
         });
+        if is_whole {
+            whole::admit(&mut inputs, options)?;
+        }
+        let work = |file: &Listed| if is_whole { whole::work(file) } else { file.size };
         Ok(Self {
             storage,
-            total: inputs.iter().map(|input| input.file().map(|file| file.size)).sum(),
+            total: inputs.iter().map(|input| input.file().map(work)).sum(),
             waiting: inputs.into(),
             current: None,
             taken: known.clone(),
@@ -114,10 +123,21 @@ impl FileSource {
         })
     }
 
+    /// Passes over the rest of the file that is being read.
+    pub fn skip_file(&mut self) {
+        self.current = None;
+    }
+
     fn fill(&mut self, batch: &mut Batch) -> Result<Read> {
         while self.records_left > 0 {
             let Some((input, stream, cutter)) = &mut self.current else {
                 let Some(input) = self.waiting.pop_front() else { break };
+                if let Some(file) = input.file().filter(|_| self.options.decoding.is_of_whole_files()) {
+                    match self.take_whole(file, batch)? {
+                        true => return Ok(Read::Batch { progress: whole::work(file) }),
+                        false => continue,
+                    }
+                }
                 let mut stream = self.resume(&input)?;
                 stream.listed_size = input.file().filter(|file| !file.is_gzip).map(|file| file.size);
                 self.current = Some((input, stream, None));

@@ -1,5 +1,6 @@
 //! Recognizes the table in a CSV file as people save it: its delimiter, its header, and what stands above that.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use super::layout::BYTE_ORDER_MARK;
@@ -90,6 +91,8 @@ pub fn recognize(
         let is_header =
             |row: &&Row| row.cells.iter().map(|cell| valid_name(cell)).eq(names.iter().map(|name| valid_name(name)));
         rows.header = sample.first().filter(is_header).map_or(Vec::new(), |row| row.text.into());
+    } else if options.is_passing_on && given.skip.is_none() && lacks_header(&sample) {
+        options.events.notice(format!("{uri} seems to have no header, so its first line is a row"));
     } else if !sample.is_empty() {
         let at = if given.skip.is_some() {
             0
@@ -115,9 +118,14 @@ pub fn recognize(
         return Err(Error::usage(format!("{uri} has no header in its first {} bytes", start.len()))
             .next("check the file, and --input"));
     }
-    (rows.width, rows.may_end_with_totals) = (Some(layout.names.len()), !given.states_the_rows());
+    let is_nameless = options.is_passing_on && layout.names.is_empty();
+    rows.width = Some(if is_nameless { usual_width(&sample).0 } else { layout.names.len() });
+    rows.may_end_with_totals = !given.states_the_rows() && !is_nameless;
     layout.decimal_mark =
-        given.decimal_mark.map_or_else(|| decimal_mark(uri, data, rows.delimiter), |mark| Ok(Some(mark)))?;
+        match given.decimal_mark.map_or_else(|| decimal_mark(uri, data, rows.delimiter), |mark| Ok(Some(mark))) {
+            Err(_) if options.is_passing_on => None,
+            mark => mark?,
+        };
     if layout.decimal_mark == Some(b',') && given.decimal_mark.is_none() {
         options.events.notice(format!("{uri} is read with a decimal comma; --csv-decimal point says otherwise"));
     }
@@ -136,7 +144,9 @@ fn likeliest_delimiter(rows: &Rows, start: &[u8], is_whole: bool, usual: u8) -> 
         let sample = first_rows(&Rows { delimiter: *delimiter, ..rows.clone() }, start, is_whole, ROWS_FOR_THE_SHAPE);
         let (width, count) = usual_width(&sample);
         let has_header = sample.first().is_some_and(|first| first.cells.len() == width);
-        (if width > 1 { count + usize::from(has_header) * sample.len() / 2 } else { 0 }, *delimiter == usual, width)
+        let fit =
+            (width > 1).then(|| (count + usize::from(has_header) * sample.len() / 2, Reverse(sample.len() - count)));
+        (fit, *delimiter == usual, width)
     };
     DELIMITERS.into_iter().max_by_key(score).unwrap_or(usual)
 }
@@ -147,6 +157,11 @@ fn is_number(text: &str) -> bool {
 
 fn is_data(cell: &str) -> bool {
     is_number(cell) || parse_time(cell, Zone::UTC).is_some()
+}
+
+fn lacks_header(sample: &[Row]) -> bool {
+    let sample = &sample[..sample.len().min(ROWS_FOR_THE_SHAPE)];
+    !sample.is_empty() && sample[below_narrow_rows(sample)].cells.iter().any(|cell| is_data(cell))
 }
 
 fn find_header(uri: &str, sample: &[Row], resumed_at: u64) -> Result<usize> {

@@ -1,0 +1,125 @@
+//! The `archive` command.
+
+mod draft;
+mod partitions;
+mod parts;
+mod tree;
+
+use draft::Draft;
+use indicatif::HumanBytes;
+use partitions::Closed;
+use serde_json::json;
+use tree::{Root, Tree};
+
+use super::parallel::{WAITING_THREADS, each};
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::hadoop::har;
+use crate::model::Location;
+use crate::pipeline::counted;
+use crate::report::Report;
+
+/// Packs `folder`, or a copy of the closed partitions that `partition` picks, into a Hadoop archive at `to`. The
+/// archive appears whole or not at all, and the source is left as it is.
+pub fn archive(settings: &Settings, control: &Control) -> Result<Report> {
+    let target = settings.task.to.as_ref().filter(|target| target.name().ends_with(har::EXTENSION));
+    let target = target.ok_or_else(|| {
+        Error::usage("an archive needs a name that ends in .har").next("give one, as in --to /archives/2014-01.har")
+    })?;
+    let mut source = Source::find(settings, control)?;
+    source.refuse_inside(target)?;
+    let draft = Draft::new(target)?;
+    let tree = source.list(&draft)?;
+    tree.warn_of_inner_archives(&control.events);
+    let (parts, entries) = parts::plan(&tree);
+    if !settings.task.dry_run {
+        control.events.emit(Event::Started { table: target.name().into(), total: Some(tree.bytes()) });
+        let numbered = Vec::from_iter(parts.iter().enumerate());
+        let write =
+            |(number, files): &(usize, &Vec<_>)| parts::write(&draft.part(*number), files, &*draft.storage, control);
+        let outcome = each(&numbered, WAITING_THREADS, write).and_then(|_| {
+            let (index, master_index) = har::indexes(entries, &whoami::username().unwrap_or_else(|_| "nobody".into()));
+            source.check_unchanged(&tree, &draft, control)?;
+            draft.publish(parts.len(), &index, &master_index)
+        });
+        if let Err(error) = if outcome.is_ok() { draft.discard_all() } else { draft.discard() } {
+            control.events.warn(format!("a hidden draft is left beside {target}: {}", error.message()));
+        }
+        outcome?;
+    }
+    Ok(report(target, &tree, parts.len(), settings.task.dry_run))
+}
+
+struct Source {
+    roots: Vec<Root>,
+    /// None for a plain folder.
+    closed: Option<Closed>,
+}
+
+impl Source {
+    fn find(settings: &Settings, control: &Control) -> Result<Self> {
+        match (&settings.task.folder, &settings.task.partition) {
+            (Some(folder), None) => {
+                Ok(Self { roots: vec![Root { location: folder.clone(), path: String::new() }], closed: None })
+            }
+            (None, Some(text)) => {
+                Closed::find(text, settings, control).map(|(closed, roots)| Self { roots, closed: Some(closed) })
+            }
+            _ => Err(Error::usage("an archive is of either a folder or partitions")
+                .next("give DIR, or else --table NAME --partition NAME")),
+        }
+    }
+
+    fn refuse_inside(&self, target: &Location) -> Result<()> {
+        let table = self.closed.as_ref().map(|closed| &closed.table.site.location);
+        // Links are only seen through in folders that exist, as the archive's does not yet.
+        let places = Vec::from_iter(std::iter::successors(Some(target.clone()), Location::parent));
+        let mut folders = self.roots.iter().map(|root| &root.location).chain(table);
+        match folders.find(|folder| places.iter().any(|place| place.lies_in(folder))) {
+            Some(folder) => Err(Error::usage(format!("{target} lies in {folder}, which is not to be changed"))
+                .next("choose a --to outside it")),
+            None => Ok(()),
+        }
+    }
+
+    fn list(&self, draft: &Draft) -> Result<Tree> {
+        Tree::list(&self.roots, if self.closed.is_some() { partitions::is_copied } else { |_| true }, &*draft.storage)
+    }
+
+    fn check_unchanged(&mut self, tree: &Tree, draft: &Draft, control: &Control) -> Result<()> {
+        let later = self.list(draft)?;
+        self.closed.as_mut().map_or(Ok(()), Closed::check_unchanged)?;
+        match tree.compare(&later)? {
+            Some(added) if self.closed.is_some() => return Err(tree::changed(&added.location)),
+            Some(added) => control
+                .events
+                .warn(format!("files that came during the run, such as {}, are not in the archive", added.location)),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+fn report(target: &Location, tree: &Tree, parts: usize, dry_run: bool) -> Report {
+    let (files, folders, bytes) = (tree.files.len() as u64, tree.folders.len() as u64 - 1, tree.bytes());
+    let host = target.file_system().split_once("://").map_or("localhost", |(_, host)| host);
+    let uri = if host.is_empty() {
+        format!("har://{}", target.path())
+    } else {
+        format!("har://{}-{host}{}", target.scheme(), target.path())
+    };
+    let text = format!(
+        "{} {} and {}, {}, as {uri}\n",
+        if dry_run { "would pack" } else { "packed" },
+        counted(files, "file"),
+        counted(folders, "folder"),
+        HumanBytes(bytes),
+    );
+    let json = json!({
+        "archive": target, "uri": uri, "files": files, "folders": folders, "bytes": bytes, "parts": parts,
+        "dry_run": dry_run,
+    });
+    Report::new(text, json)
+}

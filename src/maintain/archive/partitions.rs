@@ -1,0 +1,77 @@
+//! Finds the closed Hive partitions that are to be archived.
+
+use std::collections::BTreeSet;
+
+use super::tree::Root;
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::model::HivePartitionName;
+use crate::partition::Selection;
+use crate::pipeline::locate_any;
+use crate::table::{SUCCESS_MARKER, Table};
+
+pub struct Closed {
+    pub table: Table,
+    pub names: Vec<HivePartitionName>,
+    /// The log's last entry when they were found closed.
+    as_of: u64,
+}
+
+/// What readers see in a partition's folder, and its marker.
+pub fn is_copied(name: &str) -> bool {
+    !name.starts_with(['.', '_']) || name == SUCCESS_MARKER
+}
+
+impl Closed {
+    /// One partition that is named in full is the archive's root. Those of a range each get a folder.
+    pub fn find(text: &str, settings: &Settings, control: &Control) -> Result<(Self, Vec<Root>)> {
+        let table = Table::open(locate_any(settings, &control.events)?)?;
+        let (site, state) = (&table.site, table.state());
+        let layout = site.catalog.as_ref().map(|catalog| catalog.layout(&site.name)).transpose()?.flatten();
+        let (keys, mut names) = match layout.zip(site.catalog.as_ref()) {
+            Some((layout, _)) if layout.partition_keys.is_empty() => (Vec::new(), vec![HivePartitionName::default()]),
+            Some((layout, catalog)) => (layout.partition_keys, catalog.partition_names(&site.name)?),
+            None => (table.definition()?.partitioning.key_columns(), state.partitions.keys().cloned().collect()),
+        };
+        let selection = Selection::parse(text, &keys).map_err(|problem| {
+            Error::usage(format!("--partition: {problem}"))
+                .next("write it like dt=2014-01-10 or 2014-01-01..2014-01-31")
+        })?;
+        names = Vec::from_iter(BTreeSet::from_iter(names.into_iter().filter(|name| selection.has(name))));
+        if names.is_empty() {
+            return Err(Error::usage(format!("--partition picks no partition of {}", site.name))
+                .next("write it as the partition's folder is named"));
+        }
+        let is_one = selection.names_one() && names.len() == 1;
+        let folders = table.folders(if keys.is_empty() { &[] } else { &names })?;
+        let mut roots = Vec::new();
+        for name in &names {
+            let location = if keys.is_empty() { site.location.clone() } else { folders.of(name) };
+            let is_sealed = state.partitions.get(name).is_some_and(|known| known.is_sealed());
+            if !is_sealed && site.storage.open(&location.join(SUCCESS_MARKER))?.is_none() {
+                return Err(Error::unavailable(format!(
+                    "{location} is not closed: its period is not complete, and it holds no {SUCCESS_MARKER}"
+                ))
+                .next(format!(
+                    "wait for it with {}; or archive its folder as it is",
+                    site.command_on("wait --partition", name)
+                )));
+            }
+            roots.push(Root { location, path: if is_one { String::new() } else { name.to_string() } });
+        }
+        let mut closed = Self { as_of: state.number, table, names };
+        closed.check_unchanged().map(|()| (closed, roots))
+    }
+
+    /// A load or a rewrite may be half way through moving files in or out.
+    pub fn check_unchanged(&mut self) -> Result<()> {
+        self.table.refresh()?;
+        if self.table.state().is_settled(&self.names, self.as_of) {
+            return Ok(());
+        }
+        let site = &self.table.site;
+        Err(Error::unavailable(format!("another run is changing these partitions of {}", site.name))
+            .next(format!("run this again when it has ended; if it has died, first run {}", site.command("repair"))))
+    }
+}

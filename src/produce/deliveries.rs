@@ -1,0 +1,79 @@
+//! What the brokers have said of the records that were sent.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rdkafka::ClientContext;
+use rdkafka::error::KafkaError;
+use rdkafka::producer::{DeliveryResult, ProducerContext};
+use rdkafka::types::RDKafkaErrorCode as Code;
+
+#[derive(Default)]
+pub struct Deliveries {
+    pub acknowledged: AtomicU64,
+    /// Of the keys and values that have been answered for, either way.
+    pub answered_bytes: AtomicU64,
+    failure: Mutex<Option<Failure>>,
+    connection_failure: Mutex<Option<String>>,
+}
+
+/// Records go by their tags, which rise in the order of sending.
+#[derive(Clone, Copy)]
+pub struct Failure {
+    pub code: Code,
+    /// The earliest record that failed for a reason of its own.
+    pub tag: usize,
+    /// The earliest that was not acknowledged, which may have been withdrawn because of the other.
+    pub first_missing: usize,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Deliveries {
+    pub fn failure(&self) -> Option<Failure> {
+        *lock(&self.failure)
+    }
+
+    pub fn connection_failure(&self) -> Option<String> {
+        lock(&self.connection_failure).clone()
+    }
+
+    pub fn note_failure(&self, code: Code, tag: usize) {
+        let mut known = lock(&self.failure);
+        let failure = known.get_or_insert(Failure { code, tag, first_missing: tag });
+        failure.first_missing = failure.first_missing.min(tag);
+        if tag < failure.tag && !matches!(code, Code::PurgeQueue | Code::PurgeInflight) {
+            (failure.code, failure.tag) = (code, tag);
+        }
+    }
+}
+
+impl ClientContext for Deliveries {
+    fn error(&self, error: KafkaError, reason: &str) {
+        if code_of(&error) != Code::AllBrokersDown {
+            *lock(&self.connection_failure) = Some(reason.into());
+        }
+    }
+}
+
+impl ProducerContext for Deliveries {
+    type DeliveryOpaque = usize;
+
+    fn delivery(&self, result: &DeliveryResult<'_>, tag: usize) {
+        let (Ok(message) | Err((_, message))) = result;
+        self.answered_bytes.fetch_add((message.key_len() + message.payload_len()) as u64, Relaxed);
+        match result {
+            Ok(_) => _ = self.acknowledged.fetch_add(1, Relaxed),
+            Err((error, _)) => self.note_failure(code_of(error), tag),
+        }
+    }
+}
+
+pub fn code_of(error: &KafkaError) -> Code {
+    match error {
+        KafkaError::AdminOp(code) => *code,
+        _ => error.rdkafka_error_code().unwrap_or(Code::Fail),
+    }
+}

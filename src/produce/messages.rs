@@ -1,0 +1,189 @@
+//! Turns the records of files into messages that can be read without their file.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::form::Form;
+use super::generate::Generator;
+use super::keys::Keys;
+use crate::avro::{SINGLE_OBJECT_MARK, Schema, fingerprint};
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::events::Events;
+use crate::model::csv::{Cells, NO_LINE_END, is_null_mark};
+use crate::model::{Batch, CsvLayout, Decoding, Framing, Layout, excerpt};
+use crate::pipeline::{counted, file_inputs};
+use crate::schemas::SchemaStore;
+use crate::source::{FileInput, FileSource, Read, ReadOptions, Source};
+
+pub struct Messages<'a> {
+    settings: &'a Settings,
+    decoding: Decoding,
+    events: &'a Events,
+    source: Box<dyn Source>,
+    has_pipe: bool,
+    /// That of the first records.
+    form: Option<Form>,
+    keys: Option<Keys>,
+    /// The last Avro schema, and what stands before each of its records.
+    frame: Option<(Arc<Layout>, Vec<u8>)>,
+    /// Rows that were not sent, since they look like units or totals.
+    pub held_back: u64,
+}
+
+impl<'a> Messages<'a> {
+    pub fn open(settings: &'a Settings, events: &'a Events) -> Result<Self> {
+        // A configuration file may also say what a load does to the fields.
+        let decoding =
+            Decoding { record_path: None, rename: None, include: None, exclude: None, ..settings.decoding.clone() };
+        let (inputs, task) = (file_inputs(settings), &settings.task);
+        let options = ReadOptions {
+            record_bytes: settings.limits.record_bytes,
+            decoding: decoding.clone(),
+            is_passing_on: true,
+            ..ReadOptions::default()
+        };
+        let source: Box<dyn Source> = match task.generate {
+            Some(count) => Box::new(Generator::new(count, task.seed)),
+            None if inputs.is_empty() => {
+                return Err(Error::usage("there is nothing to send").next("give --file PATH or --generate N"));
+            }
+            None => {
+                refuse_mixed_files(&inputs, &options)?;
+                let options = ReadOptions { events: events.clone(), ..options };
+                Box::new(FileSource::open(&inputs, &BTreeMap::new(), false, &options)?)
+            }
+        };
+        Ok(Self {
+            keys: task.key_field.as_ref().map(|path| Keys::new(path, decoding.clone(), settings)).transpose()?,
+            has_pipe: inputs.iter().any(FileInput::is_pipe),
+            form: None,
+            frame: None,
+            held_back: 0,
+            settings,
+            decoding,
+            events,
+            source,
+        })
+    }
+
+    pub fn total(&self) -> Option<u64> {
+        self.source.total()
+    }
+
+    pub fn load_flags(&self) -> Vec<String> {
+        self.form.as_ref().map(|form| form.load_flags(&self.decoding, self.has_pipe)).unwrap_or_default()
+    }
+
+    /// Fills `batch`, and gives its progress; or None at the end. While a pipe is idle, batches are empty.
+    pub fn next(&mut self, batch: &mut Batch) -> Result<Option<u64>> {
+        let progress = match self.source.read(batch)? {
+            Read::Batch { progress } => progress,
+            Read::Idle => return Ok(Some(0)),
+            Read::End => {
+                if let Some(keyless @ 1..) = self.keys.take().map(|keys| keys.keyless) {
+                    self.events.warn(format!("{} had no value at --key-field, and no key", counted(keyless, "record")));
+                }
+                return Ok(None);
+            }
+        };
+        self.settle_doubt(batch);
+        if !batch.records.is_empty() {
+            self.form.get_or_insert_with(|| Form::of(batch)).take_in(batch, &self.decoding)?;
+            self.keys.as_mut().map_or(Ok(()), |keys| keys.add_to(batch))?;
+            match &batch.layout.clone() {
+                Some(layout) if let Layout::Avro { schema } = &**layout => self.add_frames(layout, schema, batch)?,
+                Some(layout) if let Layout::Csv(csv) = &**layout => unquote_nulls(csv, batch),
+                _ => {}
+            }
+        }
+        Ok(Some(progress))
+    }
+
+    /// A load would keep such a row as a reject. Here its file keeps it, and so one from a pipe is sent.
+    fn settle_doubt(&mut self, batch: &mut Batch) {
+        let (Some(Layout::Csv(csv)), [record]) = (batch.layout.as_deref(), &batch.records[..]) else { return };
+        let Some(doubt) = &csv.doubt else { return };
+        let text = excerpt(&String::from_utf8_lossy(batch.value(record)));
+        let row = format!("line {} of {}, `{text}`,", record.offset, batch.source);
+        if self.has_pipe {
+            self.events.warn(format!("{row} is sent, though {}", doubt.split(';').next().unwrap_or(doubt)));
+            batch.layout = Some(Arc::new(Layout::Csv(CsvLayout { doubt: None, ..csv.clone() })));
+        } else {
+            self.events.warn(format!("{row} is not sent: {doubt}"));
+            self.held_back += 1;
+            batch.clear();
+        }
+    }
+
+    fn add_frames(&mut self, layout: &Arc<Layout>, schema: &str, batch: &mut Batch) -> Result<()> {
+        let frame = match self.frame.take() {
+            Some((known, frame)) if known == *layout => frame,
+            _ => self.frame_for(schema)?,
+        };
+        for record in &mut batch.records {
+            let start = batch.bytes.len();
+            batch.bytes.extend_from_slice(&frame);
+            batch.bytes.extend_from_within(record.value.clone());
+            record.value = start..batch.bytes.len();
+        }
+        self.frame = Some((layout.clone(), frame));
+        Ok(())
+    }
+
+    fn frame_for(&self, schema: &str) -> Result<Vec<u8>> {
+        let topic = self.settings.source.topic.as_ref().filter(|_| !self.settings.task.stdout);
+        let Some(topic) = topic else {
+            return Err(Error::usage("Avro records are binary, and cannot be printed as lines").next("drop --stdout"));
+        };
+        match (self.decoding.framing, self.decoding.registry.as_ref().filter(|urls| !urls.is_empty())) {
+            (None | Some(Framing::Confluent), Some(urls)) => {
+                let id = SchemaStore::new(self.settings.registry_access.clone()).register(urls, topic, schema)?;
+                Ok([&[0][..], &id.to_be_bytes()].concat())
+            }
+            (None | Some(Framing::SingleObject), None) => {
+                let schema = Schema::parse(schema.as_bytes(), []).map_err(Error::failed)?;
+                Ok([&SINGLE_OBJECT_MARK[..], &fingerprint(&schema).to_le_bytes()].concat())
+            }
+            (Some(Framing::Plain), None) => Ok(Vec::new()),
+            _ => Err(Error::usage("Avro cannot be sent with this --framing and --schema-registry")
+                .next("use confluent with a registry; or single-object or plain without one")),
+        }
+    }
+}
+
+/// Looks at the start of every file, so that none is sent if one would have to be refused.
+fn refuse_mixed_files(inputs: &[FileInput], options: &ReadOptions) -> Result<()> {
+    let files = Vec::from_iter(inputs.iter().filter(|input| !input.is_pipe()).cloned());
+    let mut source = FileSource::open(&files, &BTreeMap::new(), false, options)?;
+    let (mut batch, mut form) = (Batch::default(), None);
+    while source.read(&mut batch)? != Read::End {
+        form.get_or_insert_with(|| Form::of(&batch)).take_in(&batch, &options.decoding)?;
+        source.skip_file();
+    }
+    Ok(())
+}
+
+/// In a file that quotes every field, `""` is null. A message cannot show that, so such cells are emptied.
+fn unquote_nulls(csv: &CsvLayout, batch: &mut Batch) {
+    if !csv.is_all_quoted {
+        return;
+    }
+    let mut row = Vec::new();
+    for index in 0..batch.records.len() {
+        let line = batch.value(&batch.records[index]);
+        let (mut cells, mut copied) = (Cells::new(line, csv.delimiter, NO_LINE_END), 0);
+        row.clear();
+        while let Some(Ok(cell)) = cells.next() {
+            if cell.is_quoted && is_null_mark(cell.raw, csv.null.as_deref()) {
+                let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
+                row.extend_from_slice(&line[copied..start - 1]);
+                copied = start + cell.raw.len() + 1;
+            }
+        }
+        if copied > 0 {
+            row.extend_from_slice(&line[copied..]);
+            batch.records[index].value = batch.keep(&row);
+        }
+    }
+}
