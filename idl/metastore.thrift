@@ -17,6 +17,10 @@ struct SerDe {
   3: map<string, string> parameters
 }
 
+struct SortColumn {
+  1: string name
+}
+
 struct StorageDescriptor {
   1: list<FieldSchema> columns
   2: optional string location
@@ -25,6 +29,7 @@ struct StorageDescriptor {
   6: i32 bucket_count
   7: SerDe serde
   8: list<string> bucket_columns
+  9: list<SortColumn> sort_columns
   10: map<string, string> parameters
   12: optional bool skewed_as_folders
 }

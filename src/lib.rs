@@ -44,7 +44,10 @@ pub use config::{Setting, Settings};
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
-pub use maintain::{archive, cat, check, ddl, move_files, plan, rejects, repair, reset, seek, status, verify, wait};
+pub use maintain::{
+    archive, cat, check, compact, ddl, expire, move_files, plan, rejects, repair, reset, seek, splits, status, verify,
+    wait,
+};
 pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
 pub use pipeline::{LoadReport, TableLoad, load};
 pub use produce::produce;

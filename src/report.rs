@@ -37,8 +37,8 @@ impl Report {
         Self { needs_a_person, ..self }
     }
 
-    /// Whether [`move_files`](crate::move_files) left a file that no later run will take as it is, or
-    /// [`plan`](crate::plan) left out a topic.
+    /// Whether [`move_files`](crate::move_files) or [`compact`](crate::compact) left a file that no later run will take
+    /// as it is, or [`plan`](crate::plan) left out a topic.
     pub fn needs_a_person(&self) -> bool {
         self.needs_a_person
     }
@@ -68,4 +68,12 @@ impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.json.serialize(serializer)
     }
+}
+
+/// A line for each of the first items. JSON has all.
+pub(crate) fn lines(label: &str, items: &[impl Display]) -> String {
+    const SHOWN: usize = 100;
+    let named = |item: String| format!("{label} {}\n", if item.is_empty() { "the table" } else { &item });
+    let rest = (items.len() > SHOWN).then(|| format!("{} more, which --json lists", items.len() - SHOWN));
+    items.iter().take(SHOWN).map(ToString::to_string).chain(rest).map(named).collect()
 }

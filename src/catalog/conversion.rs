@@ -7,7 +7,7 @@ use super::{CatalogPartition, CatalogTable, Registration, TableLayout, dialect, 
 use crate::avro::columns_in_hive;
 use crate::error::{Error, Result};
 use crate::model::Dialect;
-use crate::model::{Column, Definition, HivePartitionName, HiveType, Location};
+use crate::model::{Buckets, Column, Definition, HivePartitionName, HiveType, Location};
 
 pub fn catalog_table(table: Table) -> Result<CatalogTable> {
     let convert = || {
@@ -24,6 +24,7 @@ pub fn catalog_table(table: Table) -> Result<CatalogTable> {
             format,
             dialect,
             location: location(table.storage.location.as_deref())?,
+            buckets: writable::buckets(&table, &columns_in_use)?,
             columns: columns_in_use,
             partition_keys: columns(&table.partition_keys)?,
             properties: table.parameters.clone(),
@@ -60,6 +61,7 @@ pub fn catalog_partition(partition: Partition, table: &Table) -> Result<CatalogP
         location,
         dialect: format.as_ref().map_or(Dialect::Plain, |format| dialect::of(*format, &partition.storage, table)),
         format,
+        clustering: writable::clustering(&partition.storage),
         counting: writable::counting(&partition.storage, table),
         statistics: statistics::read(&partition.parameters),
         accurate_columns: statistics::accurate_columns(&partition.parameters),
@@ -113,7 +115,10 @@ pub fn parameters(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
 }
 
 pub fn new_table(definition: &Definition, location: &Location, properties: &[(&str, &str)], owner: &str) -> Table {
-    let classes = definition.classes();
+    let (classes, buckets) = (definition.classes(), definition.buckets.as_ref());
+    // The parameter, not the type, is what makes a table external.
+    let mut all = parameters(&[&[("EXTERNAL", "TRUE"), ("discover.partitions", "false")], properties].concat());
+    all.extend(buckets.map(|buckets| (Buckets::VERSION_PROPERTY.into(), buckets.version.to_string())));
     let mut serde = SerDe {
         class_name: Some(classes.serde.into()),
         parameters: parameters(&[("serialization.format", "1")]),
@@ -129,13 +134,13 @@ pub fn new_table(definition: &Definition, location: &Location, properties: &[(&s
             location: Some(location.to_string()),
             input_format: Some(classes.input.into()),
             output_format: Some(classes.output.into()),
-            bucket_count: -1,
+            bucket_count: buckets.map_or(-1, |buckets| buckets.count.cast_signed()),
+            bucket_columns: buckets.iter().flat_map(|buckets| &buckets.keys).map(|key| key.name.clone()).collect(),
             serde,
             ..StorageDescriptor::default()
         },
         partition_keys: definition.partitioning.keys.iter().map(|key| field(&key.name, &key.hive_type)).collect(),
-        // The parameter, not the type, is what makes a table external.
-        parameters: parameters(&[&[("EXTERNAL", "TRUE"), ("discover.partitions", "false")], properties].concat()),
+        parameters: all,
         table_type: Some("EXTERNAL_TABLE".into()),
         ..Table::default()
     }

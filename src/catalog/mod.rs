@@ -30,13 +30,16 @@ pub use self::site::site_uris;
 use crate::auth::Trust;
 use crate::error::Result;
 use crate::hadoop::SiteFiles;
-use crate::model::{Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName};
+use crate::model::{
+    Buckets, Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName,
+};
 
 impl CatalogTable {
     /// For a table whose files were all placed by others.
     pub fn unplaced(self, name: TableName) -> Definition {
         Definition {
             dialect: self.dialect,
+            buckets: self.buckets,
             ..Definition::unplaced(name, self.format, self.columns, &self.partition_keys)
         }
     }
@@ -56,7 +59,26 @@ pub struct CatalogTable {
     pub dialect: Dialect,
     pub columns: Vec<Column>,
     pub partition_keys: Vec<Column>,
+    pub buckets: Option<Buckets>,
     pub properties: BTreeMap<String, String>,
+}
+
+/// `CLUSTERED BY`, as a table or a partition has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clustering {
+    pub columns: Vec<String>,
+    pub count: u32,
+    pub is_sorted: bool,
+}
+
+impl From<&Buckets> for Clustering {
+    fn from(buckets: &Buckets) -> Self {
+        Self {
+            columns: buckets.keys.iter().map(|key| key.name.clone()).collect(),
+            count: buckets.count,
+            is_sorted: false,
+        }
+    }
 }
 
 /// Any table whose partitions are folders and whose rows are all the files in them.
@@ -84,9 +106,10 @@ pub enum Counting {
 pub struct CatalogPartition {
     pub name: HivePartitionName,
     pub location: Location,
-    /// Its own format, or why beekeep cannot write to it (archived, bucketed, another SerDe).
+    /// Its own format, or why beekeep cannot write to it (archived, another SerDe).
     pub format: Result<FileFormat, String>,
     pub dialect: Dialect,
+    pub clustering: Option<Clustering>,
     /// Its own columns, with types as the metastore spells them.
     pub columns: Vec<(String, String)>,
     pub counting: Counting,
@@ -98,6 +121,11 @@ pub struct CatalogPartition {
 }
 
 impl CatalogPartition {
+    /// Whether it has just the buckets of this table, or like it none.
+    pub fn is_bucketed_as(&self, definition: &Definition) -> bool {
+        self.clustering == definition.buckets.as_ref().map(Clustering::from)
+    }
+
     /// Those of its columns whose types beekeep knows.
     pub fn typed_columns(&self) -> Vec<Column> {
         let typed =

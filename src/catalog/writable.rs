@@ -1,10 +1,11 @@
 //! Whether Hive would read beekeep's files in a table or partition correctly. Each error is the reason why not.
 
-use super::Counting;
 use super::dialect::{AVRO_LITERAL, AVRO_URL};
 use super::wire::{Partition, StorageDescriptor, Table};
+use super::{Clustering, Counting};
 use crate::model::program::FileStorage;
-use crate::model::{FileFormat, HiveType};
+use crate::model::{Buckets, Column, FileFormat, HiveType};
+use std::collections::BTreeSet;
 
 /// Reads the same files as the HCatalog class, which is the one that new tables get.
 const SERDE2_JSON: &str = "org.apache.hadoop.hive.serde2.JsonSerDe";
@@ -17,6 +18,36 @@ pub fn table_format(table: &Table) -> Result<FileFormat, String> {
         return Err("it is bucketed by Spark".into());
     }
     storage_format(&table.storage, table)
+}
+
+pub fn clustering(storage: &StorageDescriptor) -> Option<Clustering> {
+    Some(Clustering {
+        count: storage.bucket_count.try_into().ok().filter(|count| *count > 0)?,
+        columns: storage.bucket_columns.iter().map(|name| name.to_lowercase()).collect(),
+        is_sorted: !storage.sort_columns.is_empty(),
+    })
+}
+
+pub fn buckets(table: &Table, columns: &[Column]) -> Result<Option<Buckets>, String> {
+    let Some(Clustering { columns: names, count, is_sorted }) = clustering(&table.storage) else { return Ok(None) };
+    if is_sorted {
+        return Err("it is bucketed with SORTED BY, and beekeep does not sort rows".into());
+    }
+    let key = |name: &String| match columns.iter().find(|column| column.name == *name) {
+        Some(key) if Buckets::can_hash(&key.hive_type) => Ok(key.clone()),
+        Some(key) => Err(format!("it is bucketed by `{name}`, and engines do not hash {} alike", key.hive_type)),
+        None => Err(format!("it is bucketed by `{name}`, which is none of its columns")),
+    };
+    let keys = names.iter().map(key).collect::<Result<Vec<_>, _>>()?;
+    if keys.is_empty() || names.iter().collect::<BTreeSet<_>>().len() < keys.len() {
+        return Err("it is bucketed by no column, or by one twice".into());
+    }
+    let version = match table.parameters.get(Buckets::VERSION_PROPERTY).map(String::as_str) {
+        None | Some("1") => 1,
+        Some("2") => 2,
+        Some(other) => return Err(format!("its {} is {other:?}", Buckets::VERSION_PROPERTY)),
+    };
+    Ok(Some(Buckets { keys, count, version }))
 }
 
 /// Whether its rows are simply those of the files in its folders.
@@ -68,9 +99,6 @@ pub fn partition_format(partition: &Partition, table: &Table) -> Result<FileForm
 fn storage_format(storage: &StorageDescriptor, table: &Table) -> Result<FileFormat, String> {
     let serde = storage.serde.class_name.as_deref().unwrap_or("not set");
     let input = storage.input_format.as_deref().unwrap_or("not set");
-    if storage.bucket_count > 0 {
-        return Err(format!("it is bucketed by ({})", storage.bucket_columns.join(", ")));
-    }
     if storage.skewed_as_folders == Some(true) {
         return Err("it is skewed, with a folder for each skewed value".into());
     }

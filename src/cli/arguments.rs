@@ -4,7 +4,7 @@ use beekeep::Setting;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-const COMMANDS: [(&str, &str); 14] = [
+const COMMANDS: &[(&str, &str)] = &[
     ("load", "Load topics or files into tables, up to the end seen at the start"),
     ("check", "Try the settings, connections and permissions of a load, and change nothing"),
     ("status", "Show positions, lag, partitions, rejects and the last commit"),
@@ -12,9 +12,12 @@ const COMMANDS: [(&str, &str); 14] = [
     ("verify", "Compare the log with the files and the metastore"),
     ("repair", "Make any table's partitions and statistics match its files, or write partitions anew"),
     ("move", "Move finished files into the tables and partitions that their names give"),
+    ("compact", "Merge the small files of each partition"),
+    ("expire", "Drop old partitions, and delete their files"),
     ("rejects", "Print rejected records as JSON Lines, or replay or purge them"),
     ("plan", "Cut a load into tasks for a cluster, one a line"),
-    ("cat", "Print the records of a task"),
+    ("splits", "Cut a table's files into tasks for a cluster, one a line"),
+    ("cat", "Print the records or rows of a task"),
     ("seek", "Set where the next load of a topic starts"),
     ("reset", "Start a table's history afresh"),
     ("ddl", "Print the table's HiveQL"),
@@ -63,7 +66,7 @@ fn without_secret(mut error: clap::Error) -> clap::Error {
 
 fn command_line(argument: fn(&Setting) -> Arg) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print one JSON report");
-    let commands = COMMANDS.map(|(name, about)| {
+    let commands = COMMANDS.iter().map(|&(name, about)| {
         // An archive can be of a table instead of a folder.
         let arguments =
             settings_of(name).map(argument).map(|it| if name == "archive" { it.required(false) } else { it });

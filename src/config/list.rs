@@ -72,7 +72,7 @@ const WITH_SOURCE: &[&str] = &[
 ];
 const ON_TABLES: &[&str] = &[
     "load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move", "compact",
-    "expire", "archive", "splits", "cat",
+    "expire", "archive", "splits",
 ];
 const READING: &[&str] =
     &["load", "plan", "cat", "rejects", "ddl", "verify", "produce", "repair", "move", "compact", "archive"];
@@ -92,6 +92,7 @@ const PLANNED: &[&str] = &["load", "plan"];
 const BATCHES: Group = Group("Batches", &["load"]);
 const LIMITS: Group = Group("Limits", &["load", "plan", "rejects", "ddl", "repair", "move"]);
 const REPAIR: Group = Group("What to repair", &["repair"]);
+const REWRITING: Group = Group("Rewriting partitions", &["repair", "compact", "load"]);
 const PLACING: &[&str] = &["load", "plan", "ddl", "repair"];
 const KERBEROS: Group = Group("Kerberos; without these, the ticket that kinit got", EVERY);
 const OWN: Group = Group("Options", EVERY);
@@ -106,14 +107,19 @@ const ALL: &[Setting] = &[
     OWN.option("timeout", "DURATION", "Give up after this long, with exit status 75").only(&["wait"]),
     OWN.switch("replay", "Load the rejects that now fit, once").only(&["rejects"]).flag_only(),
     OWN.switch("purge", "Delete the rejects that are older than --older-than").only(&["rejects"]).flag_only(),
-    OWN.option("older-than", "DURATION", "An age such as 30d").only(&["rejects"]),
+    OWN.option("older-than", "DURATION", "An age such as 30d").only(&["rejects", "expire"]),
     OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["repair", "rejects", "seek", "reset", "move", "compact", "expire", "archive"]).flag_only(),
     OWN.option("generate", "N", "Send N sample events").only(&["produce"]).flag_only(),
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
     OWN.option("key-field", "PATH", "The field whose value is each message's key, and picks its Kafka partition").only(&["produce"]),
     OWN.switch("stdout", "Print the records instead of sending them").only(&["produce"]).flag_only(),
-    OWN.option("tasks", "N", "How many tasks to cut the work into, at most").only(&["plan"]),
+    OWN.option("tasks", "N", "How many tasks to cut the work into, at most").only(&["plan", "splits"]),
+    OWN.option("split-by", "KIND", "size; or bucket or part, for one task a bucket or part number across all partitions").only(&["splits"]).or("size"),
+    OWN.option("task-size", "SIZE", "How much one task reads, unless --tasks is given").only(&["splits"]).or("256MiB"),
+    OWN.switch("foreign", "Also take the files that beekeep did not write").only(&["compact", "expire"]).flag_only(),
+    OWN.switch("assume-utc", "Merge others' Parquet and Avro that name no zone for their timestamps").only(&["compact"]),
+    OWN.switch("fallback", "Also delete the partition of 1970-01-01, which holds the rows that have no time").only(&["expire"]).flag_only(),
     OWN.switch("envelope", "Print each record as JSON, with its position, timestamp, key and headers").only(&["cat"]).flag_only(),
 
     REPAIR.switch("drop-missing", "Unregister partitions whose folder is gone").flag_only(),
@@ -122,8 +128,9 @@ const ALL: &[Setting] = &[
     REPAIR.switch("forget-lost", "Strike from the log the files that are gone, and so give up their rows").flag_only(),
     REPAIR.option("rebuild", "NAME", "Write this partition, this range, or all anew from Kafka").flag_only(),
     REPAIR.switch("repartition", "Move all rows to where --timezone, --time-field and --partition-by now put them").flag_only(),
-    REPAIR.switch("in-place", "Rewrite partitions in their folders; a query meanwhile may miss rows"),
-    REPAIR.option("grace", "DURATION", "How long replaced files stay, for queries that are reading them").or("6h"),
+    REWRITING.switch("compact", "Merge the small files of each partition once it is complete").only(&["load"]),
+    REWRITING.switch("in-place", "Rewrite partitions in their folders; a query meanwhile may miss rows"),
+    REWRITING.option("grace", "DURATION", "How long replaced files stay, for queries that are reading them").or("6h"),
 
     SOURCE.option("brokers", "HOST:PORT,...", "Kafka's brokers"),
     SOURCE.option("topic", "NAME,...", "The Kafka topic; load and plan also take several, and patterns such as 'logs-.*'"),
@@ -160,9 +167,9 @@ const ALL: &[Setting] = &[
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; by default that of hive-site.xml; with none, the table's log is its only catalog"),
     TABLE.option("metastore-ca", "FILE", "PEM certificates to trust for the metastore, in place of the system's"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path, or an hdfs: or s3a: URI; by default the database's location, else ./warehouse"),
-    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits", "cat"]),
+    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits"]),
     TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
-    TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move"]).or("100"),
+    TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move", "compact"]).or("100"),
 
     KERBEROS.option("keytab", "FILE", "Get tickets with these keys, for Kafka, HDFS and the metastore"),
     KERBEROS.option("principal", "NAME", "Such as beekeep@EXAMPLE.COM; by default the keytab's first"),
@@ -194,20 +201,20 @@ const ALL: &[Setting] = &[
 
     SHARING.option("group", "NAME", "With --follow, share Kafka partitions with the other members of this consumer group"),
     SHARING.option("shard", "I/N", "Load only every Nth Kafka partition, beginning with I, which counts from 0"),
-    SHARING.option("task", "LINE", "A line that `beekeep plan` printed; with no value, or -, it is read from standard input").only(&["load", "cat"]).flag_only(),
+    SHARING.option("task", "LINE", "A line that `beekeep plan` printed, or for cat `beekeep splits`; with no value, or -, it is read from standard input").only(&["load", "cat"]).flag_only(),
     SHARING.option("offsets-in", "PATH", "KafkaETL's offset files, which name the Kafka partitions and where they start").only(&["load", "plan", "produce"]),
     SHARING.option("offsets-out", "DIR", "Where to leave offset files that say how far the load has got"),
 
     BATCHES.option("stage-only", "DIR", "Leave the finished files in this folder, for `beekeep move`"),
     BATCHES.option("flush-interval", "DURATION", "Commit at least this often").or("5m"),
-    BATCHES.option("file-size", "SIZE", "Commit when a file reaches this size").only(&["load", "rejects", "repair"]).or("256MiB"),
+    BATCHES.option("file-size", "SIZE", "End a file at this size; a load then commits").only(&["load", "rejects", "repair", "compact"]).or("256MiB"),
     BATCHES.option("lateness", "DURATION", "How long after its end a period counts as complete").or("1h"),
-    BATCHES.option("claim-timeout", "DURATION", "How long this run may be silent before another takes over").only(&["load", "rejects", "seek", "repair", "move"]).or("10s"),
+    BATCHES.option("claim-timeout", "DURATION", "How long this run may be silent before another takes over").only(&["load", "rejects", "seek", "repair", "move", "compact", "expire"]).or("10s"),
     BATCHES.option("max-rejects", "N|N%", "Stop at a batch with more rejects; a share counts only past 100 records").or("1%"),
     BATCHES.option("max-defaulted", "N|N%", "Stop at a batch with more records that have no time; a share counts only past 100 records").only(&["load", "repair"]).or("50%"),
 
     LIMITS.option("memory", "SIZE", "Budget for the whole process").only(READING).or("512MiB"),
-    LIMITS.option("threads", "N", "Worker threads; by default one a core").only(&["load", "rejects", "repair"]),
+    LIMITS.option("threads", "N", "Worker threads; by default one a core").only(&["load", "rejects", "repair", "compact"]),
     LIMITS.option("max-record-size", "SIZE", "A longer record stops the run").only(READING).or("64MiB"),
     LIMITS.option("max-depth", "N", "A record nested deeper is rejected").or("100"),
     LIMITS.option("max-columns", "N", "More columns, counting the fields of structs, stop the run").or("10000"),

@@ -16,6 +16,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod topics;
+mod upkeep;
 mod values;
 
 use std::collections::BTreeSet;
@@ -26,6 +27,8 @@ pub use list::Setting;
 pub use span::{Share, Span};
 use task::{Repair, Task};
 pub use topics::TopicList;
+pub use upkeep::SplitBy;
+use upkeep::{Splitting, Upkeep};
 pub use values::{Place, Predecessor, Tolerance};
 use values::{duration, number, size, switch, text};
 
@@ -71,6 +74,8 @@ pub struct Settings {
     pub(crate) statistics_columns: usize,
     pub(crate) task: Task,
     pub(crate) repair: Repair,
+    pub(crate) upkeep: Upkeep,
+    pub(crate) splitting: Splitting,
     pub(crate) program: Program,
     /// False where the configuration file has more tables to load.
     is_one_job: bool,
@@ -142,7 +147,12 @@ impl Settings {
             problems.extend(BTreeSet::from_iter(loaded.flat_map(Self::conflicts)).into_iter().map(String::from));
         }
         let message = match problems.as_slice() {
-            [] => { for it in sections.iter().chain([&settings]) { it.identity.adopt()?; } return Ok(settings); }
+            [] => {
+                for it in sections.iter().chain([&settings]) {
+                    it.identity.adopt()?;
+                }
+                return Ok(settings);
+            }
             [problem] => problem.clone(),
             _ => format!("{} settings are wrong:\n  {}", problems.len(), problems.join("\n  ")),
         };
@@ -196,6 +206,8 @@ impl Settings {
             statistics_columns: given.value("statistics-columns", |value| number(value, 0..=1000)),
             task: Task::read(&mut given),
             repair: Repair::read(&mut given),
+            upkeep: Upkeep::read(&mut given),
+            splitting: Splitting::read(&mut given),
             given,
         }
     }
@@ -243,6 +255,7 @@ impl Settings {
                 source.source_id.is_some() && !source.files.contains(&None),
                 "--source-id names standard input: add --file -",
             ),
+            (self.splitting.by != SplitBy::Size && self.given.is_flag("tasks"), "--tasks is for --split-by size"),
             (task.replay && task.purge, "--replay and --purge are separate runs"),
             (task.purge && task.older_than.is_none(), "--purge needs --older-than, such as 30d, or 0s for all"),
             (task.generate.is_some() && has_files, "give --generate or --file, not both"),

@@ -59,10 +59,22 @@ impl RowCheck {
         Some(Self { method: method.unwrap_or_else(Method::Refused), scratch: Vec::new() })
     }
 
-    /// The error is the reason to reject the row.
-    pub fn check(&mut self, row: &[u8]) -> Result<(), String> {
+    /// For rows of other writers, which may have counted early days by the Julian calendar or by local mean time.
+    pub fn of_calendar(columns: &[Column]) -> Self {
+        Self { method: Method::Values(columns.to_vec(), before_1900), scratch: Vec::new() }
+    }
+
+    /// Takes any number of packed rows. The error is the reason to reject the first that cannot be carried.
+    pub fn check(&mut self, rows: &[u8]) -> Result<(), String> {
+        let mut rows = Cursor(rows);
+        while !rows.0.is_empty() {
+            self.check_next(&mut rows)?;
+        }
+        Ok(())
+    }
+
+    fn check_next(&mut self, row: &mut Cursor) -> Result<(), String> {
         self.scratch.clear();
-        let row = &mut Cursor(row);
         let outcome = match &mut self.method {
             Method::Supplied(writer) => writer.write(row, &mut self.scratch),
             Method::Text(writer) => writer.write(row, &mut Vec::new(), &mut self.scratch),
@@ -105,6 +117,16 @@ fn not_finite(hive_type: &HiveType, mut value: Cursor) -> Option<&'static str> {
         _ => true,
     };
     (!is_finite).then_some("JSON cannot hold NaN or an infinity")
+}
+
+fn before_1900(hive_type: &HiveType, mut value: Cursor) -> Option<&'static str> {
+    const DAYS_FROM_1900: i32 = 25_567;
+    match hive_type {
+        HiveType::Timestamp => _ = value.take(8),
+        HiveType::Date => {}
+        _ => return None,
+    }
+    (i32::from_le_bytes(value.fixed()) < -DAYS_FROM_1900).then_some("writers do not agree on days before 1900")
 }
 
 fn beyond_nanos(hive_type: &HiveType, mut value: Cursor) -> Option<&'static str> {

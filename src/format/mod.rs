@@ -40,7 +40,7 @@ pub use self::json::inspect as inspect_json;
 pub use self::lines::Lines;
 pub use self::orc::{OrcRows, count_rows as count_orc_rows};
 pub use self::parquet::{
-    ParquetRows, columns_of as parquet_columns, count_rows as count_parquet_rows, inspect as inspect_parquet,
+    ParquetRows, Writer, columns_of as parquet_columns, count_rows as count_parquet_rows, inspect as inspect_parquet,
 };
 pub use self::rejects::{RejectsWriter, read_rejects};
 pub use self::writer::{FileWriter, Written};

@@ -1,12 +1,12 @@
 //! Appends chunks to a data file, in any order.
 
 use super::checksum::Sink;
-use super::{Chunk, Layout, avro, orc, parquet};
+use super::{Chunk, Layout, avro, gzip, orc, parquet};
 use crate::error::{Error, Result};
 use crate::model::Values;
 use crate::storage::Upload;
 
-/// A data file being written. It starts with a chunk, so it is never empty.
+/// A data file being written. It starts with a chunk, which may have no rows.
 pub struct FileWriter {
     sink: Sink,
     frame: Frame,
@@ -40,6 +40,8 @@ impl FileWriter {
     pub fn new(upload: Box<dyn Upload>, first: &Chunk) -> Result<Self> {
         let mut sink = Sink::new(upload);
         let frame = match &first.layout {
+            // Hive 4 fails on a gzip file of no bytes.
+            Layout::Lines if first.rows == 0 => sink.write(&gzip::EMPTY_MEMBER).map(|()| Frame::None)?,
             Layout::Lines => Frame::None,
             Layout::Supplied { header } => sink.write(header).map(|()| Frame::None)?,
             Layout::Parquet(layout) => Frame::Parquet(parquet::Footer::begin(layout, &mut sink)?),
@@ -66,6 +68,7 @@ impl FileWriter {
             return Err(Error::failed("cannot write two formats or schemas to one file"));
         }
         match (&mut self.frame, &chunk.layout) {
+            _ if chunk.rows == 0 => {}
             (Frame::Parquet(footer), Layout::Parquet(layout)) => footer.append(layout, &chunk.bytes, &mut self.sink)?,
             (Frame::Avro(container), Layout::Avro(layout)) => container.append(layout, &chunk.bytes, &mut self.sink)?,
             (Frame::Orc(footer), Layout::Orc(layout)) => footer.append(layout, &chunk.bytes, &mut self.sink)?,

@@ -63,8 +63,7 @@ impl Connection {
         // Each new client waits half of this before it connects to a second broker.
         settings.set("reconnect.backoff.ms", "20");
         security::set_defaults(&mut settings);
-        for (key, value) in defaults.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED)
-        {
+        for (key, value) in defaults.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED) {
             settings.set(key, value);
         }
         for (key, value) in &self.properties {

@@ -12,7 +12,9 @@ pub fn set_defaults(settings: &mut ClientConfig) {
     // The OpenSSL inside this program looks where these variables say, or else where no system keeps its roots.
     let has_roots =
         ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some_and(|it| !it.is_empty()));
-    if !has_roots { settings.set("ssl.ca.location", "probe"); }
+    if !has_roots {
+        settings.set("ssl.ca.location", "probe");
+    }
 }
 
 /// Refuses what people bring along from other clients, and says what takes its place.

@@ -40,8 +40,9 @@ pub enum Action {
     },
     /// The rows of this entry's append go to a folder outside the table.
     Export(Export),
-    /// Comes before the append that has the new files.
+    /// Comes before the appends that have the new files.
     Replace(Replace),
+    Expire(Expiry),
     /// The files that these entries replaced are deleted.
     Swept {
         entries: Vec<u64>,
@@ -85,6 +86,7 @@ impl Action {
     pub fn format_version(&self) -> u32 {
         let is_first = |format| matches!(format, FileFormat::Parquet | FileFormat::Json);
         let is_in_first = match self {
+            Self::Expire(_) | Self::Define { definition: Definition { buckets: Some(_), .. }, .. } => return 3,
             Self::Define { definition, .. } => {
                 let Definition { format, dialect, parquet, decodings, folders, supplied, .. } = definition;
                 is_first(*format)
@@ -201,6 +203,24 @@ pub struct Replacement {
     pub copies: BTreeMap<String, String>,
     /// The names of the files to delete from `folder`.
     pub obsolete: Vec<String>,
+    /// The names of removed files that are also in the default folder, where their writers once put them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub originals: Vec<String>,
+}
+
+/// All files of some Hive partitions leave the log. Valid only as long as a [`Replace`] would be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Expiry {
+    pub as_of: u64,
+    pub partitions: BTreeMap<HivePartitionName, Expired>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Expired {
+    /// The names of the files to delete, by their folder as [`Replacement::folder`] has one.
+    pub files: BTreeMap<String, Vec<String>>,
+    /// Whether the Hive partition lives on, for files of others.
+    pub stays: bool,
 }
 
 /// A stretch of a file in `summaries/`.

@@ -9,7 +9,7 @@ use crate::error::{Cause, Error, Result};
 use crate::model::{Location, Millis};
 
 /// The latest format that this release reads and writes.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

@@ -16,19 +16,20 @@ pub struct Ledger {
     pub commits: Vec<Commit>,
     /// The files of rejects that are kept, by handle, each with the number of its entry.
     pub rejects: BTreeMap<String, (u64, RejectsFile)>,
-    /// The files whose rows are now in others.
+    /// The files whose rows are now in others, or have expired.
     pub replaced: Vec<DataFile>,
-    /// The number of the last entry that replaced files.
+    /// The number of the last entry that took files away.
     pub last_replace: u64,
     /// The rows that the entry being read has exported.
     exported: u64,
 }
 
+/// One append. An entry that replaces files may have several.
 pub struct Commit {
     pub number: u64,
     /// With only the files that are still in the log.
     pub append: Append,
-    /// Its rows whose files were exported, replaced or given up for lost.
+    /// Its rows whose files were exported, replaced, expired or given up for lost.
     pub rows_elsewhere: u64,
     /// Whether a later seek gave its offsets back to be loaded again.
     pub given_back: bool,
@@ -75,6 +76,9 @@ impl Ledger {
                 self.apply(Action::Append(Append { definition_version, files, ..Append::default() }));
             }
             Action::Replace(replace) => self.replace(&replace),
+            Action::Expire(expiry) => {
+                self.remove(|file| expiry.partitions.contains_key(&file.partition).then_some(true))
+            }
             Action::Replay(discard) | Action::Purge(discard) => {
                 discard.files.iter().for_each(|file| drop(self.rejects.remove(&file.handle)));
             }
@@ -87,16 +91,24 @@ impl Ledger {
     }
 
     fn replace(&mut self, replace: &Replace) {
-        self.last_replace = self.state.number;
         let (mut removed, mut obsolete) = (BTreeSet::new(), BTreeSet::new());
         for (partition, replacement) in &replace.partitions {
             removed.extend(replacement.removed.iter().map(|name| (partition, name)));
             obsolete.extend(replacement.obsolete.iter().map(|name| (partition, name)));
         }
+        self.remove(|file| {
+            let key = (&file.partition, &file.name);
+            removed.contains(&key).then(|| obsolete.contains(&key))
+        });
+    }
+
+    /// `leaves` gives None for a file that stays, and else whether it is to be deleted.
+    fn remove(&mut self, leaves: impl Fn(&DataFile) -> Option<bool>) {
+        self.last_replace = self.state.number;
         for commit in &mut self.commits {
-            for file in commit.append.files.extract_if(.., |file| removed.contains(&(&file.partition, &file.name))) {
+            for file in commit.append.files.extract_if(.., |file| leaves(file).is_some()) {
                 commit.rows_elsewhere += file.rows;
-                if obsolete.contains(&(&file.partition, &file.name)) {
+                if leaves(&file) == Some(true) {
                     self.replaced.push(file);
                 }
             }

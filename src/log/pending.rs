@@ -1,8 +1,10 @@
 //! What is left to do for an entry that is committed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{DataFile, Epoch, Export, Replace};
+use super::{DataFile, Epoch, Expired, Export, Replace};
 use crate::model::{HivePartitionName, RejectsFile};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,11 +18,14 @@ pub struct Pending {
     pub replace: Option<Replace>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub export: Option<Export>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub expired: BTreeMap<HivePartitionName, Expired>,
 }
 
 impl Pending {
+    /// The Hive partitions from which it takes files.
     pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
-        self.replace.iter().flat_map(|replace| replace.partitions.keys())
+        self.replace.iter().flat_map(|replace| replace.partitions.keys()).chain(self.expired.keys())
     }
 
     /// The Hive partitions that it changes, some more than once.

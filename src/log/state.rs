@@ -7,10 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::safeguards::{Safeguard, is_on};
 use super::{
-    Action, Append, Claim, DataFile, Discard, Entry, Epoch, HivePartitionState, Pending, Positions, Replace, Stored,
+    Action, Append, Claim, DataFile, Discard, Entry, Epoch, Expiry, HivePartitionState, Pending, Positions, Replace,
+    Stored, Tally,
 };
 use crate::error::Error;
 use crate::model::{Definition, HivePartitionName, Millis};
+
+/// How long an expiry is remembered, so that what a paused run then does to the metastore can be undone.
+const EXPIRY_KEPT_MILLIS: Millis = 7 * 24 * 60 * 60 * 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -44,6 +48,9 @@ pub struct State {
     /// Whether rows have gone to a folder outside the table.
     #[serde(default)]
     pub has_exported: bool,
+    /// The Hive partitions that have lately expired, each with the number and time of that entry.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub expired: BTreeMap<HivePartitionName, (u64, Millis)>,
 }
 
 /// Why an entry may not follow the log as it now stands. Nothing of it is committed.
@@ -100,6 +107,9 @@ impl State {
                 Action::Replace(Replace { partitions, as_of, .. }) => {
                     refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
                 }
+                Action::Expire(Expiry { partitions, as_of }) => {
+                    refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
+                }
                 Action::Replay(discard) | Action::Purge(discard) => {
                     refuse_if(self.rejects_discarded_at > discard.as_of, Refusal::RejectsChanged)?;
                 }
@@ -112,7 +122,9 @@ impl State {
     /// Whether these Hive partitions have nothing pending, and the files that they had at entry `as_of`.
     pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a HivePartitionName>, as_of: u64) -> bool {
         let pending: BTreeSet<_> = self.pending.values().flat_map(Pending::partitions).collect();
-        let is_as_it_was = |name| self.partitions.get(name).is_none_or(|known| known.appended_at <= as_of);
+        let is_as_it_was = |name| {
+            self.partitions.get(name).is_none_or(|known| known.appended_at <= as_of) && self.expired_at(name) <= as_of
+        };
         names.into_iter().all(|name| !pending.contains(name) && is_as_it_was(name))
     }
 
@@ -147,6 +159,7 @@ impl State {
                 self.pending_of(entry).export = Some(export.clone());
             }
             Action::Replace(replace) => self.replace(entry, replace),
+            Action::Expire(expiry) => self.expire(entry, expiry),
             Action::Swept { entries } => self.retired.retain(|number, _| !entries.contains(number)),
             Action::Summarize(places) => {
                 for (name, place) in places {
@@ -175,7 +188,7 @@ impl State {
             }
             Action::Seal { partitions, as_of } => {
                 for name in partitions {
-                    let partition = self.partitions.entry(name.clone()).or_default();
+                    let Some(partition) = self.partitions.get_mut(name) else { continue };
                     partition.sealed_at = partition.sealed_at.max(Some(*as_of));
                 }
             }
@@ -186,7 +199,10 @@ impl State {
 
     fn append(&mut self, entry: &Entry, append: &Append) {
         self.positions.consume(&append.consumed);
-        self.last_commit = Some(entry.time);
+        // Rows that are only written anew are no news from a source.
+        if self.pending.get(&entry.number).is_none_or(|pending| pending.replace.is_none()) {
+            self.last_commit = Some(entry.time);
+        }
         self.rejects += append.rejects.as_ref().map_or(0, |file| file.records);
         self.add_files(entry, &append.files);
         if append.rejects.is_some() {
@@ -215,6 +231,30 @@ impl State {
             }
         }
         self.pending_of(entry).replace = Some(replace.clone());
+    }
+
+    fn expire(&mut self, entry: &Entry, expiry: &Expiry) {
+        let mut partitions = expiry.partitions.clone();
+        self.expired.retain(|_, (_, time)| entry.time - *time < EXPIRY_KEPT_MILLIS);
+        for (name, expired) in &mut partitions {
+            if expired.stays {
+                let partition = self.partitions.entry(name.clone()).or_default();
+                (partition.ours, partition.appended_at, partition.summary) = (Tally::default(), entry.number, None);
+                continue;
+            }
+            self.partitions.remove(name);
+            self.expired.insert(name.clone(), (entry.number, entry.time));
+            // Late rows would bring the default folder back into use, so replaced files cannot wait for their grace.
+            for replaced in self.retired.values_mut().filter_map(|(_, replace)| replace.partitions.remove(name)) {
+                expired.files.entry(replaced.folder).or_default().extend(replaced.obsolete);
+            }
+        }
+        self.pending_of(entry).expired = partitions;
+    }
+
+    /// The entry with which the Hive partition lately expired, or 0.
+    pub fn expired_at(&self, name: &HivePartitionName) -> u64 {
+        self.expired.get(name).map_or(0, |(number, _)| *number)
     }
 
     fn pending_of(&mut self, entry: &Entry) -> &mut Pending {

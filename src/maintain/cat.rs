@@ -1,6 +1,6 @@
 //! The `cat` command.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use crate::config::Settings;
 use crate::control::Control;
@@ -8,17 +8,66 @@ use crate::decode::Decoder;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::kafka::Topic;
-use crate::model::{Batch, InputFormat, Offsets, Partitioning, Reject, is_default};
-use crate::pipeline::{brokers_of, connection, find_jobs, inputs, read_options, task_of};
+use crate::model::{
+    Batch, FileTask, InputFormat, OffsetTask, Offsets, PartitionFiles, Partitioning, Reject, is_default,
+};
+use crate::pipeline::data_files::{DataReader, StoredRows};
+use crate::pipeline::{brokers_of, connection, find_jobs, inputs, read_options, task_of, task_text};
 use crate::source::{KafkaSource, Read, Source};
 
-/// Writes the records of `task` to `out`, one a line. A reader that closes the pipe, as `head` does, is no error.
+/// Writes the records or rows of `task` to `out`, one a line. A reader that closes the pipe, as `head` does, is no error.
 pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
-    let task = task_of(settings)?;
-    let task =
-        task.ok_or_else(|| Error::usage("cat needs --task").next("give it a line that `beekeep plan` printed"))?;
-    let (mut out, mut batch, mut lines) = (BufWriter::with_capacity(64 << 10, out), Batch::default(), Vec::new());
-    let mut jobs = find_jobs(settings, Some(&task), &control.events)?;
+    let text = task_text(settings)?;
+    let advice = "give it a line that `beekeep plan` or `beekeep splits` printed";
+    match text.as_deref().and_then(FileTask::parse_all) {
+        Some(Ok(tasks)) => write_rows(&tasks, settings, control, out),
+        Some(Err(cause)) => Err(Error::usage(format!("--task: {cause}")).next(advice)),
+        None => {
+            let task = task_of(text, settings)?.ok_or_else(|| Error::usage("cat needs --task").next(advice))?;
+            write_records(&task, settings, control, out)
+        }
+    }
+}
+
+/// False if the reader has gone.
+fn deliver(lines: &[u8], out: &mut dyn Write) -> Result<bool> {
+    match out.write_all(lines).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).map_err(|error| Error::failed(format!("cannot write the records: {error}"))),
+    }
+}
+
+fn write_rows(tasks: &[FileTask], settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
+    let (storage, mut batch, mut lines) = (crate::storage::read_only(), Batch::default(), Vec::new());
+    let stale = |error: Error| match error.next_step() {
+        None => error.next("if the table has changed, make the tasks anew with `beekeep splits`"),
+        Some(_) => error,
+    };
+    for FileTask { partitions, columns, keys, .. } in tasks {
+        let files = partitions.iter().flat_map(|PartitionFiles { name, folder, format, dialect, files }| {
+            let reader = DataReader { storage: storage.as_ref(), format: *format, dialect, columns, settings };
+            files.iter().map(move |(file, size)| (name.clone(), folder.join(file), *size, reader))
+        });
+        let keys = Partitioning::unknown(keys).keys;
+        let mut source = StoredRows::new(columns, &keys, files.collect());
+        while let Read::Batch { progress } = source.read(&mut batch).map_err(stale)? {
+            lines.clear();
+            batch
+                .records
+                .iter()
+                .for_each(|record| [batch.value(record), b"\n"].iter().for_each(|it| lines.extend_from_slice(it)));
+            if !deliver(&lines, out)? {
+                return Ok(());
+            }
+            control.events.emit(Event::Read { records: batch.records.len() as u64, progress });
+        }
+    }
+    Ok(())
+}
+
+fn write_records(task: &OffsetTask, settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
+    let (mut batch, mut lines) = (Batch::default(), Vec::new());
+    let mut jobs = find_jobs(settings, Some(task), &control.events)?;
     for name in task.topics() {
         let Some(settings) = &jobs.extract_if(.., |job| job.source.topic.as_deref() == Some(name)).next() else {
             continue;
@@ -40,9 +89,8 @@ pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Resul
             for index in 0..batch.records.len() {
                 write_line(&batch, index, is_decoded.then_some(&mut decoder), settings, &mut lines)?;
             }
-            match out.write_all(&lines).and_then(|()| out.flush()) {
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
-                written => written.map_err(|error| Error::failed(format!("cannot write the records: {error}")))?,
+            if !deliver(&lines, out)? {
+                return Ok(());
             }
             control.events.emit(Event::Read { records: batch.records.len() as u64, progress });
         }

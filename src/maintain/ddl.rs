@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Batch, Definition, Dialect, FileFormat, HivePartitionName, HiveType};
+use crate::model::{Batch, Buckets, Definition, Dialect, FileFormat, HivePartitionName, HiveType};
 use crate::pipeline::{Origin, Sampler, open_topic, read_options, sample_topic, wanted_definition};
 use crate::report::Report;
 use crate::source::FileSource;
@@ -57,6 +57,10 @@ fn create_table(table: &Table, definition: &Definition) -> String {
     if !keys.is_empty() {
         text += &format!("PARTITIONED BY ({})\n", keys.join(", "));
     }
+    if let Some(Buckets { keys, count, .. }) = &definition.buckets {
+        let keys = Vec::from_iter(keys.iter().map(|key| identifier(&key.name)));
+        text += &format!("CLUSTERED BY ({}) INTO {count} BUCKETS\n", keys.join(", "));
+    }
     text += &match definition.format {
         FileFormat::Parquet => "STORED AS PARQUET".into(),
         FileFormat::Orc => "STORED AS ORC".into(),
@@ -87,7 +91,9 @@ fn create_table(table: &Table, definition: &Definition) -> String {
     };
     let id = table.state().table_id.as_ref().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));
     let location = literal(&table.site.location.to_string());
-    text + &format!("\nLOCATION {location}\nTBLPROPERTIES ('discover.partitions'='false'{});\n", id.unwrap_or_default())
+    let version = definition.buckets.as_ref().map(|it| format!(", '{}'='{}'", Buckets::VERSION_PROPERTY, it.version));
+    let properties = String::from_iter(id.into_iter().chain(version));
+    text + &format!("\nLOCATION {location}\nTBLPROPERTIES ('discover.partitions'='false'{properties});\n")
 }
 
 fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {

@@ -6,8 +6,8 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Column, Decodings, Dialect, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions, Partitioning,
-    StorageClasses, TableName, first_moment, is_default,
+    Buckets, Column, Decodings, Dialect, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions,
+    Partitioning, StorageClasses, TableName, first_moment, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub struct Definition {
     pub folders: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub supplied: Supplied,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub buckets: Option<Buckets>,
 }
 
 /// The parts of a program without which its records would be misread.
@@ -43,7 +45,7 @@ pub struct Supplied {
 
 impl Definition {
     pub fn new(name: TableName, format: FileFormat, columns: Vec<Column>, partitioning: Partitioning) -> Self {
-        let (inferred, kafka_columns, dialect, parquet, decodings, folders, supplied) = Default::default();
+        let (inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, buckets) = Default::default();
         Self {
             name,
             format,
@@ -56,6 +58,7 @@ impl Definition {
             decodings,
             folders,
             supplied,
+            buckets,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileFormat, HivePartitionName, Millis, Period};
+use super::{Bucket, FileFormat, HivePartitionName, Millis, Period};
 
 /// A complete, durable data file in a staging folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +10,8 @@ pub struct StagedFile {
     pub partition: HivePartitionName,
     /// None where the partition does not stand for one stretch of time.
     pub period: Option<Period>,
+    /// None where the table has no buckets.
+    pub bucket: Option<Bucket>,
     pub format: FileFormat,
     /// Its name in the staging folder.
     pub handle: String,

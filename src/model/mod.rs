@@ -2,11 +2,13 @@
 //! serialized form must stay readable.
 
 mod batch;
+mod buckets;
 mod column_statistics;
 pub mod csv;
 mod decoding;
 mod definition;
 mod encoding;
+mod file_task;
 mod files;
 mod growth;
 mod intervals;
@@ -30,10 +32,12 @@ mod time;
 mod types;
 
 pub use batch::*;
+pub use buckets::*;
 pub use column_statistics::*;
 pub use decoding::*;
 pub use definition::*;
 pub use encoding::*;
+pub use file_task::*;
 pub use files::*;
 pub use growth::*;
 pub use intervals::*;

@@ -68,7 +68,7 @@ impl Display for OffsetTask {
 impl FromStr for OffsetTask {
     type Err = String;
 
-    /// Several lines are one task. Hadoop Streaming puts each line's place in its file, and a tab, before it.
+    /// Several lines are one task.
     fn from_str(text: &str) -> Result<Self, String> {
         let span = |text: &str| {
             let ((topic, id), span) =
@@ -78,9 +78,7 @@ impl FromStr for OffsetTask {
             (is_topic_name(topic) && id >= 0 && (0..=to).contains(&from)).then(|| (topic.to_owned(), id, from..to))
         };
         let mut spans = Vec::new();
-        for line in text.trim_start_matches('\u{feff}').lines() {
-            let line =
-                line.split_once('\t').filter(|(key, _)| key.parse::<u64>().is_ok()).map_or(line, |(_, line)| line);
+        for line in task_lines(text) {
             for text in line.split([',', ' ', '\t', '\r']).filter(|text| !text.is_empty()) {
                 let wrong =
                     || format!("`{}` is not TOPIC:PARTITION:FROM..TO, as `beekeep plan` prints it", excerpt(text));
@@ -89,6 +87,12 @@ impl FromStr for OffsetTask {
         }
         Ok(Self(spans))
     }
+}
+
+/// Hadoop Streaming puts each line's place in its file, and a tab, before it.
+pub(super) fn task_lines(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    lines.map(|line| line.split_once('\t').filter(|(key, _)| key.parse::<u64>().is_ok()).map_or(line, |(_, line)| line))
 }
 
 pub fn is_topic_name(name: &str) -> bool {

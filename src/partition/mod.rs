@@ -1,5 +1,6 @@
-//! Decides which Hive partition a row belongs to, and which event times a Hive partition holds.
+//! Decides which Hive partition and bucket a row belongs to, and which event times a Hive partition holds.
 
+mod bucket;
 mod folder;
 mod keys;
 mod layout;
@@ -10,6 +11,7 @@ mod selection;
 #[cfg(test)]
 mod tests;
 
+pub use bucket::Bucketer;
 pub use folder::{folder_value, name_of};
 pub use keys::parse_keys;
 pub use layout::{check_layout, values_at};

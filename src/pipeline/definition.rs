@@ -107,7 +107,13 @@ pub fn wanted_definition(
     let folders = folders(known, has_rows && table.site.catalog.is_none(), &new, settings)?;
     let supplied =
         Supplied { decoder: settings.program.decoder.is_some(), schemas: settings.program.schemas.is_some() };
-    let mut definition = Definition { inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, ..new };
+    let buckets = known.map_or_else(|| found?.buckets.clone(), |known| known.buckets.clone());
+    if buckets.is_some() && settings.batches.stage_only.is_some() {
+        return Err(Error::usage(format!("{name} is bucketed, and `move` takes no files into buckets"))
+            .next("drop --stage-only"));
+    }
+    let mut definition =
+        Definition { inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, buckets, ..new };
     check_supplied(&definition, &settings.program)?;
     if shape.kafka_columns {
         add_kafka_columns(&mut definition)?;

@@ -13,22 +13,27 @@ use crate::model::OffsetTask;
 
 const LONGEST_TASK: u64 = 16 << 20;
 
-/// That of `--task`, or else all that the offset files name.
-pub fn task_of(settings: &Settings) -> Result<Option<OffsetTask>> {
-    let text = match (settings.span.task.as_deref(), &settings.span.offsets_in) {
-        (None, None) => return Ok(None),
-        (None, Some(files)) => {
-            return Ok(Some(OffsetTask::joined(&offset_files(files)?)));
-        }
-        (Some("-"), _) => {
-            std::io::read_to_string(std::io::stdin().take(LONGEST_TASK + 1)).map_err(|error| error.to_string())
-        }
-        (Some(line), _) => Ok(line.into()),
+/// The text of `--task`. Standard input can be read only once.
+pub fn task_text(settings: &Settings) -> Result<Option<String>> {
+    let read = |text: &String| match text.as_str() {
+        "-" => std::io::read_to_string(std::io::stdin().take(LONGEST_TASK + 1)).map_err(|error| error.to_string()),
+        line => Ok(line.into()),
     };
-    let task = text
-        .and_then(|text| if text.len() as u64 > LONGEST_TASK { Err("it is over 16 MiB".into()) } else { text.parse() });
-    task.map(Some)
-        .map_err(|cause| Error::usage(format!("--task: {cause}")).next("give it a line that `beekeep plan` printed"))
+    let bounded =
+        |text: String| if text.len() as u64 > LONGEST_TASK { Err("it is over 16 MiB".into()) } else { Ok(text) };
+    settings.span.task.as_ref().map(|text| read(text).and_then(bounded).map_err(bad_task)).transpose()
+}
+
+/// That of `text`, or else all that the offset files name.
+pub fn task_of(text: Option<String>, settings: &Settings) -> Result<Option<OffsetTask>> {
+    match (text, &settings.span.offsets_in) {
+        (Some(text), _) => text.parse().map(Some).map_err(bad_task),
+        (None, files) => files.as_ref().map(|files| Ok(OffsetTask::joined(&offset_files(files)?))).transpose(),
+    }
+}
+
+fn bad_task(cause: String) -> Error {
+    Error::usage(format!("--task: {cause}")).next("give it a line that `beekeep plan` printed")
 }
 
 /// Asks the brokers afresh which topics the patterns match.

@@ -1,7 +1,7 @@
 //! Takes one batch after another from a source into a table.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZero;
+
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -139,15 +139,11 @@ impl<'a> Loader<'a> {
         check_supplied(definition, &settings.program)?;
         let options = StageOptions {
             inputs: self.inputs.clone(),
-            memory: settings.memory,
-            threads: settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
-            limits: settings.limits,
             on_missing_time: self.on_missing_time,
             evolve: self.evolve.unwrap_or(definition.inferred) && !matches!(definition.dialect, Dialect::AvroSchema(_)),
-            file_size: settings.batches.file_size,
             flush_interval,
-            statistics_columns: settings.statistics_columns,
             only: self.only.clone(),
+            ..StageOptions::new(settings)
         };
         if settings.span.follow {
             // A run without an end would otherwise reach any limit in time.

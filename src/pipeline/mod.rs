@@ -2,12 +2,16 @@
 
 mod camus;
 mod claim;
+pub mod compaction;
+pub mod data_files;
 mod definition;
 mod destination;
 mod jobs;
 mod load;
 mod loader;
 mod origin;
+pub mod parallel;
+pub mod replacing;
 mod report;
 mod sample;
 mod site;
@@ -18,14 +22,14 @@ mod takeover;
 
 pub use claim::holding_claim;
 pub use definition::{partitioning as wanted_partitioning, wanted_definition};
-pub use jobs::{brokers_of, find_jobs, task_of};
+pub use jobs::{brokers_of, find_jobs, task_of, task_text};
 pub use load::inherits;
 pub use load::{load, plan, portion, prepare};
 pub use loader::{Loader, Ready};
 pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
 pub use report::{LoadReport, TableLoad, counted};
 pub use sample::{Sample, inputs};
+pub use site::catalog;
 pub use site::table_name;
 pub use site::{locate, locate_any, locate_named};
 pub use takeover::{offset_files, write_offset_files};
-pub use site::catalog;

@@ -36,6 +36,9 @@ pub struct TableLoad {
     pub files: u64,
     /// The Hive partitions that got rows.
     pub partitions: BTreeSet<String>,
+    /// The Hive partitions that `compact` compacted.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub compacted: BTreeSet<String>,
     /// Columns added for new fields, and new fields of structs as dotted paths.
     pub new_columns: Vec<String>,
     /// Columns and fields that were given a wider type.
@@ -85,6 +88,7 @@ impl TableLoad {
         self.tombstones += batch.tombstones;
         self.files += batch.files;
         self.partitions.extend(batch.partitions);
+        self.compacted.extend(batch.compacted);
         self.new_columns.extend(batch.new_columns);
         self.widened_columns.extend(batch.widened_columns);
         for (path, rows) in batch.ignored_fields {

@@ -156,4 +156,6 @@ mod tests {
         assert_eq!(names, ["events", "day_2014_01_10", "logs"]);
     }
 }
-pub fn catalog(settings: &Settings) -> Result<Option<Arc<dyn Catalog>>> { (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore, read_schema)).transpose() }
+pub fn catalog(settings: &Settings) -> Result<Option<Arc<dyn Catalog>>> {
+    (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore, read_schema)).transpose()
+}

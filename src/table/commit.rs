@@ -168,7 +168,11 @@ impl Table {
 }
 
 /// Why Hive would not read rightly, in `partition`, files that have the table's columns and this encoding.
-fn misreading(partition: &CatalogPartition, definition: &Definition, written: &Encoding) -> Option<String> {
+pub fn misreading(partition: &CatalogPartition, definition: &Definition, written: &Encoding) -> Option<String> {
+    // A partition from before its table had buckets takes any files.
+    if partition.clustering.is_some() && !partition.is_bucketed_as(definition) {
+        return Some("it is bucketed otherwise than its table".into());
+    }
     match (&partition.format, &written.dialect) {
         (Err(reason), _) => return Some(reason.clone()),
         (Ok(format), _) if *format != written.format => {
@@ -199,6 +203,7 @@ pub(super) fn reads_alike(known: &Definition, columns: &[Column], altered: &Defi
     let (old, new) = columns.split_at(known.columns.len().min(columns.len()));
     let is_retyped = |new: &Column| altered.columns.iter().any(|column| column.name == new.name && column != new);
     (known.format, &known.dialect, &known.partitioning) == (altered.format, &altered.dialect, &altered.partitioning)
+        && known.buckets == altered.buckets
         && (has_grown_from(&altered.columns, columns)
             || (altered.columns.starts_with(old) && !new.iter().any(is_retyped)))
 }

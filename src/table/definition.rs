@@ -119,6 +119,7 @@ impl Table {
             name,
             format: table.format,
             dialect: table.dialect.clone(),
+            buckets: table.buckets.clone(),
             columns: table.columns.clone(),
             partitioning,
             ..known.clone()

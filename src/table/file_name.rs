@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::log::DataFile;
-use crate::model::{FileFormat, Millis, StagedFile};
+use crate::model::{FileFormat, Millis, StagedFile, bucket_prefix};
 
 /// File systems allow 255 bytes. A copy between two of them needs some of that for its temporary name.
 const MAX_LENGTH: usize = 224;
@@ -16,7 +16,8 @@ pub fn data_file_name(source: &str, file: &StagedFile, start: Millis, host: &str
     let tail = format!("__start={start}__mapper={host}{ID_MARK}{id}__count={}{}", file.rows, file.format.extension());
     // Readers skip names that start with `_` or `.`.
     let source: String = source.trim_start_matches(['_', '.']).chars().filter(|&c| is_plain(c)).collect();
-    let mut name = if source.is_empty() { "data".into() } else { source };
+    let mut name =
+        file.bucket.map(bucket_prefix).unwrap_or_default() + if source.is_empty() { "data" } else { &source };
     for part in file.partition.as_str().split_terminator('/') {
         name.push_str("__");
         name.push_str(part);
@@ -97,6 +98,7 @@ mod tests {
             format: FileFormat::Json,
             partition,
             period: None,
+            bucket: None,
             handle,
             size: 1,
             checksum: 0,

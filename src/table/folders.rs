@@ -54,7 +54,7 @@ impl Site {
         self.generations_root().join(&format!("g{generation}/{name}"))
     }
 
-    fn generation_at(&self, folder: &Location) -> Option<u64> {
+    pub(super) fn generation_at(&self, folder: &Location) -> Option<u64> {
         folder.below(&self.generations_root())?.split('/').next()?.strip_prefix('g')?.parse().ok()
     }
 
@@ -85,6 +85,20 @@ impl Table {
         self.folders_given(names, registered.unwrap_or_default())
     }
 
+    /// Those of `files` in `folder` that were copied there from the Hive partition's default folder.
+    pub(super) fn originals(
+        &self,
+        name: &HivePartitionName,
+        folder: &Location,
+        files: &BTreeMap<String, u64>,
+    ) -> Result<Vec<String>> {
+        if self.site.generation_at(folder).is_none() {
+            return Ok(Vec::new());
+        }
+        let left = Listing::of(self.site.storage.as_ref(), &self.default_folder(name))?.files;
+        Ok(left.into_iter().filter(|(file, size)| files.get(file) == Some(size)).map(|(file, _)| file).collect())
+    }
+
     /// For each of `names`, how files for it are to be written, if that is not as for the table.
     pub fn own_encodings(
         &self,
@@ -107,7 +121,16 @@ impl Table {
         let registered: BTreeMap<_, _> = registered.into_iter().map(|it| (it.name.clone(), it)).collect();
         let mut generations = BTreeMap::new();
         for name in names {
-            let Some((generation, _)) = self.state().partitions.get(name).and_then(|it| it.moved.as_ref()) else {
+            let Some(known) = self.state().partitions.get(name) else { continue };
+            let Some((generation, _)) = &known.moved else {
+                // Rows that come after an expiry start afresh in the default folder.
+                let generation =
+                    registered.get(name).and_then(|partition| self.site.generation_at(&partition.location));
+                if generation
+                    .is_some_and(|it| (self.state().reset_at + 1..=self.state().expired_at(name)).contains(&it))
+                {
+                    generations.insert(name.clone(), self.default_folder(name));
+                }
                 continue;
             };
             let folder = self.site.generation_folder(*generation, name);

@@ -19,15 +19,17 @@ impl Table {
         }
         let metastore_version = self.site.catalog.as_ref().map(|_| state.definition_version);
         let mut actions = Vec::new();
-        let (mut missing, mut generations) = (Vec::new(), Vec::new());
+        let (mut missing, mut generations, mut gone) = (Vec::new(), Vec::new(), BTreeSet::new());
         if !state.pending.is_empty() || state.metastore_version != metastore_version {
             let found = self.catalog_table()?;
             if self.state().metastore_version != metastore_version {
                 self.register_definition(found.as_ref())?;
             }
             let entries: Vec<u64> = self.state().pending.keys().copied().collect();
-            let names = self.partitions_to_register();
-            generations.extend(names.iter().map(|name| (name.clone(), self.state().generation_of(name))));
+            gone = self.unregister_expired()?;
+            let mut names = self.partitions_to_register();
+            names.retain(|name| !gone.contains(name));
+            generations.extend(names.iter().map(|name| (name.clone(), whereabouts(self.state(), name))));
             let folders = self.folders_given(&names, self.open_partitions(&names)?)?;
             missing = self.publish(&folders)?;
             actions.push(Action::Published { entries: entries.clone() });
@@ -52,10 +54,11 @@ impl Table {
         if !actions.is_empty() && self.log.commit_if(None, actions.clone(), is_news)?.is_ok() {
             self.log.tidy()?;
         }
-        generations.retain(|(name, generation)| self.state().generation_of(name) != *generation);
-        let overtaken: Vec<_> = generations.into_iter().map(|(name, _)| name).collect();
+        generations.retain(|(name, generation)| whereabouts(self.state(), name) != *generation);
+        gone.retain(|name| self.state().partitions.contains_key(name));
+        let overtaken: Vec<_> = generations.into_iter().map(|(name, _)| name).chain(gone).collect();
         if !overtaken.is_empty() {
-            // Our alters may have put their old folders back.
+            // Our alters may have put their old folders back, and our drops may have hit late rows.
             self.finish()?;
             self.mend(overtaken.clone())?;
         }
@@ -93,11 +96,12 @@ impl Table {
         let unpublished = || self.state().pending.values().filter(|pending| !pending.published);
         let mut moves: BTreeMap<Location, Vec<(Location, &str)>> = BTreeMap::new();
         let mut unsealed = BTreeSet::new();
-        for pending @ Pending { epoch, files, rejects, replace, export, .. } in unpublished() {
+        for pending @ Pending { epoch, files, rejects, replace, export, expired, .. } in unpublished() {
             let staged = |handle| self.site.staging(*epoch).join(handle);
             for name in pending.partitions().filter(|name| unsealed.insert(*name)) {
-                self.unseal(name, folders.of(name), replace.is_some())?;
+                self.unseal(name, folders.of(name), replace.is_some() || !expired.is_empty())?;
             }
+            expired.iter().try_for_each(|(name, expired)| self.delete_expired(name, expired))?;
             let is_moving = replace.as_ref().is_some_and(|replace| replace.generation.is_some());
             for (name, replacement) in replace.iter().flat_map(|replace| &replace.partitions) {
                 self.make_way(name, &folders.of(name), replacement, is_moving)?;
@@ -144,7 +148,8 @@ impl Table {
         if is_moving {
             [&self.default_folder(name), folder].iter().try_for_each(|it| storage.put(&it.join(KEEPER), &[]))
         } else {
-            old.obsolete.iter().try_for_each(|file| storage.delete(&folder.join(file)))
+            old.originals.iter().try_for_each(|file| self.delete_data_file(&self.default_folder(name), file))?;
+            old.obsolete.iter().try_for_each(|file| self.delete_data_file(folder, file))
         }
     }
 
@@ -166,4 +171,9 @@ impl Table {
         ))
         .next(format!("{} lists them; the next load goes on without them", self.site.command("verify"))))
     }
+}
+
+/// Changes whenever the Hive partition gets another folder, or none.
+fn whereabouts(state: &State, name: &HivePartitionName) -> (u64, u64) {
+    (state.generation_of(name), state.expired_at(name))
 }

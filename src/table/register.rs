@@ -74,7 +74,9 @@ impl Table {
     pub fn mend_recent_statistics(&self) -> Result<()> {
         let mut recent: Vec<_> = self.state().partitions.iter().collect();
         recent.sort_by_key(|(_, partition)| Reverse(partition.appended_at));
-        self.mend(recent.into_iter().take(RECENT_PARTITIONS).map(|(name, _)| name.clone()).collect()).map(drop)
+        let recent = recent.into_iter().map(|(name, _)| name).take(RECENT_PARTITIONS);
+        let names = BTreeSet::from_iter(recent.chain(self.state().expired.keys().rev().take(RECENT_PARTITIONS)));
+        self.mend(names.into_iter().cloned().collect()).map(drop)
     }
 
     /// Registers again those whose folder or basic statistics the metastore has wrong, and gives their folders as
@@ -90,6 +92,13 @@ impl Table {
                 stale.push(name.clone());
             }
         }
+        // A run that was paused in an expiry may have dropped one that had come back.
+        let has_come_back = |name: &&_| {
+            self.state().expired_at(name) > 0
+                && self.state().partitions.get(name).is_some_and(|it| it.ours.totals.files > 0)
+        };
+        let absent = names.iter().filter(|name| !pending.contains(name) && !folders.registered.contains_key(name));
+        stale.extend(absent.filter(has_come_back).cloned());
         self.register(&stale, &folders).map(|()| folders)
     }
 }

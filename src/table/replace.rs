@@ -29,8 +29,10 @@ pub struct Rewrite {
     pub definition_version: u32,
     /// Each Hive partition to rewrite, with its period and the names of the files that leave it.
     pub partitions: BTreeMap<HivePartitionName, (Option<Period>, BTreeSet<String>)>,
-    pub files: Vec<StagedFile>,
-    pub provenance: Vec<Provenance>,
+    /// The new files, in sets, each with where its rows can be read again.
+    pub files: Vec<(Vec<StagedFile>, Vec<Provenance>)>,
+    /// Where the new files were made of the old ones: what the folders held then.
+    pub merged_from: BTreeMap<HivePartitionName, Listing>,
     pub summaries: Summaries,
     pub is_repartition: bool,
     /// None to rewrite in place.
@@ -138,12 +140,13 @@ impl Replacing<'_> {
         }
         let generation = rewrite.grace.map(|_| as_of + 1);
         let grace_millis = rewrite.grace.map_or(0, |grace| grace.as_millis().try_into().unwrap_or(i64::MAX));
-        let source = rewrite.provenance.first().map_or(&table.site.name.table, |it| &it.topic.name);
-        let mut files = table.data_files(source, rewrite.files.clone(), rewrite.started);
-        files.iter_mut().for_each(|file| file.generation = generation.unwrap_or(file.generation));
-        let provenance = rewrite.provenance.clone();
         actions.push(Action::Replace(Replace { as_of, generation, grace_millis, partitions }));
-        actions.push(Action::Append(Append { definition_version, files, provenance, ..Append::default() }));
+        for (files, provenance) in rewrite.files.iter().cloned() {
+            let source = provenance.first().map_or(&table.site.name.table, |it| &it.topic.name);
+            let mut files = table.data_files(source, files, rewrite.started);
+            files.iter_mut().for_each(|file| file.generation = generation.unwrap_or(file.generation));
+            actions.push(Action::Append(Append { definition_version, files, provenance, ..Append::default() }));
+        }
         table.commit_summarized(self.claim, actions, &mut summaries, Coverage::AllFiles).map(Some)
     }
 
@@ -157,26 +160,44 @@ impl Replacing<'_> {
         summaries: &mut Summaries,
     ) -> Result<Option<(Replacement, Option<Tally>)>> {
         let (folder, (period, removed)) = (self.folders.of(name), self.rewrite.partitions[name].clone());
-        if !removed.iter().all(|name| own.contains_key(name.as_str())) {
+        // Rows that a person has meanwhile dropped or overwritten must not come back.
+        let is_as_read = |read: &Listing| {
+            (table.site.catalog.is_none() || self.folders.registered.contains_key(name))
+                && read.last_reusable == listing.last_reusable
+                && removed.iter().all(|file| listing.files.get(file) == read.files.get(file))
+        };
+        if !removed.iter().all(|name| own.contains_key(name.as_str()))
+            || !self.rewrite.merged_from.get(name).is_none_or(is_as_read)
+        {
             return Ok(None);
         }
         let staying = || own.values().filter(|file| !removed.contains(&file.name));
         refuse_losses(table, &folder, listing, staying().copied(), self.rewrite.grace.is_some())?;
         let (names, mut foreign) = (Vec::from_iter(removed.iter().cloned()), Some(Tally::default()));
-        let folder = table.site.as_logged(&folder);
-        let mut replacement =
-            Replacement { period, folder, obsolete: names.clone(), removed: names, ..Replacement::default() };
+        let mut originals = table.originals(name, &folder, &listing.files)?;
+        originals.retain(|file| removed.contains(file));
+        let (is_own_folder, folder) = (table.site.generation_at(&folder).is_some(), table.site.as_logged(&folder));
+        let mut replacement = Replacement {
+            period,
+            folder,
+            obsolete: names.clone(),
+            removed: names,
+            originals,
+            ..Replacement::default()
+        };
         staying().for_each(|file| replacement.kept += file.tally());
         summaries.add(name, &self.rewrite.summaries.merged(name, None)?)?;
         for (file, &size) in listing.files.iter().filter(|(file, _)| !removed.contains(*file)) {
             let Carried { copy, scanned, .. } = self.carry(table, name, file, size)?;
             replacement.copies.extend(copy.clone().map(|handle| (file.clone(), handle)));
             scanned.iter().try_for_each(|(_, summary)| summaries.add(name, summary))?;
+            // A file of others stays where they put it, unless that is in a generation's folder.
+            let leaves = copy.is_some() && (is_own_folder || own.contains_key(file.as_str()));
+            replacement.obsolete.extend(leaves.then(|| file.clone()));
             if let Some(logged) = own.get(file.as_str()) {
                 // A file that was adopted may have been overwritten under its name.
                 replacement.kept.totals.rows -= logged.rows;
                 replacement.kept.totals.rows += scanned.as_ref().map_or(logged.rows, |(totals, _)| totals.rows);
-                replacement.obsolete.extend(copy.as_ref().map(|_| file.clone()));
             } else if let (Some(sum), Some((totals, _))) = (&mut foreign, scanned) {
                 *sum += Tally { totals: *totals, digest: Tally::digest_of(file, size) };
             } else {
@@ -200,6 +221,15 @@ impl Replacing<'_> {
             if !self.folders.registered.get(name).is_none_or(is_alike) {
                 return Err(Error::failed(format!(
                     "{original} cannot be written anew, and has other delimiters than its table"
+                ))
+                .next(MOVE_IT_OUT));
+            }
+            let is_bucketed = self.rewrite.definition.buckets.is_some();
+            if is_bucketed
+                && self.folders.registered.get(name).is_some_and(|it| !it.is_bucketed_as(&self.rewrite.definition))
+            {
+                return Err(Error::failed(format!(
+                    "{original} cannot be written anew, and is not bucketed as its table is"
                 ))
                 .next(MOVE_IT_OUT));
             }

@@ -1,10 +1,13 @@
 //! Deletes replaced files, once their grace is over and the metastore is seen to point elsewhere.
 
+use std::collections::BTreeSet;
+
+use super::file_name::{is_unique, may_be_ours};
 use super::seal::MARKER;
 use super::{Folders, Listing, Table};
 use crate::error::Result;
 use crate::log::{Action, Replace};
-use crate::model::Location;
+use crate::model::{Location, Millis};
 
 /// Keeps a folder that has no data files in being. Without its default folder, `MSCK ... SYNC` drops a partition.
 pub(super) const KEEPER: &str = ".beekeep-partition";
@@ -13,7 +16,7 @@ impl Table {
     pub fn sweep(&mut self) -> Result<()> {
         let (now, mut entries) = (self.site.ambient.now(), Vec::new());
         for (number, (switched, replace)) in self.state().retired.iter().filter(|_| self.site.catalog.is_some()) {
-            if now - switched >= replace.grace_millis && self.delete_replaced(replace)? {
+            if now - switched >= replace.grace_millis && self.delete_replaced(replace, *switched)? {
                 entries.push(*number);
             }
         }
@@ -33,7 +36,7 @@ impl Table {
         // Those that are pending have been published, to a table that was dropped.
         let pending = self.state().pending.values().flat_map(|it| &it.replace).filter(|it| it.generation.is_some());
         let mut replaces = self.state().retired.values().map(|(_, replace)| replace).chain(pending);
-        replaces.try_for_each(|replace| self.delete_obsolete(replace, &folders))?;
+        replaces.try_for_each(|replace| self.delete_obsolete(replace, &folders, Millis::MAX))?;
         for name in names.iter().filter(|name| !folders.registered.contains_key(name)) {
             let (generation, home) = (folders.of(name), self.default_folder(name));
             for file in Listing::of(self.site.storage.as_ref(), &generation)?.files.keys() {
@@ -46,25 +49,44 @@ impl Table {
     }
 
     /// False, with nothing deleted, while readers may still be sent to the old folders.
-    fn delete_replaced(&self, replace: &Replace) -> Result<bool> {
+    fn delete_replaced(&self, replace: &Replace, switched: Millis) -> Result<bool> {
         let folders = self.mend(replace.partitions.keys().cloned().collect())?;
         if replace.partitions.keys().any(|name| folders.is_misplaced(name)) {
             return Ok(false);
         }
-        self.delete_obsolete(replace, &folders).map(|()| true)
+        self.delete_obsolete(replace, &folders, switched).map(|()| true)
     }
 
-    fn delete_obsolete(&self, replace: &Replace, folders: &Folders) -> Result<()> {
+    fn delete_obsolete(&self, replace: &Replace, folders: &Folders, switched: Millis) -> Result<()> {
         for (name, replacement) in &replace.partitions {
             let old = self.site.logged_folder(&replacement.folder);
-            // A person may have moved the Hive partition back.
-            let is_read = folders.registered.get(name).is_some_and(|partition| old.is_same(&partition.location));
-            if !is_read && !old.is_same(&folders.of(name)) {
-                replacement.obsolete.iter().try_for_each(|file| self.site.storage.delete(&old.join(file)))?;
-                self.delete_generation_folder(old)?;
+            let files = [(&old, &replacement.obsolete), (&self.default_folder(name), &replacement.originals)];
+            for (folder, files) in files {
+                // A person may have moved the Hive partition back.
+                let is_read = folders.registered.get(name).is_some_and(|partition| folder.is_same(&partition.location));
+                if !is_read && !folder.is_same(&folders.of(name)) {
+                    self.delete_unless_rewritten(folder, files, switched)?;
+                    self.delete_generation_folder(folder.clone())?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// A job that still writes to the old folder may have used a name like `000000_0` again.
+    fn delete_unless_rewritten(&self, folder: &Location, files: &[String], since: Millis) -> Result<()> {
+        let listed = if files.iter().all(|file| is_unique(file)) { None } else { self.site.storage.list(folder)? };
+        let rewritten = listed.iter().flatten().filter(|file| file.modified > since && !is_unique(&file.name));
+        let rewritten = BTreeSet::from_iter(rewritten.map(|file| &file.name));
+        files.iter().filter(|file| !rewritten.contains(file)).try_for_each(|file| self.delete_data_file(folder, file))
+    }
+
+    /// With the checksum file that Hadoop may have put beside it on a local disk.
+    pub(super) fn delete_data_file(&self, folder: &Location, name: &str) -> Result<()> {
+        if folder.scheme() == "file" && !may_be_ours(name) {
+            self.site.storage.delete(&folder.join(&format!(".{name}.crc")))?;
+        }
+        self.site.storage.delete(&folder.join(name))
     }
 
     /// Leaves any other folder, and one that still holds files of others.

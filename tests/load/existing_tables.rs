@@ -92,7 +92,7 @@ fn targets_that_cannot_be_written_correctly_are_refused_by_name() {
     let symlinks = "stored as inputformat 'org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat' \
                     outputformat 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat'";
     for (definition, cause) in [
-        ("clustered by (id) into 4 buckets stored as parquet", "bucketed"),
+        ("clustered by (id) sorted by (id) into 4 buckets stored as parquet", "SORTED BY"),
         ("row format serde 'org.apache.hadoop.hive.serde2.OpenCSVSerde'", "OpenCSVSerde"),
         (symlinks, "symlink"),
     ] {

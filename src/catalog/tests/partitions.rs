@@ -181,13 +181,12 @@ fn values_that_the_metastore_confuses_are_refused(fixture: &Fixture) {
 fn a_partition_that_cannot_be_written_is_named_and_left_alone(fixture: &Fixture) {
     fixture.create("day string");
     type Change = fn(&mut Partition);
-    let changes: [(&str, Change); 3] = [
+    let changes: [(&str, Change); 2] = [
         ("archived", |stored| {
             stored.parameters.insert("is_archived".into(), "true".into());
             stored.storage.location =
                 stored.storage.location.as_ref().map(|at| at.replace("hdfs://", "har://hdfs-") + "/data.har");
         }),
-        ("bucketed", |stored| (stored.storage.bucket_count, stored.storage.bucket_columns) = (4, vec!["id".into()])),
         ("RegexSerDe", |stored| {
             stored.storage.serde.class_name = Some("org.apache.hadoop.hive.serde2.RegexSerDe".into())
         }),

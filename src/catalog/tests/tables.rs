@@ -104,7 +104,11 @@ fn hive_and_beekeep_understand_each_other(ours: &Fixture) {
                    outputformat 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat'";
     let refused = [
         ("it is a view", "view", format!("as select id from {name}")),
-        ("bucketed by (id)", "external table", "(id int) clustered by (id) into 4 buckets stored as parquet".into()),
+        (
+            "SORTED BY",
+            "external table",
+            "(id int) clustered by (id) sorted by (id) into 4 buckets stored as parquet".into(),
+        ),
         ("symlink", "external table", format!("(id int) {symlink}")),
         ("ColumnarSerDe", "external table", "(id int) stored as rcfile".into()),
         ("SequenceFileInputFormat", "external table", "(id int) stored as sequencefile".into()),

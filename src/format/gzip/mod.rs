@@ -14,6 +14,8 @@ const MEMBER_SIZE: usize = 1 << 20;
 /// Deflate, with no name or time, from an unknown system.
 const HEADER: [u8; 10] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF];
 
+pub const EMPTY_MEMBER: [u8; 20] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+
 pub struct Members {
     /// Whole lines that wait to be compressed.
     pub text: Vec<u8>,

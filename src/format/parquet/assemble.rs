@@ -9,6 +9,7 @@ use parquet::schema::types::Type;
 
 use super::column::LeafColumn;
 use super::file::ParquetFile;
+use super::footer::Writer;
 use super::types::{Items, hive_type, items, reads_as, repetition, units_a_second};
 use crate::error::{Error, Result};
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
@@ -157,6 +158,10 @@ impl ParquetRows {
             rows_left: 0,
             rows_a_step: 1,
         })
+    }
+
+    pub fn writer(&self) -> Result<Writer> {
+        self.file.read(|reader| Ok(Writer::of(reader.metadata().file_metadata())))
     }
 
     /// Appends some rows to `out`. False at the end of the file.

@@ -16,7 +16,26 @@ const CREATED_BY: &str = concat!("beekeep version ", env!("CARGO_PKG_VERSION"));
 
 /// These keep Hive from shifting timestamps to its own zone, and old dates to the Julian calendar.
 const TIME_KEYS: [(&str, &str); 3] =
-    [("writer.time.zone", "UTC"), ("writer.date.proleptic", "true"), ("writer.zone.conversion.legacy", "false")];
+    [(ZONE_KEY, "UTC"), ("writer.date.proleptic", "true"), ("writer.zone.conversion.legacy", "false")];
+
+const ZONE_KEY: &str = "writer.time.zone";
+
+/// What a footer says of who wrote its file.
+pub enum Writer {
+    Beekeep,
+    /// With the zone to which Hive shifts its timestamps, where it names one.
+    Other(Option<String>),
+}
+
+impl Writer {
+    pub(super) fn of(file: &FileMetaData) -> Self {
+        if file.created_by().is_some_and(|name| name.starts_with("beekeep ")) {
+            return Self::Beekeep;
+        }
+        let mut keys = file.key_value_metadata().into_iter().flatten();
+        Self::Other(keys.find(|pair| pair.key == ZONE_KEY).and_then(|pair| pair.value.clone()))
+    }
+}
 
 pub struct Footer {
     schema: Schema,

@@ -26,7 +26,7 @@ use parquet::schema::types::SchemaDescPtr;
 
 pub use self::assemble::ParquetRows;
 pub use self::file::{columns_of, count_rows};
-pub use self::footer::Footer;
+pub use self::footer::{Footer, Writer};
 pub use self::inspect::inspect;
 use self::pages::PageEncoder;
 use self::shred::Shredder;

@@ -11,7 +11,7 @@ use partitions::Closed;
 use serde_json::json;
 use tree::{Root, Tree};
 
-use super::parallel::{WAITING_THREADS, each};
+use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};

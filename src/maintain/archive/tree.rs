@@ -6,7 +6,7 @@ use std::fs;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::hadoop::har;
-use crate::maintain::parallel::{WAITING_THREADS, each};
+use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::model::{Location, Millis};
 use crate::storage::{FileInfo, Storage};
 

@@ -6,9 +6,9 @@ use super::Waiting;
 use super::outcome::Stay;
 use crate::error::{Cause, Error, Result};
 use crate::log::DataFile;
-use crate::maintain::data_files::{DataReader, files_fault, open};
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, Summary};
 use crate::partition::{folder_value, name_of, period_to_complete};
+use crate::pipeline::data_files::{DataReader, files_fault, open};
 use crate::storage::{Storage, from_io};
 
 const PARQUET_MARK: &[u8] = b"PAR1";

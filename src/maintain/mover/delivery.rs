@@ -12,9 +12,9 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::Scope;
-use crate::maintain::data_files::files_fault;
-use crate::maintain::parallel::{each, working_threads};
 use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName};
+use crate::pipeline::data_files::files_fault;
+use crate::pipeline::parallel::{each, working_threads};
 use crate::pipeline::{holding_claim, locate_named};
 use crate::table::{HeldClaim, Table};
 
@@ -65,6 +65,10 @@ impl<'a> Delivery<'a> {
             table.reconcile()?;
         }
         let Some(definition) = self.definition(&mut table)? else { return Ok(()) };
+        if definition.buckets.is_some() {
+            return Err(Error::usage(format!("{} is bucketed, and these files are not", table.site.name))
+                .next("load their records instead"));
+        }
         if self.outcome.dry_run {
             return self.move_all(&mut table, None, &definition);
         }

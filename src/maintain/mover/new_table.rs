@@ -7,8 +7,8 @@ use crate::avro::columns_in_hive;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Lines, parquet_columns};
-use crate::maintain::data_files::{DataReader, open};
 use crate::model::{Batch, Column, Definition, FileFormat, HiveType, Layout, Partitioning, Record, is_valid_name};
+use crate::pipeline::data_files::{DataReader, open};
 use crate::pipeline::{Sample, inputs};
 use crate::table::Site;
 

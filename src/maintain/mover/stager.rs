@@ -9,8 +9,8 @@ use crate::config::Settings;
 use crate::error::Result;
 use crate::format::checksum;
 use crate::log::DataFile;
-use crate::maintain::data_files::{DataReader, open};
 use crate::model::{Definition, HivePartitionName, Summary};
+use crate::pipeline::data_files::{DataReader, open};
 use crate::table::{Folders, HeldClaim, Listing, Table};
 
 /// The files that the log has had, each with whether it is still in its Hive partition as such.

@@ -7,12 +7,12 @@ use super::survey::Placed;
 use crate::config::Settings;
 use crate::error::Result;
 use crate::log::Scope;
-use crate::maintain::data_files::{DataReader, files_fault};
-use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
 use crate::model::{HivePartitionName, Location, Summaries};
 use crate::partition::period_to_complete;
+use crate::pipeline::data_files::{DataReader, files_fault};
 use crate::pipeline::holding_claim;
-use crate::table::{HeldClaim, Listing, Table};
+use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
+use crate::table::{HeldClaim, Listing, Table, may_be_ours};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 32;
@@ -45,15 +45,23 @@ pub fn adopt(table: &mut Table, partitions: &Placed, settings: &Settings, outcom
 }
 
 fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreign<'a>>> {
-    let partitions = Vec::from_iter(partitions);
+    let current =
+        table.folders(&Vec::from_iter(partitions.keys().filter(|it| table.state().generation_of(it) > 0).cloned()))?;
+    // One that has been rewritten since its folder was looked up has only replaced files there.
+    let is_current =
+        |(name, folder): &(_, &Location)| table.state().generation_of(name) == 0 || current.of(name) == **folder;
+    let partitions = Vec::from_iter(partitions.iter().filter(|(name, folder)| is_current(&(*name, *folder))));
     let list = |(_, folder): &(_, &Location)| {
         Ok(files_fault(Listing::of(table.site.storage.as_ref(), folder))?.unwrap_or_default())
     };
     let listings = each(&partitions, WAITING_THREADS, list)?;
     // Read after the listings, so that it has each file that a running load has put there.
-    let ledger = table.ledger()?;
-    let known: BTreeSet<_> =
-        ledger.data_files().chain(&ledger.replaced).map(|file| (&file.partition, &file.name)).collect();
+    let (ledger, before) = (table.ledger()?, table.state());
+    // Once a replaced file has gone, Hive may give its name to another.
+    let is_changing = |name| !before.is_settled([name], u64::MAX) || !ledger.state.is_settled([name], before.number);
+    let changing = BTreeSet::from_iter(partitions.iter().map(|(name, _)| *name).filter(|name| is_changing(name)));
+    let replaced = ledger.replaced.iter().filter(|file| may_be_ours(&file.name) || changing.contains(&file.partition));
+    let known: BTreeSet<_> = ledger.data_files().chain(replaced).map(|file| (&file.partition, &file.name)).collect();
     let mut foreign = Vec::new();
     for ((partition, folder), listing) in partitions.into_iter().zip(&listings) {
         let files = listing.files.iter().filter(|(name, _)| !known.contains(&(partition, name)));

@@ -8,10 +8,10 @@ use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::log::{Action, Scope, Tally};
-use crate::maintain::data_files::files_fault;
-use crate::maintain::parallel::{WAITING_THREADS, each, working_threads};
 use crate::model::{HivePartitionName, Location, Summaries};
+use crate::pipeline::data_files::files_fault;
 use crate::pipeline::holding_claim;
+use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
 use crate::table::{KnownFiles, Listing, Table};
 
 /// How often statistics are written for a folder that keeps changing, before its row count is left out.

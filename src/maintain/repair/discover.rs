@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::outcome::Outcome;
 use crate::error::Result;
-use crate::maintain::data_files::files_fault;
-use crate::maintain::parallel::{WAITING_THREADS, each};
 use crate::model::{Column, Definition, HivePartitionName, Location};
 use crate::partition::{Selection, folder_value, name_of, values_at};
+use crate::pipeline::data_files::files_fault;
+use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::table::{Listing, Table};
 
 /// Each selected Hive partition with the folders that stand for it. Those that are `is_taken` are passed over.

@@ -4,8 +4,8 @@ use crate::catalog::{CatalogPartition, Counting, Statistics};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Lines, count_orc_rows, count_parquet_rows};
-use crate::maintain::data_files::{DataReader, files_fault, open};
 use crate::model::{ColumnStatistics, Location, Summary, Totals};
+use crate::pipeline::data_files::{DataReader, files_fault, open};
 use crate::storage::Storage;
 use crate::table::Listing;
 

@@ -17,8 +17,9 @@ use outcome::Outcome;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::Column;
-use crate::partition::Selection;
+use crate::maintain::selection;
+use crate::model::HivePartitionName;
+use crate::pipeline::compaction::Left;
 use crate::pipeline::locate_any;
 use crate::report::Report;
 use crate::table::Table;
@@ -66,8 +67,16 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
     Ok(outcome.report(&table.site.name))
 }
 
-fn selection(flag: &str, text: &str, keys: &[Column]) -> Result<Selection> {
-    Selection::parse(text, keys).map_err(|problem| {
-        Error::usage(format!("{flag}: {problem}")).next("write it like dt=2014-01-10, dt=2014-01-01..2014-01-31 or all")
-    })
+/// Takes the files of others in these Hive partitions into the log, as far as they fit the table.
+pub fn adopt_within(table: &mut Table, names: &[HivePartitionName], settings: &Settings) -> Result<Adoption> {
+    let folders = table.folders(names)?;
+    let placed = names.iter().map(|name| (name.clone(), folders.of(name))).collect();
+    let mut outcome = Outcome::new(settings.task.dry_run);
+    adopt::adopt(table, &placed, settings, &mut outcome)?;
+    Ok(Adoption { taken: outcome.adopted.len() as u64, left: outcome.skipped })
+}
+
+pub struct Adoption {
+    pub taken: u64,
+    pub left: Vec<Left>,
 }

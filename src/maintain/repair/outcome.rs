@@ -6,11 +6,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::model::{HivePartitionName, Location, TableName};
+use crate::pipeline::compaction::Left;
 use crate::pipeline::counted;
-use crate::report::Report;
-
-/// Text shows the first ones of each kind; JSON has all.
-const SHOWN: usize = 100;
+use crate::report::{Report, lines};
 
 #[derive(Default, Serialize)]
 pub struct Outcome {
@@ -21,22 +19,10 @@ pub struct Outcome {
     pub missing: Vec<HivePartitionName>,
     pub adopted: Vec<Location>,
     pub forgotten: Vec<Location>,
-    skipped: Vec<Remark>,
+    pub skipped: Vec<Left>,
     /// Folders whose rows were not counted, or whose columns were not summarized.
-    uncounted: Vec<Remark>,
+    uncounted: Vec<Left>,
     pub dry_run: bool,
-}
-
-#[derive(Serialize)]
-struct Remark {
-    path: Location,
-    reason: String,
-}
-
-impl Display for Remark {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}: {}", self.path, self.reason)
-    }
 }
 
 impl Outcome {
@@ -45,11 +31,11 @@ impl Outcome {
     }
 
     pub fn skip(&mut self, path: Location, reason: impl Display) {
-        self.skipped.push(Remark { path, reason: reason.to_string() });
+        self.skipped.push(Left { path, reason: reason.to_string() });
     }
 
     pub fn leave_uncounted(&mut self, path: Location, reason: impl Display) {
-        self.uncounted.push(Remark { path, reason: reason.to_string() });
+        self.uncounted.push(Left { path, reason: reason.to_string() });
     }
 
     pub fn report(mut self, table: &TableName) -> Report {
@@ -82,10 +68,4 @@ impl Outcome {
         }
         Report::about(table, text + "\n", json!(self))
     }
-}
-
-fn lines(label: &str, items: &[impl Display]) -> String {
-    let named = |item: String| format!("{label} {}\n", if item.is_empty() { "the table" } else { &item });
-    let rest = (items.len() > SHOWN).then(|| format!("{} more, which --json lists", items.len() - SHOWN));
-    items.iter().take(SHOWN).map(ToString::to_string).chain(rest).map(named).collect()
 }

@@ -1,17 +1,18 @@
 //! `repair --rebuild`: writes Hive partitions anew from Kafka.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::rewrite::{self, Restaged, dropped, grace, lacking_in_kafka};
+use super::rewrite::{self, Restaged, dropped, lacking_in_kafka};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Commit, DataFile, Ledger, Scope};
 use crate::model::{HivePartitionName, Provenance};
 use crate::partition::Selection;
+use crate::pipeline::replacing::grace;
 use crate::pipeline::{Loader, counted, holding_claim, wanted_definition};
 use crate::report::Report;
 use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table, may_be_ours};
@@ -22,9 +23,8 @@ struct Plan {
     rows: u64,
     /// The names of the files whose rows came from Kafka.
     replaced: Vec<String>,
-    /// The numbers of their commits.
     #[serde(skip)]
-    commits: Vec<u64>,
+    provenance: Vec<Provenance>,
 }
 
 impl Plan {
@@ -34,7 +34,7 @@ impl Plan {
             partition: partition.clone(),
             rows: repeatable().map(|(_, file)| file.rows).sum(),
             replaced: repeatable().map(|(_, file)| file.name.clone()).collect(),
-            commits: repeatable().map(|(commit, _)| commit.number).collect(),
+            provenance: Provenance::joined(repeatable().flat_map(|(commit, _)| &commit.append.provenance)),
         }
     }
 
@@ -49,7 +49,7 @@ pub fn rebuild(table: &mut Table, selection: &Selection, settings: &Settings, co
     let plans = plans(table, &ledger, selection)?;
     // Refuses a zone or a time field that is not the table's.
     wanted_definition(table, None, settings, || Ok(Vec::new()))?;
-    let provenance = provenance(table, &ledger, &plans, settings)?;
+    let provenance = provenance(table, &plans, settings)?;
     let (dry_run, mut carried) = (settings.task.dry_run, None);
     if !dry_run {
         carried = Some(holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
@@ -120,10 +120,8 @@ fn refuse_overwritten(
 }
 
 /// All that has to be read, if Kafka still has it.
-fn provenance(table: &Table, ledger: &Ledger, plans: &[Plan], settings: &Settings) -> Result<Vec<Provenance>> {
-    let numbers: BTreeSet<_> = plans.iter().flat_map(|plan| &plan.commits).collect();
-    let commits = ledger.commits.iter().filter(|commit| numbers.contains(&commit.number));
-    let provenance = Provenance::joined(commits.flat_map(|commit| &commit.append.provenance));
+fn provenance(table: &Table, plans: &[Plan], settings: &Settings) -> Result<Vec<Provenance>> {
+    let provenance = Provenance::joined(plans.iter().flat_map(|plan| &plan.provenance));
     let Some(lacking) = lacking_in_kafka(table, &provenance, settings)? else { return Ok(provenance) };
     let forget = table.site.command("repair --forget-lost");
     Err(Error::failed(format!("Kafka no longer has {lacking}, so nothing of {} was rebuilt", table.site.name))
@@ -162,8 +160,8 @@ fn stage(
         definition,
         definition_version: table.state().definition_version,
         partitions,
-        files: restaged.files,
-        provenance,
+        files: vec![(restaged.files, provenance)],
+        merged_from: BTreeMap::new(),
         summaries: restaged.summaries,
         is_repartition: false,
         grace: grace(table, loader.settings)?,

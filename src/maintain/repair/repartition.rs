@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::rewrite::{self, Restaged, dropped, grace, lacking_in_kafka};
+use super::rewrite::{self, Restaged, dropped, lacking_in_kafka};
 use super::stored_rows::for_stored_rows;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Commit, DataFile, Ledger, Scope};
-use crate::maintain::data_files::{DataReader, StoredRows};
 use crate::model::{Definition, OnMissingTime, Partitioning, Provenance};
 use crate::partition::{Partitioner, period_to_complete};
+use crate::pipeline::data_files::{DataReader, StoredRows};
+use crate::pipeline::replacing::grace;
 use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
 use crate::report::Report;
 use crate::table::{HeldClaim, Rewrite, Table, may_be_ours};
@@ -114,8 +115,8 @@ impl Plan {
                 .into_iter()
                 .map(|(name, removed)| (name.clone(), (period(&name), removed)))
                 .collect(),
-            files: restaged.files,
-            provenance: self.provenance.clone().unwrap_or_default(),
+            files: vec![(restaged.files, self.provenance.clone().unwrap_or_default())],
+            merged_from: BTreeMap::new(),
             summaries: restaged.summaries,
             is_repartition: true,
             grace: grace(table, settings)?,
@@ -183,8 +184,7 @@ fn in_kafka(
     if let Some((_, file)) = files.iter().find(|(commit, _)| !commit.is_repeatable()) {
         return Ok(Err(format!("the log has no Kafka offsets for {}", file.name)));
     }
-    let commits = BTreeMap::from_iter(files.iter().map(|(commit, _)| (commit.number, &commit.append.provenance)));
-    let mut provenance = Provenance::joined(commits.into_values().flatten());
+    let mut provenance = Provenance::joined(files.iter().flat_map(|(commit, _)| &commit.append.provenance));
     if let Some(format) = &settings.shape.time_format {
         provenance.iter_mut().for_each(|it| it.time_format = Some(format.clone()));
         provenance = Provenance::joined(&provenance);

@@ -1,29 +1,15 @@
 //! What rebuilding and repartitioning share: staging rows a second time, and putting them in the old ones' place.
 
-use std::time::Duration;
-
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::log::{Ledger, Refusal};
-use crate::maintain::data_files::{DataReader, files_fault};
+use crate::log::Ledger;
 use crate::maintain::{connection_to, describe_if_same};
 use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
 use crate::pipeline::plan::described;
+use crate::pipeline::replacing::replace;
 use crate::pipeline::{Loader, Ready, open_topic, read_options};
 use crate::source::KafkaSource;
 use crate::table::{Folders, HeldClaim, Rewrite, Table};
-
-/// How long replaced files stay. None for a rewrite in place.
-pub fn grace(table: &Table, settings: &Settings) -> Result<Option<Duration>> {
-    let lack = match (&table.site.catalog, table.definition()?.partitioning.keys.is_empty()) {
-        _ if settings.repair.in_place => return Ok(None),
-        (None, _) => "metastore",
-        (_, true) => "partitions",
-        _ => return Ok(Some(settings.repair.grace)),
-    };
-    Err(Error::usage(format!("with no {lack}, the readers of {} cannot be switched to a new folder", table.site.name))
-        .next("add --in-place, with which a query during the switch may miss rows"))
-}
 
 /// Those that a person has taken out of the metastore or, where there is none, whose folder is gone.
 pub fn dropped<'a>(
@@ -122,12 +108,7 @@ pub fn commit(
     rewrite: Rewrite,
     settings: &Settings,
 ) -> Result<usize> {
-    let (storage, definition) = (table.site.storage.clone(), rewrite.definition.clone());
-    let reader = DataReader::new(storage.as_ref(), &definition, settings);
-    let scan =
-        |file: &_, name: &_, size| Ok(files_fault(reader.scan(file, name, size))?.map_err(|it| it.message().into()));
-    let carried = table.replace(claim, ledger, rewrite, &scan)?.map_err(|refusal: Refusal| {
+    replace(table, claim, ledger, rewrite, settings)?.map_err(|refusal| {
         Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
-    })?;
-    table.finish().map(|()| carried)
+    })
 }

@@ -9,10 +9,10 @@ use crate::error::{ErrorKind, Result};
 use crate::format::checksum;
 use crate::format::{Inspection, read_rejects};
 use crate::log::{Commit, DataFile};
-use crate::maintain::data_files::open;
-use crate::maintain::data_files::{DataReader, files_fault};
 use crate::model::FileFormat;
 use crate::model::{Consumed, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
+use crate::pipeline::data_files::open;
+use crate::pipeline::data_files::{DataReader, files_fault};
 use crate::pipeline::plan::described;
 use crate::table::Table;
 

@@ -114,10 +114,15 @@ impl<'a> Survey<'a> {
             self.ledger.data_files().map(|file| self.folders.of(&file.partition).join(&file.name)).collect();
         let pending = self.before.pending.values().flat_map(|pending| &pending.replace);
         for replace in pending.chain(self.before.retired.values().map(|(_, replace)| replace)) {
-            for replacement in replace.partitions.values() {
+            for (name, replacement) in &replace.partitions {
+                known.extend(replacement.originals.iter().map(|file| table.default_folder(name).join(file)));
                 let folder = table.site.logged_folder(&replacement.folder);
                 known.extend(replacement.obsolete.iter().map(|name| folder.join(name)));
             }
+        }
+        for (folder, files) in self.before.pending.values().flat_map(|it| it.expired.values()).flat_map(|it| &it.files)
+        {
+            known.extend(files.iter().map(|file| table.site.logged_folder(folder).join(file)));
         }
         // The originals of others' files stay where they were.
         for name in self.before.partitions.keys().filter(|name| self.before.generation_of(name) > 0) {

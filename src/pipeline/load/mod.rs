@@ -6,15 +6,16 @@ mod many;
 pub mod plan;
 pub mod portion;
 mod topic;
+mod upkeep;
 mod watermark;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 pub use foreign::inherits;
 
 use super::definition::wanted_definition;
-use super::jobs::{brokers_of, find_jobs, task_of};
+use super::jobs::{brokers_of, find_jobs, task_of, task_text};
 use super::loader::{Loader, Ready};
 use super::origin::{Origin, connection};
 use super::report::{LoadReport, TableLoad, counted};
@@ -26,7 +27,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Outage, Severity};
 use crate::kafka::Membership;
 use crate::log::Refusal;
-use crate::model::{Batch, Consumed};
+use crate::model::{Batch, Consumed, HivePartitionName};
 use crate::table::{HeldClaim, Site, Table};
 
 /// How often `--follow` looks at a source that it cannot wait on.
@@ -58,7 +59,9 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
         }
         Some(name) => Some(Membership::new(&connection(settings, brokers_of(settings)?), name)?),
     };
-    let task_jobs = task_of(settings)?.map(|task| find_jobs(settings, Some(&task), &control.events)).transpose()?;
+    let task_jobs = task_of(task_text(settings)?, settings)?
+        .map(|task| find_jobs(settings, Some(&task), &control.events))
+        .transpose()?;
     let only_job = match task_jobs.as_deref() {
         Some([job]) => Some(job),
         None if !settings.is_many() => Some(settings),
@@ -79,6 +82,7 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
 pub fn prepare(job: &Settings, control: &Control) -> Result<()> {
     let mut job = job.clone();
     (job.span.limit, job.span.follow, job.span.offsets_out) = (Some(0), false, None);
+    job.upkeep.compact = false;
     load_table(&job, control, None).report.error.map_or(Ok(()), Err)
 }
 
@@ -104,11 +108,12 @@ fn load_table(settings: &Settings, control: &Control, membership: Option<&Member
         backfill_ends: None,
         limited_ends: None,
         unfinished_files: BTreeSet::new(),
+        looked_at: BTreeMap::new(),
         outage: Outage::new(control.events.clone()),
         back_off: FIRST_BACK_OFF,
     };
-    let error =
-        run.check_stage_only().and_then(|()| run.attempts(&origin)).and_then(|()| run.leave_offsets(&origin)).err();
+    let checked = run.check_stage_only().and_then(|()| run.check_compact());
+    let error = checked.and_then(|()| run.attempts(&origin)).and_then(|()| run.leave_offsets(&origin)).err();
     Ending { report: TableLoad { error, ..run.loader.report }, has_more: run.has_more }
 }
 
@@ -140,6 +145,8 @@ struct Run<'a> {
     limited_ends: Option<plan::Places>,
     /// Those that a follower found cut short, and leaves until it has loaded the others.
     unfinished_files: BTreeSet<String>,
+    /// The Hive partitions that `--compact` is done with, each with the entry that had last changed it.
+    looked_at: BTreeMap<HivePartitionName, u64>,
     outage: Outage,
     back_off: Duration,
 }
@@ -195,10 +202,11 @@ impl Run<'_> {
         table.reconcile()?;
         table.mend_recent_statistics()?;
         table.clean()?;
-        match origin {
-            Origin::Topic { connection, name } => self.load_topic(&mut table, connection, name),
-            Origin::Files(inputs) => self.load_files(&mut table, inputs),
-        }
+        let next = match origin {
+            Origin::Topic { connection, name } => self.load_topic(&mut table, connection, name)?,
+            Origin::Files(inputs) => self.load_files(&mut table, inputs)?,
+        };
+        self.compact(&mut table, None).map(|()| next)
     }
 
     /// Pauses before another attempt, or gives `error` back if there is to be none.

@@ -219,6 +219,7 @@ impl Run<'_> {
                 }
                 self.note_caught_up(table, &sighting)?;
             }
+            self.compact(table, Some(claim))?;
             if mended.elapsed() >= MEND_INTERVAL {
                 table.mend_recent_statistics()?;
                 table.sweep()?;

@@ -2,6 +2,7 @@
 
 mod columns;
 mod encodings;
+mod slots;
 mod supplied_keys;
 #[cfg(test)]
 mod tests;
@@ -12,13 +13,15 @@ use std::sync::Arc;
 pub use self::columns::{Era, SharedColumns};
 use self::encodings::RowChecks;
 pub use self::encodings::SharedEncodings;
+pub use self::slots::Slot;
+use self::slots::Slots;
 use self::supplied_keys::SuppliedKeys;
 use super::stage::{StageOptions, Staged};
 use crate::decode::{Decoder, Inputs};
 use crate::error::Result;
 use crate::model::{
-    Batch, Column, Definition, Encoding, EventTimes, HivePartitionName, Layout, Millis, OnMissingTime, Partitioning,
-    Period, SourcePartitionId, Timestamp,
+    Batch, Bucket, Column, Definition, Encoding, EventTimes, HivePartitionName, Layout, Millis, OnMissingTime,
+    Partitioning, Period, SourcePartitionId, Timestamp,
 };
 use crate::partition::Partitioner;
 
@@ -45,10 +48,17 @@ pub struct SortedBatch {
 }
 
 pub struct Placement {
-    /// Counted from 0, and private to the sorter.
-    pub partition: u32,
+    pub slot: Slot,
     /// Where the row ends in [`SortedBatch::rows`].
     pub end: usize,
+}
+
+/// Where some rows go, and how they are written there.
+pub struct Target {
+    pub partition: HivePartitionName,
+    pub period: Option<Period>,
+    pub bucket: Option<Bucket>,
+    pub encoding: Arc<Encoding>,
 }
 
 /// What loaded rows add to the round's report.
@@ -94,6 +104,7 @@ pub struct Sorter<'a> {
     checks: RowChecks,
     supplied_keys: Option<SuppliedKeys<'a>>,
     partitioner: Partitioner<'a>,
+    slots: Slots,
     /// By the number of the Hive partition. One that is not yet looked up is taken to be like its table.
     encodings: Vec<Arc<Encoding>>,
     tally: Tally,
@@ -124,6 +135,7 @@ impl<'a> Sorter<'a> {
             columns,
             checks: RowChecks::default(),
             partitioner: Partitioner::new(&definition.partitioning)?,
+            slots: Slots::new(definition),
             encodings: Vec::new(),
             tally: Tally::default(),
             ignored_fields: BTreeMap::new(),
@@ -147,9 +159,10 @@ impl<'a> Sorter<'a> {
         Ok(())
     }
 
-    pub fn partition(&self, id: u32) -> (&HivePartitionName, Option<Period>, &Arc<Encoding>) {
+    pub fn target(&self, slot: Slot) -> Target {
+        let (id, bucket) = self.slots.place(slot);
         let (name, period) = self.partitioner.partition(id);
-        (name, period, &self.encodings[id as usize])
+        Target { partition: name.clone(), period, bucket, encoding: self.encodings[id as usize].clone() }
     }
 
     /// Adds what this sorter counted to what others have.
@@ -186,7 +199,12 @@ impl<'a> Sorter<'a> {
                 refused.extend(self.decoder.observe(batch, index, &mut inference)?.map(|reason| (index, reason)));
             }
             let SharedEncodings { table, destination, .. } = self.shared_encodings;
-            self.shared.grow(&inference.columns(), table, *destination, self.options.limits.columns)?;
+            let mut seen = inference.columns();
+            // A wider key would hash to other buckets than the rows that are there.
+            for key in self.definition.buckets.iter().flat_map(|buckets| &buckets.keys) {
+                seen.iter_mut().filter(|column| column.name == key.name).for_each(|column| column.clone_from(key));
+            }
+            self.shared.grow(&seen, table, *destination, self.options.limits.columns)?;
         }
         Ok(refused)
     }
@@ -222,7 +240,7 @@ impl<'a> Sorter<'a> {
                 .cloned()
                 .map_or_else(|| self.sort_record(batch, index, &mut pass, &mut sorted.rows), Err)
             {
-                Ok(partition) => sorted.placements.push(Placement { partition, end: sorted.rows.len() }),
+                Ok(slot) => sorted.placements.push(Placement { slot, end: sorted.rows.len() }),
                 Err(reason) => {
                     sorted.rows.truncate(start);
                     sorted.rejects.push((index, reason));
@@ -233,7 +251,13 @@ impl<'a> Sorter<'a> {
     }
 
     #[inline]
-    fn sort_record(&mut self, batch: &Batch, index: usize, pass: &mut Pass, rows: &mut Vec<u8>) -> Result<u32, String> {
+    fn sort_record(
+        &mut self,
+        batch: &Batch,
+        index: usize,
+        pass: &mut Pass,
+        rows: &mut Vec<u8>,
+    ) -> Result<Slot, String> {
         let (record, start) = (&batch.records[index], rows.len());
         if let Err(reason) = self.decoder.decode(batch, index, rows) {
             pass.could_grow.extend((self.options.evolve && self.decoder.could_widen()).then_some(index));
@@ -267,7 +291,7 @@ impl<'a> Sorter<'a> {
         }
         pass.could_grow.extend((self.options.evolve && self.decoder.has_new_field()).then_some(index));
         self.decoder.count_as_loaded();
-        Ok(partition)
+        Ok(self.slots.of(partition, &rows[start..], &self.columns.1))
     }
 }
 

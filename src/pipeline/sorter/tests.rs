@@ -44,8 +44,8 @@ impl Table {
         let mut sorter = Sorter::new(&self.definition, shared, &encodings, &self.options)?;
         let (mut sorted, mut outcome, mut start) = (SortedBatch::default(), Outcome::default(), 0);
         sorter.sort(batch, &mut sorted)?;
-        for Placement { partition, end } in sorted.placements {
-            outcome.partitions.push(sorter.partition(partition).0.to_string());
+        for Placement { slot, end } in sorted.placements {
+            outcome.partitions.push(sorter.target(slot).partition.to_string());
             outcome.rows.push(unpack(&sorted.rows[start..end], &shared.current().1));
             start = end;
         }

@@ -4,27 +4,25 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
-use super::Round;
+use super::StageOptions;
 use super::crew::lock;
 use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::format::{Chunk, FileWriter, Written};
-use crate::model::{Encoding, HivePartitionName, Period, StagedFile, Summaries, Summary};
-use crate::pipeline::sorter::{Era, SharedColumns};
-use crate::storage::Upload;
+use crate::model::{Location, StagedFile, Summaries, Summary};
+use crate::pipeline::sorter::{Era, SharedColumns, Target};
+use crate::storage::{Storage, Upload};
 
-/// Where the chunks of one Hive partition and era go.
+/// Where the chunks of one target and era go.
 pub struct PartitionFile {
-    name: HivePartitionName,
-    period: Option<Period>,
-    pub encoding: Arc<Encoding>,
+    pub target: Target,
     pub era: Era,
     open: Mutex<Option<OpenFile>>,
 }
 
 impl PartitionFile {
-    pub fn new(name: HivePartitionName, period: Option<Period>, encoding: Arc<Encoding>, era: Era) -> Self {
-        Self { name, period, encoding, era, open: Mutex::new(None) }
+    pub fn new(target: Target, era: Era) -> Self {
+        Self { target, era, open: Mutex::new(None) }
     }
 }
 
@@ -40,7 +38,9 @@ pub struct Complete {
 }
 
 pub struct Files<'a> {
-    round: &'a Round<'a>,
+    storage: &'a dyn Storage,
+    staging: &'a Location,
+    options: &'a StageOptions,
     plan: Plan,
     footer_memory: AtomicUsize,
     has_full_file: AtomicBool,
@@ -49,9 +49,11 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(round: &'a Round<'a>, plan: Plan) -> Self {
+    pub fn new(storage: &'a dyn Storage, staging: &'a Location, options: &'a StageOptions, plan: Plan) -> Self {
         Self {
-            round,
+            storage,
+            staging,
+            options,
             plan,
             footer_memory: 0.into(),
             has_full_file: false.into(),
@@ -77,13 +79,13 @@ impl<'a> Files<'a> {
         let writer = match &mut *open {
             Some(file) => file.writer.append(chunk).map(|()| &file.writer)?,
             None => {
-                let (handle, upload) = create(self.round)?;
+                let (handle, upload) = create(self.storage, self.staging)?;
                 &open.insert(OpenFile { handle, writer: FileWriter::new(upload, chunk)? }).writer
             }
         };
         self.footer_memory.fetch_add(writer.footer_memory().wrapping_sub(footer_before), Relaxed);
 
-        let options = self.round.options;
+        let options = self.options;
         if writer.size() >= options.file_size {
             self.has_full_file.store(true, Relaxed);
         }
@@ -111,12 +113,16 @@ impl<'a> Files<'a> {
     ) -> Result<Complete> {
         self.footer_memory.fetch_sub(writer.footer_memory(), Relaxed);
         let (Written { size, checksum, rows, raw_size, values }, upload) = writer.finish()?;
-        if let gathered @ 1.. = self.round.options.statistics_columns {
+        if let gathered @ 1.. = self.options.statistics_columns {
             let summary = Summary::new(rows, &columns.of(partition.era), gathered, values).stored()?;
-            lock(&self.summaries).add(&partition.name, &summary)?;
+            lock(&self.summaries).add(&partition.target.partition, &summary)?;
         }
-        let (partition, period, format) = (partition.name.clone(), partition.period, partition.encoding.format);
-        Ok(Complete { file: StagedFile { partition, period, format, handle, size, checksum, rows, raw_size }, upload })
+        let Target { period, bucket, ref encoding, .. } = partition.target;
+        let (partition, format) = (partition.target.partition.clone(), encoding.format);
+        Ok(Complete {
+            file: StagedFile { partition, period, bucket, format, handle, size, checksum, rows, raw_size },
+            upload,
+        })
     }
 
     pub fn make_durable(&self, complete: Complete) -> Result<()> {
@@ -138,9 +144,9 @@ impl<'a> Files<'a> {
 }
 
 /// Starts a file in the staging folder, and gives its name there.
-pub fn create(round: &Round) -> Result<(String, Box<dyn Upload>)> {
+pub fn create(storage: &dyn Storage, staging: &Location) -> Result<(String, Box<dyn Upload>)> {
     let random = getrandom::u64().map_err(|error| Error::failed(format!("cannot get a random file name: {error}")))?;
     let handle = format!("{random:016x}");
-    let upload = round.storage.create(&round.staging.join(&handle))?;
+    let upload = storage.create(&staging.join(&handle))?;
     Ok((handle, upload))
 }

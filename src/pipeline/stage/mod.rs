@@ -7,6 +7,7 @@ mod files;
 pub mod fixture;
 mod flush;
 mod intake;
+mod merge;
 mod plan;
 mod rejects;
 mod spill;
@@ -15,6 +16,7 @@ mod tests;
 mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::thread;
@@ -22,9 +24,12 @@ use std::time::Duration;
 
 use self::crew::lock;
 use self::intake::Intake;
+pub use self::merge::{Fault, Merge, Merged, Sources};
 use self::plan::Plan;
 use self::worker::{Shared, Worker};
+use super::sample::inputs;
 use super::sorter::Destination;
+use crate::config::Settings;
 use crate::decode::Inputs;
 use crate::error::Result;
 use crate::events::Events;
@@ -56,6 +61,24 @@ pub struct StageOptions {
     pub statistics_columns: usize,
     /// Rows of any other Hive partition are passed over.
     pub only: Option<BTreeSet<HivePartitionName>>,
+}
+
+impl StageOptions {
+    /// For a round that takes all of its source, and leaves the table's columns as they are.
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            inputs: inputs(settings),
+            memory: settings.memory,
+            threads: settings.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get)),
+            limits: settings.limits,
+            on_missing_time: OnMissingTime::Epoch,
+            evolve: false,
+            file_size: settings.batches.file_size,
+            flush_interval: None,
+            statistics_columns: settings.statistics_columns,
+            only: None,
+        }
+    }
 }
 
 pub struct Round<'a> {

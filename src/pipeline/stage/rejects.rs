@@ -29,7 +29,9 @@ impl Rejects {
         }
         let (_, writer) = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(create(round).map(|(handle, upload)| (handle, RejectsWriter::new(upload)))?),
+            None => self.file.insert(
+                create(round.storage, round.staging).map(|(handle, upload)| (handle, RejectsWriter::new(upload)))?,
+            ),
         };
         writer.write(&Reject::new(batch, index, reason))
     }

@@ -15,8 +15,8 @@ use super::{Round, Staged};
 use crate::error::Result;
 use crate::format::Encoder;
 use crate::model::Encoding;
-use crate::model::{Batch, HivePartitionName};
-use crate::pipeline::sorter::{Era, SharedColumns, SharedEncodings, SortedBatch, Sorter};
+use crate::model::{Batch, Bucket, HivePartitionName};
+use crate::pipeline::sorter::{Era, SharedColumns, SharedEncodings, Slot, SortedBatch, Sorter};
 
 /// Buffers that one large record has stretched past this are given back.
 const KEPT_BATCH_MEMORY: usize = 4 << 20;
@@ -33,7 +33,7 @@ pub struct Shared<'a> {
     pub files: Files<'a>,
     pub rejects: Mutex<Rejects>,
     pub has_many_rejects: AtomicBool,
-    numbers: Mutex<HashMap<(HivePartitionName, Era), usize>>,
+    numbers: Mutex<HashMap<(HivePartitionName, Option<Bucket>, Era), usize>>,
 }
 
 impl<'a> Shared<'a> {
@@ -49,7 +49,7 @@ impl<'a> Shared<'a> {
             ),
             buffers: Mutex::new(Buffers::new(plan)),
             spill: Mutex::default(),
-            files: Files::new(round, plan),
+            files: Files::new(round.storage, round.staging, round.options, plan),
             rejects: Mutex::default(),
             has_many_rejects: false.into(),
             numbers: Mutex::default(),
@@ -60,7 +60,7 @@ impl<'a> Shared<'a> {
 pub struct Worker<'a> {
     shared: &'a Shared<'a>,
     sorter: Sorter<'a>,
-    /// The round's number for each of the sorter's partitions that has had a row in `era`.
+    /// The round's number for each of the sorter's slots that has had a row in `era`.
     numbers: Vec<usize>,
     era: Era,
     encoder: Encoder,
@@ -110,39 +110,36 @@ impl<'a> Worker<'a> {
             self.numbers.clear();
         }
         for placement in &sorted.placements {
-            let own = placement.partition as usize;
+            let own = placement.slot as usize;
             if self.numbers.get(own).is_none_or(|number| *number == Self::UNKNOWN) {
                 self.numbers.resize(self.numbers.len().max(own + 1), Self::UNKNOWN);
-                self.numbers[own] = self.number_of(placement.partition)?;
+                self.numbers[own] = self.number_of(placement.slot)?;
             }
         }
         Ok(())
     }
 
-    fn number_of(&self, own: u32) -> Result<usize> {
-        let (name, period, encoding) = self.sorter.partition(own);
-        if self.shared.round.options.only.as_ref().is_some_and(|only| !only.contains(name)) {
+    fn number_of(&self, slot: Slot) -> Result<usize> {
+        let target = self.sorter.target(slot);
+        let key = (target.partition.clone(), target.bucket, self.era);
+        if self.shared.round.options.only.as_ref().is_some_and(|only| !only.contains(&key.0)) {
             return Ok(Self::PASSED_OVER);
         }
         let mut numbers = lock(&self.shared.numbers);
-        if let Some(number) = numbers.get(&(name.clone(), self.era)) {
+        if let Some(number) = numbers.get(&key) {
             return Ok(*number);
         }
-        let number = lock(&self.shared.buffers).add_partition(PartitionFile::new(
-            name.clone(),
-            period,
-            encoding.clone(),
-            self.era,
-        ));
-        numbers.insert((name.clone(), self.era), number);
-        self.shared.round.destination.admit(name).map(|()| number)
+        self.shared.round.destination.admit(&key.0)?;
+        let number = lock(&self.shared.buffers).add_partition(PartitionFile::new(target, self.era));
+        numbers.insert(key, number);
+        Ok(number)
     }
 
     fn buffer(&self, sorted: &SortedBatch) {
         let mut buffers = lock(&self.shared.buffers);
         let mut start = 0;
         for placement in &sorted.placements {
-            let number = self.numbers[placement.partition as usize];
+            let number = self.numbers[placement.slot as usize];
             if number != Self::PASSED_OVER {
                 buffers.push(number, &sorted.rows[start..placement.end]);
             }
@@ -158,7 +155,7 @@ impl<'a> Worker<'a> {
                 Job::Encode(file, blocks) => {
                     // The columns are looked up after the rows are taken, so they have all that the rows use.
                     let chunk = self.encoder.encode(
-                        &file.encoding,
+                        &file.target.encoding,
                         &columns.of(file.era),
                         blocks.iter().map(Block::as_slice),
                     )?;
@@ -190,7 +187,7 @@ impl<'a> Worker<'a> {
             let rows = self.gathered.blocks().chain(blocks.iter().map(Block::as_slice));
             files.append(
                 &buffer.file,
-                self.encoder.encode(&buffer.file.encoding, &columns.of(buffer.file.era), rows)?,
+                self.encoder.encode(&buffer.file.target.encoding, &columns.of(buffer.file.era), rows)?,
                 columns,
             )?;
         }

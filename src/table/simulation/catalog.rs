@@ -26,6 +26,7 @@ impl Run {
                 .metastore
                 .columns
                 .extend(partitions.iter().map(|partition| (partition.name.clone(), columns.to_vec())));
+            partitions.iter().for_each(|partition| state.disk.make_folder(&partition.location));
             state.metastore.partitions.extend(named);
             Ok(())
         })
@@ -51,6 +52,7 @@ impl Catalog for Run {
             location: location.clone(),
             format: definition.format,
             dialect: definition.dialect.clone(),
+            buckets: None,
             columns: definition.columns.clone(),
             partition_keys: keys.map(|key| Column::new(&key.name, key.hive_type.clone())).collect(),
             properties: properties.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
@@ -111,6 +113,7 @@ impl Catalog for Run {
                 location: location.clone(),
                 format: Ok(FileFormat::Json),
                 dialect: Default::default(),
+                clustering: None,
                 columns: Vec::new(),
                 counting: Counting::Unknown,
                 statistics: *statistics,
@@ -126,8 +129,11 @@ impl Catalog for Run {
         self.call(|state| Ok(state.metastore.columns.clone()))
     }
 
-    fn drop_partitions(&self, _: &TableName, _: &[HivePartitionName]) -> Result<()> {
-        Err(Error::failed("the simulation drops nothing"))
+    fn drop_partitions(&self, _: &TableName, names: &[HivePartitionName]) -> Result<()> {
+        self.call(|state| {
+            state.metastore.partitions.retain(|name, _| !names.contains(name));
+            Ok(())
+        })
     }
 
     fn remove_spark_statistics(&self, _: &TableName) -> Result<()> {

@@ -53,7 +53,10 @@ pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> 
     let table_rows: Vec<_> = visible.values().flatten().flatten().copied().collect();
     for record in 0..TOPIC_END {
         let copies = table_rows.iter().chain(&rejects).filter(|&&other| other == record).count();
-        require(copies == 1, format!("record {record} is {}", if copies == 0 { "lost" } else { "repeated" }));
+        require(
+            copies == 1 || (copies == 0 && state.expiring.contains(&record)),
+            format!("record {record} is {}", if copies == 0 { "lost" } else { "repeated" }),
+        );
     }
     let names = || visible.keys().map(Location::name).chain(ledger.replaced.iter().map(|file| file.name.as_str()));
     for Told { handles, is_committed } in told {
@@ -64,6 +67,8 @@ pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> 
     }
     let logged: u64 = ledger.data_files().map(|file| file.rows).sum();
     require(logged == table_rows.len() as u64, format!("the log counts {logged} rows of {}", table_rows.len()));
+    let logged = BTreeSet::from_iter(ledger.data_files().map(|file| file.name.as_str()));
+    require(logged == visible.keys().map(Location::name).collect(), "readers see other files than the log has".into());
     require(ledger.state.rejects == rejects.len() as u64, "the log miscounts the rejects".into());
     require(files(state, "/t/.beekeep/staging/").is_empty(), "staged files are left".into());
     let stored = files(state, "/t/day=").len() + files(state, "/t/.beekeep/data/").len();
@@ -77,7 +82,7 @@ pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> 
     for column in table_rows.iter().filter_map(|&row| extra_column(row)) {
         require(columns.contains(&&column), format!("the metastore lacks the column {}", column.name));
     }
-    for name in ledger.state.partitions.keys() {
+    for name in ledger.state.partitions.keys().chain(state.metastore.partitions.keys()) {
         let Some(partition) = state.metastore.partitions.get(name) else {
             require(false, format!("{name} is not registered"));
             continue;

@@ -18,7 +18,7 @@ use world::{Faults, Run, World};
 use crate::log::safeguards::{REMOVED, Safeguard};
 
 const WRITERS: usize = 3;
-const RUNS_EACH: usize = 7;
+const RUNS_EACH: usize = 9;
 const WHOLE_TOPIC: Command = Command::Load { batches: TOPIC_END as u64 };
 const GRACES: [Option<Duration>; 3] = [None, Some(Duration::ZERO), Some(Duration::from_secs(2))];
 
@@ -43,11 +43,13 @@ impl Simulation {
             Self::new(seed, Faults { crash, failure, lost_reply, long_pause, full_disk, crash_at: None }, removed);
         simulation.world.play(WRITERS, |actor| {
             for _ in 0..RUNS_EACH {
-                let pick = simulation.world.state().random.u64(..13);
+                let pick = simulation.world.state().random.u64(..17);
                 let command = match pick {
                     0 | 1 => Command::Backfill,
                     2 => Command::Pipe,
                     3 => Command::Replay,
+                    16 if seed.is_multiple_of(2) => Command::Expire { day: 0 },
+                    13.. => Command::Compact { grace: GRACES[pick as usize % 3] },
                     10.. => Command::Rebuild { day: (actor % 2) as i64, grace: GRACES[pick as usize - 10] },
                     _ => Command::Load { batches: 1 + pick % 3 },
                 };
@@ -109,7 +111,9 @@ fn every_record_is_there_once_whatever_fails() {
 #[test]
 fn a_crash_at_any_step_is_finished_by_the_next_run() {
     let [in_place, moving, _] = GRACES.map(|grace| Command::Rebuild { day: 1, grace });
-    let commands = [Command::Load { batches: 5 }, Command::Replay, moving, in_place];
+    let [compact_in_place, _, compact] = GRACES.map(|grace| Command::Compact { grace });
+    let (load, expire) = (|batches| Command::Load { batches }, Command::Expire { day: 0 });
+    let commands = [load(5), Command::Replay, moving, in_place, compact, load(1), expire, compact_in_place];
     for step in 1.. {
         let simulation = Simulation::new(0, Faults { crash_at: Some(step), ..Faults::default() }, None);
         simulation.world.play(1, |actor| drop(commands.iter().try_for_each(|&command| simulation.run(actor, command))));

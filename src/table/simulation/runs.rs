@@ -9,10 +9,10 @@ use super::checks::{END_OF_FILE, records_in};
 use super::world::Run;
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
-use crate::log::{Action, Discard, Mark, Progress, Scope, Seek};
+use crate::log::{Action, Discard, Ledger, Mark, Progress, Scope, Seek};
 use crate::model::*;
 use crate::storage::{Storage, from_io};
-use crate::table::{Contribution, HeldClaim, Rewrite, Site, Table};
+use crate::table::{Contribution, HeldClaim, Listing, Rewrite, Site, Table};
 
 /// The topic has one source partition, with the offsets below this. Piped records have higher numbers.
 pub const TOPIC_END: i64 = 60;
@@ -32,6 +32,12 @@ pub enum Command {
         day: i64,
         /// None for a rebuild in place.
         grace: Option<Duration>,
+    },
+    Compact {
+        grace: Option<Duration>,
+    },
+    Expire {
+        day: i64,
     },
 }
 
@@ -135,6 +141,8 @@ impl Worker<'_> {
             }
             Command::Replay => self.replay(),
             Command::Rebuild { day, grace } => self.rebuild(day, grace),
+            Command::Compact { grace } => self.compact(grace),
+            Command::Expire { day } => self.expire(day),
         }
     }
 
@@ -172,30 +180,78 @@ impl Worker<'_> {
     }
 
     fn rebuild(&mut self, day: i64, grace: Option<Duration>) -> Result<()> {
-        let (mut ledger, mut summaries) = (self.table.ledger()?, Summaries::default());
+        let (mut ledger, mut rewrite) = (self.table.ledger()?, self.rewrite(grace)?);
         let mut files = ledger.by_partition().remove(&day_named(day)).unwrap_or_default();
         files.retain(|(commit, _)| commit.is_repeatable());
         let provenance = Provenance::joined(files.iter().flat_map(|(commit, _)| &commit.append.provenance));
         let Some(Provenance { offsets, .. }) = provenance.first() else { return Ok(()) };
         let rows: Vec<_> = offsets[&0].iter().flatten().filter(|row| row % DAYS == day).collect();
-        let file = self.stage_day(day, &rows, &mut summaries)?;
-        let rewrite = Rewrite {
+        let file = self.stage_day(day, &rows, &mut rewrite.summaries)?;
+        rewrite.partitions.insert(day_named(day), (file.period, files.iter().map(|(_, it)| it.name.clone()).collect()));
+        rewrite.files.push((vec![file], provenance));
+        self.replace(&mut ledger, rewrite)
+    }
+
+    /// All days in one entry, each with one file for what can be rebuilt and one for the rest.
+    fn compact(&mut self, grace: Option<Duration>) -> Result<()> {
+        let (mut ledger, mut rewrite) = (self.table.ledger()?, self.rewrite(grace)?);
+        for (day, name) in (0..DAYS).map(|day| (day, day_named(day))) {
+            let mut files = ledger.by_partition().remove(&name).unwrap_or_default();
+            files.retain(|(commit, _)| !ledger.state.pending.contains_key(&commit.number));
+            let folder = self.table.folders(std::slice::from_ref(&name))?.of(&name);
+            rewrite.merged_from.insert(name.clone(), Listing::of(self.run, &folder)?);
+            let (repeatable, others): (Vec<_>, Vec<_>) =
+                files.into_iter().partition(|(commit, _)| commit.is_repeatable());
+            for files in [repeatable, others].into_iter().filter(|files| files.len() > 1) {
+                let rows =
+                    files.iter().map(|(_, file)| self.records(&folder.join(&file.name))).collect::<Result<Vec<_>>>()?;
+                let file = self.stage_day(day, &rows.concat(), &mut rewrite.summaries)?;
+                let (_, removed) = rewrite.partitions.entry(name.clone()).or_insert((file.period, [].into()));
+                removed.extend(files.iter().map(|(_, file)| file.name.clone()));
+                rewrite
+                    .files
+                    .push((vec![file], Provenance::joined(files.iter().flat_map(|(it, _)| &it.append.provenance))));
+            }
+        }
+        if rewrite.files.is_empty() { Ok(()) } else { self.replace(&mut ledger, rewrite) }
+    }
+
+    fn expire(&mut self, day: i64) -> Result<()> {
+        let as_of = self.table.state().number;
+        let plans = self.table.plan_expiry(&self.table.ledger()?, &[day_named(day)], &|_| false)?;
+        for file in plans.iter().flat_map(|plan| plan.deleted.keys().map(|name| plan.folder.join(name))) {
+            let records = self.records(&file)?;
+            self.run.world.state().expiring.extend(records);
+        }
+        self.table.expire(self.claim, as_of, &plans)??;
+        self.table.finish()
+    }
+
+    fn records(&self, file: &Location) -> Result<Vec<i64>> {
+        self.run.read(file)?.and_then(|content| records_in(&content)).ok_or_else(|| Error::failed("gone"))
+    }
+
+    fn rewrite(&self, grace: Option<Duration>) -> Result<Rewrite> {
+        Ok(Rewrite {
             definition: self.table.definition()?.clone(),
             definition_version: self.table.state().definition_version,
-            partitions: [(day_named(day), (file.period, files.iter().map(|(_, it)| it.name.clone()).collect()))].into(),
-            files: vec![file],
-            provenance,
-            summaries,
+            partitions: [].into(),
+            files: Vec::new(),
+            merged_from: [].into(),
+            summaries: Summaries::default(),
             is_repartition: false,
             grace,
             started: 0,
-        };
+        })
+    }
+
+    fn replace(&mut self, ledger: &mut Ledger, rewrite: Rewrite) -> Result<()> {
         let scan = |file: &Location, _: &str, size| {
             let rows =
                 self.run.read(file)?.and_then(|content| records_in(&content)).ok_or_else(|| Error::failed("gone"))?;
             Ok(Ok((Totals { files: 1, size, rows: rows.len() as u64, raw_size: size }, summary_of(&rows))))
         };
-        self.table.replace(self.claim, &mut ledger, rewrite, &scan)??;
+        self.table.replace(self.claim, ledger, rewrite, &scan)??;
         self.table.finish()
     }
 
@@ -207,6 +263,7 @@ impl Worker<'_> {
         Ok(StagedFile {
             partition,
             period,
+            bucket: None,
             format: FileFormat::Json,
             handle,
             size,

@@ -22,6 +22,11 @@ impl Disk {
         self.files.insert(file.clone(), (content, time));
     }
 
+    /// As the metastore does for each partition that it stores.
+    pub fn make_folder(&mut self, folder: &Location) {
+        self.folders.extend(std::iter::successors(Some(folder.clone()), Location::parent));
+    }
+
     pub fn list(&self, folder: &Location) -> Option<Vec<FileInfo>> {
         let prefix = format!("{}/", folder.path());
         let is_child = |location: &Location| location.path().strip_prefix(&prefix).is_some_and(|it| !it.contains('/'));

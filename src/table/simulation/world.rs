@@ -30,6 +30,8 @@ pub struct State {
     pub disk: Disk,
     pub metastore: Metastore,
     pub violations: Vec<String>,
+    /// The records that some run has set out to expire.
+    pub expiring: BTreeSet<i64>,
     /// When each actor can next run.
     wake_times: BTreeMap<usize, Millis>,
     turn: usize,
@@ -51,6 +53,7 @@ impl World {
             disk: Disk::default(),
             metastore: Metastore::default(),
             violations: Vec::new(),
+            expiring: BTreeSet::new(),
             wake_times: BTreeMap::new(),
             turn: 0,
             ended_runs: BTreeSet::new(),

@@ -1,5 +1,6 @@
 //! Reads data files of any writer as Hive would read them in a table.
 
+mod mergeable;
 mod rows;
 mod source;
 mod strict;

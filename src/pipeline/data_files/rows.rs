@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Delimited, Lines, OrcRows, ParquetRows};
 use crate::model::{Batch, Decoding, FileFormat, Layout, Location, Partitioning, Record};
 use crate::pipeline::inputs;
+use crate::storage::Download;
 
 pub enum Rows<'a> {
     None,
@@ -32,7 +33,11 @@ pub struct Decoded {
 
 impl<'a> DataReader<'a> {
     pub(super) fn rows(&self, file: &Location, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
-        let (file, limits) = (open(self.storage, file)?, self.settings.limits);
+        self.rows_in(open(self.storage, file)?, name, size, is_strict)
+    }
+
+    pub(super) fn rows_in(&self, file: Box<dyn Download>, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
+        let limits = self.settings.limits;
         let decoded = |layout: Layout| {
             let mut decoder = Decoder::new(self.columns, &Partitioning::unknown(&[]), false, limits.depth)?;
             let batch = Batch { layout: Some(Arc::new(layout)), ..Batch::default() };

@@ -1,0 +1,146 @@
+//! The `expire` command.
+
+use std::collections::BTreeSet;
+
+use indicatif::HumanBytes;
+use serde_json::json;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::log::{Refusal, Scope};
+use crate::model::{HivePartitionName, Location, Millis, Partitioning};
+use crate::partition::{period_named, period_to_complete};
+use crate::pipeline::{counted, holding_claim};
+use crate::report::{Report, lines};
+use crate::table::{Expiring, HeldClaim, Table};
+
+const PARTITIONS_A_COMMIT: usize = 500;
+/// How often a load of late rows may get in first.
+const TRIES: usize = 10;
+
+/// Drops from the log, the metastore and storage the partitions whose period ended more than `older-than` ago, or that
+/// `partition` names. The partition of 1970-01-01 needs `fallback`, and the files of others need `foreign`.
+pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
+    let (mut table, dry_run) = (super::open(settings, control)?, settings.task.dry_run);
+    table.catalog_table()?;
+    let partitioning = table.definition()?.partitioning.clone();
+    if !dry_run {
+        table.reconcile()?;
+    }
+    let (mut names, fallback) = old(&table, &partitioning, settings)?;
+    let taken = folders_of_others(&table, &names, settings)?;
+    let with_foreign = |folder: &Location| settings.upkeep.foreign && !taken.contains(folder.path());
+    let mut expired = Vec::new();
+    if dry_run {
+        expired = table.plan_expiry(&table.ledger()?, &names, &with_foreign)?;
+    } else if !names.is_empty() {
+        holding_claim(&mut table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
+            let expire = |names| commit(table, claim, names, &with_foreign).map(|done| expired.extend(done));
+            names.chunks(PARTITIONS_A_COMMIT).try_for_each(expire)
+        })?;
+    }
+    let gone = BTreeSet::from_iter(expired.iter().filter(|it| it.spared == 0).map(|it| &it.name));
+    names.retain(|name| !gone.contains(name));
+    Ok(report(&table, &expired, &names, &fallback, dry_run))
+}
+
+/// Those to expire, and those that would be but for holding the rows that have no time.
+fn old(
+    table: &Table,
+    partitioning: &Partitioning,
+    settings: &Settings,
+) -> Result<(Vec<HivePartitionName>, Vec<HivePartitionName>)> {
+    let (name, age) = (&table.site.name, settings.upkeep.older_than);
+    if partitioning.keys.is_empty() {
+        return Err(Error::usage(format!("{name} has no partitions")).next("only partitions expire"));
+    }
+    if age.is_none() && settings.task.partition.is_none() {
+        return Err(
+            Error::usage("expire needs --older-than or --partition").next("give an age, as in --older-than 90d")
+        );
+    }
+    if age.is_some() && !(partitioning.is_known() && partitioning.uses_time()) {
+        return Err(Error::usage(format!("beekeep does not know how old the partitions of {name} are"))
+            .next("name them in place of --older-than, as in --partition dt=..2014-01-31"));
+    }
+    let limit = age.map(|age| table.site.ambient.now() - age.as_millis() as Millis);
+    let period = |name: &HivePartitionName| period_named(partitioning, name.as_str());
+    let mut names = super::selected(table, &partitioning.key_columns(), settings)?;
+    names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
+    let is_fallback = |name: &_| period(name).is_some() && period_to_complete(partitioning, name).is_none();
+    Ok(names.into_iter().partition(|name| settings.upkeep.fallback || !is_fallback(name)))
+}
+
+/// The paths of the partitions that stay. Two partitions may have one folder.
+fn folders_of_others(table: &Table, expiring: &[HivePartitionName], settings: &Settings) -> Result<BTreeSet<String>> {
+    let Some(catalog) = table.site.catalog.as_ref().filter(|_| settings.upkeep.foreign) else {
+        return Ok(BTreeSet::new());
+    };
+    let mut others = catalog.partition_names(&table.site.name)?;
+    others.retain(|name| expiring.binary_search(name).is_err());
+    Ok(table.folders(&others)?.registered.into_values().map(|partition| partition.location.path().into()).collect())
+}
+
+fn commit(
+    table: &mut Table,
+    claim: &HeldClaim,
+    names: &[HivePartitionName],
+    with_foreign: &dyn Fn(&Location) -> bool,
+) -> Result<Vec<Expiring>> {
+    for _ in 0..TRIES {
+        table.refresh()?;
+        table.finish()?;
+        let as_of = table.state().number;
+        if !table.state().is_settled(names, as_of) {
+            continue;
+        }
+        let plans = table.plan_expiry(&table.ledger()?, names, with_foreign)?;
+        if plans.is_empty() {
+            return Ok(plans);
+        }
+        plans.iter().for_each(|plan| table.site.events.notice(format!("deleting {}", described(plan))));
+        match table.expire(claim, as_of, &plans)? {
+            Err(Refusal::Outdated) => {}
+            outcome => return outcome.map_err(Error::from).and_then(|_| table.finish()).map(|()| plans),
+        }
+    }
+    Err(Error::unavailable(format!("rows keep arriving for old partitions of {}", table.site.name))
+        .next("run the command again"))
+}
+
+fn described(plan: &Expiring) -> String {
+    let (files, bytes) = (counted(plan.deleted.len() as u64, "file"), HumanBytes(plan.deleted.values().sum()));
+    format!("{}: {files}, {bytes}, in {}", plan.name, plan.folder)
+}
+
+fn report(
+    table: &Table,
+    expired: &[Expiring],
+    kept: &[HivePartitionName],
+    fallback: &[HivePartitionName],
+    dry_run: bool,
+) -> Report {
+    let (name, verb) = (&table.site.name, if dry_run { "would delete" } else { "deleted" });
+    let kept = kept.iter().map(|name| (name, "it holds files or folders of others; --foreign deletes such files"));
+    let spared = Vec::from_iter(
+        kept.chain(fallback.iter().map(|name| (name, "it holds the rows that have no time; --fallback deletes it"))),
+    );
+    let files = counted(expired.iter().map(|it| it.deleted.len() as u64).sum(), "file");
+    let bytes = HumanBytes(expired.iter().flat_map(|it| it.deleted.values()).sum());
+    let text = [
+        lines(verb, &Vec::from_iter(expired.iter().filter(|_| dry_run).map(described))),
+        lines("spared", &Vec::from_iter(spared.iter().map(|(name, reason)| format!("{name}: {reason}")))),
+        format!("{name}: {verb} {files}, {bytes}, of {}\n", counted(expired.len() as u64, "partition")),
+    ];
+    let expired = expired.iter().map(|it| {
+        let bytes: u64 = it.deleted.values().sum();
+        json!({ "partition": it.name, "location": it.folder, "files": it.deleted.len(), "bytes": bytes, "rows": it.rows, "dropped": it.spared == 0 })
+    });
+    let spared = spared.iter().map(|(name, reason)| json!({ "partition": name, "reason": reason }));
+    Report::about(
+        name,
+        text.concat(),
+        json!({ "expired": Vec::from_iter(expired), "spared": Vec::from_iter(spared), "dry_run": dry_run }),
+    )
+}

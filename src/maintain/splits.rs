@@ -1,0 +1,237 @@
+//! The `splits` command.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use serde_json::json;
+
+use crate::catalog::{CatalogPartition, Clustering};
+use crate::config::{Settings, SplitBy};
+use crate::control::Control;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Column, Dialect, FileFormat, FileTask, HivePartitionName, PartitionFiles, bucket_named};
+use crate::pipeline::locate_any;
+use crate::pipeline::parallel::{WAITING_THREADS, each};
+use crate::report::Report;
+use crate::table::{Listing, Table};
+
+/// What tasks need to know of a table.
+struct Shape {
+    columns: Vec<Column>,
+    keys: Vec<Column>,
+    clustering: Option<Clustering>,
+    /// For a table that no metastore has.
+    encoding: Option<(FileFormat, Dialect)>,
+}
+
+/// A file, by the index of its Hive partition, its name and its size.
+type Placed<'a> = (usize, &'a String, u64);
+
+/// Cuts the files of any table into tasks for [`cat`](crate::cat), one a line: by size, by bucket or by part number.
+/// Changes nothing.
+pub fn splits(settings: &Settings, control: &Control) -> Result<Report> {
+    let table = Table::open(locate_any(settings, &control.events)?)?;
+    let shape = shape(&table)?;
+    let by_bucket = (settings.splitting.by == SplitBy::Bucket).then(|| buckets(&table, &shape)).transpose()?;
+    let partitions = list(&table, &shape, &super::selected(&table, &shape.keys, settings)?, by_bucket)?;
+    let files =
+        partitions.iter().enumerate().flat_map(|(at, it)| it.files.iter().map(move |(name, size)| (at, name, *size)));
+    let groups = match (by_bucket, settings.splitting.by, settings.task.tasks) {
+        (Some(Clustering { count, .. }), ..) => {
+            let bucket = |name: &str| bucket_named(name).filter(|bucket| bucket < count).map(u64::from);
+            numbered(
+                files,
+                (0..u64::from(*count)).map(|bucket| (bucket, Vec::new())).collect(),
+                bucket,
+                &partitions,
+                "bucket",
+            )?
+        }
+        (_, SplitBy::Part, _) => numbered(files, BTreeMap::new(), part_named, &partitions, "part number")?,
+        (.., Some(count)) => (0..).zip(balanced(files.collect(), count)).collect(),
+        (.., None) => (0..).zip(packed(files, settings.splitting.task_size)).collect(),
+    };
+    let (mut text, mut described) = (String::new(), Vec::new());
+    for (number, files) in groups {
+        let (columns, keys) = (shape.columns.clone(), shape.keys.clone());
+        let task = FileTask {
+            table: table.site.name.clone(),
+            number,
+            partitions: gathered(files, &partitions),
+            columns,
+            keys,
+        };
+        let line = serde_json::to_string(&task).map_err(Error::failed)?;
+        text += &format!("{line}\n");
+        described.push(json!({ "task": line, "number": number, "files": task.sizes().count(), "bytes": task.sizes().sum::<u64>() }));
+    }
+    Ok(Report::new(text, json!({ "tasks": described })))
+}
+
+fn shape(table: &Table) -> Result<Shape> {
+    let name = &table.site.name;
+    let Some(catalog) = &table.site.catalog else {
+        if table.state().metastore_version.is_some() {
+            return Err(Error::usage(format!("{name} is in a metastore, which alone knows all its partitions"))
+                .next("add --metastore"));
+        }
+        let known = table.definition()?;
+        return Ok(Shape {
+            columns: known.columns.clone(),
+            keys: known.partitioning.key_columns(),
+            clustering: known.buckets.as_ref().map(Clustering::from),
+            encoding: Some((known.format, known.dialect.clone())),
+        });
+    };
+    let layout = catalog
+        .layout(name)?
+        .ok_or_else(|| Error::usage(format!("the metastore has no table {name}")).next("check --table"))?;
+    let columns = match catalog.table(name) {
+        // It knows the columns of an Avro table that has a schema in their place.
+        Ok(Some(writable)) => writable.columns,
+        Err(error) if error.kind() != ErrorKind::Usage => return Err(error),
+        _ => layout.pattern.typed_columns(),
+    };
+    if columns.len() < layout.pattern.columns.len() {
+        return Err(
+            Error::usage(format!("{name} has a column of a type that beekeep cannot read")).next("read it with Hive")
+        );
+    }
+    Ok(Shape { columns, keys: layout.partition_keys, clustering: layout.pattern.clustering, encoding: None })
+}
+
+fn buckets<'a>(table: &Table, shape: &'a Shape) -> Result<&'a Clustering> {
+    let unbucketed =
+        || Error::usage(format!("{} has no buckets", table.site.name)).next("give --split-by size, or part");
+    shape.clustering.as_ref().ok_or_else(unbucketed)
+}
+
+/// The files that a query would read now.
+fn list(
+    table: &Table,
+    shape: &Shape,
+    names: &[HivePartitionName],
+    by_bucket: Option<&Clustering>,
+) -> Result<Vec<PartitionFiles>> {
+    let folders = table.folders(names)?;
+    let refusal = |name: &HivePartitionName, reason: &str| {
+        Error::usage(format!("cannot split partition {name} of {}: {reason}", table.site.name))
+            .next("leave it out with --partition")
+    };
+    let list = |name: &HivePartitionName| {
+        let (folder, format, dialect) = match (folders.registered.get(name), &shape.encoding) {
+            (Some(CatalogPartition { location, format, dialect, clustering, .. }), _) => {
+                let is_alike = |wanted: &Clustering| {
+                    clustering.as_ref().is_some_and(|own| (&own.columns, own.count) == (&wanted.columns, wanted.count))
+                };
+                if !by_bucket.is_none_or(is_alike) {
+                    return Err(refusal(name, "it is not bucketed as its table is"));
+                }
+                (location.clone(), *format.as_ref().map_err(|reason| refusal(name, reason))?, dialect.clone())
+            }
+            (None, Some((format, dialect))) => (folders.of(name), *format, dialect.clone()),
+            (None, None) => return Ok(None),
+        };
+        let Listing { files, subfolders, .. } = Listing::of(table.site.storage.as_ref(), &folder)?;
+        match subfolders.first() {
+            Some(below) => Err(refusal(
+                name,
+                &format!("it holds the folder {below}, which some readers look into and some do not"),
+            )),
+            None if format == FileFormat::Program => Err(refusal(name, "it is in a program's own format")),
+            None => Ok(Some(PartitionFiles { name: name.clone(), folder, format, dialect, files })),
+        }
+    };
+    Ok(each(names, WAITING_THREADS, list)?.into_iter().flatten().collect())
+}
+
+/// The number in `part-7`, `part-r-00007.gz`, `part-00007-ID.parquet` or `000007_0`.
+fn part_named(file: &str) -> Option<u64> {
+    let Some(rest) = file.strip_prefix("part-") else { return bucket_named(file).map(u64::from) };
+    let rest = ["m-", "r-"].iter().find_map(|kind| rest.strip_prefix(kind)).unwrap_or(rest);
+    let digits = rest.split(['.', '-', '_']).next()?;
+    digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+fn numbered<'a>(
+    files: impl Iterator<Item = Placed<'a>>,
+    mut groups: BTreeMap<u64, Vec<Placed<'a>>>,
+    number: impl Fn(&str) -> Option<u64>,
+    partitions: &[PartitionFiles],
+    what: &str,
+) -> Result<BTreeMap<u64, Vec<Placed<'a>>>> {
+    for file @ (partition, name, _) in files {
+        let nameless = || {
+            Error::usage(format!(
+                "the name of {} gives no {what} of its table",
+                partitions[partition].folder.join(name)
+            ))
+            .next("leave its partition out with --partition, or give --split-by size")
+        };
+        groups.entry(number(name).ok_or_else(nameless)?).or_default().push(file);
+    }
+    Ok(groups)
+}
+
+/// At most `count` groups of nearly one size.
+fn balanced(mut files: Vec<Placed>, count: usize) -> Vec<Vec<Placed>> {
+    files.sort_by_key(|(.., size)| Reverse(*size));
+    let mut groups = vec![Vec::new(); count.min(files.len())];
+    let mut loads = BinaryHeap::from_iter((0..groups.len()).map(|index| Reverse((0, 0, index))));
+    for file in files {
+        let Some(Reverse((bytes, files, index))) = loads.pop() else { break };
+        groups[index].push(file);
+        loads.push(Reverse((bytes + file.2, files + 1, index)));
+    }
+    groups
+}
+
+/// Neighbours, up to `most` bytes together. A larger file is a group of its own.
+fn packed<'a>(files: impl Iterator<Item = Placed<'a>>, most: u64) -> Vec<Vec<Placed<'a>>> {
+    /// Keeps a line far below what a task may be.
+    const MOST_FILES: usize = 10_000;
+    let (mut groups, mut bytes) = (Vec::<Vec<_>>::new(), 0);
+    for file in files {
+        bytes += file.2;
+        match groups.last_mut().filter(|group| bytes <= most && group.len() < MOST_FILES) {
+            Some(group) => group.push(file),
+            None => {
+                groups.push(vec![file]);
+                bytes = file.2;
+            }
+        }
+    }
+    groups
+}
+
+fn gathered(files: Vec<Placed>, partitions: &[PartitionFiles]) -> Vec<PartitionFiles> {
+    let mut own = BTreeMap::<_, BTreeMap<_, _>>::new();
+    files.into_iter().for_each(|(at, name, size)| _ = own.entry(at).or_default().insert(name.clone(), size));
+    let partition = |(at, files): (usize, _)| {
+        let PartitionFiles { name, folder, format, dialect, .. } = &partitions[at];
+        PartitionFiles { name: name.clone(), folder: folder.clone(), format: *format, dialect: dialect.clone(), files }
+    };
+    own.into_iter().map(partition).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::part_named;
+
+    #[test]
+    fn reads_the_part_numbers_of_mapreduce_spark_and_hive() {
+        for name in [
+            "part-7",
+            "part-00007",
+            "part-r-00007.gz",
+            "part-m-00007",
+            "part-00007-3f2a-c000.parquet",
+            "000007_0_copy_1",
+        ] {
+            assert_eq!(part_named(name), Some(7), "{name}");
+        }
+        for name in ["part-", "part-7f3a.parquet", "part-+7", "events_7", "7", "+7_0"] {
+            assert_eq!(part_named(name), None, "{name}");
+        }
+    }
+}
