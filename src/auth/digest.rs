@@ -21,7 +21,7 @@ pub struct Digest {
     password: String,
     service: &'static str,
     own_nonce: String,
-    least: Protection,
+    wanted: Vec<Protection>,
     /// What the server must say to prove that it knows the password.
     proof: Option<String>,
     is_complete: bool,
@@ -30,7 +30,7 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn new(token: &Token, least: Protection) -> Result<Self> {
+    pub fn new(token: &Token, wanted: &[Protection]) -> Result<Self> {
         let mut nonce = [0; 24];
         getrandom::fill(&mut nonce).map_err(Error::failed)?;
         let [user, password, own_nonce] =
@@ -40,19 +40,21 @@ impl Digest {
             password,
             service: HIVE_SERVICE,
             own_nonce,
-            least,
+            wanted: wanted.into(),
             proof: None,
             is_complete: false,
             guards: None,
         })
     }
 
+    pub fn offers(challenge: &str, level: Protection) -> bool {
+        lists(challenge, "qop", LEVEL_NAMES[level as usize])
+    }
+
     fn respond(&mut self, challenge: &str) -> Result<String> {
         let Self { user, password, service, own_nonce, .. } = &*self;
-        let lists =
-            |key, item| directive(challenge, key).is_some_and(|list| list.split(',').any(|it| it.trim() == item));
-        let level = self.least.or_better(|level| {
-            lists("qop", LEVEL_NAMES[level as usize]) && (level != Protection::Privacy || lists("cipher", "rc4"))
+        let level = Protection::choose(&self.wanted, |level| {
+            Self::offers(challenge, level) && (level != Protection::Privacy || lists(challenge, "cipher", "rc4"))
         })?;
         let (realm, level_name) = (directive(challenge, "realm").unwrap_or_default(), LEVEL_NAMES[level as usize]);
         let nonce = directive(challenge, "nonce").ok_or_else(|| forged("challenge"))?;
@@ -168,6 +170,10 @@ fn directive<'a>(mut list: &'a str, key: &str) -> Option<&'a str> {
     }
 }
 
+fn lists(challenge: &str, key: &str, item: &str) -> bool {
+    directive(challenge, key).is_some_and(|list| list.split(',').any(|it| it.trim() == item))
+}
+
 fn md5(parts: &[&[u8]]) -> [u8; 16] {
     Md5::digest(parts.concat()).into()
 }
@@ -182,10 +188,10 @@ mod tests {
 
     const CHALLENGE: &[u8] = br#"realm="elwood.innosoft.com",nonce="OA6MG9tEQGm2hh",qop="auth",algorithm=md5-sess"#;
 
-    fn example(least: Protection) -> Digest {
+    fn example(level: Protection) -> Digest {
         let (user, password, own_nonce) = ("chris".into(), "secret".into(), "OA6MHXh6VqTrRk".into());
         let service = "imap/elwood.innosoft.com";
-        Digest { user, password, own_nonce, service, ..Digest::new(&Token::default(), least).unwrap() }
+        Digest { user, password, own_nonce, service, ..Digest::new(&Token::default(), &[level]).unwrap() }
     }
 
     #[test]
@@ -197,7 +203,7 @@ mod tests {
         digest.step(b"rspauth=ea40f60335c427b5527b84dbabcdfffd").unwrap();
         assert!(digest.is_complete());
         let weaker = example(Protection::Integrity).step(CHALLENGE).unwrap_err();
-        assert!(weaker.message().contains("does not offer the protection `integrity`"), "{weaker}");
+        assert!(weaker.message().contains("`authentication`, and not `integrity`"), "{weaker}");
     }
 
     #[test]

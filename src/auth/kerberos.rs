@@ -10,6 +10,14 @@ use crate::error::{Error, Result};
 
 const KDC_TIME_LIMIT: Duration = Duration::from_secs(10);
 const EXPIRED: &str = "the ticket has expired";
+const EXPIRED_SIGNS: [&str; 3] = [EXPIRED, "Ticket expired", "credential has expired"];
+const MISSING_SIGNS: [&str; 5] = [
+    "No Kerberos credentials",
+    "No credentials",
+    "Matching credential not found",
+    "in cache collection",
+    "does not match",
+];
 const SILENT_KDC: &str = "the KDC gave no answer in time";
 
 /// The principal that HDFS and the metastore will see.
@@ -47,12 +55,23 @@ fn in_time<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static)
     outcome.recv_timeout(KDC_TIME_LIMIT).unwrap_or_else(|_| Err(kerberos_failure(SILENT_KDC)))
 }
 
+/// What it means that GSSAPI gave no ticket for a service.
+pub fn service_failure(cause: &str) -> Error {
+    let is_about_own_ticket = MISSING_SIGNS.iter().chain(&EXPIRED_SIGNS).any(|sign| cause.contains(sign));
+    match log_in() {
+        Err(error) => error,
+        Ok(_) if is_about_own_ticket => {
+            Error::unavailable(format!("the Kerberos ticket was replaced during a login: {cause}")).next("run again")
+        }
+        Ok(_) => kerberos_failure(cause),
+    }
+}
+
 /// What the text of a GSSAPI failure means to the user.
-pub fn kerberos_failure(cause: &str) -> Error {
+fn kerberos_failure(cause: &str) -> Error {
     let Identity { keytab, principal } = Identity::current();
     let says = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
-    let lacks_ticket = says(&["No Kerberos credentials", "No credentials", "in cache collection", "does not match"]);
-    let is_expired = says(&[EXPIRED, "Ticket expired", "credential has expired"]);
+    let (lacks_ticket, is_expired) = (says(&MISSING_SIGNS), says(&EXPIRED_SIGNS));
     let who = principal.as_ref().map(|name| format!(" as {name}")).unwrap_or_default();
     let with = keytab.as_ref().map(|file| format!(" with the keytab {}", file.display())).unwrap_or_default();
     let message = |cause| format!("the Kerberos login{who}{with} failed: {cause}");
@@ -95,19 +114,19 @@ pub fn kerberos_failure(cause: &str) -> Error {
 pub struct Kerberos {
     context: Context,
     first_token: Option<Vec<u8>>,
-    least: Protection,
+    wanted: Vec<Protection>,
     agreed: Option<Protection>,
 }
 
 impl Kerberos {
     /// Gets a ticket for the principal `service`.
-    pub fn start(service: String, least: Protection) -> Result<Self> {
+    pub fn start(service: String, wanted: Vec<Protection>) -> Result<Self> {
         let library = system_library()?;
         in_time(move || {
-            let failure = |cause: String| kerberos_failure(&cause);
+            let failure = |cause: String| service_failure(&cause);
             let mut context = Context::new(credentials(library)?, &service).map_err(failure)?;
             let first_token = Some(context.step(&[]).map_err(failure)?);
-            Ok(Self { context, first_token, least, agreed: None })
+            Ok(Self { context, first_token, wanted, agreed: None })
         })
     }
 
@@ -131,7 +150,7 @@ impl Mechanism for Kerberos {
         let offer = self.context.open(challenge, false);
         let Some(&[offered, _, _, _]) = offer.as_deref() else { return Err(forged("offer of protection")) };
         let bit = |level: Protection| 1 << level as u8;
-        let level = self.least.or_better(|level| offered & bit(level) != 0)?;
+        let level = Protection::choose(&self.wanted, |level| offered & bit(level) != 0)?;
         self.agreed = Some(level);
         // The other three bytes are the longest guarded message that we take.
         let longest = if level == Protection::Authentication { 0 } else { u8::MAX };

@@ -10,7 +10,7 @@ mod token;
 
 pub use digest::Digest;
 pub use identity::{Identity, unproven_user};
-pub use kerberos::{Kerberos, kerberos_failure, log_in, log_in_for_kafka};
+pub use kerberos::{Kerberos, log_in, log_in_for_kafka, service_failure};
 pub use sasl::{Mechanism, Protection};
 pub use tls::Trust;
 pub use token::{TOKEN_FILE, Token};

@@ -1,8 +1,10 @@
 //! What the SASL mechanisms have in common.
 
-use std::str::FromStr;
-
 use crate::error::{Error, Result};
+use crate::hadoop::SiteFiles;
+use crate::model::excerpt;
+
+const SETTING: &str = "hadoop.rpc.protection";
 
 /// The client's side of a login, and then the guard of the connection's messages.
 pub trait Mechanism: Send {
@@ -29,26 +31,37 @@ pub enum Protection {
 }
 
 impl Protection {
-    const ALL: [Self; 3] = [Self::Authentication, Self::Integrity, Self::Privacy];
+    /// What is taken where nothing is stated.
+    pub const STRONGEST_FIRST: [Self; 3] = [Self::Privacy, Self::Integrity, Self::Authentication];
+
+    /// The levels that this machine takes, with the preferred one first.
+    pub fn of_site(site: &SiteFiles) -> Result<Vec<Self>> {
+        let Some(list) = site.get(&[SETTING]) else { return Ok(Self::STRONGEST_FIRST.into()) };
+        Self::list(list).ok_or_else(|| {
+            Error::usage(format!("{SETTING} is `{}`", excerpt(list)))
+                .next("make it authentication, integrity or privacy in core-site.xml")
+        })
+    }
+
+    pub fn list(names: &str) -> Option<Vec<Self>> {
+        let level =
+            |name: &str| Self::STRONGEST_FIRST.into_iter().find(|it| it.name().eq_ignore_ascii_case(name.trim()));
+        names.split_terminator(',').map(level).collect::<Option<Vec<_>>>().filter(|levels| !levels.is_empty())
+    }
 
     fn name(self) -> &'static str {
         ["authentication", "integrity", "privacy"][self as usize]
     }
 
-    /// The strongest level that the server offers, which must be at least this one.
-    pub(super) fn or_better(self, is_offered: impl Fn(Self) -> bool) -> Result<Self> {
-        Self::ALL.into_iter().rfind(|level| *level >= self && is_offered(*level)).ok_or_else(|| {
-            Error::usage(format!("it does not offer the protection `{}`", self.name()))
-                .next("give the server and this machine the same hadoop.rpc.protection")
+    /// As in Java, the client's order decides.
+    pub fn choose(wanted: &[Self], is_offered: impl Fn(Self) -> bool) -> Result<Self> {
+        wanted.iter().copied().find(|level| is_offered(*level)).ok_or_else(|| {
+            let names = |levels: &mut dyn Iterator<Item = Self>| Vec::from_iter(levels.map(Self::name)).join(",");
+            let offered = names(&mut Self::STRONGEST_FIRST.into_iter().filter(|level| is_offered(*level)));
+            let wanted = names(&mut wanted.iter().copied());
+            Error::usage(format!("it offers the protection `{offered}`, and not `{wanted}`"))
+                .next(format!("give the server and this machine the same {SETTING}"))
         })
-    }
-}
-
-impl FromStr for Protection {
-    type Err = ();
-
-    fn from_str(name: &str) -> Result<Self, ()> {
-        Self::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(name.trim())).ok_or(())
     }
 }
 

@@ -42,8 +42,8 @@ pub struct Options {
     pub path: String,
     /// The server's, in which `_HOST` stands for each address's host.
     pub principal: String,
-    /// The least that SASL may agree on.
-    pub protection: Protection,
+    /// What SASL may agree on, with the preferred level first.
+    pub protection: Vec<Protection>,
     /// Picks one of several delegation tokens.
     pub token_service: String,
     pub java_trust_store: Option<String>,
@@ -60,7 +60,7 @@ impl Default for Options {
             layers: Layers::default(),
             path: "metastore".into(),
             principal: "hive/_HOST".into(),
-            protection: Protection::default(),
+            protection: Protection::STRONGEST_FIRST.into(),
             token_service: String::new(),
             java_trust_store: None,
             catalog: None,
@@ -92,7 +92,7 @@ pub fn parse(uris: &[String], site: &SiteFiles) -> Result<(Vec<Address>, Options
     }
     let listed = Vec::from_iter(listed_uris(site).filter_map(Address::parse).map(|(address, _)| address));
     let is_sites = listed_uris(site).next().is_none() || addresses.iter().any(|address| listed.contains(address));
-    let mut options = if is_sites { site_options(site) } else { Options::default() };
+    let mut options = if is_sites { site_options(site)? } else { Options::default() };
     options.layers.sasl |= given.contains_key("principal") || given.contains_key("protection");
     given.iter().for_each(|(key, value)| _ = options.set(key, value));
     // As in Hive's client, where these exclude each other.
@@ -121,7 +121,7 @@ impl Options {
             ("tls", _) => self.layers.tls = value.parse().ok()?,
             ("sasl", _) => self.layers.sasl = value.parse().ok()?,
             ("principal", _) if !value.is_empty() => self.principal = value.into(),
-            ("protection", _) => self.protection = value.parse().ok()?,
+            ("protection", _) => self.protection = Protection::list(value)?,
             ("protocol", "binary" | "compact") => self.encoding.compact = value == "compact",
             ("catalog", _) => self.catalog = Some(Some(value.to_lowercase()).filter(|name| is_valid_name(name))?),
             ("timeout", _) => {
@@ -201,7 +201,8 @@ mod tests {
             .unwrap();
         let site = SiteFiles::in_folders(None, Some(folder.path())).unwrap();
         let (addresses, options) = parse(&crate::catalog::site_uris(&site).unwrap(), &site).unwrap();
-        assert_eq!((options.principal_at(&addresses[1]), options.protection), ("h/b@R".into(), Protection::Integrity));
+        assert_eq!(options.principal_at(&addresses[1]), "h/b@R");
+        assert_eq!(options.protection, [Protection::Privacy, Protection::Integrity]);
         for (uri, tls, sasl, http) in [
             ("thrift://B", true, true, false),
             ("thrift://b?tls=false", false, true, false),

@@ -84,8 +84,19 @@ impl Metastore {
         if table.partition_keys.is_empty() {
             return Ok(Vec::from_iter(names.iter().any(String::is_empty).then(|| table_as_partition(table))));
         }
-        let call = wire::get_partitions_by_names(self.qualified(&table.database), table.name.clone(), names);
-        self.call("describe partitions of", table, &call)
+        self.fetch_named(table, &names)
+    }
+
+    /// Hive 4 holds this call too to `metastore.limit.partition.request`.
+    fn fetch_named(&self, table: &Table, names: &[String]) -> Result<Vec<Partition>> {
+        let call = wire::get_partitions_by_names(self.qualified(&table.database), table.name.clone(), names.into());
+        match self.call("describe partitions of", table, &call) {
+            Err(error) if names.len() > 1 && error.message().contains("exceeds limit") => {
+                let (first, second) = names.split_at(names.len() / 2);
+                Ok([self.fetch_named(table, first)?, self.fetch_named(table, second)?].concat())
+            }
+            outcome => outcome,
+        }
     }
 
     pub fn alter_partitions(&self, table: &Table, mut partitions: Vec<Partition>) -> Result<()> {

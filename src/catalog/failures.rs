@@ -5,6 +5,7 @@ use rustls::CertificateError;
 use super::address::{Address, Options};
 use super::transport::Fault;
 use super::wire::Thrown;
+use crate::auth::Trust;
 use crate::error::Error;
 use crate::model::shell_word;
 
@@ -74,9 +75,9 @@ pub fn bad_certificate(flaw: &CertificateError, address: &Address, options: &Opt
     let (cause, next_step) = match flaw {
         CertificateError::UnknownIssuer | CertificateError::BadSignature => (
             "is not from a trusted authority".into(),
-            match &options.java_trust_store {
+            match options.java_trust_store.as_ref().filter(|store| Trust::of_java_store(store.as_ref()).is_none()) {
                 Some(store) => format!(
-                    "beekeep cannot read the Java trust store of hive-site.xml: \
+                    "the trust store of hive-site.xml is no readable JKS file: \
                      run `keytool -list -rfc -keystore {} > ca.pem`, and add --metastore-ca ca.pem",
                     shell_word(store)
                 ),

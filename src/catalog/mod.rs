@@ -245,6 +245,6 @@ pub fn metastore(
     authorities: Option<&Path>,
     read_schema: ReadSchema,
 ) -> Result<Arc<dyn Catalog>> {
-    let trust = authorities.map_or_else(|| Ok(Trust::default()), |file| Trust::only(file, "--metastore-ca"))?;
+    let trust = authorities.map(|file| Trust::only(file, "--metastore-ca")).transpose()?;
     Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris, site, trust)?, read_schema }))
 }

@@ -27,8 +27,10 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(uris: &[String], site: &SiteFiles, trust: Trust) -> Result<Self> {
+    pub fn new(uris: &[String], site: &SiteFiles, trust: Option<Trust>) -> Result<Self> {
         let (addresses, options) = address::parse(uris, site)?;
+        let of_site = || Trust::of_java_store(options.java_trust_store.as_ref()?.as_ref());
+        let trust = trust.or_else(of_site).unwrap_or_default();
         Ok(Self { addresses, options, trust, preferred: AtomicUsize::new(0), idle: Mutex::default() })
     }
 

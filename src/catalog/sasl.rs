@@ -27,11 +27,11 @@ impl Sasl {
     pub fn log_in(socket: Socket, address: &Address, options: &Options) -> Result<Self, Fault> {
         let (mechanism, next_step): (Box<dyn Mechanism>, _) = match token(options)? {
             Some(token) => (
-                Box::new(Digest::new(&token, options.protection)?),
+                Box::new(Digest::new(&token, &options.protection)?),
                 "the delegation token may have expired or been cancelled: start the job anew",
             ),
             None => (
-                Box::new(Kerberos::start(options.principal_at(address), options.protection)?),
+                Box::new(Kerberos::start(options.principal_at(address), options.protection.clone())?),
                 "check the metastore's principal, in hive-site.xml or as ?principal=NAME in its address, and see its log",
             ),
         };

@@ -1,6 +1,7 @@
 //! What `hive-site.xml` says about the metastore.
 
 use super::address::Options;
+use crate::auth::Protection;
 use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
 
@@ -27,7 +28,7 @@ pub fn site_uris(site: &SiteFiles) -> Result<Vec<String>> {
     Ok(listed_uris(site).map(|uri| format!("{uri}{options}")).collect())
 }
 
-pub fn site_options(site: &SiteFiles) -> Options {
+pub fn site_options(site: &SiteFiles) -> Result<Options> {
     let is = |key, value| setting(site, key).is_some_and(|stated| stated.eq_ignore_ascii_case(value));
     let mut options = Options::default();
     options.encoding.framed = is("thrift.framed.transport.enabled", "true");
@@ -36,13 +37,11 @@ pub fn site_options(site: &SiteFiles) -> Options {
     options.layers.sasl = is("sasl.enabled", "true");
     options.layers.http = is("client.thrift.transport.mode", "http");
     // Hive's client reads the server's key for the path, though it has one of its own.
-    let path = setting(site, "server.thrift.http.path").or(setting(site, "client.thrift.http.path"));
+    let path = setting(site, "server.thrift.http.path");
     options.path = path.map_or(options.path, |path| path.trim_matches('/').into());
-    let principal = setting(site, "client.kerberos.principal").or(setting(site, "kerberos.principal"));
-    options.principal = principal.map_or(options.principal, String::from);
-    let levels = site.get(&["hadoop.rpc.protection"]).unwrap_or_default().split(',');
-    options.protection = levels.filter_map(|level| level.parse().ok()).min().unwrap_or_default();
+    options.principal = setting(site, "kerberos.principal").map_or(options.principal, String::from);
+    options.protection = Protection::of_site(site)?;
     options.token_service = setting(site, "token.signature").unwrap_or_default().into();
     options.java_trust_store = setting(site, "truststore.path").map(String::from);
-    options
+    Ok(options)
 }

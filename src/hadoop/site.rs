@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::error::{Error, Result};
-use crate::model::Location;
+use crate::model::{Location, excerpt};
 
 const HADOOP_FILES: [&str; 2] = ["core-site.xml", "hdfs-site.xml"];
 const HIVE_FILES: [&str; 3] = ["hive-site.xml", "hivemetastore-site.xml", "metastore-site.xml"];
+const UMASK: &str = "fs.permissions.umask-mode";
 /// As in Hadoop.
 const MAX_SUBSTITUTIONS: usize = 20;
 const MAX_FILES: usize = 100;
@@ -147,6 +148,26 @@ impl SiteFiles {
         self.properties.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (&**key, &**value))
     }
 
+    pub fn has_kerberos(&self) -> bool {
+        self.get(&["hadoop.security.authentication"]).is_some_and(|method| !method.eq_ignore_ascii_case("simple"))
+    }
+
+    /// What Hadoop's umask leaves to a new folder. It is octal, or says what is allowed, as in `u=rwx,g=rx,o=`.
+    pub fn folder_mode(&self) -> Result<u32> {
+        let umask = self.get(&[UMASK]).unwrap_or("022");
+        let allowed = |clause: &str| {
+            let (whom, what) = clause.trim().split_once('=')?;
+            let bits = |text: &str, names: &str, of: &[u32]| {
+                text.chars().try_fold(0, |bits, name| Some(bits | of[names.find(name)?]))
+            };
+            Some(bits(whom, "ugoa", &[0o700, 0o70, 0o7, 0o777])? & bits(what, "rwx", &[0o444, 0o222, 0o111])?)
+        };
+        let symbolic = || umask.split(',').try_fold(0, |mode, clause| Some(mode | allowed(clause)?));
+        u32::from_str_radix(umask, 8).ok().map(|mask| !mask & 0o777).or_else(symbolic).ok_or_else(|| {
+            Error::usage(format!("{UMASK} is `{}`", excerpt(umask))).next("write it as a number, such as 027")
+        })
+    }
+
     pub fn default_file_system(&self) -> Option<&str> {
         self.get(&["fs.defaultFS", "fs.default.name"])
     }
@@ -218,6 +239,15 @@ mod tests {
         assert!(site.get(&["circle"]).unwrap().len() < 1000);
         let qualified = ["hdfs:///t", "hdfs://nn/t", "/t"].map(|it| site.qualified(it.parse().unwrap()).to_string());
         assert_eq!(qualified, ["hdfs://late/t", "hdfs://nn/t", "file:/t"]);
+    }
+
+    #[test]
+    fn the_umask_is_octal_or_symbolic() {
+        let mode = |umask| {
+            let core = format!("<configuration><property name='{UMASK}' value='{umask}'/></configuration>");
+            read(&[("core-site.xml", &core)]).unwrap().folder_mode().ok()
+        };
+        assert_eq!(["", "077", "u=rwx,g=rx,o=", "u=é"].map(mode), [Some(0o755), Some(0o700), Some(0o750), None]);
     }
 
     #[test]

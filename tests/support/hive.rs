@@ -24,7 +24,7 @@ pub fn hive(version: u8) -> &'static Hive {
 
 /// A running query driver.
 pub struct Hive {
-    version: u8,
+    version: String,
     driver: Mutex<Driver>,
 }
 
@@ -32,7 +32,12 @@ impl Hive {
     /// A driver of the test's own, for another stack or another JVM time zone.
     pub fn start(stack: &Stack, version: u8, zone: &str) -> Hive {
         stack.metastore(version);
-        Hive { version, driver: Mutex::new(Driver::start(stack, version, zone)) }
+        Hive::through(stack, &version.to_string(), zone)
+    }
+
+    /// Like `start`, for any metastore that `stack hive` knows, such as `secure`.
+    pub fn through(stack: &Stack, version: &str, zone: &str) -> Hive {
+        Hive { version: version.into(), driver: Mutex::new(Driver::start(stack, version, zone)) }
     }
 
     /// The rows of one statement, as Hive prints them: `NULL` for null, JSON for nested values.
@@ -78,11 +83,11 @@ struct Driver {
 }
 
 impl Driver {
-    fn start(stack: &Stack, version: u8, zone: &str) -> Driver {
+    fn start(stack: &Stack, version: &str, zone: &str) -> Driver {
         let name = super::unique_name(&format!("hive{version}"));
         let log = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension("log");
         let mut command = stack.command();
-        command.args(["hive", &version.to_string()]).env("TZ", zone).process_group(0);
+        command.args(["hive", version]).env("TZ", zone).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(std::fs::File::create(&log).unwrap());
         let mut child = command.spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());

@@ -16,6 +16,7 @@ pub mod s3;
 pub mod s3_relay;
 pub mod scene;
 pub mod schemas;
+pub mod secure;
 mod stack;
 mod waiting;
 

@@ -42,12 +42,8 @@ struct Fixture {
 
 fn client(uris: &[&str]) -> Metastore {
     Metastore {
-        client: Client::new(
-            &uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>(),
-            &SiteFiles::default(),
-            Trust::default(),
-        )
-        .unwrap(),
+        client: Client::new(&uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>(), &SiteFiles::default(), None)
+            .unwrap(),
         read_schema: crate::schemas::read_schema,
     }
 }

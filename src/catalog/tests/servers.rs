@@ -96,7 +96,14 @@ fn a_compact_metastore_is_understood() {
 }
 
 #[test]
-fn framed_compact_and_a_catalog_go_together() {
-    let (_stack, fixture) = start(63, 4, &format!("{FRAMED} {COMPACT}"), "transport=framed&protocol=compact");
+fn framed_compact_a_catalog_and_a_limit_on_partitions_go_together() {
+    let settings = format!("{FRAMED} {COMPACT} metastore.limit.partition.request=2");
+    let (_stack, fixture) = start(63, 4, &settings, "transport=framed&protocol=compact");
     make_every_call(&Fixture::at(4, &create_catalog(&fixture)), "day string", "day=1");
+    let days = Vec::from_iter((1..=5).map(|day| fixture.registration(&format!("day={day}"), counted(day))));
+    fixture.catalog.register(&fixture.name, &days).unwrap().unwrap();
+    assert!(fixture.catalog.all_partitions(&fixture.name).unwrap().is_none());
+    let names = fixture.catalog.partition_names(&fixture.name).unwrap();
+    let found = fixture.catalog.partitions(&fixture.name, &names).unwrap();
+    assert!(found.iter().map(|partition| partition.statistics).eq((1..=5).map(counted)));
 }

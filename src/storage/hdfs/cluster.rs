@@ -6,20 +6,20 @@ use std::net::ToSocketAddrs;
 use hdfs_native::{Client, ClientBuilder};
 use tokio::runtime::Runtime;
 
-use super::greeting;
+use super::greeting::greet;
 use crate::auth::{self, Identity, Token};
 use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
 use crate::model::Location;
 
 const DEFAULT_PORT: u16 = 8020;
-const AUTHENTICATION: &str = "hadoop.security.authentication";
+const ATTEMPTS: &str = "dfs.client.failover.max.attempts";
 const TOKEN_KIND: &str = "HDFS_DELEGATION_TOKEN";
 /// With pauses that double from 0.1 s up to 1 s, these rounds of all NameNodes take about ten seconds. That outlasts
 /// most failovers, and ends within our time limit, so that the error has the real cause.
 const FAILOVER_ROUNDS: usize = 14;
 /// About three seconds, for a NameNode that nothing will stand in for.
-const LONE_ATTEMPTS: usize = 5;
+const LONE_ATTEMPTS: &str = "5";
 
 pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     let unusable = |cause: &dyn std::fmt::Display| {
@@ -32,15 +32,21 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     if name.is_empty() {
         return Err(unusable(&"it names no host, and fs.defaultFS names no HDFS"));
     }
-    let has_kerberos = site.get(&[AUTHENTICATION]).is_some_and(|method| !method.eq_ignore_ascii_case("simple"));
+    let has_kerberos = site.has_kerberos();
     let tokens = if has_kerberos { Token::of_task(TOKEN_KIND)? } else { Vec::new() };
-    let settings = settings(&site, &name, has_kerberos);
-    // As in Hadoop, a name that is no configured name service is a host.
-    if !settings.contains_key(&name_nodes_key(&name)) {
+    let mut settings = settings(&site, &name);
+    let refused = |error: Error| error.reworded(format!("cannot use {location}: {}", error.message()));
+    let key = format!("dfs.ha.namenodes.{name}");
+    if let Some(ids) = site.get(&[&key]) {
+        let ids = runtime.block_on(answering_first(ids, &name, &site)).map_err(refused)?;
+        settings.insert(ATTEMPTS.into(), (ids.len() * FAILOVER_ROUNDS).saturating_sub(1).to_string());
+        settings.insert(key, ids.join(","));
+    } else {
+        // As in Hadoop, a name that is no configured name service is a host.
         if !name.contains(':') || name.ends_with(']') {
             name = format!("{name}:{DEFAULT_PORT}");
         }
-        runtime.block_on(greeting::check(&name, location, has_kerberos))?;
+        runtime.block_on(greet(&name, &site)).map_err(refused)?;
         // Hadoop files a token under the NameNode's IP address, and the library looks for it under the name given.
         let resolved =
             |token: &&Token| name.to_socket_addrs().is_ok_and(|mut all| all.any(|it| it.to_string() == token.service));
@@ -60,26 +66,27 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
         .map_err(|it| unusable(&it))
 }
 
-fn name_nodes_key(name_service: &str) -> String {
-    format!("dfs.ha.namenodes.{name_service}")
+/// A name service's NameNodes, in an order in which a silent one does not hide the others.
+async fn answering_first<'a>(ids: &'a str, service: &str, site: &SiteFiles) -> Result<Vec<&'a str>> {
+    let greetings = ids.split(',').map(str::trim).filter_map(|id| {
+        let address = site.get(&[&format!("dfs.namenode.rpc-address.{service}.{id}")])?;
+        Some(async move { greet(address, site).await.map(|answers| (id, answers)) })
+    });
+    let mut greeted = futures::future::try_join_all(greetings).await?;
+    greeted.sort_by_key(|(_, answers)| !answers);
+    Ok(greeted.into_iter().map(|(id, _)| id).collect())
 }
 
-fn settings(site: &SiteFiles, name: &str, has_kerberos: bool) -> BTreeMap<String, String> {
+fn settings(site: &SiteFiles, name: &str) -> BTreeMap<String, String> {
     let mut settings = BTreeMap::from_iter(site.all().map(|(key, value)| (key.to_owned(), value.to_owned())));
-    let mut attempts = LONE_ATTEMPTS;
-    if let Some(name_nodes) = settings.get_mut(&name_nodes_key(name)) {
-        name_nodes.retain(|character| !character.is_whitespace());
-        attempts = name_nodes.split(',').count() * FAILOVER_ROUNDS - 1;
-    }
     // An observer NameNode may be behind, and the log must be read as it is now.
     settings.remove(&format!("dfs.client.failover.proxy.provider.{name}"));
+    settings.remove(&format!("dfs.client.failover.random.order.{name}"));
     let own = [
-        (AUTHENTICATION, if has_kerberos { "kerberos" } else { "simple" }),
-        ("dfs.client.failover.max.attempts", &attempts.to_string()),
+        ("hadoop.security.authentication", if site.has_kerberos() { "kerberos" } else { "simple" }),
+        (ATTEMPTS, LONE_ATTEMPTS),
         ("dfs.client.failover.sleep.base.millis", "50"),
         ("dfs.client.failover.sleep.max.millis", "1000"),
-        // The client that replaces one stuck on a silent NameNode must be able to start with another.
-        (&format!("dfs.client.failover.random.order.{name}"), "true"),
     ];
     settings.extend(own.map(|(key, value)| (key.into(), value.into())));
     settings

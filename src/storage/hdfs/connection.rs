@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use hdfs_native::Client;
+use hdfs_native::{Client, HdfsError};
 
 use super::cluster;
-use super::errors::silence;
+use super::errors::{is_exception, silence};
 use crate::error::{Error, Result};
 use crate::model::Location;
 pub use crate::storage::runtime::runtime;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(15);
+const BUSY_LIMIT: Duration = Duration::from_secs(10);
+const BUSY_PAUSE: Duration = Duration::from_millis(500);
 
 static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::new(BTreeMap::new());
 
@@ -36,7 +38,18 @@ pub async fn in_time<T>(location: &Location, call: impl Future<Output = T>) -> R
 }
 
 /// Makes one call and waits for it. The outer error is silence; the inner one is the server's answer.
-pub fn call<T>(location: &Location, call: impl AsyncFnOnce(&Client) -> T) -> Result<T> {
-    let client = client(location)?;
-    runtime()?.block_on(in_time(location, call(&client)))
+pub fn call<T>(
+    location: &Location,
+    call: impl AsyncFn(&Client) -> Result<T, HdfsError>,
+) -> Result<Result<T, HdfsError>> {
+    let (client, began) = (client(location)?, Instant::now());
+    loop {
+        match runtime()?.block_on(in_time(location, call(&client)))? {
+            // The NameNode has done nothing: it is busy, or is just becoming active.
+            Err(error) if is_exception(&error, "RetriableException") && began.elapsed() < BUSY_LIMIT => {
+                std::thread::sleep(BUSY_PAUSE);
+            }
+            outcome => return Ok(outcome),
+        }
+    }
 }

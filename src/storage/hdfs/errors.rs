@@ -3,13 +3,20 @@
 use hdfs_native::HdfsError;
 
 use super::connection::TIME_LIMIT;
-use crate::auth::{self, kerberos_failure};
+use crate::auth::service_failure;
 use crate::error::Error;
+use crate::hadoop::SiteFiles;
 use crate::model::Location;
 
 const SILENCE: &str = "HDFS gave no answer";
 const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
                              a name service needs HADOOP_CONF_DIR";
+const DATA_SASL_STEP: &str = "if the DataNodes set dfs.data.transfer.protection, set it in this hdfs-site.xml too";
+
+/// A DataNode that wants SASL hangs up on such a client without a word.
+fn skips_data_sasl() -> bool {
+    SiteFiles::read().is_ok_and(|site| site.has_kerberos() && site.get(&["dfs.data.transfer.protection"]).is_none())
+}
 
 pub fn silence(location: &Location) -> Error {
     Error::unavailable(format!("{SILENCE} about {location} in {} seconds", TIME_LIMIT.as_secs())).next(CHECK_SERVERS)
@@ -51,9 +58,9 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
         let message = format!("cannot {action} {location}: {cause}");
         let login = |error: Error| error.reworded(format!("cannot {action} {location}: {}", error.message()));
         match (&error, class) {
-            (HdfsError::GSSAPIError(.., cause), _) => login(auth::log_in().err().unwrap_or_else(|| kerberos_failure(cause))),
+            (HdfsError::GSSAPIError(.., cause), _) => login(service_failure(cause)),
             (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => {
-                login(auth::log_in().err().unwrap_or_else(|| kerberos_failure(cause)))
+                login(service_failure(cause))
             }
             (_, "SecretManager$InvalidToken") => Error::failed(format!("cannot {action} {location}: the NameNode refuses the delegation token: {cause}"))
                 .next("start the job anew, or give --keytab and --principal"),
@@ -68,6 +75,9 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
                 .next("wait for the NameNode to leave safe mode: `hdfs dfsadmin -safemode wait`"),
             (_, "StandbyException" | "ObserverRetryOnActiveException") => {
                 Error::unavailable(message).next("wait for a NameNode to become active, or name the name service")
+            }
+            (HdfsError::IOError(_) | HdfsError::DataTransferError(_), _) if skips_data_sasl() => {
+                Error::unavailable(message).next(format!("{CHECK_SERVERS}; {DATA_SASL_STEP}"))
             }
             (_, "RetriableException" | "NotReplicatedYetException" | "LeaseExpiredException")
             | (_, "FileNotFoundException" | "RecoveryInProgressException" | "RpcServerException")

@@ -20,10 +20,9 @@ use self::upload::HdfsUpload;
 use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing};
 use super::{Download, FileInfo, Upload};
 use crate::error::{Error, Result};
+use crate::hadoop::SiteFiles;
 use crate::model::{Location, Millis};
 
-/// What Hadoop's default umask leaves.
-const DEFAULT_FOLDER_MODE: u32 = 0o755;
 /// HDFS has a sticky bit, but no set-user or set-group bit.
 const MODE_BITS: u32 = 0o1777;
 const MAX_REMEMBERED_FOLDERS: usize = 1024;
@@ -96,7 +95,7 @@ impl FileSystem for Hdfs {
     fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>> {
         let options = WriteOptions::default().permission(access.file_mode());
         let options = options.overwrite(writing == Writing::Disposable).create_parent(false);
-        let writer = match call(file, async |client| client.create(file.path(), options).await)? {
+        let writer = match call(file, async |client| client.create(file.path(), &options).await)? {
             Err(error) if is_not_found(&error) => return Ok(None),
             result => result.map_err(failure("create", file))?,
         };
@@ -113,7 +112,8 @@ impl FileSystem for Hdfs {
     }
 
     fn make_default_folders(&self, folder: &Location) -> Result<()> {
-        call(folder, async |client| client.mkdirs(folder.path(), DEFAULT_FOLDER_MODE, true).await)?
+        let mode = SiteFiles::read()?.folder_mode()?;
+        call(folder, async |client| client.mkdirs(folder.path(), mode, true).await)?
             .map_err(failure("make the folder", folder))
     }
 

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from launcher import install, jvm, kerberos, metastores, secure_hdfs, servers
+from launcher import install, jvm, kerberos, metastores, readiness, secure_hdfs, servers
 from launcher.errors import StackError
 from launcher.instance import Instance
 
@@ -22,6 +22,8 @@ def failover(instance: Instance, source: str, target: str) -> int:
     if {source, target} != ids.keys():
         raise StackError(f"fail over from one of {' and '.join(ids)} to the other")
     servers.require(instance, target)
+    if readiness.namenode_is_active(instance.ports[f"{target}_http"]):
+        return 0
     tool = [secure_hdfs.HA_ADMIN, "-failover", ids[source], ids[target]]
     return _hadoop_tool(instance, secure_hdfs.SUPERUSER, secure_hdfs.server_conf(instance), tool)
 
