@@ -5,7 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use crate::deal;
 use crate::support::fixture::{HiveTable, Scratch};
 use crate::support::scene::{Scene, padded_events};
-use crate::support::{HdfsFolder, Stack, brokers, data_files, metastore};
+use crate::support::streaming::job;
+use crate::support::{HdfsFolder, brokers, data_files, metastore};
 use crate::tasks::plan;
 
 /// The first attempt at the first task is killed once it has committed some of its rows.
@@ -16,17 +17,6 @@ until grep -q reporter:counter log; do sleep 0.01; done
 kill -9 $!
 wait $!
 "#;
-
-/// Gives the job's log.
-fn job(scratch: &Scratch, output: &str, mapper: &str, rest: &[&str]) -> String {
-    let files = format!("{}#beekeep,{}", env!("CARGO_BIN_EXE_beekeep"), scratch.path("mapper").display());
-    let (mut command, input) = (Stack::shared().command(), format!("file://{}", scratch.path("tasks").display()));
-    command.args(["streaming", "-files", &files, "-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat"]);
-    let ran = command.args(["-input", &input, "-output", output, "-mapper", mapper]).args(rest).output().unwrap();
-    let log = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
-    assert!(ran.status.success(), "{log}");
-    log
-}
 
 #[test]
 fn a_job_with_a_killed_attempt_loses_and_repeats_nothing() {
@@ -40,7 +30,7 @@ fn a_job_with_a_killed_attempt_loses_and_repeats_nothing() {
     std::fs::set_permissions(scratch.path("mapper"), PermissionsExt::from_mode(0o755)).unwrap();
 
     let mapper = format!("./mapper load --task --brokers {} --metastore {}", brokers(), metastore(4));
-    let log = job(&scratch, &hdfs.join("reports"), &mapper, &["-numReduceTasks", "0"]);
+    let log = job(&scratch, &["mapper"], &hdfs.join("reports"), &mapper, &["-numReduceTasks", "0"]);
     assert!(log.contains("Failed map tasks=1") && log.contains("subprocess failed with code 137"), "{log}");
     let counter: u32 = log.lines().find_map(|line| line.trim().strip_prefix("rows=")?.parse().ok()).unwrap();
     assert!(counter < 30_100, "the retry goes on from what the killed attempt committed\n{log}");
@@ -49,6 +39,6 @@ fn a_job_with_a_killed_attempt_loses_and_repeats_nothing() {
     scene.assert_verifies();
 
     let mapper = format!("./beekeep cat --task --brokers {}", brokers());
-    job(&scratch, &hdfs.join("counts"), &mapper, &["-reducer", "wc -l"]);
+    job(&scratch, &[], &hdfs.join("counts"), &mapper, &["-reducer", "wc -l"]);
     assert_eq!(data_files(hdfs.join("counts"))[0].bytes.trim_ascii(), b"30100");
 }

@@ -3,3 +3,24 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod buckets;
+mod compact;
+mod expire;
+mod splits;
+
+use std::path::{Path, PathBuf};
+
+use support::fixture::HiveTable;
+
+/// The ids that Hive reads, in order and with their repeats.
+fn ids(table: &HiveTable) -> Vec<i64> {
+    let mut ids: Vec<_> = table.ask("select id from $t").iter().map(|id| id.parse().unwrap()).collect();
+    ids.sort_unstable();
+    ids
+}
+
+fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let files = support::data_files(&folder);
+    files.iter().map(|file| folder.as_ref().join(&file.partition).join(&file.name)).collect()
+}

@@ -17,6 +17,7 @@ pub mod s3_relay;
 pub mod scene;
 pub mod schemas;
 mod stack;
+pub mod streaming;
 mod waiting;
 
 pub use beekeep::{Beekeep, Outcome, Running, beekeep};
