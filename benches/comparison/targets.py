@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from comparison import archiving, repair, sending
+from comparison import archiving, compacting, repair, sending
 from comparison.jobs import Jobs
 from comparison.runner import Result, Runner
 from comparison.shapes import EARTHQUAKES, SHAPES
@@ -135,6 +135,11 @@ class Cases:
         yield _faster(ours, self.runner.result_of("hadoop archive", ours.work, jobs.hadoop), 5)
         yield _faster(ours, self.runner.result_of("hdfs dfs -put (from a sample)", ours.work, jobs.put), 25)
 
+    def compact(self) -> Iterator[Target]:
+        jobs = compacting.Compacting(self.jobs.inputs, self.jobs.events, max(2, self._scaled(compacting.LOADS)))
+        ours = self.runner.result_of("beekeep compact", f"Merge {jobs.files():,} Parquet files", jobs.beekeep)
+        yield from (_faster(ours, self.runner.result_of("DuckDB", ours.work, jobs.duckdb), 1), _memory(ours))
+
     def _scaled(self, count: int) -> int:
         return max(1, count * self.jobs.events // STANDARD_EVENTS)
 
@@ -158,6 +163,7 @@ CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "repair": Cases.repair,
     "produce": Cases.produce,
     "archive": Cases.archive,
+    "compact": Cases.compact,
     **{name: partial(Cases.shape, name=name) for name in SHAPES},
 }
 

@@ -138,7 +138,9 @@ impl<'a> Loaders<'a> {
         for slot in &mut self.slots {
             let loader = slot.get_or_insert_with(|| {
                 let follows = self.only_followers || self.random.u8(..3) > 0;
+                let compacts = self.random.u8(..4) == 0;
                 let load = self.scene.load(FLAGS).args(follows.then_some("--follow"));
+                let load = load.args(["--compact", "--grace=0s"].into_iter().filter(|_| compacts));
                 Loader { process: load.flag("--columns", "id bigint").spawn(), follows, wakes: None }
             });
             if loader.wakes.take_if(|wakes| *wakes <= Instant::now()).is_some() {

@@ -1,6 +1,7 @@
 //! Signals at random moments and restarts of each server, after which Hive must find each record once.
 //! `tests/soak` runs the long form. The seed fixes the choices, though not what the processes are doing meanwhile.
 
+mod compactor;
 mod journal;
 mod loaders;
 mod producer;
@@ -40,8 +41,9 @@ fn each_record_is_there_once_after_kills_pauses_and_restarts() {
     let (producer, journal) = (Producer::default(), Journal::of(&hdfs, &scene));
     let restarts = events.div_ceil(EVENTS_A_ROUND) * SERVERS.len() as u64;
     let mut loaders = Loaders::new(&scene, &journal, seed, events);
-    let sent = std::thread::scope(|scope| {
+    let (sent, (killed, merged)) = std::thread::scope(|scope| {
         let sending = scope.spawn(|| producer.run(&scene.topic, seed));
+        let compacting = scope.spawn(|| compactor::compact_until(&producer.is_stopped, &scene, seed));
         let stop = StopOnDrop(&producer);
         let mut done = 0;
         for (stretch, server) in (1..=restarts + 1).zip(SERVERS.into_iter().cycle()) {
@@ -56,7 +58,7 @@ fn each_record_is_there_once_after_kills_pauses_and_restarts() {
             }
         }
         drop(stop);
-        sending.join().unwrap()
+        (sending.join().unwrap(), compacting.join().unwrap())
     });
     let hive = Hive::start(&stack, 4, "UTC");
     let mut summary = loaders.finish();
@@ -67,6 +69,7 @@ fn each_record_is_there_once_after_kills_pauses_and_restarts() {
     summary += &format!(
         "restarts: {restarts}, of {} in turn\n\
          records: {} rows, {} rejects, {} tombstones, {} aborted; {} transactions\n\
+         compact: {killed} runs killed, {merged} merged files\n\
          commits: {commits}\ntakeovers from a living owner: {fenced}\n\
          lost: {lost}\nrepeated: {repeated}\naborted and yet loaded: {unsent}\n",
         SERVERS.join(", "),
