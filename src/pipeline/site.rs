@@ -80,7 +80,7 @@ fn locate_by(
 }
 
 /// The metastore that the settings name, or else that of the machine. `unregistered` gives the table without one.
-fn catalog(
+pub fn catalog(
     settings: &Settings,
     events: &Events,
     unregistered: impl Fn() -> Result<Site>,
@@ -155,7 +155,4 @@ mod tests {
         let names = names.map(|path| named_after(&path.parse().unwrap()).table);
         assert_eq!(names, ["events", "day_2014_01_10", "logs"]);
     }
-}
-pub fn catalog(settings: &Settings) -> Result<Option<Arc<dyn Catalog>>> {
-    (!settings.metastore.is_empty()).then(|| catalog::metastore(&settings.metastore, read_schema)).transpose()
 }

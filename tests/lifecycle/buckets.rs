@@ -54,7 +54,8 @@ fn every_row_lands_in_the_bucket_that_hive_picks() {
     let (topic, rows) = (Topic::create("bucketed", 1), rows());
     topic.produce(rows.iter().map(Value::to_string));
     for (version, hashing) in [(4, Some(2)), (4, Some(1)), (3, None), (2, None)] {
-        let (scratch, shape) = (Scratch::new(), format!("({COLUMNS}) clustered by ({KEYS}) into 7 buckets stored as parquet"));
+        let (scratch, shape) =
+            (Scratch::new(), format!("({COLUMNS}) clustered by ({KEYS}) into 7 buckets stored as parquet"));
         let [ours, hives] = [(); 2].map(|()| create(version, &scratch, &shape, hashing));
         assert_eq!(scratch.load(&format!("{} {}", from_topic(&topic), ours.flags()))["rows"], rows.len());
 
@@ -63,7 +64,8 @@ fn every_row_lands_in_the_bucket_that_hive_picks() {
         hive.query("set hive.vectorized.execution.enabled=false");
         hive.query(&format!("insert into {} select * from {}", hives.name, ours.name));
         let (found, expected) = (buckets(&scratch, &ours), buckets(&scratch, &hives));
-        let misplaced = rows.iter().zip(0..).filter(|(_, id)| found[id] != expected[id]).map(|(row, _)| row.to_string());
+        let misplaced =
+            rows.iter().zip(0..).filter(|(_, id)| found[id] != expected[id]).map(|(row, _)| row.to_string());
         assert_eq!(Vec::from_iter(misplaced), [""; 0], "Hive {version}, hashing {hashing:?}");
     }
 }

@@ -95,7 +95,8 @@ fn hive_reads_the_same_values_afterwards_in_every_format() {
 #[test]
 fn the_files_of_others_are_merged_only_when_asked() {
     let scratch = Scratch::new();
-    let shape = "(id bigint, seen timestamp, tags array<string>) partitioned by (partitiondate string) stored as parquet";
+    let shape =
+        "(id bigint, seen timestamp, tags array<string>) partitioned by (partitiondate string) stored as parquet";
     let table = HiveTable::create(4, &scratch, shape);
     for id in 0..2 {
         let row = format!("{id}, timestamp '2024-03-10 08:00:00.5', array('a', 'b')");

@@ -11,7 +11,6 @@ use partitions::Closed;
 use serde_json::json;
 use tree::{Root, Tree};
 
-use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -19,6 +18,7 @@ use crate::events::Event;
 use crate::hadoop::har;
 use crate::model::Location;
 use crate::pipeline::counted;
+use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::report::Report;
 
 /// Packs `folder`, or a copy of the closed partitions that `partition` picks, into a Hadoop archive at `to`. The

@@ -6,8 +6,8 @@ use std::fs;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::hadoop::har;
-use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::model::{Location, Millis};
+use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::storage::{FileInfo, Storage};
 
 /// A folder, and the path that it gets in the archive.

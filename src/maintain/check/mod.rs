@@ -12,7 +12,7 @@ use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::kafka::Topic;
 use crate::model::TableName;
-use crate::pipeline::{brokers_of, connection, counted, table_name, task_of};
+use crate::pipeline::{brokers_of, connection, counted, table_name, task_of, task_text};
 use crate::report::Report;
 
 /// Stands in for the table's name where the settings give none, so that its database and warehouse can be tried.
@@ -48,9 +48,11 @@ fn jobs_of(settings: &Settings, control: &Control, list: &mut Checklist) -> Vec<
         }
         Ok(Vec::from_iter(topics.among(&names)))
     };
-    let jobs = task_of(settings).and_then(|task| match task.is_some() || settings.is_many() {
-        true => settings.jobs(task.as_ref(), &mut existing),
-        false => Ok(vec![settings.clone()]),
+    let jobs = task_text(settings).and_then(|text| task_of(text, settings)).and_then(|task| {
+        match task.is_some() || settings.is_many() {
+            true => settings.jobs(task.as_ref(), &mut existing),
+            false => Ok(vec![settings.clone()]),
+        }
     });
     let source = &settings.source;
     let is_blank =

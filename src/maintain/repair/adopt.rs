@@ -48,9 +48,10 @@ fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreig
     let current =
         table.folders(&Vec::from_iter(partitions.keys().filter(|it| table.state().generation_of(it) > 0).cloned()))?;
     // One that has been rewritten since its folder was looked up has only replaced files there.
-    let is_current =
-        |(name, folder): &(_, &Location)| table.state().generation_of(name) == 0 || current.of(name) == **folder;
-    let partitions = Vec::from_iter(partitions.iter().filter(|(name, folder)| is_current(&(*name, *folder))));
+    let is_current = |(name, folder): &(&HivePartitionName, &Location)| {
+        table.state().generation_of(name) == 0 || current.of(name) == **folder
+    };
+    let partitions = Vec::from_iter(partitions.iter().filter(is_current));
     let list = |(_, folder): &(_, &Location)| {
         Ok(files_fault(Listing::of(table.site.storage.as_ref(), folder))?.unwrap_or_default())
     };

@@ -153,37 +153,39 @@ mod tests {
     use crate::pipeline::stage::fixture::TINY;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded(32))]
+            #![proptest_config(crate::testing::seeded(32))]
 
-        #[test]
-        fn memory_stays_within_the_plan(partitions in 1..300usize, longest in 1..3000usize, seed: u64) {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let mut buffers = Buffers::new(TINY);
-            for _ in 0..partitions {
-                buffers.add_partition(PartitionFile::new(Default::default(), None, Arc::new(crate::model::FileFormat::Json.into()), 0));
-            }
-            let mut waiting = 0;
-            for _ in 0..2000 {
-                let row = vec![0; random.usize(1..=longest)];
-                buffers.push(random.usize(..partitions), &row);
-                waiting += row.len();
-                while let Some(job) = buffers.next_job(true) {
-                    let blocks = match job {
-                        Job::Encode(_, blocks) => {
-                            prop_assert!(blocks.iter().map(Vec::len).sum::<usize>() >= TINY.smallest_chunk);
-                            blocks
-                        }
-                        Job::Spill(blocks) => blocks.into_iter().map(|(_, block)| block).collect(),
-                    };
-                    waiting -= blocks.iter().map(Vec::len).sum::<usize>();
-                    buffers.recycle(blocks);
+            #[test]
+            fn memory_stays_within_the_plan(partitions in 1..300usize, longest in 1..3000usize, seed: u64) {
+                let mut random = fastrand::Rng::with_seed(seed);
+                let mut buffers = Buffers::new(TINY);
+                for _ in 0..partitions {
+                    let encoding = Arc::new(crate::model::FileFormat::Json.into());
+    let target = crate::pipeline::sorter::Target { partition: Default::default(), period: None, bucket: None, encoding };
+    buffers.add_partition(PartitionFile::new(target, 0));
                 }
-                let blocks = || buffers.partitions.iter().flat_map(|buffer| &buffer.blocks);
-                let held: usize = blocks().map(Vec::capacity).sum();
-                prop_assert_eq!(blocks().map(Vec::len).sum::<usize>(), waiting);
-                prop_assert!(held <= TINY.buffers && buffers.open_files <= TINY.open_files);
-                prop_assert!(held + buffers.spare.len() * TINY.block <= TINY.buffers + TINY.spill + TINY.chunk);
+                let mut waiting = 0;
+                for _ in 0..2000 {
+                    let row = vec![0; random.usize(1..=longest)];
+                    buffers.push(random.usize(..partitions), &row);
+                    waiting += row.len();
+                    while let Some(job) = buffers.next_job(true) {
+                        let blocks = match job {
+                            Job::Encode(_, blocks) => {
+                                prop_assert!(blocks.iter().map(Vec::len).sum::<usize>() >= TINY.smallest_chunk);
+                                blocks
+                            }
+                            Job::Spill(blocks) => blocks.into_iter().map(|(_, block)| block).collect(),
+                        };
+                        waiting -= blocks.iter().map(Vec::len).sum::<usize>();
+                        buffers.recycle(blocks);
+                    }
+                    let blocks = || buffers.partitions.iter().flat_map(|buffer| &buffer.blocks);
+                    let held: usize = blocks().map(Vec::capacity).sum();
+                    prop_assert_eq!(blocks().map(Vec::len).sum::<usize>(), waiting);
+                    prop_assert!(held <= TINY.buffers && buffers.open_files <= TINY.open_files);
+                    prop_assert!(held + buffers.spare.len() * TINY.block <= TINY.buffers + TINY.spill + TINY.chunk);
+                }
             }
         }
-    }
 }

@@ -1,8 +1,8 @@
 //! The data files of a round, from their first chunk until they are durable.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex};
 
 use super::StageOptions;
 use super::crew::lock;

@@ -8,7 +8,7 @@ use hdfs_native::Client;
 
 use super::cluster;
 use super::errors::silence;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::Location;
 pub use crate::storage::runtime::runtime;
 
