@@ -18,6 +18,7 @@ pub mod scene;
 pub mod schemas;
 pub mod secure;
 mod stack;
+pub mod streaming;
 mod waiting;
 
 pub use beekeep::{Beekeep, Outcome, Running, beekeep};
