@@ -4,6 +4,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::gss::{self, Context, Credentials, Library};
+use super::keytab::first_principal;
 use super::sasl::{Mechanism, Protection, forged};
 use super::{Identity, TOKEN_FILE};
 use crate::error::{Error, Result};
@@ -40,11 +41,8 @@ fn system_library() -> Result<&'static Library> {
 
 fn credentials(library: &'static Library) -> Result<Credentials> {
     let Identity { keytab, principal } = Identity::current();
-    // The library would only say that it has no ticket.
-    if let Some((file, Err(error))) = keytab.as_ref().map(|file| (file, std::fs::File::open(file))) {
-        return Err(Error::usage(format!("cannot read the keytab {}: {error}", file.display())).next("check --keytab"));
-    }
-    let found = library.credentials(principal.as_deref()).map_err(|cause| kerberos_failure(&cause))?;
+    let first = keytab.as_deref().map(first_principal).transpose()?;
+    let found = library.credentials(principal.as_deref().or(first.as_deref())).map_err(|it| kerberos_failure(&it))?;
     if found.seconds_left == 0 { Err(kerberos_failure(EXPIRED)) } else { Ok(found) }
 }
 

@@ -4,6 +4,7 @@ mod digest;
 mod gss;
 mod identity;
 mod kerberos;
+mod keytab;
 mod sasl;
 mod tls;
 mod token;

@@ -14,6 +14,7 @@ use crate::error::Error;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 const TLS_ALERT: u8 = 0x15;
+const UNKNOWN_LOGIN: &[u8] = b"\x01\0\0\0\x04NONE";
 const THRIFT_VERSION: u8 = 0x80;
 
 /// None if the server is as `tried`, or does not show what it is.
@@ -49,10 +50,12 @@ pub fn mismatch(address: &Address, tried: Layers, trust: &Trust, deadline: Insta
     })
 }
 
-/// That of the answer to a call which holds nothing and changes nothing.
+/// That of the answer to a call which holds nothing and changes nothing. A server with SASL hangs up on it, and
+/// answers only the start of a login.
 fn first_byte(address: &Address, trust: Option<&Trust>, deadline: Instant) -> Option<u8> {
-    let call = TMessageIdentifier::new("getVersion", TMessageType::Call, 0);
-    let (mut socket, mut first) = (Socket::open(address, trust, deadline).ok()?, [0]);
-    socket.send(&Encoding::default().encode(&call, &Vec::new()).ok()?).ok()?;
-    socket.read_exact(&mut first).ok().map(|()| first[0])
+    let call = Encoding::default().encode(&TMessageIdentifier::new("getVersion", TMessageType::Call, 0), &Vec::new());
+    [&call.ok()?, UNKNOWN_LOGIN].into_iter().find_map(|request| {
+        let (mut socket, mut first) = (Socket::open(address, trust, deadline).ok()?, [0]);
+        socket.send(request).and_then(|()| socket.read_exact(&mut first)).ok().map(|()| first[0])
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 
 use crate::error::{Error, Result};
 
@@ -10,25 +10,28 @@ pub struct RangeReader<F> {
     name: String,
     size: u64,
     position: u64,
-    /// What was fetched from `position` on.
-    ahead: Bytes,
+    /// The last range, and where it starts. It is kept whole, since readers of columns step back at each page.
+    fetched: (u64, Bytes),
     fetch: F,
 }
 
 impl<F: Fn(u64) -> Result<Bytes>> RangeReader<F> {
     /// `start` is what is known of the file's beginning. `fetch` gives some bytes from a position before its end.
     pub fn new(name: String, size: u64, start: Bytes, fetch: F) -> Self {
-        Self { name, size, position: 0, ahead: start, fetch }
+        Self { name, size, position: 0, fetched: (0, start), fetch }
     }
 }
 
 impl<F: Fn(u64) -> Result<Bytes>> Read for RangeReader<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.ahead.is_empty() && self.position < self.size {
-            self.ahead = (self.fetch)(self.position).map_err(io::Error::other)?;
+        let (start, range) = &mut self.fetched;
+        if self.position >= self.size {
+            return Ok(0);
         }
-        let length = buffer.len().min(self.ahead.len());
-        self.ahead.copy_to_slice(&mut buffer[..length]);
+        if !(*start..*start + range.len() as u64).contains(&self.position) {
+            (*start, *range) = (self.position, (self.fetch)(self.position).map_err(io::Error::other)?);
+        }
+        let length = (&range[(self.position - *start) as usize..]).read(buffer)?;
         self.position += length as u64;
         Ok(length)
     }
@@ -43,9 +46,27 @@ impl<F> Seek for RangeReader<F> {
         };
         let outside = || Error::failed(format!("cannot seek in {}: the position is outside the file", self.name));
         let target = target.ok_or_else(|| io::Error::other(outside()))?;
-        let skipped = target.checked_sub(self.position).unwrap_or(u64::MAX);
-        self.ahead.advance(skipped.min(self.ahead.len() as u64) as usize);
         self.position = target;
         Ok(target)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_back_inside_a_range_fetches_nothing() {
+        let starts = std::cell::RefCell::new(Vec::new());
+        let fetch = |start| {
+            starts.borrow_mut().push(start);
+            Ok(Bytes::from_iter((start as u8..25).take(10)))
+        };
+        let (mut reader, mut byte) = (RangeReader::new("f".into(), 25, Bytes::new(), fetch), [0]);
+        for position in [3, 12, 4, 13, 24, 2] {
+            reader.seek(SeekFrom::Start(position)).and_then(|_| reader.read_exact(&mut byte)).unwrap();
+            assert_eq!(byte, [position as u8]);
+        }
+        assert_eq!(*starts.borrow(), [3, 13, 24, 2]);
     }
 }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::support::fixture::{Scratch, from_topic};
+use crate::support::gate::relay;
 use crate::support::scene::{events, paths_in};
 use crate::support::secure::{fact, kinit};
 use crate::support::{Beekeep, Hive, Running, Stack, Topic, eventually};
@@ -20,7 +22,7 @@ pub fn take_the_cluster() -> RwLockWriteGuard<'static, ()> {
     CLUSTER.write().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs the launcher. `words` are split at spaces, and those like `NAME=VALUE` are its variables.
+/// Runs the launcher. `words` are split at spaces, and those like `STACK_NAME=VALUE` are its variables.
 #[track_caller]
 pub fn stack(words: &str) {
     let (variables, arguments): (Vec<_>, Vec<_>) = words.split(' ').partition(|word| word.starts_with("STACK_"));
@@ -61,9 +63,13 @@ impl EdgeNode {
     /// With the files of the Kerberised cluster in `hadoop/` and `hive/`, no ticket, and three events.
     pub fn new() -> Self {
         let node = Self::bare();
-        node.copy_configuration(fact("/HADOOP_CONF_DIR"), "hadoop");
-        node.copy_configuration(fact("/HIVE_CONF_DIR"), "hive");
+        node.take_cluster_configuration();
         node
+    }
+
+    pub fn take_cluster_configuration(&self) {
+        self.copy_configuration(fact("/HADOOP_CONF_DIR"), "hadoop");
+        self.copy_configuration(fact("/HIVE_CONF_DIR"), "hive");
     }
 
     /// With no configuration.
@@ -90,6 +96,36 @@ impl EdgeNode {
             std::fs::read_to_string(self.scratch.path(file)).unwrap_or("<configuration></configuration>".into());
         let property = format!("<property><name>{key}</name><value>{value}</value></property></configuration>");
         self.scratch.write(file, before.replace("</configuration>", &property));
+    }
+
+    /// Leads the machine's clients through a relay to `secure-hms`, `secure-nn1` or `secure-nn2`.
+    pub fn lead_through(
+        &self,
+        server: &str,
+        on_request: impl Fn(&mut [u8]) -> bool + Send + Sync + 'static,
+        on_reply: impl Fn(&mut [u8]) -> bool + Send + Sync + 'static,
+    ) -> String {
+        let through = |real: &str| format!("localhost:{}", relay(fact(real), on_request, on_reply));
+        if server == "secure-hms" {
+            let uri = format!("thrift://{}", through("/metastores/secure-hms/uri"));
+            self.configure("hive/hive-site.xml", "hive.metastore.uris", &uri);
+            return uri;
+        }
+        let (key, address) =
+            (server.replace("secure-", "dfs.namenode.rpc-address.secure."), through(&format!("/namenodes/{server}")));
+        self.configure("hadoop/hdfs-site.xml", &key, &address);
+        address
+    }
+
+    /// Connections outlive tickets. The result cuts the next one in use to each server, which takes a new login.
+    pub fn connection_cutter(&self) -> impl Fn() + use<> {
+        let due = ["secure-hms", "secure-nn1", "secure-nn2"].map(|server| {
+            let is_due = Arc::new(AtomicBool::new(false));
+            let flag = is_due.clone();
+            self.lead_through(server, move |_| !flag.swap(false, SeqCst), |_| true);
+            is_due
+        });
+        move || due.iter().for_each(|is_due| is_due.store(true, SeqCst))
     }
 
     pub fn name(&self) -> &str {

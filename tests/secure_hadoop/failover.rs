@@ -5,9 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use crate::edge::{EdgeNode, share_the_cluster, stack, take_the_cluster};
 use crate::support::fixture::DeadPort;
-use crate::support::gate::relay;
 use crate::support::scene::{event_at, terminate};
-use crate::support::secure::fact;
 
 /// Calls to a NameNode are encrypted, but only one with two paths is longer than this.
 const MOVE_BYTES: usize = 380;
@@ -22,13 +20,8 @@ fn in_the_next_commit(node: &EdgeNode, action: impl Fn() + Send + Sync + 'static
         }
         true
     };
-    let uri = format!("thrift://localhost:{}", relay(fact("/metastores/secure-hms/uri"), watch, |_| true));
-    node.configure("hive/hive-site.xml", "hive.metastore.uris", &uri);
+    let uri = node.lead_through("secure-hms", watch, |_| true);
     (format!("--metastore {uri}?timeout=2m"), has_run)
-}
-
-fn lead_to(node: &EdgeNode, name_node: &str, address: &str) {
-    node.configure("hadoop/hdfs-site.xml", &format!("dfs.namenode.rpc-address.secure.{name_node}"), address);
 }
 
 #[test]
@@ -64,7 +57,7 @@ fn a_failover_in_the_middle_of_a_commit_loses_and_repeats_nothing() {
         }
         !is_due
     };
-    lead_to(&node, "nn2", &format!("localhost:{}", relay(fact("/namenodes/secure-nn2"), watch, stop)));
+    node.lead_through("secure-nn2", watch, stop);
     produce(30..60);
     let mut loader = node.follow(&flags);
     node.await_offset(&mut loader, 60);
@@ -80,7 +73,7 @@ fn a_failover_in_the_middle_of_a_commit_loses_and_repeats_nothing() {
 fn a_name_node_that_is_silent_does_not_hide_the_active_one() {
     let (_cluster, node, silent) = (share_the_cluster(), EdgeNode::new().logged_in("beekeep"), DeadPort::silent());
     node.configure("hadoop/hdfs-site.xml", "dfs.ha.namenodes.secure", "away, nn2, nn1");
-    lead_to(&node, "away", &silent.address);
+    node.configure("hadoop/hdfs-site.xml", "dfs.namenode.rpc-address.secure.away", &silent.address);
     node.load("").run().succeeds();
     node.assert_holds(0..3);
 }

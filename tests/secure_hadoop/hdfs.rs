@@ -27,7 +27,7 @@ fn data_nodes_are_reached_with_and_without_sasl() {
     let outcome = node.load("").run();
     stack("restart secure-datanode");
     outcome.succeeds();
-    node.copy_configuration(fact("/HADOOP_CONF_DIR"), "hadoop");
+    node.take_cluster_configuration();
     node.assert_holds(0..3);
 }
 

@@ -59,6 +59,7 @@ fn each_failed_login_is_named_by_both_servers_clients() {
         let good = keytab("beekeep");
         assert_refused(load("").run(), 1, &[server, "no ticket", "kinit"]);
         assert_refused(load("--keytab absent").run(), 2, &["cannot read the keytab"]);
+        assert_refused(load("--keytab short").run(), 2, &["it is no keytab"]);
         assert_refused(load("--keytab outdated").run(), 1, &["key is wrong or out of date"]);
         assert_refused(load(&format!("{good} --principal other")).run(), 1, &["no key for that principal"]);
         assert_refused(load(&good).env("KRB5_CONFIG", "no-kdc.conf").run(), 75, &["KDC"]);
@@ -89,14 +90,17 @@ fn a_client_and_a_server_that_differ_about_kerberos_say_so() {
 #[test]
 fn a_keytab_outlives_its_tickets_and_an_expired_ticket_loses_nothing() {
     let (_cluster, lasting, expiring) = (share_the_cluster(), EdgeNode::new(), EdgeNode::new().logged_in("blink"));
+    let cutters = [&lasting, &expiring].map(EdgeNode::connection_cutter);
     let (mut with_keytab, mut with_ticket) = (lasting.follow(&keytab("blink")), expiring.follow(""));
     lasting.await_offset(&mut with_keytab, 3);
     expiring.await_offset(&mut with_ticket, 3);
     std::thread::sleep(BLINK);
+    cutters.iter().for_each(|cut| cut());
     [&lasting, &expiring].iter().for_each(|node| node.topic.produce(events(3..5)));
     lasting.await_offset(&mut with_keytab, 5);
     terminate(with_keytab);
     with_ticket.wait().exits(1).says("the ticket has expired").says("kinit");
+    expiring.take_cluster_configuration();
     for flags in ["", "--metastore none --warehouse hdfs:///tmp"] {
         assert_refused(expiring.load(flags).run(), 1, &["the ticket has expired", "kinit"]);
     }

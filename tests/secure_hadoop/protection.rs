@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 use memchr::memmem::find;
 
 use crate::edge::{EdgeNode, assert_hive_reads, share_the_cluster, stack, take_the_cluster, tokens};
-use crate::support::gate::relay;
 use crate::support::scene::events;
-use crate::support::secure::{assert_refused, fact};
+use crate::support::secure::assert_refused;
 use crate::support::{Beekeep, Hive, Stack};
 
 const LEVELS: [&str; 3] = ["authentication", "integrity", "privacy"];
@@ -21,11 +20,10 @@ fn tap(node: &EdgeNode, on_reply: fn(&mut [u8])) -> Arc<Mutex<Vec<u8>>> {
         noted.lock().unwrap().extend(&*request);
         true
     };
-    let port = relay(fact("/metastores/secure-hms/uri"), note, move |reply| {
+    node.lead_through("secure-hms", note, move |reply| {
         on_reply(reply);
         true
     });
-    node.configure("hive/hive-site.xml", "hive.metastore.uris", &format!("thrift://localhost:{port}"));
     requests
 }
 
@@ -60,7 +58,7 @@ fn the_metastore_is_spoken_to_at_the_level_of_core_site() {
 #[test]
 fn messages_may_be_longer_than_javas_buffer_for_sasl() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new().logged_in("beekeep"));
-    let fields = String::from_iter((0..900).map(|number| format!(r#","column_{number:070}":1"#)));
+    let fields = String::from_iter((0..500).map(|number| format!(r#","column_{number:0120}":1"#)));
     node.configure("hadoop/core-site.xml", "hadoop.rpc.protection", "privacy");
     for (id, (load, _)) in (3..).zip(by_ticket_and_by_token(|| node.load("--statistics-columns 1"))) {
         node.topic.produce([format!(r#"{{"id":{id},"EventDate":"2014-01-10"{fields}}}"#)]);

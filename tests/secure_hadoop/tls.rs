@@ -65,7 +65,7 @@ fn a_client_of_another_transport_is_told_the_right_one() {
         (uri("https").into(), "expects TLS and expects HTTP"),
         (format!("{}?tls=true", uri("https")), "expects HTTP"),
         (uri("tls").replace("thrift", "https"), "does not use HTTP"),
-        (uri("https").replace("thrift", "https") + "/other", "404"),
+        (uri("https").replace("thrift", "https") + "/other", "the right path"),
         (format!("{}?tls=true", metastore(4)), "does not use TLS"),
         (metastore(4).replace("thrift", "http"), "does not use HTTP"),
     ] {

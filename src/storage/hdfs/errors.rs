@@ -55,20 +55,26 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
     move |error| {
         let whole = error.to_string();
         let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
-        let message = format!("cannot {action} {location}: {cause}");
-        let login = |error: Error| error.reworded(format!("cannot {action} {location}: {}", error.message()));
+        let about = |cause: &str| format!("cannot {action} {location}: {cause}");
+        let message = about(cause);
+        let login = |cause| {
+            let error = service_failure(cause);
+            error.reworded(about(error.message()))
+        };
+        let bad_token = || {
+            Error::failed(about(&format!("the NameNode refuses the delegation token: {cause}")))
+                .next("start the job anew, or give --keytab and --principal")
+        };
         match (&error, class) {
-            (HdfsError::GSSAPIError(.., cause), _) => login(service_failure(cause)),
-            (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => {
-                login(service_failure(cause))
-            }
-            (_, "SecretManager$InvalidToken") => Error::failed(format!("cannot {action} {location}: the NameNode refuses the delegation token: {cause}"))
-                .next("start the job anew, or give --keytab and --principal"),
-            (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _) | (_, "SaslException" | "GSSException" | "AuthorizationException") => {
-                Error::failed(message).next("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log")
-            }
+            (HdfsError::GSSAPIError(.., cause), _) => login(cause),
+            (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => login(cause),
+            (_, "SecretManager$InvalidToken") => bad_token(),
+            (_, "SaslException") if cause.contains("DIGEST-MD5") => bad_token(),
+            (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _)
+            | (_, "SaslException" | "GSSException" | "AuthorizationException") => Error::failed(message)
+                .next("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log"),
             (HdfsError::UnsupportedFeature(cause), _) if cause.contains("encryption zone") => {
-                Error::usage(format!("cannot {action} {location}: it is in an encryption zone, which beekeep cannot use"))
+                Error::usage(about("it is in an encryption zone, which beekeep cannot use"))
                     .next("choose a folder outside the zones that `hdfs crypto -listZones` lists")
             }
             (_, "SafeModeException") => Error::unavailable(message)
@@ -84,7 +90,7 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
             | (HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_), _)
             | (HdfsError::BlocksNotFound(_), _) => Error::unavailable(message).next(CHECK_SERVERS),
             (_, "AccessControlException") => Error::failed(message)
-                .next("give this user access (`hdfs dfs -chmod`, `-chown`), or name another in HADOOP_USER_NAME or --principal"),
+                .next("give this user access (`hdfs dfs -chmod`), or name another in HADOOP_USER_NAME or --principal"),
             (_, "DSQuotaExceededException" | "QuotaByStorageTypeExceededException") => Error::failed(message).next(
                 "free some space or raise the quota (`hdfs dfs -count -q`), then run again; \
                  each open file takes a whole block for each replica",
