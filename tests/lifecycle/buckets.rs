@@ -102,7 +102,7 @@ fn what_cannot_be_bucketed_as_hive_would_is_refused() {
         ("(id decimal(5,2)) clustered by (id) into 2 buckets", "decimal(5,2)"),
         ("(id timestamp) clustered by (id) into 2 buckets", "timestamp"),
         ("(id array<char(2)>) clustered by (id) into 2 buckets", "char(2)"),
-        ("(id int) clustered by (id) sorted by (id) into 2 buckets", "sorted"),
+        ("(id int) clustered by (id) sorted by (id) into 2 buckets", "SORTED BY"),
     ] {
         let table = create(4, &scratch, &format!("{shape} stored as parquet"), None);
         scratch.run(&format!("load --file t.jsonl {}", table.flags())).exits(2).says(cause);
