@@ -10,12 +10,12 @@ use crate::support::scene::{event_at, terminate};
 /// Calls to a NameNode are encrypted, but only one with two paths is longer than this.
 const MOVE_BYTES: usize = 380;
 
-/// From now on `action` is run once, when a load has logged its commit and asks the metastore for the partitions.
+/// From now on `action` is run once, when a load has logged its commit and readies a partition for new files.
 fn in_the_next_commit(node: &EdgeNode, action: impl Fn() + Send + Sync + 'static) -> (String, Arc<AtomicBool>) {
     let has_run = Arc::new(AtomicBool::new(false));
     let flag = has_run.clone();
     let watch = move |request: &mut [u8]| {
-        if String::from_utf8_lossy(request).contains("get_partitions_by_names") && !flag.swap(true, SeqCst) {
+        if String::from_utf8_lossy(request).contains("alter_partitions") && !flag.swap(true, SeqCst) {
             action();
         }
         true
@@ -43,9 +43,6 @@ fn a_failover_in_the_middle_of_a_commit_loses_and_repeats_nothing() {
     let (entered, moving, stopped) = (in_commit.clone(), is_moving.clone(), has_stopped.clone());
     let (flags, _) = in_the_next_commit(&node, move || entered.store(true, SeqCst));
     let watch = move |request: &mut [u8]| {
-        if in_commit.load(SeqCst) {
-            eprintln!("SIZE {}", request.len());
-        }
         moving.fetch_or(in_commit.load(SeqCst) && request.len() > MOVE_BYTES, SeqCst);
         true
     };

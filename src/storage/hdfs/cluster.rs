@@ -6,7 +6,7 @@ use std::net::ToSocketAddrs;
 use hdfs_native::{Client, ClientBuilder};
 use tokio::runtime::Runtime;
 
-use super::greeting::greet;
+use super::greeting::{greet, may_fall_back};
 use crate::auth::{self, Identity, Token};
 use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
@@ -56,7 +56,9 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     let builder = ClientBuilder::new().with_config_dir("/dev/null").with_config(settings);
     let builder = match has_kerberos {
         false => builder.with_user(auth::unproven_user()),
-        true if Identity::current().is_stated() => builder.with_kerberos_principal(auth::log_in()?),
+        true if Identity::current().is_stated() => builder.with_kerberos_principal(auth::log_in().map_err(refused)?),
+        // The library would take some failed logins for outages, and report the last NameNode that it tried.
+        true if tokens.is_empty() && !may_fall_back(&site) => auth::log_in().map(|_| builder).map_err(refused)?,
         true => builder,
     };
     builder

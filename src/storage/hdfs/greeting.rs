@@ -39,12 +39,15 @@ pub async fn greet(authority: &str, site: &SiteFiles) -> Result<bool> {
     Ok(true)
 }
 
+pub fn may_fall_back(site: &SiteFiles) -> bool {
+    site.get(&[FALLBACK]).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
 fn check_logins(answer: &str, site: &SiteFiles) -> Result<()> {
-    let may_fall_back = site.get(&[FALLBACK]).is_some_and(|value| value.eq_ignore_ascii_case("true"));
     match (site.has_kerberos(), answer.contains("KERBEROS"), answer.contains("SIMPLE")) {
         (false, true, false) => Err(Error::usage("it expects Kerberos")
             .next("point HADOOP_CONF_DIR at the cluster's core-site.xml and hdfs-site.xml")),
-        (true, false, true) if !may_fall_back => Err(Error::usage("it does not use Kerberos, and core-site.xml does")
+        (true, false, true) if !may_fall_back(site) => Err(Error::usage("it does not use Kerberos, and core-site.xml does")
             .next(format!("check the address; if it is right, set {FALLBACK} to true"))),
         // Its challenge for a token shows the levels, which are the same for Kerberos.
         (true, true, _) if let Some(start) = answer.find("qop=") => {
