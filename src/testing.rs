@@ -10,6 +10,8 @@ pub mod s3_relay;
 #[allow(dead_code, reason = "shared with the integration tests")]
 #[path = "../tests/support/stack.rs"]
 mod stack;
+#[path = "../tests/support/tls.rs"]
+mod tls;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

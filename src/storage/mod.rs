@@ -64,7 +64,7 @@ pub trait Storage: Send + Sync {
     fn create(&self, file: &Location) -> Result<Box<dyn Upload>>;
 
     /// Makes a file appear whole and durably, or returns false if the name is taken. Of two callers, one wins.
-    /// A crash may leave `.NAME.RANDOM.tmp` beside it.
+    /// A crash may leave `.NAME.RANDOM.tmp` beside it, or on S3 `.probe-NAME.RANDOM.tmp`.
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool>;
 
     /// Writes or replaces a small file whose loss does no harm: neither atomic nor durable.

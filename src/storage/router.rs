@@ -204,11 +204,13 @@ impl Storage for Router {
 
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
         let name = file.name();
-        let temporary = temporary_beside(file, &name[..name.floor_char_boundary(MAX_STEM_BYTES)]);
+        let stem = &name[..name.floor_char_boundary(MAX_STEM_BYTES)];
         if file.bucket().is_some() {
             self.table_folder(file)?;
-            return self.s3.put_if_absent(file, content, &temporary);
+            // A run that pruned the log would delete a plain temporary name, and so make the store seem at fault.
+            return self.s3.put_if_absent(file, content, &temporary_beside(file, &format!("probe-{stem}")));
         }
+        let temporary = temporary_beside(file, stem);
         self.write(&temporary, content, Writing::New)
             .and_then(|()| self.file_system(file)?.claim_name(&temporary, file))
             .inspect_err(|error| self.discard(&temporary, error))

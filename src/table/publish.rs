@@ -135,7 +135,7 @@ impl Table {
 
     /// Made on any other machine than that of its load, a local folder would hold files that nobody moves.
     fn check_is_here(&self, folder: &Location) -> Result<()> {
-        if self.site.storage.list(folder)?.is_some() {
+        if folder.bucket().is_some() || self.site.storage.list(folder)?.is_some() {
             return Ok(());
         }
         Err(Error::unavailable(format!("a load of {} has files for {folder}, which is not here", self.site.name))

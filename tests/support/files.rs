@@ -11,6 +11,7 @@ use parquet::record::{Field, Row};
 use serde_json::{Value, json};
 
 use super::names::unique_name;
+use super::s3::S3Folder;
 use super::stack::Stack;
 
 /// The files that Hive would read under `table`, a path or an `hdfs://` URI, by folder and name.
@@ -23,6 +24,15 @@ pub fn data_files(table: impl AsRef<Path>) -> Vec<DataFile> {
         }
         None => (Store::Local, table),
     };
+    files_below(&store, root)
+}
+
+/// The same for the folder `table` on S3.
+pub fn data_files_on(s3: &S3Folder, table: &str) -> Vec<DataFile> {
+    files_below(&Store::S3(s3), table)
+}
+
+fn files_below(store: &Store, root: &str) -> Vec<DataFile> {
     let mut files = Vec::new();
     let mut folders = vec![String::new()];
     while let Some(folder) = folders.pop() {
@@ -123,12 +133,13 @@ fn hdfs_client(namenode: &str) -> Client {
     ClientBuilder::new().with_url(namenode).build().unwrap()
 }
 
-enum Store {
+enum Store<'a> {
     Local,
     Hdfs(Client),
+    S3(&'a S3Folder),
 }
 
-impl Store {
+impl Store<'_> {
     /// Each entry's name, and whether it is a folder. A missing folder is empty.
     fn list(&self, folder: &str) -> Vec<(String, bool)> {
         let name_of = |path: &Path| path.file_name().unwrap().to_str().unwrap().to_owned();
@@ -142,12 +153,14 @@ impl Store {
                 Err(HdfsError::FileNotFound(_)) => Vec::new(),
                 listing => listing.unwrap().iter().map(|entry| (name_of(entry.path.as_ref()), entry.isdir)).collect(),
             },
+            Store::S3(s3) => s3.entries(folder.trim_end_matches('/')).unwrap(),
         }
     }
 
     fn read(&self, path: &str) -> Bytes {
         match self {
             Store::Local => std::fs::read(path).unwrap().into(),
+            Store::S3(s3) => s3.read(path).unwrap().into(),
             Store::Hdfs(client) => {
                 let file = client.read(path).unwrap();
                 file.read_range(0, file.file_length()).unwrap()

@@ -17,10 +17,11 @@ pub mod s3_relay;
 pub mod scene;
 pub mod schemas;
 mod stack;
+mod tls;
 mod waiting;
 
 pub use beekeep::{Beekeep, Outcome, Running, beekeep};
-pub use files::{DataFile, HdfsFolder, data_files, gzip, table_rows};
+pub use files::{DataFile, HdfsFolder, data_files, data_files_on, gzip, table_rows};
 pub use hive::{Hive, hive};
 pub use kafka::{Record, Topic, Transaction};
 pub use names::unique_name;

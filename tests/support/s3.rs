@@ -61,10 +61,11 @@ impl S3Folder {
         self.listed("list-type=2", start, "Key").unwrap()
     }
 
-    /// The names in a folder. None while the server is away.
-    pub fn names(&self, folder: &str) -> Option<Vec<String>> {
+    /// Each name in a folder, and whether it is a folder's. None while the server is away.
+    pub fn entries(&self, folder: &str) -> Option<Vec<(String, bool)>> {
         let names = self.listed("list-type=2&delimiter=%2F", &format!("{folder}/"), "Key Prefix")?;
-        Some(names.iter().filter(|name| !name.is_empty()).map(|name| name.trim_end_matches('/').into()).collect())
+        let names = names.iter().filter(|name| !name.is_empty());
+        Some(names.map(|name| (name.trim_end_matches('/').into(), name.ends_with('/'))).collect())
     }
 
     /// The keys of the multipart uploads that are neither completed nor aborted.

@@ -1,6 +1,6 @@
 //! Stands between a client and the S3 server, to see each request and to spoil, delay or forge its answer.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
@@ -44,20 +44,38 @@ pub fn refusal(status: &str, code: &str) -> Answer {
 
 /// The endpoint of a way to the server at `endpoint`.
 pub fn s3_relay(endpoint: &str, relay: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> String {
+    listen("http", endpoint, move |client, server| serve(client, server, &relay))
+}
+
+/// The same for a way with TLS that changes nothing, and its self-signed certificate in PEM.
+pub fn s3_behind_tls(endpoint: &str, host: &str) -> (String, String) {
+    let (tls, certificate) = super::tls::self_signed(host);
+    let endpoint = listen("https", endpoint, move |client, server| {
+        let client = rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), client);
+        serve(client, server, &Call::pass_on)
+    });
+    (endpoint, certificate)
+}
+
+fn listen(
+    scheme: &str,
+    endpoint: &str,
+    serve: impl Fn(TcpStream, String) -> io::Result<()> + Send + Sync + 'static,
+) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let own = format!("http://{}", listener.local_addr().unwrap());
-    let (server, relay) = (endpoint.trim_start_matches("http://").to_owned(), Arc::new(relay));
+    let own = format!("{scheme}://{}", listener.local_addr().unwrap());
+    let (server, serve) = (endpoint.trim_start_matches("http://").to_owned(), Arc::new(serve));
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
-            let (server, relay) = (server.clone(), relay.clone());
-            std::thread::spawn(move || serve(client, server, &*relay));
+            let (server, serve) = (server.clone(), serve.clone());
+            std::thread::spawn(move || serve(client, server));
         }
     });
     own
 }
 
 /// Answers one request.
-pub fn serve(client: impl Read + Write, server: String, relay: &dyn Fn(&Call) -> Answer) -> std::io::Result<()> {
+fn serve(client: impl Read + Write, server: String, relay: &dyn Fn(&Call) -> Answer) -> io::Result<()> {
     let (mut client, mut head) = (BufReader::new(client), String::new());
     while !head.ends_with("\r\n\r\n") {
         if client.read_line(&mut head)? == 0 {

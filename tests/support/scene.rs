@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::support::{Beekeep, Outcome, Record, Running, Topic, beekeep, eventually, metastore, table_rows};
+use crate::support::s3::{S3Folder, s3_variables};
+use crate::support::{
+    Beekeep, DataFile, Outcome, Record, Running, Topic, beekeep, data_files, data_files_on, eventually, metastore,
+};
 
 pub const DAY: &str = "partitiondate=2014-01-10";
 
@@ -21,7 +25,11 @@ pub fn events(ids: Range<i64>) -> impl Iterator<Item = Record> {
 
 /// In order, and with their repeats.
 pub fn ids_in(table: impl AsRef<Path>) -> Vec<i64> {
-    let mut ids: Vec<_> = table_rows(table).iter().map(|row| row["id"].as_i64().unwrap()).collect();
+    ids_of(&data_files(table))
+}
+
+pub fn ids_of(files: &[DataFile]) -> Vec<i64> {
+    let mut ids: Vec<_> = files.iter().flat_map(DataFile::rows).map(|row| row["id"].as_i64().unwrap()).collect();
     ids.sort_unstable();
     ids
 }
@@ -58,8 +66,8 @@ pub struct Scene {
     pub warehouse: String,
     pub metastore: Option<String>,
     pub folder: TempDir,
-    /// For each of its commands.
-    pub variables: Vec<(&'static str, String)>,
+    /// The warehouse, if that is on S3.
+    pub s3: Option<Arc<S3Folder>>,
 }
 
 impl Scene {
@@ -70,17 +78,15 @@ impl Scene {
 
     pub fn of(topic: Topic) -> Self {
         let folder = TempDir::new().unwrap();
-        Self {
-            topic,
-            warehouse: folder.path().to_str().unwrap().into(),
-            metastore: None,
-            folder,
-            variables: Vec::new(),
-        }
+        Self { topic, warehouse: folder.path().to_str().unwrap().into(), metastore: None, folder, s3: None }
     }
 
     pub fn with_metastore() -> Self {
         Self { metastore: Some(metastore(4)), ..Self::new(1) }
+    }
+
+    pub fn on_s3(self, s3: Arc<S3Folder>) -> Self {
+        Self { warehouse: s3.uri.clone(), s3: Some(s3), ..self }
     }
 
     /// Sends the events and loads them.
@@ -105,7 +111,8 @@ impl Scene {
     }
 
     pub fn command_through(&self, metastore: Option<&str>, words: &str) -> Beekeep {
-        let command = beekeep(words.split_whitespace()).flag("--table", self.name()).envs(&self.variables);
+        let variables = Vec::from_iter(self.s3.iter().flat_map(|s3| s3_variables(&s3.endpoint)));
+        let command = beekeep(words.split_whitespace()).flag("--table", self.name()).envs(&variables);
         command.flag("--warehouse", &self.warehouse).args(metastore.into_iter().flat_map(|uri| ["--metastore", uri]))
     }
 
@@ -123,7 +130,7 @@ impl Scene {
     }
 
     pub fn ids(&self) -> Vec<i64> {
-        ids_in(self.path(""))
+        self.s3.as_ref().map_or_else(|| ids_in(self.path("")), |s3| ids_of(&data_files_on(s3, self.name())))
     }
 
     #[track_caller]

@@ -61,14 +61,7 @@ impl MockRegistry {
     pub fn start(with_tls: bool, answer: impl Fn(&str, usize) -> (u16, String) + Send + 'static) -> Self {
         let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Vec<String>>>::default());
         let url = format!("{}://{}", if with_tls { "https" } else { "http" }, listener.local_addr().unwrap());
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = rustls::pki_types::PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key);
-        let (tls, seen) = (Arc::new(tls.unwrap()), requests.clone());
+        let ((tls, certificate), seen) = (super::tls::self_signed("127.0.0.1"), requests.clone());
         let serve = move |stream: &mut dyn Duplex| {
             let lines = BufReader::new(&mut *stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
             let head = Vec::from_iter(lines).join("\n");
@@ -92,7 +85,7 @@ impl MockRegistry {
                 }
             }
         });
-        Self { url, certificate: identity.cert.pem(), requests }
+        Self { url, certificate, requests }
     }
 }
 

@@ -33,11 +33,14 @@ pub struct Listed {
     pub inode: Option<u64>,
     pub size: u64,
     pub modified_nanos: i64,
+    /// As in [`FileInfo`].
+    pub version: u64,
 }
 
 impl Listed {
     pub fn stamp(&self) -> (u64, i64) {
-        (self.size, self.modified_nanos)
+        // S3's times are whole seconds, so the version stands in for the finer digits.
+        (self.size, self.modified_nanos.saturating_add((self.version % 1_000_000_000) as i64))
     }
 
     pub fn age_millis(&self) -> i64 {
@@ -156,6 +159,7 @@ impl Listing<'_> {
         } else if metadata.is_file() {
             let location = Location::local(&fs::canonicalize(path).map_err(unreadable)?).map_err(Error::usage)?;
             self.inputs.push(Input::File(Listed {
+                version: 0,
                 is_gzip: !self.whole && (is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy())),
                 location,
                 inode: Some(metadata.ino()),
@@ -190,10 +194,9 @@ impl Listing<'_> {
         if info.is_folder {
             return self.add_remote_folder(&location);
         }
-        // S3's times are whole seconds, so the version stands in for the finer digits.
-        let modified_nanos = info.modified.saturating_mul(1_000_000).saturating_add((info.version % 1_000_000) as i64);
+        let (size, version, modified_nanos) = (info.size, info.version, info.modified.saturating_mul(1_000_000));
         let is_gzip = !self.whole && is_gzip_name(&info.name);
-        self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size: info.size, modified_nanos }));
+        self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size, modified_nanos, version }));
         Ok(())
     }
 

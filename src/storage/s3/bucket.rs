@@ -1,7 +1,7 @@
 //! Signs requests to one bucket, and sends them until they are answered.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -34,7 +34,7 @@ pub struct Bucket {
     has_had_keys: AtomicBool,
     /// As the settings or, failing them, the server have it.
     region: OnceLock<String>,
-    pub is_probed: AtomicBool,
+    pub is_probed: Mutex<bool>,
 }
 
 impl Bucket {

@@ -74,9 +74,8 @@ impl Failure<'_> {
             _ if code.contains("Quota") || code.contains("StorageFull") || status == 507 => {
                 failed("the store is full").next("free some space or raise the quota, then run again")
             }
-            _ if reply.may_pass() => {
-                Error::unavailable(format!("{what}: S3 at {url} goes on failing ({said})")).next("run again later")
-            }
+            _ if reply.may_pass() => Error::unavailable(format!("{what}: S3 at {url} goes on failing ({said})"))
+                .next("run again later; on a store of your own, see whether its disks or the bucket's quota are full"),
             ("NotImplemented", _) | (_, 501) => failed("this store lacks a part of S3 that beekeep needs")
                 .next("use one that has conditional writes (If-None-Match) and UploadPartCopy"),
             ("InvalidObjectState", _) => failed("it is archived").next("restore it, then run again"),

@@ -11,6 +11,7 @@ mod folders;
 mod moving;
 mod multipart;
 mod objects;
+mod probe;
 mod profile;
 mod request;
 mod settings;
@@ -57,7 +58,7 @@ impl S3 {
     /// The first call on a bucket writes and deletes `spare`, to see that the store can do this.
     pub fn put_if_absent(&self, file: &Location, content: &[u8], spare: &Location) -> Result<bool> {
         let (bucket, key) = self.find(file)?;
-        bucket.probe(self.find(spare)?.1)?;
+        probe::probe(&bucket, self.find(spare)?.1)?;
         bucket.put_new(key, Content::Memory(Bytes::copy_from_slice(content)))
     }
 }

@@ -1,7 +1,5 @@
 //! Whole objects, and listings of their keys.
 
-use std::sync::atomic::Ordering;
-
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -10,7 +8,7 @@ use super::bucket::Bucket;
 use super::request::{NO_KEY, Request, UNMET_CONDITION};
 use super::transport::Content;
 use crate::ambient::random_id;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::model::Millis;
 
 /// Metadata that says which write made an object, for a writer whose reply was lost.
@@ -102,24 +100,6 @@ impl Bucket {
         let request = self.put_request(key, content).header("if-none-match", "*").header(WRITE_ID, &write_id);
         let reply = self.send(request.answers(&[UNMET_CONDITION]))?;
         Ok(reply.code().is_none() || (reply.is_repeat && self.is_made_by(key, &write_id)?))
-    }
-
-    /// Refuses a store that takes a conditional write for a plain one, as older clones do. It uses the free key `spare`.
-    pub fn probe(&self, spare: &str) -> Result<()> {
-        if self.is_probed.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        let put = || self.put_new(spare, Content::Memory("probe".into()));
-        let first = put()?;
-        let second = put().and_then(|second| self.delete(spare).map(|()| second))?;
-        if !first || second {
-            let cause =
-                "the store does not honour conditional writes, so two runs could overwrite each other's commits";
-            return Err(Error::failed(format!("{}: {cause}", self.cannot("keep a table in", "")))
-                .next("upgrade the store to one that refuses a PUT with `If-None-Match: *` when the key exists"));
-        }
-        self.is_probed.store(true, Ordering::Relaxed);
-        Ok(())
     }
 
     pub fn delete(&self, key: &str) -> Result<()> {

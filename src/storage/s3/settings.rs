@@ -184,8 +184,11 @@ impl Sources<'_> {
         if let Some(identity) = keys(origin, names.map(|name| self.profile.get(name)))? {
             return Ok(identity);
         }
-        let is_in_container = has(Key::ContainerCredentialsRelativeUri)
-            || (has(Key::ContainerCredentialsFullUri) && has(Key::ContainerAuthorizationTokenFile));
+        let is_in_container = has(Key::ContainerCredentialsRelativeUri) || has(Key::ContainerCredentialsFullUri);
+        // object_store would pass on to the machine's role, which is another user.
+        if is_in_container && !has(Key::ContainerCredentialsRelativeUri) && !has(Key::ContainerAuthorizationTokenFile) {
+            return Err(unsupported("AWS_CONTAINER_CREDENTIALS_FULL_URI is set without a token file".into()));
+        }
         let is_off = (self.variables)("AWS_EC2_METADATA_DISABLED").is_some_and(|it| it.eq_ignore_ascii_case("true"));
         if is_off && !is_in_container {
             return Err(Error::usage(format!("there are no keys for the bucket {}", self.bucket))

@@ -98,6 +98,7 @@ fn wrong_settings_are_named_without_their_secrets() {
         ("b", &[("fs.s3a.secret.key", "s3cret")], "only one of"),
         ("b", &[("AWS_PROFILE", "absent")], "`absent`"),
         ("b", &[("AWS_CONFIG_FILE", config.path().to_str().unwrap())], "credential_process"),
+        ("b", &[("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://agent")], "token file"),
         ("b", &[("AWS_EC2_METADATA_DISABLED", "true")], "no keys"),
         ("b", &[("fs.s3a.aws.credentials.provider", "a.AssumedRoleCredentialProvider")], "role"),
         ("b", &[("fs.s3a.path.style.access", "yes")], "neither true nor false"),
@@ -111,8 +112,8 @@ fn wrong_settings_are_named_without_their_secrets() {
 }
 
 #[test]
-fn parts_keep_to_the_limits_of_s3_up_to_its_largest_object() {
-    let (allowed, largest_object) = (5 << 20..=5 << 30, 5 << 40);
+fn parts_keep_to_the_limits_of_s3_up_to_seven_tebibytes() {
+    let (allowed, largest_object) = (5 << 20..=5 << 30, 7 << 40);
     assert!((0..MOST_PARTS).map(upload::part_bytes).all(|bytes| allowed.contains(&bytes)));
     assert!((0..MOST_PARTS).map(upload::part_bytes).sum::<u64>() >= largest_object);
 

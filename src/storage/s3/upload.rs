@@ -22,7 +22,7 @@ const FIRST_PART_BYTES: u64 = 8 << 20;
 /// When this many parts are being sent in the background, a writer sends its own.
 static BACKGROUND: Semaphore = Semaphore::const_new(8);
 
-/// Doubles with each thousand, so that S3's 10,000 parts of at most 5 GiB hold its largest object.
+/// Doubles with each thousand, so that S3's 10,000 parts of at most 5 GiB hold 7.8 TiB.
 pub fn part_bytes(parts_before: u64) -> u64 {
     FIRST_PART_BYTES << (parts_before.min(MOST_PARTS - 1) / 1000)
 }

@@ -2,11 +2,10 @@
 
 use std::io::Read;
 
-use hdfs_native::sync::Client;
 use serde_json::Value;
 
+use super::warehouse::Warehouse;
 use crate::scene::Scene;
-use crate::support::HdfsFolder;
 
 const SEGMENT_LENGTH: u64 = 50;
 
@@ -16,7 +15,7 @@ pub enum Phase {
     Claiming,
     Reading,
     Staging,
-    /// Its files are staged, and an entry is being written.
+    /// Its files are staged, and an entry is being written. On S3 that cannot be seen.
     Committing,
     Publishing,
     /// From the last file's move until the log says that the metastore knows.
@@ -24,13 +23,13 @@ pub enum Phase {
 }
 
 pub struct Journal<'a> {
-    hdfs: &'a Client,
+    warehouse: &'a Warehouse,
     root: String,
 }
 
 impl<'a> Journal<'a> {
-    pub fn of(hdfs: &'a HdfsFolder, scene: &Scene) -> Self {
-        Self { hdfs: &hdfs.client, root: format!("{}/{}/.beekeep", hdfs.path, scene.name()) }
+    pub fn of(warehouse: &'a Warehouse, scene: &Scene) -> Self {
+        Self { warehouse, root: format!("{}/.beekeep", scene.name()) }
     }
 
     /// The id of the process that holds the newest claim, and its phase.
@@ -77,13 +76,11 @@ impl<'a> Journal<'a> {
     }
 
     fn read(&self, below: &str) -> Option<bytes::Bytes> {
-        let file = self.hdfs.read(&format!("{}/{below}", self.root)).ok()?;
-        file.read_range(0, file.file_length()).ok()
+        self.warehouse.read(&format!("{}/{below}", self.root))
     }
 
     fn names(&self, folder: &str) -> Vec<String> {
-        let found = self.hdfs.list_status(&format!("{}/{folder}", self.root), false).unwrap_or_default();
-        found.iter().filter_map(|file| file.path.rsplit('/').next()).map(String::from).collect()
+        self.warehouse.names(&format!("{}/{folder}", self.root))
     }
 }
 

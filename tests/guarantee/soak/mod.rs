@@ -5,6 +5,7 @@ mod journal;
 mod loaders;
 mod producer;
 mod restarts;
+mod warehouse;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
@@ -13,10 +14,11 @@ use std::time::{Duration, Instant};
 use journal::Journal;
 use loaders::Loaders;
 use producer::{DATES, Producer, Sent};
-use restarts::{SERVERS, Witness};
+use restarts::Witness;
+use warehouse::Warehouse;
 
 use crate::scene::Scene;
-use crate::support::{HdfsFolder, Hive, PrivateStack, Stack, Topic, unique_name};
+use crate::support::{Hive, PrivateStack};
 
 /// Each server is restarted once in so many events.
 const EVENTS_A_ROUND: u64 = 500;
@@ -25,26 +27,22 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-fn scene_on(stack: &Stack, hdfs: &HdfsFolder, partitions: i32) -> Scene {
-    let topic = Topic::create_on(stack, &unique_name("soak"), partitions, &[]);
-    Scene { warehouse: hdfs.uri.clone(), metastore: Some(stack.metastore(4)), ..Scene::of(topic) }
-}
-
 #[test]
 fn each_record_is_there_once_after_kills_pauses_and_restarts() {
     let (events, seed, began) = (setting("SOAK_EVENTS", 30), setting("SOAK_SEED", 1), Instant::now());
-    let stack = PrivateStack::start(setting("SOAK_INSTANCE", 71).try_into().unwrap(), &["kafka", "hdfs", "hms4"]);
-    let hdfs = HdfsFolder::create_on(&stack);
-    let scene = scene_on(&stack, &hdfs, 3);
-    let mut witness = Witness::start(scene_on(&stack, &hdfs, 1));
-    let (producer, journal) = (Producer::default(), Journal::of(&hdfs, &scene));
-    let restarts = events.div_ceil(EVENTS_A_ROUND) * SERVERS.len() as u64;
+    let storage = std::env::var("SOAK_STORAGE").unwrap_or("hdfs".into());
+    let stack = PrivateStack::start(setting("SOAK_INSTANCE", 71).try_into().unwrap(), &["kafka", &storage, "hms4"]);
+    let warehouse = Warehouse::create_on(&stack, &storage);
+    let (scene, servers) = (warehouse.scene(&stack, 3), ["kafka", warehouse.server(), "hms4"]);
+    let mut witness = Witness::start(warehouse.scene(&stack, 1));
+    let (producer, journal) = (Producer::default(), Journal::of(&warehouse, &scene));
+    let restarts = events.div_ceil(EVENTS_A_ROUND) * servers.len() as u64;
     let mut loaders = Loaders::new(&scene, &journal, seed, events);
     let sent = std::thread::scope(|scope| {
         let sending = scope.spawn(|| producer.run(&scene.topic, seed));
         let stop = StopOnDrop(&producer);
         let mut done = 0;
-        for (stretch, server) in (1..=restarts + 1).zip(SERVERS.into_iter().cycle()) {
+        for (stretch, server) in (1..=restarts + 1).zip(servers.into_iter().cycle()) {
             let until = events * stretch / (restarts + 1);
             loaders.harass(until - done);
             done = until;
@@ -69,14 +67,14 @@ fn each_record_is_there_once_after_kills_pauses_and_restarts() {
          records: {} rows, {} rejects, {} tombstones, {} aborted; {} transactions\n\
          commits: {commits}\ntakeovers from a living owner: {fenced}\n\
          lost: {lost}\nrepeated: {repeated}\naborted and yet loaded: {unsent}\n",
-        SERVERS.join(", "),
+        servers.join(", "),
         sent.rows.len(),
         sent.rejects.len(),
         sent.tombstones,
         sent.aborted,
         sent.transactions
     );
-    println!("soak with seed {seed}\n{summary}");
+    println!("soak on {storage} with seed {seed}\n{summary}");
     assert_eq!((lost, repeated, unsent), (0, 0, 0));
     let verified = scene.command("verify --deep").timeout(Duration::from_secs(600)).run().succeeds();
     println!("statistics: true\nverify --deep: {}took {:.0?}", verified.stdout, began.elapsed());

@@ -6,8 +6,6 @@ use std::time::Duration;
 use crate::scene::{Scene, advised, events, terminate};
 use crate::support::{PrivateStack, Running, Stack, Topic, eventually, unique_name};
 
-pub const SERVERS: [&str; 3] = ["kafka", "namenode", "hms4"];
-
 pub struct Witness {
     follower: Running,
     scene: Scene,
@@ -41,6 +39,7 @@ impl Witness {
         let named = match server {
             "kafka" => stack.brokers(),
             "namenode" => stack.hdfs(),
+            "s3" => stack.s3(),
             _ => "metastore".into(),
         };
         assert!(matches!(lines[..], [away, back] if away.contains(&named) && back.contains("again, after")), "{log}");
