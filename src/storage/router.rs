@@ -171,6 +171,10 @@ impl Router {
 
     fn copy(&self, from: &Location, temporary: &Location, to: &Location) -> Result<()> {
         let Some(source) = self.open(from)? else { return Ok(()) };
+        // A commit has probed only the table's own bucket.
+        if to.bucket().is_some() {
+            self.s3.probe(to)?;
+        }
         let mut upload = self.start(temporary, Writing::New)?;
         io::copy(&mut BufReader::with_capacity(COPY_BUFFER_BYTES, source), &mut upload).map_err(from_io)?;
         upload.finish()?;
@@ -203,14 +207,12 @@ impl Storage for Router {
     }
 
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
-        let name = file.name();
-        let stem = &name[..name.floor_char_boundary(MAX_STEM_BYTES)];
         if file.bucket().is_some() {
             self.table_folder(file)?;
-            // A run that pruned the log would delete a plain temporary name, and so make the store seem at fault.
-            return self.s3.put_if_absent(file, content, &temporary_beside(file, &format!("probe-{stem}")));
+            return self.s3.put_if_absent(file, content);
         }
-        let temporary = temporary_beside(file, stem);
+        let name = file.name();
+        let temporary = temporary_beside(file, &name[..name.floor_char_boundary(MAX_STEM_BYTES)]);
         self.write(&temporary, content, Writing::New)
             .and_then(|()| self.file_system(file)?.claim_name(&temporary, file))
             .inspect_err(|error| self.discard(&temporary, error))

@@ -98,7 +98,7 @@ fn a_quota_that_fills_at_any_write_is_named_and_loses_nothing() {
     loop {
         let room = Mutex::new(id - 1);
         let endpoint = s3_relay(&place.s3.endpoint, move |call| {
-            let is_full = call.is("PUT", "") && !call.is("PUT", ".probe-") && {
+            let is_full = call.is("PUT", "") && !call.head.contains(".probe-") && {
                 let mut room = room.lock().unwrap();
                 *room -= 1;
                 *room < 0
@@ -148,8 +148,11 @@ fn no_secret_is_printed_or_stored() {
     let load = |endpoint: &str| {
         place.load(0).env("AWS_ENDPOINT_URL", endpoint).env("HADOOP_CONF_DIR", &hadoop).args(["--json"])
     };
-    let mut outcomes =
-        vec![load(&watched).run().succeeds(), load(&watched).env("AWS_SECRET_ACCESS_KEY", PLANTED).run().exits(2)];
+    let mut outcomes = vec![
+        load(&watched).run().exits(1).says("changes a file's content"),
+        load(&watched).env("HADOOP_CONF_DIR", "").run().succeeds(),
+        load(&watched).env("AWS_SECRET_ACCESS_KEY", PLANTED).run().exits(2),
+    ];
 
     // S3 repeats the signed headers in some errors, and a proxy may repeat anything.
     for shape in [

@@ -16,7 +16,7 @@ fn an_object_is_loaded_once_under_either_scheme_and_a_change_is_noticed() {
     place.s3.put("in/a b.jsonl", format!("{}\n{}\n", event(1), event(3)));
     assert_eq!(reported(load(&short))["rows"], 1);
     place.s3.put("in/a b.jsonl", format!("{}\n{}\n", event(4), event(5)));
-    load("$s3").run().exits(1).says("a b.jsonl has changed");
+    load("$s3").run().exits(1).says("a b.jsonl no longer begins with");
     assert_eq!(place.ids("t"), [1, 2, 3]);
     place.command("load --file $s3/absent --table t").run().exits(2).says("/absent");
 }

@@ -21,16 +21,41 @@ impl Call {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        header(&self.head, name)
     }
 
     /// Has the real server carry it out.
     pub fn pass_on(&self) -> Answer {
-        let (mut server, mut answer) = (TcpStream::connect(&self.server).unwrap(), Vec::new());
+        let mut server = BufReader::new(TcpStream::connect(&self.server).unwrap());
         let request = [self.head.as_bytes(), b"connection: close\r\n\r\n", &self.body].concat();
-        let _ = (server.write_all(&request), server.read_to_end(&mut answer));
-        answer
+        let _ = server.get_mut().write_all(&request);
+        // SeaweedFS does not always hang up when it is asked to, so the answer's own end must be found.
+        let Ok(Some(head)) = read_head(&mut server) else { return Answer::new() };
+        let mut body = Vec::new();
+        if self.is("HEAD", "") || head.starts_with("HTTP/1.1 204") {
+            return head.into();
+        } else if let Some(length) = header(&head.to_lowercase(), "content-length") {
+            let _ = server.take(length.parse().unwrap()).read_to_end(&mut body);
+        } else {
+            while !body.ends_with(b"\r\n0\r\n\r\n") && server.read_until(b'\n', &mut body).is_ok_and(|read| read > 0) {}
+        }
+        [head.into_bytes(), body].concat()
     }
+}
+
+fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
+    head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+}
+
+/// With the empty line that ends it. None if the peer hangs up first.
+fn read_head(peer: &mut impl BufRead) -> io::Result<Option<String>> {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        if peer.read_line(&mut head)? == 0 {
+            return Ok(None);
+        }
+    }
+    Ok(Some(head))
 }
 
 /// `status` may go on with header lines.
@@ -76,12 +101,8 @@ fn listen(
 
 /// Answers one request.
 fn serve(client: impl Read + Write, server: String, relay: &dyn Fn(&Call) -> Answer) -> io::Result<()> {
-    let (mut client, mut head) = (BufReader::new(client), String::new());
-    while !head.ends_with("\r\n\r\n") {
-        if client.read_line(&mut head)? == 0 {
-            return Ok(());
-        }
-    }
+    let mut client = BufReader::new(client);
+    let Some(mut head) = read_head(&mut client)? else { return Ok(()) };
     head.truncate(head.len() - 2);
     let mut call = Call { head, body: Vec::new(), server };
     call.body = vec![0; call.header("content-length").map_or(0, |length| length.parse().unwrap())];

@@ -34,7 +34,8 @@ pub struct Bucket {
     has_had_keys: AtomicBool,
     /// As the settings or, failing them, the server have it.
     region: OnceLock<String>,
-    pub is_probed: Mutex<bool>,
+    /// That of the probe.
+    pub verdict: Mutex<Option<Result<()>>>,
 }
 
 impl Bucket {
@@ -51,7 +52,7 @@ impl Bucket {
             credentials: store.credentials().clone(),
             has_had_keys: false.into(),
             region: settings.region.clone().map(OnceLock::from).unwrap_or_default(),
-            is_probed: false.into(),
+            verdict: Mutex::default(),
             settings,
             transport,
         })

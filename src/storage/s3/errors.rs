@@ -6,6 +6,7 @@ use super::transport::Fault;
 use crate::error::Error;
 
 const CHECK_ENDPOINT: &str = "check fs.s3a.endpoint or AWS_ENDPOINT_URL, and that the server is up";
+const CHECK_SCHEME: &str = "check the endpoint, and whether it should begin with http:// or https://";
 const LONGEST_QUOTE: usize = 400;
 
 /// Whether the error came from waiting out the time limit.
@@ -32,6 +33,7 @@ impl Failure<'_> {
                 Error::unavailable(format!("{what}: S3 at {url} is away: {fault}")).next(CHECK_ENDPOINT)
             }
             Fault::TooLong => Error::failed(format!("{what} at {url}: {fault}")).next(CHECK_ENDPOINT),
+            Fault::NotHttp => Error::usage(format!("{what} at {url}: {fault}")).next(CHECK_SCHEME),
             Fault::Tls(cause) if cause.contains("certificate") => {
                 Error::usage(format!("{what}: the certificate of {url} is not trusted: {cause}"))
                     .next("name its authority in AWS_CA_BUNDLE, and use a host name that the certificate has")
@@ -81,8 +83,7 @@ impl Failure<'_> {
             ("InvalidObjectState", _) => failed("it is archived").next("restore it, then run again"),
             ("AccessDenied", _) | (_, 401 | 403) => failed(&format!("access is denied to the keys of {origin}"))
                 .next("grant the permissions that docs/security.md lists, and check fs.s3a.encryption.algorithm"),
-            ("", _) => wrong(format!("{url} does not answer as S3 does"))
-                .next("check the endpoint, and whether it begins with http:// or https://"),
+            ("", _) => wrong(format!("{url} does not answer as S3 does")).next(CHECK_SCHEME),
             _ => failed("S3 refuses").next("check that path and the bucket's settings"),
         }
     }

@@ -55,10 +55,15 @@ impl S3 {
         Ok((bucket, key))
     }
 
-    /// The first call on a bucket writes and deletes `spare`, to see that the store can do this.
-    pub fn put_if_absent(&self, file: &Location, content: &[u8], spare: &Location) -> Result<bool> {
+    /// Fails if the store is unfit. The first call on a bucket tries that out, beside `file`.
+    pub fn probe(&self, file: &Location) -> Result<()> {
         let (bucket, key) = self.find(file)?;
-        probe::probe(&bucket, self.find(spare)?.1)?;
+        probe::probe(&bucket, key)
+    }
+
+    pub fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
+        let (bucket, key) = self.find(file)?;
+        probe::probe(&bucket, key)?;
         bucket.put_new(key, Content::Memory(Bytes::copy_from_slice(content)))
     }
 }

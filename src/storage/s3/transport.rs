@@ -64,6 +64,8 @@ pub enum Fault {
     TooLong,
     #[error("{0}")]
     Tls(String),
+    #[error("the reply is not HTTP")]
+    NotHttp,
     #[error("{0}")]
     Broken(String),
 }
@@ -76,7 +78,11 @@ impl From<reqwest::Error> for Fault {
         while let Some(inner) = cause.downcast_ref().and_then(io::Error::get_ref).map(|it| it as _).or(cause.source()) {
             cause = inner;
         }
-        if cause.is::<rustls::Error>() { Self::Tls(cause.to_string()) } else { Self::Broken(cause.to_string()) }
+        match cause.to_string() {
+            text if cause.is::<rustls::Error>() => Self::Tls(text),
+            text if text.starts_with("invalid HTTP") => Self::NotHttp,
+            text => Self::Broken(text),
+        }
     }
 }
 

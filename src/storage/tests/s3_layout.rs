@@ -78,8 +78,8 @@ fn a_file_that_is_replaced_is_told_from_what_it_was() {
 }
 
 #[test]
-fn every_object_is_encrypted_as_the_settings_say() {
-    let (place, name) = (Place::s3(), "x-amz-server-side-encryption");
+fn objects_are_encrypted_as_the_settings_say_and_a_store_that_garbles_them_is_refused() {
+    let (place, local, name) = (Place::s3(), Place::local(), "x-amz-server-side-encryption");
     let customer_key = "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
     for (algorithm, key, header, value) in [
         ("SSE-C", customer_key, format!("{name}-customer-key"), customer_key),
@@ -100,12 +100,20 @@ fn every_object_is_encrypted_as_the_settings_say() {
         });
         let storage =
             place.at(&endpoint, &[("fs.s3a.encryption.algorithm", algorithm), ("fs.s3a.encryption.key", key)]);
-        let [from, to] = ["from", "to"].map(|name| place.table.join(&format!("{algorithm}/{name}")));
-        storage.put(&from, b"rows").unwrap();
+        let file = place.table.join(&format!("{algorithm}/f"));
+        storage.put(&file, b"rows").unwrap();
         if algorithm != "SSE-KMS" {
-            assert_eq!(storage.move_file(&from, &to).unwrap(), Moved::Arrived);
-            assert_eq!(storage.read(&to).unwrap().unwrap(), b"rows");
-            assert_eq!(place.storage.read(&to).is_ok(), algorithm == "AES256");
+            assert_eq!(storage.read(&file).unwrap().unwrap(), b"rows");
+            assert_eq!(place.storage.read(&file).is_ok(), algorithm == "AES256");
+            // This version of the server garbles what it copies encrypted.
+            let errors = [
+                storage.put_if_absent(&place.table.join(&format!("{algorithm}/entry")), b"").unwrap_err(),
+                storage
+                    .move_file(&local.file(algorithm, b"rows"), &place.table.join(&format!("{algorithm}/g")))
+                    .unwrap_err(),
+            ];
+            assert!(errors.iter().all(|error| error.message().contains("changes a file's content")), "{errors:?}");
+            assert_eq!(place.names(algorithm), ["f"]);
         }
         let seen = seen.lock().unwrap();
         assert!(!seen.is_empty() && !seen.contains(&false), "{algorithm}: {seen:?}");
