@@ -20,10 +20,16 @@ pub fn error_for(code: Code, message: String) -> Error {
             Error::failed(message).next("have Kafka's administrator grant this user Read on that group")
         }
         Code::ClusterAuthorizationFailed => {
-            Error::failed(message).next("have Kafka's administrator grant this user access to the cluster")
+            Error::failed(message).next("have Kafka's administrator grant this user IdempotentWrite on the cluster, which produce needs before Kafka 2.8")
         }
         Code::UnknownMemberId => Error::failed(message).next("stop the consumers that are members of this group"),
         Code::InvalidPartitions => Error::usage(message).next("change --partitions"),
+        Code::InvalidReplicationFactor | Code::PolicyViolation => {
+            Error::failed(message).next("have Kafka's administrator create the topic")
+        }
+        Code::UnsupportedFeature | Code::UnsupportedVersion => {
+            Error::failed(message).next("check the brokers' version: it must be 0.11 or later, and 2.4 to create a topic")
+        }
         _ if may_pass(code) => {
             Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
         }

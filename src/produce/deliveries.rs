@@ -1,6 +1,6 @@
 //! What the brokers have said of the records that were sent.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rdkafka::ClientContext;
@@ -13,6 +13,8 @@ pub struct Deliveries {
     pub acknowledged: AtomicU64,
     /// Of the keys and values that have been answered for, either way.
     pub answered_bytes: AtomicU64,
+    /// The sender has given up waiting, and withdraws what is unanswered.
+    pub has_timed_out: AtomicBool,
     failure: Mutex<Option<Failure>>,
     connection_failure: Mutex<Option<String>>,
 }
@@ -41,10 +43,12 @@ impl Deliveries {
     }
 
     pub fn note_failure(&self, code: Code, tag: usize) {
-        let mut known = lock(&self.failure);
+        let (is_withdrawn, mut known) = (matches!(code, Code::PurgeQueue | Code::PurgeInflight), lock(&self.failure));
+        let is_late = is_withdrawn && self.has_timed_out.load(Relaxed);
+        let code = if is_late { Code::MessageTimedOut } else { code };
         let failure = known.get_or_insert(Failure { code, tag, first_missing: tag });
         failure.first_missing = failure.first_missing.min(tag);
-        if tag < failure.tag && !matches!(code, Code::PurgeQueue | Code::PurgeInflight) {
+        if tag < failure.tag && (!is_withdrawn || code == failure.code) {
             (failure.code, failure.tag) = (code, tag);
         }
     }

@@ -1,8 +1,9 @@
 //! An idempotent producer that accounts for every record.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::producer::{Producer, PurgeConfig};
 use rdkafka::types::RDKafkaErrorCode as Code;
@@ -20,6 +21,10 @@ const LONGEST_TURN: usize = 950_000;
 const MESSAGE_OVERHEAD: usize = 10;
 /// Reading waits while this much is not yet answered for.
 const UNANSWERED_BYTES: u64 = 16 << 20;
+/// How long the brokers may acknowledge nothing. librdkafka's own limit is on a message's age, which a slow link or a
+/// quota passes while all is well, so that is set to its largest.
+const SILENCE: Duration = Duration::from_secs(15);
+const NO_AGE_LIMIT: &str = "2147483647";
 const PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Sender {
@@ -34,6 +39,10 @@ pub struct Sender {
     /// Each file so far. A record's tag is its line plus the number that its file has here.
     files: Vec<(usize, Arc<str>, &'static str)>,
     last_tag: usize,
+    /// None if the user has limited a message's age instead.
+    patience: Option<Duration>,
+    /// While answers are due: the number of acknowledgements, and when it last rose.
+    progress: Cell<Option<(u64, Instant)>>,
 }
 
 impl Sender {
@@ -49,7 +58,7 @@ impl Sender {
             ("compression.codec", "lz4".into()),
             ("linger.ms", "20".into()),
             ("message.max.bytes", largest.to_string()),
-            ("message.timeout.ms", "15000".into()),
+            ("message.timeout.ms", NO_AGE_LIMIT.into()),
             // A key then goes where Java's clients send it.
             ("partitioner", "murmur2_random".into()),
             ("queue.buffering.max.kbytes", (largest.max(32 << 20) / 1024 + 1).to_string()),
@@ -67,6 +76,8 @@ impl Sender {
             sent_bytes: 0,
             files: Vec::new(),
             last_tag: 0,
+            patience: (settings.get("message.timeout.ms") == Some(NO_AGE_LIMIT)).then_some(SILENCE),
+            progress: Cell::new(None),
         })
     }
 
@@ -167,7 +178,19 @@ impl Sender {
         while std::mem::replace(&mut waiting, producer.in_flight_count()) > waiting {
             producer.poll(Duration::ZERO);
         }
+        self.give_up_on_silence();
         self.deliveries().failure().map_or(Ok(()), |failure| Err(self.undelivered(failure)))
+    }
+
+    fn give_up_on_silence(&self) {
+        let (producer, acknowledged) = (self.outlet.producer(), self.deliveries().acknowledged.load(Relaxed));
+        let unchanged = self.progress.get().filter(|(known, _)| *known == acknowledged);
+        let (_, since) = unchanged.unwrap_or((acknowledged, Instant::now()));
+        self.progress.set((producer.in_flight_count() > 0).then_some((acknowledged, since)));
+        if self.progress.get().is_some() && self.patience.is_some_and(|patience| since.elapsed() > patience) {
+            self.deliveries().has_timed_out.store(true, Relaxed);
+            producer.purge(PurgeConfig::default().queue().inflight());
+        }
     }
 
     fn place(&self, tag: usize) -> String {

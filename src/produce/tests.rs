@@ -122,10 +122,12 @@ fn records_that_are_never_acknowledged_are_not_reported_as_sent() {
     let cluster = MockCluster::new(1).unwrap();
     cluster.create_topic("events", 1, 1).unwrap();
     cluster.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS; 1000]);
-    let (_file, mut payload) = file_of("\na\nb\n");
-    payload.push(("kafka-property", "message.timeout.ms=1000".into()));
-    let sent = send(&cluster.bootstrap_servers(), "events", None, &payload);
-    assert_fails(sent, Unavailable, &["line 2 of", "`events`", "acknowledged 0 of the first 2"]);
+    let (_file, payload) = file_of("\na\nb\n");
+    let impatient = [&payload[..], &[("kafka-property", "message.timeout.ms=1000".into())]].concat();
+    for payload in [impatient, payload] {
+        let sent = send(&cluster.bootstrap_servers(), "events", None, &payload);
+        assert_fails(sent, Unavailable, &["line 2 of", "`events`", "timed out", "acknowledged 0 of the first 2"]);
+    }
 }
 
 #[test]

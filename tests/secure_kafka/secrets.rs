@@ -28,7 +28,7 @@ fn no_secret_shows_anywhere() {
         )
     };
     let camus =
-        format!("etl.destination.path=/tmp\nkafka.brokers={}\nkafka.whitelist.topics=absent\n", it.topic.brokers);
+        format!("etl.destination.path=file:{}\nkafka.brokers={}\nkafka.whitelist.topics=absent\n", it.scratch.path("camus").display(), it.topic.brokers);
     for (name, content) in [
         ("planted", PLANTED.into()),
         ("key-password", key_password.into()),
@@ -51,7 +51,7 @@ fn no_secret_shows_anywhere() {
     let keys = format!("-X ssl.certificate.location={certificate} -X ssl.key.location={key}");
     let login = format!("{} {keys} -X debug=all {}", with_password("SCRAM-SHA-512"), table.new_flags());
     let source = format!("{login} --topic {} --schema-registry {} --registry-user ann", it.topic.name, registry.url);
-    let (load, to_dead) = (format!("load {source}"), format!("me:{PLANTED}@{}", dead.address));
+    let (load, to_dead) = (format!("load {source}"), format!("localhost:{PLANTED}@{}", dead.address));
     let in_uri = registry.url.replace("//", &format!("//ann:{PLANTED}@"));
     let files =
         "--kafka-password-file password --kafka-key-password-file key-password --registry-password-file planted";
@@ -84,8 +84,8 @@ fn no_secret_shows_anywhere() {
         format!("-X sasl.jaas.config={PLANTED}"),
         format!("--brokers sasl_ssl://{to_dead}"),
         format!("--metastore thrift://{to_dead}"),
-        format!("--schema-registry http://me:1/{PLANTED}@{}", dead.address),
-        format!("--warehouse s3a://me:{PLANTED}/more@bucket/w"),
+        format!("--schema-registry http://{0}/{PLANTED}@{0}", dead.address),
+        format!("--warehouse s3a://localhost:{PLANTED}/more@bucket/w"),
         format!("--start camus:hdfs://{to_dead}/history"),
     ];
     runs.extend(mistakes.map(|flags| (format!("{load} {flags}"), good, 2)));

@@ -59,6 +59,15 @@ fn what_is_not_a_small_file_is_refused() {
 }
 
 #[test]
+fn a_hard_link_is_a_row_and_a_symbolic_one_is_not() {
+    let scratch = Scratch::new();
+    scratch.write("in/a", "x");
+    std::fs::hard_link(scratch.path("in/a"), scratch.path("in/hard")).unwrap();
+    std::os::unix::fs::symlink("a", scratch.path("in/soft")).unwrap();
+    assert_eq!(scratch.load("--input whole-file --file in in/a")["rows"], 2);
+}
+
+#[test]
 fn files_on_hdfs_can_be_text_and_a_follower_takes_new_ones() {
     let (scratch, hdfs) = (Scratch::new(), HdfsFolder::create());
     let put = |name: &str, content: &[u8]| {

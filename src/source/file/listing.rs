@@ -40,6 +40,11 @@ impl Listed {
         (self.size, self.modified_nanos)
     }
 
+    /// Without the version that stands in for a remote file's finer digits.
+    pub fn time_nanos(&self) -> i64 {
+        self.modified_nanos - if self.inode.is_some() { 0 } else { self.modified_nanos.rem_euclid(1_000_000) }
+    }
+
     pub fn age_millis(&self) -> i64 {
         chrono::Utc::now().timestamp_millis() - self.modified_nanos / 1_000_000
     }
@@ -91,7 +96,7 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
         whole,
         inputs: Vec::new(),
         seen_local: HashSet::new(),
-        seen_remote: HashSet::new(),
+        seen_locations: HashSet::new(),
         seen_pipes: HashSet::new(),
         remote_folders: BTreeMap::new(),
     };
@@ -120,7 +125,7 @@ struct Listing<'a> {
     inputs: Vec<Input>,
     /// Device and inode, which also stop a loop of links.
     seen_local: HashSet<(u64, u64)>,
-    seen_remote: HashSet<Location>,
+    seen_locations: HashSet<Location>,
     seen_pipes: HashSet<Option<PathBuf>>,
     remote_folders: BTreeMap<Location, BTreeMap<String, FileInfo>>,
 }
@@ -138,7 +143,9 @@ impl Listing<'_> {
             _ => Error::failed(format!("cannot read {}: {error}", path.display())).next("check its permissions"),
         };
         let metadata = fs::metadata(path).map_err(unreadable)?;
-        if !self.seen_local.insert((metadata.dev(), metadata.ino())) {
+        // A whole file is known by its path, so each of its hard links is a row.
+        let is_by_path = self.whole && metadata.is_file();
+        if !is_by_path && !self.seen_local.insert((metadata.dev(), metadata.ino())) {
             return Ok(());
         }
         if metadata.is_dir() {
@@ -155,6 +162,9 @@ impl Listing<'_> {
             }
         } else if metadata.is_file() {
             let location = Location::local(&fs::canonicalize(path).map_err(unreadable)?).map_err(Error::usage)?;
+            if is_by_path && !self.seen_locations.insert(location.clone()) {
+                return Ok(());
+            }
             self.inputs.push(Input::File(Listed {
                 is_gzip: !self.whole && (is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy())),
                 location,
@@ -184,7 +194,7 @@ impl Listing<'_> {
     }
 
     fn add_remote_entry(&mut self, location: Location, info: &FileInfo) -> Result<()> {
-        if !self.seen_remote.insert(location.clone()) {
+        if !self.seen_locations.insert(location.clone()) {
             return Ok(());
         }
         if info.is_folder {

@@ -47,7 +47,7 @@ impl FileSource {
         let uri = file.location.to_string();
         batch.clear();
         write_bytes(uri.as_bytes(), &mut batch.bytes);
-        write_long(file.modified_nanos, &mut batch.bytes);
+        write_long(file.time_nanos(), &mut batch.bytes);
         write_long(file.size as i64, &mut batch.bytes);
         let start = batch.bytes.len();
         batch.bytes.reserve(file.size as usize + 1);
