@@ -75,7 +75,7 @@ fn csv_as_people_save_it_gives_the_same_rows_through_a_topic() {
         scratch.write(flags.split(' ').next().unwrap(), content);
         let sent = produce(&scratch, &topic, &format!("--file {flags}")).run().succeeds();
         let has_totals = flags == "excel.csv";
-        assert_eq!(sent.stderr.contains("line 7 of") && sent.stderr.contains("is not sent"), has_totals, "{sent}");
+        assert_eq!(sent.stderr.contains("line 8 of") && sent.stderr.contains("is not sent"), has_totals, "{sent}");
         assert_eq!(sent.report()["held_back"], u64::from(has_totals));
         assert_eq!(load(&scratch, &topic, &sent.report(), "--table t --partition-by none")["rejected"], 0, "{flags}");
         let rows =

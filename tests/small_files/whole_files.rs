@@ -64,7 +64,7 @@ fn a_hard_link_is_a_row_and_a_symbolic_one_is_not() {
     scratch.write("in/a", "x");
     std::fs::hard_link(scratch.path("in/a"), scratch.path("in/hard")).unwrap();
     std::os::unix::fs::symlink("a", scratch.path("in/soft")).unwrap();
-    assert_eq!(scratch.load("--input whole-file --file in in/a")["rows"], 2);
+    assert_eq!(scratch.load("--input whole-file --file in in/a --table t")["rows"], 2);
 }
 
 #[test]
