@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use super::native::Failure;
+use super::native::{AFTER_GREETING, Failure};
 use super::{Connection, security};
 use crate::error::{Cause, Error};
 
@@ -15,6 +15,8 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(1);
 /// ApiVersions in version 0, with correlation id 1 and no client id. Every broker answers it before a login.
 const GREETING: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 1, 0xFF, 0xFF];
 
+/// Is followed by the mechanisms that the port does offer.
+const NO_SUCH_MECHANISM: &str = "Unsupported SASL mechanism";
 const USE_TLS: (&str, &str) =
     ("that port speaks TLS, and this client does not", "add -X security.protocol=ssl or sasl_ssl");
 const DROP_TLS: (&str, &str) = (
@@ -38,6 +40,7 @@ pub fn refusal(connection: &Connection, failure: &Failure, has_answered: bool, s
     let is_login = failure.code == Code::Authentication;
     if is_login
         && failure.says(&["GSSAPI"])
+        && !failure.says(&[NO_SUCH_MECHANISM])
         && let Err(error) = security::log_in()
     {
         return Some(error);
@@ -48,7 +51,7 @@ pub fn refusal(connection: &Connection, failure: &Failure, has_answered: bool, s
 }
 
 fn of_login(failure: &Failure) -> Option<(&'static str, &'static str)> {
-    Some(if failure.says(&["Unsupported SASL mechanism"]) {
+    Some(if failure.says(&[NO_SUCH_MECHANISM]) {
         ("that port does not offer this SASL mechanism", "give -X sasl.mechanism one of those that it names")
     } else if failure.says(&["not valid in current SASL state"]) {
         ("that port takes no SASL login", "name the brokers' SASL port, or drop `sasl_` from -X security.protocol")
@@ -96,8 +99,10 @@ fn of_tls(failure: &Failure) -> Option<(&'static str, &'static str)> {
 
 /// A broker hangs up on a client of the wrong kind, but so does a proxy whose broker is away.
 fn of_protocol(connection: &Connection, failure: &Failure) -> Option<(&'static str, &'static str)> {
-    let uses_tls = connection.property("security.protocol").is_some_and(|it| it.to_lowercase().ends_with("ssl"));
-    if failure.says(&["might require SASL authentication"]) {
+    let protocol = connection.property("security.protocol").unwrap_or_default().to_lowercase();
+    let uses_tls = protocol.ends_with("ssl");
+    // Only the greeting is served before a login. librdkafka 2.16 has a hint for this, but never gives it.
+    if failure.says(&[AFTER_GREETING]) && !protocol.starts_with("sasl_") {
         let step = match uses_tls {
             true => "give -X security.protocol=sasl_ssl, and a password or a Kerberos ticket",
             false => "give -X security.protocol=sasl_plaintext, and a password or a Kerberos ticket",

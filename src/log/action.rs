@@ -87,6 +87,7 @@ impl Action {
         let is_first = |format| matches!(format, FileFormat::Parquet | FileFormat::Json);
         let is_in_first = match self {
             Self::Expire(_) | Self::Define { definition: Definition { buckets: Some(_), .. }, .. } => return 3,
+            Self::Define { definition, .. } if definition.decodings.has_whole_files() => return 3,
             Self::Define { definition, .. } => {
                 let Definition { format, dialect, parquet, decodings, folders, supplied, .. } = definition;
                 is_first(*format)

@@ -148,7 +148,6 @@ impl Decodings {
         self.0.values().any(|decoding| decoding.record_path.is_some() || decoding.rename.is_some())
     }
 
-    /// Whether files are loaded whole, which releases that read only formats 1 and 2 of the log do not know.
     pub fn has_whole_files(&self) -> bool {
         self.0.values().any(Decoding::is_of_whole_files)
     }

@@ -89,7 +89,9 @@ pub use sys::rd_kafka_AclOperation_t::{
     RD_KAFKA_ACL_OPERATION_DESCRIBE_CONFIGS as DESCRIBE_CONFIGS, RD_KAFKA_ACL_OPERATION_READ as READ,
     RD_KAFKA_ACL_OPERATION_WRITE as WRITE,
 };
-pub use sys::rd_kafka_ResourceType_t::{RD_KAFKA_RESOURCE_GROUP as GROUP, RD_KAFKA_RESOURCE_TOPIC as TOPIC};
+pub use sys::rd_kafka_ResourceType_t::{
+    RD_KAFKA_RESOURCE_BROKER as CLUSTER, RD_KAFKA_RESOURCE_GROUP as GROUP, RD_KAFKA_RESOURCE_TOPIC as TOPIC,
+};
 
 /// Allows `user` an operation. From a resource's first ACL on, all else on it is denied to all but the superuser.
 pub fn allow(user: &str, operation: sys::rd_kafka_AclOperation_t, kind: sys::rd_kafka_ResourceType_t, name: &str) {

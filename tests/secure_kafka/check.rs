@@ -32,7 +32,9 @@ fn all_that_a_load_needs_is_tried_and_nothing_is_left() {
             metastore(*version)
         )
     };
-    let top = format!("schema-registry = '{registry}'\nframing = 'plain'\nkafka-password-file = 'password'\n");
+    let top = format!(
+        "schema-registry = '{registry}'\ninput = 'json'\nframing = 'plain'\nkafka-password-file = 'password'\n"
+    );
     it.scratch.write("b.toml", top + &tables.each_ref().map(section).concat());
     let command = |words: &str| it.command(&format!("{words} --config b.toml {}", with_password("SCRAM-SHA-256")));
     let state = || {

@@ -48,14 +48,17 @@ fn loadable() -> Vec<i64> {
 fn partition_values_stay_in_their_table_through_loads_and_rewrites() {
     let (scratch, table) = (with_values(), HiveTable::named(4, "contained"));
     let folder = scratch.path(WAREHOUSE).join(&table.name);
+    std::fs::copy(scratch.path("t.jsonl"), scratch.path("again.jsonl")).unwrap();
     let (before, flags) = (outside(&scratch, &folder), format!("{} --warehouse {WAREHOUSE}", table.flags()));
     let load = format!("--file t.jsonl --partition-by k=field(k),j=field(j) {flags}");
     assert_eq!(scratch.load(&load)["rejected"], 1);
     assert_eq!(ids_in(&folder), loadable());
+    scratch.load(&load.replace("t.jsonl", "again.jsonl"));
     for words in [
         "repair --scan",
-        "repair --repartition --partition-by k=field(k),j=field(k) --grace 0s",
-        "repair --repartition --partition-by k=field(j),j=field(k) --in-place",
+        "compact",
+        "repair --repartition --partition-by j=field(j),k=field(k) --grace 0s",
+        "repair --repartition --partition-by k=field(k),j=field(j) --in-place",
         "rejects --purge --older-than 0s",
         "verify --deep",
         "reset",

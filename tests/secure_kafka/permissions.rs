@@ -1,15 +1,22 @@
 //! The least ACLs that each command needs, and what happens without them.
 
 use crate::broker::{
-    CREATE, DESCRIBE, DESCRIBE_CONFIGS, GROUP, READ, Secured, TOPIC, WRITE, allow, assert_refused, with_password,
+    CLUSTER, CREATE, DESCRIBE, DESCRIBE_CONFIGS, GROUP, READ, Secured, TOPIC, WRITE, allow, assert_refused,
+    with_password,
 };
 use crate::check::failures;
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
 
+/// A topic, and the login of a user who has no right on the cluster as a whole.
+fn without_cluster_rights() -> (Secured, String) {
+    allow("other", DESCRIBE, CLUSTER, "kafka-cluster");
+    (Secured::new(), with_password("PLAIN") + " --kafka-password-file password")
+}
+
 #[test]
 fn each_denial_is_named_until_the_least_acl_is_granted() {
-    let (it, login) = (Secured::new(), with_password("PLAIN") + " --kafka-password-file password");
+    let (it, login) = without_cluster_rights();
     let (name, mirror) = (&it.topic.name, &format!("beekeep.default.{}", it.topic.name));
     let command = |words: &str| it.on_topic(&format!("{words} {login}"));
     let (member, check) =
@@ -47,7 +54,7 @@ fn each_denial_is_named_until_the_least_acl_is_granted() {
 
 #[test]
 fn produce_needs_write_and_for_a_new_topic_create() {
-    let (it, login) = (Secured::new(), with_password("PLAIN") + " --kafka-password-file password");
+    let (it, login) = without_cluster_rights();
     let produce = || it.on_topic(&format!("produce --generate 2 {login}")).run();
     allow("beekeep", DESCRIBE, TOPIC, &it.topic.name);
     assert_refused(produce(), 1, &["authorization failed", "Write"]);

@@ -27,8 +27,11 @@ fn no_secret_shows_anywhere() {
             "<configuration><property><name>fs.s3a.secret.key</name><value>{value}</value></property></configuration>"
         )
     };
-    let camus =
-        format!("etl.destination.path=file:{}\nkafka.brokers={}\nkafka.whitelist.topics=absent\n", it.scratch.path("camus").display(), it.topic.brokers);
+    let camus = format!(
+        "etl.destination.path=file:{}\nkafka.brokers={}\nkafka.whitelist.topics=absent\n",
+        it.scratch.path("camus").display(),
+        it.topic.brokers
+    );
     for (name, content) in [
         ("planted", PLANTED.into()),
         ("key-password", key_password.into()),

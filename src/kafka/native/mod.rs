@@ -17,6 +17,7 @@ use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr, RDKafkaType};
 pub use send::{Outgoing, Outlet};
+pub use watch::AFTER_GREETING;
 
 use self::watch::Watch;
 use super::Connection;

@@ -12,6 +12,9 @@ use super::{Failure, Handle, Owned, text};
 /// The level of syslog below those at which librdkafka also sends an error event.
 const WARNING: c_int = 4;
 
+/// Ends the cause when a broker hung up on a connection that it had begun to serve.
+pub const AFTER_GREETING: &str = ", after it had answered the greeting";
+
 unsafe extern "C" {
     /// OpenSSL's, which librdkafka is linked with. The text is static.
     fn X509_verify_cert_error_string(code: c_long) -> *const c_char;
@@ -27,12 +30,16 @@ pub struct Watch {
 
 impl Watch {
     fn note(&mut self, code: Code, mut cause: String) {
+        let was_greeted = cause.contains("Disconnected") && cause.contains("in state UP");
         // What follows is the state of librdkafka's own machinery, or its guess at a certificate's fault.
         for start in [" (after ", ": broker certificate could not be verified"] {
             cause.truncate(cause.rfind(start).unwrap_or(cause.len()));
         }
         if let Some(fault) = self.certificate_fault.as_ref().filter(|_| cause.ends_with("certificate verify failed")) {
             cause = format!("{cause}: {fault}");
+        }
+        if was_greeted {
+            cause += AFTER_GREETING;
         }
         self.last = Some(Failure { code, cause });
     }
