@@ -115,4 +115,6 @@ def _class_path(work: Path) -> str:
     path = os.pathsep.join([str(classes), *libraries])
     source = PROJECT / "benches" / "engines" / "QuickLocalFileSystem.java"
     output_of(["javac", "-proc:none", "-cp", path, "-d", classes, source])
+    # Hadoop's shell does not start without one.
+    (classes / "core-site.xml").write_text("<configuration/>")
     return path

@@ -91,11 +91,11 @@ fn a_client_that_is_not_let_in_is_told_why() {
     }
     let (flags, cause) = &cases[0];
     let others = [
-        ("load --topic t --follow --group g".into(), 2),
-        ("load --topic t.* --follow".into(), 2),
+        ("load --topic u --follow --group g".into(), 2),
+        ("load --topic u.* --follow".into(), 2),
         (format!("load {many}"), 1),
         (format!("load {many} --follow"), 1),
-        ("produce --topic t --generate 1".into(), 2),
+        ("produce --topic u --generate 1".into(), 2),
         ("status --table t".into(), 2),
     ];
     for (running, status) in others.map(|(words, status)| (it.command(&format!("{words} {flags}")).spawn(), status)) {
