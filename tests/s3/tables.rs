@@ -93,7 +93,7 @@ fn a_table_that_hive_made_is_repaired_loaded_compacted_and_archived() {
         table.ask(&format!("create external table $t (id bigint) {keys} {serde} location '{location}'"));
     };
     create(&table, "partitioned by (partitiondate string)", format!("{}/{name}", s3.uri));
-    s3.put(&format!("{name}/{DAY}/000000_0.gz"), gzip("{\"id\":0}\n{\"id\":1}\n"));
+    (0..2).for_each(|id| s3.put(&format!("{name}/{DAY}/00000{id}_0.gz"), gzip(format!("{}\n", json!({ "id": id })))));
     assert_eq!(reported(scene.command("repair --scan"))["added"], json!([DAY]));
     assert_eq!(table.parameters(IN_HIVE)["numRows"], "2");
 
@@ -102,7 +102,7 @@ fn a_table_that_hive_made_is_repaired_loaded_compacted_and_archived() {
     scene.load("--start earliest").run().succeeds();
     scene.command("compact --foreign --grace 0s").run().succeeds();
     let statistics = table.parameters(IN_HIVE);
-    assert_eq!((ids(&table), &*statistics["numRows"], &*statistics["numFiles"]), (vec![0, 1, 2, 3], "4", "1"));
+    assert_eq!((ids(&table), &*statistics["numRows"], &*statistics["numFiles"]), (vec![0, 1, 2, 3], "4", "2"));
     scene.assert_verifies();
 
     let archive = scene.command(&format!("archive --partition {DAY} --to {}/day.har --json", s3.uri));

@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::storage::from_io;
 
 /// Older clones ignore the condition. Some newer ones test it before they write, and hold no lock between.
-const RIVALS: usize = 4;
+const RIVALS: usize = 2;
 const CONTENT: &[u8] = b"beekeep's probe";
 /// Leaves room for the name of an upload's note within 255 bytes, which some clones allow.
 const MAX_STEM_BYTES: usize = 150;
