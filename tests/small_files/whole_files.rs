@@ -59,6 +59,15 @@ fn what_is_not_a_small_file_is_refused() {
 }
 
 #[test]
+fn a_hard_link_is_a_row_and_a_symbolic_one_is_not() {
+    let scratch = Scratch::new();
+    scratch.write("in/a", "x");
+    std::fs::hard_link(scratch.path("in/a"), scratch.path("in/hard")).unwrap();
+    std::os::unix::fs::symlink("a", scratch.path("in/soft")).unwrap();
+    assert_eq!(scratch.load("--input whole-file --file in in/a --table t")["rows"], 2);
+}
+
+#[test]
 fn files_on_hdfs_can_be_text_and_a_follower_takes_new_ones() {
     let (scratch, hdfs) = (Scratch::new(), HdfsFolder::create());
     let put = |name: &str, content: &[u8]| {
@@ -91,5 +100,8 @@ fn the_log_grows_with_the_new_files_alone() {
     };
     let (first, many, last) = (add(0..10), add(10..5010), add(5010..5020));
     assert!(many.0 - first.0 <= first.0 && many.1 - first.1 < 5000 * 400, "{first:?} {many:?}");
+    // A release that took these files for lines would misread them.
+    let newest = paths_in(scratch.table("in").join(".beekeep/log")).pop().unwrap();
+    assert!(std::fs::read_to_string(newest).unwrap().contains(r#""reader_version":3"#));
     assert!(last.1 - many.1 <= first.1, "{first:?} {many:?} {last:?}");
 }

@@ -33,11 +33,19 @@ pub struct Listed {
     pub inode: Option<u64>,
     pub size: u64,
     pub modified_nanos: i64,
+    /// As in [`FileInfo`].
+    pub version: u64,
 }
 
 impl Listed {
     pub fn stamp(&self) -> (u64, i64) {
-        (self.size, self.modified_nanos)
+        // S3's times are whole seconds, so the version stands in for the finer digits.
+        (self.size, self.modified_nanos.saturating_add((self.version % 1_000_000_000) as i64))
+    }
+
+    /// Without the version that stands in for a remote file's finer digits.
+    pub fn time_nanos(&self) -> i64 {
+        self.modified_nanos - if self.inode.is_some() { 0 } else { self.modified_nanos.rem_euclid(1_000_000) }
     }
 
     pub fn age_millis(&self) -> i64 {
@@ -91,7 +99,7 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
         whole,
         inputs: Vec::new(),
         seen_local: HashSet::new(),
-        seen_remote: HashSet::new(),
+        seen_locations: HashSet::new(),
         seen_pipes: HashSet::new(),
         remote_folders: BTreeMap::new(),
     };
@@ -120,7 +128,7 @@ struct Listing<'a> {
     inputs: Vec<Input>,
     /// Device and inode, which also stop a loop of links.
     seen_local: HashSet<(u64, u64)>,
-    seen_remote: HashSet<Location>,
+    seen_locations: HashSet<Location>,
     seen_pipes: HashSet<Option<PathBuf>>,
     remote_folders: BTreeMap<Location, BTreeMap<String, FileInfo>>,
 }
@@ -138,7 +146,9 @@ impl Listing<'_> {
             _ => Error::failed(format!("cannot read {}: {error}", path.display())).next("check its permissions"),
         };
         let metadata = fs::metadata(path).map_err(unreadable)?;
-        if !self.seen_local.insert((metadata.dev(), metadata.ino())) {
+        // A whole file is known by its path, so each of its hard links is a row.
+        let is_by_path = self.whole && metadata.is_file();
+        if !is_by_path && !self.seen_local.insert((metadata.dev(), metadata.ino())) {
             return Ok(());
         }
         if metadata.is_dir() {
@@ -155,7 +165,11 @@ impl Listing<'_> {
             }
         } else if metadata.is_file() {
             let location = Location::local(&fs::canonicalize(path).map_err(unreadable)?).map_err(Error::usage)?;
+            if is_by_path && !self.seen_locations.insert(location.clone()) {
+                return Ok(());
+            }
             self.inputs.push(Input::File(Listed {
+                version: 0,
                 is_gzip: !self.whole && (is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy())),
                 location,
                 inode: Some(metadata.ino()),
@@ -184,16 +198,15 @@ impl Listing<'_> {
     }
 
     fn add_remote_entry(&mut self, location: Location, info: &FileInfo) -> Result<()> {
-        if !self.seen_remote.insert(location.clone()) {
+        if !self.seen_locations.insert(location.clone()) {
             return Ok(());
         }
         if info.is_folder {
             return self.add_remote_folder(&location);
         }
-        // S3's times are whole seconds, so the version stands in for the finer digits.
-        let modified_nanos = info.modified.saturating_mul(1_000_000).saturating_add((info.version % 1_000_000) as i64);
+        let (size, version, modified_nanos) = (info.size, info.version, info.modified.saturating_mul(1_000_000));
         let is_gzip = !self.whole && is_gzip_name(&info.name);
-        self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size: info.size, modified_nanos }));
+        self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size, modified_nanos, version }));
         Ok(())
     }
 

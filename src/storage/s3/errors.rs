@@ -6,6 +6,7 @@ use super::transport::Fault;
 use crate::error::Error;
 
 const CHECK_ENDPOINT: &str = "check fs.s3a.endpoint or AWS_ENDPOINT_URL, and that the server is up";
+const CHECK_SCHEME: &str = "check the endpoint, and whether it should begin with http:// or https://";
 const LONGEST_QUOTE: usize = 400;
 
 /// Whether the error came from waiting out the time limit.
@@ -32,6 +33,7 @@ impl Failure<'_> {
                 Error::unavailable(format!("{what}: S3 at {url} is away: {fault}")).next(CHECK_ENDPOINT)
             }
             Fault::TooLong => Error::failed(format!("{what} at {url}: {fault}")).next(CHECK_ENDPOINT),
+            Fault::NotHttp => Error::usage(format!("{what} at {url}: {fault}")).next(CHECK_SCHEME),
             Fault::Tls(cause) if cause.contains("certificate") => {
                 Error::usage(format!("{what}: the certificate of {url} is not trusted: {cause}"))
                     .next("name its authority in AWS_CA_BUNDLE, and use a host name that the certificate has")
@@ -74,16 +76,14 @@ impl Failure<'_> {
             _ if code.contains("Quota") || code.contains("StorageFull") || status == 507 => {
                 failed("the store is full").next("free some space or raise the quota, then run again")
             }
-            _ if reply.may_pass() => {
-                Error::unavailable(format!("{what}: S3 at {url} goes on failing ({said})")).next("run again later")
-            }
+            _ if reply.may_pass() => Error::unavailable(format!("{what}: S3 at {url} goes on failing ({said})"))
+                .next("run again later; on a store of your own, see whether its disks or the bucket's quota are full"),
             ("NotImplemented", _) | (_, 501) => failed("this store lacks a part of S3 that beekeep needs")
                 .next("use one that has conditional writes (If-None-Match) and UploadPartCopy"),
             ("InvalidObjectState", _) => failed("it is archived").next("restore it, then run again"),
             ("AccessDenied", _) | (_, 401 | 403) => failed(&format!("access is denied to the keys of {origin}"))
                 .next("grant the permissions that docs/security.md lists, and check fs.s3a.encryption.algorithm"),
-            ("", _) => wrong(format!("{url} does not answer as S3 does"))
-                .next("check the endpoint, and whether it begins with http:// or https://"),
+            ("", _) => wrong(format!("{url} does not answer as S3 does")).next(CHECK_SCHEME),
             _ => failed("S3 refuses").next("check that path and the bucket's settings"),
         }
     }
