@@ -3,6 +3,7 @@
 
 mod support;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
@@ -111,5 +112,27 @@ fn format_2_is_read_and_written_on() {
     let rows = hive(4).query(&format!("select id from {name} where price = 1.5 order by id")).concat();
     assert_eq!(rows, ["1", "2", "3", "3000000000"]);
     assert!(table.join("daily/2014/01/12").is_dir());
+    hive(4).query(&format!("drop table {name}"));
+}
+
+#[test]
+fn format_3_is_read_and_written_on() {
+    let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_3"));
+    let command = |words: &str| {
+        let command = beekeep(words.split(' ')).flag("--table", &name).flag("--warehouse", warehouse.path());
+        command.flag("--metastore", metastore(4))
+    };
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-3"), &warehouse.path().join(&name));
+
+    command("repair").run().succeeds();
+    command("load --file -").stdin(events(6..9)).run().succeeds();
+    command("compact").run().succeeds();
+    command("verify --deep").run().succeeds();
+    let ids = |from: &str| BTreeSet::from_iter(hive(4).query(&format!("select id from {from}")).concat());
+    assert_eq!(hive(4).query(&format!("select id from {name}")).len(), 9);
+    assert_eq!(ids(&name), BTreeSet::from_iter((0..9).map(|id| id.to_string())));
+    // Hive reads the first from one file, and works the second out for each row.
+    let by_hash = format!("{name} where (murmur_hash(id) & 2147483647) % 2 = 0");
+    assert_eq!(ids(&format!("{name} tablesample (bucket 1 out of 2 on id)")), ids(&by_hash));
     hive(4).query(&format!("drop table {name}"));
 }

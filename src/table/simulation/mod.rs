@@ -111,9 +111,17 @@ fn every_record_is_there_once_whatever_fails() {
 #[test]
 fn a_crash_at_any_step_is_finished_by_the_next_run() {
     let [in_place, moving, _] = GRACES.map(|grace| Command::Rebuild { day: 1, grace });
-    let [compact_in_place, _, compact] = GRACES.map(|grace| Command::Compact { grace });
-    let (load, expire) = (|batches| Command::Load { batches }, Command::Expire { day: 0 });
-    let commands = [load(5), Command::Replay, moving, in_place, compact, load(1), expire, compact_in_place];
+    crash_at_each_step(&[Command::Load { batches: 5 }, Command::Replay, moving, in_place]);
+}
+
+#[test]
+fn a_crash_at_any_step_of_compacting_or_expiring_is_finished_too() {
+    let [in_place, _, moving] = GRACES.map(|grace| Command::Compact { grace });
+    let load = |batches| Command::Load { batches };
+    crash_at_each_step(&[load(3), moving, load(1), Command::Expire { day: 0 }, in_place]);
+}
+
+fn crash_at_each_step(commands: &[Command]) {
     for step in 1.. {
         let simulation = Simulation::new(0, Faults { crash_at: Some(step), ..Faults::default() }, None);
         simulation.world.play(1, |actor| drop(commands.iter().try_for_each(|&command| simulation.run(actor, command))));
