@@ -11,6 +11,7 @@ from comparison.tools import BenchmarkError, Command, kcat, output_of
 
 # For the standard number of events.
 ROWS = 7_000_000
+AS_BEEKEEP = ("-zlz4", "-Xenable.idempotence=true")
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,9 @@ class Sending:
     def beekeep(self) -> tuple[Cost, Output]:
         return self._run(lambda topic: [*self._produce(topic), "--file", self.file.path], self.file.rows)
 
-    def kcat(self) -> tuple[Cost, Output]:
-        """With its defaults: no compression and no idempotence. It sends the header too."""
-        client = [kcat(), "-P", "-b", self.inputs.servers.brokers()]
+    def kcat(self, *options: str) -> tuple[Cost, Output]:
+        """By default it has no compression and no idempotence. It sends the header too."""
+        client = [kcat(), "-P", "-b", self.inputs.servers.brokers(), *options]
         return self._run(lambda topic: [*client, "-t", topic, "-l", self.file.path], self.file.rows + 1)
 
     def _produce(self, topic: str) -> Command:

@@ -127,18 +127,20 @@ class Cases:
         jobs, work = sending.Sending(inputs, inputs.converted_file("csv", rows)), f"Send {rows:,} CSV rows"
         ours = self.runner.result_of("beekeep produce", work, jobs.beekeep)
         yield _faster(ours, self.runner.result_of("kcat -P", work, jobs.kcat), 1)
+        self.runner.result_of("kcat -P, idempotent with LZ4", work, partial(jobs.kcat, *sending.AS_BEEKEEP))
         yield _memory(ours, PRODUCE_MEBIBYTES)
 
     def archive(self) -> Iterator[Target]:
-        jobs = archiving.Archiving(self.jobs.inputs, self._scaled(archiving.FILES))
-        ours = self.runner.result_of("beekeep archive", f"{jobs.files:,} small files to HDFS", jobs.beekeep)
+        jobs, ours = self._archived()
         yield _faster(ours, self.runner.result_of("hadoop archive", ours.work, jobs.hadoop), 5)
+
+    def put(self) -> Iterator[Target]:
+        jobs, ours = self._archived()
         yield _faster(ours, self.runner.result_of("hdfs dfs -put (from a sample)", ours.work, jobs.put), 25)
 
-    def compact(self) -> Iterator[Target]:
-        jobs = compacting.Compacting(self.jobs.inputs, self.jobs.events, max(2, self._scaled(compacting.LOADS)))
-        ours = self.runner.result_of("beekeep compact", f"Merge {jobs.files():,} Parquet files", jobs.beekeep)
-        yield from (_faster(ours, self.runner.result_of("DuckDB", ours.work, jobs.duckdb), 1), _memory(ours))
+    def _archived(self) -> tuple[archiving.Archiving, Result]:
+        jobs = archiving.Archiving(self.jobs.inputs, self._scaled(archiving.FILES))
+        return jobs, self.runner.result_of("beekeep archive", f"{jobs.files:,} small files to HDFS", jobs.beekeep)
 
     def _scaled(self, count: int) -> int:
         return max(1, count * self.jobs.events // STANDARD_EVENTS)
@@ -163,6 +165,7 @@ CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "repair": Cases.repair,
     "produce": Cases.produce,
     "archive": Cases.archive,
+    "put": Cases.put,
     "compact": Cases.compact,
     **{name: partial(Cases.shape, name=name) for name in SHAPES},
 }
