@@ -138,6 +138,11 @@ class Cases:
         jobs, ours = self._archived()
         yield _faster(ours, self.runner.result_of("hdfs dfs -put (from a sample)", ours.work, jobs.put), 25)
 
+    def compact(self) -> Iterator[Target]:
+        jobs = compacting.Compacting(self.jobs.inputs, self.jobs.events, max(2, self._scaled(compacting.LOADS)))
+        ours = self.runner.result_of("beekeep compact", f"Merge {jobs.files():,} Parquet files", jobs.beekeep)
+        yield from (_faster(ours, self.runner.result_of("DuckDB", ours.work, jobs.duckdb), 1), _memory(ours))
+
     def _archived(self) -> tuple[archiving.Archiving, Result]:
         jobs = archiving.Archiving(self.jobs.inputs, self._scaled(archiving.FILES))
         return jobs, self.runner.result_of("beekeep archive", f"{jobs.files:,} small files to HDFS", jobs.beekeep)

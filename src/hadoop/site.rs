@@ -77,7 +77,12 @@ impl SiteFiles {
         let resolver = |_: Option<&str>, name: &str| Ok(entities.get(name).map(String::as_str));
         let options = ParsingOptions { allow_dtd: true, entity_resolver: Some(&resolver), ..Default::default() };
         // The parser's own words quote the text, which may be a secret key.
-        let malformed = |error: roxmltree::Error| unreadable(file, format!("its XML is malformed at {}", error.pos()));
+        let malformed = |error| match error {
+            roxmltree::Error::NoRootNode
+            | roxmltree::Error::UnclosedRootNode
+            | roxmltree::Error::UnexpectedEndOfStream => unreadable(file, error),
+            _ => unreadable(file, format!("its XML is malformed at {}", error.pos())),
+        };
         let site = Document::parse_with_options(text.trim_start(), options).map_err(malformed)?;
         self.add_below(site.root(), file).map(|()| true)
     }
