@@ -3,13 +3,20 @@
 use hdfs_native::HdfsError;
 
 use super::connection::TIME_LIMIT;
-use crate::auth::{self, kerberos_failure};
+use crate::auth::service_failure;
 use crate::error::Error;
+use crate::hadoop::SiteFiles;
 use crate::model::Location;
 
 const SILENCE: &str = "HDFS gave no answer";
 const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
                              a name service needs HADOOP_CONF_DIR";
+const DATA_SASL_STEP: &str = "if the DataNodes set dfs.data.transfer.protection, set it in this hdfs-site.xml too";
+
+/// A DataNode that wants SASL hangs up on such a client without a word.
+fn skips_data_sasl() -> bool {
+    SiteFiles::read().is_ok_and(|site| site.has_kerberos() && site.get(&["dfs.data.transfer.protection"]).is_none())
+}
 
 pub fn silence(location: &Location) -> Error {
     Error::unavailable(format!("{SILENCE} about {location} in {} seconds", TIME_LIMIT.as_secs())).next(CHECK_SERVERS)
@@ -48,20 +55,26 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
     move |error| {
         let whole = error.to_string();
         let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
-        let message = format!("cannot {action} {location}: {cause}");
-        let login = |error: Error| error.reworded(format!("cannot {action} {location}: {}", error.message()));
+        let about = |cause: &str| format!("cannot {action} {location}: {cause}");
+        let message = about(cause);
+        let login = |cause| {
+            let error = service_failure(cause);
+            error.reworded(about(error.message()))
+        };
+        let bad_token = || {
+            Error::failed(about(&format!("the NameNode refuses the delegation token: {cause}")))
+                .next("start the job anew, or give --keytab and --principal")
+        };
         match (&error, class) {
-            (HdfsError::GSSAPIError(.., cause), _) => login(auth::log_in().err().unwrap_or_else(|| kerberos_failure(cause))),
-            (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => {
-                login(auth::log_in().err().unwrap_or_else(|| kerberos_failure(cause)))
-            }
-            (_, "SecretManager$InvalidToken") => Error::failed(format!("cannot {action} {location}: the NameNode refuses the delegation token: {cause}"))
-                .next("start the job anew, or give --keytab and --principal"),
-            (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _) | (_, "SaslException" | "GSSException" | "AuthorizationException") => {
-                Error::failed(message).next("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log")
-            }
+            (HdfsError::GSSAPIError(.., cause), _) => login(cause),
+            (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => login(cause),
+            (_, "SecretManager$InvalidToken") => bad_token(),
+            (_, "SaslException") if cause.contains("DIGEST-MD5") => bad_token(),
+            (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _)
+            | (_, "SaslException" | "GSSException" | "AuthorizationException") => Error::failed(message)
+                .next("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log"),
             (HdfsError::UnsupportedFeature(cause), _) if cause.contains("encryption zone") => {
-                Error::usage(format!("cannot {action} {location}: it is in an encryption zone, which beekeep cannot use"))
+                Error::usage(about("it is in an encryption zone, which beekeep cannot use"))
                     .next("choose a folder outside the zones that `hdfs crypto -listZones` lists")
             }
             (_, "SafeModeException") => Error::unavailable(message)
@@ -69,12 +82,15 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
             (_, "StandbyException" | "ObserverRetryOnActiveException") => {
                 Error::unavailable(message).next("wait for a NameNode to become active, or name the name service")
             }
+            (HdfsError::IOError(_) | HdfsError::DataTransferError(_), _) if skips_data_sasl() => {
+                Error::unavailable(message).next(format!("{CHECK_SERVERS}; {DATA_SASL_STEP}"))
+            }
             (_, "RetriableException" | "NotReplicatedYetException" | "LeaseExpiredException")
             | (_, "FileNotFoundException" | "RecoveryInProgressException" | "RpcServerException")
             | (HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_), _)
             | (HdfsError::BlocksNotFound(_), _) => Error::unavailable(message).next(CHECK_SERVERS),
             (_, "AccessControlException") => Error::failed(message)
-                .next("give this user access (`hdfs dfs -chmod`, `-chown`), or name another in HADOOP_USER_NAME or --principal"),
+                .next("give this user access (`hdfs dfs -chmod`), or name another in HADOOP_USER_NAME or --principal"),
             (_, "DSQuotaExceededException" | "QuotaByStorageTypeExceededException") => Error::failed(message).next(
                 "free some space or raise the quota (`hdfs dfs -count -q`), then run again; \
                  each open file takes a whole block for each replica",
