@@ -36,36 +36,15 @@ fn locate_by(
     events: &Events,
     registered: impl Fn(&dyn Catalog, &TableName) -> Result<Option<Location>>,
 ) -> Result<Site> {
-    let in_warehouse = |warehouse: &Location| match name.database.as_str() {
-        _ if let Some(location) = &settings.location => location.clone(),
-        TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
-        database => warehouse.join(&format!("{database}.db/{}", name.table)),
-    };
-    let stated = settings.location.as_ref().or(settings.warehouse.as_ref()).map(in_warehouse);
-    let site = |location: Location, catalog| {
-        Ok(Site {
-            storage: storage::for_table(&location)?,
-            flags: settings.table_flags(&name),
-            ambient: Arc::new(System::new()),
-            events: events.clone(),
-            name: name.clone(),
-            location,
-            catalog,
-        })
-    };
-    let unregistered = || {
-        let default =
-            || Location::local(Path::new(DEFAULT_WAREHOUSE)).map(|it| in_warehouse(&it)).map_err(Error::usage);
-        site(stated.clone().map_or_else(default, Ok)?, None)
-    };
-    let Some(catalog) = catalog(settings, events, unregistered)? else { return unregistered() };
+    let Some(catalog) = catalog(&name, settings, events)? else { return unregistered(&name, settings, events) };
+    let stated = stated_location(&name, settings);
     let location = match (registered(catalog.as_ref(), &name)?, &stated) {
         // Only a metastore that was asked for may lead a load away from the folder that was asked for.
         (Some(location), Some(stated)) if settings.takes_site_metastore && !location.is_same(stated) => {
             events.warn(format!(
                 "the metastore of hive-site.xml is not used: its {name} is another table, at {location}"
             ));
-            return unregistered();
+            return unregistered(&name, settings, events);
         }
         (Some(location), _) => location,
         (None, _) => {
@@ -76,15 +55,43 @@ fn locate_by(
     if settings.location.as_ref().is_some_and(|stated| !stated.is_same(&location)) {
         events.warn(format!("--location has no effect: {name} exists, at {location}"));
     }
-    site(location, Some(catalog))
+    Ok(Site { catalog: Some(catalog), ..site_at(location, &name, settings, events)? })
 }
 
-/// The metastore that the settings name, or else that of the machine. `unregistered` gives the table without one.
-pub fn catalog(
-    settings: &Settings,
-    events: &Events,
-    unregistered: impl Fn() -> Result<Site>,
-) -> Result<Option<Arc<dyn Catalog>>> {
+fn stated_location(name: &TableName, settings: &Settings) -> Option<Location> {
+    settings.location.clone().or_else(|| settings.warehouse.as_ref().map(|warehouse| in_warehouse(warehouse, name)))
+}
+
+fn in_warehouse(warehouse: &Location, name: &TableName) -> Location {
+    match name.database.as_str() {
+        TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
+        database => warehouse.join(&format!("{database}.db/{}", name.table)),
+    }
+}
+
+/// The table as it is found without a metastore.
+fn unregistered(name: &TableName, settings: &Settings, events: &Events) -> Result<Site> {
+    let location = match stated_location(name, settings) {
+        Some(stated) => stated,
+        None => in_warehouse(&Location::local(Path::new(DEFAULT_WAREHOUSE)).map_err(Error::usage)?, name),
+    };
+    site_at(location, name, settings, events)
+}
+
+fn site_at(location: Location, name: &TableName, settings: &Settings, events: &Events) -> Result<Site> {
+    Ok(Site {
+        storage: storage::for_table(&location)?,
+        flags: settings.table_flags(name),
+        ambient: Arc::new(System::new()),
+        events: events.clone(),
+        name: name.clone(),
+        location,
+        catalog: None,
+    })
+}
+
+/// The metastore that the settings name, or else that of the machine, unless the table lives without one.
+pub fn catalog(name: &TableName, settings: &Settings, events: &Events) -> Result<Option<Arc<dyn Catalog>>> {
     let connect = |uris: &[String], files: &SiteFiles| {
         catalog::metastore(uris, files, settings.metastore_ca.as_deref(), read_schema).map(Some)
     };
@@ -100,7 +107,7 @@ pub fn catalog(
     if found.as_ref().is_ok_and(|(uris, _)| uris.is_empty()) {
         return Ok(None);
     }
-    let site = unregistered()?;
+    let site = unregistered(name, settings, events)?;
     if lives_without_metastore(&site, settings)? {
         events.notice(format!(
             "{} at {} is kept out of the metastore of hive-site.xml; --metastore names one, or none",

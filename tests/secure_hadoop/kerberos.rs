@@ -1,7 +1,7 @@
 //! Logins by ticket, keytab and delegation token.
 
 use crate::edge::{EdgeNode, kerberised_hive, keytab, share_the_cluster, tokens, without_kerberos_library};
-use crate::support::fixture::DeadPort;
+use crate::support::fixture::{DeadPort, from_topic};
 use crate::support::scene::{events, terminate};
 use crate::support::secure::{BLINK, assert_refused, fact};
 use crate::support::{Stack, metastore};
@@ -29,6 +29,17 @@ fn brokers_and_a_topic_are_enough_with_a_keytab_a_token_or_a_ticket() {
     let described = kerberised_hive().query(&format!("describe formatted {}", node.name()));
     assert!(described.iter().any(|row| row[0].trim() == "Owner:" && row[1].trim() == "beekeep"), "{described:?}");
     assert!(!node.scratch.path("warehouse").exists());
+}
+
+#[test]
+fn check_tries_the_servers_that_the_machines_files_name() {
+    let (_cluster, node) = (share_the_cluster(), EdgeNode::new());
+    let check = |flags: &str| node.command(&format!("check {} {flags}", from_topic(&node.topic))).run();
+    let without_ticket = check("").exits(1).stdout;
+    assert!(without_ticket.contains("FAILED  metastore") && without_ticket.contains("kinit"), "{without_ticket}");
+    let lines = check(&keytab("beekeep")).succeeds().stdout;
+    let folder = format!("ok      storage hdfs://secure/warehouse/{}: move", node.name());
+    assert!(lines.contains("ok      metastore") && lines.contains(&folder), "{lines}");
 }
 
 #[test]

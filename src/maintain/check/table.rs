@@ -5,7 +5,7 @@ use super::folder;
 use crate::catalog::{Catalog, CatalogTable};
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::maintain::ddl::sample;
 use crate::model::TableName;
 use crate::pipeline::{catalog, inherits, locate_named, wanted_definition};
@@ -22,11 +22,7 @@ pub fn check(
 ) -> Option<(Table, Option<CatalogTable>)> {
     let service =
         format!("metastore {}", job.metastore.join(",")).split(['?', ';']).next().unwrap_or_default().trim().to_owned();
-    let is_readable = match list.note_failure(
-        "metastore",
-        "connect",
-        catalog(job, &control.events, || Err(Error::usage("no table"))),
-    ) {
+    let is_readable = match list.note_failure("metastore", "connect", catalog(name, job, &control.events)) {
         Some(Some(catalog)) => check_metastore(catalog.as_ref(), &service, name, list),
         found => found.is_some(),
     };
