@@ -47,6 +47,9 @@ fn keys_come_from_hadoop_a_profile_or_a_role() {
     let load = place.load(1).env("AWS_SECRET_ACCESS_KEY", "wrong").env("AWS_ENDPOINT_URL", "no endpoint");
     load.env("HADOOP_CONF_DIR", place.core_site(&site)).run().succeeds();
 
+    place.scratch.write("hive/hive-site.xml", "<configuration>");
+    place.load(2).env("HIVE_CONF_DIR", "hive").run().exits(2).says("hive-site.xml");
+
     place.scratch.write("keys", format!("[work]\naws_access_key_id={ACCESS_KEY}\naws_secret_access_key={SECRET_KEY}"));
     without_keys(place.load(2)).env("AWS_SHARED_CREDENTIALS_FILE", "keys").env("AWS_PROFILE", "work").run().succeeds();
 
@@ -63,10 +66,13 @@ fn keys_come_from_hadoop_a_profile_or_a_role() {
     let in_pod = |id, token: &str| {
         place.scratch.write("token", token);
         let load = without_keys(place.load(id)).env("AWS_CONTAINER_CREDENTIALS_FULL_URI", &agent);
-        load.env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "token").run()
+        load.env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "token")
     };
-    in_pod(3, "pod").succeeds();
-    assert!(!in_pod(4, PLANTED).exits(2).says("unknown pod").stderr.contains(PLANTED));
+    let proxy = s3_relay(&place.s3.endpoint, |_| answer("403 Forbidden", "the proxy"));
+    in_pod(3, "pod").run().succeeds();
+    in_pod(4, "pod\n").run().exits(2).says("holds a line break");
+    in_pod(4, "other").env("NO_PROXY", "none").env("HTTP_PROXY", proxy).run().exits(2).says("unknown pod");
+    assert!(!in_pod(4, PLANTED).run().exits(2).says("unknown pod").stderr.contains(PLANTED));
     assert_eq!(place.ids("t"), [1, 2, 3]);
 }
 

@@ -20,7 +20,7 @@ pub fn beekeep(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Beekeep {
             command.env_remove(name);
         }
     }
-    command.args(arguments).stdin(Stdio::null());
+    command.args(arguments).env("NO_PROXY", "*").stdin(Stdio::null());
     Beekeep { command, timeout: PATIENCE }
 }
 

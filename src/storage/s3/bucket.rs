@@ -20,7 +20,7 @@ use super::upload::spool_failure;
 use crate::error::{Error, Result};
 use crate::storage::runtime::runtime;
 
-/// No try starts later than this after the first.
+/// No try but the second starts later than this after the first, which can take minutes for a large file.
 const PATIENCE: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ pub struct Bucket {
     transport: Transport,
     credentials: AwsCredentialProvider,
     has_had_keys: AtomicBool,
-    /// As the settings or, failing them, the server have it.
+    /// As the server names it, or as the settings do for a stated endpoint.
     region: OnceLock<String>,
     /// That of the probe.
     pub verdict: Mutex<Option<Result<()>>>,
@@ -40,18 +40,23 @@ pub struct Bucket {
 
 impl Bucket {
     pub fn new(settings: Settings) -> Result<Self> {
-        let transport = Transport::new(settings.authorities.as_deref())?;
+        let transport = Transport::new(settings.authorities.as_deref(), false)?;
+        // A container's agent and the machine's own are local, and speak plain HTTP.
+        let for_roles = match settings.identity.is_web_identity() {
+            true => transport.clone(),
+            false => Transport::new(settings.authorities.as_deref(), true)?,
+        };
         let builder = AmazonS3Builder::new()
             .with_bucket_name(&settings.bucket)
             .with_region(settings.region.as_deref().unwrap_or(DEFAULT_REGION))
             .with_retry(RetryConfig { max_retries: 3, retry_timeout: PATIENCE / 2, ..RetryConfig::default() })
-            .with_http_connector(transport.clone());
+            .with_http_connector(for_roles);
         let builder = settings.identity.options.iter().fold(builder, |it, (key, value)| it.with_config(*key, value));
         let store = builder.build().map_err(|error| Error::usage(error).next(format!("set {SET_KEYS}")))?;
         Ok(Self {
             credentials: store.credentials().clone(),
             has_had_keys: false.into(),
-            region: settings.region.clone().map(OnceLock::from).unwrap_or_default(),
+            region: settings.region.clone().filter(|_| !settings.is_amazon()).map(OnceLock::from).unwrap_or_default(),
             verdict: Mutex::default(),
             settings,
             transport,
@@ -74,7 +79,8 @@ impl Bucket {
         let request = with_digest(request)?;
         let (began, mut pause, mut is_repeat) = (Instant::now(), FIRST_PAUSE, false);
         loop {
-            let (keys, region) = (self.keys()?, self.region.get().map_or(DEFAULT_REGION, String::as_str));
+            let region = self.region.get().or(self.settings.region.as_ref()).map_or(DEFAULT_REGION, String::as_str);
+            let keys = self.keys()?;
             let exchange = self.transport.exchange(self.signed(&request, &keys, region)?, request.content.clone());
             let outcome = runtime()?.block_on(exchange).map(|http| Reply::to(&request, http, is_repeat));
             let may_pass = match outcome {
@@ -82,7 +88,7 @@ impl Bucket {
                 Ok(ref reply) => reply.may_pass() || self.learn_region(reply, region),
                 Err(ref fault) => matches!(fault, Fault::Broken(_)),
             };
-            if !may_pass || began.elapsed() > PATIENCE {
+            if !may_pass || (is_repeat && began.elapsed() > PATIENCE) {
                 let failure = self.failure(&request, &keys, region);
                 return Err(outcome.map_or_else(|fault| failure.of_fault(&fault), |reply| failure.of_reply(&reply)));
             }

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::bucket::Bucket;
 use super::multipart::read_note_name;
 use super::transport::Content;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::storage::FileInfo;
 
 /// Hadoop's marker is the folder's key and a slash. This is what EMR and older clients put after the key.
@@ -29,6 +29,11 @@ pub fn list(bucket: &Bucket, folder: &str) -> Result<Option<Vec<FileInfo>>> {
         let (name, is_folder) = (subfolder.or(owner).unwrap_or(&found.rest), subfolder.is_some());
         let (size, version) = if name == found.rest { (found.size, xxh3_64(found.tag.as_bytes())) } else { (0, 0) };
         let info = FileInfo { name: name.into(), size, modified: found.modified, version, is_folder };
+        let clashes = |other: &FileInfo| other.is_folder != is_folder && other.size.max(size) > 0;
+        if !name.starts_with(['.', '_']) && entries.get(name).is_some_and(clashes) {
+            let cannot = bucket.cannot("list", folder);
+            return Err(Error::failed(format!("{cannot}: `{name}` is both a file and a folder")).next("rename one of them"));
+        }
         // Some tools make an empty object under a folder's own name.
         let weight = |info: &FileInfo| (info.size > 0, info.is_folder, info.version != 0);
         if !matches!(name, "" | "." | "..") && entries.get(name).is_none_or(|other| weight(other) < weight(&info)) {

@@ -70,7 +70,7 @@ impl S3 {
 
 #[cfg(not(test))]
 fn settings_of(bucket: &str) -> Result<Settings> {
-    let site = crate::hadoop::SiteFiles::read()?;
+    let site = crate::hadoop::SiteFiles::read()?.with_hives()?;
     Settings::resolve(bucket, &|key| site.get(&[key]).map(String::from), &|name| std::env::var(name).ok())
 }
 

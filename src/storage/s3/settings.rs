@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::excerpt;
 
 pub const SET_KEYS: &str = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or fs.s3a.access.key and fs.s3a.secret.key";
+const SITE_KEYS: [&str; 3] = ["access.key", "secret.key", "session.token"];
 /// Where roles come from, in the order that object_store gives them.
 const ROLE_VARIABLES: [(&str, Key); 8] = [
     ("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile),
@@ -47,6 +48,34 @@ pub struct Identity {
     pub options: Vec<(Key, String)>,
 }
 
+impl Identity {
+    pub fn is_web_identity(&self) -> bool {
+        self.get(Key::WebIdentityTokenFile).and(self.get(Key::RoleArn)).is_some()
+    }
+
+    fn get(&self, wanted: Key) -> Option<&str> {
+        self.options.iter().find(|(key, _)| *key == wanted).map(|(_, value)| value.as_str())
+    }
+
+    /// object_store panics on what a request cannot hold.
+    fn check_role(&self) -> Result<()> {
+        let is_address = |key| {
+            let full = [Key::StsEndpoint, Key::ContainerCredentialsFullUri, Key::MetadataEndpoint];
+            full.contains(key) || *key == Key::ContainerCredentialsRelativeUri
+        };
+        let is_wrong = |key| self.get(key).is_some_and(|address| address.parse::<http::Uri>().is_err());
+        if let Some((name, _)) = ROLE_VARIABLES.iter().find(|(_, key)| is_address(key) && is_wrong(*key)) {
+            return Err(Error::usage(format!("{name} is no address")).next("correct it"));
+        }
+        let token = self.get(Key::ContainerAuthorizationTokenFile).and_then(|file| std::fs::read(file).ok());
+        match token.is_some_and(|token| http::HeaderValue::from_bytes(&token).is_err()) {
+            true => Err(Error::usage("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE holds a line break")
+                .next("write the token without one")),
+            false => Ok(()),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Encryption {
     /// For a request that begins an object.
@@ -77,13 +106,17 @@ impl Settings {
         Ok(Self {
             bucket: bucket.into(),
             is_path_style: sources.is_path_style(endpoint.as_ref())?,
+            identity: sources.identity(region.as_deref())?,
             endpoint,
             region,
-            identity: sources.identity()?,
             authorities: variables("AWS_CA_BUNDLE").or_else(|| sources.profile.get("ca_bundle")),
             encryption: sources.encryption()?,
             requester_pays: sources.flag("requester.pays.enabled")?.unwrap_or(false),
         })
+    }
+
+    pub fn is_amazon(&self) -> bool {
+        self.endpoint.is_none()
     }
 
     /// The bucket's address, with no slash at its end.
@@ -102,7 +135,10 @@ impl Sources<'_> {
     /// `keys` are a setting's present name and its former ones.
     fn s3a(&self, keys: &[&str]) -> Option<String> {
         let under = |prefix: &str| keys.iter().find_map(|key| (self.site)(&format!("{prefix}.{key}")));
-        under(&format!("fs.s3a.bucket.{}", self.bucket)).or_else(|| under("fs.s3a"))
+        // Hadoop also reads a bucket's keys and encryption under their whole names.
+        let own = format!("fs.s3a.bucket.{}", self.bucket);
+        let is_secret = keys.iter().any(|key| key.starts_with("encryption.") || SITE_KEYS.contains(key));
+        under(&format!("{own}.fs.s3a")).filter(|_| is_secret).or_else(|| under(&own)).or_else(|| under("fs.s3a"))
     }
 
     fn flag(&self, key: &str) -> Result<Option<bool>> {
@@ -153,17 +189,20 @@ impl Sources<'_> {
         Ok(!fits_host || endpoint.is_some_and(|url| url.domain().is_none()) || stated.unwrap_or(by_default))
     }
 
-    fn identity(&self) -> Result<Identity> {
+    fn identity(&self, region: Option<&str>) -> Result<Identity> {
         let unsupported = |what: String| {
             Error::usage(format!("{what}, which beekeep cannot follow"))
                 .next("export keys, as with `aws configure export-credentials --format env`")
         };
-        if self.s3a(&["aws.credentials.provider"]).is_some_and(|classes| classes.contains("AssumedRole")) {
+        let providers = self.s3a(&["aws.credentials.provider"]).unwrap_or_default();
+        if providers.contains("AssumedRole") {
             return Err(unsupported("fs.s3a.aws.credentials.provider asks for a role to be assumed".into())
                 .next(format!("set fs.s3a.bucket.{}.aws.credentials.provider to another provider", self.bucket)));
         }
         let names = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
-        let in_site = ["access.key", "secret.key", "session.token"].map(|key| self.s3a(&[key]));
+        let takes_token = !providers.contains("SimpleAWS") || providers.contains("Temporary");
+        let [id, secret, token] = SITE_KEYS.map(|key| self.s3a(&[key]));
+        let in_site = [id, secret, token.filter(|_| takes_token)];
         let in_variables = names.map(|name| (self.variables)(&name.to_uppercase()));
         for (origin, found) in [("fs.s3a.access.key", in_site), ("AWS_ACCESS_KEY_ID", in_variables)] {
             if let Some(identity) = keys(origin.into(), found)? {
@@ -171,11 +210,13 @@ impl Sources<'_> {
             }
         }
         let options = ROLE_VARIABLES.iter().filter_map(|(name, key)| Some((*key, (self.variables)(name)?)));
-        let role = Identity { origin: "this machine's role".into(), options: options.collect() };
-        let has = |wanted| role.options.iter().any(|(key, _)| *key == wanted);
-        if has(Key::WebIdentityTokenFile) && has(Key::RoleArn) {
-            return Ok(role);
+        let mut role = Identity { origin: "this machine's role".into(), options: options.collect() };
+        if role.is_web_identity() {
+            let in_china = region.filter(|it| it.starts_with("cn-") && role.get(Key::StsEndpoint).is_none());
+            role.options.extend(in_china.map(|it| (Key::StsEndpoint, format!("https://sts.{it}.amazonaws.com.cn"))));
+            return role.check_role().map(|()| role);
         }
+        let has = |key| role.get(key).is_some();
         let origin = format!("the AWS profile `{}`", self.profile.name);
         let indirect = ["role_arn", "sso_session", "sso_start_url", "credential_process"];
         if let Some(key) = indirect.iter().find(|key| self.profile.get(key).is_some()) {
@@ -194,7 +235,7 @@ impl Sources<'_> {
             return Err(Error::usage(format!("there are no keys for the bucket {}", self.bucket))
                 .next(format!("set {SET_KEYS}")));
         }
-        Ok(role)
+        role.check_role().map(|()| role)
     }
 
     fn encryption(&self) -> Result<Encryption> {

@@ -75,7 +75,10 @@ fn keys_come_whole_from_the_first_place_that_has_them() {
         (&[("AWS_WEB_IDENTITY_TOKEN_FILE", "/token"), ("AWS_ROLE_ARN", "arn")], &["/token", "arn", "/task"]),
         (&[("AWS_ACCESS_KEY_ID", "a"), ("AWS_SECRET_ACCESS_KEY", "b\n"), ("AWS_SESSION_TOKEN", "c")], &["a", "b", "c"]),
         (&[("fs.s3a.access.key", "d"), ("fs.s3a.secret.key", "e")], &["d", "e"]),
+        (&[("fs.s3a.session.token", "t")], &["d", "e", "t"]),
+        (&[("fs.s3a.bucket.b.aws.credentials.provider", "a.SimpleAWSCredentialsProvider")], &["d", "e"]),
         (&[("fs.s3a.bucket.b.access.key", "f"), ("fs.s3a.bucket.b.secret.key", "g")], &["f", "g"]),
+        (&[("fs.s3a.bucket.b.fs.s3a.secret.key", "h")], &["f", "h"]),
     ] {
         given.extend_from_slice(more);
         let options = resolve("b", &given).unwrap().identity.options;
@@ -84,6 +87,13 @@ fn keys_come_whole_from_the_first_place_that_has_them() {
     let settings = resolve("b", &given).unwrap();
     assert_eq!(settings.identity.options[0].0, Key::AccessKeyId);
     assert_eq!((settings.region.as_deref(), &*settings.url("")), (Some("eu-west-3"), "https://b.store"));
+}
+
+#[test]
+fn a_web_identity_in_china_is_shown_to_the_service_there() {
+    let given = [("AWS_WEB_IDENTITY_TOKEN_FILE", "/token"), ("AWS_ROLE_ARN", "arn"), ("AWS_REGION", "cn-north-1")];
+    let options = resolve("b", &given).unwrap().identity.options;
+    assert_eq!(options[2], (Key::StsEndpoint, "https://sts.cn-north-1.amazonaws.com.cn".into()));
 }
 
 #[test]
@@ -99,6 +109,7 @@ fn wrong_settings_are_named_without_their_secrets() {
         ("b", &[("AWS_PROFILE", "absent")], "`absent`"),
         ("b", &[("AWS_CONFIG_FILE", config.path().to_str().unwrap())], "credential_process"),
         ("b", &[("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://agent")], "token file"),
+        ("b", &[("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/a s3cret")], "is no address"),
         ("b", &[("AWS_EC2_METADATA_DISABLED", "true")], "no keys"),
         ("b", &[("fs.s3a.aws.credentials.provider", "a.AssumedRoleCredentialProvider")], "role"),
         ("b", &[("fs.s3a.path.style.access", "yes")], "neither true nor false"),

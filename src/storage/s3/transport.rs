@@ -90,10 +90,14 @@ impl From<reqwest::Error> for Fault {
 pub struct Transport(Client);
 
 impl Transport {
-    pub fn new(authorities: Option<&str>) -> Result<Self> {
+    /// `is_direct` passes over the proxy that the environment names.
+    pub fn new(authorities: Option<&str>, is_direct: bool) -> Result<Self> {
         // Following a redirect would take the session token and the encryption key to another host.
         let mut builder = Client::builder().redirect(redirect::Policy::none()).http1_only();
         builder = builder.connect_timeout(CONNECT_LIMIT).pool_idle_timeout(IDLE_LIMIT);
+        if is_direct || cfg!(test) {
+            builder = builder.no_proxy();
+        }
         if let Some(path) = authorities {
             let unusable = |cause: &dyn std::fmt::Display| {
                 Error::usage(format!("cannot read {path}: {cause}")).next("check AWS_CA_BUNDLE")
