@@ -45,6 +45,9 @@ impl Token {
                 .next(format!("check {TOKEN_FILE}, or unset it"))
         };
         let content = match std::fs::read(&file) {
+            Err(_) if file.as_encoded_bytes().contains(&b',') => {
+                return Err(unreadable(&"it lists several files; join them with `hadoop dtutil append`"));
+            }
             // Hadoop passes over it too.
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
             content => content.map_err(|error| unreadable(&error))?,

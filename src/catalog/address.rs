@@ -95,6 +95,11 @@ pub fn parse(uris: &[String], site: &SiteFiles) -> Result<(Vec<Address>, Options
     let mut options = if is_sites { site_options(site)? } else { Options::default() };
     options.layers.sasl |= given.contains_key("principal") || given.contains_key("protection");
     given.iter().for_each(|(key, value)| _ = options.set(key, value));
+    // Over TLS, Hive takes this level whatever `hadoop.rpc.protection` says.
+    if options.layers.tls && !given.contains_key("protection") {
+        options.protection.retain(|level| *level != Protection::Authentication);
+        options.protection.push(Protection::Authentication);
+    }
     // As in Hive's client, where these exclude each other.
     options.layers.sasl &= !options.layers.http;
     options.encoding.framed &= !options.layers.sasl && !options.layers.http;
@@ -202,7 +207,9 @@ mod tests {
         let site = SiteFiles::in_folders(None, Some(folder.path())).unwrap();
         let (addresses, options) = parse(&crate::catalog::site_uris(&site).unwrap(), &site).unwrap();
         assert_eq!(options.principal_at(&addresses[1]), "h/b@R");
-        assert_eq!(options.protection, [Protection::Privacy, Protection::Integrity]);
+        assert_eq!(options.protection, Protection::STRONGEST_FIRST);
+        let without_tls = parse(&["thrift://b?tls=false".into()], &site).unwrap().1;
+        assert_eq!(without_tls.protection, [Protection::Privacy, Protection::Integrity]);
         for (uri, tls, sasl, http) in [
             ("thrift://B", true, true, false),
             ("thrift://b?tls=false", false, true, false),

@@ -6,11 +6,30 @@ use crate::model::{Delimiters, Dialect, FileFormat};
 
 pub const AVRO_LITERAL: &str = "avro.schema.literal";
 pub const AVRO_URL: &str = "avro.schema.url";
+const TEXT_PROPERTIES: [&str; 8] = [
+    "field.delim",
+    "serialization.format",
+    "collection.delim",
+    "colelction.delim",
+    "mapkey.delim",
+    "escape.delim",
+    "serialization.escape.crlf",
+    "serialization.null.format",
+];
 
 /// As Hive finds it for a partition with this storage.
 pub fn property<'a>(key: &str, storage: &'a StorageDescriptor, table: &'a Table) -> Option<&'a str> {
     let layers = [&table.parameters, &storage.serde.parameters, &table.storage.serde.parameters];
     layers.into_iter().find_map(|layer| layer.get(key)).map(String::as_str)
+}
+
+/// A property of text on which the table and the SerDe disagree. In a partition Hive lets the SerDe's win, and
+/// elsewhere the table's.
+pub fn stated_twice(storage: &StorageDescriptor, table: &Table) -> Option<&'static str> {
+    let differs = |key: &&str| {
+        table.parameters.get(*key).zip(storage.serde.parameters.get(*key)).is_some_and(|(own, other)| own != other)
+    };
+    TEXT_PROPERTIES.into_iter().find(differs).filter(|_| !table.partition_keys.is_empty())
 }
 
 pub fn avro_property<'a>(key: &str, table: &'a Table) -> Option<&'a str> {

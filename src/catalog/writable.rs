@@ -1,11 +1,12 @@
 //! Whether Hive would read beekeep's files in a table or partition correctly. Each error is the reason why not.
 
-use super::dialect::{AVRO_LITERAL, AVRO_URL};
+use std::collections::BTreeSet;
+
+use super::dialect::{self, AVRO_LITERAL, AVRO_URL};
 use super::wire::{Partition, StorageDescriptor, Table};
 use super::{Clustering, Counting};
 use crate::model::program::FileStorage;
 use crate::model::{Buckets, Column, FileFormat, HiveType};
-use std::collections::BTreeSet;
 
 /// Reads the same files as the HCatalog class, which is the one that new tables get.
 const SERDE2_JSON: &str = "org.apache.hadoop.hive.serde2.JsonSerDe";
@@ -125,6 +126,9 @@ fn storage_format(storage: &StorageDescriptor, table: &Table) -> Result<FileForm
     }
     if matches!(format, FileFormat::Json | FileFormat::Text) {
         check_lines(storage, table)?;
+    }
+    if let Some(key) = dialect::stated_twice(storage, table).filter(|_| format == FileFormat::Text) {
+        return Err(format!("its {key} differs between TBLPROPERTIES and SERDEPROPERTIES"));
     }
     Ok(format)
 }

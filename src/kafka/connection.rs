@@ -69,6 +69,8 @@ impl Connection {
         for (key, value) in &self.properties {
             settings.set(checked_name(key, value)?, value);
         }
+        // Without it librdkafka may fetch in a version that knows no transactions, and so read aborted ones.
+        settings.set("api.version.request", "true");
         self.make_room(&mut settings);
         security::prepare(&mut settings)?;
         Ok(settings)
@@ -128,7 +130,9 @@ fn checked_name<'a>(key: &'a str, value: &str) -> Result<&'a str> {
     }
     security::check_setting(name, value)?;
     let cause = match ClientConfig::new().set(key, value).create_native_config() {
-        Ok(_) => return Ok(alias.unwrap_or(key)),
+        Ok(_) if ClientConfig::new().set(name, value).create_native_config().is_ok() => return Ok(name),
+        // The prefix is part of the name of such as `topic.metadata.refresh.interval.ms`.
+        Ok(_) => return Ok(key),
         Err(KafkaError::ClientConfig(RDKafkaConfRes::RD_KAFKA_CONF_UNKNOWN, ..)) => "librdkafka has no such setting",
         Err(KafkaError::ClientConfig(_, cause, ..)) if cause.contains("build") => "this build of beekeep lacks it",
         Err(_) => "librdkafka does not accept its value",

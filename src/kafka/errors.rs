@@ -19,17 +19,17 @@ pub fn error_for(code: Code, message: String) -> Error {
         Code::GroupAuthorizationFailed => {
             Error::failed(message).next("have Kafka's administrator grant this user Read on that group")
         }
-        Code::ClusterAuthorizationFailed => {
-            Error::failed(message).next("have Kafka's administrator grant this user IdempotentWrite on the cluster, which produce needs before Kafka 2.8")
-        }
+        Code::ClusterAuthorizationFailed => Error::failed(message).next(
+            "have Kafka's administrator grant this user Write on the topic; before Kafka 2.8, also IdempotentWrite on \
+             the cluster",
+        ),
         Code::UnknownMemberId => Error::failed(message).next("stop the consumers that are members of this group"),
         Code::InvalidPartitions => Error::usage(message).next("change --partitions"),
         Code::InvalidReplicationFactor | Code::PolicyViolation => {
             Error::failed(message).next("have Kafka's administrator create the topic")
         }
-        Code::UnsupportedFeature | Code::UnsupportedVersion => {
-            Error::failed(message).next("check the brokers' version: it must be 0.11 or later, and 2.4 to create a topic")
-        }
+        Code::UnsupportedFeature | Code::UnsupportedVersion => Error::failed(message)
+            .next("check the brokers' version: it must be 0.11 or later, and 2.4 to create a topic"),
         _ if may_pass(code) => {
             Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
         }

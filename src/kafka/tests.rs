@@ -203,3 +203,12 @@ fn a_coordinator_that_returns_after_the_mirror_gave_up_does_no_harm() {
     topic.leaders().unwrap();
     topic.mirror(&[(0, 2)].into()).unwrap();
 }
+
+#[test]
+fn a_setting_has_one_name_and_cannot_hide_transactions() {
+    let refresh = "topic.metadata.refresh.interval.ms";
+    let given = with(&[("topic.partitioner", "random"), (refresh, "900"), ("api.version.request", "false")]);
+    let settings = given.settings(&[("partitioner", "murmur2".into())]).unwrap();
+    let values = ["partitioner", "topic.partitioner", refresh, "api.version.request"].map(|key| settings.get(key));
+    assert_eq!(values, [Some("random"), None, Some("900"), Some("true")]);
+}

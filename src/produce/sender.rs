@@ -199,6 +199,8 @@ impl Sender {
     }
 
     fn undelivered(&self, Failure { code, tag, .. }: Failure) -> Error {
+        // After a fatal error, each record says only that it was purged.
+        let code = self.outlet.producer().client().fatal_error().map_or(code, |(fatal, _)| fatal);
         let last = self.deliveries().connection_failure().map(|cause| format!("; {cause}")).unwrap_or_default();
         let message = format!("cannot send {} to topic `{}`: {code}{last}", self.place(tag), self.topic);
         match code {

@@ -123,6 +123,17 @@ fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry(
 }
 
 #[test]
+fn a_delimiter_that_the_table_and_its_serde_disagree_on_is_refused() {
+    let scratch = Scratch::with([json!({ "id": 1, "note": "a" })]);
+    let shape = "(id int, note string) partitioned by (partitiondate string) row format delimited fields terminated by ','";
+    let table = HiveTable::create(4, &scratch, shape);
+    scratch.load(&format!("--file t.jsonl {}", table.flags()));
+    table.ask("alter table $t set tblproperties ('field.delim'='|')");
+    assert_eq!(table.ask("select note from $t"), ["a"], "Hive goes by the partition's SerDe");
+    scratch.run(&format!("load --file t.jsonl {}", table.flags())).exits(2).says("its field.delim differs");
+}
+
+#[test]
 fn each_partition_is_written_in_its_own_format() {
     // Hive mixes ORC with no other format: it cannot read such a partition, and refuses others in such a table.
     for (version, own) in [(2, "parquet"), (3, "textfile"), (4, "parquet")] {

@@ -73,4 +73,6 @@ fn a_name_node_that_is_silent_does_not_hide_the_active_one() {
     node.configure("hadoop/hdfs-site.xml", "dfs.namenode.rpc-address.secure.away", &silent.address);
     node.load("").run().succeeds();
     node.assert_holds(0..3);
+    let with_port = node.on_table("status --json --metastore none --warehouse hdfs://secure:8020/warehouse");
+    assert_eq!(with_port.run().succeeds().report()["tables"][0]["rows"], 3);
 }

@@ -77,6 +77,7 @@ fn each_failed_login_is_named_by_both_servers_clients() {
         assert_refused(without_kerberos_library(&node, load("")).run(), 1, &["libgssapi_krb5.so.2", "install"]);
         assert_refused(load("").env(TOKEN_FILE, "forged").run(), 1, &[server, "delegation token"]);
         assert_refused(load("").env(TOKEN_FILE, "short").run(), 2, &["cut short"]);
+        assert_refused(load("").env(TOKEN_FILE, "short,forged").run(), 2, &["several files"]);
     }
 }
 

@@ -221,9 +221,9 @@ impl Listing<'_> {
     }
 }
 
-/// Schemas often lie beside the Avro files that they describe.
+/// Schemas often lie beside the Avro files that they describe, and `hdfs dfs -put` renames its file when it is whole.
 fn is_hidden(name: &[u8], whole: bool) -> bool {
-    matches!(name.first(), Some(b'.' | b'_')) || (!whole && name.ends_with(b".avsc"))
+    matches!(name.first(), Some(b'.' | b'_')) || name.ends_with(b"._COPYING_") || (!whole && name.ends_with(b".avsc"))
 }
 
 fn modified_nanos(metadata: &Metadata) -> i64 {

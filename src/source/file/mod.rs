@@ -154,16 +154,14 @@ impl FileSource {
             if !cutter.as_mut().map_or(Ok(false), |cutter| cutter.read(stream, batch, most, record_bytes, may_grow))? {
                 return Ok(Read::Idle);
             }
+            let has_left_some = stream.has_left_a_line || stream.has_ended_short();
             if input.is_tracked() {
                 let inode = input.file().and_then(|file| file.inode);
-                let read_whole =
-                    input.file().filter(|_| stream.is_finished() && !stream.has_left_a_line).map(Listed::stamp);
+                let read_whole = input.file().filter(|_| stream.is_finished() && !has_left_some).map(Listed::stamp);
                 self.moved.insert(stream.uri.to_string(), FilePosition { inode, read_whole, ..stream.position() });
             }
-            if stream.has_left_a_line && !self.options.is_following {
-                self.options
-                    .events
-                    .warn(format!("{} is being written; its last line is left for the next load", stream.uri));
+            if has_left_some && !self.options.is_following {
+                self.options.events.warn(format!("{} is being written; its end is left for the next load", stream.uri));
             }
             if stream.is_finished() {
                 self.current = None;

@@ -78,7 +78,7 @@ pub fn line_to(rest: &[u8], end: usize, lines: u64) -> Piece {
     Piece::new(rest.len().min(end + 1), lines, Some(start..end - usize::from(rest[start..end].ends_with(b"\r"))))
 }
 
-/// With `may_grow`, or if the file has grown during the run, a last line that has no ending is left for another time.
+/// With `may_grow`, or if the file is not of the size that was listed, a last line that has no ending is left for another time.
 pub fn read(
     cut: &dyn Cut,
     stream: &mut Stream,
@@ -90,8 +90,8 @@ pub fn read(
     let mut is_flowing = stream.append(BATCH_BYTES.saturating_sub(batch.bytes.len()), &mut batch.bytes)?;
     let (mut start, mut is_spent) = (0, false);
     while start < batch.bytes.len() && batch.records.len() < most {
-        let has_grown = stream.listed_size.is_some_and(|size| stream.offset + batch.bytes.len() as u64 > size);
-        let (rest, is_end) = (&batch.bytes[start..], stream.is_drained && !may_grow && !has_grown);
+        let is_changing = stream.listed_size.is_some_and(|size| stream.offset + batch.bytes.len() as u64 != size);
+        let (rest, is_end) = (&batch.bytes[start..], stream.is_drained && !may_grow && !is_changing);
         let piece = match cut.line_end().filter(|end| start == 0 && stream.last_byte.is_some_and(|last| last != *end)) {
             Some(end) => line(rest, end, is_end).map(|it| Piece {
                 record: it.record.filter(|text| !text.is_empty()),

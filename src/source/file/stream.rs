@@ -17,6 +17,8 @@ pub struct Stream {
     pub uri: Arc<str>,
     content: Content,
     pub is_drained: bool,
+    /// How many bytes the content has given.
+    received: u64,
     /// Read from the content and not yet passed.
     pub carried: Vec<u8>,
     /// The start of what an earlier run has read.
@@ -42,6 +44,7 @@ impl Stream {
             uri,
             content,
             is_drained: false,
+            received: 0,
             carried,
             skipped,
             hasher,
@@ -78,6 +81,11 @@ impl Stream {
         self.is_drained && self.carried.is_empty()
     }
 
+    /// HDFS gives out the last block of a file only once that is closed.
+    pub fn has_ended_short(&self) -> bool {
+        self.is_finished() && self.listed_size.is_some_and(|size| self.received < size)
+    }
+
     pub fn position(&self) -> FilePosition {
         let (offset, hash, lines, unfinished) = (self.offset, self.hasher.digest(), self.count, self.unfinished);
         FilePosition { offset, hash, head: self.head, lines, unfinished, inode: None, read_whole: None }
@@ -90,7 +98,7 @@ impl Stream {
         }
         bytes.reserve(count);
         match self.content.by_ref().take(count as u64).read_to_end(bytes) {
-            Ok(length) => self.is_drained = length < count,
+            Ok(length) => (self.is_drained, self.received) = (length < count, self.received + length as u64),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
             Err(error) => return Err(unreadable(&self.uri, error)),
         }

@@ -42,10 +42,10 @@ pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, code: Code, c
     match code {
         Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation => Error::failed(message)
             .next("Kafka does not hold that offset; run this again to see what is lost and how to go on"),
-        // librdkafka also gives up on a sound zstd batch that unpacks to more than a reply may have.
+        // librdkafka triples its buffer for a zstd batch, and gives up on a sound one when that outgrows a reply.
         Code::BadCompression => Error::failed(message).next(
-            "if the batch unpacks to over 100 MB, raise --max-record-size above its size; else it is damaged: read it \
-             from another replica, or move past it with `beekeep seek`",
+            "if the batch is zstd and unpacks to over 33 MB, raise --max-record-size to three times its size; else it \
+             is damaged: read it from another replica, or move past it with `beekeep seek`",
         ),
         Code::BadMessage | Code::InvalidMessage | Code::NotImplemented => Error::failed(message)
             .next("the batch is damaged; read it from another replica, or move past it with `beekeep seek`"),

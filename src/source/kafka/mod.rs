@@ -192,7 +192,10 @@ impl KafkaSource {
         Err(Error::unavailable(format!(
             "nothing came for {seconds} seconds from topic `{name}`, partition {id}, offset {offset}: {cause}"
         ))
-        .next("check the partition's leader, then run this again"))
+        .next(
+            "check the partition's leader, then run this again; tiered storage before Kafka 3.8 needs \
+             -X fetch.wait.max.ms=2000",
+        ))
     }
 }
 
@@ -221,7 +224,10 @@ impl Source for KafkaSource {
 
     fn take_consumed(&mut self) -> Result<Consumed> {
         let offsets = self.reading.take_settled();
-        self.connection_failure();
+        // While other brokers deliver, a follower never meets the silence that would show this.
+        if let Some(failure) = self.connection_failure().filter(|it| it.is_oversized() && self.total.is_none()) {
+            self.error.get_or_insert(oversized(&self.name, &failure.cause));
+        }
         // librdkafka reads on in a re-created topic. Brokers that are away, or a topic that is merely gone, do not
         // spoil what was read.
         if (!offsets.is_empty() || self.fate == Fate::Recreated)

@@ -32,6 +32,9 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     if name.is_empty() {
         return Err(unusable(&"it names no host, and fs.defaultFS names no HDFS"));
     }
+    // Hadoop allows the default port after a name service.
+    let is_service = |it: &&str| site.get(&[&format!("dfs.ha.namenodes.{it}")]).is_some();
+    name = name.strip_suffix(&format!(":{DEFAULT_PORT}")).filter(is_service).unwrap_or(&name).to_owned();
     let has_kerberos = site.has_kerberos();
     let tokens = if has_kerberos { Token::of_task(TOKEN_KIND)? } else { Vec::new() };
     let mut settings = settings(&site, &name);
@@ -87,6 +90,8 @@ fn settings(site: &SiteFiles, name: &str) -> BTreeMap<String, String> {
     let own = [
         ("hadoop.security.authentication", if site.has_kerberos() { "kerberos" } else { "simple" }),
         (ATTEMPTS, LONE_ATTEMPTS),
+        // A silent DataNode must leave time for another replica, within the limit on a call.
+        ("dfs.client.socket-timeout", "6000"),
         ("dfs.client.failover.sleep.base.millis", "50"),
         ("dfs.client.failover.sleep.max.millis", "1000"),
     ];

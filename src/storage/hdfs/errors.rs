@@ -11,6 +11,7 @@ use crate::model::Location;
 const SILENCE: &str = "HDFS gave no answer";
 const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
                              a name service needs HADOOP_CONF_DIR";
+const POLICY_STEP: &str = "a NameNode also hangs up on a user whom hadoop-policy.xml refuses, and logs that";
 const DATA_SASL_STEP: &str = "if the DataNodes set dfs.data.transfer.protection, set it in this hdfs-site.xml too";
 
 /// A DataNode that wants SASL hangs up on such a client without a word.
@@ -81,6 +82,10 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
                 .next("wait for the NameNode to leave safe mode: `hdfs dfsadmin -safemode wait`"),
             (_, "StandbyException" | "ObserverRetryOnActiveException") => {
                 Error::unavailable(message).next("wait for a NameNode to become active, or name the name service")
+            }
+            // The library drops the NameNode's reason.
+            (HdfsError::IOError(_), _) if cause.contains("RPC listener disconnected") => {
+                Error::unavailable(message).next(format!("{CHECK_SERVERS}; {POLICY_STEP}"))
             }
             (HdfsError::IOError(_) | HdfsError::DataTransferError(_), _) if skips_data_sasl() => {
                 Error::unavailable(message).next(format!("{CHECK_SERVERS}; {DATA_SASL_STEP}"))

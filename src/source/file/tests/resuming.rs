@@ -206,3 +206,16 @@ fn files_with_the_same_header_are_told_apart_by_their_rows() {
     loads.write("app.csv.gz", gzip("id,v\n4,d\n"));
     assert_eq!(loads.load(&[""]).unwrap(), ["2:4,d"]);
 }
+
+#[test]
+fn a_file_that_is_not_yet_whole_gives_no_part_of_a_line() {
+    let mut loads = Loads::new();
+    loads.write("a._COPYING_", "0\n");
+    loads.write("b", "1\n22\n");
+    let mut source = loads.open(&[""]).unwrap();
+    // As HDFS gives out an open file: shorter than it lists it.
+    loads.write("b", "1\n2");
+    assert_eq!(loads.drain(&mut source).unwrap(), ["1:1"]);
+    loads.append("b", "2\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["2:22"]);
+}
