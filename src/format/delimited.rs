@@ -150,6 +150,12 @@ impl Delimited {
         self.content_to_json(&self.row, line, 0, out);
     }
 
+    /// Whether the line has a value after its last column.
+    pub fn has_surplus(&self, line: &[u8]) -> bool {
+        let HiveType::Struct(columns) = &self.row else { return false };
+        self.split(line, 0, usize::MAX).skip(columns.len()).any(|text| !text.is_empty())
+    }
+
     fn split<'a>(&self, text: &'a [u8], level: usize, most: usize) -> impl Iterator<Item = &'a [u8]> {
         let (separator, escape, mut is_escaped) = (self.separators[level], self.delimiters.escape, false);
         text.splitn(most, move |byte| {

@@ -207,6 +207,9 @@ pub struct Replacement {
     /// The names of removed files that are also in the default folder, where their writers once put them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub originals: Vec<String>,
+    /// When the last file in `folder` with a name like `000000_0` had been written. A later one is another file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_reusable: Option<Millis>,
 }
 
 /// All files of some Hive partitions leave the log. Valid only as long as a [`Replace`] would be.

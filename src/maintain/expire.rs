@@ -9,7 +9,7 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Refusal, Scope};
-use crate::model::{HivePartitionName, Location, Millis, Partitioning};
+use crate::model::{HivePartitionName, Millis, Partitioning};
 use crate::partition::{period_named, period_to_complete};
 use crate::pipeline::{counted, holding_claim};
 use crate::report::{Report, lines};
@@ -29,20 +29,25 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
         table.reconcile()?;
     }
     let (mut names, fallback) = old(&table, &partitioning, settings)?;
-    let taken = folders_of_others(&table, &names, settings)?;
-    let with_foreign = |folder: &Location| settings.upkeep.foreign && !taken.contains(folder.path());
+    let (shared, with_foreign) = (take_sharing(&table, &mut names)?, settings.upkeep.foreign);
     let mut expired = Vec::new();
     if dry_run {
-        expired = table.plan_expiry(&table.ledger()?, &names, &with_foreign)?;
+        expired = table.plan_expiry(&table.ledger()?, &names, with_foreign)?;
     } else if !names.is_empty() {
         holding_claim(&mut table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
-            let expire = |names| commit(table, claim, names, &with_foreign).map(|done| expired.extend(done));
+            let expire = |names| commit(table, claim, names, with_foreign).map(|done| expired.extend(done));
             names.chunks(PARTITIONS_A_COMMIT).try_for_each(expire)
         })?;
     }
     let gone = BTreeSet::from_iter(expired.iter().filter(|it| it.spared == 0).map(|it| &it.name));
     names.retain(|name| !gone.contains(name));
-    Ok(report(&table, &expired, &names, &fallback, dry_run))
+    let reasons = [
+        (&names, "it holds files or folders of others; --foreign deletes such files"),
+        (&shared, "a partition that stays has the same folder; drop one of the two in Hive"),
+        (&fallback, "it holds the rows that have no time; --fallback deletes it"),
+    ];
+    let spared = reasons.into_iter().flat_map(|(names, reason)| names.iter().map(move |name| (name, reason)));
+    Ok(report(&table, &expired, &Vec::from_iter(spared), dry_run))
 }
 
 /// Those to expire, and those that would be but for holding the rows that have no time.
@@ -68,25 +73,32 @@ fn old(
     let period = |name: &HivePartitionName| period_named(partitioning, name.as_str());
     let mut names = super::selected(table, &partitioning.key_columns(), settings)?;
     names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
+    let text = settings.task.partition.as_deref().unwrap_or("all");
+    let selection = super::selection("--partition", text, &partitioning.key_columns())?;
+    if let Some(name) = names.iter().find(|name| selection.is_in_doubt(name)) {
+        return Err(Error::usage(format!("--partition {text} picks {name}, which it may not be meant to"))
+            .next("give the range an end that is written as the values are, and both ends the same keys"));
+    }
     let is_fallback = |name: &_| period(name).is_some() && period_to_complete(partitioning, name).is_none();
     Ok(names.into_iter().partition(|name| settings.upkeep.fallback || !is_fallback(name)))
 }
 
-/// The paths of the partitions that stay. Two partitions may have one folder.
-fn folders_of_others(table: &Table, expiring: &[HivePartitionName], settings: &Settings) -> Result<BTreeSet<String>> {
-    let Some(catalog) = table.site.catalog.as_ref().filter(|_| settings.upkeep.foreign) else {
-        return Ok(BTreeSet::new());
-    };
-    let mut others = catalog.partition_names(&table.site.name)?;
-    others.retain(|name| expiring.binary_search(name).is_err());
-    Ok(table.folders(&others)?.registered.into_values().map(|partition| partition.location.path().into()).collect())
+/// Takes out of `names` those whose files another partition reads too, as it does after a rename in an external table.
+fn take_sharing(table: &Table, names: &mut Vec<HivePartitionName>) -> Result<Vec<HivePartitionName>> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (in_use, folders) = (table.paths_in_use(names)?, table.folders(names)?);
+    let is_shared =
+        |name: &mut _| [folders.of(name), table.default_folder(name)].iter().any(|it| in_use.contains(it.path()));
+    Ok(names.extract_if(.., is_shared).collect())
 }
 
 fn commit(
     table: &mut Table,
     claim: &HeldClaim,
     names: &[HivePartitionName],
-    with_foreign: &dyn Fn(&Location) -> bool,
+    with_foreign: bool,
 ) -> Result<Vec<Expiring>> {
     for _ in 0..TRIES {
         table.refresh()?;
@@ -114,18 +126,8 @@ fn described(plan: &Expiring) -> String {
     format!("{}: {files}, {bytes}, in {}", plan.name, plan.folder)
 }
 
-fn report(
-    table: &Table,
-    expired: &[Expiring],
-    kept: &[HivePartitionName],
-    fallback: &[HivePartitionName],
-    dry_run: bool,
-) -> Report {
+fn report(table: &Table, expired: &[Expiring], spared: &[(&HivePartitionName, &str)], dry_run: bool) -> Report {
     let (name, verb) = (&table.site.name, if dry_run { "would delete" } else { "deleted" });
-    let kept = kept.iter().map(|name| (name, "it holds files or folders of others; --foreign deletes such files"));
-    let spared = Vec::from_iter(
-        kept.chain(fallback.iter().map(|name| (name, "it holds the rows that have no time; --fallback deletes it"))),
-    );
     let files = counted(expired.iter().map(|it| it.deleted.len() as u64).sum(), "file");
     let bytes = HumanBytes(expired.iter().flat_map(|it| it.deleted.values()).sum());
     let text = [

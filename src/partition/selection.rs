@@ -52,6 +52,22 @@ impl Selection {
         self.is_all() || self.may_have(&name.values())
     }
 
+    /// Whether a range may pick `name` by a slip: it has no end, its ends have different keys, or one is not written
+    /// like the value, as `2014-1-31` is not like `2014-09-30`.
+    pub fn is_in_doubt(&self, name: &HivePartitionName) -> bool {
+        let (values, shape) = (name.values(), |text: &str| text.replace(|it: char| it.is_ascii_digit(), "9"));
+        let is_unlike = |(key, bound): &(usize, String)| {
+            let Some(value) = values.get(*key).filter(|value| shape(value).starts_with('9')) else { return false };
+            shape(value) != shape(bound) && [value, bound].iter().any(|it| it.parse::<i128>().is_err())
+        };
+        let keys = |point: &Point| Vec::from_iter(point.iter().map(|(key, _)| *key));
+        self.conditions.iter().any(|condition| {
+            let Condition::Between(low, high) = condition else { return false };
+            let is_lopsided = if low.is_empty() || high.is_empty() { low == high } else { keys(low) != keys(high) };
+            is_lopsided || low.iter().chain(high).any(is_unlike)
+        })
+    }
+
     /// Whether it may have a Hive partition whose first keys have these values.
     pub fn may_have(&self, values: &[String]) -> bool {
         let is_beyond = |bound: &Point, side| {
@@ -147,6 +163,17 @@ mod tests {
         {
             assert!(picked(text).unwrap_err().contains(problem), "{text}");
         }
+    }
+
+    #[test]
+    fn a_range_that_is_not_written_like_the_values_is_in_doubt() {
+        let keys = Column::parse_list("dt string, n string").unwrap();
+        let name = HivePartitionName::from_escaped("dt=2014-09-30/n=9");
+        let is_in_doubt = |text: &&str| Selection::parse(text, &keys).unwrap().is_in_doubt(&name);
+        let sound = ["all", "dt=..2014-10-01", "dt=2014-01-01../n=..10", "dt=2014-01-01/n=1..dt=2014-12-31/n=2"];
+        assert_eq!(sound.into_iter().find(is_in_doubt), None);
+        let slips = ["dt=..", "..20140131", "..2014-1-31", "..90d", "n=..x", "dt=2014-01-01..dt=2014-12-31/n=2"];
+        assert_eq!(slips.into_iter().find(|text| !is_in_doubt(text)), None);
     }
 
     proptest::proptest! {

@@ -23,12 +23,12 @@ pub struct Expiring {
 }
 
 impl Table {
-    /// `with_foreign` says of a folder whether the files of others in it go too. What has a pending entry is left out.
+    /// `with_foreign` says whether the files of others go too. What has a pending entry is left out.
     pub fn plan_expiry(
         &self,
         ledger: &Ledger,
         names: &[HivePartitionName],
-        with_foreign: &dyn Fn(&Location) -> bool,
+        with_foreign: bool,
     ) -> Result<Vec<Expiring>> {
         let (folders, files, mut plans) = (self.folders(names)?, ledger.by_partition(), Vec::new());
         for name in names.iter().filter(|name| self.state().is_settled([*name], u64::MAX)) {
@@ -37,9 +37,7 @@ impl Table {
             let listing = Listing::of(self.site.storage.as_ref(), &folder)?;
             let mut deleted = listing.files.clone();
             // A file that was adopted may have been overwritten under its name.
-            deleted.retain(|name, size| {
-                with_foreign(&folder) || own.get(name.as_str()).is_some_and(|it| it.size == *size)
-            });
+            deleted.retain(|name, size| with_foreign || own.get(name.as_str()).is_some_and(|it| it.size == *size));
             let spared = listing.files.len() - deleted.len() + listing.subfolders.len();
             let mut expired = Expired { stays: spared > 0, ..Expired::default() };
             let retired = self.state().retired.values().filter_map(|(_, replace)| replace.partitions.get(name));

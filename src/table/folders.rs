@@ -1,6 +1,6 @@
 //! Which folder holds the files of each Hive partition.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Listing, Site, Table};
 use crate::catalog::CatalogPartition;
@@ -83,6 +83,14 @@ impl Table {
         let catalog = self.site.catalog.as_ref().filter(|_| !names.is_empty());
         let registered = catalog.map(|catalog| catalog.partitions(&self.site.name, names)).transpose()?;
         self.folders_given(names, registered.unwrap_or_default())
+    }
+
+    /// The folders of all registered partitions but `except`, which is sorted. Two partitions may have one folder.
+    pub fn paths_in_use(&self, except: &[HivePartitionName]) -> Result<BTreeSet<String>> {
+        let Some(catalog) = &self.site.catalog else { return Ok(BTreeSet::new()) };
+        let mut others = catalog.partition_names(&self.site.name)?;
+        others.retain(|name| except.binary_search(name).is_err());
+        Ok(self.folders(&others)?.registered.into_values().map(|it| it.location.path().into()).collect())
     }
 
     /// Those of `files` in `folder` that were copied there from the Hive partition's default folder.

@@ -183,6 +183,7 @@ impl Replacing<'_> {
             obsolete: names.clone(),
             removed: names,
             originals,
+            last_reusable: listing.last_reusable,
             ..Replacement::default()
         };
         staying().for_each(|file| replacement.kept += file.tally());

@@ -15,8 +15,18 @@ pub(super) const KEEPER: &str = ".beekeep-partition";
 impl Table {
     pub fn sweep(&mut self) -> Result<()> {
         let (now, mut entries) = (self.site.ambient.now(), Vec::new());
-        for (number, (switched, replace)) in self.state().retired.iter().filter(|_| self.site.catalog.is_some()) {
-            if now - switched >= replace.grace_millis && self.delete_replaced(replace, *switched)? {
+        let retired = self.state().retired.iter().filter(|_| self.site.catalog.is_some());
+        let due = Vec::from_iter(retired.filter(|(_, (switched, replace))| now - switched >= replace.grace_millis));
+        let names = BTreeSet::from_iter(due.iter().flat_map(|(_, (_, replace))| replace.partitions.keys().cloned()));
+        if names.is_empty() {
+            return Ok(());
+        }
+        let folders = self.mend(Vec::from_iter(names))?;
+        let in_use = self.paths_in_use(&[])?;
+        for (number, (switched, replace)) in due {
+            // Readers may still be sent to the old folder of a misplaced one.
+            if !replace.partitions.keys().any(|name| folders.is_misplaced(name)) {
+                self.delete_obsolete(replace, &folders, &in_use, Some(*switched))?;
                 entries.push(*number);
             }
         }
@@ -29,14 +39,14 @@ impl Table {
         let moved = self.state().partitions.iter().filter(|(_, partition)| partition.moved.is_some());
         let names: Vec<_> = moved.map(|(name, _)| name.clone()).collect();
         let Some(catalog) = self.site.catalog.as_ref().filter(|_| !names.is_empty()) else { return Ok(()) };
-        let folders = match catalog.table(&self.site.name)? {
-            Some(_) => self.mend(names.clone())?,
-            None => self.folders_given(&names, Vec::new())?,
+        let (folders, in_use) = match catalog.table(&self.site.name)? {
+            Some(_) => (self.mend(names.clone())?, self.paths_in_use(&[])?),
+            None => (self.folders_given(&names, Vec::new())?, BTreeSet::new()),
         };
         // Those that are pending have been published, to a table that was dropped.
         let pending = self.state().pending.values().flat_map(|it| &it.replace).filter(|it| it.generation.is_some());
         let mut replaces = self.state().retired.values().map(|(_, replace)| replace).chain(pending);
-        replaces.try_for_each(|replace| self.delete_obsolete(replace, &folders, Millis::MAX))?;
+        replaces.try_for_each(|replace| self.delete_obsolete(replace, &folders, &in_use, None))?;
         for name in names.iter().filter(|name| !folders.registered.contains_key(name)) {
             let (generation, home) = (folders.of(name), self.default_folder(name));
             for file in Listing::of(self.site.storage.as_ref(), &generation)?.files.keys() {
@@ -48,25 +58,25 @@ impl Table {
         Ok(())
     }
 
-    /// False, with nothing deleted, while readers may still be sent to the old folders.
-    fn delete_replaced(&self, replace: &Replace, switched: Millis) -> Result<bool> {
-        let folders = self.mend(replace.partitions.keys().cloned().collect())?;
-        if replace.partitions.keys().any(|name| folders.is_misplaced(name)) {
-            return Ok(false);
-        }
-        self.delete_obsolete(replace, &folders, switched).map(|()| true)
-    }
-
-    fn delete_obsolete(&self, replace: &Replace, folders: &Folders, switched: Millis) -> Result<()> {
+    /// With no time of the switch, a file goes even if it was written again.
+    fn delete_obsolete(
+        &self,
+        replace: &Replace,
+        folders: &Folders,
+        in_use: &BTreeSet<String>,
+        switched: Option<Millis>,
+    ) -> Result<()> {
         for (name, replacement) in &replace.partitions {
-            let old = self.site.logged_folder(&replacement.folder);
-            let files = [(&old, &replacement.obsolete), (&self.default_folder(name), &replacement.originals)];
-            for (folder, files) in files {
-                // A person may have moved the Hive partition back.
+            let (old, home) = (self.site.logged_folder(&replacement.folder), self.default_folder(name));
+            // S3 dates a file from the start of its upload, which may lie before the switch.
+            let seen = switched.map(|switched| replacement.last_reusable.unwrap_or(switched));
+            for (folder, files, since) in [(old, &replacement.obsolete, seen), (home, &replacement.originals, switched)]
+            {
+                // A person may have moved the Hive partition back, or pointed another at its folder.
                 let is_read = folders.registered.get(name).is_some_and(|partition| folder.is_same(&partition.location));
-                if !is_read && !folder.is_same(&folders.of(name)) {
-                    self.delete_unless_rewritten(folder, files, switched)?;
-                    self.delete_generation_folder(folder.clone())?;
+                if !is_read && !in_use.contains(folder.path()) && !folder.is_same(&folders.of(name)) {
+                    self.delete_unless_rewritten(&folder, files, since.unwrap_or(Millis::MAX))?;
+                    self.delete_generation_folder(folder)?;
                 }
             }
         }

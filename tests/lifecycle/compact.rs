@@ -121,6 +121,47 @@ fn the_files_of_others_are_merged_only_when_asked() {
 }
 
 #[test]
+fn a_file_with_fields_that_the_table_lacks_is_left() {
+    let json = "row format serde 'org.apache.hadoop.hive.serde2.JsonSerDe'";
+    for (storage, cause) in [("stored as parquet", "`extra`"), (json, "`extra`"), ("stored as textfile", "more fields")]
+    {
+        let scratch = Scratch::new();
+        let shape = |columns| format!("({columns}) partitioned by (dt string) {storage}");
+        let wide = HiveTable::create(4, &scratch, &shape("id int, extra string"));
+        wide.ask("insert into $t partition (dt='1') select 0, 'kept'");
+        let folder = scratch.table(&wide.name).join("dt=1");
+        fs::copy(&files_in(&folder)[0], folder.join("000001_0")).unwrap();
+        let narrow = HiveTable::create(4, &scratch, &shape("id int"));
+        narrow.ask(&format!("alter table $t add partition (dt='1') location 'file:{}'", folder.display()));
+
+        let outcome = scratch.run(&format!("compact --foreign --grace 0s {}", narrow.flags())).exits(1);
+        assert!(outcome.stdout.contains(cause), "{outcome}");
+        assert_eq!(wide.ask("select extra from $t"), ["kept", "kept"], "{storage}");
+    }
+}
+
+#[test]
+fn a_partition_that_shares_its_folder_keeps_its_rows() {
+    let scene = Scene::with_metastore().loaded(0..1).loaded(1..2);
+    let (table, folder) = (HiveTable::of(&scene), scene.path(DAY));
+    table.ask(&format!("alter table $t add partition (partitiondate='latest') location 'file:{}'", folder.display()));
+    let spared = &reported(scene.command("expire --older-than 1d"))["spared"];
+    assert!(spared[0]["reason"].as_str().unwrap().contains("same folder"), "{spared}");
+    assert_eq!(reported(scene.command("compact --grace 0s"))["compacted"][0]["merged"], 2);
+    assert_eq!(ids(&table), [0, 0, 1, 1]);
+}
+
+#[test]
+fn merged_rows_of_others_are_not_placed_anew() {
+    let scene = Scene::with_metastore().loaded(0..1);
+    for name in ["000000_0", "000001_0"] {
+        fs::copy(files_in(scene.path(DAY)).last().unwrap(), scene.path(DAY).join(name)).unwrap();
+    }
+    scene.command("compact --foreign --grace 0s").run().succeeds();
+    scene.command("repair --repartition --timezone Asia/Tokyo").run().exits(1).says("merged rows of others");
+}
+
+#[test]
 fn a_damaged_file_is_named_and_never_merged() {
     let scratch = Scratch::new();
     (0..4).for_each(|id| _ = scratch.command("load --file - --table t").stdin(event(id)).run().succeeds());

@@ -88,6 +88,7 @@ fn partitions_that_have_no_time_are_named_instead() {
     let scratch = Scratch::with([event(1), event(2)]);
     scratch.load("--file t.jsonl --partition-by number=field(id)");
     scratch.run("expire --table t --older-than 1d").exits(2).says("--partition");
+    scratch.run("expire --table t --partition number=..").exits(2).says("may not be meant");
     scratch.run("expire --table t --partition number=1").succeeds();
     assert_eq!(scratch.ids("t"), json!({ "number=2": [2] }));
 }

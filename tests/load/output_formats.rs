@@ -125,7 +125,8 @@ fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry(
 #[test]
 fn a_delimiter_that_the_table_and_its_serde_disagree_on_is_refused() {
     let scratch = Scratch::with([json!({ "id": 1, "note": "a" })]);
-    let shape = "(id int, note string) partitioned by (partitiondate string) row format delimited fields terminated by ','";
+    let shape =
+        "(id int, note string) partitioned by (partitiondate string) row format delimited fields terminated by ','";
     let table = HiveTable::create(4, &scratch, shape);
     scratch.load(&format!("--file t.jsonl {}", table.flags()));
     table.ask("alter table $t set tblproperties ('field.delim'='|')");

@@ -45,6 +45,7 @@ struct Pairing {
     leaves: Vec<LeafColumn>,
     /// How many of the file's leaves have been passed.
     passed: usize,
+    unpaired: Vec<String>,
 }
 
 impl Pairing {
@@ -54,6 +55,8 @@ impl Pairing {
         for field in group.get_fields() {
             let Some((index, column)) = wanted.remove(&*field.name().to_lowercase()) else {
                 self.passed += leaf_count(field);
+                let above = if group.is_schema() { String::new() } else { format!("{}.", group.name()) };
+                self.unpaired.push(above + field.name());
                 continue;
             };
             let is_plain = repetition(field) != Repetition::REPEATED;
@@ -135,6 +138,8 @@ impl Node {
 pub struct ParquetRows {
     file: ParquetFile,
     root: Node,
+    /// The file's fields that the table lacks.
+    pub unpaired: Vec<String>,
     leaves: Vec<LeafColumn>,
     /// One for each of `leaves`, in the current row group.
     readers: Vec<ColumnReader>,
@@ -152,6 +157,7 @@ impl ParquetRows {
         Ok(Self {
             file,
             root,
+            unpaired: pairing.unpaired,
             leaves: pairing.leaves,
             readers: vec![],
             next_row_group: 0,

@@ -64,6 +64,7 @@ impl Plan {
         let placed = ledger.by_partition().into_values().flatten().filter(|(_, file)| may_be_ours(&file.name));
         let placed: Vec<_> = placed.collect();
         refuse_gaps(table, &placed)?;
+        refuse_merged(ledger, &placed)?;
         let plan = Self {
             provenance: in_kafka(table, &placed, settings)?,
             for_stored_rows: for_stored_rows(&old, &partitioning),
@@ -205,4 +206,17 @@ fn check_defaulted(restaged: &Restaged, settings: &Settings, control: &Control) 
     }
     control.events.warn(problem);
     Ok(())
+}
+
+/// Files that `compact --foreign` made have our names, but rows that others have placed.
+fn refuse_merged(ledger: &Ledger, placed: &[(&Commit, &DataFile)]) -> Result<()> {
+    let merged = ledger.replaced.iter().filter(|file| !may_be_ours(&file.name));
+    let merged = BTreeSet::from_iter(merged.map(|file| &file.partition));
+    match placed.iter().find(|(commit, file)| !commit.is_repeatable() && merged.contains(&file.partition)) {
+        Some((_, file)) => {
+            Err(Error::failed(format!("{} holds merged rows of others, which would move too", file.partition))
+                .next("load the records again into a new --table"))
+        }
+        None => Ok(()),
+    }
 }

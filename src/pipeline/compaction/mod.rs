@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use self::obstacles::obstacle;
+use self::obstacles::{obstacle, table_obstacle};
 use self::plan::{Plan, Policy};
 use super::data_files::DataReader;
 use super::replacing::{grace, replace};
@@ -91,8 +91,17 @@ impl<'a> Compaction<'a> {
         names: &BTreeSet<HivePartitionName>,
     ) -> Result<()> {
         grace(table, self.settings)?;
-        let (definition, mut ledger) = (table.current_definition()?, table.ledger()?);
+        // In this order, so that the definition has each column of the ledger's files.
+        let mut ledger = table.ledger()?;
+        table.refresh()?;
+        let definition = table.current_definition()?;
         let plans = policy(&definition, self.settings).plans(&ledger, names);
+        if !plans.is_empty()
+            && let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle)
+        {
+            self.left.push(Left { path: table.site.location.clone(), reason });
+            return Ok(());
+        }
         if claim.is_some() && !plans.is_empty() && !self.settings.upkeep.compact {
             let total = plans.iter().flat_map(Plan::files).map(|file| file.size).sum();
             self.control.events.emit(Event::Started { table: table.site.name.to_string(), total: Some(total) });

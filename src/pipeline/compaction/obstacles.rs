@@ -1,9 +1,16 @@
 //! Why a Hive partition cannot be compacted as it stands.
 
-use crate::catalog::CatalogPartition;
+use crate::catalog::{CatalogPartition, CatalogTable};
 use crate::log::DataFile;
 use crate::model::{Definition, FileFormat, bucket_named};
 use crate::table::{Listing, misreading};
+
+const BY_POSITION: &str = "parquet.column.index.access";
+
+pub fn table_obstacle(table: &CatalogTable) -> Option<String> {
+    let is_by_position = table.properties.get(BY_POSITION).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    is_by_position.then(|| format!("by {BY_POSITION} Hive reads its columns by position, and a merge goes by name"))
+}
 
 /// `logged` are the files of its finished commits.
 pub fn obstacle(

@@ -1,8 +1,9 @@
-//! Reads a logged file for a merge, which must neither pass damage on nor change what a query sees.
+//! Reads a logged file for a merge, which must not pass damage on, drop values, or change what a query sees.
 
 use std::io::{Cursor, Read, Seek};
 
 use super::rows::Rows;
+use super::surplus::Surplus;
 use super::{DataReader, open};
 use crate::error::{Error, Result};
 use crate::format::{RowCheck, Writer, checksum};
@@ -34,7 +35,18 @@ impl<'a> DataReader<'a> {
         if found != file.checksum {
             return Err(Error::failed("it has changed since it was committed"));
         }
-        let rows = self.rows_in(content, &file.name, file.size, false)?;
+        let mut rows = self.rows_in(content, &file.name, file.size, false)?;
+        let surplus = || Surplus::new(self.columns, &file.partition);
+        match &mut rows {
+            Rows::Parquet(rows) if !rows.unpaired.is_empty() => {
+                surplus().check(&rows.unpaired).map_err(Error::failed)?
+            }
+            Rows::Avro(blocks, _) => {
+                surplus().check_avro(&blocks.header.schema_text, self.dialect).map_err(Error::failed)?;
+            }
+            Rows::Lines(rows, _) if !may_be_ours(&file.name) => rows.surplus = Some(surplus()),
+            _ => {}
+        }
         let writer = match &rows {
             Rows::Parquet(rows) => rows.writer()?,
             Rows::Avro(..) | Rows::Orc(_) if !may_be_ours(&file.name) => Writer::Other(None),

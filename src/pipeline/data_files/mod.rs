@@ -4,6 +4,7 @@ mod mergeable;
 mod rows;
 mod source;
 mod strict;
+mod surplus;
 
 pub use source::StoredRows;
 

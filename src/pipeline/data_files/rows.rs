@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::surplus::Surplus;
 use super::{DataReader, open, strict};
 use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
@@ -22,6 +23,7 @@ pub struct LineRows<'a> {
     lines: Lines<'static>,
     delimited: Option<Delimited>,
     strict_columns: Option<strict::Fields<'a>>,
+    pub(super) surplus: Option<Surplus<'a>>,
 }
 
 /// Makes rows of a file's records, one at a time.
@@ -67,6 +69,7 @@ impl<'a> DataReader<'a> {
                     lines: Lines::of(name, file)?.up_to(limits.record_bytes),
                     delimited: delimited.transpose().map_err(Error::failed)?,
                     strict_columns: is_strict.then(|| strict::Fields::new(self.columns)),
+                    surplus: None,
                 };
                 Rows::Lines(rows.into(), decoded(Layout::Stored)?)
             }
@@ -99,6 +102,7 @@ impl LineRows<'_> {
         let (mut json, number) = (Vec::new(), decoded.count + 1);
         let Some(mut record) = self.lines.next_line()? else { return Ok(false) };
         let on_line = |reason| Error::failed(format!("line {number}: {reason}"));
+        self.surplus.iter().try_for_each(|it| it.check_line(record, self.delimited.as_ref())).map_err(on_line)?;
         if let Some(delimited) = &self.delimited {
             if record.contains(&b'\r') {
                 return Err(on_line(strict::CARRIAGE_RETURN.into()));

@@ -47,6 +47,15 @@ impl<'a> Fields<'a> {
         self.check(&serde_json::from_slice(line).map_err(|error| format!("it is not one JSON object: {error}"))?)
     }
 
+    /// The paths of the values that no column has.
+    pub fn unknown_keys(&self, object: &Map<String, Value>) -> Vec<String> {
+        let of_entry = |(key, value): (&String, &Value)| match self.0.get(key.to_lowercase().as_str()) {
+            Some(shape) => shape.unknown_keys(value).iter().map(|inner| format!("{key}.{inner}")).collect(),
+            None => vec![key.clone()],
+        };
+        object.iter().filter(|(_, value)| !value.is_null()).flat_map(of_entry).collect()
+    }
+
     fn check(&self, object: &Map<String, Value>) -> Result<(), String> {
         let mut in_other_case = HashSet::new();
         object.iter().try_for_each(|(key, value)| {
@@ -74,6 +83,15 @@ impl<'a> Shape<'a> {
             HiveType::Map(_, value) => Self::Map(Self::new(value).into()),
             HiveType::Struct(fields) => Self::Struct(Fields::new(fields)),
             primitive => Self::Primitive(primitive),
+        }
+    }
+
+    fn unknown_keys(&self, value: &Value) -> Vec<String> {
+        match (self, value) {
+            (Self::Array(item), Value::Array(items)) => items.iter().flat_map(|it| item.unknown_keys(it)).collect(),
+            (Self::Map(item), Value::Object(map)) => map.values().flat_map(|it| item.unknown_keys(it)).collect(),
+            (Self::Struct(fields), Value::Object(object)) => fields.unknown_keys(object),
+            _ => Vec::new(),
         }
     }
 

@@ -47,8 +47,10 @@ fn check_logins(answer: &str, site: &SiteFiles) -> Result<()> {
     match (site.has_kerberos(), answer.contains("KERBEROS"), answer.contains("SIMPLE")) {
         (false, true, false) => Err(Error::usage("it expects Kerberos")
             .next("point HADOOP_CONF_DIR at the cluster's core-site.xml and hdfs-site.xml")),
-        (true, false, true) if !may_fall_back(site) => Err(Error::usage("it does not use Kerberos, and core-site.xml does")
-            .next(format!("check the address; if it is right, set {FALLBACK} to true"))),
+        (true, false, true) if !may_fall_back(site) => {
+            Err(Error::usage("it does not use Kerberos, and core-site.xml does")
+                .next(format!("check the address; if it is right, set {FALLBACK} to true")))
+        }
         // Its challenge for a token shows the levels, which are the same for Kerberos.
         (true, true, _) if let Some(start) = answer.find("qop=") => {
             Protection::choose(&Protection::of_site(site)?, |level| Digest::offers(&answer[start..], level)).map(drop)

@@ -32,7 +32,9 @@ pub fn list(bucket: &Bucket, folder: &str) -> Result<Option<Vec<FileInfo>>> {
         let clashes = |other: &FileInfo| other.is_folder != is_folder && other.size.max(size) > 0;
         if !name.starts_with(['.', '_']) && entries.get(name).is_some_and(clashes) {
             let cannot = bucket.cannot("list", folder);
-            return Err(Error::failed(format!("{cannot}: `{name}` is both a file and a folder")).next("rename one of them"));
+            return Err(
+                Error::failed(format!("{cannot}: `{name}` is both a file and a folder")).next("rename one of them")
+            );
         }
         // Some tools make an empty object under a folder's own name.
         let weight = |info: &FileInfo| (info.size > 0, info.is_folder, info.version != 0);

@@ -45,7 +45,8 @@ fn a_file_does_not_hide_a_folder_of_its_name() {
     let place = Place::s3();
     let key = format!("{}/p/data", &place.table.path()[1..]);
     let file = "<LastModified>2024-01-01T00:00:00.000Z</LastModified><ETag>1</ETag><Size>4</Size>";
-    let both = format!("<Contents><Key>{key}</Key>{file}</Contents><CommonPrefixes><Prefix>{key}/</Prefix></CommonPrefixes>");
+    let both =
+        format!("<Contents><Key>{key}</Key>{file}</Contents><CommonPrefixes><Prefix>{key}/</Prefix></CommonPrefixes>");
     let storage = place.through(move |_| answer("200 OK", &format!("<ListBucketResult>{both}</ListBucketResult>")));
     let error = storage.list(&place.table.join("p")).unwrap_err();
     assert!(error.message().contains("`data` is both a file and a folder"), "{error}");

@@ -218,7 +218,7 @@ impl Worker<'_> {
 
     fn expire(&mut self, day: i64) -> Result<()> {
         let as_of = self.table.state().number;
-        let plans = self.table.plan_expiry(&self.table.ledger()?, &[day_named(day)], &|_| false)?;
+        let plans = self.table.plan_expiry(&self.table.ledger()?, &[day_named(day)], false)?;
         for file in plans.iter().flat_map(|plan| plan.deleted.keys().map(|name| plan.folder.join(name))) {
             let records = self.records(&file)?;
             self.run.world.state().expiring.extend(records);
