@@ -210,6 +210,7 @@ fn files_with_the_same_header_are_told_apart_by_their_rows() {
 #[test]
 fn a_file_that_is_not_yet_whole_gives_no_part_of_a_line() {
     let mut loads = Loads::new();
+    loads.options.decoding.input = Some(crate::model::InputFormat::Text);
     loads.write("a._COPYING_", "0\n");
     loads.write("b", "1\n22\n");
     let mut source = loads.open(&[""]).unwrap();
