@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use chrono::format::{Item, Numeric, Parsed, StrftimeItems};
-use chrono::{DateTime, Datelike, Offset, TimeZone, Timelike};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone, Timelike, Weekday};
 use chrono_tz::GapInfo;
 
 use self::iso::{UTC_NAMES, read_iso};
@@ -221,4 +221,19 @@ pub fn parse_time(text: &str, zone: Zone) -> Option<Millis> {
 /// Checks a value of `--time-format`.
 pub fn check_time_format(format: &str) -> Result<(), String> {
     TimeFormat::parse(format).map(drop)
+}
+
+/// Where the stretch of time begins that some parts of a date and time name.
+pub fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
+    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
+        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
+        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
+        None => {
+            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
+            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
+            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
+        }
+    })?;
+    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
+    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
 }

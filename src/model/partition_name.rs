@@ -1,0 +1,100 @@
+//! The names of Hive partitions, escaped as Hive escapes them.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+/// The name of a Hive partition, which is also its default folder: `dt=2014-01-10/site=a%2Fb`.
+/// A table without partitions has one, whose name is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct HivePartitionName(String);
+
+impl HivePartitionName {
+    /// The value that stands for null and for the empty text.
+    pub const DEFAULT_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
+
+    pub fn new<'a>(keys_and_values: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut name = String::new();
+        for (key, value) in keys_and_values {
+            if !name.is_empty() {
+                name.push('/');
+            }
+            escape(key, &mut name);
+            name.push('=');
+            escape(if value.is_empty() { Self::DEFAULT_VALUE } else { value }, &mut name);
+        }
+        Self(name)
+    }
+
+    /// Takes a name that is escaped already, such as the metastore lists.
+    pub fn from_escaped(name: impl Into<String>) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The value of `--partition` that picks just this one.
+    pub fn as_selection(&self) -> String {
+        if self.0.is_empty() { "all".into() } else { self.0.replace("..", "%2E%2E") }
+    }
+
+    /// The raw values, as the metastore stores them.
+    pub fn values(&self) -> Vec<String> {
+        self.0.split('/').filter_map(|part| part.split_once('=')).map(|(_, value)| unescape(value)).collect()
+    }
+}
+
+/// As Hive does. A key needs it too, since a metastore takes any text for a column's name.
+fn escape(text: &str, name: &mut String) {
+    for character in text.chars() {
+        if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+            name.push_str(&format!("%{:02X}", u32::from(character)));
+        } else {
+            name.push(character);
+        }
+    }
+}
+
+fn unescape(value: &str) -> String {
+    let mut pieces = value.split('%');
+    let mut raw = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
+            Some((byte, rest)) => raw.extend([char::from(byte)].into_iter().chain(rest.chars())),
+            None => raw.extend(["%", piece]),
+        }
+    }
+    raw
+}
+
+impl Display for HivePartitionName {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn escapes_values_as_hive_does() {
+        let names = ["a/b", "10:30", "50%", "k=v", "x y", ""].map(|value| HivePartitionName::new([("k", value)]).0);
+        assert_eq!(names, ["k=a%2Fb", "k=10%3A30", "k=50%25", "k=k%3Dv", "k=x y", "k=__HIVE_DEFAULT_PARTITION__"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn values_come_back_from_a_name(first in ".{1,20}", second in "[%/=a-f0-9]{1,8}") {
+            let name = HivePartitionName::new([("a", first.as_str()), ("b", second.as_str())]);
+            prop_assert_eq!(name.as_str().matches('/').count(), 1);
+            prop_assert_eq!(name.values(), [first, second]);
+        }
+    }
+}
