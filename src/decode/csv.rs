@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::fields::{Names, Use, note_unused};
+use super::context::Context;
 use super::infer::Inference;
 use super::mapping::{below, check_new_names};
-use super::pack::{Context, Node};
+use super::names::{Names, Use, note_unused};
+use super::pack::Node;
+use super::placing::Placing;
 use super::scalar::{pack_integer, pack_scalar, pack_text, pack_timestamp};
 use super::scanner::{Scanner, utf8};
 use super::shape::Seen;
-use super::target::{Placing, Target};
+use super::target::Target;
 use crate::error::Result;
 use crate::model::csv::{Cell, Cells, NO_LINE_END, QuoteFault, is_null_mark, is_null_word, respelled};
 use crate::model::{CsvLayout, Decoding, HiveType, Number, TimeReader, excerpt};

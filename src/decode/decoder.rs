@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::context::Context;
 use super::infer::Inference;
 use super::json::JsonDecoder;
 use super::kafka_columns::KafkaColumns;
 use super::mapping::Mapping;
-use super::pack::Context;
+use super::placing::Placing;
 use super::route::{Routed, Router};
-use super::target::{Placing, Target, time_reader};
+use super::target::{Target, time_reader};
 use crate::error::Result;
 use crate::model::program::Program;
 use crate::model::row::END_OF_FIELDS;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::fields::describe_collision;
+use super::names::describe_collision;
 use super::novelty::Novelty;
 use super::paths::same_but_for_case;
 use super::scanner::Scanner;

@@ -1,11 +1,13 @@
 //! Decodes a JSON object.
 
+use super::context::Context;
 use super::fields::Fields;
 use super::infer::Inference;
-use super::pack::{Context, Fault};
+use super::pack::Fault;
+use super::placing::Placing;
 use super::reshape::{Envelope, reshape};
 use super::scanner::{Scanner, scalar_text};
-use super::target::{Placing, Target};
+use super::target::Target;
 use crate::error::Result;
 use crate::model::excerpt;
 

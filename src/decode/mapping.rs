@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::describe_collision;
+use super::names::describe_collision;
 use super::paths::{same_but_for_case, step};
 use crate::model::{Decoding, valid_name};
 

@@ -1,5 +1,6 @@
 //! Turns records of any input format into packed rows or reasons to reject them, and infers columns from them.
 
+mod context;
 mod csv;
 mod decoder;
 mod fields;
@@ -10,9 +11,11 @@ mod json;
 mod kafka_columns;
 mod keys;
 mod mapping;
+mod names;
 mod novelty;
 mod pack;
 mod paths;
+mod placing;
 #[cfg(test)]
 pub mod reference;
 mod reshape;

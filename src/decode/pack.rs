@@ -4,16 +4,14 @@
 //! each object is read through to learn which values count, and only those have to fit.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use super::context::Context;
 use super::fields::Fields;
-use super::ignored::IgnoredFields;
-use super::paths::Found;
 use super::scalar::{pack_integer, pack_scalar, pack_timestamp};
 use super::scanner::{Scanner, Syntax, compact, scalar_text};
 use super::strings::RawString;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
-use crate::model::{HiveType, MAX_TYPE_DEPTH, TimeReader, Timestamp, excerpt};
+use crate::model::{HiveType, MAX_TYPE_DEPTH, excerpt};
 
 pub enum Fault {
     Syntax(Syntax),
@@ -25,50 +23,6 @@ pub enum Fault {
 impl From<Syntax> for Fault {
     fn from(syntax: Syntax) -> Self {
         Self::Syntax(syntax)
-    }
-}
-
-/// What packing one record needs and finds, beside the row.
-pub struct Context {
-    pub times: TimeReader,
-    pub careful: bool,
-    pub ignored: IgnoredFields,
-    /// The paths whose values the partitioning needs, and where each was found.
-    pub wanted: Vec<String>,
-    pub found: Vec<Option<Found>>,
-    /// Where the value in the time field's column starts, and what it was read as.
-    pub time_column: Option<(usize, Option<Timestamp>)>,
-    pub has_new_field: bool,
-    pub could_widen: bool,
-    pub text: String,
-    /// Where in the row the keys of the maps that are open lie.
-    pub map_keys: Vec<Range<usize>>,
-}
-
-impl Context {
-    pub fn new(times: TimeReader, wanted: Vec<String>) -> Self {
-        let (ignored, text, map_keys) = Default::default();
-        Self {
-            times,
-            careful: false,
-            ignored,
-            found: vec![None; wanted.len()],
-            wanted,
-            time_column: None,
-            has_new_field: false,
-            could_widen: false,
-            text,
-            map_keys,
-        }
-    }
-
-    /// Forgets the record, or the pass, before.
-    #[inline]
-    pub fn begin(&mut self, careful: bool) {
-        (self.careful, self.has_new_field, self.could_widen, self.time_column) = (careful, false, false, None);
-        self.found.fill(None);
-        self.map_keys.clear();
-        self.ignored.end_record(false);
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::fields::describe_collision;
 use super::mapping::{Filter, Mapping, OPERATION, check_new_names};
+use super::names::describe_collision;
 use super::paths::{same_but_for_case, search};
 use super::scanner::Scanner;
 use crate::model::excerpt;

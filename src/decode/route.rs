@@ -5,11 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::context::Context;
 use super::csv::CsvDecoder;
 use super::decoder::Inputs;
 use super::frames::{message_indexes, with_fingerprint, with_id};
 use super::mapping::in_payload;
-use super::pack::Context;
 use super::target::Target;
 use super::typed::{self, Typed};
 use crate::error::{Error, Result};

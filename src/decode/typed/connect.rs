@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::meaning::{Blob, Meaning, VARIABLE_DECIMAL, decimal_text};
 use super::{as_field, as_item, count_type, end_fields};
-use crate::decode::pack::Context;
+use crate::decode::context::Context;
 use crate::decode::paths::search;
 use crate::decode::scalar::{pack_scalar, pack_text};
 use crate::decode::scanner::{Scanner, scalar_text, utf8};

@@ -2,8 +2,9 @@
 //! so fits just where it would as JSON.
 
 use super::{as_field, as_item, end_fields};
-use crate::decode::fields::{Names, Reserved, Use, note_unused, paths_below};
-use crate::decode::pack::{Context, Node};
+use crate::decode::context::Context;
+use crate::decode::names::{Names, Reserved, Use, note_unused, paths_below};
+use crate::decode::pack::Node;
 use crate::decode::scalar::{bytes_as_text, pack_scalar};
 use crate::model::row::{Cursor, END_OF_ITEMS};
 use crate::model::spelling::JsonShape;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::conversion::{Plan, is_possible};
 use super::place::Place;
-use crate::decode::fields::{Names, paths_below};
+use crate::decode::context::Context;
 use crate::decode::mapping::{Filter, OPERATION, check_new_names};
-use crate::decode::pack::Context;
-use crate::decode::target::{Placing, Target};
+use crate::decode::names::{Names, paths_below};
+use crate::decode::placing::Placing;
+use crate::decode::target::Target;
 use crate::model::row::Cursor;
 use crate::model::spelling::write_plain;
 use crate::model::{Column, HiveType, SECONDS_PER_DAY, Timestamp, grow, valid_name};

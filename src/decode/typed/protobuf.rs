@@ -8,7 +8,7 @@ use prost_reflect::{
 use super::avro::UNFOLDS;
 use super::meaning::{Count, decimal_text, pack_date, pack_time};
 use super::{as_field, as_item, count_type, end_fields, room_for};
-use crate::decode::pack::Context;
+use crate::decode::context::Context;
 use crate::decode::scalar::{pack_bytes, pack_text};
 use crate::decode::shape::MAX_NESTING;
 use crate::model::row::END_OF_ITEMS;

@@ -1,0 +1,49 @@
+//! What one record says about its Hive partition.
+
+use super::context::Context;
+use super::scanner::scalar_text;
+use crate::model::{Column, Timestamp, excerpt};
+
+#[derive(Default)]
+pub struct Placing {
+    /// None if it is absent, unreadable or not needed.
+    pub time: Option<Timestamp>,
+    /// What the time field holds, if that is not null and not readable.
+    pub unreadable_time: Option<String>,
+    /// The text for each `field(PATH)` key in order; empty for null and absent.
+    pub key_values: Vec<String>,
+    /// A column of numbers that took a cell such as `02134`, which inference would have kept as text.
+    pub code_as_number: Option<u16>,
+}
+
+impl Placing {
+    pub fn refuse_codes(&self, columns: &[Column]) -> Result<(), String> {
+        self.code_as_number.and_then(|index| columns.get(usize::from(index))).map_or(
+            Ok(()),
+            |Column { name, hive_type }| {
+                Err(format!(
+                    "column `{name}`: a code would lose its leading 0 or + as {hive_type}; --evolve=false allows that"
+                ))
+            },
+        )
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        (self.time, self.unreadable_time, self.code_as_number) = (None, None, None);
+        self.key_values.iter_mut().for_each(String::clear);
+    }
+
+    #[inline]
+    pub fn set_time(&mut self, time: Option<Timestamp>, written: Option<&str>) {
+        (self.time, self.unreadable_time) = (time, written.filter(|_| time.is_none()).map(excerpt));
+    }
+
+    /// Takes a value that is not null, as JSON.
+    #[inline]
+    pub fn set_key(&mut self, index: usize, path: &str, json: &str, context: &mut Context) -> Result<(), String> {
+        let nested = || format!("field `{path}`: {} cannot be a partition's value", excerpt(json));
+        self.key_values[index].push_str(scalar_text(json, &mut context.text).ok_or_else(nested)?);
+        Ok(())
+    }
+}
