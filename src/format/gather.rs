@@ -35,7 +35,7 @@ fn add_packed(hive_type: &HiveType, row: &mut Cursor, values: &mut Values) {
             let nanoseconds = i64::from_le_bytes(row.fixed());
             add_integers(once(seconds(i32::from_le_bytes(row.fixed()), nanoseconds)), values);
         }
-        _ => values.total += add_bytes(once(&row.with_length()[4..]), *hive_type != HiveType::Binary, values),
+        _ => values.total += add_bytes(once(row.bytes()), *hive_type != HiveType::Binary, values),
     }
 }
 

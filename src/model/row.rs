@@ -45,11 +45,17 @@ impl<'a> Cursor<'a> {
         bytes
     }
 
-    /// A string or binary value, after the four bytes of its length.
+    /// A string or binary value, with the four bytes of its length before it.
     #[inline(always)]
     pub fn with_length(&mut self) -> &'a [u8] {
         let length = u32::from_le_bytes(Cursor(self.0).fixed());
         self.take(4 + length as usize)
+    }
+
+    /// The content of a string or binary value.
+    #[inline(always)]
+    pub fn bytes(&mut self) -> &'a [u8] {
+        &self.with_length()[4..]
     }
 
     /// The index of the next field of a row or struct.

@@ -70,7 +70,7 @@ fn shape_of(hive_type: &HiveType, with_zone: bool) -> Shape {
 /// A primitive value with no quotes or escapes.
 pub fn write_plain(hive_type: &HiveType, value: &mut Cursor, out: &mut Vec<u8>) {
     if hive_type.is_text() {
-        return out.extend_from_slice(&value.with_length()[4..]);
+        return out.extend_from_slice(value.bytes());
     }
     let start = out.len();
     write_primitive(hive_type, value, out);
@@ -153,7 +153,7 @@ fn write_primitive(hive_type: &HiveType, row: &mut Cursor, out: &mut Vec<u8>) {
         HiveType::Float => write_float(f32::from_le_bytes(row.fixed()), out),
         HiveType::Double => write_float(f64::from_le_bytes(row.fixed()), out),
         HiveType::Decimal { scale, .. } => write_decimal(i128::from_le_bytes(row.fixed()), usize::from(*scale), out),
-        HiveType::Binary => write_string(BASE64_STANDARD.encode(&row.with_length()[4..]).as_bytes(), out),
+        HiveType::Binary => write_string(BASE64_STANDARD.encode(row.bytes()).as_bytes(), out),
         HiveType::Date => {
             out.push(b'"');
             write_date(i32::from_le_bytes(row.fixed()), out);
@@ -166,7 +166,7 @@ fn write_primitive(hive_type: &HiveType, row: &mut Cursor, out: &mut Vec<u8>) {
             write_time_of_day(nanoseconds, out);
             out.push(b'"');
         }
-        _ => write_string(&row.with_length()[4..], out),
+        _ => write_string(row.bytes(), out),
     }
 }
 

@@ -73,9 +73,9 @@ fn hash(hive_type: &HiveType, value: &mut Cursor, version: u8) -> i32 {
         }
         HiveType::String | HiveType::Varchar(_) if version == 1 => {
             let start = i32::from(*hive_type != HiveType::String);
-            value.with_length()[4..].iter().map(|byte| byte.cast_signed().into()).fold(start, step)
+            value.bytes().iter().map(|byte| byte.cast_signed().into()).fold(start, step)
         }
-        HiveType::String | HiveType::Varchar(_) => murmur(&value.with_length()[4..]),
+        HiveType::String | HiveType::Varchar(_) => murmur(value.bytes()),
         HiveType::Array(element) => {
             let mut all = 0;
             while let Some(has_value) = value.item() {

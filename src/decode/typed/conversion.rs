@@ -149,7 +149,7 @@ impl Conversion {
         match &mut self.way {
             Way::Bytes => out.extend_from_slice(value.with_length()),
             Way::BytesAsText(to) => {
-                let packed = pack_scalar(to, &bytes_as_text(&value.with_length()[4..]), &context.times, out);
+                let packed = pack_scalar(to, &bytes_as_text(value.bytes()), &context.times, out);
                 packed.ok_or_else(|| format!("column `{}`: its bytes do not fit {to}", self.path))?;
             }
             Way::FloatAsDouble => out.extend(f64::from(f32::from_le_bytes(value.fixed())).to_le_bytes()),

@@ -65,7 +65,7 @@ impl Place {
                     }
                 },
                 (Step::Key(wanted), HiveType::Map(_, item)) => loop {
-                    match (value.item()?, &value.with_length()[4..] == wanted.as_bytes()) {
+                    match (value.item()?, value.bytes() == wanted.as_bytes()) {
                         (has_value, true) => break has_value.then_some(&**item)?,
                         (true, false) => value.skip(item),
                         (false, false) => {}

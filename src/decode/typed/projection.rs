@@ -139,7 +139,7 @@ fn read_time(hive_type: &HiveType, mut value: Cursor, context: &Context, placing
             placing.set_time(time, Some("a time outside the years 0001 to 9999"));
         }
         HiveType::String => {
-            let text = str::from_utf8(&value.with_length()[4..]).unwrap_or("text that is not UTF-8");
+            let text = str::from_utf8(value.bytes()).unwrap_or("text that is not UTF-8");
             placing.set_time(context.times.event_time(text), Some(text));
         }
         _ => {

@@ -65,7 +65,7 @@ impl DatumWriter {
                 let (start, mut count) = (out.len(), 0);
                 while let Some(has_value) = value.item() {
                     if matches!(kind, Kind::Map(_)) {
-                        write_bytes(&value.with_length()[4..], out);
+                        write_bytes(value.bytes(), out);
                     }
                     self.value(*id, item, has_value.then_some(&mut *value), places, out)?;
                     count += 1;
@@ -104,15 +104,15 @@ fn primitive(hive_type: &HiveType, kind: &Kind, value: &mut Cursor, out: &mut Ve
             write_bytes(&unscaled.to_be_bytes()[(sign_bits - 1) / 8..], out);
         }
         (_, Kind::Enum(symbols)) => {
-            let text = &value.with_length()[4..];
+            let text = value.bytes();
             let unknown = || format!("\"{}\" is no symbol of its Avro enum", excerpt(&String::from_utf8_lossy(text)));
             write_long(symbols.iter().position(|symbol| symbol.as_bytes() == text).ok_or_else(unknown)? as i64, out);
         }
-        (_, Kind::Fixed(size)) => match &value.with_length()[4..] {
+        (_, Kind::Fixed(size)) => match value.bytes() {
             bytes if bytes.len() == *size => out.extend_from_slice(bytes),
             bytes => return Err(format!("it has {} bytes, and its Avro type {size}", bytes.len())),
         },
-        (_, Kind::String | Kind::Bytes) if hive_type.is_primitive() => write_bytes(&value.with_length()[4..], out),
+        (_, Kind::String | Kind::Bytes) if hive_type.is_primitive() => write_bytes(value.bytes(), out),
         _ => return Err(format!("the table's Avro schema has no {hive_type} there")),
     }
     Ok(())
