@@ -52,6 +52,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
+    pub fn float(&mut self) -> Result<f32, Flaw> {
+        self.take(4)?.try_into().map(f32::from_le_bytes).map_err(|_| Flaw::CutShort)
+    }
+
+    #[inline]
+    pub fn double(&mut self) -> Result<f64, Flaw> {
+        self.take(8)?.try_into().map(f64::from_le_bytes).map_err(|_| Flaw::CutShort)
+    }
+
     #[inline(always)]
     pub fn take(&mut self, length: usize) -> Result<&'a [u8], Flaw> {
         self.rest.split_off(..length).ok_or(Flaw::CutShort)

@@ -205,9 +205,7 @@ impl Step {
             if out.len() > reading.room { Err(UNFOLDS) } else { step.read(reader, reading, out) }
         };
         match self {
-            Self::FloatAsDouble => out.extend(
-                f64::from(f32::from_le_bytes(reader.take(4)?.try_into().map_err(|_| Flaw::CutShort)?)).to_le_bytes(),
-            ),
+            Self::FloatAsDouble => out.extend(f64::from(reader.float()?).to_le_bytes()),
             Self::Bytes(Some(size)) => pack_bytes(reader.take(*size)?, out).ok_or(UNFOLDS)?,
             Self::Enum(symbols) => {
                 pack_text(reader.choice(symbols)?, out).filter(|()| out.len() <= reading.room).ok_or(UNFOLDS)?

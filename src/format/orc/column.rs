@@ -41,10 +41,9 @@ impl Values {
     pub fn new(stripe: &mut Stripe, column: usize, stored: &HiveType, wanted: &HiveType) -> Result<Self> {
         let unknown = || damaged("a column has no known encoding");
         let (encoding, calendar) = (*stripe.encodings.get(column).ok_or_else(unknown)?, stripe.calendar);
-        let is_text = matches!(stored, HiveType::String | HiveType::Varchar(_) | HiveType::Char(_));
         let has_dictionary = match encoding.kind {
             DIRECT | DIRECT_V2 => false,
-            DICTIONARY | DICTIONARY_V2 if is_text => true,
+            DICTIONARY | DICTIONARY_V2 if stored.is_text() => true,
             _ => return Err(unknown()),
         };
         let form =

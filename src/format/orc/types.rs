@@ -71,11 +71,5 @@ pub fn pair(types: &[Type], columns: &[Column]) -> Result<Vec<(HiveType, HiveTyp
 }
 
 fn reads_as(stored: &HiveType, wanted: &HiveType) -> bool {
-    use HiveType::*;
-    match (stored, wanted) {
-        (TinyInt, SmallInt) | (TinyInt | SmallInt, Int) | (TinyInt | SmallInt | Int, BigInt) | (Float, Double) => true,
-        (String | Varchar(_) | Char(_), String | Varchar(_) | Char(_)) => true,
-        (Decimal { precision, scale }, Decimal { precision: most, scale: same }) => precision <= most && scale == same,
-        _ => stored == wanted,
-    }
+    wanted.covers(stored) || (stored.is_text() && wanted.is_text())
 }

@@ -35,16 +35,24 @@ impl ParquetFile {
 /// From the footer alone.
 pub fn count_rows(file: Box<dyn Download>, size: u64) -> Result<Totals> {
     ParquetFile::open(file, size)?.read(|reader| {
-        let mut totals = Totals { files: 1, size, ..Totals::default() };
+        let mut raw_size = 0u64;
         for row_group in reader.metadata().row_groups() {
-            totals.rows = totals.rows.saturating_add(row_group.num_rows().try_into()?);
-            totals.raw_size = totals.raw_size.saturating_add(row_group.total_byte_size().try_into()?);
+            raw_size = raw_size.saturating_add(row_group.total_byte_size().try_into()?);
         }
-        if i64::try_from(totals.rows) != Ok(reader.metadata().file_metadata().num_rows()) {
-            return Err(ParquetError::General("its row groups do not add up to its row count".into()));
-        }
-        Ok(totals)
+        Ok(Totals { files: 1, size, rows: checked_row_count(reader)?, raw_size })
     })
+}
+
+/// The footer's count of rows, if its row groups add up to that.
+pub fn checked_row_count(reader: &dyn FileReader) -> ParquetResult<u64> {
+    let mut rows = 0u64;
+    for row_group in reader.metadata().row_groups() {
+        rows = rows.saturating_add(row_group.num_rows().try_into()?);
+    }
+    if i64::try_from(rows) != Ok(reader.metadata().file_metadata().num_rows()) {
+        return Err(ParquetError::General("its row groups do not add up to its row count".into()));
+    }
+    Ok(rows)
 }
 
 /// The columns of a table that would read all of the file.

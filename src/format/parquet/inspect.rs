@@ -5,7 +5,7 @@ use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::reader::{FileReader, RowGroupReader};
 
-use super::file::ParquetFile;
+use super::file::{ParquetFile, checked_row_count};
 use crate::error::Result;
 use crate::format::{Inspection, checksum};
 use crate::model::SourcePartitionId;
@@ -24,17 +24,12 @@ pub fn inspect(
 }
 
 fn read_rows(reader: &dyn FileReader, on_position: &mut dyn FnMut(SourcePartitionId, i64)) -> ParquetResult<u64> {
-    let mut rows = 0u64;
     for index in 0..reader.num_row_groups() {
         let row_group = reader.get_row_group(index)?;
         check_pages(&*row_group)?;
         report_positions(&*row_group, on_position)?;
-        rows = rows.saturating_add(row_group.metadata().num_rows().try_into()?);
     }
-    if i64::try_from(rows) != Ok(reader.metadata().file_metadata().num_rows()) {
-        return Err(ParquetError::General("its row groups do not add up to its row count".into()));
-    }
-    Ok(rows)
+    checked_row_count(reader)
 }
 
 fn check_pages(row_group: &dyn RowGroupReader) -> ParquetResult<()> {

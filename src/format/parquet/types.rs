@@ -89,10 +89,8 @@ fn primitive(field: &Type) -> Option<HiveType> {
 pub fn reads_as(stored: &HiveType, wanted: &HiveType) -> bool {
     use HiveType::*;
     match (stored, wanted) {
-        (TinyInt, SmallInt) | (TinyInt | SmallInt, Int) | (TinyInt | SmallInt | Int, BigInt) | (Float, Double) => true,
         // Hive 2.3 stores small integers with no mark of their width.
         (Int, TinyInt | SmallInt) | (String | Binary, String | Varchar(_) | Char(_) | Binary) => true,
-        (Decimal { precision, scale }, Decimal { precision: most, scale: same }) => precision <= most && scale == same,
-        _ => stored == wanted,
+        _ => wanted.covers(stored),
     }
 }
