@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -108,11 +109,9 @@ fn not_a_registry(reply: &Reply) -> Error {
         .next("check the path in --schema-registry, and --framing")
 }
 
+/// Dots are escaped in a segment so short that it could be `.` or `..`.
 fn escaped(segment: &str) -> String {
-    let is_plain =
-        |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte) || (byte == b'.' && segment.len() > 2);
-    segment
-        .bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    const ALL_BUT_DOTS: &AsciiSet = &ESCAPED.remove(b'.');
+    utf8_percent_encode(segment, if segment.len() > 2 { ALL_BUT_DOTS } else { ESCAPED }).to_string()
 }

@@ -7,8 +7,8 @@ use parquet::basic::{Compression as Named, GzipLevel, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use prost::encoding::encode_varint;
 
-use super::hybrid::write_varint;
 use crate::model::Compression;
 
 /// How much of a large page is compressed to see whether the rest is worth it.
@@ -88,7 +88,7 @@ impl Codec {
             length += bytes.len();
         };
         let mut preamble = Vec::new();
-        write_varint(content.len(), &mut preamble);
+        encode_varint(content.len() as u64, &mut preamble);
         put(&preamble);
         for literal in content.chunks(1 << 16) {
             let [low, high] = ((literal.len() - 1) as u16).to_le_bytes();

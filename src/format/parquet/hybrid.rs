@@ -1,5 +1,7 @@
 //! Parquet's mix of run lengths and bit packing, for levels and dictionary indexes.
 
+use prost::encoding::encode_varint;
+
 /// A shorter run costs less among packed values than with a header of its own.
 const SHORTEST_RUN: usize = 16;
 /// The most values whose header fits one byte.
@@ -16,14 +18,6 @@ pub struct Hybrid<'a> {
 
 pub fn bit_width(largest: u32) -> usize {
     largest.max(1).ilog2() as usize + 1
-}
-
-pub fn write_varint(mut number: usize, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
 }
 
 impl<'a> Hybrid<'a> {
@@ -72,7 +66,7 @@ impl<'a> Hybrid<'a> {
         } else {
             self.loose.resize(self.loose.len() + filling, self.value);
             self.pack(self.loose.len());
-            write_varint((repeats - filling) << 1, self.out);
+            encode_varint(((repeats - filling) as u64) << 1, self.out);
             self.out.extend_from_slice(&self.value.to_le_bytes()[..self.width.div_ceil(8)]);
         }
     }
@@ -80,7 +74,7 @@ impl<'a> Hybrid<'a> {
     /// Writes the first `count` loose values, which are whole groups of eight.
     fn pack(&mut self, count: usize) {
         for values in self.loose[..count].chunks(LONGEST_PACKING) {
-            write_varint((values.len() / 8) << 1 | 1, self.out);
+            encode_varint((values.len() as u64 / 8) << 1 | 1, self.out);
             let (mut bits, mut filled) = (0u64, 0);
             for &value in values {
                 bits |= u64::from(value) << filled;
