@@ -41,7 +41,11 @@ impl CsvDecoder {
         if !target.mapping.record_path.is_empty() {
             return Err("CSV has nothing at a --record-path; `--record-path none` clears it".into());
         }
-        layout.doubt.take().filter(|_| !decoding.csv.states_the_rows()).map_or(Ok(()), Err)?;
+        if let Some(doubt) = layout.doubt.take()
+            && !decoding.csv.states_the_rows()
+        {
+            return Err(doubt);
+        }
         layout.null = decoding.csv.null.clone().or(layout.null);
         layout.decimal_mark = decoding.csv.decimal_mark.or(layout.decimal_mark);
         let filter = target.mapping.filter();
@@ -113,7 +117,7 @@ impl CsvDecoder {
             context.could_widen = false;
             return Err(format!("it has {count} fields, where the header has {}", self.fields.len()));
         }
-        misfit.filter(|_| !is_header).or_else(|| is_header.then(|| "it repeats the header".into())).map_or(Ok(()), Err)
+        if is_header { Err("it repeats the header".into()) } else { misfit.map_or(Ok(()), Err) }
     }
 
     /// None for null.

@@ -52,6 +52,7 @@ impl Inference {
         })
     }
 
+    /// None if the name is free, and `Some(None)` if no column may have it.
     fn holder(&self, name: &str, key: &str) -> Option<Option<usize>> {
         // Someone else's table may have names that we would not have made.
         let as_written = || (!name.eq_ignore_ascii_case(key)).then(|| self.taken.get(&key.to_lowercase()))?;
@@ -61,11 +62,11 @@ impl Inference {
     /// Takes note of a record that is valid JSON, unless there is a reason to reject it: two of its new keys would
     /// share a column.
     pub fn observe(&mut self, record: &[u8]) -> Result<Option<String>> {
-        let Ok(start) = Scanner::for_record(record, self.limits.depth) else { return Ok(None) };
+        let Ok(mut scanner) = Scanner::for_record(record, self.limits.depth) else { return Ok(None) };
         let limit = self.limits.columns.min(MAX_COLUMNS);
         let (mut fields, mut first_keys, mut collision) = (Vec::new(), HashMap::with_capacity(self.width), None);
         let mut known = Vec::new();
-        let _already_checked = { start }.entries(|key, written, value| {
+        let _already_checked = scanner.entries(|key, written, value| {
             if written == "null" || first_keys.len() > limit {
                 return;
             }

@@ -108,10 +108,10 @@ impl Mapping {
 
     /// Paths may begin with the record path or leave it out.
     pub fn in_row<'a>(&self, path: &'a str) -> &'a str {
-        let prefixes =
+        let mut prefixes =
             [&self.record_path, in_payload(&self.record_path)].into_iter().filter(|prefix| !prefix.is_empty());
         let stripped = |prefix| step(path, prefix).or_else(|| step(in_payload(path), prefix))?.rest;
-        { prefixes }.find_map(stripped).unwrap_or(path)
+        prefixes.find_map(stripped).unwrap_or(path)
     }
 
     /// The path of the field beside the row's, if the row's is named as in Debezium's envelope.

@@ -18,14 +18,12 @@ pub struct Placing {
 
 impl Placing {
     pub fn refuse_codes(&self, columns: &[Column]) -> Result<(), String> {
-        self.code_as_number.and_then(|index| columns.get(usize::from(index))).map_or(
-            Ok(()),
-            |Column { name, hive_type }| {
-                Err(format!(
-                    "column `{name}`: a code would lose its leading 0 or + as {hive_type}; --evolve=false allows that"
-                ))
-            },
-        )
+        match self.code_as_number.and_then(|index| columns.get(usize::from(index))) {
+            None => Ok(()),
+            Some(Column { name, hive_type }) => Err(format!(
+                "column `{name}`: a code would lose its leading 0 or + as {hive_type}; --evolve=false allows that"
+            )),
+        }
     }
 
     #[inline]

@@ -7,7 +7,7 @@ const SEED: u32 = 104_729;
 
 pub struct Bucketer {
     buckets: Buckets,
-    /// For each of the table's columns up to the last key, its place among the keys.
+    /// For each of the table's columns, its place among the keys.
     places: Vec<Option<usize>>,
     hashes: Vec<i32>,
 }
