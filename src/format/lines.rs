@@ -27,7 +27,7 @@ impl<'a> Lines<'a> {
         Self {
             text: BufReader::with_capacity(READ_SIZE, Box::new(file)),
             line: Vec::new(),
-            longest: u64::MAX - 1,
+            longest: u64::MAX,
             is_first: true,
         }
     }
@@ -47,7 +47,8 @@ impl<'a> Lines<'a> {
     /// Without its ending, and without the byte order mark that Hadoop skips.
     pub fn next_line(&mut self) -> Result<Option<&[u8]>> {
         self.line.clear();
-        let length = (&mut self.text).take(self.longest + 1).read_until(b'\n', &mut self.line).map_err(read_failure)?;
+        let most = self.longest.saturating_add(1);
+        let length = (&mut self.text).take(most).read_until(b'\n', &mut self.line).map_err(read_failure)?;
         if length as u64 > self.longest && !self.line.ends_with(b"\n") {
             return Err(Error::failed(format!("it has a line of over {} bytes, past --max-record-size", self.longest)));
         }
@@ -78,6 +79,12 @@ impl<'a> Lines<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn reads_lines_under_the_highest_limit() {
+        let mut lines = Lines::of("000000_0", &b"a\n"[..]).unwrap().up_to(usize::MAX);
+        assert_eq!(lines.next_line().unwrap(), Some(&b"a"[..]));
+    }
 
     #[test]
     fn counts_lines_with_any_ending() {
