@@ -91,8 +91,9 @@ pub fn parse(uris: &[String], site: &SiteFiles) -> Result<(Vec<Address>, Options
         }
     }
     let listed = Vec::from_iter(listed_uris(site).filter_map(Address::parse).map(|(address, _)| address));
-    let is_sites = listed_uris(site).next().is_none() || addresses.iter().any(|address| listed.contains(address));
-    let mut options = if is_sites { site_options(site)? } else { Options::default() };
+    let is_site_about_it =
+        listed_uris(site).next().is_none() || addresses.iter().any(|address| listed.contains(address));
+    let mut options = if is_site_about_it { site_options(site)? } else { Options::default() };
     options.layers.sasl |= given.contains_key("principal") || given.contains_key("protection");
     given.iter().for_each(|(key, value)| _ = options.set(key, value));
     // Over TLS, Hive takes this level whatever `hadoop.rpc.protection` says.

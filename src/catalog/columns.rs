@@ -62,10 +62,9 @@ impl Metastore {
         columns: &[String],
     ) -> Result<StatedColumns> {
         const ACTION: &str = "give column statistics of";
-        let (database, name, catalog) = (&table.database, &table.name, &table.catalog);
         let mut found = BTreeMap::new();
         for names in names.chunks((COLUMNS_A_READ / columns.len().max(1)).clamp(1, PARTITIONS_A_READ)) {
-            let (database, name, catalog) = (database.clone(), name.clone(), catalog.clone());
+            let (database, name, catalog) = (table.database.clone(), table.name.clone(), table.catalog.clone());
             let (columns, engine, unknown) = (columns.to_vec(), ENGINE.into(), Vec::new());
             if table.partition_keys.is_empty() {
                 let request = TableStatisticsRequest { database, table: name, columns, catalog, engine, unknown };

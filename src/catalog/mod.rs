@@ -1,6 +1,7 @@
 //! The Hive metastore, in the terms that loads and repairs need.
 
 mod address;
+mod altering;
 mod calls;
 mod columns;
 mod conversion;
@@ -34,17 +35,6 @@ use crate::model::{
     Buckets, Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName,
 };
 
-impl CatalogTable {
-    /// For a table whose files were all placed by others.
-    pub fn unplaced(self, name: TableName) -> Definition {
-        Definition {
-            dialect: self.dialect,
-            buckets: self.buckets,
-            ..Definition::unplaced(name, self.format, self.columns, &self.partition_keys)
-        }
-    }
-}
-
 /// The setting with which a metastore refuses changes inside structs.
 pub const TYPE_CHECK: &str = "hive.metastore.disallow.incompatible.col.type.changes";
 
@@ -61,6 +51,17 @@ pub struct CatalogTable {
     pub partition_keys: Vec<Column>,
     pub buckets: Option<Buckets>,
     pub properties: BTreeMap<String, String>,
+}
+
+impl CatalogTable {
+    /// For a table whose files were all placed by others.
+    pub fn unplaced(self, name: TableName) -> Definition {
+        Definition {
+            dialect: self.dialect,
+            buckets: self.buckets,
+            ..Definition::unplaced(name, self.format, self.columns, &self.partition_keys)
+        }
+    }
 }
 
 /// `CLUSTERED BY`, as a table or a partition has it.
@@ -192,8 +193,8 @@ pub trait Catalog: Send + Sync {
     /// Creates an external table, unless one of that name exists.
     fn create_table(&self, definition: &Definition, location: &Location, properties: &[(&str, &str)]) -> Result<()>;
 
-    /// Appends those of `columns` that the table lacks, grows those that are narrower there, and sets or (with None) removes properties. A racing
-    /// alter can undo this after it has returned, so pass all of the columns each time.
+    /// Appends those of `columns` that the table lacks, grows those that are narrower there, and sets or (with None)
+    /// removes properties. A racing alter can undo this after it has returned, so pass all of the columns each time.
     fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()>;
 
     /// Whether [`Self::extend_table`] can grow what is inside a struct, an array or a map.

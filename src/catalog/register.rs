@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::altering::{batch_size, update_partition};
 use super::calls::Metastore;
-use super::metastore::{batch_size, update};
 use super::wire::{self, AddPartitionsRequest, Table};
 use super::{Registration, Standing, conversion, statistics};
 use crate::error::{ErrorKind, Result};
@@ -60,7 +60,7 @@ impl Metastore {
                 continue;
             }
             let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
-            if update(&mut partition, table, write) || wanted.standing == Standing::Rewritten {
+            if update_partition(&mut partition, table, write) || wanted.standing == Standing::Rewritten {
                 changed.push(partition);
             }
         }
