@@ -13,8 +13,9 @@ use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential, AwsCreden
 use object_store::client::HttpRequestBody;
 
 use super::errors::Failure;
+use super::identity::SET_KEYS;
 use super::request::{Reply, Request};
-use super::settings::{SET_KEYS, Settings};
+use super::settings::Settings;
 use super::transport::{Fault, Transport};
 use super::upload::spool_failure;
 use crate::error::{Error, Result};

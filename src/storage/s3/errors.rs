@@ -1,7 +1,8 @@
 //! What S3's errors mean.
 
+use super::identity::SET_KEYS;
 use super::request::Reply;
-use super::settings::{SET_KEYS, Settings};
+use super::settings::Settings;
 use super::transport::Fault;
 use crate::error::Error;
 

@@ -8,6 +8,7 @@ mod bucket;
 mod download;
 mod errors;
 mod folders;
+mod identity;
 mod moving;
 mod multipart;
 mod objects;
