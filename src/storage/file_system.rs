@@ -1,8 +1,11 @@
 //! The single steps that each file system offers, of which [`Storage`](super::Storage) calls are made.
 
 use super::{Download, FileInfo, Upload};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Location;
+
+/// The next step when a path is taken.
+pub const CLEAR_THE_WAY: &str = "move away what is in the way of that path, or choose another folder";
 
 /// Who may use a folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,4 +84,9 @@ pub trait FileSystem {
     fn sync_folders(&self, folders: &[&Location]) -> Result<()>;
 
     fn delete(&self, location: &Location) -> Result<()>;
+}
+
+/// The failure of [`FileSystem::claim_name`] when there is nothing to give the name to.
+pub fn temporary_lost(file: &Location) -> Error {
+    Error::unavailable(format!("cannot create {file}: its temporary file was deleted meanwhile")).next("run again")
 }

@@ -4,14 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
-use std::panic::resume_unwind;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::io::Errno;
 
-use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing};
+use super::file_system::{Access, CLEAR_THE_WAY, FileSystem, Group, Renamed, Status, Writing, temporary_lost};
+use super::shares::map_in_shares;
 use super::{Download, FileInfo, Upload};
 use crate::error::{Error, Result};
 use crate::model::Location;
@@ -25,6 +24,12 @@ const MIN_FOLDERS_PER_THREAD: usize = 16;
 pub struct LocalDisk {
     /// Folders of claimed names whose own path is known to be durable.
     anchored: Mutex<HashSet<Location>>,
+}
+
+impl LocalDisk {
+    fn anchored(&self) -> MutexGuard<'_, HashSet<Location>> {
+        self.anchored.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl FileSystem for LocalDisk {
@@ -65,7 +70,7 @@ impl FileSystem for LocalDisk {
     }
 
     fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool> {
-        self.anchored.lock().unwrap_or_else(PoisonError::into_inner).remove(folder);
+        self.anchored().remove(folder);
         let made = DirBuilder::new().mode(access.mode).create(folder.path());
         match made.and_then(|()| grant(&File::open(folder.path())?, &access.group, access.mode)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
@@ -94,20 +99,17 @@ impl FileSystem for LocalDisk {
     fn claim_name(&self, temporary: &Location, file: &Location) -> Result<bool> {
         let claimed = match fs::hard_link(temporary.path(), file.path()) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                let message = format!("cannot create {file}: its temporary file was deleted meanwhile");
-                return Err(Error::unavailable(message).next("run again"));
-            }
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(temporary_lost(file)),
             result => result.map(|()| true).map_err(failure("create", file))?,
         };
         self.delete(temporary)?;
         // A loser syncs too: it will act on the winner's file, and the winner may have died before its own sync.
         let Some(folder) = file.parent() else { return Ok(claimed) };
-        if self.anchored.lock().unwrap_or_else(PoisonError::into_inner).contains(&folder) {
+        if self.anchored().contains(&folder) {
             sync_folder(Path::new(folder.path()))?;
         } else {
             self.sync_folders(&[&folder])?;
-            self.anchored.lock().unwrap_or_else(PoisonError::into_inner).insert(folder);
+            self.anchored().insert(folder);
         }
         Ok(claimed)
     }
@@ -116,14 +118,8 @@ impl FileSystem for LocalDisk {
         // Any folder on the way may have been made by a run that died before it synced.
         let paths: BTreeSet<_> = folders.iter().flat_map(|folder| Path::new(folder.path()).ancestors()).collect();
         let paths = Vec::from_iter(paths);
-        let mut shares = paths.chunks(paths.len().div_ceil(SYNC_THREADS).max(MIN_FOLDERS_PER_THREAD));
-        let sync = |share: &[&Path]| share.iter().try_for_each(|path| sync_folder(path));
-        thread::scope(|scope| {
-            let own = shares.next().unwrap_or_default();
-            let helpers: Vec<_> = shares.map(|share| scope.spawn(move || sync(share))).collect();
-            sync(own)?;
-            helpers.into_iter().try_for_each(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        })
+        let share_length = paths.len().div_ceil(SYNC_THREADS).max(MIN_FOLDERS_PER_THREAD);
+        map_in_shares(&paths, share_length, |path| sync_folder(path)).map(drop)
     }
 
     fn delete(&self, location: &Location) -> Result<()> {
@@ -191,9 +187,7 @@ pub(super) fn explain(action: &str, path: &str, error: &io::Error) -> Error {
         ErrorKind::PermissionDenied => "give this user access to that path, or run as a user who has it",
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space on that disk, then run again",
         ErrorKind::ReadOnlyFilesystem => "mount that disk for writing, or choose another folder",
-        ErrorKind::AlreadyExists | ErrorKind::NotADirectory | ErrorKind::IsADirectory => {
-            "move away what is in the way of that path, or choose another folder"
-        }
+        ErrorKind::AlreadyExists | ErrorKind::NotADirectory | ErrorKind::IsADirectory => CLEAR_THE_WAY,
         ErrorKind::InvalidFilename => "use shorter names or partition values",
         _ if Errno::from_io_error(error) == Some(Errno::MFILE) => "allow more open files, as in `ulimit -n 1024`",
         _ => "check that path and its disk, then run again",

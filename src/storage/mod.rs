@@ -7,6 +7,7 @@ mod ranges;
 mod router;
 mod runtime;
 mod s3;
+mod shares;
 #[cfg(test)]
 mod tests;
 

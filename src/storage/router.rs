@@ -1,9 +1,7 @@
 //! Sends each call to its location's file system, and orders the steps that are the same on all of them.
 
 use std::io::{self, BufReader, Read, Write};
-use std::panic::resume_unwind;
 use std::sync::OnceLock;
-use std::thread;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -11,7 +9,9 @@ use super::file_system::{Access, FileSystem, Renamed, Writing};
 use super::hdfs::{self, Hdfs};
 use super::local::LocalDisk;
 use super::s3::{self, S3};
+use super::shares::map_in_shares;
 use super::{Download, FileInfo, Moved, Storage, Upload, from_io};
+use crate::ambient::random_id;
 use crate::error::{Error, Result};
 use crate::model::Location;
 
@@ -244,18 +244,7 @@ impl Storage for Router {
     fn move_files(&self, moves: &[(Location, Location)]) -> Result<Vec<Moved>> {
         let is_on_s3 = moves.iter().any(|(_, to)| to.bucket().is_some());
         let share_length = moves.len().div_ceil(if is_on_s3 { S3_MOVING_THREADS } else { 1 });
-        let mut shares = moves.chunks(share_length.max(1));
-        let move_all =
-            |share: &[_]| share.iter().map(|(from, to)| self.move_file(from, to)).collect::<Result<Vec<_>>>();
-        thread::scope(|scope| {
-            let own = shares.next().unwrap_or_default();
-            let others: Vec<_> = shares.map(|share| scope.spawn(move || move_all(share))).collect();
-            let mut moved = move_all(own)?;
-            for other in others {
-                moved.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic))?);
-            }
-            Ok(moved)
-        })
+        map_in_shares(moves, share_length, |(from, to)| self.move_file(from, to))
     }
 
     fn sync_folders(&self, folders: &[Location]) -> Result<()> {
@@ -281,8 +270,7 @@ fn folder_of(file: &Location) -> Location {
 
 /// A name that no reader of the folder looks at.
 fn temporary_beside(file: &Location, stem: &str) -> Location {
-    let random = getrandom::u64().unwrap_or_else(|_| fastrand::u64(..));
-    folder_of(file).join(&format!(".{stem}.{random:016x}.tmp"))
+    folder_of(file).join(&format!(".{stem}.{}.tmp", random_id()))
 }
 
 fn folder_vanishes(file: &Location) -> Error {

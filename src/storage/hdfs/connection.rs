@@ -1,7 +1,7 @@
 //! The clients that all HDFS calls share, and the time limit on each call.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hdfs_native::{Client, HdfsError};
@@ -18,8 +18,11 @@ const BUSY_PAUSE: Duration = Duration::from_millis(500);
 
 static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::new(BTreeMap::new());
 
+fn clients() -> MutexGuard<'static, BTreeMap<String, Client>> {
+    CLIENTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub fn client(location: &Location) -> Result<Client> {
-    let clients = || CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(client) = clients().get(location.file_system()) {
         return Ok(client.clone());
     }
@@ -32,7 +35,7 @@ pub fn client(location: &Location) -> Result<Client> {
 pub async fn in_time<T>(location: &Location, call: impl Future<Output = T>) -> Result<T> {
     tokio::time::timeout(TIME_LIMIT, call).await.map_err(|_| {
         // A connection to a host that lost power never closes by itself.
-        CLIENTS.lock().unwrap_or_else(PoisonError::into_inner).remove(location.file_system());
+        clients().remove(location.file_system());
         silence(location)
     })
 }

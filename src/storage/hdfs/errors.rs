@@ -7,6 +7,7 @@ use crate::auth::service_failure;
 use crate::error::Error;
 use crate::hadoop::SiteFiles;
 use crate::model::Location;
+use crate::storage::file_system::CLEAR_THE_WAY;
 
 const SILENCE: &str = "HDFS gave no answer";
 const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
@@ -108,7 +109,7 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
             _ if cause.contains("could only be") => Error::failed(message)
                 .next("no DataNode has room: free some space (`hdfs dfsadmin -report`), then run again"),
             (HdfsError::AlreadyExists(_), _) | (_, "ParentNotDirectoryException") => {
-                Error::failed(message).next("move away what is in the way of that path, or choose another folder")
+                Error::failed(message).next(CLEAR_THE_WAY)
             }
             _ => Error::failed(message).next("check that path, and see the NameNode's log"),
         }

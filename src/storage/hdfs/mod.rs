@@ -17,9 +17,9 @@ use self::download::download;
 pub use self::errors::is_silence;
 use self::errors::{exception, failure, found, is_exception, is_not_found};
 use self::upload::HdfsUpload;
-use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing};
+use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing, temporary_lost};
 use super::{Download, FileInfo, Upload};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::hadoop::SiteFiles;
 use crate::model::{Location, Millis};
 
@@ -138,8 +138,7 @@ impl FileSystem for Hdfs {
         match self.rename(temporary, file)? {
             Renamed::Done => Ok(true),
             Renamed::TargetExists => self.delete(temporary).map(|()| false),
-            _ => Err(Error::unavailable(format!("cannot create {file}: its temporary file was deleted meanwhile"))
-                .next("run again")),
+            _ => Err(temporary_lost(file)),
         }
     }
 

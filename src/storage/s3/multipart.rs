@@ -1,14 +1,14 @@
 //! Multipart uploads, each with a note by which another run can find and abort it.
 //!
-//! The note is `.NAME.WRITE_ID.upload` beside the upload's owner `NAME`: the file that is being written, or moved. It is
-//! there before the upload begins, has the upload's id before the first part is sent, and goes only after the upload
+//! The note is `.NAME.WRITE_ID.upload` beside the upload's owner `NAME`: the file that is being written, or moved. It
+//! is there before the upload begins, has the upload's id before the first part is sent, and goes only after the upload
 //! has ended. Listings show a note as its owner, and deleting the owner aborts the upload.
 
 use http::Method;
 use serde::{Deserialize, Serialize};
 
 use super::bucket::Bucket;
-use super::objects::WRITE_ID;
+use super::objects::{WRITE_ID, split_key};
 use super::request::{CONFLICT, NO_KEY, NO_UPLOAD, Request, UNMET_CONDITION, escaped};
 use super::transport::Content;
 use crate::ambient::random_id;
@@ -49,7 +49,7 @@ pub fn read_note_name(name: &str) -> Option<(&str, &str)> {
 }
 
 fn notes_prefix(owner: &str) -> String {
-    let (folder, name) = owner.split_at(owner.rfind('/').map_or(0, |slash| slash + 1));
+    let (folder, name) = split_key(owner);
     format!("{folder}.{name}.")
 }
 
@@ -127,8 +127,8 @@ impl Bucket {
     pub fn end_uploads(&self, owner: &str, completed: Option<&Multipart>) -> Result<()> {
         let prefix = notes_prefix(owner);
         for key in self.list(&prefix, usize::MAX)?.iter().map(|listed| prefix.clone() + &listed.rest) {
-            let named = key.rsplit('/').next().and_then(read_note_name);
-            let Some((_, write_id)) = named.filter(|(name, _)| owner.rsplit('/').next() == Some(name)) else {
+            let named = read_note_name(split_key(&key).1);
+            let Some((_, write_id)) = named.filter(|(name, _)| *name == split_key(owner).1) else {
                 continue;
             };
             if completed.is_none_or(|own| own.note != key) {

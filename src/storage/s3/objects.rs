@@ -70,6 +70,11 @@ impl Page {
     }
 }
 
+/// A key's folder, with its slash, and its name.
+pub fn split_key(key: &str) -> (&str, &str) {
+    key.split_at(key.rfind('/').map_or(0, |slash| slash + 1))
+}
+
 impl Bucket {
     pub fn head(&self, key: &str) -> Result<Option<Head>> {
         let request = |method| Request::new(method, "look at", key).headers(&self.settings.encryption.reading);

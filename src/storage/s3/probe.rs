@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError};
 use std::thread;
 
 use super::bucket::Bucket;
+use super::objects::split_key;
 use super::transport::Content;
 use super::{download, moving};
 use crate::ambient::random_id;
@@ -30,7 +31,7 @@ pub fn probe(bucket: &Arc<Bucket>, key: &str) -> Result<()> {
 
 fn find_fault(bucket: &Arc<Bucket>, key: &str) -> Result<Option<Error>> {
     // A run that pruned the log would delete a plain temporary name, and so make the store seem at fault.
-    let (folder, name) = key.split_at(key.rfind('/').map_or(0, |slash| slash + 1));
+    let (folder, name) = split_key(key);
     let stem = &name[..name.floor_char_boundary(MAX_STEM_BYTES)];
     let [first, second] = [(); 2].map(|()| format!("{folder}.probe-{stem}.{}.tmp", random_id()));
     let fault = |cause, next| Error::failed(format!("{}: {cause}", bucket.cannot("keep files in", ""))).next(next);

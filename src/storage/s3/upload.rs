@@ -13,7 +13,7 @@ use super::multipart::{MOST_PARTS, Multipart};
 use super::transport::Content;
 use crate::error::{Error, Result};
 use crate::storage::Upload;
-use crate::storage::file_system::Writing;
+use crate::storage::file_system::{CLEAR_THE_WAY, Writing};
 
 /// A file that is no larger never touches the disk.
 const MEMORY_BYTES: usize = 128 << 10;
@@ -123,8 +123,9 @@ impl S3Upload {
         match writing {
             Writing::Disposable => bucket.send(bucket.put_request(key, content)).map(drop),
             Writing::New if bucket.put_new(key, content)? => Ok(()),
-            Writing::New => Err(Error::failed(format!("{}: it exists", bucket.cannot("create", key)))
-                .next("move away what is in the way of that path, or choose another folder")),
+            Writing::New => {
+                Err(Error::failed(format!("{}: it exists", bucket.cannot("create", key))).next(CLEAR_THE_WAY))
+            }
         }
     }
 }
