@@ -1,6 +1,7 @@
-//! Hadoop's own files: its configuration and archives, and the offset files and date patterns of loaders that ran on it.
+//! Hadoop's own files: its configuration and archives, and the offset files and date patterns of its loaders.
 
 mod camus;
+mod configuration;
 mod date_pattern;
 pub mod har;
 mod kafka_etl;
