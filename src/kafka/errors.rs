@@ -1,9 +1,7 @@
 //! What each of Kafka's error codes asks of a caller.
 
-use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use super::native::Failure;
 use crate::error::Error;
 
 /// An error of the kind that `code` calls for.
@@ -35,10 +33,6 @@ pub fn error_for(code: Code, message: String) -> Error {
         }
         _ => Error::failed(message).next("see the broker's log"),
     }
-}
-
-pub(super) fn failure_of(error: KafkaError) -> Failure {
-    error.rdkafka_error_code().unwrap_or(Code::Fail).into()
 }
 
 /// Whether it says only that no connection served the request.

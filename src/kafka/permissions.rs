@@ -5,23 +5,13 @@ use std::time::{Duration, Instant};
 
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use super::errors::failure_of;
-use super::{Connection, Fetcher, PATIENCE, Topic, TopicState, error_for};
+use super::{Fetcher, PATIENCE, Topic, TopicState, error_for};
 use crate::error::{Error, Result};
 use crate::model::SourcePartitionId;
 
 const WAIT: Duration = Duration::from_millis(100);
 
 impl Topic {
-    /// Logs in, and says how many brokers there are.
-    pub fn count_brokers(connection: &Connection) -> Result<usize> {
-        let cluster = Self { name: String::new(), ..Self::open(connection, "any", "")? };
-        // The answer about any one topic, even a missing or denied one, names all brokers.
-        cluster.ask("get an answer", PATIENCE, |timeout| {
-            Ok(cluster.handle.client().fetch_metadata(Some("any"), timeout).map_err(failure_of)?.brokers().len())
-        })
-    }
-
     /// Fetches from each broker that leads a source partition, at the end, where there is little or nothing.
     pub fn try_reading(&self, state: &TopicState) -> Result<()> {
         let leaders = self.leaders()?.unwrap_or_default();
@@ -66,9 +56,5 @@ impl Topic {
                 outcome => outcome,
             }
         })
-    }
-
-    pub fn mirror_group(&self) -> &str {
-        &self.mirror_group
     }
 }

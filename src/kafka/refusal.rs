@@ -35,7 +35,8 @@ impl Failure {
     }
 }
 
-/// The error for a connection's `failure`, if trying again would fail in the same way. `subject` is what cannot be done.
+/// The error for a connection's `failure`, if trying again would fail in the same way.
+/// `subject` is what cannot be done.
 pub fn refusal(connection: &Connection, failure: &Failure, has_answered: bool, subject: &str) -> Option<Error> {
     let is_login = failure.code == Code::Authentication;
     if is_login

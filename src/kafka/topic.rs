@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::Connection;
-use super::errors::{error_for, failure_of, is_silence, may_pass};
-use super::native::{Failure, Handle};
+use super::errors::{error_for, is_silence, may_pass};
+use super::native::{Failure, Handle, Positions};
 use super::refusal::refusal;
 use crate::error::{Error, Result};
 use crate::events::Severity;
@@ -15,16 +15,16 @@ use crate::model::{Bound, SourcePartitionId, TopicIdentity, is_topic_name};
 
 /// How long the brokers may be silent before they count as unreachable.
 pub const PATIENCE: Duration = Duration::from_secs(10);
-/// The mirror is a courtesy, which must not hold up a load.
-const MIRROR_PATIENCE: Duration = Duration::from_secs(4);
+/// For the mirror and for hints in errors, which must not hold up a load.
+const COURTESY_PATIENCE: Duration = Duration::from_secs(4);
 /// A request's first try is cut short, to see whether a lost connection holds it up.
 const FIRST_TRY: Duration = Duration::from_millis(1500);
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// The times that stand for the two ends of a source partition in Kafka's protocol.
 const EARLIEST: i64 = -2;
 const LATEST: i64 = -1;
-
-type Positions = BTreeMap<SourcePartitionId, i64>;
+/// A valid name, for where any will do.
+const ANY_TOPIC: &str = "any";
 
 #[derive(Clone, Debug)]
 pub struct TopicState {
@@ -65,11 +65,25 @@ impl Topic {
         Ok(Self { handle, connection: connection.clone(), name: name.into(), mirror_group: mirror_group.into() })
     }
 
+    /// For questions about the whole cluster.
+    fn unnamed(connection: &Connection) -> Result<Self> {
+        Ok(Self { name: String::new(), ..Self::open(connection, ANY_TOPIC, "")? })
+    }
+
+    /// Logs in, and says how many brokers there are.
+    pub fn count_brokers(connection: &Connection) -> Result<usize> {
+        let cluster = Self::unnamed(connection)?;
+        // The answer about any one topic, even a missing or denied one, names all brokers.
+        cluster.ask("get an answer", PATIENCE, |timeout| {
+            Ok(cluster.handle.metadata(Some(ANY_TOPIC), timeout)?.brokers().len())
+        })
+    }
+
     /// The names of all topics that this user may see.
     pub fn all_names(connection: &Connection) -> Result<Vec<String>> {
-        let cluster = Self { name: String::new(), ..Self::open(connection, "any", "")? };
+        let cluster = Self::unnamed(connection)?;
         cluster.ask("list the topics", PATIENCE, |timeout| {
-            let metadata = cluster.handle.client().fetch_metadata(None, timeout).map_err(failure_of)?;
+            let metadata = cluster.handle.metadata(None, timeout)?;
             Ok(metadata.topics().iter().map(|topic| topic.name().to_owned()).collect())
         })
     }
@@ -98,7 +112,7 @@ impl Topic {
     /// None if there is no such topic.
     pub fn leaders(&self) -> Result<Option<Leaders>> {
         self.ask("describe", PATIENCE, |timeout| {
-            let metadata = self.handle.client().fetch_metadata(Some(&self.name), timeout).map_err(failure_of)?;
+            let metadata = self.handle.metadata(Some(&self.name), timeout)?;
             let topic = metadata.topics().first().ok_or(Code::LeaderNotAvailable)?;
             match topic.error().map(Code::from) {
                 Some(Code::UnknownTopicOrPartition) => Ok(None),
@@ -113,7 +127,7 @@ impl Topic {
     pub fn identity(&self, patience: Duration) -> Result<Option<TopicIdentity>> {
         self.ask("describe", patience, |timeout| {
             // Left to itself, librdkafka would wait for one particular broker, which may be the one that is down.
-            let metadata = self.handle.client().fetch_metadata(Some(&self.name), timeout).map_err(failure_of)?;
+            let metadata = self.handle.metadata(Some(&self.name), timeout)?;
             let ids = || metadata.brokers().iter().map(|broker| broker.id());
             let broker = ids().find(|id| *id == metadata.orig_broker_id()).or_else(|| ids().next());
             match self.handle.topic_id(&self.name, broker.ok_or(Code::BrokerNotAvailable)?, timeout) {
@@ -166,12 +180,16 @@ impl Topic {
         Ok(policy.is_some_and(|policy| policy.contains("compact")))
     }
 
+    pub fn mirror_group(&self) -> &str {
+        &self.mirror_group
+    }
+
     /// Commits `positions` to the mirror group, for tools that show lag.
     pub fn mirror(&self, positions: &Positions) -> Result<()> {
         if positions.is_empty() {
             return Ok(());
         }
-        self.ask(&format!("set the offsets of group `{}` in", self.mirror_group), MIRROR_PATIENCE, |timeout| {
+        self.ask(&format!("set the offsets of group `{}` in", self.mirror_group), COURTESY_PATIENCE, |timeout| {
             self.handle.commit(&self.mirror_group, &self.name, positions, timeout)
         })
     }
@@ -187,7 +205,7 @@ impl Topic {
         self.ask("get the offsets of", PATIENCE, |timeout| {
             let found = self.handle.offsets(&self.name, &times, committed, timeout).inspect_err(|_| {
                 // The next try then knows of a leader that has moved.
-                let _ = self.handle.client().fetch_metadata(Some(&self.name), RETRY_PAUSE);
+                let _ = self.handle.metadata(Some(&self.name), RETRY_PAUSE);
             })?;
             let is_whole = found.keys().eq(times.keys()) && (time >= 0 || found.values().all(|offset| *offset >= 0));
             if is_whole { Ok(found) } else { Err(Code::LeaderNotAvailable.into()) }
@@ -241,7 +259,7 @@ impl Topic {
     }
 
     fn missing(&self) -> Error {
-        let all = self.handle.client().fetch_metadata(None, MIRROR_PATIENCE);
+        let all = self.handle.metadata(None, COURTESY_PATIENCE);
         let names = all.iter().flat_map(|metadata| metadata.topics()).map(|topic| topic.name());
         let similar = similar_names(&self.name, names);
         let hint = if similar.is_empty() { String::new() } else { format!("; similar: {}", similar.join(", ")) };

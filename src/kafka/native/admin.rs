@@ -10,7 +10,8 @@ use rdkafka::types::RDKafkaErrorCode;
 use super::{Answer, Failure, Handle, Owned, c_string, check, items, text};
 use crate::model::SourcePartitionId;
 
-type Positions = BTreeMap<SourcePartitionId, i64>;
+/// An offset or a time for each source partition.
+pub type Positions = BTreeMap<SourcePartitionId, i64>;
 
 /// librdkafka aborts the process if it finds a group's coordinator after the request has timed out, as it may after a
 /// pause or an outage. So these requests get its longest timeout, and we stop waiting by ourselves.

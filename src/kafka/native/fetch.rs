@@ -8,7 +8,7 @@ use std::time::Duration;
 use rdkafka::bindings as sys;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::{Answer, Failure, Handle, Owned, c_string, check, items, text};
+use super::{Answer, Failure, Handle, Owned, check, items, open_topic, text};
 use crate::error::{Error, Result};
 use crate::kafka::Connection;
 use crate::model::{Millis, SourcePartitionId};
@@ -32,12 +32,9 @@ impl Fetcher {
     pub fn new(connection: &Connection, topic: &str, defaults: &[(&str, String)]) -> Result<Self> {
         let handle = Handle::new(connection, defaults)?;
         let failed = |failure: Failure| Error::failed(format!("cannot read topic `{topic}`: {}", failure.cause));
-        let (name, queue) = (c_string(topic).map_err(failed)?, handle.new_queue().map_err(failed)?);
-        // SAFETY: the name is copied, and the topic is ours and is dropped before the handle.
-        let topic = unsafe {
-            let topic = sys::rd_kafka_topic_new(handle.client.native_ptr(), name.as_ptr(), ptr::null_mut());
-            Owned::new(topic, sys::rd_kafka_topic_destroy).map_err(failed)?
-        };
+        let queue = handle.new_queue().map_err(failed)?;
+        // SAFETY: the topic is dropped before the handle.
+        let topic = unsafe { open_topic(handle.client.native_ptr(), topic) }.map_err(failed)?;
         Ok(Self { taken: Vec::new(), started: BTreeSet::new(), queue, topic, handle })
     }
 

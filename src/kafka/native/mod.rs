@@ -11,10 +11,12 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::time::Duration;
 
+pub use admin::Positions;
 pub use fetch::{Fetcher, Message};
 use rdkafka::bindings as sys;
 use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::metadata::Metadata;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr, RDKafkaType};
 pub use send::{Outgoing, Outlet};
 pub use watch::AFTER_GREETING;
@@ -86,6 +88,16 @@ impl<T> Drop for Owned<T> {
     }
 }
 
+/// # Safety
+/// `client` is live, and outlives the result.
+unsafe fn open_topic(client: *mut sys::rd_kafka_t, name: &str) -> Answer<Owned<sys::rd_kafka_topic_t>> {
+    let name = c_string(name)?;
+    // SAFETY: the caller's promise; the name is copied, and the topic is ours.
+    unsafe {
+        Owned::new(sys::rd_kafka_topic_new(client, name.as_ptr(), std::ptr::null_mut()), sys::rd_kafka_topic_destroy)
+    }
+}
+
 /// A consumer in no group, which is quick to make and to drop. Its log goes to a queue, not to standard error.
 pub struct Handle {
     client: Client,
@@ -108,8 +120,10 @@ impl Handle {
         Ok(Self { client, watch: Mutex::default() })
     }
 
-    pub fn client(&self) -> &Client {
-        &self.client
+    /// Of all topics, if none is named.
+    pub fn metadata(&self, topic: Option<&str>, timeout: Duration) -> Answer<Metadata> {
+        let fetched = self.client.fetch_metadata(topic, timeout);
+        fetched.map_err(|error| Failure::from(error.rdkafka_error_code().unwrap_or(RDKafkaErrorCode::Fail)))
     }
 
     /// The rdkafka crate's own call never frees the text, which adds up while a topic is followed.

@@ -6,7 +6,7 @@ use rdkafka::bindings as sys;
 use rdkafka::producer::{BaseProducer, Producer, ProducerContext};
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 
-use super::{Failure, Owned, c_string};
+use super::{Failure, Owned, open_topic};
 use crate::error::{Error, Result};
 use crate::model::SourcePartitionId;
 
@@ -30,12 +30,8 @@ pub struct Outlet<C: ProducerContext> {
 impl<C: ProducerContext<DeliveryOpaque = usize>> Outlet<C> {
     pub fn new(producer: BaseProducer<C>, topic: &str) -> Result<Self> {
         let failed = |failure: Failure| Error::failed(format!("cannot send to topic `{topic}`: {}", failure.cause));
-        let name = c_string(topic).map_err(failed)?;
-        // SAFETY: the name is copied, and the topic is ours and is dropped before the producer.
-        let topic = unsafe {
-            let topic = sys::rd_kafka_topic_new(producer.client().native_ptr(), name.as_ptr(), ptr::null_mut());
-            Owned::new(topic, sys::rd_kafka_topic_destroy).map_err(failed)?
-        };
+        // SAFETY: the topic is dropped before the producer.
+        let topic = unsafe { open_topic(producer.client().native_ptr(), topic) }.map_err(failed)?;
         Ok(Self { topic, producer })
     }
 
