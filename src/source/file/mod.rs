@@ -2,6 +2,7 @@
 
 mod container;
 mod content;
+mod decimal_mark;
 mod layout;
 mod lines;
 mod listing;

@@ -78,7 +78,8 @@ pub fn line_to(rest: &[u8], end: usize, lines: u64) -> Piece {
     Piece::new(rest.len().min(end + 1), lines, Some(start..end - usize::from(rest[start..end].ends_with(b"\r"))))
 }
 
-/// With `may_grow`, or if the file is not of the size that was listed, a last line that has no ending is left for another time.
+/// With `may_grow`, or if the file is not of the size that was listed, a last line that has no ending is left for
+/// another time.
 pub fn read(
     cut: &dyn Cut,
     stream: &mut Stream,

@@ -1,7 +1,5 @@
 //! Cuts CSV into rows, which may have line breaks inside quotes.
 
-use std::ops::Range;
-
 use memchr::{memchr_iter, memchr2};
 
 use super::pieces::{Cut, Piece, Stray, line, line_to};
@@ -98,7 +96,7 @@ impl Cut for Rows {
             return is_ended.then(|| Piece::new(above.len(), memchr_iter(self.line_end, above).count() as u64, None));
         }
         let mut piece = self.row(rest, is_end)?;
-        let text = &rest[piece.record.clone().unwrap_or(Range::default())];
+        let text = &rest[piece.record.clone().unwrap_or_default()];
         // Files get joined with `cat`, each with its header.
         if text == self.header || self.is_blank(text) {
             piece.record = None;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
+use super::decimal_mark;
 use super::layout::BYTE_ORDER_MARK;
 use super::rows::Rows;
 use crate::error::{Error, Result};
@@ -121,13 +122,16 @@ pub fn recognize(
     let is_nameless = options.is_passing_on && layout.names.is_empty();
     rows.width = Some(if is_nameless { usual_width(&sample).0 } else { layout.names.len() });
     rows.may_end_with_totals = !given.states_the_rows() && !is_nameless;
-    layout.decimal_mark =
-        match given.decimal_mark.map_or_else(|| decimal_mark(uri, data, rows.delimiter), |mark| Ok(Some(mark))) {
+    layout.decimal_mark = given.decimal_mark;
+    if given.decimal_mark.is_none() {
+        let cells = Vec::from_iter(data.iter().map(|row| row.cells.as_slice()));
+        layout.decimal_mark = match decimal_mark::guess(uri, &cells, rows.delimiter) {
             Err(_) if options.is_passing_on => None,
             mark => mark?,
         };
-    if layout.decimal_mark == Some(b',') && given.decimal_mark.is_none() {
-        options.events.notice(format!("{uri} is read with a decimal comma; --csv-decimal point says otherwise"));
+        if layout.decimal_mark == Some(b',') {
+            options.events.notice(format!("{uri} is read with a decimal comma; --csv-decimal point says otherwise"));
+        }
     }
     Ok((rows, layout))
 }
@@ -239,34 +243,4 @@ fn begins_with_units(data: &[Row]) -> bool {
     };
     let has_digit_first = |cell: &String| cell.starts_with(|first: char| first.is_ascii_digit()) || is_number(cell);
     others.len() > 1 && !first.cells.iter().any(has_digit_first) && first.cells.iter().enumerate().any(is_unit)
-}
-
-/// The one that some numbers must have and none can lack. In a file with commas between its fields, `"1,2"` is
-/// more likely a list.
-fn decimal_mark(uri: &str, data: &[Row], delimiter: u8) -> Result<Option<u8>> {
-    let cells = || {
-        let all = data.iter().flat_map(|row| row.cells.iter().enumerate());
-        all.filter(|(_, cell)| cell.len() < 50 && cell.contains(['.', ',']))
-    };
-    let needing = |mark, other| {
-        Vec::from_iter(cells().filter(|(_, cell)| respelled(cell, mark).is_some() && respelled(cell, other).is_none()))
-    };
-    let (mark, other, witnesses) = match (needing(b'.', b','), needing(b',', b'.')) {
-        (points, commas) if commas.is_empty() && !points.is_empty() => (b'.', b',', points),
-        (points, commas) if points.is_empty() && !commas.is_empty() && delimiter != b',' => (b',', b'.', commas),
-        _ => return Ok(None),
-    };
-    // `1,2` may be a list and `1.2` a version, so alone they do not make thousands of another column's `1.250`.
-    let is_grouped = |cell: &str| cell.contains(char::from(other)) && respelled(cell, mark).is_some();
-    let is_certain = delimiter == b','
-        || (delimiter == b';' && mark == b',' && witnesses.len() > 1)
-        || witnesses.iter().any(|(_, cell)| is_grouped(cell));
-    let shown = HashSet::<_>::from_iter(witnesses.iter().map(|(column, _)| column));
-    match cells().find(|(column, cell)| !is_certain && !shown.contains(column) && is_grouped(cell)) {
-        None => Ok(Some(mark)),
-        Some((_, cell)) => Err(Error::usage(format!(
-            "{uri} has `{cell}`, and too little tells whether its decimal mark is a point or a comma"
-        ))
-        .next("add --csv-decimal point or --csv-decimal comma")),
-    }
 }
