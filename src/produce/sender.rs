@@ -36,13 +36,20 @@ pub struct Sender {
     bytes_this_turn: usize,
     sent: u64,
     sent_bytes: u64,
-    /// Each file so far. A record's tag is its line plus the number that its file has here.
-    files: Vec<(usize, Arc<str>, &'static str)>,
+    files: Vec<SentFile>,
     last_tag: usize,
     /// None if the user has limited a message's age instead.
     patience: Option<Duration>,
     /// While answers are due: the number of acknowledgements, and when it last rose.
     progress: Cell<Option<(u64, Instant)>>,
+}
+
+struct SentFile {
+    name: Arc<str>,
+    /// A record's tag is this plus its number in the file.
+    tag_before: usize,
+    /// What those numbers count.
+    unit: &'static str,
 }
 
 impl Sender {
@@ -101,10 +108,14 @@ impl Sender {
     }
 
     fn tag_before(&mut self, batch: &Batch) -> usize {
-        if self.files.last().is_none_or(|(_, name, _)| *name != batch.source) {
-            self.files.push((self.last_tag, batch.source.clone(), super::unit_of(batch)));
+        if self.files.last().is_none_or(|file| file.name != batch.source) {
+            self.files.push(SentFile {
+                name: batch.source.clone(),
+                tag_before: self.last_tag,
+                unit: super::unit_of(batch),
+            });
         }
-        self.files.last().map_or(0, |(before, ..)| *before)
+        self.files.last().map_or(0, |file| file.tag_before)
     }
 
     /// The source partition whose turn it is, and how many of `messages` it gets.
@@ -194,8 +205,11 @@ impl Sender {
     }
 
     fn place(&self, tag: usize) -> String {
-        let file = self.files.iter().rfind(|(before, ..)| *before < tag);
-        file.map_or_else(|| "a record".into(), |(before, name, unit)| format!("{unit} {} of {name}", tag - before))
+        let file = self.files.iter().rfind(|file| file.tag_before < tag);
+        file.map_or_else(
+            || "a record".into(),
+            |file| format!("{} {} of {}", file.unit, tag - file.tag_before, file.name),
+        )
     }
 
     fn undelivered(&self, Failure { code, tag, .. }: Failure) -> Error {
