@@ -10,6 +10,8 @@ pub struct Stretch {
     pub entries: Vec<Stored<Entry>>,
     /// Whether they came from a segment.
     pub packed: bool,
+    /// Whether they stop short of their segment's end, so that the log had no more.
+    pub is_last: bool,
 }
 
 /// The next entries after `state`, checked to chain on from it. None at the end of the log.
@@ -33,5 +35,6 @@ pub fn next_stretch(files: &LogFiles, state: &State) -> Result<Option<Stretch>> 
         }
         before = (entry.number, Some(checksum));
     }
-    Ok((!entries.is_empty()).then_some(Stretch { entries, packed }))
+    let is_last = before.0 < end;
+    Ok((!entries.is_empty()).then_some(Stretch { entries, packed, is_last }))
 }

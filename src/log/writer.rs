@@ -59,8 +59,7 @@ impl Log {
         Ledger::read(&self.files, &self.state)
     }
 
-    /// Brings a ledger up to date.
-    pub fn read_on_in(&self, ledger: &mut Ledger) -> Result<()> {
+    pub fn refresh_ledger(&self, ledger: &mut Ledger) -> Result<()> {
         ledger.read_on(&self.files, &self.state)
     }
 
@@ -81,13 +80,12 @@ impl Log {
 
     fn read_on(&mut self) -> Result<()> {
         while let Some(stretch) = next_stretch(&self.files, &self.state)? {
-            let end = segment_end(self.state.number + 1);
             stretch.entries.into_iter().for_each(|entry| self.take_in(entry));
             if stretch.packed {
                 // Segments are written in order, so all the earlier ones exist too.
                 self.unpacked.clear();
             }
-            if self.state.number < end {
+            if stretch.is_last {
                 break;
             }
         }
@@ -164,12 +162,11 @@ impl Log {
     pub fn look_ahead(&self) -> Result<(State, Vec<DataFile>)> {
         let (mut state, mut files) = (self.state.clone(), Vec::new());
         while let Some(stretch) = next_stretch(&self.files, &state)? {
-            let end = segment_end(state.number + 1);
             for entry in stretch.entries {
                 state.apply(&entry);
                 files.extend(state.pending.get(&state.number).into_iter().flat_map(|pending| pending.files.clone()));
             }
-            if state.number < end {
+            if stretch.is_last {
                 break;
             }
         }

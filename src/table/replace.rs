@@ -79,7 +79,7 @@ impl Table {
             self.finish()?;
             let list = |name| Listing::of(self.site.storage.as_ref(), &replacing.folders.of(name));
             let listings = names.iter().map(list).collect::<Result<Vec<_>>>()?;
-            self.log.read_on_in(ledger)?;
+            self.log.refresh_ledger(ledger)?;
             if generations(ledger) != planned_in {
                 break;
             }
