@@ -11,6 +11,7 @@ mod partition;
 mod pending;
 mod positions;
 mod reader;
+mod rules;
 pub mod safeguards;
 mod state;
 #[cfg(test)]
@@ -23,5 +24,6 @@ pub use ledger::{Commit, Ledger};
 pub use partition::HivePartitionState;
 pub use pending::Pending;
 pub use positions::{Positions, TopicPosition};
-pub use state::{Refusal, State};
+pub use rules::Refusal;
+pub use state::State;
 pub use writer::Log;

@@ -1,17 +1,14 @@
-//! What the entries fold to, and which entry may come next. It leaves out the list of files, which grows with every
-//! commit: [`super::Ledger`] has that.
+//! What the entries fold to. It leaves out the list of files, which grows with every commit: [`super::Ledger`] has that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::safeguards::{Safeguard, is_on};
 use super::{
     Action, Append, Claim, DataFile, Discard, Entry, Epoch, Expiry, HivePartitionState, Pending, Positions, Replace,
     Stored, Tally,
 };
-use crate::error::Error;
-use crate::model::{Definition, HivePartitionName, Millis};
+use crate::model::{Definition, HivePartitionName, Millis, Period};
 
 /// How long an expiry is remembered, so that what a paused run then does to the metastore can be undone.
 const EXPIRY_KEPT_MILLIS: Millis = 7 * 24 * 60 * 60 * 1000;
@@ -53,81 +50,7 @@ pub struct State {
     pub expired: BTreeMap<HivePartitionName, (u64, Millis)>,
 }
 
-/// Why an entry may not follow the log as it now stands. Nothing of it is committed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("another run has taken over this one's work")]
-    Fenced,
-    #[error("another run has claimed this work")]
-    Claimed,
-    #[error("another run has meanwhile loaded {0}")]
-    Overlap(String),
-    #[error("the table's definition has meanwhile changed")]
-    DefinitionChanged,
-    #[error("the table has meanwhile been pointed at another topic of the same name")]
-    TopicChanged,
-    #[error("another run has meanwhile replayed or purged rejects")]
-    RejectsChanged,
-    #[error("another run has meanwhile changed the table")]
-    Outdated,
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::unavailable(format!("{refusal}, so this batch was not committed"))
-            .next("run the command again: it goes on from what is committed")
-    }
-}
-
 impl State {
-    pub(super) fn check(&self, claim: Option<Epoch>, actions: &[Action]) -> Result<(), Refusal> {
-        let refuse_if = |broken: bool, refusal| if broken { Err(refusal) } else { Ok(()) };
-        let fenced = claim.is_some_and(|epoch| !self.claims.contains_key(&epoch));
-        refuse_if(fenced && is_on(Safeguard::Epoch), Refusal::Fenced)?;
-        let mut definition_version = self.definition_version;
-        for action in actions {
-            match action {
-                Action::Define { version, .. } => {
-                    definition_version += 1;
-                    refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
-                }
-                Action::Claim { claim, fences } => {
-                    let mut rivals = self.claims.iter().filter(|(_, rival)| rival.scope.overlaps(&claim.scope));
-                    refuse_if(rivals.any(|(epoch, _)| !fences.contains(epoch)), Refusal::Claimed)?;
-                }
-                Action::Append(append) => {
-                    refuse_if(append.definition_version != definition_version, Refusal::DefinitionChanged)?;
-                    if is_on(Safeguard::Overlap) {
-                        self.positions.check_unread(&append.consumed)?;
-                    }
-                }
-                Action::Adopt { definition_version: version, .. } => {
-                    refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
-                }
-                Action::Replace(Replace { partitions, as_of, .. }) => {
-                    refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
-                }
-                Action::Expire(Expiry { partitions, as_of }) => {
-                    refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
-                }
-                Action::Replay(discard) | Action::Purge(discard) => {
-                    refuse_if(self.rejects_discarded_at > discard.as_of, Refusal::RejectsChanged)?;
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether these Hive partitions have nothing pending, and the files that they had at entry `as_of`.
-    pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a HivePartitionName>, as_of: u64) -> bool {
-        let pending: BTreeSet<_> = self.pending.values().flat_map(Pending::partitions).collect();
-        let is_as_it_was = |name| {
-            self.partitions.get(name).is_none_or(|known| known.appended_at <= as_of) && self.expired_at(name) <= as_of
-        };
-        names.into_iter().all(|name| !pending.contains(name) && is_as_it_was(name))
-    }
-
     pub(super) fn apply(&mut self, stored: &Stored<Entry>) {
         let entry = &stored.value;
         for action in &entry.actions {
@@ -252,11 +175,6 @@ impl State {
         self.pending_of(entry).expired = partitions;
     }
 
-    /// The entry with which the Hive partition lately expired, or 0.
-    pub fn expired_at(&self, name: &HivePartitionName) -> u64 {
-        self.expired.get(name).map_or(0, |(number, _)| *number)
-    }
-
     fn pending_of(&mut self, entry: &Entry) -> &mut Pending {
         let epoch = entry.claim.unwrap_or_default();
         self.pending.entry(entry.number).or_insert_with(|| Pending { epoch, ..Pending::default() })
@@ -266,6 +184,25 @@ impl State {
         self.rejects = self.rejects.saturating_sub(discard.files.iter().map(|file| file.records).sum());
         self.rejects_discarded_at = entry.number;
         self.pending_of(entry).discarded.clone_from(&discard.files);
+    }
+
+    /// The Hive partitions that pending entries change.
+    pub fn pending_partitions(&self) -> BTreeSet<&HivePartitionName> {
+        self.pending.values().flat_map(Pending::partitions).collect()
+    }
+
+    /// Whether an entry after number `as_of` has given the Hive partition files, or taken some away.
+    pub fn has_changed_since(&self, name: &HivePartitionName, as_of: u64) -> bool {
+        self.partitions.get(name).is_some_and(|known| known.appended_at > as_of) || self.expired_at(name) > as_of
+    }
+
+    /// The entry with which the Hive partition lately expired, or 0.
+    pub fn expired_at(&self, name: &HivePartitionName) -> u64 {
+        self.expired.get(name).map_or(0, |(number, _)| *number)
+    }
+
+    pub fn period_of(&self, name: &HivePartitionName) -> Option<Period> {
+        self.partitions.get(name).and_then(|known| known.period)
     }
 
     pub fn generation_of(&self, name: &HivePartitionName) -> u64 {

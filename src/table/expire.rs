@@ -31,7 +31,8 @@ impl Table {
         with_foreign: bool,
     ) -> Result<Vec<Expiring>> {
         let (folders, files, mut plans) = (self.folders(names)?, ledger.by_partition(), Vec::new());
-        for name in names.iter().filter(|name| self.state().is_settled([*name], u64::MAX)) {
+        let pending = self.state().pending_partitions();
+        for name in names.iter().filter(|name| !pending.contains(*name)) {
             let own = files.get(name).into_iter().flatten().map(|(_, file)| (file.name.as_str(), *file));
             let (own, folder) = (BTreeMap::from_iter(own), folders.of(name));
             let listing = Listing::of(self.site.storage.as_ref(), &folder)?;

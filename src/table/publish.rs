@@ -87,7 +87,7 @@ impl Table {
             // The table is new to the metastore, so all that was loaded without one is too.
             return state.partitions.keys().cloned().collect();
         }
-        Vec::from_iter(BTreeSet::from_iter(state.pending.values().flat_map(Pending::partitions).cloned()))
+        state.pending_partitions().into_iter().cloned().collect()
     }
 
     /// Moves the staged files of pending entries to their places, and gives those that are in neither.

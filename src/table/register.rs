@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Folders, KnownFiles, Listing, Table};
 use crate::catalog::{Registration, Standing};
 use crate::error::Result;
-use crate::log::Pending;
 use crate::model::HivePartitionName;
 
 /// How often statistics are written for a folder that keeps changing, before its row count is left out.
@@ -82,7 +81,7 @@ impl Table {
     /// Registers again those whose folder or basic statistics the metastore has wrong, and gives their folders as
     /// they were before. One with a pending entry is left to whoever finishes that.
     pub(super) fn mend(&self, names: Vec<HivePartitionName>) -> Result<Folders> {
-        let pending: BTreeSet<_> = self.state().pending.values().flat_map(Pending::partitions).collect();
+        let pending = self.state().pending_partitions();
         let (folders, mut stale) = (self.folders(&names)?, Vec::new());
         for (name, partition) in folders.registered.iter().filter(|(name, _)| !pending.contains(name)) {
             let listing = || Listing::of(self.site.storage.as_ref(), &partition.location);

@@ -104,7 +104,7 @@ impl Table {
             let (removed, own) = (BTreeSet::from_iter(&replacement.removed), files.get(name).into_iter().flatten());
             own.filter(|(_, file)| !removed.contains(&file.name))
                 .for_each(|(_, file)| replacement.kept += file.tally());
-            replacement.period = ledger.state.partitions.get(name).and_then(|known| known.period);
+            replacement.period = ledger.state.period_of(name);
         }
         self.log.commit(None, vec![Action::Replace(Replace { as_of, generation: None, grace_millis: 0, partitions })])
     }

@@ -58,10 +58,12 @@ fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreig
     let listings = each(&partitions, WAITING_THREADS, list)?;
     // Read after the listings, so that it has each file that a running load has put there.
     let (ledger, before) = (table.ledger()?, table.state());
+    let mut pending = before.pending_partitions();
+    pending.extend(ledger.state.pending_partitions());
+    let is_changing =
+        |name: &HivePartitionName| pending.contains(name) || ledger.state.has_changed_since(name, before.number);
     // Once a replaced file has gone, Hive may give its name to another.
-    let is_changing = |name| !before.is_settled([name], u64::MAX) || !ledger.state.is_settled([name], before.number);
-    let changing = BTreeSet::from_iter(partitions.iter().map(|(name, _)| *name).filter(|name| is_changing(name)));
-    let replaced = ledger.replaced.iter().filter(|file| may_be_ours(&file.name) || changing.contains(&file.partition));
+    let replaced = ledger.replaced.iter().filter(|file| may_be_ours(&file.name) || is_changing(&file.partition));
     let known: BTreeSet<_> = ledger.data_files().chain(replaced).map(|file| (&file.partition, &file.name)).collect();
     let mut foreign = Vec::new();
     for ((partition, folder), listing) in partitions.into_iter().zip(&listings) {

@@ -47,8 +47,11 @@ impl<'a> Aligner<'a> {
 
     pub fn align(&mut self, table: &mut Table, mut targets: Vec<Target>, outcome: &mut Outcome) -> Result<()> {
         let as_of = table.state().number;
-        // A running load is about to register those.
-        targets.retain(|target| outcome.dry_run || table.state().is_settled([&target.name], as_of));
+        if !outcome.dry_run {
+            // A running load is about to register those.
+            let pending = table.state().pending_partitions();
+            targets.retain(|target| !pending.contains(&target.name));
+        }
         let seen = self.drop_missing(table, look(table, targets, outcome)?, outcome)?;
         self.size += seen.iter().flat_map(|(_, listing)| listing.files.values()).sum::<u64>();
         let measured = self.measure(table, &seen, as_of)?;

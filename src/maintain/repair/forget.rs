@@ -10,8 +10,9 @@ use crate::table::Table;
 pub fn forget_lost(table: &mut Table, selection: &Selection, outcome: &mut Outcome) -> Result<()> {
     table.definition()?;
     let as_of = table.state().number;
-    let names = table.state().partitions.keys().filter(|name| selection.has(name));
-    let names: Vec<_> = names.filter(|name| table.state().is_settled([*name], as_of)).cloned().collect();
+    let mut names: Vec<_> = table.state().partitions.keys().filter(|name| selection.has(name)).cloned().collect();
+    let pending = table.state().pending_partitions();
+    names.retain(|name| !pending.contains(name));
     let folders = table.folders(&names)?;
     let listings = folders.list(table.site.storage.as_ref(), &names)?;
     let ledger = table.ledger()?;

@@ -112,7 +112,7 @@ fn refuse_overwritten(
     let present = files.iter().filter(|(_, file)| others.files.remove(&file.name).is_some()).count();
     others.files.retain(|file, _| !may_be_ours(file));
     let are_known = ledger.state.partitions.get(name).is_some_and(|known| known.foreign.digest == others.digest());
-    let is_in_doubt = present < files.len() && !are_known && ledger.state.is_settled([name], u64::MAX);
+    let is_in_doubt = present < files.len() && !are_known && !ledger.state.pending_partitions().contains(name);
     let Some(other) = others.files.keys().next().filter(|_| is_in_doubt) else { return Ok(()) };
     let keep = table.site.command_on("repair --forget-lost --adopt --partition", name);
     Err(Error::failed(format!("{} has lost files and gained {other}, which may hold the same rows", folders.of(name)))

@@ -169,8 +169,8 @@ fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
     let listings = folders.list(table.site.storage.as_ref(), &names)?;
     let is_gone = |file: &&DataFile| !listings[&file.partition].files.contains_key(&file.name);
     let lost = files.iter().map(|(_, file)| *file).filter(is_gone).map(|file| &file.partition);
-    let mut gaps =
-        lost.filter(|name| table.state().is_settled([*name], u64::MAX)).chain(dropped(table, &folders, &names)?);
+    let pending = table.state().pending_partitions();
+    let mut gaps = lost.filter(|name| !pending.contains(*name)).chain(dropped(table, &folders, &names)?);
     let Some(name) = gaps.next() else { return Ok(()) };
     let (verify, forget) = (table.site.command("verify"), table.site.command("repair --forget-lost"));
     Err(Error::failed(format!("partition {name} of {} was dropped, or has lost files", table.site.name))

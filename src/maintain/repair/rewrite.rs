@@ -17,8 +17,8 @@ pub fn dropped<'a>(
     folders: &Folders,
     names: &'a [HivePartitionName],
 ) -> Result<Vec<&'a HivePartitionName>> {
-    let mut dropped = Vec::new();
-    for name in names.iter().filter(|name| table.state().is_settled([*name], u64::MAX)) {
+    let (pending, mut dropped) = (table.state().pending_partitions(), Vec::new());
+    for name in names.iter().filter(|name| !pending.contains(*name)) {
         let is_there = match table.site.catalog {
             Some(_) => folders.registered.contains_key(name),
             None => table.site.storage.list(&folders.of(name))?.is_some(),

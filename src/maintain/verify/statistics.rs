@@ -52,8 +52,11 @@ fn falsehoods(
     let stated = catalog.column_statistics(&table.site.name, &Vec::from_iter(columns.keys().cloned()), &wanted)?;
     // These were read after the look, so a load may have changed them since.
     let after = Table::open(table.site.clone())?;
-    for (name, stated) in stated.into_iter().filter(|(name, _)| after.state().is_settled([name], survey.before.number))
-    {
+    let pending = after.state().pending_partitions();
+    for (name, stated) in stated {
+        if pending.contains(&name) || after.state().has_changed_since(&name, survey.before.number) {
+            continue;
+        }
         let actual = columns.get(&name).into_iter().flatten();
         let contradicted =
             actual.filter(|actual| stated.iter().any(|it| it.column == actual.column && !actual.agrees_with(it)));

@@ -212,7 +212,7 @@ impl<'a> Compaction<'a> {
     ) -> Result<Merged> {
         let mut all = Vec::new();
         for Ready { plan, folder, .. } in ready {
-            let period = table.state().partitions.get(&plan.partition).and_then(|known| known.period);
+            let period = table.state().period_of(&plan.partition);
             all.extend(plan.groups.iter().filter(|group| group.is_repeatable == is_repeatable).map(|group| Sources {
                 partition: &plan.partition,
                 period,
@@ -267,7 +267,7 @@ fn add_to(
     let repeatable = merged().map(|(commit, _)| &ledger.commits[*commit]).filter(|commit| commit.is_repeatable());
     let provenance = Provenance::joined(repeatable.flat_map(|commit| &commit.append.provenance));
     rewrite.files.extend(sets.into_iter().zip([provenance, Vec::new()]).filter(|(files, _)| !files.is_empty()));
-    let period = ledger.state.partitions.get(name).and_then(|known| known.period);
+    let period = ledger.state.period_of(name);
     rewrite.partitions.insert(name.clone(), (period, merged().map(|(_, file)| file.name.clone()).collect()));
     rewrite.merged_from.insert(name.clone(), listing);
     Some(outcome)

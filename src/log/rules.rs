@@ -1,0 +1,79 @@
+//! Which entry may come next.
+
+use super::safeguards::{Safeguard, is_on};
+use super::{Action, Epoch, Expiry, Replace, State};
+use crate::error::Error;
+use crate::model::HivePartitionName;
+
+/// Why an entry may not follow the log as it now stands. Nothing of it is committed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("another run has taken over this one's work")]
+    Fenced,
+    #[error("another run has claimed this work")]
+    Claimed,
+    #[error("another run has meanwhile loaded {0}")]
+    Overlap(String),
+    #[error("the table's definition has meanwhile changed")]
+    DefinitionChanged,
+    #[error("the table has meanwhile been pointed at another topic of the same name")]
+    TopicChanged,
+    #[error("another run has meanwhile replayed or purged rejects")]
+    RejectsChanged,
+    #[error("another run has meanwhile changed the table")]
+    Outdated,
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::unavailable(format!("{refusal}, so this batch was not committed"))
+            .next("run the command again: it goes on from what is committed")
+    }
+}
+
+impl State {
+    pub(super) fn check(&self, claim: Option<Epoch>, actions: &[Action]) -> Result<(), Refusal> {
+        let refuse_if = |broken: bool, refusal| if broken { Err(refusal) } else { Ok(()) };
+        let fenced = claim.is_some_and(|epoch| !self.claims.contains_key(&epoch));
+        refuse_if(fenced && is_on(Safeguard::Epoch), Refusal::Fenced)?;
+        let mut definition_version = self.definition_version;
+        for action in actions {
+            match action {
+                Action::Define { version, .. } => {
+                    definition_version += 1;
+                    refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
+                }
+                Action::Claim { claim, fences } => {
+                    let mut rivals = self.claims.iter().filter(|(_, rival)| rival.scope.overlaps(&claim.scope));
+                    refuse_if(rivals.any(|(epoch, _)| !fences.contains(epoch)), Refusal::Claimed)?;
+                }
+                Action::Append(append) => {
+                    refuse_if(append.definition_version != definition_version, Refusal::DefinitionChanged)?;
+                    if is_on(Safeguard::Overlap) {
+                        self.positions.check_unread(&append.consumed)?;
+                    }
+                }
+                Action::Adopt { definition_version: version, .. } => {
+                    refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
+                }
+                Action::Replace(Replace { partitions, as_of, .. }) => {
+                    refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
+                }
+                Action::Expire(Expiry { partitions, as_of }) => {
+                    refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
+                }
+                Action::Replay(discard) | Action::Purge(discard) => {
+                    refuse_if(self.rejects_discarded_at > discard.as_of, Refusal::RejectsChanged)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether these Hive partitions have nothing pending, and the files that they had at entry `as_of`.
+    pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a HivePartitionName>, as_of: u64) -> bool {
+        let pending = self.pending_partitions();
+        names.into_iter().all(|name| !pending.contains(name) && !self.has_changed_since(name, as_of))
+    }
+}
