@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::commit::reads_alike;
+use super::fit::reads_alike;
 use super::summaries::Coverage;
 use super::{HeldClaim, Table};
 use crate::error::Result;

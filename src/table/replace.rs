@@ -4,15 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::commit::reads_alike;
+use super::fit::reads_alike;
 use super::summaries::Coverage;
 use super::{Folders, HeldClaim, Listing, Table};
-use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::{Action, Append, DataFile, Ledger, Refusal, Replace, Replacement, Tally};
-use crate::model::FileFormat;
 use crate::model::{
-    Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary, Totals,
+    Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary,
+    Totals,
 };
 
 /// How often a load may get in first.
@@ -93,20 +92,6 @@ impl Table {
             }
         }
         Ok(Err(Refusal::Outdated))
-    }
-
-    /// Strikes files from the log, and deletes nothing. `ledger` must have been read after they were found gone.
-    pub fn forget(&mut self, ledger: &Ledger, as_of: u64, lost: &[&DataFile]) -> Result<Result<u64, Refusal>> {
-        let (files, mut partitions) = (ledger.by_partition(), BTreeMap::<_, Replacement>::new());
-        lost.iter()
-            .for_each(|file| partitions.entry(file.partition.clone()).or_default().removed.push(file.name.clone()));
-        for (name, replacement) in &mut partitions {
-            let (removed, own) = (BTreeSet::from_iter(&replacement.removed), files.get(name).into_iter().flatten());
-            own.filter(|(_, file)| !removed.contains(&file.name))
-                .for_each(|(_, file)| replacement.kept += file.tally());
-            replacement.period = ledger.state.period_of(name);
-        }
-        self.log.commit(None, vec![Action::Replace(Replace { as_of, generation: None, grace_millis: 0, partitions })])
     }
 }
 
@@ -216,24 +201,7 @@ impl Replacing<'_> {
                 return Err(Error::unavailable(format!("{original} changed while it was being copied"))
                     .next("run the command again when the job that writes it has ended"));
             }
-            let is_alike = |partition: &CatalogPartition| {
-                partition.dialect == self.rewrite.definition.dialect || partition.format != Ok(FileFormat::Text)
-            };
-            if !self.folders.registered.get(name).is_none_or(is_alike) {
-                return Err(Error::failed(format!(
-                    "{original} cannot be written anew, and has other delimiters than its table"
-                ))
-                .next(MOVE_IT_OUT));
-            }
-            let is_bucketed = self.rewrite.definition.buckets.is_some();
-            if is_bucketed
-                && self.folders.registered.get(name).is_some_and(|it| !it.is_bucketed_as(&self.rewrite.definition))
-            {
-                return Err(Error::failed(format!(
-                    "{original} cannot be written anew, and is not bucketed as its table is"
-                ))
-                .next(MOVE_IT_OUT));
-            }
+            self.refuse_unlike(name, &original)?;
             let scanned = match (self.scan)(&original, file, size)? {
                 Ok((totals, summary)) => Some((totals, summary.stored()?)),
                 Err(reason) => self.refuse_misreading(name, &original, &reason).map(|()| None)?,
@@ -241,6 +209,20 @@ impl Replacing<'_> {
             self.carried.insert(key.clone(), Carried { size, copy: copy.flatten().map(|(handle, _)| handle), scanned });
         }
         Ok(&self.carried[&key])
+    }
+
+    /// A rewritten Hive partition takes its table's delimiters and buckets, so a file that stays must have those.
+    fn refuse_unlike(&self, name: &HivePartitionName, file: &Location) -> Result<()> {
+        let Some(partition) = self.folders.registered.get(name) else { return Ok(()) };
+        let definition = &self.rewrite.definition;
+        let problem = if partition.format == Ok(FileFormat::Text) && partition.dialect != definition.dialect {
+            "has other delimiters than its table"
+        } else if definition.buckets.is_some() && !partition.is_bucketed_as(definition) {
+            "is not bucketed as its table is"
+        } else {
+            return Ok(());
+        };
+        Err(Error::failed(format!("{file} cannot be written anew, and {problem}")).next(MOVE_IT_OUT))
     }
 
     /// A rewritten Hive partition takes its table's format and columns, which must not spoil a file that stays.
