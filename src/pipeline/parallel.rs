@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 
 /// For listings and footers.
 pub const WAITING_THREADS: usize = 8;
-/// Readers recurse as deep as a type is nested.
-const STACK_SIZE: usize = 16 << 20;
+/// Decoders, encoders and readers recurse as deep as a type is nested.
+pub const STACK_SIZE: usize = 16 << 20;
 
 /// For reading whole files, each of which takes some tens of megabytes.
 pub fn working_threads() -> usize {

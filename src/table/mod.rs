@@ -37,6 +37,7 @@ pub use file_name::{FileLabel, may_be_ours};
 pub use fit::misreading;
 pub use folders::Folders;
 pub use listing::Listing;
+pub use register::STATISTICS_WRITES;
 pub use replace::Rewrite;
 pub use seal::MARKER as SUCCESS_MARKER;
 pub use statistics::KnownFiles;

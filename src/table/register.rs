@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::HivePartitionName;
 
 /// How often statistics are written for a folder that keeps changing, before its row count is left out.
-const WRITES: usize = 3;
+pub const STATISTICS_WRITES: usize = 3;
 /// Bounds the memory that column statistics take.
 const PARTITIONS_AT_A_TIME: usize = 500;
 /// How many of the last Hive partitions loaded each run checks.
@@ -26,7 +26,7 @@ impl Table {
         let rewritten: BTreeSet<_> =
             replacements.filter(|(_, it)| !it.obsolete.is_empty()).map(|(name, _)| name).collect();
         let mut written: BTreeMap<&HivePartitionName, Listing> = BTreeMap::new();
-        for write in 1..=WRITES {
+        for write in 1..=STATISTICS_WRITES {
             let (mut known, mut is_settled) = (KnownFiles::default(), true);
             for names in names.chunks(PARTITIONS_AT_A_TIME) {
                 let mut registrations = Vec::new();
@@ -36,7 +36,7 @@ impl Table {
                     if !listing.exists || written.get(name) == Some(&listing) {
                         continue;
                     }
-                    let totals = if write < WRITES { self.count(name, &listing, &mut known)? } else { None };
+                    let totals = if write < STATISTICS_WRITES { self.count(name, &listing, &mut known)? } else { None };
                     let columns = totals.map(|_| self.column_statistics(name, &listing, &mut known)).transpose()?;
                     registrations.push(Registration {
                         name: name.clone(),
@@ -51,7 +51,7 @@ impl Table {
                     written.insert(name, listing);
                 }
                 is_settled &= registrations.is_empty();
-                self.send(&registrations)?;
+                self.send_registrations(&registrations)?;
             }
             if is_settled {
                 break;
@@ -61,7 +61,7 @@ impl Table {
     }
 
     /// Column statistics that the metastore refuses stay absent, which is no reason to hold rows back.
-    pub fn send(&self, registrations: &[Registration]) -> Result<()> {
+    pub fn send_registrations(&self, registrations: &[Registration]) -> Result<()> {
         let Some(catalog) = &self.site.catalog else { return Ok(()) };
         if let Err(refusal) = catalog.register(&self.site.name, registrations)? {
             self.site.events.warn(format!("{}; --statistics-columns 0 does without them", refusal.message()));

@@ -12,10 +12,8 @@ use crate::model::{HivePartitionName, Location, Summaries};
 use crate::pipeline::data_files::files_fault;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
-use crate::table::{KnownFiles, Listing, Table};
+use crate::table::{KnownFiles, Listing, STATISTICS_WRITES, Table};
 
-/// How often statistics are written for a folder that keeps changing, before its row count is left out.
-const WRITES: usize = 3;
 /// When the metastore refuses so many Hive partitions in a row, the fault is not theirs.
 const REFUSALS: usize = 5;
 /// Bounds the memory that summaries take.
@@ -80,7 +78,7 @@ impl<'a> Aligner<'a> {
 
     /// Partitions have no compare-and-set, so what was written may have undone a load's statistics.
     fn look_again(&mut self, table: &mut Table, mut written: Vec<Seen>, outcome: &mut Outcome) -> Result<()> {
-        for write in 2..=WRITES {
+        for write in 2..=STATISTICS_WRITES {
             let list = |(target, _): &Seen| deep_listing(table.site.storage.as_ref(), &target.location);
             let listings = each(&written, WAITING_THREADS, list)?;
             let changed = written.into_iter().zip(listings).filter(|((_, before), now)| now.exists && before != now);
@@ -92,7 +90,7 @@ impl<'a> Aligner<'a> {
             table.refresh()?;
             self.known = KnownFiles::default();
             let measured = match write {
-                WRITES => changed.iter().map(|_| Measured::default()).collect(),
+                STATISTICS_WRITES => changed.iter().map(|_| Measured::default()).collect(),
                 _ => self.measure(table, &changed, 0)?,
             };
             written = send(table, changed, measured, outcome)?;
@@ -210,13 +208,13 @@ fn send<'a>(
         columns: measured.columns,
     });
     let registrations: Vec<_> = registrations.collect();
-    if files_fault(table.send(&registrations))?.is_ok() {
+    if files_fault(table.send_registrations(&registrations))?.is_ok() {
         return Ok(seen);
     }
     // One that it refuses fails its whole batch.
     let (mut taken, mut refusals) = (Vec::new(), 0);
     for (seen, registration) in seen.into_iter().zip(registrations.chunks(1)) {
-        match files_fault(table.send(registration))? {
+        match files_fault(table.send_registrations(registration))? {
             Ok(()) => {
                 taken.push(seen);
                 refusals = 0;

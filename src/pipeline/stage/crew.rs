@@ -5,9 +5,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Scope};
 
 use crate::error::{Error, Result};
-
-/// Decoders and encoders recurse as deep as a type is nested.
-const STACK_SIZE: usize = 16 << 20;
+use crate::pipeline::parallel::STACK_SIZE;
 
 #[derive(Default)]
 pub struct Crew {
