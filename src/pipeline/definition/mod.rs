@@ -1,5 +1,9 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
+mod placing;
+
+pub use self::placing::partitioning;
+use self::placing::refuse_contradiction;
 use super::camus;
 use super::sample::{Sample, inputs};
 use super::supplied::check_supplied;
@@ -8,14 +12,11 @@ use crate::config::Settings;
 use crate::decode::{Inputs, check_column_count};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{
-    Batch, Column, Decodings, Definition, Delimiters, Dialect, FileFormat, HiveType, InputFormat, KeyExpression,
-    ParquetOptions, PartitionKey, Partitioning, Supplied, Zone, kafka_columns, shell_word,
+    Batch, Column, Decodings, Definition, Delimiters, Dialect, FileFormat, InputFormat, ParquetOptions, Partitioning,
+    Supplied, kafka_columns,
 };
 use crate::partition::{Partitioner, check_layout};
 use crate::table::Table;
-
-const DEFAULT_KEY: &str = "partitiondate";
-const DEFAULT_TIME_FIELD: &str = "EventDate";
 
 /// The definition to load under. None for a new table whose columns there are no records to infer from.
 /// `sample` is called once at most, and only while no rows have been placed by the table's partitioning.
@@ -153,81 +154,6 @@ fn decodings(known: Option<&Definition>, columns: Option<&Vec<Column>>, settings
     }
     all.remember(topic, decoding);
     all
-}
-
-/// The table's own, as far as the settings do not say otherwise.
-pub fn partitioning(table: &Table, found: Option<&CatalogTable>, settings: &Settings) -> Result<Partitioning> {
-    let shape = &settings.shape;
-    let logged = table.state().definition.as_ref().map(|known| &known.partitioning);
-    let known = logged.filter(|known| known.is_known());
-    let unplaced_keys = || logged.filter(|_| known.is_none()).map(Partitioning::key_columns);
-    let own_keys = found.map(|found| found.partition_keys.clone()).or_else(unplaced_keys);
-    let by_date = || {
-        vec![PartitionKey { name: DEFAULT_KEY.into(), hive_type: HiveType::String, expression: KeyExpression::Date }]
-    };
-    let mut keys = shape.keys.clone().or_else(|| Some(known?.keys.clone())).unwrap_or_else(|| match &own_keys {
-        Some(own) if own.is_empty() => Vec::new(),
-        _ => by_date(),
-    });
-    if let Some(own) = &own_keys {
-        keys = as_in_table(keys, own).ok_or_else(|| other_keys(table, own))?;
-    }
-    let has_no_fields = settings.decoding.input == Some(InputFormat::Text) && settings.source.topic.is_some();
-    let time_field = shape.time_field.clone().or_else(|| Some(known?.time_field.clone()));
-    let time_field = time_field.or_else(|| has_no_fields.then(|| Partitioning::KAFKA_TIMESTAMP.into()));
-    let time_field =
-        time_field.or_else(|| settings.decoding.is_of_whole_files().then(|| InputFormat::FILE_TIME_FIELD.into()));
-    if time_field.as_deref() == Some(Partitioning::KAFKA_TIMESTAMP) && !settings.source.files.is_empty() {
-        return Err(Error::usage("the time field is kafka:timestamp, which the lines of a file do not have")
-            .next("load a topic, or name a field with --time-field"));
-    }
-    Ok(Partitioning {
-        keys,
-        time_field: time_field.unwrap_or_else(|| DEFAULT_TIME_FIELD.into()),
-        time_format: shape.time_format.clone().or_else(|| known?.time_format.clone()),
-        zone: shape.zone.or(known.map(|known| known.zone)).unwrap_or(Zone::UTC),
-    })
-}
-
-/// `keys` in the order and with the types of the table's own, if they have the same names.
-fn as_in_table(keys: Vec<PartitionKey>, own: &[Column]) -> Option<Vec<PartitionKey>> {
-    let typed = |column: &Column| {
-        let key = keys.iter().find(|key| key.name == column.name)?;
-        Some(PartitionKey { hive_type: column.hive_type.clone(), ..key.clone() })
-    };
-    own.iter().map(typed).collect::<Option<_>>().filter(|_| keys.len() == own.len())
-}
-
-fn other_keys(table: &Table, own: &[Column]) -> Error {
-    let name = &table.site.name;
-    if own.is_empty() {
-        return Error::usage(format!("{name} has no partitions")).next("drop --partition-by");
-    }
-    let names: Vec<_> = own.iter().map(|key| key.name.as_str()).collect();
-    Error::usage(format!("{name} is partitioned by {}, and --partition-by must fill just these", names.join(", ")))
-        .next(format!(
-            "add --partition-by '{}=EXPR', where EXPR is date, hour, time(STRFTIME) or field(PATH)",
-            names.join("=EXPR,")
-        ))
-}
-
-fn refuse_contradiction(table: &Table, known: &Partitioning, wanted: &Partitioning) -> Result<()> {
-    let as_flags = |partitioning: &Partitioning| {
-        let keys: Vec<_> = partitioning.keys.iter().map(PartitionKey::to_string).collect();
-        [
-            format!("--time-field {}", shell_word(&partitioning.time_field)),
-            format!("--timezone {}", partitioning.zone),
-            format!("--partition-by {}", shell_word(&if keys.is_empty() { "none".into() } else { keys.join(",") })),
-        ]
-    };
-    match as_flags(known).into_iter().zip(as_flags(wanted)).find(|(known, wanted)| known != wanted) {
-        None => Ok(()),
-        Some((known, wanted)) => {
-            let repartition = table.site.command(&format!("repair --repartition {wanted}"));
-            Err(Error::usage(format!("{} was loaded with {known}, which {wanted} contradicts", table.site.name))
-                .next(format!("drop that flag, or first move the loaded rows with {repartition}")))
-        }
-    }
 }
 
 fn without_keys(columns: &[Column], partitioning: &Partitioning) -> Vec<Column> {
