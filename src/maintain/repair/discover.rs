@@ -23,14 +23,10 @@ pub fn discover(
         && root == table.site.location
     {
         let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for folder in
-            folders_at_depth(table, root.clone(), pattern.split('/').count())?.into_iter().filter(|it| !is_taken(it))
-        {
-            match folder
-                .below(&root)
-                .and_then(|path| values_at(partitioning, pattern, path))
-                .map(|it| name_of(keys, &it))
-            {
+        let folders = folders_at_depth(table, root.clone(), pattern.split('/').count())?;
+        for folder in folders.into_iter().filter(|it| !is_taken(it)) {
+            let values = folder.below(&root).and_then(|path| values_at(partitioning, pattern, path));
+            match values.map(|values| name_of(keys, &values)) {
                 Some(name) if selection.has(&name) => found.entry(name).or_default().push(folder),
                 Some(_) => {}
                 None => outcome.skip(folder, format!("its path is not `{pattern}`")),

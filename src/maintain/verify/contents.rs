@@ -3,46 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Findings, Kind};
+use super::offset_bits::OffsetBits;
 use super::remedies;
 use super::survey::Survey;
 use crate::error::{ErrorKind, Result};
-use crate::format::checksum;
-use crate::format::{Inspection, read_rejects};
+use crate::format::{Inspection, checksum, read_rejects};
 use crate::log::{Commit, DataFile};
-use crate::model::FileFormat;
-use crate::model::{Consumed, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
-use crate::pipeline::data_files::open;
-use crate::pipeline::data_files::{DataReader, files_fault};
+use crate::model::{Consumed, FileFormat, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
+use crate::pipeline::data_files::{DataReader, files_fault, open};
 use crate::pipeline::plan::described;
 use crate::table::Table;
-
-/// Offsets that arrive in any order, at one bit each.
-#[derive(Default)]
-pub struct OffsetBits(BTreeMap<(SourcePartitionId, i64), [u64; Self::WORDS]>);
-
-impl OffsetBits {
-    const WORDS: usize = 64;
-    const PAGE: i64 = 64 * Self::WORDS as i64;
-
-    fn place(offset: i64) -> (i64, usize, u64) {
-        let bit = offset.rem_euclid(Self::PAGE) as usize;
-        (offset.div_euclid(Self::PAGE), bit / 64, 1 << (bit % 64))
-    }
-
-    /// False if it was there already.
-    fn insert(&mut self, id: SourcePartitionId, offset: i64) -> bool {
-        let (page, word, mask) = Self::place(offset);
-        let word = &mut self.0.entry((id, page)).or_insert([0; Self::WORDS])[word];
-        let is_new = *word & mask == 0;
-        *word |= mask;
-        is_new
-    }
-
-    pub fn contains(&self, id: SourcePartitionId, offset: i64) -> bool {
-        let (page, word, mask) = Self::place(offset);
-        self.0.get(&(id, page)).is_some_and(|page| page[word] & mask != 0)
-    }
-}
 
 /// What was found of one commit.
 #[derive(Default)]
@@ -168,7 +138,9 @@ fn read_rejects_file(
         match reject {
             Ok(reject) => {
                 records += 1;
-                reject.partition.zip(reject.offset).into_iter().for_each(|(id, offset)| on_position(id, offset));
+                if let Some((id, offset)) = reject.partition.zip(reject.offset) {
+                    on_position(id, offset);
+                }
             }
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             Err(error) => findings.add(

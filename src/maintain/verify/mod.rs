@@ -3,6 +3,7 @@
 mod contents;
 mod findings;
 mod layout;
+mod offset_bits;
 mod records;
 mod remedies;
 mod statistics;

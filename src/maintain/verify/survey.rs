@@ -28,23 +28,7 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn take(table: &mut Table, settings: &'a Settings, findings: &mut Findings) -> Result<Self> {
-        let is_registered = match table.site.catalog.is_some().then(|| table.catalog_table()) {
-            None if table.state().metastore_version.is_none() => false,
-            None => {
-                findings.note("the table is in a metastore, which is compared only with --metastore");
-                false
-            }
-            Some(Ok(Some(_))) => true,
-            Some(Ok(None)) => {
-                findings.add(Kind::Unregistered, "the metastore lacks the table", remedies::repair(table));
-                false
-            }
-            Some(Err(error)) if error.kind() == ErrorKind::Failed => {
-                findings.add(Kind::Unregistered, error.message(), error.next_step().unwrap_or_default());
-                false
-            }
-            Some(Err(error)) => return Err(error),
-        };
+        let is_registered = check_registered(table, findings)?;
         let before = table.state().clone();
         let mut names = BTreeSet::from_iter(before.partitions.keys().cloned());
         let mut registered = Vec::new();
@@ -138,4 +122,23 @@ impl<'a> Survey<'a> {
             .flat_map(|(folder, listing)| listing.files.iter().map(|(name, size)| (folder.join(name), *size)));
         seen.filter(|(file, _)| !known.contains(file)).collect()
     }
+}
+
+/// Says whether there is a metastore that has the table.
+fn check_registered(table: &mut Table, findings: &mut Findings) -> Result<bool> {
+    if table.site.catalog.is_none() {
+        if table.state().metastore_version.is_some() {
+            findings.note("the table is in a metastore, which is compared only with --metastore");
+        }
+        return Ok(false);
+    }
+    match table.catalog_table() {
+        Ok(Some(_)) => return Ok(true),
+        Ok(None) => findings.add(Kind::Unregistered, "the metastore lacks the table", remedies::repair(table)),
+        Err(error) if error.kind() == ErrorKind::Failed => {
+            findings.add(Kind::Unregistered, error.message(), error.next_step().unwrap_or_default());
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(false)
 }
