@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::ambient::Process;
-use crate::model::is_default;
 use crate::model::{
     Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, RejectsFile,
-    SourcePartitionId, TopicIdentity, Totals,
+    SourcePartitionId, TopicIdentity, Totals, is_default,
 };
 
 /// The number of the entry that made a claim.

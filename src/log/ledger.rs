@@ -123,11 +123,9 @@ impl Ledger {
     pub fn by_partition(&self) -> BTreeMap<&HivePartitionName, Vec<(&Commit, &DataFile)>> {
         let mut partitions: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for commit in &self.commits {
-            commit
-                .append
-                .files
-                .iter()
-                .for_each(|file| partitions.entry(&file.partition).or_default().push((commit, file)));
+            for file in &commit.append.files {
+                partitions.entry(&file.partition).or_default().push((commit, file));
+            }
         }
         partitions
     }

@@ -106,7 +106,9 @@ impl TopicPosition {
                 position.whole_from.split_off(&start);
             }
             position.start = start;
-            seek.time.into_iter().for_each(|time| position.note_first(start, time));
+            if let Some(time) = seek.time {
+                position.note_first(start, time);
+            }
         }
         let mut start_flags = before.map(|before| before.start_flags.clone()).unwrap_or_default();
         start_flags.extend(seek.start_flag.clone());

@@ -52,10 +52,10 @@ fn write_rows(tasks: &[FileTask], settings: &Settings, control: &Control, out: &
         let mut source = StoredRows::new(columns, &keys, files.collect());
         while let Read::Batch { progress } = source.read(&mut batch).map_err(stale)? {
             lines.clear();
-            batch
-                .records
-                .iter()
-                .for_each(|record| [batch.value(record), b"\n"].iter().for_each(|it| lines.extend_from_slice(it)));
+            for record in &batch.records {
+                lines.extend_from_slice(batch.value(record));
+                lines.push(b'\n');
+            }
             if !deliver(&lines, out)? {
                 return Ok(());
             }

@@ -113,8 +113,10 @@ impl Table {
         definition: &Definition,
         names: &[HivePartitionName],
     ) -> Result<BTreeMap<HivePartitionName, Encoding>> {
-        let folders =
-            if self.state().metastore_version.is_some() { self.folders(names)? } else { return Ok(BTreeMap::new()) };
+        if self.state().metastore_version.is_none() {
+            return Ok(BTreeMap::new());
+        }
+        let folders = self.folders(names)?;
         let own = |(name, partition): (&HivePartitionName, &CatalogPartition)| {
             let format = *partition.format.as_ref().ok().filter(|_| !folders.is_misplaced(name))?;
             let is_alike =
@@ -159,8 +161,8 @@ impl Table {
         if site.generation_at(location).is_some_and(|other| other >= state.generation_of(name)) {
             return Ok(false);
         }
-        let moving = state.pending.values().flat_map(|it| &it.replace).filter(|it| it.generation.is_some());
-        if moving.into_iter().any(|replace| replace.partitions.contains_key(name)) {
+        let mut moving = state.pending.values().flat_map(|it| &it.replace).filter(|it| it.generation.is_some());
+        if moving.any(|replace| replace.partitions.contains_key(name)) {
             return Ok(true);
         }
         let is_former = location.is_same(&self.default_folder(name))

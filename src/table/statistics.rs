@@ -76,9 +76,9 @@ impl Table {
         };
         let recent = self.state().pending.values().flat_map(|pending| &pending.files).chain(later);
         let mut absent = Tally::default();
-        recent
-            .filter(|file| file.partition == *name && !listing.files.contains_key(&file.name))
-            .for_each(|file| absent += file.tally());
+        for file in recent.filter(|file| file.partition == *name && !listing.files.contains_key(&file.name)) {
+            absent += file.tally();
+        }
         let partition = state.partitions.get(name).filter(|partition| listing.could_be(partition));
         let present = partition.and_then(|partition| partition.expected().without(absent));
         Ok(present.filter(|present| present.digest == listing.digest()).map(|present| present.totals))

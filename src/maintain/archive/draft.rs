@@ -64,8 +64,8 @@ impl Draft {
         // A rival's attempt at the claim may have its temporary file here.
         let filled = self.refuse_taken(|name| name.contains(CLAIM)).and_then(|()| {
             self.fill(parts, index, master_index).inspect_err(|_| {
-                let names = [MASTER_INDEX.into(), INDEX.into()].into_iter().chain((0..parts).map(part_name));
-                let _ = { names }.try_for_each(|name| storage.delete(&self.target.join(&name)));
+                let mut names = [MASTER_INDEX.into(), INDEX.into()].into_iter().chain((0..parts).map(part_name));
+                let _ = names.try_for_each(|name| storage.delete(&self.target.join(&name)));
             })
         });
         let _ = storage.delete(&claim);

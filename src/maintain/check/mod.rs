@@ -74,13 +74,17 @@ fn check_job(job: &Settings, control: &Control, list: &mut Checklist) {
     let table = table::check(&name, job, control, list);
     let has_schemas = source::check_schemas(job, table.as_ref().map(|(table, _)| table), list);
     for (flag, location) in [("--stage-only", &job.batches.stage_only), ("--offsets-out", &job.span.offsets_out)] {
-        location.iter().for_each(|location| folder::check(location, &format!("storage {location} ({flag})"), list));
+        if let Some(location) = location {
+            folder::check(location, &format!("storage {location} ({flag})"), list);
+        }
     }
     let has_files = source::check_files(job, control, list);
     let subject = format!("table {name}");
     match table {
         Some((table, found)) if has_schemas && (topic.is_some() || has_files) => {
-            topic.inspect(|topic| source::check_start(job, topic, &table, list));
+            if let Some(topic) = &topic {
+                source::check_start(job, topic, &table, list);
+            }
             list.note(&subject, table::FIT, table::check_fit(table, found, job, control));
         }
         _ => list.skip(&subject, table::FIT, "it needs the table, and a topic or files that can be read"),

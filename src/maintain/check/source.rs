@@ -68,7 +68,7 @@ pub fn check_files(job: &Settings, control: &Control, list: &mut Checklist) -> b
         return false;
     }
     let opened = FileSource::open(&file_inputs(job), &[].into(), false, &read_options(job, control, None));
-    let named = Vec::from_iter(job.source.files.iter().flatten().take(1).map(ToString::to_string)).concat();
+    let named = job.source.files.iter().flatten().next().map(ToString::to_string).unwrap_or_default();
     let more = if job.source.files.len() > 1 { " and others" } else { "" };
     list.note(&format!("files {named}{more}"), "open", opened).is_some()
 }

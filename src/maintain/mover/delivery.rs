@@ -145,9 +145,10 @@ impl<'a> Delivery<'a> {
             for (&(waiting, _), verdict) in placed.iter().zip(verdicts) {
                 match verdict {
                     Ok(new) => {
-                        new.iter()
-                            .try_for_each(|(file, summary)| summaries.add(&file.partition, &summary.stored()?))?;
-                        files.extend(new.map(|(file, _)| file));
+                        if let Some((file, summary)) = new {
+                            summaries.add(&file.partition, &summary.stored()?)?;
+                            files.push(file);
+                        }
                         arrived.push(waiting);
                     }
                     Err(stay) => self.leave(waiting, stay),
@@ -176,7 +177,9 @@ impl<'a> Delivery<'a> {
                     .err()
                     .map(|it| format!("it is in the table, but {}", it.message())),
             };
-            problem.into_iter().for_each(|problem| self.outcome.leave(location, Stay::Refused, problem));
+            if let Some(problem) = problem {
+                self.outcome.leave(location, Stay::Refused, problem);
+            }
         }
         Ok(())
     }

@@ -104,10 +104,12 @@ impl Plan {
         }
         check_defaulted(&restaged, settings, control)?;
         let mut partitions = BTreeMap::<_, BTreeSet<_>>::new();
-        restaged.files.iter().for_each(|file| _ = partitions.entry(file.partition.clone()).or_default());
-        self.files
-            .iter()
-            .for_each(|file| _ = partitions.entry(file.partition.clone()).or_default().insert(file.name.clone()));
+        for file in &restaged.files {
+            partitions.entry(file.partition.clone()).or_default();
+        }
+        for file in &self.files {
+            partitions.entry(file.partition.clone()).or_default().insert(file.name.clone());
+        }
         let period = |name: &_| period_to_complete(&self.definition.partitioning, name);
         Ok(Rewrite {
             definition: self.definition.clone(),
@@ -150,15 +152,13 @@ impl Plan {
         let verify = |error: Error| {
             error.next(format!("{} says how to mend the table's files", table.site.command("verify --deep")))
         };
+        let staged = loader.stage_as(table, claim, &definition, &mut source);
         let mut restaged = Restaged::default();
-        restaged.add(
-            loader
-                .stage_as(table, claim, &definition, &mut source)
-                .map_err(|it| if it.next_step().is_none() { verify(it) } else { it })?,
-        )?;
-        restaged
-            .shortfall(restaged.rows, self.rows())
-            .map_or(Ok(restaged), |it| Err(verify(Error::failed(format!("nothing was replaced: {it}")))))
+        restaged.add(staged.map_err(|error| if error.next_step().is_none() { verify(error) } else { error })?)?;
+        match restaged.shortfall(restaged.rows, self.rows()) {
+            Some(shortfall) => Err(verify(Error::failed(format!("nothing was replaced: {shortfall}")))),
+            None => Ok(restaged),
+        }
     }
 }
 

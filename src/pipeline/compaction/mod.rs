@@ -167,10 +167,9 @@ impl<'a> Compaction<'a> {
         let (mut staged, mut faults, mut done) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
         for is_repeatable in [true, false] {
             let merged = self.merge(table, claim, definition, &ready, is_repeatable)?;
-            merged
-                .files
-                .into_iter()
-                .for_each(|file| staged.entry((file.partition.clone(), is_repeatable)).or_default().push(file));
+            for file in merged.files {
+                staged.entry((file.partition.clone(), is_repeatable)).or_default().push(file);
+            }
             rewrite.summaries.add_all(merged.summaries)?;
             faults.extend(merged.faults);
         }

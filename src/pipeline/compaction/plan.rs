@@ -75,8 +75,9 @@ fn by_bucket(
     let mut groups =
         Vec::from_iter((0..count).map(|bucket| Group { bucket: Some(bucket), is_repeatable, files: Vec::new() }));
     for (index, file) in files {
-        let group = bucket_named(&file.name).and_then(|bucket| groups.get_mut(bucket as usize));
-        group.into_iter().for_each(|group| group.files.push((index, file.clone())));
+        if let Some(group) = bucket_named(&file.name).and_then(|bucket| groups.get_mut(bucket as usize)) {
+            group.files.push((index, file));
+        }
     }
     groups.retain(|group| group.files.len() != 1);
     groups

@@ -61,11 +61,8 @@ impl Source for StoredRows<'_> {
             (file.location.to_string().into(), false, Some(Arc::new(Layout::Stored)));
         while batch.bytes.len() < BATCH_BYTES {
             self.packed.clear();
-            if !file
-                .rows
-                .read(&mut self.packed)
-                .map_err(|error| error.noting(format!("the file is {}", file.location)))?
-            {
+            let has_more = file.rows.read(&mut self.packed);
+            if !has_more.map_err(|error| error.noting(format!("the file is {}", file.location)))? {
                 return Ok(Read::Batch { progress: batch.records.len() as u64 });
             }
             let mut rows = Cursor(&self.packed);

@@ -235,11 +235,11 @@ impl<'a> Sorter<'a> {
         sorted.rejects.clear();
         for index in 0..batch.records.len() {
             let start = sorted.rows.len();
-            match refused
-                .get(&index)
-                .cloned()
-                .map_or_else(|| self.sort_record(batch, index, &mut pass, &mut sorted.rows), Err)
-            {
+            let outcome = match refused.get(&index) {
+                Some(reason) => Err(reason.clone()),
+                None => self.sort_record(batch, index, &mut pass, &mut sorted.rows),
+            };
+            match outcome {
                 Ok(slot) => sorted.placements.push(Placement { slot, end: sorted.rows.len() }),
                 Err(reason) => {
                     sorted.rows.truncate(start);

@@ -34,9 +34,8 @@ use crate::decode::Inputs;
 use crate::error::Result;
 use crate::events::Events;
 use crate::memory::MemoryBudget;
-use crate::model::Encoding;
 use crate::model::{
-    Column, Definition, EventTimes, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile,
+    Column, Definition, Encoding, EventTimes, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile,
     SourcePartitionId, StagedFile, Summaries,
 };
 use crate::source::Source;

@@ -14,8 +14,7 @@ use super::spill::{Gathered, Spill, Spilled};
 use super::{Round, Staged};
 use crate::error::Result;
 use crate::format::Encoder;
-use crate::model::Encoding;
-use crate::model::{Batch, Bucket, HivePartitionName};
+use crate::model::{Batch, Bucket, Encoding, HivePartitionName};
 use crate::pipeline::sorter::{Era, SharedColumns, SharedEncodings, Slot, SortedBatch, Sorter};
 
 /// Buffers that one large record has stretched past this are given back.
