@@ -1,4 +1,4 @@
-//! What the entries fold to. It leaves out the list of files, which grows with every commit: [`super::Ledger`] has that.
+//! What the entries fold to. The list of files grows with every commit, and is left to [`super::Ledger`].
 
 use std::collections::{BTreeMap, BTreeSet};
 

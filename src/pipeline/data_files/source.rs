@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::DataReader;
 use super::rows::Rows;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
 use crate::model::{Batch, Column, Consumed, HivePartitionName, Layout, Location, PartitionKey, Record};
@@ -61,8 +61,8 @@ impl Source for StoredRows<'_> {
             (file.location.to_string().into(), false, Some(Arc::new(Layout::Stored)));
         while batch.bytes.len() < BATCH_BYTES {
             self.packed.clear();
-            let has_more = file.rows.read(&mut self.packed);
-            if !has_more.map_err(|error| error.noting(format!("the file is {}", file.location)))? {
+            let in_file = |error: Error| error.noting(format!("the file is {}", file.location));
+            if !file.rows.read(&mut self.packed).map_err(in_file)? {
                 return Ok(Read::Batch { progress: batch.records.len() as u64 });
             }
             let mut rows = Cursor(&self.packed);
