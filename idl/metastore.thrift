@@ -73,6 +73,17 @@ struct GetTableResult {
   1: Table table
 }
 
+struct GetTablesRequest {
+  1: string database
+  2: list<string> tables
+  3: ClientCapabilities capabilities
+  4: optional string catalog
+}
+
+struct GetTablesResult {
+  1: list<Table> tables
+}
+
 struct AddPartitionsRequest {
   1: string database
   2: string table
@@ -244,6 +255,15 @@ service Metastore {
 
   Database get_database(1: string name)
     throws (1: NoSuchObject missing, 2: Meta meta)
+
+  list<string> get_databases(1: string pattern)
+    throws (1: Meta meta)
+
+  list<string> get_all_tables(1: string database)
+    throws (1: Meta meta)
+
+  GetTablesResult get_table_objects_by_name_req(1: GetTablesRequest request)
+    throws (1: Meta meta, 2: InvalidOperation invalid, 3: NoSuchObject missing)
 
   GetTableResult get_table_req(1: GetTableRequest request)
     throws (1: Meta meta, 2: NoSuchObject missing)

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Something that happened during a command.
 #[derive(Clone, Debug)]
@@ -35,11 +35,35 @@ pub enum Event {
         rejected: u64,
         /// Data files in the commit.
         files: u64,
+        /// The size of those files.
+        bytes: u64,
+        /// Rows in the commit that had no readable time.
+        defaulted_time: u64,
+        /// None for files.
+        topic: Option<String>,
+        /// How long it took from the files being written until readers saw them.
+        duration: Duration,
     },
+    #[doc(hidden)]
+    Observed { table: String, topic: Option<String>, condition: Condition },
     /// Worth a line in a log.
     Notice(String),
     /// A person should know, but the command goes on.
     Warning(String),
+}
+
+/// How the load of one table from one source stands.
+#[derive(Clone, Copy, Debug)]
+pub enum Condition {
+    /// What the source has that the table lacks, and the time in milliseconds up to which it lacks nothing.
+    Behind {
+        lag: Option<u64>,
+        fresh_until: Option<i64>,
+    },
+    Working,
+    Failing,
+    /// Its topic is no longer among this run's.
+    Dropped,
 }
 
 /// Where events go. The default drops them.

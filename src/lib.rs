@@ -1,6 +1,6 @@
 //! Loads Kafka topics and files into Hive tables, each row once.
 //!
-//! Each command of the `beekeep` program is a function here, and takes the same [`Settings`]:
+//! [`load`] does what `beekeep load` does, and takes the same [`Settings`]:
 //!
 //! ```
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -28,6 +28,7 @@ mod kafka;
 mod log;
 mod maintain;
 mod memory;
+mod metrics;
 mod model;
 mod partition;
 mod pipeline;
@@ -40,15 +41,20 @@ mod table;
 #[cfg(test)]
 mod testing;
 
-pub use config::{Setting, Settings};
+pub use config::Settings;
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
-pub use maintain::{
-    archive, cat, check, compact, ddl, expire, move_files, plan, rejects, repair, reset, seek, splits, status, verify,
-    wait,
-};
 pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
 pub use pipeline::{LoadReport, TableLoad, load};
-pub use produce::produce;
-pub use report::Report;
+// These are public for the `beekeep` program alone. Others should run its commands with `--json`.
+#[doc(hidden)]
+pub use {
+    config::Setting,
+    maintain::{
+        archive, cat, check, compact, ddl, expire, move_files, plan, rejects, repair, reset, seek, splits, status,
+        verify, wait,
+    },
+    produce::produce,
+    report::Report,
+};

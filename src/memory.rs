@@ -18,6 +18,10 @@ impl MemoryBudget {
         Self { bytes: bytes.max(Self::MINIMUM) }
     }
 
+    pub fn bytes(self) -> usize {
+        self.bytes
+    }
+
     /// How many loads fit side by side, each with no less than the least.
     pub fn room_for_loads(self) -> usize {
         self.shared() / (Self::MINIMUM - Self::FIXED)

@@ -14,12 +14,12 @@ const BELOW_STAGES: &[&str] = &["log", "catalog", "storage"];
 fn allowed(part: &str) -> Option<Vec<&'static str>> {
     let others = match part {
         "main" | "cli" => return Some(Vec::new()),
-        "storage" | "catalog" | "kafka" | "decode" | "partition" | "control" | "report" => Vec::new(),
+        "storage" | "catalog" | "kafka" | "decode" | "partition" | "control" | "report" | "metrics" => Vec::new(),
         "source" => vec!["kafka", "storage"],
         "format" | "log" | "schemas" => vec!["storage"],
         "table" => BELOW_STAGES.to_vec(),
         "config" => vec!["partition", "schemas"],
-        "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["schemas"]].concat(),
+        "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["schemas", "metrics"]].concat(),
         "maintain" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["pipeline"]].concat(),
         "produce" => [STAGES, FOR_COMMANDS, &["pipeline", "schemas"]].concat(),
         leaf if LEAVES.contains(&leaf) => Vec::new(),

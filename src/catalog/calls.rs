@@ -5,7 +5,8 @@ use super::conversion::{self, table_as_partition};
 use super::failures::refusal;
 use super::retry::Client;
 use super::wire::{
-    self, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, Partition, Table, Thrown, Wire,
+    self, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, GetTablesRequest, Partition, Table,
+    Thrown, Wire,
 };
 use crate::error::{Error, Result};
 use crate::model::{HivePartitionName, TableName};
@@ -37,7 +38,7 @@ impl Metastore {
         let request = GetTableRequest {
             database: name.database.clone(),
             table: name.table.clone(),
-            capabilities: ClientCapabilities { values: vec![INSERT_ONLY_TABLES], ..ClientCapabilities::default() },
+            capabilities: capabilities(),
             catalog: self.client.options.catalog.clone(),
             ..GetTableRequest::default()
         };
@@ -45,6 +46,16 @@ impl Metastore {
             Ok(result) => Ok(Some(result.table)),
             Err(Thrown { exception: Some(Exception::NoSuchObject), .. }) => Ok(None),
             Err(thrown) => Err(refusal(&format!("describe {name}"), &thrown)),
+        }
+    }
+
+    pub fn tables_request(&self, database: &str, names: &[String]) -> GetTablesRequest {
+        GetTablesRequest {
+            database: database.into(),
+            tables: names.into(),
+            capabilities: capabilities(),
+            catalog: self.client.options.catalog.clone(),
+            ..GetTablesRequest::default()
         }
     }
 
@@ -111,6 +122,10 @@ impl Metastore {
         let call = wire::alter_partitions_with_environment_context(database, name, partitions, keep_statistics());
         self.call("change partitions of", table, &call)
     }
+}
+
+fn capabilities() -> ClientCapabilities {
+    ClientCapabilities { values: vec![INSERT_ONLY_TABLES], ..ClientCapabilities::default() }
 }
 
 /// Stops the metastore from listing folders and replacing the statistics that were sent.

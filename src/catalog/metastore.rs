@@ -29,6 +29,24 @@ impl Catalog for Metastore {
         }
     }
 
+    fn databases(&self) -> Result<Vec<String>> {
+        let listed = self.client.call(&wire::get_databases(self.qualified("*")))?;
+        listed.map_err(|thrown| refusal("list the databases", &thrown))
+    }
+
+    fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>> {
+        let refused = |thrown| refusal(&format!("list the tables of the database `{database}`"), &thrown);
+        let names = self.client.call(&wire::get_all_tables(self.qualified(database)))?.map_err(refused)?;
+        let mut found = Vec::new();
+        for batch in names.chunks(MAX_BATCH) {
+            let call = wire::get_table_objects_by_name_req(self.tables_request(database, batch));
+            let tables = self.client.call(&call)?.map_err(refused)?.tables.into_iter();
+            let wanted = tables.filter(|table| table.parameters.contains_key(property));
+            found.extend(wanted.map(|table| TableName { database: table.database, table: table.name }));
+        }
+        Ok(found)
+    }
+
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>> {
         let Some(mut table) = self.find_table(name)? else { return Ok(None) };
         let url = avro_property(AVRO_URL, &table).filter(|_| avro_property(AVRO_LITERAL, &table).is_none());

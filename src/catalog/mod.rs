@@ -184,6 +184,11 @@ pub trait Catalog: Send + Sync {
     /// Where the database's external tables go. A usage error if there is no such database.
     fn database_location(&self, database: &str) -> Result<Location>;
 
+    fn databases(&self) -> Result<Vec<String>>;
+
+    /// It reads every table of the database, since a metastore cannot filter by a property with a dot in its name.
+    fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>>;
+
     /// A usage error, which names the reason, if it is a table that beekeep cannot write correctly.
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>>;
 

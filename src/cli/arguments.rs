@@ -2,12 +2,13 @@
 
 use beekeep::Setting;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+use clap_complete::Shell;
 
-const COMMANDS: &[(&str, &str)] = &[
+pub const COMMANDS: &[(&str, &str)] = &[
     ("load", "Load topics or files into tables, up to the end seen at the start"),
     ("check", "Try the settings, connections and permissions of a load, and change nothing"),
-    ("status", "Show positions, lag, partitions, rejects and the last commit"),
+    ("status", "Show lag, freshness, rejects, small files and rows a partition, for one table or all"),
     ("wait", "Block until a period is complete"),
     ("verify", "Compare the log with the files and the metastore"),
     ("repair", "Make any table's partitions and statistics match its files, or write partitions anew"),
@@ -25,14 +26,22 @@ const COMMANDS: &[(&str, &str)] = &[
     ("archive", "Pack a folder of small files, or a copy of a closed partition, into a Hadoop archive"),
 ];
 
-const EPILOGUE: &str = "\
-Examples:
-  beekeep load --file events.jsonl
-  beekeep load --brokers localhost:9092 --topic events --metastore thrift://localhost:9083
+/// The commands that are about the program, and take no settings.
+pub const COMPLETIONS: (&str, &str) = ("completions", "Print a shell's completions");
+pub const MANUAL: (&str, &str) = ("manual", "Print the manual page");
 
-Exit status: 0 done; 1 needs a person; 2 wrong usage; 3 verify found a difference; 75 try again later.";
+pub const EXAMPLES: [&str; 2] = [
+    "beekeep load --file events.jsonl --dry-run",
+    "beekeep load --brokers localhost:9092 --topic events --metastore thrift://localhost:9083",
+];
+pub const EXIT_STATUS: &str =
+    "0 done; 1 needs a person; 2 wrong usage; 3 verify found a difference; 75 try again later.";
+pub const OTHER_SOURCES: &str = "\
+A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.
+A switch is turned off as in --evolve=false.";
+pub const JSON_HELP: &str = "Print one JSON report";
 
-fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
+pub fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
     let command = if command == "check" { "load" } else { command };
     Setting::all().iter().filter(move |setting| setting.commands.contains(&command))
 }
@@ -41,10 +50,10 @@ fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
 pub fn parse() -> ArgMatches {
     match command_line(argument).try_get_matches() {
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
-            let is_command = |word: &_| COMMANDS.iter().any(|(name, _)| word == name);
+            let is_command = |word: &_| COMMANDS.iter().chain(&[COMPLETIONS, MANUAL]).any(|(name, _)| word == name);
             let command = std::env::args_os().skip(1).find(is_command);
             let words = [Some("beekeep".into()), command, Some("--help".into())];
-            command_line(argument_in_help).get_matches_from(words.into_iter().flatten())
+            as_shown().get_matches_from(words.into_iter().flatten())
         }
         parsed => parsed.unwrap_or_else(|error| without_secret(error).exit()),
     }
@@ -65,16 +74,15 @@ fn without_secret(mut error: clap::Error) -> clap::Error {
 }
 
 fn command_line(argument: fn(&Setting) -> Arg) -> Command {
-    let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print one JSON report");
+    let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help(JSON_HELP);
     let commands = COMMANDS.iter().map(|&(name, about)| {
         // An archive can be of a table instead of a folder.
         let arguments =
             settings_of(name).map(argument).map(|it| if name == "archive" { it.required(false) } else { it });
-        Command::new(name).about(about).args_override_self(true).args(arguments).after_help(
-            "A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.\n\
-             A switch is turned off as in --evolve=false.",
-        )
+        Command::new(name).about(about).args_override_self(true).args(arguments).after_help(OTHER_SOURCES)
     });
+    let shell = Arg::new("shell").required(true).value_name("SHELL").value_parser(clap::value_parser!(Shell));
+    let markdown = Arg::new("markdown").long("markdown").action(ArgAction::SetTrue).help("As Markdown, not for man");
     Command::new("beekeep")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
@@ -82,7 +90,14 @@ fn command_line(argument: fn(&Setting) -> Arg) -> Command {
         .arg_required_else_help(true)
         .arg(json.global(true))
         .subcommands(commands)
-        .after_help(EPILOGUE)
+        .subcommand(Command::new(COMPLETIONS.0).about(COMPLETIONS.1).arg(shell))
+        .subcommand(Command::new(MANUAL.0).about(MANUAL.1).arg(markdown))
+        .after_help(format!("Examples:\n  {}\n\nExit status: {EXIT_STATUS}", EXAMPLES.join("\n  ")))
+}
+
+/// The command line as help and completions show it.
+pub fn as_shown() -> Command {
+    command_line(argument_in_help)
 }
 
 fn described(setting: &Setting) -> Arg {
@@ -108,6 +123,7 @@ fn argument(setting: &Setting) -> Arg {
 /// Clap cannot hide the optional value of a switch, so help is made from switches that take none.
 fn argument_in_help(setting: &Setting) -> Arg {
     match setting.value {
+        Some("FILE" | "PATH" | "DIR" | "URI") => argument(setting).value_hint(ValueHint::AnyPath),
         Some(_) => argument(setting),
         None => described(setting).action(ArgAction::SetTrue),
     }

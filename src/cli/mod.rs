@@ -2,6 +2,7 @@
 
 mod arguments;
 mod console;
+mod manual;
 mod streaming;
 
 use std::fmt::Display;
@@ -24,19 +25,29 @@ const TRY_AGAIN_LATER: u8 = 75;
 pub fn run() -> ExitCode {
     let matches = arguments::parse();
     let Some((command, matches)) = matches.subcommand() else { return WRONG_USAGE.into() };
-    let as_json = matches.get_flag("json");
-    let settings = Settings::new(arguments::pairs(command, matches));
-    let console = Arc::new(Console::new(command == "load" && settings.as_ref().is_ok_and(Settings::follows)));
+    if let Some(text) = manual::asked_for(command, matches) {
+        return print(&text, DONE, &Console::new(false, false));
+    }
+    let (as_json, pairs) = (matches.get_flag("json"), arguments::pairs(command, matches));
+    // Wrong settings are an error to log too.
+    let asks_for_json = pairs.iter().any(|(name, value)| *name == "log-format" && value.eq_ignore_ascii_case("json"));
+    let settings = Settings::new(pairs);
+    let is_continuous = command == "load" && settings.as_ref().is_ok_and(Settings::follows);
+    let console = Arc::new(Console::new(is_continuous, settings.as_ref().map_or(asks_for_json, Settings::logs_json)));
     let outcome = settings.and_then(|settings| execute(command, &settings, &console, as_json));
     console.finish();
     let (output, status) = outcome.unwrap_or_else(|error| {
-        console.line(&format!("error: {error}"));
+        console.report(&error);
         let report = serde_json::json!({ "error": error.message(), "next": error.next_step() });
         (if as_json { format!("{report}\n") } else { String::new() }, status_of(error.kind()))
     });
+    print(&output, status, &console)
+}
+
+fn print(output: &str, status: u8, console: &Console) -> ExitCode {
     match io::stdout().write_all(output.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            console.line(&format!("error: cannot write the report: {error}"));
+            console.fail(&format!("cannot write the report: {error}"));
             status.max(NEEDS_A_PERSON).into()
         }
         _ => status.into(),
@@ -55,7 +66,7 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
     let report: Option<Report> = match command {
         "load" => {
             if let Err(error) = stop_on_signals(&stop) {
-                console.line(&format!("warning: a signal will end this run without a last commit: {error}"));
+                console.warn(&format!("a signal will end this run without a last commit: {error}"));
             }
             let report = beekeep::load(settings, &control)?;
             return Ok((rendered(&report, as_json), report.failure().map_or(DONE, status_of)));

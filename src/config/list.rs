@@ -95,6 +95,7 @@ const REPAIR: Group = Group("What to repair", &["repair"]);
 const REWRITING: Group = Group("Rewriting partitions", &["repair", "compact", "load"]);
 const PLACING: &[&str] = &["load", "plan", "ddl", "repair"];
 const KERBEROS: Group = Group("Kerberos; without these, the ticket that kinit got", EVERY);
+const MONITORING: Group = Group("Monitoring", &["load"]);
 const OWN: Group = Group("Options", EVERY);
 
 #[rustfmt::skip]
@@ -108,7 +109,7 @@ const ALL: &[Setting] = &[
     OWN.switch("replay", "Load the rejects that now fit, once").only(&["rejects"]).flag_only(),
     OWN.switch("purge", "Delete the rejects that are older than --older-than").only(&["rejects"]).flag_only(),
     OWN.option("older-than", "DURATION", "An age such as 30d").only(&["rejects", "expire"]),
-    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["repair", "rejects", "seek", "reset", "move", "compact", "expire", "archive"]).flag_only(),
+    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["load", "repair", "rejects", "seek", "reset", "move", "compact", "expire", "archive"]).flag_only(),
     OWN.option("generate", "N", "Send N sample events").only(&["produce"]).flag_only(),
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
@@ -133,8 +134,8 @@ const ALL: &[Setting] = &[
     REWRITING.option("grace", "DURATION", "How long replaced files stay, for queries that are reading them").or("6h"),
 
     SOURCE.option("brokers", "HOST:PORT,...", "Kafka's brokers"),
-    SOURCE.option("topic", "NAME,...", "The Kafka topic; load and plan also take several, and patterns such as 'logs-.*'"),
-    SOURCE.option("exclude-topic", "NAME,...", "Topics and patterns to leave out").only(PLANNED),
+    SOURCE.option("topic", "NAME,...", "The Kafka topic; load, plan and status also take several, and patterns such as 'logs-.*'"),
+    SOURCE.option("exclude-topic", "NAME,...", "Topics and patterns to leave out").only(&["load", "plan", "status"]),
     SOURCE.option("kafka-property", "KEY=VALUE", "A librdkafka setting, such as security.protocol=sasl_ssl").repeated(),
     SOURCE.option("kafka-password-file", "FILE", "Holds the password for SASL PLAIN or SCRAM"),
     SOURCE.option("kafka-password", "TEXT", "Better given as BEEKEEP_KAFKA_PASSWORD, since other users can see a command line"),
@@ -142,7 +143,7 @@ const ALL: &[Setting] = &[
     SOURCE.option("kafka-key-password", "TEXT", "Better given as BEEKEEP_KAFKA_KEY_PASSWORD"),
     SOURCE.option("file", "PATH", "Files or folders, or - for standard input; .gz is unpacked").repeated().only(&["load", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce"]),
     SOURCE.option("source-id", "ID", "Names standard input, so that the same input is not loaded twice").only(&["load"]),
-    
+
     RECORDS.option("input", "FORMAT", "json, csv, tsv, avro, protobuf, text, or whole-file for one row a file; by default as the file's extension or the schema says, else json"),
     RECORDS.option("schema-registry", "URL,...", "Where the schemas are whose ids the records carry"),
     RECORDS.option("registry-user", "NAME", "For the registry's basic authentication"),
@@ -168,7 +169,7 @@ const ALL: &[Setting] = &[
     TABLE.option("metastore-ca", "FILE", "PEM certificates to trust for the metastore, in place of the system's"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path, or an hdfs: or s3a: URI; by default the database's location, else ./warehouse"),
     TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits"]),
-    TABLE.option("database", "NAME", "Where the tables are that the files' names name").only(&["move"]).or("default"),
+    TABLE.option("database", "NAME", "For move, where the tables are, if not in default; for status, the only one to look in").only(&["move", "status"]),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move", "compact"]).or("100"),
 
     KERBEROS.option("keytab", "FILE", "Get tickets with these keys, for Kafka, HDFS and the metastore"),
@@ -207,11 +208,15 @@ const ALL: &[Setting] = &[
 
     BATCHES.option("stage-only", "DIR", "Leave the finished files in this folder, for `beekeep move`"),
     BATCHES.option("flush-interval", "DURATION", "Commit at least this often").or("5m"),
-    BATCHES.option("file-size", "SIZE", "End a file at this size; a load then commits").only(&["load", "rejects", "repair", "compact"]).or("256MiB"),
+    BATCHES.option("file-size", "SIZE", "End a file at this size; a load then commits").only(&["load", "status", "rejects", "repair", "compact"]).or("256MiB"),
     BATCHES.option("lateness", "DURATION", "How long after its end a period counts as complete").or("1h"),
     BATCHES.option("claim-timeout", "DURATION", "How long this run may be silent before another takes over").only(&["load", "rejects", "seek", "repair", "move", "compact", "expire"]).or("10s"),
     BATCHES.option("max-rejects", "N|N%", "Stop at a batch with more rejects; a share counts only past 100 records").or("1%"),
     BATCHES.option("max-defaulted", "N|N%", "Stop at a batch with more records that have no time; a share counts only past 100 records").only(&["load", "repair"]).or("50%"),
+
+    MONITORING.option("metrics", "[HOST:]PORT", "With --follow, serve /metrics, /health and /ready; on loopback unless a host is given"),
+    MONITORING.option("metrics-file", "FILE", "Keep the metrics in this file, for node_exporter's textfile collector"),
+    MONITORING.option("log-format", "FORMAT", "text, or json for one object a line").only(EVERY).or("text"),
 
     LIMITS.option("memory", "SIZE", "Budget for the whole process").only(READING).or("512MiB"),
     LIMITS.option("threads", "N", "Worker threads; by default one a core").only(&["load", "rejects", "repair", "compact"]),

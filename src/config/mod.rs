@@ -2,12 +2,14 @@
 
 mod camus;
 mod cluster;
+mod conflicts;
 mod decoding;
 mod file;
 mod given;
 mod jobs;
 mod kafka_etl;
 mod list;
+mod monitoring;
 mod program;
 mod properties;
 mod secrets;
@@ -24,6 +26,7 @@ use std::time::Duration;
 
 use given::Given;
 pub use list::Setting;
+use monitoring::Monitoring;
 pub use span::{Share, Span};
 use task::{Repair, Task};
 pub use topics::TopicList;
@@ -76,6 +79,7 @@ pub struct Settings {
     pub(crate) repair: Repair,
     pub(crate) upkeep: Upkeep,
     pub(crate) splitting: Splitting,
+    pub(crate) monitoring: Monitoring,
     pub(crate) program: Program,
     /// False where the configuration file has more tables to load.
     is_one_job: bool,
@@ -127,7 +131,8 @@ pub struct Batches {
 }
 
 impl Settings {
-    /// Takes the names of [`Setting::all`] with values as the command line has them. The file that `config` names
+    /// Takes the flags of `beekeep load`, without their dashes, with values as the command line has them and `true` for
+    /// a switch. The file that `config` names
     /// gives the settings that are not among them. The error lists every problem.
     ///
     /// `keytab` and `principal` hold for the whole process. The first `keytab` sets Kerberos's environment variables,
@@ -160,8 +165,14 @@ impl Settings {
     }
 
     /// Whether a load with these settings goes on until it is stopped.
+    #[doc(hidden)]
     pub fn follows(&self) -> bool {
-        self.span.follow
+        self.span.follow && !self.task.dry_run
+    }
+
+    #[doc(hidden)]
+    pub fn logs_json(&self) -> bool {
+        self.monitoring.logs_json
     }
 
     fn read(mut given: Given) -> Self {
@@ -186,7 +197,6 @@ impl Settings {
             is_one_job: true,
             decoding,
             registry_access,
-
             metastore,
             takes_site_metastore,
             metastore_ca: given.optional("metastore-ca", cluster::file),
@@ -208,65 +218,9 @@ impl Settings {
             repair: Repair::read(&mut given),
             upkeep: Upkeep::read(&mut given),
             splitting: Splitting::read(&mut given),
+            monitoring: Monitoring::read(&mut given),
             given,
         }
-    }
-
-    fn conflicts(&self) -> impl Iterator<Item = &'static str> {
-        let Self { source, shape, span, task, repair, .. } = self;
-        let surveys =
-            repair.drop_missing || repair.scan || repair.adopt || repair.forget_lost || task.partition.is_some();
-        let (has_files, ways_of_sharing) = (!source.files.is_empty(), span.ways_of_sharing());
-        let is_cut_short = span.partition_limit.is_some() || span.max_span.is_some() || span.max_time.is_some();
-        let starts_in_kafka = span.start.as_ref().is_some_and(|start| !start.as_str().eq_ignore_ascii_case("earliest"));
-        let needs_kafka = shape.kafka_columns || shape.on_missing_time == Some(OnMissingTime::Kafka);
-        [
-            (
-                has_files && (starts_in_kafka || span.until.is_some()),
-                "--start and --until are places in a topic, not in --file",
-            ),
-            (has_files && needs_kafka, "--kafka-columns and --on-missing-time kafka need a topic, not --file"),
-            (has_files && source.topics.is_many(), "a load reads either topics or files: drop --topic or --file"),
-            (has_files && ways_of_sharing > 0, "--group, --shard, --task and --offsets-in need a topic, not --file"),
-            (has_files && is_cut_short, "--partition-limit, --max-span and --max-time need a topic, not --file"),
-            (
-                span.follow && ["partition-limit", "max-span", "max-time"].iter().any(|name| self.given.is_flag(name)),
-                "--follow has no end: drop --partition-limit, --max-span and --max-time",
-            ),
-            (ways_of_sharing > 1, "give only one of --group, --shard and --task"),
-            (
-                ways_of_sharing > 0 && span.allow_duplicates,
-                "runs that share a topic cannot go back: use `beekeep seek` first",
-            ),
-            (span.follow && (span.task.is_some() || span.offsets_in.is_some()), "a task has an end: drop --follow"),
-            (span.follow && span.limit.is_some() && self.is_many(), "--follow on many topics takes no --limit"),
-            (
-                self.decoding.is_of_whole_files() && (source.topic.is_some() || source.topics.is_many()),
-                "--input whole-file is for loading --file, not for a topic",
-            ),
-            (has_files && span.backfill, "--backfill needs a topic, not --file"),
-            (span.backfill && span.start.is_none(), "--backfill needs --start"),
-            (span.backfill && span.allow_duplicates, "--backfill loads only what is lacking: drop --allow-duplicates"),
-            (
-                span.follow && (span.backfill || span.until.is_some()),
-                "--follow has no end: drop --until and --backfill",
-            ),
-            (
-                source.source_id.is_some() && !source.files.contains(&None),
-                "--source-id names standard input: add --file -",
-            ),
-            (self.splitting.by != SplitBy::Size && self.given.is_flag("tasks"), "--tasks is for --split-by size"),
-            (task.replay && task.purge, "--replay and --purge are separate runs"),
-            (task.purge && task.older_than.is_none(), "--purge needs --older-than, such as 30d, or 0s for all"),
-            (task.generate.is_some() && has_files, "give --generate or --file, not both"),
-            (repair.rebuild.is_some() && repair.repartition, "--rebuild and --repartition are separate runs"),
-            (
-                surveys && (repair.rebuild.is_some() || repair.repartition),
-                "--rebuild and --repartition take no --partition, --drop-missing, --scan, --adopt or --forget-lost",
-            ),
-        ]
-        .into_iter()
-        .filter_map(|(is_broken, problem)| is_broken.then_some(problem))
     }
 
     /// A line that names the keys of another loader's file which have no effect, if there are any.

@@ -22,7 +22,7 @@ pub struct Task {
     pub stdout: bool,
     pub folder: Option<Location>,
     pub to: Option<Location>,
-    pub database: String,
+    pub database: Option<String>,
     pub tasks: Option<usize>,
     pub envelope: bool,
 }
@@ -56,7 +56,7 @@ impl Task {
             stdout: given.value("stdout", switch),
             folder: given.optional("folder", values::location),
             to: given.optional("to", values::location),
-            database: given.value("database", values::database),
+            database: given.optional("database", values::database),
             tasks: given.optional("tasks", |value| number(value, 1..=100_000)),
             envelope: given.value("envelope", switch),
         }

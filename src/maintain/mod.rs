@@ -7,7 +7,6 @@ mod compact;
 mod ddl;
 mod expire;
 mod mover;
-
 mod rejects;
 mod repair;
 mod reset;

@@ -10,6 +10,7 @@ mod period;
 mod selection;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 pub use bucket::Bucketer;
 pub use folder::{folder_value, name_of};
@@ -19,3 +20,4 @@ pub use named::{period_named, period_to_complete};
 pub use partitioner::Partitioner;
 pub use period::period_at;
 pub use selection::Selection;
+pub use timeline::{Gap, Slot, timeline};

@@ -24,7 +24,7 @@ const TIME_OF_DAY: u16 = HOUR | MINUTE | SECOND;
 
 /// How far the zones furthest from UTC are ahead of it and behind it, in seconds.
 const FURTHEST_EAST: i64 = 14 * 3600;
-const FURTHEST_WEST: i64 = 12 * 3600;
+pub const FURTHEST_WEST: i64 = 12 * 3600;
 
 /// The parts of a wall clock's reading that keys show. Readings are seconds since the clock showed 1970-01-01 00:00.
 #[derive(Clone, Copy)]

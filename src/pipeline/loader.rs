@@ -1,9 +1,10 @@
 //! Takes one batch after another from a source into a table.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
 
 use super::destination::TableInRound;
 use super::report::{TableLoad, counted};
@@ -119,12 +120,22 @@ impl<'a> Loader<'a> {
 
     /// Counts what `source` would give under `definition`, and leaves the table untouched.
     pub fn rehearse(&self, table: &Table, definition: &Definition, source: &mut dyn Source) -> Result<TableLoad> {
+        Ok(self.stage_aside(table, definition, source)?.0.counts)
+    }
+
+    /// Reads to the source's end, into a temporary folder.
+    pub fn stage_aside(
+        &self,
+        table: &Table,
+        definition: &Definition,
+        source: &mut dyn Source,
+    ) -> Result<(Ready, TempDir)> {
         let scratch = tempfile::tempdir().map_err(|error| {
             Error::failed(format!("cannot make a temporary folder: {error}")).next("set TMPDIR to a writable folder")
         })?;
         let folder = &Location::local(scratch.path()).map_err(Error::failed)?;
         let storage = crate::storage::for_table(folder)?;
-        Ok(self.stage_in(Staging { storage: storage.as_ref(), folder }, table, definition, source, None)?.counts)
+        Ok((self.stage_in(Staging { storage: storage.as_ref(), folder }, table, definition, source, None)?, scratch))
     }
 
     fn stage_in(
@@ -225,6 +236,7 @@ impl<'a> Loader<'a> {
 
     /// Commits the batch and shows it to readers.
     pub fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<Result<(), Refusal>> {
+        let (began, bytes) = (Instant::now(), batch.contribution.files.iter().map(|file| file.size).sum());
         if let Err(refusal) = table.commit(claim, batch.contribution)? {
             return Ok(Err(refusal));
         }
@@ -255,10 +267,11 @@ impl<'a> Loader<'a> {
             };
             events.warn(format!("{} has no column for {}; {advice}", table.site.name, some_of(unnamed())));
         }
-        let TableLoad { rows, rejected, files, .. } = counts;
+        let TableLoad { rows, rejected, files, defaulted_time, .. } = counts;
         self.report.add(counts);
         table.finish()?;
-        events.emit(Event::Committed { table: self.report.table.clone(), rows, rejected, files });
+        let (table, topic, duration) = (self.report.table.clone(), self.settings.source.topic.clone(), began.elapsed());
+        events.emit(Event::Committed { table, topic, rows, rejected, files, bytes, defaulted_time, duration });
         Ok(Ok(()))
     }
 }

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use indicatif::HumanCount;
 use serde::{Serialize, Serializer};
 
+use super::preview::Preview;
 use crate::error::{Error, ErrorKind};
 
 /// The outcome of [`load`](crate::load), counting that run only. Its JSON form is the report of `load --json`.
@@ -54,6 +55,9 @@ pub struct TableLoad {
     /// Where the run has many topics: why this one failed. What is counted here was committed before that.
     #[serde(flatten, serialize_with = "error_and_next")]
     pub error: Option<Error>,
+    /// In a dry run, the counts above are of what it would have added.
+    #[serde(flatten)]
+    pub(crate) preview: Option<Preview>,
 }
 
 fn error_and_next<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -81,6 +85,13 @@ impl TableLoad {
         self.rows + self.rejected + self.tombstones
     }
 
+    /// What there was besides plain rows, each after a comma.
+    pub(crate) fn asides(&self) -> String {
+        let asides = [(self.rejected, "reject"), (self.tombstones, "tombstone"), (self.defaulted_time, "missing time")];
+        let found = asides.into_iter().filter(|(count, _)| *count > 0);
+        found.map(|(count, noun)| format!(", {}", counted(count, noun))).collect()
+    }
+
     pub(crate) fn add(&mut self, batch: Self) {
         self.rows += batch.rows;
         self.rejected += batch.rejected;
@@ -104,15 +115,14 @@ impl Display for TableLoad {
             let topic = self.topic.as_ref().map(|topic| format!(" from topic `{topic}`")).unwrap_or_default();
             writeln!(out, "{}: FAILED{topic}: {error}", self.table)?;
         }
+        if let Some(preview) = &self.preview {
+            return preview.write(self, out);
+        }
         if self.records() == 0 {
             return if self.error.is_some() { Ok(()) } else { writeln!(out, "{}: nothing new", self.table) };
         }
         write!(out, "{}: {} in {}", self.table, counted(self.rows, "row"), counted(self.files, "file"))?;
-        let asides = [(self.rejected, "reject"), (self.tombstones, "tombstone"), (self.defaulted_time, "missing time")];
-        for (count, noun) in asides.into_iter().filter(|(count, _)| *count > 0) {
-            write!(out, ", {}", counted(count, noun))?;
-        }
-        writeln!(out, ", under {}", self.location)?;
+        writeln!(out, "{}, under {}", self.asides(), self.location)?;
         self.partitions.iter().take(PARTITIONS_SHOWN).try_for_each(|name| writeln!(out, "  {name}"))?;
         match self.partitions.len().saturating_sub(PARTITIONS_SHOWN) {
             0 => Ok(()),

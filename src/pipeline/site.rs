@@ -62,6 +62,11 @@ fn stated_location(name: &TableName, settings: &Settings) -> Option<Location> {
     settings.location.clone().or_else(|| settings.warehouse.as_ref().map(|warehouse| in_warehouse(warehouse, name)))
 }
 
+/// Where tables are that have no metastore.
+pub fn warehouse(settings: &Settings) -> Result<Location> {
+    settings.warehouse.clone().map_or_else(|| Location::local(Path::new(DEFAULT_WAREHOUSE)).map_err(Error::usage), Ok)
+}
+
 fn in_warehouse(warehouse: &Location, name: &TableName) -> Location {
     match name.database.as_str() {
         TableName::DEFAULT_DATABASE => warehouse.join(&name.table),
@@ -73,7 +78,7 @@ fn in_warehouse(warehouse: &Location, name: &TableName) -> Location {
 fn unregistered(name: &TableName, settings: &Settings, events: &Events) -> Result<Site> {
     let location = match stated_location(name, settings) {
         Some(stated) => stated,
-        None => in_warehouse(&Location::local(Path::new(DEFAULT_WAREHOUSE)).map_err(Error::usage)?, name),
+        None => in_warehouse(&warehouse(settings)?, name),
     };
     site_at(location, name, settings, events)
 }

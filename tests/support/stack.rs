@@ -58,6 +58,11 @@ impl Stack {
         format!("http://{}", self.address("s3"))
     }
 
+    /// The folder of the programs `prometheus` and `promtool`.
+    pub fn prometheus(&self) -> std::path::PathBuf {
+        self.run("prometheus", &[]).trim_end().into()
+    }
+
     /// The launcher, set to this instance.
     pub fn command(&self) -> Command {
         let mut command = Command::new(LAUNCHER);

@@ -65,7 +65,8 @@ fn waiting_files(folder: &Location, outcome: &mut Outcome) -> Result<Vec<Waiting
 fn by_table(files: Vec<Waiting>, settings: &Settings) -> Result<BTreeMap<TableName, Vec<Waiting>>> {
     let mut tables: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for file in files {
-        let name = TableName { database: settings.task.database.clone(), ..TableName::for_source(&file.label.source) };
+        let database = settings.task.database.as_deref().unwrap_or(TableName::DEFAULT_DATABASE).into();
+        let name = TableName { database, ..TableName::for_source(&file.label.source) };
         tables.entry(name).or_default().push(file);
     }
     match settings.table.as_ref().filter(|_| !settings.is_named_after_topic) {

@@ -10,9 +10,8 @@ use super::{Ending, load_table};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Cause, Error, ErrorKind, Result};
-use crate::events::Event;
+use crate::events::{Condition, Event};
 use crate::kafka::Membership;
-
 use crate::pipeline::jobs::find_jobs;
 use crate::pipeline::report::{TableLoad, counted};
 use crate::pipeline::site::{locate, table_name};
@@ -117,7 +116,11 @@ impl<'a> Rota<'a> {
         for ((table, topic), _) in self.jobs.iter().filter(|(_, job)| job.is_wanted) {
             by_table.entry(table.clone()).or_default().extend(topic.clone());
         }
-        for ((table, _), job) in &mut self.jobs {
+        for ((table, topic), job) in &mut self.jobs {
+            if !job.is_wanted {
+                let (table, topic) = (table.clone(), topic.clone());
+                self.control.events.emit(Event::Observed { table, topic, condition: Condition::Dropped });
+            }
             job.settings.span.table_topics = by_table.get(table).cloned().unwrap_or_default();
         }
         Ok(())

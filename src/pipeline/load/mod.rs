@@ -1,47 +1,26 @@
-//! The `load` command: attempts, and what follows each.
+//! The `load` command.
 
-mod files;
 mod foreign;
 mod many;
 pub mod plan;
 pub mod portion;
-mod topic;
-mod upkeep;
+mod run;
 mod watermark;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use foreign::inherits;
+use run::{Ending, load_table};
+pub use watermark::Backlog;
 
-use super::definition::wanted_definition;
 use super::jobs::{brokers_of, find_jobs, task_of, task_text};
-use super::loader::{Loader, Ready};
-use super::origin::{Origin, connection};
-use super::report::{LoadReport, TableLoad, counted};
-use super::site::locate;
-use super::takeover::write_offset_files;
-use crate::config::{Settings, Share};
+use super::origin::connection;
+use super::report::{LoadReport, TableLoad};
+use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Error, ErrorKind, Result};
-use crate::events::{Outage, Severity};
+use crate::error::{Error, Result};
 use crate::kafka::Membership;
-use crate::log::Refusal;
-use crate::model::{Batch, Consumed, HivePartitionName};
-use crate::table::{HeldClaim, Site, Table};
-
-/// How often `--follow` looks at a source that it cannot wait on.
-const LOOK_INTERVAL: Duration = Duration::from_secs(1);
-const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
-
-/// What one run did with one table.
-struct Ending {
-    /// What is committed, even if the run then failed.
-    report: TableLoad,
-    /// Whether its time ran out before its records did.
-    has_more: bool,
-}
+use crate::metrics;
 
 /// Loads what the table lacks, up to the end seen at the start or, with `follow`, until it is told to stop.
 /// When this returns `Ok`, every record that it read is in the table once, or is a kept reject.
@@ -50,6 +29,22 @@ struct Ending {
 pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
     let began = Instant::now();
     settings.unused_keys().into_iter().for_each(|line| control.events.notice(line));
+    let report = |tables| LoadReport { tables, seconds: began.elapsed().as_millis() as f64 / 1000.0 };
+    if settings.task.dry_run {
+        return preview_tables(settings, control).map(report);
+    }
+    let options = metrics::Options {
+        // Scheduled runs may share a follower's configuration file.
+        address: settings.monitoring.address.as_deref().filter(|_| settings.span.follow),
+        file: settings.monitoring.file.as_deref(),
+        flush_interval: settings.batches.flush_interval,
+        memory_budget: settings.memory.bytes(),
+    };
+    let load = |events| load_tables(settings, &Control::new(events, control.stop.clone())).map(report);
+    metrics::measuring(&options, &control.events, load, |report| report.failure().is_some())
+}
+
+fn load_tables(settings: &Settings, control: &Control) -> Result<Vec<TableLoad>> {
     let membership = match &settings.span.group {
         None => None,
         Some(_) if !settings.span.follow => {
@@ -59,23 +54,45 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
         }
         Some(name) => Some(Membership::new(&connection(settings, brokers_of(settings)?), name)?),
     };
-    let task_jobs = task_of(task_text(settings)?, settings)?
-        .map(|task| find_jobs(settings, Some(&task), &control.events))
-        .transpose()?;
-    let only_job = match task_jobs.as_deref() {
+    let task_jobs = task_jobs(settings, control)?;
+    let Some(job) = only_job(settings, task_jobs.as_deref()) else {
+        return many::load(settings, task_jobs, control, membership.as_ref());
+    };
+    membership.as_ref().map_or(Ok(()), |it| it.subscribe(job.source.topic.iter().cloned().collect()))?;
+    alone(load_table(job, control, membership.as_ref()).report)
+}
+
+fn preview_tables(settings: &Settings, control: &Control) -> Result<Vec<TableLoad>> {
+    const RECORDS: u64 = 100_000;
+    let preview = |job: &Settings| {
+        let mut job = job.clone();
+        (job.span.follow, job.span.offsets_out, job.batches.stage_only) = (false, None, None);
+        job.span.limit.get_or_insert(RECORDS);
+        load_table(&job, control, None).report
+    };
+    let task_jobs = task_jobs(settings, control)?;
+    if let Some(job) = only_job(settings, task_jobs.as_deref()) {
+        return alone(preview(job));
+    }
+    let jobs = task_jobs.map_or_else(|| find_jobs(settings, None, &control.events), Ok)?;
+    Ok(jobs.iter().map(|job| TableLoad { topic: job.source.topic.clone(), ..preview(job) }).collect())
+}
+
+fn task_jobs(settings: &Settings, control: &Control) -> Result<Option<Vec<Settings>>> {
+    task_of(task_text(settings)?, settings)?.map(|task| find_jobs(settings, Some(&task), &control.events)).transpose()
+}
+
+fn only_job<'a>(settings: &'a Settings, task_jobs: Option<&'a [Settings]>) -> Option<&'a Settings> {
+    match task_jobs {
         Some([job]) => Some(job),
         None if !settings.is_many() => Some(settings),
         _ => None,
-    };
-    let tables = match only_job {
-        Some(job) => {
-            membership.as_ref().map_or(Ok(()), |it| it.subscribe(job.source.topic.iter().cloned().collect()))?;
-            let mut report = load_table(job, control, membership.as_ref()).report;
-            vec![report.error.take().map_or(Ok(report), Err)?]
-        }
-        None => many::load(settings, task_jobs, control, membership.as_ref())?,
-    };
-    Ok(LoadReport { tables, seconds: began.elapsed().as_millis() as f64 / 1000.0 })
+    }
+}
+
+/// The error of a run's only table is the run's.
+fn alone(mut report: TableLoad) -> Result<Vec<TableLoad>> {
+    report.error.take().map_or(Ok(vec![report]), Err)
 }
 
 /// Gives a job's table its definition and its start, and reads no record into it.
@@ -84,229 +101,4 @@ pub fn prepare(job: &Settings, control: &Control) -> Result<()> {
     (job.span.limit, job.span.follow, job.span.offsets_out) = (Some(0), false, None);
     job.upkeep.compact = false;
     load_table(&job, control, None).report.error.map_or(Ok(()), Err)
-}
-
-fn load_table(settings: &Settings, control: &Control, membership: Option<&Membership>) -> Ending {
-    let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
-    let (origin, site) = match Origin::of(settings).and_then(|origin| Ok((origin, locate(settings, &quieter.events)?)))
-    {
-        Ok(found) => found,
-        Err(error) => {
-            return Ending { report: TableLoad { error: Some(error), ..TableLoad::default() }, has_more: false };
-        }
-    };
-    let mut run = Run {
-        loader: Loader::new(settings, quieter, &site),
-        site,
-        control,
-        membership,
-        deadline: settings.span.max_time.filter(|_| !settings.span.follow).map(|time| Instant::now() + time),
-        has_more: false,
-        is_under_way: false,
-        has_sought: false,
-        reset_at: None,
-        backfill_ends: None,
-        limited_ends: None,
-        unfinished_files: BTreeSet::new(),
-        looked_at: BTreeMap::new(),
-        outage: Outage::new(control.events.clone()),
-        back_off: FIRST_BACK_OFF,
-    };
-    let checked = run.check_stage_only().and_then(|()| run.check_compact());
-    let error = checked.and_then(|()| run.attempts(&origin)).and_then(|()| run.leave_offsets(&origin)).err();
-    Ending { report: TableLoad { error, ..run.loader.report }, has_more: run.has_more }
-}
-
-/// What follows an attempt.
-enum Next {
-    Done,
-    /// Another attempt, which starts from the log, after this pause.
-    Again(Duration),
-}
-
-struct Run<'a> {
-    loader: Loader<'a>,
-    site: Site,
-    /// Unlike the loader's, its events may repeat.
-    control: &'a Control,
-    membership: Option<&'a Membership>,
-    /// When reading ends, even if there is more.
-    deadline: Option<Instant>,
-    has_more: bool,
-    /// Whether the services have answered and the work is ours. Until then `--follow` fails as any load does.
-    is_under_way: bool,
-    /// Whether `--start` has been applied.
-    has_sought: bool,
-    /// The log's last reset, as the first attempt saw it.
-    reset_at: Option<u64>,
-    /// Where the first attempt at a backfill was to end. Later ones would else chase a follower for ever.
-    backfill_ends: Option<plan::Places>,
-    /// Likewise for the limits on each source partition.
-    limited_ends: Option<plan::Places>,
-    /// Those that a follower found cut short, and leaves until it has loaded the others.
-    unfinished_files: BTreeSet<String>,
-    /// The Hive partitions that `--compact` is done with, each with the entry that had last changed it.
-    looked_at: BTreeMap<HivePartitionName, u64>,
-    outage: Outage,
-    back_off: Duration,
-}
-
-impl Run<'_> {
-    /// Makes the folder, and finds out before anything is committed whether it can be written to.
-    fn check_stage_only(&self) -> Result<()> {
-        let Some(folder) = &self.loader.settings.batches.stage_only else { return Ok(()) };
-        self.site.refuse_inside(folder)?;
-        let probe = folder.join(".beekeep-probe");
-        self.site.storage.put(&probe, &[]).and_then(|()| self.site.storage.delete(&probe))
-    }
-
-    fn attempts(&mut self, origin: &Origin) -> Result<()> {
-        loop {
-            match self.attempt(origin) {
-                Ok(Next::Done) => return Ok(()),
-                Ok(Next::Again(pause)) if self.control.sleep(pause) => {}
-                Ok(Next::Again(_)) => return self.stopped().map(drop),
-                Err(error) => self.wait_out(error)?,
-            }
-        }
-    }
-
-    /// Writes the files of `--offsets-out`.
-    fn leave_offsets(&self, origin: &Origin) -> Result<()> {
-        let span = &self.loader.settings.span;
-        let (Some(folder), Origin::Topic { connection, name }) = (&span.offsets_out, origin) else { return Ok(()) };
-        let table = Table::open(self.site.clone())?;
-        let Some(known) = table.state().positions.topics.get(name) else { return Ok(()) };
-        let mut offsets = known.next_offsets();
-        if let Share::Offsets(task) = &span.share {
-            offsets.retain(|id, _| task.spans_of(name).any(|(own, _)| own == *id));
-        }
-        write_offset_files(folder, &connection.brokers, name, &offsets)
-    }
-
-    fn attempt(&mut self, origin: &Origin) -> Result<Next> {
-        let mut table = Table::open(self.site.clone())?;
-        if *self.reset_at.get_or_insert(table.state().reset_at) != table.state().reset_at {
-            // This run's --start was meant for the table as it was before.
-            return Err(
-                Error::failed(format!("{} was reset during this run", self.site.name)).next("load again, with --start")
-            );
-        }
-        let owner = table.state().definition.as_ref().map(|definition| &definition.name);
-        if let Some(owner) = owner.filter(|owner| **owner != self.site.name)
-            && self.loader.settings.location.as_ref() == Some(&self.site.location)
-        {
-            return Err(Error::usage(format!("{} is the folder of {owner}", self.site.location))
-                .next("check --table and --location"));
-        }
-        table.reconcile()?;
-        table.mend_recent_statistics()?;
-        table.clean()?;
-        let next = match origin {
-            Origin::Topic { connection, name } => self.load_topic(&mut table, connection, name)?,
-            Origin::Files(inputs) => self.load_files(&mut table, inputs)?,
-        };
-        self.compact(&mut table, None).map(|()| next)
-    }
-
-    /// Pauses before another attempt, or gives `error` back if there is to be none.
-    fn wait_out(&mut self, error: Error) -> Result<()> {
-        if !self.loader.settings.span.follow || !self.is_under_way || error.kind() != ErrorKind::Unavailable {
-            return Err(error);
-        }
-        self.outage.begin(Severity::Interruption, format!("{}; trying again until it works", error.message()));
-        let pause = self.back_off.mul_f64(0.75 + fastrand::f64() / 4.0);
-        self.back_off = (self.back_off * 2).min(LONGEST_BACK_OFF);
-        if self.control.sleep(pause) { Ok(()) } else { Err(error) }
-    }
-
-    /// Notes that every service has answered and the work is ours.
-    fn got_under_way(&mut self) {
-        self.is_under_way = true;
-        self.outage.end(Severity::Interruption, format_args!("loading {} again", self.site.name));
-    }
-
-    /// Notes that a whole batch went well.
-    fn went_well(&mut self) {
-        self.got_under_way();
-        self.back_off = FIRST_BACK_OFF;
-    }
-
-    /// The end of a run that was told to stop: the only one that `--follow` has, and an early one for any other.
-    fn stopped(&self) -> Result<Next> {
-        if self.loader.settings.span.is_endless() {
-            return Ok(Next::Done);
-        }
-        let rows = counted(self.loader.report.rows, "row");
-        Err(Error::unavailable(format!(
-            "the load of {} was stopped before its end, with {rows} committed",
-            self.site.name
-        ))
-        .next("run the command again: it goes on from what is committed"))
-    }
-
-    /// Rows that wait for `move` are not yet in the table, and the log cannot wait for a topic that it does not know.
-    fn completes_periods(&self, table: &Table) -> bool {
-        let (settings, known) = (self.loader.settings, &table.state().positions.topics);
-        settings.batches.stage_only.is_none()
-            && settings.span.table_topics.iter().all(|topic| known.contains_key(topic))
-    }
-
-    fn records_left(&self) -> Option<u64> {
-        self.loader.settings.span.limit.map(|limit| limit.saturating_sub(self.loader.report.records()))
-    }
-
-    /// Brings the log and the metastore to the definition that this run needs. False if there is none yet.
-    fn define(&self, table: &mut Table, mut sample: impl FnMut() -> Result<Vec<Batch>>) -> Result<bool> {
-        let mut taken = None;
-        // If another run logs a definition first, the settings are held against that one.
-        loop {
-            let found = table.catalog_table()?;
-            let sample_once = || match &taken {
-                Some(batches) => Ok(Vec::clone(batches)),
-                None => Ok(taken.insert(sample()?).clone()),
-            };
-            let Some(wanted) = wanted_definition(table, found.as_ref(), self.loader.settings, sample_once)? else {
-                return Ok(false);
-            };
-            if found.is_none() {
-                foreign::refuse_mixing(table, &wanted)?;
-            }
-            if table.state().definition.as_ref() == Some(&wanted) {
-                return Ok(true);
-            }
-            let is_defined = table.define(wanted)?;
-            table.finish()?;
-            if is_defined {
-                return Ok(true);
-            }
-        }
-    }
-
-    /// Commits a batch, if anything was read. False if it has to be read again, for another definition or because a
-    /// backfill and another load have met.
-    fn commit(&mut self, table: &mut Table, claim: &HeldClaim, mut batch: Ready) -> Result<bool> {
-        batch.contribution.progress.take_if(|_| !self.completes_periods(table));
-        if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
-            watermark::note(table, batch.contribution.progress)?;
-            return Ok(true);
-        }
-        self.loader.check_stop_limits(&batch)?;
-        let is_from_kafka = matches!(batch.contribution.consumed, Consumed::Kafka { .. });
-        match self.loader.commit(table, claim, batch)? {
-            Err(Refusal::Overlap(_)) if is_from_kafka => Ok(false),
-            Err(Refusal::DefinitionChanged) => Ok(false),
-            outcome => Ok(outcome.map(|()| true)?),
-        }
-    }
-
-    /// The end of an attempt that has read all there is.
-    fn idle(&mut self) -> Next {
-        self.went_well();
-        if self.loader.settings.span.follow && self.records_left() != Some(0) {
-            Next::Again(LOOK_INTERVAL)
-        } else {
-            Next::Done
-        }
-    }
 }

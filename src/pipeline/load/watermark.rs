@@ -6,7 +6,7 @@ use super::plan::Places;
 use crate::config::Batches;
 use crate::error::Result;
 use crate::kafka::{Topic, TopicState};
-use crate::log::{Mark, Progress};
+use crate::log::{Mark, Progress, TopicPosition};
 use crate::model::{Consumed, EventTimes, Intervals, Millis, Period, SourcePartitionId};
 use crate::partition::period_at;
 use crate::table::Table;
@@ -15,7 +15,30 @@ use crate::table::Table;
 pub struct Sighting {
     pub state: TopicState,
     /// Whatever the topic held at this time is below the ends in `state`.
-    time: Millis,
+    pub time: Millis,
+}
+
+/// What a table lacks of a topic.
+pub struct Backlog {
+    pub lag: u64,
+    /// The time up to which it lacks nothing. None if a source partition with a lag has never been read.
+    pub fresh_until: Option<Millis>,
+}
+
+impl Backlog {
+    /// For `topic` as it was at `time`.
+    pub fn of(known: &TopicPosition, topic: &TopicState, time: Millis) -> Self {
+        let mut backlog = Self { lag: 0, fresh_until: Some(time) };
+        for (id, extent) in &topic.extents {
+            let position = known.partitions.get(id).cloned().unwrap_or_default();
+            let lag = position.lacking(extent.stable).count();
+            backlog.lag += lag;
+            if lag > 0 {
+                backlog.fresh_until = backlog.fresh_until.min(position.reached);
+            }
+        }
+        backlog
+    }
 }
 
 impl Sighting {

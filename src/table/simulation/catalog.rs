@@ -38,6 +38,14 @@ impl Catalog for Run {
         Err(Error::failed("the simulation has no databases"))
     }
 
+    fn databases(&self) -> Result<Vec<String>> {
+        Err(Error::failed("the simulation has no databases"))
+    }
+
+    fn tables_with(&self, _: &str, _: &str) -> Result<Vec<TableName>> {
+        Err(Error::failed("the simulation has no other tables"))
+    }
+
     fn table(&self, _: &TableName) -> Result<Option<CatalogTable>> {
         self.call(|state| Ok(state.metastore.table.clone()))
     }

@@ -22,6 +22,7 @@
   stack token [--as USER] FILE
                              write a Hadoop token file for secure-hdfs, and for secure-hms if that is running
   stack jars SET             download jars/SET.pom.xml and print the folder
+  stack prometheus           download Prometheus and promtool, and print the folder
 
   SERVICE        PORT         (`up` also starts)
   kafka          19092
@@ -126,6 +127,8 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             print(json.dumps(secure_env.describe(instance), indent=2))
         case ["jars", name] if name in install.JAR_SETS:
             print(install.jars(name))
+        case ["prometheus"]:
+            print(install.prometheus())
         case ["--help" | "-h" | "help"]:
             print(__doc__, end="")
         case _:

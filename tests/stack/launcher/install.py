@@ -30,6 +30,7 @@ REMEDIES = {
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
     "tar": "install it (Debian: tar)",
+    "apt-get": "Prometheus is unpacked from Debian's package, since that of conda-forge lacks promtool",
     "setpriv": "install it (Debian: util-linux)",
     "micromamba": "install it, for the servers and the Java 8 that come from conda-forge",
 }
@@ -75,6 +76,18 @@ def postgres(parent: Path) -> Path:
 def kerberos() -> Path:
     """A prefix that holds MIT's servers and clients."""
     return _conda(f"krb5-{KERBEROS_VERSION}", f"krb5={KERBEROS_VERSION}")
+
+
+def prometheus() -> Path:
+    """The folder of the server and promtool. Installing the package would start it as a service."""
+
+    def create(target: Path) -> None:
+        target.mkdir(parents=True, exist_ok=True)
+        _run("env", f"--chdir={target}", program("apt-get"), "-qq", "download", "prometheus")
+        for package in target.glob("*.deb"):
+            _run("dpkg-deb", "--extract", package, target)
+
+    return _cached("prometheus", [], create) / "usr" / "bin"
 
 
 def python_with_spark() -> Path:

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::{LOOK_INTERVAL, Next, Run, foreign, watermark};
 use crate::error::{Cause, Error, Result};
-use crate::events::Event;
+use crate::events::{Condition, Event};
 use crate::log::{Progress, Refusal, Scope};
 use crate::model::Millis;
 use crate::pipeline::claim::holding_claim;
 use crate::pipeline::loader::Ready;
 use crate::pipeline::origin::{Sampler, read_options};
-use crate::source::{FileInput, FileSource, Source};
+use crate::source::{FileInput, FileSource, ReadOptions, Source};
 use crate::table::{HeldClaim, Table};
 
 impl Run<'_> {
@@ -24,6 +24,9 @@ impl Run<'_> {
             return Ok(Next::Again(if is_new { Duration::ZERO } else { LOOK_INTERVAL }));
         }
         self.unfinished_files.clear();
+        if outcome.is_ok() {
+            self.tell(Condition::Behind { lag: None, fresh_until: table.state().positions.files_reached });
+        }
         outcome
     }
 
@@ -37,11 +40,7 @@ impl Run<'_> {
         }
         self.refuse_own_folder(inputs)?;
         let inherits = foreign::inherits(table, settings)?;
-        let mut options = read_options(settings, &control, self.records_left());
-        if let Some(known) = &table.state().definition {
-            options.decoding.input = known.decodings.with(None, &settings.decoding).input;
-        }
-        let unfinished = self.unfinished_files.clone();
+        let (options, unfinished) = (self.file_options(table), self.unfinished_files.clone());
         let open = |table: &Table| {
             let known = &table.state().positions.files;
             FileSource::open_without(&unfinished, inputs, known, settings.span.allow_duplicates, &options)
@@ -72,6 +71,24 @@ impl Run<'_> {
             Next::Again(_) => Next::Again(settings.batches.flush_interval),
             Next::Done => Next::Done,
         })
+    }
+
+    /// What a load would read, with nothing logged.
+    pub(super) fn unread_files(&self, table: &mut Table, inputs: &[FileInput]) -> Result<FileSource> {
+        let settings = self.loader.settings;
+        self.refuse_own_folder(inputs)?;
+        foreign::inherits(table, settings)?;
+        let known = &table.state().positions.files;
+        FileSource::open(inputs, known, settings.span.allow_duplicates, &self.file_options(table))
+    }
+
+    fn file_options(&self, table: &Table) -> ReadOptions {
+        let settings = self.loader.settings;
+        let mut options = read_options(settings, &self.loader.control, self.records_left());
+        if let Some(known) = &table.state().definition {
+            options.decoding.input = known.decodings.with(None, &settings.decoding).input;
+        }
+        options
     }
 
     fn refuse_own_folder(&self, inputs: &[FileInput]) -> Result<()> {

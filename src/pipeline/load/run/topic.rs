@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::plan::{Plan, Request, start_flag};
-use super::portion::{Portion, cut_at, limited_ends};
-use super::watermark::{self, Sighting};
 use super::{Next, Run, foreign};
 use crate::config::Span;
 use crate::error::{Error, ErrorKind, Result};
-use crate::events::Event;
+use crate::events::{Condition, Event};
 use crate::kafka::{Connection, Topic, TopicState};
 use crate::log::{Refusal, Scope, TopicPosition};
 use crate::model::{Consumed, Offsets, Zone};
 use crate::pipeline::claim::holding_claim;
+use crate::pipeline::load::plan::{Plan, Request, start_flag};
+use crate::pipeline::load::portion::{Portion, cut_at, limited_ends};
+use crate::pipeline::load::watermark::{self, Backlog, Sighting};
 use crate::pipeline::origin::{open_topic, read_options, sample_topic};
 use crate::pipeline::takeover;
 use crate::source::{KafkaSource, Read, Source, Until};
@@ -89,6 +89,18 @@ impl Run<'_> {
             }
             self.read_topic(table, claim, &feed, sighting, plan, &portion)
         })
+    }
+
+    /// What a load would read, with nothing logged.
+    pub(super) fn unread(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<KafkaSource> {
+        let settings = self.loader.settings;
+        self.refuse_second_topic(table, name)?;
+        let topic = open_topic(connection, name, &self.site.name)?;
+        let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, settings)? };
+        let (sighting, plan) = self.plan(table, &feed)?;
+        plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
+        let portion = Portion::of(&settings.span.share, &sighting.state);
+        self.open_source(table, &feed, &sighting, plan.wanted, &portion)
     }
 
     /// None if the run is stopped while its group is sharing the topic out.
@@ -183,6 +195,7 @@ impl Run<'_> {
         let mut source = Until::new(source, |read| (read != Read::Idle && is_late()) || is_reassigned());
         self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
         self.got_under_way();
+        self.tell_backlog(table, &sighting);
         let (mut mirror_failures, mut mended) = (0, Instant::now());
         loop {
             let mut batch = match self.loader.stage(table, claim, &mut source, Some(settings.batches.flush_interval)) {
@@ -201,6 +214,9 @@ impl Run<'_> {
             self.went_well();
             let is_last_try = !settings.span.follow || mirror_failures + 1 >= MIRROR_TRIES;
             mirror_failures = if self.mirror(table, feed, is_last_try) { 0 } else { mirror_failures + 1 };
+            if has_ended || !settings.span.follow {
+                self.tell_backlog(table, &sighting);
+            }
             if has_ended {
                 self.has_more = source.was_cut_short;
                 return Ok(if self.has_more && !is_late() { Next::Again(Duration::ZERO) } else { Next::Done });
@@ -270,9 +286,17 @@ impl Run<'_> {
     }
 
     fn note_caught_up(&self, table: &mut Table, sighting: &Sighting) -> Result<()> {
+        self.tell_backlog(table, sighting);
         let progress = sighting.progress(table, &Consumed::Untracked, &[].into(), &self.loader.settings.batches);
         let progress = progress.filter(|_| self.completes_periods(table));
         watermark::note(table, progress)
+    }
+
+    fn tell_backlog(&self, table: &Table, sighting: &Sighting) {
+        if let Some(known) = table.state().positions.topics.get(&sighting.state.identity.name) {
+            let Backlog { lag, fresh_until } = Backlog::of(known, &sighting.state, sighting.time);
+            self.tell(Condition::Behind { lag: Some(lag), fresh_until });
+        }
     }
 
     /// Says whether it worked.

@@ -1,0 +1,46 @@
+//! The status of many tables, a line each.
+
+use indicatif::HumanCount;
+
+use super::facts::Status;
+use super::text::{age, or_dash};
+use crate::error::Result;
+use crate::model::TableName;
+use crate::partition::Slot;
+
+const PERIODS_SHOWN: usize = 30;
+const HEIGHTS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+pub fn text(statuses: &[(TableName, Result<Status>)]) -> String {
+    let width = statuses.iter().map(|(name, _)| name.to_string().len()).max().unwrap_or_default().max(5);
+    let line = |[table, rows, lag, fresh, rejects, small, chart]: [String; 7]| {
+        format!("{table:width$} {rows:>15} {lag:>11} {fresh:>15} {rejects:>8} {small:>12}  {chart}\n")
+    };
+    let headings = ["table", "rows", "lag", "fresh until", "rejects", "small files", "rows a period (· is none)"];
+    let lines = statuses.iter().map(|(name, status)| match status {
+        Ok(status) => line([
+            name.to_string(),
+            HumanCount(status.rows).to_string(),
+            or_dash(status.lag.map(HumanCount)),
+            or_dash(status.fresh_until.map(|time| age(time, status))),
+            HumanCount(status.rejects).to_string(),
+            HumanCount(status.small_files).to_string(),
+            chart(status),
+        ]),
+        Err(error) => format!("{:width$} FAILED: {error}\n", name.to_string()),
+    });
+    line(headings.map(String::from)) + &String::from_iter(lines)
+}
+
+/// One sign for each of the last periods.
+fn chart(status: &Status) -> String {
+    let periods = status.timeline.iter().rev().flat_map(|slot| match slot {
+        Slot::Partitions(indexes) => {
+            std::iter::repeat_n(indexes.iter().map(|index| status.partitions[*index].rows).sum::<u64>(), 1)
+        }
+        Slot::Gap(gap) => std::iter::repeat_n(0, gap.periods as usize),
+    });
+    let latest = Vec::from_iter(periods.take(PERIODS_SHOWN));
+    let most = u128::from(latest.iter().copied().max().unwrap_or_default().max(1));
+    latest.iter().rev().map(|rows| HEIGHTS[(u128::from(*rows) * 8).div_ceil(most) as usize]).collect()
+}
