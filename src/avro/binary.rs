@@ -28,6 +28,11 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn long(&mut self) -> Result<i64, Flaw> {
+        // Most are lengths and branches, of one byte.
+        if let [byte @ ..0x80, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok(i64::from(byte >> 1) ^ -i64::from(byte & 1));
+        }
         let mut zigzag = 0u64;
         for (index, byte) in self.rest.iter().take(10).enumerate() {
             zigzag |= u64::from(byte & 0x7F) << (7 * index);
@@ -106,6 +111,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn skip(&mut self, schema: &Schema, id: NodeId, depth: usize) -> Result<(), Flaw> {
         let mut kind = &schema[id].kind;
         if let Kind::Union(branches) = kind {
@@ -119,6 +125,13 @@ impl<'a> Reader<'a> {
             Kind::Double => self.take(8).map(drop),
             Kind::Bytes | Kind::String => self.bytes().map(drop),
             Kind::Fixed(size) => self.take(*size).map(drop),
+            Kind::Array(_) | Kind::Map(_) | Kind::Record(_) => self.skip_nested(schema, kind, depth),
+        }
+    }
+
+    /// Apart from [`Self::skip`], so that a record's plain fields cost no call each.
+    fn skip_nested(&mut self, schema: &Schema, kind: &Kind, depth: usize) -> Result<(), Flaw> {
+        match kind {
             _ if depth > MAX_TYPE_DEPTH => Err(Flaw::Has("values nested too deep")),
             Kind::Array(items) => self.items(|reader| reader.skip(schema, *items, depth + 1)),
             Kind::Map(values) => {
@@ -128,6 +141,7 @@ impl<'a> Reader<'a> {
                 self.count_values(fields.len())?;
                 fields.iter().try_for_each(|(_, field)| self.skip(schema, *field, depth + 1))
             }
+            _ => Ok(()),
         }
     }
 }

@@ -10,9 +10,9 @@ use super::{Catalog, CatalogPartition, statistics, writable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{FileFormat, HivePartitionName, TableName};
 
-const MAX_BATCH: usize = 100;
+pub(super) const MAX_BATCH: usize = 100;
 /// Each partition carries all of the table's columns, so wide tables get smaller batches.
-const MAX_BATCH_COLUMNS: usize = 20_000;
+pub(super) const MAX_BATCH_COLUMNS: usize = 20_000;
 const ATTEMPTS: u32 = 6;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 

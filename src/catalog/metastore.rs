@@ -1,5 +1,6 @@
 //! The [`Catalog`] as a series of metastore calls.
 
+use super::altering::MAX_BATCH;
 use super::altering::{batch_size, update_partition};
 use super::calls::{Metastore, keep_statistics};
 use super::conversion::{self, catalog_partition, catalog_table, extend_fields};

@@ -23,8 +23,8 @@ enum Step {
     Boolean,
     Int,
     Long,
-    /// A float or a double.
-    Copy(usize),
+    Float,
+    Double,
     FloatAsDouble,
     /// With no size, the data has it.
     Bytes(Option<usize>),
@@ -67,8 +67,8 @@ impl Planner<'_> {
             Kind::Boolean => (Step::Boolean, HiveType::Boolean),
             Kind::Int => (Step::Int, HiveType::Int),
             Kind::Long => (Step::Long, HiveType::BigInt),
-            Kind::Float => (Step::Copy(4), HiveType::Float),
-            Kind::Double => (Step::Copy(8), HiveType::Double),
+            Kind::Float => (Step::Float, HiveType::Float),
+            Kind::Double => (Step::Double, HiveType::Double),
             Kind::String => (Step::Bytes(None), HiveType::String),
             Kind::Bytes | Kind::Fixed(_) => (Step::Bytes(size), HiveType::Binary),
             Kind::Enum(symbols) => (Step::Enum(symbols.clone()), HiveType::String),
@@ -123,7 +123,7 @@ impl Planner<'_> {
         {
             let widened = steps.into_iter().map(|step| match (step, &common) {
                 (Step::Int, HiveType::BigInt) => Step::Long,
-                (Step::Copy(4), HiveType::Double) => Step::FloatAsDouble,
+                (Step::Float, HiveType::Double) => Step::FloatAsDouble,
                 (step, _) => step,
             });
             return Ok((Step::Union(widened.collect()), common));
@@ -193,7 +193,8 @@ impl Step {
             Self::Boolean => out.push(reader.boolean()?.into()),
             Self::Int => out.extend_from_slice(&reader.int()?.to_le_bytes()),
             Self::Long => out.extend_from_slice(&reader.long()?.to_le_bytes()),
-            Self::Copy(size) => out.extend_from_slice(reader.take(*size)?),
+            Self::Float => out.extend_from_slice(reader.take(4)?),
+            Self::Double => out.extend_from_slice(reader.take(8)?),
             Self::Bytes(None) => pack_bytes(reader.bytes()?, out).ok_or(UNFOLDS)?,
             _ => return step.read_other(reader, reading, out),
         }

@@ -20,6 +20,9 @@ use crate::pipeline::sorter::{Era, SharedColumns, SharedEncodings, Slot, SortedB
 /// Buffers that one large record has stretched past this are given back.
 const KEPT_BATCH_MEMORY: usize = 4 << 20;
 
+/// Rows that agree in this can share a file.
+type FileKey = (HivePartitionName, Option<Bucket>, Era);
+
 /// What the workers of a round have in common.
 pub struct Shared<'a> {
     pub round: &'a Round<'a>,
@@ -32,7 +35,7 @@ pub struct Shared<'a> {
     pub files: Files<'a>,
     pub rejects: Mutex<Rejects>,
     pub has_many_rejects: AtomicBool,
-    numbers: Mutex<HashMap<(HivePartitionName, Option<Bucket>, Era), usize>>,
+    numbers: Mutex<HashMap<FileKey, usize>>,
 }
 
 impl<'a> Shared<'a> {
