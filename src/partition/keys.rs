@@ -27,7 +27,8 @@ pub fn parse_keys(text: &str) -> Result<Vec<PartitionKey>, String> {
 }
 
 fn parse_key(text: &str) -> Result<PartitionKey, String> {
-    let unknown = || format!("`{text}` is not KEY=date, KEY=hour, KEY=time(STRFTIME) or KEY=field(PATH)");
+    let unknown =
+        || format!("`{text}` is not KEY=date, KEY=hour, KEY=time(STRFTIME) or KEY=field(PATH), as in dt=date,hr=hour");
     let (name, expression) = text.split_once('=').ok_or_else(unknown)?;
     let (name, expression) = (name.trim().to_lowercase(), expression.trim());
     // Readers skip folders that start with `_`.

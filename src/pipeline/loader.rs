@@ -263,7 +263,7 @@ impl<'a> Loader<'a> {
             let advice = match table.definition()? {
                 Definition { dialect: Dialect::AvroSchema(_), .. } => "add them to its Avro schema",
                 definition if self.evolve.unwrap_or(definition.inferred) => "it cannot gain them",
-                _ => "--evolve adds them",
+                _ => "--evolve adds them, and --exclude drops them without this warning",
             };
             events.warn(format!("{} has no column for {}; {advice}", table.site.name, some_of(unnamed())));
         }

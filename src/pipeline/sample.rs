@@ -148,10 +148,13 @@ impl Sample<'_> {
         Err(match candidates.first() {
             Some(first) => Error::usage(format!("{lack}; these look like times: {}", candidates.join(", ")))
                 .next(format!("name the right one, as in --time-field '{}'", first.replace('\'', r"'\''"))),
-            None => Error::usage(format!("{lack}, and no field looks like a time")).next(
-                "name it with --time-field and --time-format, take Kafka's with --time-field kafka:timestamp, \
-                 or do without with --partition-by none",
-            ),
+            None => {
+                let is_stamped = self.batches.iter().flat_map(|batch| &batch.records).any(|it| it.timestamp.is_some());
+                let or_kafka = if is_stamped { " take Kafka's with --time-field kafka:timestamp," } else { "" };
+                Error::usage(format!("{lack}, and no field looks like a time")).next(format!(
+                    "name it with --time-field and --time-format,{or_kafka} or do without with --partition-by none"
+                ))
+            }
         })
     }
 }

@@ -50,7 +50,7 @@ fn its_rows_are_read_back_from_every_format() {
     let outcome =
         scratch.run("load --file t.jsonl --dry-run --max-rejects 0").succeeds().says("a load would stop here");
     for part in
-        ["would create default.t", "  id         bigint\n", DAY, "{\"id\":1,", "first reject", "nothing was written"]
+        ["would create default.t", "  id         bigint\n", DAY, "\"id\":1,", "first reject", "nothing was written"]
     {
         assert!(outcome.stdout.contains(part), "{part}\n{outcome}");
     }

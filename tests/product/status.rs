@@ -86,7 +86,8 @@ fn each_metastore_lists_the_tables_that_beekeep_loads() {
         let (scratch, database) = (Scratch::with([event(1)]), unique_name("listed"));
         let hive = HiveTable::named(version, "unused").hive();
         hive.query(&format!("create database {database} location 'file:{}'", scratch.path("db").display()));
-        hive.query(&format!("create view {database}.others as select 1 as one"));
+        hive.query(&format!("create table {database}.theirs (id int)"));
+        hive.query(&format!("create view {database}.seen as select id from {database}.theirs"));
         let server = format!("--metastore {}", metastore(version));
         scratch.load(&format!("--file t.jsonl --table {database}.ours --warehouse warehouse {server}"));
 

@@ -58,6 +58,8 @@ def prepare(instance: Instance, server: Process) -> list[str]:
         secure_hdfs.make_public_folders(instance, server, [metastore.warehouse(instance), "/tmp"])
     heap = "-Xmx1g" if metastore.is_plain else "-Xmx384m"
     command = [*java(instance, metastore, conf), *jvm.QUICK_START, heap, f"-Dderby.system.home={conf.parent}"]
+    # Tests that share a metastore can deadlock in Derby, which by default takes 20 seconds to notice.
+    command.append("-Dderby.locks.deadlockTimeout=1")
     command += [f"-D{setting}" for setting in os.environ.get("STACK_METASTORE_SETTINGS", "").split()]
     main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[server.name])]
     return ["env", f"LD_PRELOAD={install.loopback_library()}", *command, *main]
