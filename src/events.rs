@@ -1,8 +1,10 @@
 //! Typed events, from which callers make logs, progress and metrics.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 /// Something that happened during a command.
 #[derive(Clone, Debug)]
@@ -82,7 +84,7 @@ impl Events {
         let (listener, given) = (self.clone(), Mutex::new(HashSet::new()));
         Self::new(move |event| {
             if let Event::Notice(text) | Event::Warning(text) = event {
-                let mut given = given.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut given = given.lock();
                 if given.len() == REMEMBERED {
                     given.clear();
                 }
@@ -162,6 +164,6 @@ impl Outage {
     }
 
     fn current(&self) -> MutexGuard<'_, Option<(Instant, Severity)>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+        self.current.lock()
     }
 }

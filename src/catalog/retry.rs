@@ -1,8 +1,9 @@
 //! Gets a call answered by one of several metastores, or says in time why none did.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::address::{self, Address, Options};
 use super::failures::{call_failure, connect_failure, is_outage, outage};
@@ -67,7 +68,7 @@ impl Client {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<(usize, Connection, Instant)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        self.idle.lock()
     }
 
     fn reuse(&self) -> Option<(usize, Connection)> {

@@ -1,9 +1,9 @@
 //! Progress as Hadoop Streaming reads it from standard error. Hadoop kills a task that shows none for ten minutes.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use beekeep::Event;
+use parking_lot::Mutex;
 
 const STATUS_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -18,7 +18,7 @@ impl Reporter {
     pub fn lines(&self, event: &Event) -> Vec<String> {
         match event {
             Event::Read { records, .. } => {
-                let (read, told) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+                let (read, told) = &mut *self.0.lock();
                 *read += records;
                 if told.elapsed() < STATUS_INTERVAL {
                     return Vec::new();

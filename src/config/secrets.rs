@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::given::Given;
 use super::values::text;
@@ -17,7 +19,7 @@ pub struct PasswordFiles(Arc<Mutex<BTreeMap<String, Result<String, String>>>>);
 
 impl PasswordFiles {
     fn read(&self, path: &str) -> Result<String, String> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         known.entry(path.into()).or_insert_with(|| password_in(path)).clone()
     }
 }

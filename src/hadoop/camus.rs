@@ -2,7 +2,8 @@
 
 use super::StoredOffset;
 use super::sequence_file::SequenceFile;
-use super::writable::{Reader, excerpt};
+use super::writable::Reader;
+use crate::model::excerpt;
 
 /// Every key of one file, in order. Where files repeat a partition, Camus goes on from the largest offset.
 pub fn camus_offsets(file: &[u8]) -> Result<Vec<StoredOffset>, String> {

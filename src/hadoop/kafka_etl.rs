@@ -2,7 +2,8 @@
 
 use super::StoredOffset;
 use super::sequence_file::{SequenceFile, is_sequence_file, write_header, write_record};
-use super::writable::{Reader, excerpt, write_length};
+use super::writable::{Reader, write_length};
+use crate::model::excerpt;
 
 const KEY_CLASS: &str = "kafka.etl.KafkaETLKey";
 const VALUE_CLASS: &str = "org.apache.hadoop.io.BytesWritable";

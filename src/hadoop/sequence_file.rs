@@ -6,7 +6,8 @@ use std::io::Read;
 
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
-use super::writable::{Reader, excerpt, write_length};
+use super::writable::{Reader, write_length};
+use crate::model::excerpt;
 
 const MAGIC: &[u8] = b"SEQ";
 const VERSION: u8 = 6;

@@ -81,8 +81,3 @@ impl<'a> Reader<'a> {
 pub fn write_length(length: usize, out: &mut Vec<u8>) {
     out.extend((length as u32).to_be_bytes());
 }
-
-/// The start of some text from a file, fit for an error.
-pub fn excerpt(text: &str) -> String {
-    text.chars().take(80).flat_map(char::escape_debug).collect()
-}

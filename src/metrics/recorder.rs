@@ -1,7 +1,8 @@
 //! What the events so far add up to.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::samples::*;
 use crate::events::{Condition, Event};
@@ -75,7 +76,7 @@ impl Recorder {
     }
 
     fn recorded(&self) -> MutexGuard<'_, (Samples, Instant)> {
-        self.recorded.lock().unwrap_or_else(PoisonError::into_inner)
+        self.recorded.lock()
     }
 }
 

@@ -1,7 +1,8 @@
 //! Answers what a round asks of its table.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::report::counted;
 use super::sorter::Destination;
@@ -24,7 +25,7 @@ pub struct TableInRound<'a> {
 
 impl Destination for TableInRound<'_> {
     fn admit(&self, name: &HivePartitionName) -> Result<()> {
-        let mut new = self.new_partitions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut new = self.new_partitions.lock();
         if !self.table.state().partitions.contains_key(name) && new.insert(name.clone()) && new.len() > self.limit {
             return Err(Error::failed(format!(
                 "this run would make more than {} of {}, such as {name}; the batch is not committed",

@@ -1,9 +1,9 @@
 //! Takes one batch after another from a source into a table.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::destination::TableInRound;
@@ -158,7 +158,7 @@ impl<'a> Loader<'a> {
         };
         if settings.span.follow {
             // A run without an end would otherwise reach any limit in time.
-            self.new_partitions.lock().unwrap_or_else(PoisonError::into_inner).clear();
+            self.new_partitions.lock().clear();
         }
         let (started, is_like_table) =
             (table.site.ambient.now(), self.is_rewriting || settings.batches.stage_only.is_some());

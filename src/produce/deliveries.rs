@@ -1,8 +1,8 @@
 //! What the brokers have said of the records that were sent.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use rdkafka::ClientContext;
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{DeliveryResult, ProducerContext};
@@ -29,21 +29,17 @@ pub struct Failure {
     pub first_missing: usize,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Deliveries {
     pub fn failure(&self) -> Option<Failure> {
-        *lock(&self.failure)
+        *self.failure.lock()
     }
 
     pub fn connection_failure(&self) -> Option<String> {
-        lock(&self.connection_failure).clone()
+        self.connection_failure.lock().clone()
     }
 
     pub fn note_failure(&self, code: Code, tag: usize) {
-        let (is_withdrawn, mut known) = (matches!(code, Code::PurgeQueue | Code::PurgeInflight), lock(&self.failure));
+        let (is_withdrawn, mut known) = (matches!(code, Code::PurgeQueue | Code::PurgeInflight), self.failure.lock());
         let is_late = is_withdrawn && self.has_timed_out.load(Relaxed);
         let code = if is_late { Code::MessageTimedOut } else { code };
         let failure = known.get_or_insert(Failure { code, tag, first_missing: tag });
@@ -57,7 +53,7 @@ impl Deliveries {
 impl ClientContext for Deliveries {
     fn error(&self, error: KafkaError, reason: &str) {
         if code_of(&error) != Code::AllBrokersDown {
-            *lock(&self.connection_failure) = Some(reason.into());
+            *self.connection_failure.lock() = Some(reason.into());
         }
     }
 }

@@ -6,8 +6,10 @@ mod registry;
 mod supplied;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use self::files::SchemaFiles;
 pub use self::files::read_schema;
@@ -49,7 +51,7 @@ impl SchemaStore {
 
 impl Schemas for SchemaStore {
     fn find(&self, decoding: &Decoding, topic: &str, key: SchemaKey) -> Result<Option<Arc<SchemaText>>> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock();
         if let Some(location) = &decoding.schema {
             if known.files.get(location).is_none_or(|(_, read)| read.elapsed() > FRESH) {
                 known.files.insert(location.clone(), (SchemaFiles::read(location)?, Instant::now()));

@@ -5,8 +5,8 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use rustix::io::Errno;
 
 use super::file_system::{Access, CLEAR_THE_WAY, FileSystem, Group, Renamed, Status, Writing, temporary_lost};
@@ -28,7 +28,7 @@ pub struct LocalDisk {
 
 impl LocalDisk {
     fn anchored(&self) -> MutexGuard<'_, HashSet<Location>> {
-        self.anchored.lock().unwrap_or_else(PoisonError::into_inner)
+        self.anchored.lock()
     }
 }
 

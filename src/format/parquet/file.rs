@@ -2,9 +2,10 @@
 
 use std::io::{self, BufReader, Read, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 
@@ -99,7 +100,7 @@ impl Read for Place {
         if self.offset >= self.shared.size {
             return Ok(0);
         }
-        let mut file = self.shared.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.shared.file.lock();
         let length = file.seek(SeekFrom::Start(self.offset)).and_then(|_| file.read(buffer));
         let length = length
             .map_err(|error| io::Error::other(self.shared.failure.get_or_init(|| read_failure(error)).clone()))?;

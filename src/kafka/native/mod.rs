@@ -8,11 +8,11 @@ mod watch;
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::NonNull;
-use std::sync::Mutex;
 use std::time::Duration;
 
 pub use admin::Positions;
 pub use fetch::{Fetcher, Message};
+use parking_lot::Mutex;
 use rdkafka::bindings as sys;
 use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::config::RDKafkaLogLevel;

@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_int, c_long, c_void};
 use std::ptr;
-use std::sync::{MutexGuard, PoisonError};
 
+use parking_lot::MutexGuard;
 use rdkafka::bindings as sys;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
@@ -87,7 +87,7 @@ impl Handle {
     }
 
     fn watch(&self) -> MutexGuard<'_, Watch> {
-        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
+        self.watch.lock()
     }
 }
 

@@ -1,8 +1,8 @@
 //! What `status` finds out about one table. Its JSON form is the report of `--json`.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
 use crate::config::Settings;
@@ -149,7 +149,7 @@ fn describe(
     silent: &SilentBrokers,
 ) -> Result<Option<TopicState>> {
     let (name, connection) = (&known.identity.name, connection_to(known, settings));
-    let silent = || silent.lock().unwrap_or_else(PoisonError::into_inner);
+    let silent = || silent.lock();
     let earlier = silent().get(&connection.brokers).cloned();
     let error = match earlier.map_or_else(|| open_topic(&connection, name, &table.site.name)?.describe(), Err) {
         Ok(topic) if topic.identity.is_same(&known.identity) => return Ok(Some(topic)),

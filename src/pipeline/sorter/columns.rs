@@ -1,6 +1,8 @@
 //! The columns that all sorters of a round write, as they grow.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Destination;
 
@@ -21,7 +23,7 @@ impl SharedColumns {
     }
 
     fn eras(&self) -> MutexGuard<'_, Vec<Arc<Vec<Column>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn of(&self, era: Era) -> Arc<Vec<Column>> {

@@ -1,7 +1,9 @@
 //! How each Hive partition of a round is written, and which rows it can carry.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::Destination;
 use crate::error::Result;
@@ -20,7 +22,7 @@ impl<'a> SharedEncodings<'a> {
     }
 
     pub fn of(&self, names: &[HivePartitionName]) -> Result<Vec<Arc<Encoding>>> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock();
         let new = Vec::from_iter(names.iter().filter(|name| !known.contains_key(*name)).cloned());
         let mut own = if new.is_empty() { BTreeMap::new() } else { self.destination.own_encodings(&new)? };
         for name in new {
@@ -32,7 +34,7 @@ impl<'a> SharedEncodings<'a> {
 
     /// Those that differ from the table's.
     pub fn own(&self) -> BTreeMap<HivePartitionName, Encoding> {
-        let known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = self.known.lock();
         known
             .iter()
             .filter(|(_, it)| !Arc::ptr_eq(it, &self.table))

@@ -1,7 +1,7 @@
 //! Threads that all end when one fails.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::thread::{self, Scope};
 
 use crate::error::{Error, Result};
@@ -43,9 +43,4 @@ impl Crew {
     pub fn outcome(&self) -> Result<()> {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
-}
-
-/// A panic fails the round, so nothing that it left half done is ever used.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,11 +1,11 @@
 //! The data files of a round, from their first chunk until they are durable.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use parking_lot::Mutex;
+
 use super::StageOptions;
-use super::crew::lock;
 use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::format::{Chunk, FileWriter, Written};
@@ -71,7 +71,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn append(&self, partition: &PartitionFile, chunk: &Chunk, columns: &SharedColumns) -> Result<()> {
-        let mut open = lock(&partition.open);
+        let mut open = partition.open.lock();
         if let Some(file) = open.take_if(|file| !file.writer.accepts(chunk)) {
             self.make_durable(self.end_content(partition, file, columns)?)?;
         }
@@ -102,7 +102,7 @@ impl<'a> Files<'a> {
 
     /// None if the partition has no open file.
     pub fn complete(&self, partition: &PartitionFile, columns: &SharedColumns) -> Result<Option<Complete>> {
-        lock(&partition.open).take().map(|file| self.end_content(partition, file, columns)).transpose()
+        partition.open.lock().take().map(|file| self.end_content(partition, file, columns)).transpose()
     }
 
     fn end_content(
@@ -115,7 +115,7 @@ impl<'a> Files<'a> {
         let (Written { size, checksum, rows, raw_size, values }, upload) = writer.finish()?;
         if let gathered @ 1.. = self.options.statistics_columns {
             let summary = Summary::new(rows, &columns.of(partition.era), gathered, values).stored()?;
-            lock(&self.summaries).add(&partition.target.partition, &summary)?;
+            self.summaries.lock().add(&partition.target.partition, &summary)?;
         }
         let Target { period, bucket, ref encoding, .. } = partition.target;
         let (partition, format) = (partition.target.partition.clone(), encoding.format);
@@ -127,17 +127,17 @@ impl<'a> Files<'a> {
 
     pub fn make_durable(&self, complete: Complete) -> Result<()> {
         complete.upload.finish()?;
-        lock(&self.durable).push(complete.file);
+        self.durable.lock().push(complete.file);
         Ok(())
     }
 
     pub fn take_summaries(&self) -> Summaries {
-        std::mem::take(&mut *lock(&self.summaries))
+        std::mem::take(&mut *self.summaries.lock())
     }
 
     /// In the order of their partitions.
     pub fn take_durable(&self) -> Vec<StagedFile> {
-        let mut files = std::mem::take(&mut *lock(&self.durable));
+        let mut files = std::mem::take(&mut *self.durable.lock());
         files.sort_by(|left, right| left.partition.cmp(&right.partition));
         files
     }

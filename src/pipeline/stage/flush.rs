@@ -1,11 +1,12 @@
 //! The end of a round: workers encode what is left, while other threads wait for storage to make files durable.
 
 use std::mem::take;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread;
 
+use parking_lot::Mutex;
+
 use super::Staged;
-use super::crew::lock;
 use super::worker::{Shared, Worker};
 use crate::error::Result;
 
@@ -14,9 +15,9 @@ const CLOSING_THREADS: usize = 16;
 
 pub fn flush(shared: &Shared, workers: &mut [Worker], staged: &mut Staged) -> Result<()> {
     let Shared { crew, files, .. } = shared;
-    let spilled = &take(&mut *lock(&shared.spill)).finish()?;
-    take(&mut *lock(&shared.rejects)).finish(staged)?;
-    let partitions = lock(&shared.buffers).drain();
+    let spilled = &take(&mut *shared.spill.lock()).finish()?;
+    take(&mut *shared.rejects.lock()).finish(staged)?;
+    let partitions = shared.buffers.lock().drain();
     let closing_threads = partitions.len().min(CLOSING_THREADS);
     let partitions = &Mutex::new(partitions.into_iter());
     thread::scope(|scope| {
@@ -25,13 +26,13 @@ pub fn flush(shared: &Shared, workers: &mut [Worker], staged: &mut Staged) -> Re
         let receiver = Arc::new(Mutex::new(receiver));
         for receiver in std::iter::repeat_n(receiver, closing_threads) {
             crew.spawn(scope, move || {
-                std::iter::from_fn(|| lock(&receiver).recv().ok()).try_for_each(|file| files.make_durable(file))
+                std::iter::from_fn(|| receiver.lock().recv().ok()).try_for_each(|file| files.make_durable(file))
             });
         }
         for worker in workers {
             let sender = sender.clone();
             crew.spawn(scope, move || {
-                for partition in std::iter::from_fn(|| lock(partitions).next()) {
+                for partition in std::iter::from_fn(|| partitions.lock().next()) {
                     let complete = worker.finish_partition(partition, spilled)?;
                     if complete.is_some_and(|file| sender.send(file).is_err()) {
                         break;

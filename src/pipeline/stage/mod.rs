@@ -17,12 +17,12 @@ mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::thread;
 use std::time::Duration;
 
-use self::crew::lock;
+use parking_lot::Mutex;
+
 use self::intake::Intake;
 pub use self::merge::{Fault, Merge, Merged, Sources};
 use self::plan::Plan;
@@ -145,7 +145,7 @@ impl Round<'_> {
         thread::scope(|scope| workers.iter_mut().for_each(|worker| shared.crew.spawn(scope, || worker.read(&intake))));
         shared.crew.outcome()?;
 
-        let Intake { tombstones, source_ended, .. } = *lock(&intake);
+        let Intake { tombstones, source_ended, .. } = *intake.lock();
         let (columns, encodings) = (shared.columns.current().1.to_vec(), shared.encodings.own());
         let mut staged = Staged { tombstones, source_ended, columns, encodings, ..Staged::default() };
         flush::flush(&shared, &mut workers, &mut staged)?;

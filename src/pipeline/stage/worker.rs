@@ -1,11 +1,12 @@
 //! What each thread of a round does: first it reads, sorts and makes room; then it finishes partitions.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
+
 use super::buffers::{Block, Buffer, Buffers, Job};
-use super::crew::{Crew, lock};
+use super::crew::Crew;
 use super::files::{Complete, Files, PartitionFile};
 use super::intake::Intake;
 use super::plan::Plan;
@@ -88,10 +89,10 @@ impl<'a> Worker<'a> {
     pub fn read(&mut self, intake: &Mutex<Intake>) -> Result<()> {
         let (mut batch, mut sorted) = (Batch::default(), SortedBatch::default());
         loop {
-            let Some(turn) = lock(intake).next(self.shared, &mut batch)? else { return Ok(()) };
+            let Some(turn) = intake.lock().next(self.shared, &mut batch)? else { return Ok(()) };
             self.sorter.sort(&batch, &mut sorted)?;
             if !sorted.rejects.is_empty() {
-                let mut rejects = lock(&self.shared.rejects);
+                let mut rejects = self.shared.rejects.lock();
                 for (index, reason) in sorted.rejects.drain(..) {
                     rejects.keep(self.shared.round, turn, &batch, index, reason)?;
                 }
@@ -127,18 +128,18 @@ impl<'a> Worker<'a> {
         if self.shared.round.options.only.as_ref().is_some_and(|only| !only.contains(&key.0)) {
             return Ok(Self::PASSED_OVER);
         }
-        let mut numbers = lock(&self.shared.numbers);
+        let mut numbers = self.shared.numbers.lock();
         if let Some(number) = numbers.get(&key) {
             return Ok(*number);
         }
         self.shared.round.destination.admit(&key.0)?;
-        let number = lock(&self.shared.buffers).add_partition(PartitionFile::new(target, self.era));
+        let number = self.shared.buffers.lock().add_partition(PartitionFile::new(target, self.era));
         numbers.insert(key, number);
         Ok(number)
     }
 
     fn buffer(&self, sorted: &SortedBatch) {
-        let mut buffers = lock(&self.shared.buffers);
+        let mut buffers = self.shared.buffers.lock();
         let mut start = 0;
         for placement in &sorted.placements {
             let number = self.numbers[placement.slot as usize];
@@ -152,7 +153,7 @@ impl<'a> Worker<'a> {
     fn make_room(&mut self) -> Result<()> {
         let Shared { buffers, files, columns, spill, crew, .. } = self.shared;
         while !crew.has_failed() {
-            let Some(job) = lock(buffers).next_job(files.has_room_for_footers()) else { break };
+            let Some(job) = buffers.lock().next_job(files.has_room_for_footers()) else { break };
             match job {
                 Job::Encode(file, blocks) => {
                     // The columns are looked up after the rows are taken, so they have all that the rows use.
@@ -161,14 +162,14 @@ impl<'a> Worker<'a> {
                         &columns.of(file.era),
                         blocks.iter().map(Block::as_slice),
                     )?;
-                    lock(buffers).recycle(blocks);
+                    buffers.lock().recycle(blocks);
                     files.append(&file, chunk, columns)?;
                 }
                 Job::Spill(blocks) => {
-                    let mut spill = lock(spill);
+                    let mut spill = spill.lock();
                     blocks.iter().try_for_each(|(partition, block)| spill.write(*partition, block))?;
                     drop(spill);
-                    lock(buffers).recycle(blocks.into_iter().map(|(_, block)| block));
+                    buffers.lock().recycle(blocks.into_iter().map(|(_, block)| block));
                 }
             }
         }

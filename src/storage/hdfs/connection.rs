@@ -1,10 +1,10 @@
 //! The clients that all HDFS calls share, and the time limit on each call.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hdfs_native::{Client, HdfsError};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::cluster;
 use super::errors::{is_exception, silence};
@@ -19,7 +19,7 @@ const BUSY_PAUSE: Duration = Duration::from_millis(500);
 static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::new(BTreeMap::new());
 
 fn clients() -> MutexGuard<'static, BTreeMap<String, Client>> {
-    CLIENTS.lock().unwrap_or_else(PoisonError::into_inner)
+    CLIENTS.lock()
 }
 
 pub fn client(location: &Location) -> Result<Client> {

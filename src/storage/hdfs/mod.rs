@@ -8,9 +8,9 @@ mod greeting;
 mod upload;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 
 use hdfs_native::{HdfsError, WriteOptions};
+use parking_lot::Mutex;
 
 use self::connection::{call, client, in_time, runtime};
 use self::download::download;
@@ -36,7 +36,7 @@ pub struct Hdfs {
 impl Hdfs {
     fn set_group(&self, made: &Location, access: &Access) -> Result<()> {
         let (Group::Hdfs(group), Some(folder)) = (&access.group, made.parent()) else { return Ok(()) };
-        let known = self.needs_group.lock().unwrap_or_else(PoisonError::into_inner).get(&folder).copied();
+        let known = self.needs_group.lock().get(&folder).copied();
         let mut needed = match known {
             Some(needed) => needed,
             None => self.status(&folder)?.is_some_and(|status| status.access.group != access.group),
@@ -48,7 +48,7 @@ impl Hdfs {
                 result => drop(found(result).map_err(failure("set the group of", made))?),
             }
         }
-        let mut remembered = self.needs_group.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut remembered = self.needs_group.lock();
         if remembered.len() >= MAX_REMEMBERED_FOLDERS {
             remembered.clear();
         }

@@ -1,7 +1,7 @@
 //! Signs requests to one bucket, and sends them until they are answered.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -11,6 +11,7 @@ use md5::{Digest, Md5};
 use object_store::RetryConfig;
 use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential, AwsCredentialProvider};
 use object_store::client::HttpRequestBody;
+use parking_lot::Mutex;
 
 use super::errors::Failure;
 use super::identity::SET_KEYS;

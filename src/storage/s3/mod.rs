@@ -22,9 +22,10 @@ mod transport;
 mod upload;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use self::bucket::Bucket;
 pub use self::errors::is_silence;
@@ -47,7 +48,7 @@ pub struct S3 {
 impl S3 {
     fn find<'a>(&self, location: &'a Location) -> Result<(Arc<Bucket>, &'a str)> {
         let (name, key) = (location.bucket().unwrap_or_default(), location.path().trim_start_matches('/'));
-        let mut buckets = BUCKETS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut buckets = BUCKETS.lock();
         if let Some(bucket) = self.only.as_ref().or(buckets.get(name)) {
             return Ok((bucket.clone(), key));
         }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::panic::resume_unwind;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::thread;
 
 use super::bucket::Bucket;
@@ -22,7 +22,7 @@ const MAX_STEM_BYTES: usize = 150;
 /// Writes and deletes two hidden keys beside `key`, once for each bucket. A store that has failed gets no second try,
 /// since it may pass a race by luck.
 pub fn probe(bucket: &Arc<Bucket>, key: &str) -> Result<()> {
-    let mut verdict = bucket.verdict.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut verdict = bucket.verdict.lock();
     match &*verdict {
         Some(known) => known.clone(),
         None => verdict.insert(find_fault(bucket, key)?.map_or(Ok(()), Err)).clone(),
