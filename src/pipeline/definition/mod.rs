@@ -1,9 +1,11 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
 mod placing;
+mod writing;
 
 pub use self::placing::partitioning;
 use self::placing::refuse_contradiction;
+use self::writing::{Writing, writing};
 use super::camus;
 use super::sample::{Sample, inputs};
 use super::supplied::check_supplied;
@@ -11,10 +13,7 @@ use crate::catalog::CatalogTable;
 use crate::config::Settings;
 use crate::decode::{Inputs, check_column_count};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{
-    Batch, Column, Decodings, Definition, Delimiters, Dialect, FileFormat, InputFormat, ParquetOptions, Partitioning,
-    Supplied, kafka_columns,
-};
+use crate::model::{Batch, Column, Decodings, Definition, InputFormat, Partitioning, Supplied, kafka_columns};
 use crate::partition::{Partitioner, check_layout};
 use crate::table::Table;
 
@@ -37,7 +36,6 @@ pub fn wanted_definition(
         None => sample()?,
     };
     let is_ours_to_shape = found.is_none() && !has_rows;
-    let format = known.map(|known| known.format).or(found.map(|found| found.format));
     let columns = known.map(|known| &known.columns).or(found.map(|found| &found.columns));
     let stated = shape.columns.as_ref().map(|columns| without_keys(columns, &partitioning));
     let decodings = decodings(known, shape.columns.as_ref().filter(|_| is_ours_to_shape).or(columns), settings);
@@ -70,40 +68,12 @@ pub fn wanted_definition(
         Err(error) if shape.is_like_camus && error.kind() == ErrorKind::Usage => events.warn(error.message()),
         outcome => outcome?,
     }
-    let supplied_format = settings.program.format.as_ref().filter(|_| is_ours_to_shape).map(|it| it.0.storage());
-    let format = if is_ours_to_shape { shape.format.or(format) } else { format }.unwrap_or(FileFormat::Parquet);
-    if shape.format == Some(FileFormat::Program) && format != FileFormat::Program {
-        return Err(Error::usage(format!("{name} exists and holds {}, not this program's format", format.name()))
-            .next("choose another table"));
-    }
-    if shape.format.is_some_and(|stated| stated != format) {
-        table.site.events.warn(format!("--format has no effect: {name} exists, and holds {}", format.name()));
-    }
     if stated.is_some_and(|stated| !columns.starts_with(&stated)) {
         table.site.events.warn(format!("--columns has no effect: {name} exists, with other columns"));
     }
     let kafka_columns = shape.kafka_columns || known.is_some_and(|known| known.kafka_columns);
-    let earlier = known.map(|known| known.parquet).unwrap_or_default();
-    let parquet = ParquetOptions {
-        compression: shape.compression.unwrap_or(earlier.compression),
-        timestamps: shape.timestamps.unwrap_or(earlier.timestamps),
-    };
-    let own =
-        known.filter(|known| known.format == format).map(|known| &known.dialect).or(found.map(|found| &found.dialect));
-    let dialect = match own.filter(|_| !is_ours_to_shape || shape.text_delimiter.is_none()) {
-        _ if let Some(storage) = supplied_format => Dialect::Program(storage),
-        _ if let Some((schema, _)) = camus_avro => Dialect::AvroSchema(schema),
-        Some(own) => own.clone(),
-        None if format != FileFormat::Text => Dialect::Plain,
-        None => Dialect::Delimited(Delimiters {
-            field: shape.text_delimiter.unwrap_or(1),
-            escape: Some(b'\\'),
-            ..Delimiters::default()
-        }),
-    };
-    if shape.text_delimiter.is_some_and(|stated| format != FileFormat::Text || stated != dialect.delimiters().field) {
-        events.warn(format!("--text-delimiter has no effect: {name} is not a new text table"));
-    }
+    let Writing { format, dialect, parquet } =
+        writing(table, found, settings, is_ours_to_shape, camus_avro.map(|(schema, _)| schema))?;
     let new = Definition::new(name.clone(), format, columns, partitioning);
     let folders = folders(known, has_rows && table.site.catalog.is_none(), &new, settings)?;
     let supplied =

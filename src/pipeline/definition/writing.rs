@@ -1,0 +1,60 @@
+//! How a table's files are written: what the table already has wins over the settings.
+
+use crate::catalog::CatalogTable;
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::model::{Delimiters, Dialect, FileFormat, ParquetOptions};
+use crate::table::Table;
+
+pub struct Writing {
+    pub format: FileFormat,
+    pub dialect: Dialect,
+    pub parquet: ParquetOptions,
+}
+
+/// `avro_schema` is that of the files beside which a new table is made.
+pub fn writing(
+    table: &Table,
+    found: Option<&CatalogTable>,
+    settings: &Settings,
+    is_ours_to_shape: bool,
+    avro_schema: Option<String>,
+) -> Result<Writing> {
+    let (shape, name, events) = (&settings.shape, &table.site.name, &table.site.events);
+    let known = table.state().definition.as_ref();
+
+    let held = known.map(|known| known.format).or(found.map(|found| found.format));
+    let format = if is_ours_to_shape { shape.format.or(held) } else { held }.unwrap_or(FileFormat::Parquet);
+    if shape.format == Some(FileFormat::Program) && format != FileFormat::Program {
+        return Err(Error::usage(format!("{name} exists and holds {}, not this program's format", format.name()))
+            .next("choose another table"));
+    }
+    if shape.format.is_some_and(|stated| stated != format) {
+        events.warn(format!("--format has no effect: {name} exists, and holds {}", format.name()));
+    }
+
+    let supplied = settings.program.format.as_ref().filter(|_| is_ours_to_shape).map(|it| it.0.storage());
+    let own =
+        known.filter(|known| known.format == format).map(|known| &known.dialect).or(found.map(|found| &found.dialect));
+    let dialect = match own.filter(|_| !is_ours_to_shape || shape.text_delimiter.is_none()) {
+        _ if let Some(storage) = supplied => Dialect::Program(storage),
+        _ if let Some(schema) = avro_schema => Dialect::AvroSchema(schema),
+        Some(own) => own.clone(),
+        None if format != FileFormat::Text => Dialect::Plain,
+        None => Dialect::Delimited(Delimiters {
+            field: shape.text_delimiter.unwrap_or(1),
+            escape: Some(b'\\'),
+            ..Delimiters::default()
+        }),
+    };
+    if shape.text_delimiter.is_some_and(|stated| format != FileFormat::Text || stated != dialect.delimiters().field) {
+        events.warn(format!("--text-delimiter has no effect: {name} is not a new text table"));
+    }
+
+    let earlier = known.map(|known| known.parquet).unwrap_or_default();
+    let parquet = ParquetOptions {
+        compression: shape.compression.unwrap_or(earlier.compression),
+        timestamps: shape.timestamps.unwrap_or(earlier.timestamps),
+    };
+    Ok(Writing { format, dialect, parquet })
+}
