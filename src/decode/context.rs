@@ -15,6 +15,8 @@ pub struct Context {
     pub found: Vec<Option<Found>>,
     /// Where the value in the time field's column starts, and what it was read as.
     pub time_column: Option<(usize, Option<Timestamp>)>,
+    /// Likewise in a packed record, by the bytes from that value to the record's end.
+    pub packed_time: Option<(usize, Timestamp)>,
     pub has_new_field: bool,
     pub could_widen: bool,
     /// Scratch space for one value.
@@ -32,6 +34,7 @@ impl Context {
             found: vec![None; wanted.len()],
             wanted,
             time_column: None,
+            packed_time: None,
             has_new_field: false,
             could_widen: false,
             text: String::new(),
@@ -43,6 +46,7 @@ impl Context {
     #[inline]
     pub fn begin(&mut self, careful: bool) {
         (self.careful, self.has_new_field, self.could_widen, self.time_column) = (careful, false, false, None);
+        self.packed_time = None;
         self.found.fill(None);
         self.map_keys.clear();
         self.ignored.end_record(false);

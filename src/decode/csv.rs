@@ -121,7 +121,7 @@ impl CsvDecoder {
     }
 
     /// None for null.
-    #[inline]
+    #[inline(always)]
     fn text_of<'a>(&self, line: &'a str, cell: Cell<'a>) -> Option<Cow<'a, str>> {
         let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
         let raw = line.get(start..start + cell.raw.len())?;

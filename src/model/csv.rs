@@ -45,9 +45,9 @@ impl<'a> Cells<'a> {
     }
 
     /// Takes the next cell as it stands, quotes and all.
-    #[inline]
+    #[inline(always)]
     pub fn literal(&mut self) -> Cell<'a> {
-        let end = memchr2(self.delimiter, self.line_end, self.rest);
+        let end = near_position(self.delimiter, self.line_end, self.rest);
         let mut raw = &self.rest[..end.unwrap_or(self.rest.len())];
         self.end_cell(raw.len());
         while let [rest @ .., b' ' | b'\r'] | [b' ', rest @ ..] = raw {
@@ -92,7 +92,7 @@ impl<'a> Iterator for Cells<'a> {
     /// After a fault it still stands before that cell.
     type Item = Result<Cell<'a>, QuoteFault>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.has_ended {
             return None;
@@ -100,6 +100,22 @@ impl<'a> Iterator for Cells<'a> {
         let spaces = self.rest.iter().take_while(|byte| **byte == b' ' && self.delimiter != b' ').count();
         Some(if self.rest.get(spaces) == Some(&b'"') { self.quoted(spaces + 1) } else { Ok(self.literal()) })
     }
+}
+
+/// As [`memchr2`], whose call costs more than finding the end of a short cell does.
+#[inline(always)]
+fn near_position(one: u8, other: u8, bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xFF;
+    // The lowest bit that this sets is in the first zero byte.
+    let zeros = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+    let mut at = 0;
+    for word in bytes.as_chunks().0.iter().take(6).map(|word| u64::from_le_bytes(*word)) {
+        match zeros(word ^ (ONES * u64::from(one))) | zeros(word ^ (ONES * u64::from(other))) {
+            0 => at += size_of_val(&word),
+            found => return Some(at + found.trailing_zeros() as usize / 8),
+        }
+    }
+    memchr2(one, other, &bytes[at..]).map(|further| at + further)
 }
 
 /// Whether a cell is null in any column. `stated` is `--csv-null`.
@@ -161,6 +177,11 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn a_cell_ends_at_the_first_of_two_bytes(one: u8, other: u8, bytes in prop::collection::vec(any::<u8>(), 0..100)) {
+            prop_assert_eq!(near_position(one, other, &bytes), memchr2(one, other, &bytes));
+        }
 
         #[test]
         fn quoted_cells_are_read_back(texts in prop::collection::vec("[a,\" \r\né]{0,6}", 1..5)) {

@@ -46,7 +46,8 @@ fn a_load_goes_on_where_camus_stopped_in_its_folders() {
             "kafka.whitelist.topics=camus\\\\..*,absent\nkafka.blacklist.topics=.*private\n\
              camus.message.decoder.class={CODERS}.JsonStringMessageDecoder\ncamus.message.timestamp.format=unix_milliseconds\n\
              etl.record.writer.provider.class=com.linkedin.camus.etl.kafka.common.StringRecordWriterProvider\n\
-             kafka.max.pull.hrs=1\nkafka.max.pull.minutes.per.task=-1\nkafka.max.historical.days=3\nkafka.monitor.tier=\n\
+             kafka.max.pull.hrs=1\nkafka.max.pull.minutes.per.task=-1\nkafka.max.historical.days=3\nkafka.monitor.tier=1\n\
+             etl.counts.path=\n\
              beekeep.metastore={}\n",
             metastore(4)
         ),

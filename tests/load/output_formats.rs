@@ -124,7 +124,7 @@ fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry(
 
 #[test]
 fn a_delimiter_that_the_table_and_its_serde_disagree_on_is_refused() {
-    let scratch = Scratch::with([json!({ "id": 1, "note": "a" })]);
+    let scratch = Scratch::with([json!({ "id": 1, "note": "a", "EventDate": "2024-03-01" })]);
     let shape =
         "(id int, note string) partitioned by (partitiondate string) row format delimited fields terminated by ','";
     let table = HiveTable::create(4, &scratch, shape);

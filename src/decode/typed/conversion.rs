@@ -5,7 +5,7 @@ use super::{as_field, as_item, end_fields};
 use crate::decode::context::Context;
 use crate::decode::names::{Names, Reserved, Use, note_unused, paths_below};
 use crate::decode::pack::Node;
-use crate::decode::scalar::{bytes_as_text, pack_scalar};
+use crate::decode::scalar::{bytes_as_text, pack_scalar, pack_timestamp};
 use crate::model::row::{Cursor, END_OF_ITEMS};
 use crate::model::spelling::JsonShape;
 use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY};
@@ -19,6 +19,8 @@ pub struct Conversion {
 enum Way {
     Copy(usize),
     Text,
+    /// The time field's text, into its timestamp column.
+    EventTime,
     Bytes,
     BytesAsText(HiveType),
     IntAsLong,
@@ -73,7 +75,12 @@ impl Plan {
     ) -> Result<(), String> {
         match &mut self.0[index] {
             (Use::Field { index, .. }, Ok(conversion)) => {
-                return as_field(*index, out, |out| conversion.convert(value, context, out));
+                return as_field(
+                    *index,
+                    out,
+                    #[inline(always)]
+                    |out| conversion.convert(value, context, out),
+                );
             }
             (purpose, Err(hive_type)) => {
                 value.skip(hive_type);
@@ -107,6 +114,7 @@ impl Conversion {
                 Way::Decimal(10u128.pow((*precision).into()))
             }
             (String, String) => Way::Text,
+            (String, Timestamp) if time_paths.contains(&"") => Way::EventTime,
             (String | Binary, Binary) => Way::Bytes,
             (Binary, _) if to.is_text() => Way::BytesAsText(to.clone()),
             (Array(from), Array(to)) => Way::Items(None, item(from, to)?),
@@ -131,6 +139,7 @@ impl Conversion {
         }
         match self.way {
             Way::Copy(8) => out.extend_from_slice(&value.fixed::<8>()),
+            Way::Copy(1) => out.extend_from_slice(&value.fixed::<1>()),
             Way::Copy(size) => out.extend_from_slice(value.take(size)),
             Way::IntAsLong => out.extend_from_slice(&i64::from(i32::from_le_bytes(value.fixed())).to_le_bytes()),
             Way::Text => match value.with_length() {
@@ -147,6 +156,12 @@ impl Conversion {
     fn convert_other(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
         let start = *value;
         match &mut self.way {
+            Way::EventTime => {
+                let text = simdutf8::basic::from_utf8(value.bytes()).map_err(|_| self.impossible())?;
+                let time = context.times.event_time(text);
+                context.packed_time = time.map(|time| (start.0.len(), time));
+                return Ok(time.map(|time| pack_timestamp(time, out)).is_some());
+            }
             Way::Bytes => out.extend_from_slice(value.with_length()),
             Way::BytesAsText(to) => {
                 let packed = pack_scalar(to, &bytes_as_text(value.bytes()), &context.times, out);

@@ -132,6 +132,11 @@ fn plain(hive_type: &HiveType, mut value: Cursor) -> Option<String> {
 #[inline]
 fn read_time(hive_type: &HiveType, mut value: Cursor, context: &Context, placing: &mut Placing) {
     match hive_type {
+        _ if let Some((left, time)) = context.packed_time
+            && left == value.0.len() =>
+        {
+            placing.set_time(Some(time), None);
+        }
         HiveType::Timestamp => {
             let (nanos, days) = (i64::from_le_bytes(value.fixed()), i64::from(i32::from_le_bytes(value.fixed())));
             let time =
