@@ -19,6 +19,7 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    #[inline(always)]
     pub fn text(self) -> Cow<'a, str> {
         let text = String::from_utf8_lossy(self.raw);
         if self.is_quoted && text.contains('"') { text.replace("\"\"", "\"").into() } else { text }
@@ -63,7 +64,8 @@ impl<'a> Cells<'a> {
         self.rest = &self.rest[length + usize::from(!self.has_ended)..];
     }
 
-    fn quoted(&mut self, start: usize) -> Result<Cell<'a>, QuoteFault> {
+    /// Gives no [`Cell`], since copying one's padding from a call's result would stall the processor at every cell.
+    fn quoted(&mut self, start: usize) -> Result<&'a [u8], QuoteFault> {
         let mut end = start;
         loop {
             end += memchr(b'"', &self.rest[end..]).ok_or(QuoteFault::Unclosed)?;
@@ -79,7 +81,7 @@ impl<'a> Cells<'a> {
         }
         let raw = &self.rest[start..end];
         self.end_cell(after);
-        Ok(Cell { raw, is_quoted: true })
+        Ok(raw)
     }
 
     /// Takes a cell with faulty quotes as it stands.
@@ -98,7 +100,10 @@ impl<'a> Iterator for Cells<'a> {
             return None;
         }
         let spaces = self.rest.iter().take_while(|byte| **byte == b' ' && self.delimiter != b' ').count();
-        Some(if self.rest.get(spaces) == Some(&b'"') { self.quoted(spaces + 1) } else { Ok(self.literal()) })
+        if self.rest.get(spaces) != Some(&b'"') {
+            return Some(Ok(self.literal()));
+        }
+        Some(self.quoted(spaces + 1).map(|raw| Cell { raw, is_quoted: true }))
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Conversion {
 
 enum Way {
     Copy(usize),
+    /// A date or a timestamp, which is copied if Hive can hold it.
+    Time(usize),
     Text,
     /// The time field's text, into its timestamp column.
     EventTime,
@@ -59,10 +61,23 @@ impl Plan {
     /// Leaves the end mark to the caller.
     #[inline]
     pub fn convert(&mut self, fields: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<(), String> {
-        while let Some(index) = fields.field() {
+        // Most fields keep their index and their bytes, so each run of those is copied at once.
+        let mut run = fields.0;
+        loop {
+            let (length, index) = (run.len() - fields.0.len(), fields.field());
+            if let Some(index) = index
+                && let (Use::Field { index: column, .. }, Ok(conversion)) = &self.0[index]
+                && usize::from(*column) == index
+                && let Some(rest) = conversion.after_unchanged(*fields)
+            {
+                *fields = rest;
+                continue;
+            }
+            out.extend_from_slice(&run[..length]);
+            let Some(index) = index else { return Ok(()) };
             self.convert_field(index, fields, context, out)?;
+            run = fields.0;
         }
-        Ok(())
     }
 
     #[inline(always)]
@@ -75,12 +90,7 @@ impl Plan {
     ) -> Result<(), String> {
         match &mut self.0[index] {
             (Use::Field { index, .. }, Ok(conversion)) => {
-                return as_field(
-                    *index,
-                    out,
-                    #[inline(always)]
-                    |out| conversion.convert(value, context, out),
-                );
+                return as_field(*index, out, |out| conversion.convert(value, context, out));
             }
             (purpose, Err(hive_type)) => {
                 value.skip(hive_type);
@@ -104,10 +114,11 @@ impl Conversion {
         let mut item = |from, to| Self::new(from, to, format!("{path}[]"), &[], context).map(Box::new);
         let way = match (from, to) {
             (Boolean, Boolean) => Way::Copy(1),
-            (Float, Float) | (Date, Date) => Way::Copy(4),
+            (Float, Float) => Way::Copy(4),
             (TinyInt | SmallInt | Int, TinyInt | SmallInt | Int) if to.covers(from) => Way::Copy(4),
             (BigInt, BigInt) | (Double, Double) => Way::Copy(8),
-            (Timestamp, Timestamp) => Way::Copy(12),
+            (Date, Date) => Way::Time(4),
+            (Timestamp, Timestamp) => Way::Time(12),
             (TinyInt | SmallInt | Int, BigInt) => Way::IntAsLong,
             (Float, Double) => Way::FloatAsDouble,
             (Decimal { scale, .. }, Decimal { precision, scale: same }) if scale == same => {
@@ -131,38 +142,37 @@ impl Conversion {
         Ok(Self { from: from.clone(), way, path })
     }
 
-    /// False for an unreadable event time, for which nothing is written.
+    /// What follows the value, if its bytes are good for the column as they are.
     #[inline(always)]
-    fn convert(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
-        if matches!(self.from, HiveType::Date | HiveType::Timestamp) && !is_possible(&self.from, *value) {
-            return Err(self.impossible());
-        }
+    fn after_unchanged<'a>(&self, mut value: Cursor<'a>) -> Option<Cursor<'a>> {
         match self.way {
-            Way::Copy(8) => out.extend_from_slice(&value.fixed::<8>()),
-            Way::Copy(1) => out.extend_from_slice(&value.fixed::<1>()),
-            Way::Copy(size) => out.extend_from_slice(value.take(size)),
-            Way::IntAsLong => out.extend_from_slice(&i64::from(i32::from_le_bytes(value.fixed())).to_le_bytes()),
-            Way::Text => match value.with_length() {
-                text if text[4..].is_ascii() || simdutf8::basic::from_utf8(&text[4..]).is_ok() => {
-                    out.extend_from_slice(text)
-                }
-                _ => return Err(self.impossible()),
-            },
-            _ => return self.convert_other(value, context, out),
+            Way::Copy(size) => _ = value.take(size),
+            Way::Time(size) if is_possible(&self.from, value) => _ = value.take(size),
+            Way::Text => {
+                let text = value.bytes();
+                (text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()).then_some(())?;
+            }
+            Way::Bytes => _ = value.bytes(),
+            _ => return None,
         }
-        Ok(true)
+        Some(value)
     }
 
-    fn convert_other(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
+    /// False for an unreadable event time, for which nothing is written.
+    fn convert(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
         let start = *value;
         match &mut self.way {
+            Way::Copy(_) | Way::Time(_) | Way::Text | Way::Bytes => {
+                *value = self.after_unchanged(start).ok_or_else(|| self.impossible())?;
+                out.extend_from_slice(&start.0[..start.0.len() - value.0.len()]);
+            }
+            Way::IntAsLong => out.extend_from_slice(&i64::from(i32::from_le_bytes(value.fixed())).to_le_bytes()),
             Way::EventTime => {
                 let text = simdutf8::basic::from_utf8(value.bytes()).map_err(|_| self.impossible())?;
                 let time = context.times.event_time(text);
                 context.packed_time = time.map(|time| (start.0.len(), time));
                 return Ok(time.map(|time| pack_timestamp(time, out)).is_some());
             }
-            Way::Bytes => out.extend_from_slice(value.with_length()),
             Way::BytesAsText(to) => {
                 let packed = pack_scalar(to, &bytes_as_text(value.bytes()), &context.times, out);
                 packed.ok_or_else(|| format!("column `{}`: its bytes do not fit {to}", self.path))?;
@@ -183,14 +193,16 @@ impl Conversion {
             }
             Way::Struct(plan) => return plan.convert(value, context, out).map(|()| end_fields(out)),
             Way::ThroughJson(shape, node) => {
+                if !is_possible(&self.from, start) {
+                    return Err(self.impossible());
+                }
                 let mut json = Vec::new();
                 shape.write(value, &mut json);
                 return match str::from_utf8(&json) {
-                    Ok(json) if is_possible(&self.from, start) => node.pack_json(json, context, out),
-                    _ => Err(self.impossible()),
+                    Ok(json) => node.pack_json(json, context, out),
+                    Err(_) => Err(self.impossible()),
                 };
             }
-            Way::Copy(_) | Way::Text | Way::IntAsLong => return self.convert(value, context, out),
         }
         Ok(true)
     }
