@@ -81,6 +81,9 @@ class Archiving:
         settings = {
             "fs.file.impl": "QuickLocalFileSystem",
             "dfs.replication": 1,
+            # A close that overtakes the DataNode's report would sleep for 400 ms, as half do on one machine.
+            "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 2,
+            "dfs.client.block.write.locateFollowingBlock.retries": 15,
             "hadoop.tmp.dir": self.inputs.folder / "hadoop",
             "mapreduce.jobtracker.staging.root.dir": self.inputs.folder / "hadoop" / "staging",
         }
