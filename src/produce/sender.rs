@@ -20,7 +20,7 @@ const LONGEST_TURN: usize = 950_000;
 /// About what a message takes in such a batch besides its value.
 const MESSAGE_OVERHEAD: usize = 10;
 /// Reading waits while this much is not yet answered for.
-const UNANSWERED_BYTES: u64 = 16 << 20;
+const UNANSWERED_BYTES: u64 = 12 << 20;
 /// How long the brokers may acknowledge nothing. librdkafka's own limit is on a message's age, which a slow link or a
 /// quota passes while all is well, so that is set to its largest.
 const SILENCE: Duration = Duration::from_secs(15);
