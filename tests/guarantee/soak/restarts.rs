@@ -27,7 +27,10 @@ impl Witness {
         let seen = self.follower.stderr().len();
         stack.down(&[server]);
         truncations.iter().for_each(Truncation::cut);
-        eventually("a warning", || self.follower.stderr()[seen..].contains("warning"));
+        eventually(&format!("a warning of {server}, after:\n{}", self.follower.stderr()), || {
+            assert!(!self.follower.has_ended(), "{}", self.follower.stderr());
+            self.follower.stderr()[seen..].contains("warning")
+        });
         // Time for several more tries.
         std::thread::sleep(Duration::from_secs(2));
         stack.up(&[server]);

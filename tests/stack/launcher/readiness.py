@@ -9,6 +9,7 @@ from launcher.instance import Instance
 
 TIMEOUT_SECONDS = 5
 NOT_READY = (OSError, http.client.HTTPException, ValueError, LookupError)
+NAMESYSTEM = "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
 
 
 def hdfs_takes_writes(instance: Instance) -> bool:
@@ -22,11 +23,16 @@ def namenode_is_active(web_port: int) -> bool:
     return False
 
 
+def namenode_has_room(web_port: int) -> bool:
+    with suppress(*NOT_READY):
+        return bool(_get(web_port, NAMESYSTEM)["beans"][0]["CapacityRemaining"] > 0)
+    return False
+
+
 def namenode_takes_writes(web_port: int) -> bool:
     """A standby says so too, once it could take over."""
     with suppress(*NOT_READY):
-        state = _get(web_port, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
-        return bool(state["beans"][0]["FSState"] == "Operational" and state["beans"][0]["CapacityRemaining"] > 0)
+        return namenode_has_room(web_port) and _get(web_port, NAMESYSTEM)["beans"][0]["FSState"] == "Operational"
     return False
 
 

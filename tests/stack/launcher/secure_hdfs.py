@@ -53,10 +53,13 @@ def prepare_datanode(instance: Instance, _server: Process) -> list[str]:
 def open_for_writes(instance: Instance, namenodes: list[Process]) -> None:
     """Every NameNode starts as a standby, and a new file system belongs to the superuser alone."""
     for each in namenodes:
-        each.wait_until(partial(readiness.namenode_takes_writes, _web_port(instance, each)))
+        each.wait_until(partial(readiness.namenode_has_room, _web_port(instance, each)))
     first = namenodes[0]
+    # Standbys stay in safe mode over deleted blocks until one of them, as the active, has read the last edits.
     if not any(readiness.namenode_is_active(_web_port(instance, each)) for each in namenodes):
         _administer(instance, first, "become active", [HA_ADMIN, "-transitionToActive", NAMENODE_IDS[first.name]])
+    for each in namenodes:
+        each.wait_until(partial(readiness.namenode_takes_writes, _web_port(instance, each)))
     opened = instance.folder / "secure-hdfs" / ".opened"
     if not opened.exists():
         _administer(instance, first, "let everyone write in /", [SHELL, "-chmod", "1777", "/"])
