@@ -97,6 +97,7 @@ fn each_metastore_lists_the_tables_that_beekeep_loads() {
         // Other tests' tables may have lost their folders.
         assert!(names(&scratch.run(&format!("status {server} --json")).report()).contains(&ours.as_str()));
         scratch.run(&format!("status {server} --database absent")).exits(2).says("no database `absent`");
-        hive.query(&format!("drop database {database} cascade"));
+        // The database stays, since this Hive 4 lacks the classes that dropping one needs.
+        hive.query(&format!("drop table {ours}"));
     }
 }
