@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::edge::{EdgeNode, keytab, share_the_cluster};
+use crate::edge::{EdgeNode, assert_hive_reads, kerberised_hive, keytab, share_the_cluster};
 use crate::support::scene::{events, terminate};
 use crate::support::secure::fact;
 use crate::support::{Topic, unique_name};
@@ -37,5 +37,5 @@ fn a_follower_runs_through_five_expiries() {
         println!("{end} rows after {expiry} expiries, {} s", began.elapsed().as_secs());
     }
     println!("{}", terminate(loader).stderr);
-    node.assert_holds(0..end);
+    assert_hive_reads(kerberised_hive(), node.name(), 0..end);
 }
