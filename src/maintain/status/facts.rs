@@ -149,14 +149,13 @@ fn describe(
     silent: &SilentBrokers,
 ) -> Result<Option<TopicState>> {
     let (name, connection) = (&known.identity.name, connection_to(known, settings));
-    let silent = || silent.lock();
-    let earlier = silent().get(&connection.brokers).cloned();
+    let earlier = silent.lock().get(&connection.brokers).cloned();
     let error = match earlier.map_or_else(|| open_topic(&connection, name, &table.site.name)?.describe(), Err) {
         Ok(topic) if topic.identity.is_same(&known.identity) => return Ok(Some(topic)),
         Ok(_) => Error::failed(format!("topic `{name}` is no longer the one that was loaded")),
         Err(error) => {
             if error.kind() == ErrorKind::Unavailable {
-                silent().insert(connection.brokers.clone(), error.clone());
+                silent.lock().insert(connection.brokers.clone(), error.clone());
             }
             if settings.source.brokers.is_some() {
                 return Err(error);
