@@ -28,6 +28,7 @@ pub fn error_for(code: Code, message: String) -> Error {
         }
         Code::UnsupportedFeature | Code::UnsupportedVersion => Error::failed(message)
             .next("check the brokers' version: it must be 0.11 or later, and 2.4 to create a topic"),
+        Code::Unknown => Error::unavailable(message).next("run this again; if it fails again, see the broker's log"),
         _ if may_pass(code) => {
             Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
         }
@@ -46,10 +47,16 @@ pub(super) fn is_silence(code: Code) -> bool {
 
 pub(super) fn may_pass(code: Code) -> bool {
     use Code::*;
-    is_silence(code)
-        || matches!(code, MessageTimedOut | RequestTimedOut | NetworkException | BrokerNotAvailable | DestroyBroker)
+    // Below zero are librdkafka's own codes, and a broker's for any exception. Which of them a call gives while brokers
+    // come and go is not documented: with no leader at all it is "no such entry". So the lasting ones are listed.
+    if (code as i32) < 0 {
+        return !matches!(code, InvalidArgument | NotImplemented | UnsupportedFeature | QueueFull)
+            && !matches!(code, BadMessage | BadCompression | AutoOffsetReset | LogTruncation)
+            && !matches!(code, Fatal | Fenced | Inconsistent | GaplessGuarantee);
+    }
+    matches!(code, RequestTimedOut | NetworkException | BrokerNotAvailable)
         || matches!(code, LeaderNotAvailable | NotLeaderForPartition | FencedLeaderEpoch | UnknownLeaderEpoch)
-        || matches!(code, UnknownTopicOrPartition | UnknownPartition | OffsetNotAvailable | ReplicaNotAvailable)
+        || matches!(code, UnknownTopicOrPartition | OffsetNotAvailable | ReplicaNotAvailable)
         || matches!(code, CoordinatorLoadInProgress | CoordinatorNotAvailable | NotCoordinator | WaitingForCoordinator)
         || matches!(code, NotEnoughReplicas | NotEnoughReplicasAfterAppend | KafkaStorageError)
         || matches!(code, UnknownTopicId | InconsistentTopicId | ListenerNotFound | RebootstrapRequired)

@@ -152,6 +152,32 @@ fn an_election_is_waited_out_and_a_denial_is_not() {
 }
 
 #[test]
+fn a_topic_with_no_leader_at_all_is_waited_for_and_then_unavailable() {
+    let cluster = MockCluster::new(1).unwrap();
+    cluster.create_topic("events", 2, 1).unwrap();
+    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
+    let lead = |broker| (0..2).for_each(|id| cluster.partition_leader("events", id, broker).unwrap());
+    lead(None);
+    assert_fails(topic.describe(), Unavailable, &["`events`", "No leaders found"]);
+    let state = std::thread::scope(|scope| {
+        let describing = scope.spawn(|| topic.describe());
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        lead(Some(1));
+        describing.join().unwrap()
+    });
+    assert_eq!(state.unwrap().extents.len(), 2);
+}
+
+#[test]
+fn an_exception_in_a_broker_is_tried_again() {
+    let cluster = MockCluster::new(1).unwrap();
+    cluster.create_topic("events", 1, 1).unwrap();
+    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
+    cluster.request_errors(RDKafkaApiKey::ListOffsets, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN; 3]);
+    assert_eq!(topic.describe().unwrap().extents.len(), 1);
+}
+
+#[test]
 fn refused_settings_never_show_their_values() {
     let secret = "hunter2-and-more";
     let keys = [
