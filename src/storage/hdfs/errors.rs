@@ -57,6 +57,8 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
     move |error| {
         let whole = error.to_string();
         let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
+        // What follows is a dump of the library's records of those DataNodes.
+        let cause = cause.split(": [DatanodeInfoProto").next().unwrap_or(cause);
         let about = |cause: &str| format!("cannot {action} {location}: {cause}");
         let message = about(cause);
         let login = |cause| {
@@ -106,8 +108,9 @@ pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error
             _ if cause.contains("There are 0 datanode(s) running") || cause.contains("still not started") => {
                 Error::unavailable(message).next(CHECK_SERVERS)
             }
-            _ if cause.contains("could only be") => Error::failed(message)
-                .next("no DataNode has room: free some space (`hdfs dfsadmin -report`), then run again"),
+            // The NameNode says the same whether the DataNodes are full, busy or just restarted.
+            _ if cause.contains("could only be") => Error::unavailable(message)
+                .next("run again; if no DataNode has room (`hdfs dfsadmin -report`), free some space first"),
             (HdfsError::AlreadyExists(_), _) | (_, "ParentNotDirectoryException") => {
                 Error::failed(message).next(CLEAR_THE_WAY)
             }
@@ -131,7 +134,7 @@ mod tests {
             ("a.AccessControlException", "Permission denied: user=x", Failed, "HADOOP_USER_NAME"),
             ("a.DSQuotaExceededException", "quota is exceeded", Failed, "quota"),
             ("java.io.IOException", &no_room(0), Unavailable, "are up"),
-            ("java.io.IOException", &no_room(10), Failed, "free some space"),
+            ("java.io.IOException", &no_room(10), Unavailable, "free some space"),
         ] {
             let error = failure("write", &location)(HdfsError::RPCError(class.into(), format!("{text}\n\tat a.B")));
             assert_eq!((error.kind(), error.message()), (kind, &*format!("cannot write {location}: {text}")));

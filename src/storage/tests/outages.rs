@@ -55,7 +55,8 @@ fn a_client_outlives_a_restart_of_hdfs() {
     assert!(storage.put_if_absent(&after, b"more").unwrap());
 
     stack.down(&["datanode"]);
-    assert_eq!(storage.read(&after).unwrap_err().kind(), ErrorKind::Unavailable);
+    let unread = storage.read(&after).unwrap_err();
+    assert!(unread.kind() == ErrorKind::Unavailable && unread.message().ends_with("All DataNodes failed"), "{unread}");
     assert_eq!(storage.put_if_absent(&table.join("never"), b"rows").unwrap_err().kind(), ErrorKind::Unavailable);
     assert_eq!(storage.read(&table.join("never")).unwrap(), None);
 }
