@@ -24,6 +24,9 @@ impl Witness {
     pub fn restart(&mut self, stack: &PrivateStack, server: &str) {
         let truncations = [false, true].into_iter().filter(|_| server == "kafka");
         let truncations: Vec<_> = truncations.map(|grows_back| Truncation::prepare(stack, grows_back)).collect();
+        // A follower that is still in an outage of its own, as on a busy machine, gives no second warning.
+        self.send();
+        self.await_rows();
         let seen = self.follower.stderr().len();
         stack.down(&[server]);
         truncations.iter().for_each(Truncation::cut);
