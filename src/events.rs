@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 /// Something that happened during a command.
 #[derive(Clone, Debug)]
@@ -148,7 +148,7 @@ impl Outage {
     }
 
     pub(crate) fn begin(&self, severity: Severity, warning: String) {
-        let mut current = self.current();
+        let mut current = self.current.lock();
         let (_, reached) = current.get_or_insert_with(|| {
             self.events.warn(warning);
             (Instant::now(), severity)
@@ -158,12 +158,8 @@ impl Outage {
 
     /// Ends an outage that has reached exactly `severity`.
     pub(crate) fn end(&self, severity: Severity, news: impl std::fmt::Display) {
-        if let Some((since, _)) = self.current().take_if(|(_, reached)| *reached == severity) {
+        if let Some((since, _)) = self.current.lock().take_if(|(_, reached)| *reached == severity) {
             self.events.notice(format!("{news}, after {:.1} seconds", since.elapsed().as_secs_f64()));
         }
-    }
-
-    fn current(&self) -> MutexGuard<'_, Option<(Instant, Severity)>> {
-        self.current.lock()
     }
 }

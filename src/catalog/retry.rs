@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::address::{self, Address, Options};
 use super::failures::{call_failure, connect_failure, is_outage, outage};
@@ -51,7 +51,7 @@ impl Client {
             let (error, may_pass) = match connection.send(call, deadline) {
                 Ok(Err(thrown)) if is_outage(&thrown) => (outage(address, &thrown), true),
                 Ok(outcome) => {
-                    self.idle().push((index, connection, Instant::now()));
+                    self.idle.lock().push((index, connection, Instant::now()));
                     return Ok(outcome);
                 }
                 Err(fault) => {
@@ -59,7 +59,7 @@ impl Client {
                 }
             };
             self.preferred.store(index + 1, Ordering::Relaxed);
-            self.idle().clear();
+            self.idle.lock().clear();
             if !may_pass || repeats_left == 0 {
                 return Err(error);
             }
@@ -67,12 +67,8 @@ impl Client {
         }
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<(usize, Connection, Instant)>> {
-        self.idle.lock()
-    }
-
     fn reuse(&self) -> Option<(usize, Connection)> {
-        let mut idle = self.idle();
+        let mut idle = self.idle.lock();
         idle.retain(|(_, _, last_answer)| last_answer.elapsed() < MAX_IDLE);
         idle.pop().map(|(index, connection, _)| (index, connection))
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::types::{RDKafkaErrorCode as Code, RDKafkaRespErr};
@@ -38,12 +38,6 @@ struct Standing {
     refusal: Option<Code>,
 }
 
-impl Seat {
-    fn standing(&self) -> MutexGuard<'_, Standing> {
-        self.standing.lock()
-    }
-}
-
 impl ClientContext for Seat {}
 
 impl ConsumerContext for Seat {
@@ -53,7 +47,7 @@ impl ConsumerContext for Seat {
         for element in partitions.elements() {
             assigned.entry(element.topic().to_owned()).or_default().insert(element.partition());
         }
-        let mut standing = self.standing();
+        let mut standing = self.standing.lock();
         standing.assigned = is_assignment.then_some(assigned);
         standing.refusal.take_if(|_| is_assignment);
         drop(standing);
@@ -84,7 +78,7 @@ impl Membership {
             while !polled.context().is_leaving.load(Relaxed) {
                 let failure = polled.poll(POLL).and_then(|outcome| outcome.err()?.rdkafka_error_code());
                 if failure.is_some_and(is_lasting) {
-                    polled.context().standing().refusal = failure;
+                    polled.context().standing.lock().refusal = failure;
                 }
             }
         });
@@ -92,7 +86,7 @@ impl Membership {
     }
 
     pub fn subscribe(&self, topics: BTreeSet<String>) -> Result<()> {
-        let mut standing = self.consumer.context().standing();
+        let mut standing = self.consumer.context().standing.lock();
         if standing.topics == topics || topics.is_empty() {
             return Ok(());
         }
@@ -104,7 +98,7 @@ impl Membership {
 
     /// None while the group is sharing them out.
     pub fn partitions_of(&self, topic: &str) -> Result<Option<BTreeSet<SourcePartitionId>>> {
-        let standing = self.consumer.context().standing();
+        let standing = self.consumer.context().standing.lock();
         match (&standing.assigned, standing.refusal) {
             (_, Some(code)) => Err(self.refused(code)),
             (assigned, _) => Ok(assigned.as_ref().map(|assigned| assigned.get(topic).cloned().unwrap_or_default())),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::samples::*;
 use crate::events::{Condition, Event};
@@ -24,7 +24,7 @@ impl Recorder {
     }
 
     pub fn record(&self, event: &Event) {
-        let (samples, last_event) = &mut *self.recorded();
+        let (samples, last_event) = &mut *self.recorded.lock();
         *last_event = Instant::now();
         match event {
             Event::Committed { table, topic, rows, rejected, files, bytes, defaulted_time, duration } => {
@@ -48,11 +48,11 @@ impl Recorder {
     }
 
     pub fn end_run(&self, has_failed: bool) {
-        self.recorded().0.set(RUN_FAILED, "", f64::from(u8::from(has_failed)));
+        self.recorded.lock().0.set(RUN_FAILED, "", f64::from(u8::from(has_failed)));
     }
 
     pub fn samples(&self) -> Samples {
-        let mut samples = self.recorded().0.clone();
+        let mut samples = self.recorded.lock().0.clone();
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         for (metric, field) in [(MEMORY, "VmRSS:"), (MEMORY_PEAK, "VmHWM:")] {
             let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
@@ -65,18 +65,14 @@ impl Recorder {
 
     /// Whether any table is being loaded.
     pub fn is_ready(&self) -> bool {
-        self.recorded().0.0.iter().any(|((metric, _), value)| *metric == FAILING && *value == 0.0)
+        self.recorded.lock().0.0.iter().any(|((metric, _), value)| *metric == FAILING && *value == 0.0)
     }
 
     /// False if the run hangs. One that waits out a server is healthy, since a restart would not help it.
     pub fn is_healthy(&self, now: Instant) -> bool {
-        let (samples, last_event) = &*self.recorded();
+        let (samples, last_event) = &*self.recorded.lock();
         let has_work = samples.0.keys().any(|(metric, _)| *metric == FAILING);
         !has_work || now.duration_since(*last_event) < self.flush_interval.saturating_add(SILENCE_ALLOWED)
-    }
-
-    fn recorded(&self) -> MutexGuard<'_, (Samples, Instant)> {
-        self.recorded.lock()
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rustix::io::Errno;
 
 use super::file_system::{Access, CLEAR_THE_WAY, FileSystem, Group, Renamed, Status, Writing, temporary_lost};
@@ -24,12 +24,6 @@ const MIN_FOLDERS_PER_THREAD: usize = 16;
 pub struct LocalDisk {
     /// Folders of claimed names whose own path is known to be durable.
     anchored: Mutex<HashSet<Location>>,
-}
-
-impl LocalDisk {
-    fn anchored(&self) -> MutexGuard<'_, HashSet<Location>> {
-        self.anchored.lock()
-    }
 }
 
 impl FileSystem for LocalDisk {
@@ -70,7 +64,7 @@ impl FileSystem for LocalDisk {
     }
 
     fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool> {
-        self.anchored().remove(folder);
+        self.anchored.lock().remove(folder);
         let made = DirBuilder::new().mode(access.mode).create(folder.path());
         match made.and_then(|()| grant(&File::open(folder.path())?, &access.group, access.mode)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
@@ -105,11 +99,11 @@ impl FileSystem for LocalDisk {
         self.delete(temporary)?;
         // A loser syncs too: it will act on the winner's file, and the winner may have died before its own sync.
         let Some(folder) = file.parent() else { return Ok(claimed) };
-        if self.anchored().contains(&folder) {
+        if self.anchored.lock().contains(&folder) {
             sync_folder(Path::new(folder.path()))?;
         } else {
             self.sync_folders(&[&folder])?;
-            self.anchored().insert(folder);
+            self.anchored.lock().insert(folder);
         }
         Ok(claimed)
     }

@@ -3,7 +3,6 @@
 use std::ffi::{c_char, c_int, c_long, c_void};
 use std::ptr;
 
-use parking_lot::MutexGuard;
 use rdkafka::bindings as sys;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
@@ -57,7 +56,7 @@ impl Watch {
 impl Handle {
     /// Why a connection last failed. Also empties the queue of log lines, which would otherwise grow.
     pub fn connection_failure(&self) -> Option<Failure> {
-        let mut watch = self.watch();
+        let mut watch = self.watch.lock();
         let (mut facility, mut line, mut level) = (ptr::null(), ptr::null(), 0);
         // SAFETY: the queue reference and each event are ours, and are dropped here while the client lives. An event
         // owns its texts.
@@ -79,15 +78,11 @@ impl Handle {
 
     /// Keeps a failure that is over from being blamed for a later delay.
     pub fn note_answer(&self) {
-        *self.watch() = Watch { has_answered: true, ..Watch::default() };
+        *self.watch.lock() = Watch { has_answered: true, ..Watch::default() };
     }
 
     pub fn has_answered(&self) -> bool {
-        self.watch().has_answered
-    }
-
-    fn watch(&self) -> MutexGuard<'_, Watch> {
-        self.watch.lock()
+        self.watch.lock().has_answered
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::Destination;
 
@@ -22,16 +22,12 @@ impl SharedColumns {
         Self(Mutex::new(vec![Arc::new(columns.to_vec())]))
     }
 
-    fn eras(&self) -> MutexGuard<'_, Vec<Arc<Vec<Column>>>> {
-        self.0.lock()
-    }
-
     pub fn of(&self, era: Era) -> Arc<Vec<Column>> {
-        self.eras()[era].clone()
+        self.0.lock()[era].clone()
     }
 
     pub fn current(&self) -> (Era, Arc<Vec<Column>>) {
-        let eras = self.eras();
+        let eras = self.0.lock();
         (eras.len() - 1, eras[eras.len() - 1].clone())
     }
 
@@ -43,7 +39,7 @@ impl SharedColumns {
         table: &dyn Destination,
         limit: usize,
     ) -> Result<()> {
-        let mut eras = self.eras();
+        let mut eras = self.0.lock();
         let current = eras[eras.len() - 1].clone();
         let mut grown = Vec::clone(&current);
         grow(&mut grown, seen);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use hdfs_native::{Client, HdfsError};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::cluster;
 use super::errors::{is_exception, silence};
@@ -18,24 +18,20 @@ const BUSY_PAUSE: Duration = Duration::from_millis(500);
 
 static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::new(BTreeMap::new());
 
-fn clients() -> MutexGuard<'static, BTreeMap<String, Client>> {
-    CLIENTS.lock()
-}
-
 pub fn client(location: &Location) -> Result<Client> {
-    if let Some(client) = clients().get(location.file_system()) {
+    if let Some(client) = CLIENTS.lock().get(location.file_system()) {
         return Ok(client.clone());
     }
     // Not under the lock, since it may wait for a server.
     let client = cluster::connect(location, runtime()?)?;
-    Ok(clients().entry(location.file_system().into()).or_insert(client).clone())
+    Ok(CLIENTS.lock().entry(location.file_system().into()).or_insert(client).clone())
 }
 
 /// The outer error is silence; the inner one is the server's answer.
 pub async fn in_time<T>(location: &Location, call: impl Future<Output = T>) -> Result<T> {
     tokio::time::timeout(TIME_LIMIT, call).await.map_err(|_| {
         // A connection to a host that lost power never closes by itself.
-        clients().remove(location.file_system());
+        CLIENTS.lock().remove(location.file_system());
         silence(location)
     })
 }
