@@ -169,6 +169,23 @@ fn a_topic_with_no_leader_at_all_is_waited_for_and_then_unavailable() {
 }
 
 #[test]
+fn a_crashed_leader_is_waited_for_until_another_is_elected() {
+    let cluster = MockCluster::new(2).unwrap();
+    cluster.create_topic("events", 2, 2).unwrap();
+    (0..2).for_each(|id| cluster.partition_leader("events", id, Some(id + 1)).unwrap());
+    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
+    topic.describe().unwrap();
+    cluster.broker_down(2).unwrap();
+    let state = std::thread::scope(|scope| {
+        let describing = scope.spawn(|| topic.describe());
+        std::thread::sleep(PATIENCE + std::time::Duration::from_secs(2));
+        cluster.partition_leader("events", 1, Some(1)).unwrap();
+        describing.join().unwrap()
+    });
+    assert_eq!(state.unwrap().extents.len(), 2);
+}
+
+#[test]
 fn an_exception_in_a_broker_is_tried_again() {
     let cluster = MockCluster::new(1).unwrap();
     cluster.create_topic("events", 1, 1).unwrap();

@@ -15,6 +15,9 @@ use crate::model::{Bound, SourcePartitionId, TopicIdentity, is_topic_name};
 
 /// How long the brokers may be silent before they count as unreachable.
 pub const PATIENCE: Duration = Duration::from_secs(10);
+/// How long other brokers may answer while a leader does not. One that crashed is replaced when its session ends: by
+/// default after 9 seconds, or 18 with ZooKeeper.
+const ELECTION_PATIENCE: Duration = Duration::from_secs(25);
 /// For the mirror and for hints in errors, which must not hold up a load.
 const COURTESY_PATIENCE: Duration = Duration::from_secs(4);
 /// A request's first try is cut short, to see whether a lost connection holds it up.
@@ -91,7 +94,7 @@ impl Topic {
     /// For each source partition, its first offset with the timestamp given for it or a later one, if it has any.
     pub fn first_after(&self, times: &Positions) -> Result<Positions> {
         let ask = |timeout| self.handle.offsets(&self.name, times, true, timeout);
-        let found = if times.is_empty() { Positions::new() } else { self.ask("get the offsets of", PATIENCE, ask)? };
+        let found = if times.is_empty() { Positions::new() } else { self.ask_leaders(ask)? };
         Ok(found.into_iter().filter(|(_, offset)| *offset >= 0).collect())
     }
 
@@ -202,7 +205,7 @@ impl Topic {
         committed: bool,
     ) -> Result<Positions> {
         let times: Positions = ids.map(|&id| (id, time)).collect();
-        self.ask("get the offsets of", PATIENCE, |timeout| {
+        self.ask_leaders(|timeout| {
             let found = self.handle.offsets(&self.name, &times, committed, timeout).inspect_err(|_| {
                 // The next try then knows of a leader that has moved.
                 let _ = self.handle.metadata(Some(&self.name), RETRY_PAUSE);
@@ -212,15 +215,29 @@ impl Topic {
         })
     }
 
-    /// Repeats `request` while its failure may pass, as during an election.
+    fn ask_leaders(&self, request: impl Fn(Duration) -> Result<Positions, Failure>) -> Result<Positions> {
+        self.repeat("get the offsets of", |code| if is_silence(code) { PATIENCE } else { ELECTION_PATIENCE }, request)
+    }
+
     pub(super) fn ask<T>(
         &self,
         action: &str,
         patience: Duration,
         request: impl Fn(Duration) -> Result<T, Failure>,
     ) -> Result<T> {
+        self.repeat(action, |_| patience, request)
+    }
+
+    /// Repeats `request` while its failure may pass, for as long as the last failure deserves.
+    fn repeat<T>(
+        &self,
+        action: &str,
+        patience_with: impl Fn(Code) -> Duration,
+        request: impl Fn(Duration) -> Result<T, Failure>,
+    ) -> Result<T> {
         let Connection { brokers, outage, .. } = &self.connection;
         let (began, mut longest_try) = (Instant::now(), FIRST_TRY);
+        let mut patience = patience_with(Code::OperationTimedOut);
         loop {
             let answer = request(patience.saturating_sub(began.elapsed()).clamp(RETRY_PAUSE, longest_try));
             let connection_failure = self.handle.connection_failure();
@@ -232,6 +249,7 @@ impl Topic {
                 }
                 Err(failure) => failure,
             };
+            patience = patience_with(failure.code);
             let topic = if self.name.is_empty() { String::new() } else { format!(" topic `{}`", self.name) };
             let subject = format!("cannot {action}{topic} on Kafka at {brokers}");
             let connection_failure =
@@ -249,7 +267,8 @@ impl Topic {
                 return Err(error_for(code, format!("{subject}: {}", connection_failure.unwrap_or(failure).cause)));
             }
             if is_overdue {
-                longest_try = Duration::MAX;
+                // A request stays with the leader that it was first sent to.
+                longest_try = PATIENCE - FIRST_TRY;
                 if let Some(Failure { cause, .. }) = connection_failure {
                     outage.begin(Severity::Delay, format!("cannot reach Kafka at {brokers}: {cause}; trying again"));
                 }
