@@ -16,7 +16,7 @@ pub struct Deliveries {
     /// The sender has given up waiting, and withdraws what is unanswered.
     pub has_timed_out: AtomicBool,
     failure: Mutex<Option<Failure>>,
-    connection_failure: Mutex<Option<String>>,
+    connection_failure: Mutex<Option<(Code, String)>>,
 }
 
 /// Records go by their tags, which rise in the order of sending.
@@ -35,7 +35,17 @@ impl Deliveries {
     }
 
     pub fn connection_failure(&self) -> Option<String> {
-        self.connection_failure.lock().clone()
+        self.connection_failure.lock().as_ref().map(|(_, cause)| cause.clone())
+    }
+
+    /// Keeps a failure that is over from being blamed for a later silence.
+    pub fn forget_connection_failure(&self) {
+        *self.connection_failure.lock() = None;
+    }
+
+    /// Whether the last connection failed at the login.
+    pub fn is_shut_out(&self) -> bool {
+        matches!(*self.connection_failure.lock(), Some((Code::Authentication, _)))
     }
 
     pub fn note_failure(&self, code: Code, tag: usize) {
@@ -52,8 +62,9 @@ impl Deliveries {
 
 impl ClientContext for Deliveries {
     fn error(&self, error: KafkaError, reason: &str) {
-        if code_of(&error) != Code::AllBrokersDown {
-            *self.connection_failure.lock() = Some(reason.into());
+        let code = code_of(&error);
+        if code != Code::AllBrokersDown {
+            *self.connection_failure.lock() = Some((code, reason.into()));
         }
     }
 }

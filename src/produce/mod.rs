@@ -5,6 +5,7 @@ mod form;
 mod generate;
 mod keys;
 mod messages;
+mod patience;
 mod sender;
 #[cfg(test)]
 mod tests;

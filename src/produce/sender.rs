@@ -1,14 +1,14 @@
 //! An idempotent producer that accounts for every record.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rdkafka::producer::{Producer, PurgeConfig};
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::deliveries::{Deliveries, Failure};
+use super::patience::{NO_AGE_LIMIT, Patience};
 use super::topic::find_or_create;
 use crate::error::{Error, Result};
 use crate::events::Events;
@@ -21,10 +21,6 @@ const LONGEST_TURN: usize = 950_000;
 const MESSAGE_OVERHEAD: usize = 10;
 /// Reading waits while this much is not yet answered for.
 const UNANSWERED_BYTES: u64 = 12 << 20;
-/// How long the brokers may acknowledge nothing. librdkafka's own limit is on a message's age, which a slow link or a
-/// quota passes while all is well, so that is set to its largest.
-const SILENCE: Duration = Duration::from_secs(15);
-const NO_AGE_LIMIT: &str = "2147483647";
 const PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Sender {
@@ -38,10 +34,7 @@ pub struct Sender {
     sent_bytes: u64,
     files: Vec<SentFile>,
     last_tag: usize,
-    /// None if the user has limited a message's age instead.
-    patience: Option<Duration>,
-    /// While answers are due: the number of acknowledgements, and when it last rose.
-    progress: Cell<Option<(u64, Instant)>>,
+    patience: Patience,
 }
 
 struct SentFile {
@@ -83,8 +76,7 @@ impl Sender {
             sent_bytes: 0,
             files: Vec::new(),
             last_tag: 0,
-            patience: (settings.get("message.timeout.ms") == Some(NO_AGE_LIMIT)).then_some(SILENCE),
-            progress: Cell::new(None),
+            patience: Patience::new(&settings, events),
         })
     }
 
@@ -194,12 +186,12 @@ impl Sender {
     }
 
     fn give_up_on_silence(&self) {
-        let (producer, acknowledged) = (self.outlet.producer(), self.deliveries().acknowledged.load(Relaxed));
-        let unchanged = self.progress.get().filter(|(known, _)| *known == acknowledged);
-        let (_, since) = unchanged.unwrap_or((acknowledged, Instant::now()));
-        self.progress.set((producer.in_flight_count() > 0).then_some((acknowledged, since)));
-        if self.progress.get().is_some() && self.patience.is_some_and(|patience| since.elapsed() > patience) {
-            self.deliveries().has_timed_out.store(true, Relaxed);
+        let (producer, deliveries) = (self.outlet.producer(), self.deliveries());
+        if self.patience.note_progress(deliveries.acknowledged.load(Relaxed), producer.in_flight_count() > 0) {
+            deliveries.forget_connection_failure();
+        }
+        if self.patience.is_spent(deliveries.is_shut_out()) {
+            deliveries.has_timed_out.store(true, Relaxed);
             producer.purge(PurgeConfig::default().queue().inflight());
         }
     }
@@ -208,7 +200,7 @@ impl Sender {
         let file = self.files.iter().rfind(|file| file.tag_before < tag);
         file.map_or_else(
             || "a record".into(),
-            |file| format!("{} {} of {}", file.unit, tag - file.tag_before, file.name),
+            |file| format!("{} {} of {}", file.unit, tag - file.tag_before, file.name.trim_end_matches(':')),
         )
     }
 

@@ -123,11 +123,36 @@ fn records_that_are_never_acknowledged_are_not_reported_as_sent() {
     cluster.create_topic("events", 1, 1).unwrap();
     cluster.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS; 1000]);
     let (_file, payload) = file_of("\na\nb\n");
-    let impatient = [&payload[..], &[("kafka-property", "message.timeout.ms=1000".into())]].concat();
-    for payload in [impatient, payload] {
+    for limit in ["message.timeout.ms=1000", "socket.timeout.ms=1000"] {
+        let payload = [&payload[..], &[("kafka-property", limit.into())]].concat();
         let sent = send(&cluster.bootstrap_servers(), "events", None, &payload);
         assert_fails(sent, Unavailable, &["line 2 of", "`events`", "timed out", "acknowledged 0 of the first 2"]);
     }
+}
+
+#[test]
+fn a_long_silence_of_the_leader_is_waited_out_with_one_warning() {
+    let cluster = MockCluster::new(2).unwrap();
+    cluster.create_topic("events", 1, 2).unwrap();
+    cluster.partition_leader("events", 0, Some(2)).unwrap();
+    cluster.broker_down(2).unwrap();
+    let (said, heard) = std::sync::mpsc::channel();
+    let control = Control {
+        events: Events::new(move |event| {
+            if let Event::Warning(text) | Event::Notice(text) = event {
+                said.send(text.clone()).unwrap();
+            }
+        }),
+        ..Control::default()
+    };
+    let target = vec![("brokers", cluster.bootstrap_servers()), ("topic", "events".into())];
+    let settings = Settings::new([sample_events(3, 1), target].concat()).unwrap();
+    let sending = std::thread::spawn(move || produce(&settings, &control, &mut io::sink()));
+    assert!(heard.recv().unwrap().contains("nothing for 15 seconds; waiting up to 75"));
+    cluster.partition_leader("events", 0, Some(1)).unwrap();
+    assert_eq!(json!(sending.join().unwrap().unwrap())["records"], 3);
+    let later = Vec::from_iter(heard.try_iter());
+    assert!(matches!(&later[..], [line] if line.contains("acknowledge records again")), "{later:?}");
 }
 
 #[test]
