@@ -20,7 +20,7 @@ const LONGEST_TURN: usize = 950_000;
 /// About what a message takes in such a batch besides its value.
 const MESSAGE_OVERHEAD: usize = 10;
 /// Reading waits while this much is not yet answered for.
-const UNANSWERED_BYTES: u64 = 12 << 20;
+const UNANSWERED_BYTES: u64 = 8 << 20;
 const PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Sender {
@@ -56,7 +56,7 @@ impl Sender {
         let largest = record_bytes.saturating_add(1024).clamp(1_000_000, 1_000_000_000);
         let settings = connection.settings(&[
             ("compression.codec", "lz4".into()),
-            ("linger.ms", "20".into()),
+            ("linger.ms", "5".into()),
             ("message.max.bytes", largest.to_string()),
             ("message.timeout.ms", NO_AGE_LIMIT.into()),
             // A key then goes where Java's clients send it.
