@@ -46,10 +46,11 @@ pub struct Totals {
 }
 
 impl std::ops::AddAssign for Totals {
+    /// The footer of a foreign file may claim any number.
     fn add_assign(&mut self, other: Self) {
         self.files += other.files;
         self.size += other.size;
-        self.rows += other.rows;
-        self.raw_size += other.raw_size;
+        self.rows = self.rows.saturating_add(other.rows);
+        self.raw_size = self.raw_size.saturating_add(other.raw_size);
     }
 }
