@@ -70,6 +70,32 @@ fn a_program_decodes_partitions_and_writes_in_its_own_way() {
     }
 }
 
+/// Lines that only Hadoop's reader of keys and values makes sense of.
+struct Keyed;
+
+impl FileFormat for Keyed {
+    fn storage(&self) -> FileStorage {
+        FileStorage::new("keyed", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe").with_formats(
+            "org.apache.hadoop.mapred.KeyValueTextInputFormat",
+            "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+        )
+    }
+
+    fn write(&self, row: &Row, out: &mut Vec<u8>) -> Result<(), String> {
+        out.extend(format!("key\t{}\n", row.get("id").ok_or("it has no id")?).bytes());
+        Ok(())
+    }
+}
+
+#[test]
+fn hive_reads_a_programs_files_with_the_input_format_that_it_names() {
+    let (scratch, topic, table) = (Scratch::new(), Topic::create("keyed", 1), HiveTable::named(4, "keyed"));
+    topic.produce([r#"{"id":1}"#, r#"{"id":2}"#]);
+    let settings = settings(&scratch, &topic, &table, &[("columns", "id int"), ("partition-by", "none")]);
+    beekeep::load(&settings.with_format(Keyed), &Control::default()).unwrap();
+    assert_eq!(table.ask("select id from $t"), ["1", "2"]);
+}
+
 struct Schemas {
     is_up: bool,
 }
