@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::file::{ConfigFile, Pairs, setting_for};
 use super::{Setting, camus, kafka_etl};
-use crate::hadoop::SiteFiles;
+use crate::hadoop::{SiteFiles, expanded};
 
 /// Keys with this prefix are beekeep's own settings.
 const OWN: &str = "beekeep.";
@@ -44,12 +44,10 @@ impl Properties<'_> {
     /// None if it is absent or empty. Hadoop fills in `${KEY}`.
     pub fn take(&mut self, key: &str) -> Option<String> {
         self.used.insert(key.into());
-        let mut value = self.values.get(key).filter(|value| !value.is_empty())?.clone();
-        for (other, text) in self.values.iter().filter(|(other, _)| *other != key) {
-            let mention = format!("${{{other}}}");
-            self.used.extend(value.contains(&mention).then(|| other.clone()));
-            value = value.replace(&mention, text);
-        }
+        let value = expanded(self.values.get(key).filter(|value| !value.is_empty())?, |name| {
+            self.used.insert(name.into());
+            self.values.get(name).cloned()
+        });
         if value.contains("${") {
             self.problems.push(format!("{key} has a `${{...}}` that this file does not fill"));
         }

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
+use super::expanded;
 use crate::error::{Error, Result};
 
-/// As in Hadoop.
-const MAX_SUBSTITUTIONS: usize = 20;
 const MAX_FILES: usize = 100;
 
 /// What the files read so far say. It has no `Debug`, since some values are secret.
@@ -80,19 +79,7 @@ impl Configuration {
 
     /// Every property, with the variables in its value replaced.
     pub fn all_expanded(&self) -> BTreeMap<String, String> {
-        self.values.iter().map(|(key, value)| (key.clone(), self.expanded(value))).collect()
-    }
-
-    /// With each `${NAME}` replaced, from the inside out, up to the first that has no value.
-    fn expanded(&self, value: &str) -> String {
-        let mut value = value.to_owned();
-        for _ in 0..MAX_SUBSTITUTIONS {
-            let end = value.find("${").and_then(|first| Some(first + value[first..].find('}')?));
-            let Some((start, end)) = end.and_then(|end| Some((value[..end].rfind("${")?, end))) else { break };
-            let Some(replacement) = self.variable(&value[start + 2..end]) else { break };
-            value.replace_range(start..=end, &replacement);
-        }
-        value
+        self.values.iter().map(|(key, value)| (key.clone(), expanded(value, |name| self.variable(name)))).collect()
     }
 
     fn variable(&self, name: &str) -> Option<String> {

@@ -9,12 +9,14 @@ mod sequence_file;
 mod site;
 #[cfg(test)]
 mod tests;
+mod variables;
 mod writable;
 
 pub use camus::camus_offsets;
 pub use date_pattern::strftime_of;
 pub use kafka_etl::{etl_offsets, etl_offsets_file};
 pub use site::SiteFiles;
+pub use variables::expanded;
 pub use writable::Reader;
 
 /// How far another loader got in one partition.
