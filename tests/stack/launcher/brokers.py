@@ -1,4 +1,4 @@
-"""The plain Kafka broker, and the one with authentication, TLS and ACLs."""
+"""The plain Kafka broker, the cluster of three, and the broker with authentication, TLS and ACLs."""
 
 from pathlib import Path
 
@@ -7,12 +7,24 @@ from launcher.instance import Instance
 from launcher.process import Process
 
 CLUSTER_ID = "YmVla2VlcC10ZXN0LWtmaw"
+CLUSTER = ["kafka1", "kafka2", "kafka3"]
 PASSWORDS = {"beekeep": "beekeep-secret", "other": "other-secret"}
 SCRAM_MECHANISMS = ["SCRAM-SHA-256", "SCRAM-SHA-512"]
 
 
 def prepare_plain(instance: Instance, server: Process) -> list[str]:
     return _broker(server, jvm.kafka(instance), _plain_settings(instance), [])
+
+
+def prepare_member(instance: Instance, server: Process) -> list[str]:
+    java = [*jvm.kafka(instance), *jvm.QUICK_START, "-Xmx384m"]
+    conf = instance.folder / server.name / "conf"
+    port, controller_port = instance.ports[server.name], instance.ports[f"{server.name}_controller"]
+    node = CLUSTER.index(server.name) + 1
+    instance.configure("kafka-cluster", conf, node=node, port=port, controller_port=controller_port)
+    settings = conf / "server.properties"
+    settings.write_text(_plain_settings(instance).read_text() + (conf / "cluster.properties").read_text())
+    return _broker(server, java, settings, [])
 
 
 def prepare_secure(instance: Instance, server: Process) -> list[str]:

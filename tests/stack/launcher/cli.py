@@ -2,10 +2,11 @@
 
   stack up SERVICE...        start what is not running, and wait until it is ready
   stack down [SERVICE...]    stop these, or all; their data stays
+  stack kill SERVICE...      end these at once, as a crash would
   stack restart SERVICE...   down, then up
   stack wipe                 stop all and delete their data and logs
   stack status               one line a running server: name, port, process id
-  stack hive 2|3|4|secure|tls|http|https [--full-speed]
+  stack hive 2|3|4|mariadb|postgres|secure|tls|http|https [--full-speed]
                              run HiveQL from standard input; --full-speed is for long jobs
   stack spark 2|3            run Spark SQL from standard input, on the tables of that metastore
   stack trino 2|3|4          the same for Trino; the catalog is hms2, hms3 or hms4
@@ -13,6 +14,7 @@
   stack streaming ARG...     run a Hadoop Streaming job on YARN, and exit with its status
   stack kafka CLASS ARG...   one of Kafka's tools, such as org.apache.kafka.tools.TopicCommand
   stack psql ARG...          PostgreSQL's shell, as the user postgres, who needs no password
+  stack mariadb ARG...       MariaDB's shell, which needs no password either
   stack secure-env           the addresses, users, keys and configuration of the secure servers, as JSON
   stack secure-dfs [--as USER] ARG...
                              the file system shell on secure-hdfs; USER is beekeep unless given, and hdfs is superuser
@@ -21,11 +23,13 @@
   stack failover FROM TO     make the other of secure-nn1 and secure-nn2 active; FROM may be stopped
   stack token [--as USER] FILE
                              write a Hadoop token file for secure-hdfs, and for secure-hms if that is running
+  stack fetch                download what tests install as they go: Spark, Prometheus, and what mariadb-hms needs
   stack jars SET             download jars/SET.pom.xml and print the folder
   stack prometheus           download Prometheus and promtool, and print the folder
 
   SERVICE        PORT         (`up` also starts)
   kafka          19092
+  kafka-cluster  19071-19073  kafka1, kafka2 and kafka3, which keep three copies of a topic
   registry       18081        Apicurio's, with Confluent's API under /apis/ccompat/v6
   hdfs           18020        namenode and datanode
   yarn           18032        resourcemanager, nodemanager and history (hdfs)
@@ -33,6 +37,9 @@
   trino          18090
   s3             18001        SeaweedFS: bucket beekeep, access key test, secret key test-secret
   postgres       18054
+  mariadb        18056
+  postgres-hms   19079        Hive 3.1 on the database `metastore`, made by Hive's script; it logs events (postgres)
+  mariadb-hms    19078        the same (mariadb)
   kdc            18089        users beekeep, other, brief (tickets of two minutes) and blink (15 seconds)
   secure-kafka   19094-19098  PLAINTEXT, SASL_PLAINTEXT, SSL, SSL with client certificates, SASL_SSL (kdc)
   secure-hdfs    18021 18023  hdfs://secure: secure-nn1, secure-nn2 and secure-datanode (kdc)
@@ -91,7 +98,7 @@ def main() -> int:
 
 def _dispatch(instance: Instance, arguments: list[str]) -> int:
     match arguments:
-        case ["up" | "restart", _, *_] | ["down", *_] | ["wipe"]:
+        case ["up" | "restart" | "kill", _, *_] | ["down", *_] | ["wipe"]:
             _change(instance, arguments[0], _servers_named(arguments[1:]))
         case ["status"]:
             for server in servers.SERVERS:
@@ -111,6 +118,8 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             clients.kafka(instance, arguments[1:])
         case ["psql", *rest]:
             clients.psql(instance, rest)
+        case ["mariadb", *rest]:
+            clients.mariadb_shell(instance, rest)
         case ["secure-dfs", "--as", user, *rest]:
             return secure_clients.dfs(instance, user, rest)
         case ["secure-dfs", *rest]:
@@ -127,6 +136,11 @@ def _dispatch(instance: Instance, arguments: list[str]) -> int:
             print(json.dumps(secure_env.describe(instance), indent=2))
         case ["jars", name] if name in install.JAR_SETS:
             print(install.jars(name))
+        case ["fetch"]:
+            install.mariadb()
+            install.schema_script("mysql")
+            install.prometheus()
+            install.python_with_spark()
         case ["prometheus"]:
             print(install.prometheus())
         case ["--help" | "-h" | "help"]:
@@ -147,8 +161,10 @@ def _servers_named(services: list[str]) -> list[str]:
 
 def _change(instance: Instance, command: str, names: list[str]) -> None:
     with locked(instance.folder.with_suffix(".lock")):
-        if command in ("down", "restart", "wipe"):
+        if command in ("down", "restart"):
             servers.down(instance, names)
+        if command in ("kill", "wipe"):
+            servers.kill(instance, names)
         if command in ("up", "restart"):
             servers.up(instance, names)
         if command == "wipe" and instance.folder.exists():

@@ -6,7 +6,19 @@ import tempfile
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from launcher import install, jvm, kerberos, metastores, postgres, secure_hdfs, servers, site_xml, statements, trino
+from launcher import (
+    install,
+    jvm,
+    kerberos,
+    mariadb,
+    metastores,
+    postgres,
+    secure_hdfs,
+    servers,
+    site_xml,
+    statements,
+    trino,
+)
 from launcher.instance import SOURCES, Instance
 
 
@@ -69,6 +81,11 @@ def kafka(instance: Instance, class_and_arguments: list[str]) -> None:
 def psql(instance: Instance, arguments: list[str]) -> None:
     servers.require(instance, "postgres")
     _become([*postgres.client(instance, "psql"), "--no-psqlrc", *arguments])
+
+
+def mariadb_shell(instance: Instance, arguments: list[str]) -> None:
+    servers.require(instance, "mariadb")
+    _become([*mariadb.client(instance), *arguments])
 
 
 def _login_for(instance: Instance, metastore: metastores.Metastore) -> AbstractContextManager[list[str]]:

@@ -30,7 +30,7 @@ REMEDIES = {
     "mvn": "install Maven (Debian: maven)",
     "cc": "install a C compiler (Debian: build-essential)",
     "tar": "install it (Debian: tar)",
-    "apt-get": "Prometheus is unpacked from Debian's package, since that of conda-forge lacks promtool",
+    "apt-get": "MariaDB and Prometheus are unpacked from Debian's packages",
     "setpriv": "install it (Debian: util-linux)",
     "micromamba": "install it, for the servers and the Java 8 that come from conda-forge",
 }
@@ -82,18 +82,46 @@ def prometheus() -> Path:
     """The folder of the server and promtool. Installing the package would start it as a service."""
 
     def create(target: Path) -> None:
-        target.mkdir(parents=True, exist_ok=True)
-        _run("env", f"--chdir={target}", program("apt-get"), "-qq", "download", "prometheus")
-        for package in target.glob("*.deb"):
-            _run("dpkg-deb", "--extract", package, target)
+        _unpack_from_debian(target, ["prometheus"])
 
     return _cached("prometheus", [], create) / "usr" / "bin"
+
+
+def mariadb() -> Path:
+    """A prefix that holds the server, its client, and the libraries that this machine lacks."""
+
+    def create(target: Path) -> None:
+        wanted = ["mariadb-server-core", "mariadb-client-core"]
+        command = [program("apt-get"), "install", "--simulate", "--no-install-recommends", *wanted]
+        plan = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+        _unpack_from_debian(target, sorted({*wanted, *re.findall(r"^Inst (\S+)", plan, re.MULTILINE)}))
+
+    return _cached("mariadb", [], create) / "usr"
+
+
+def schema_script(dialect: str) -> Path:
+    """What Hive 3.1's schematool runs on an empty database."""
+    archives = jars("hive3-databases")
+
+    def unpack(target: Path) -> None:
+        target.mkdir()
+        archive, members = next(archives.glob("*.tar.gz")), ["--wildcards", "*/hive-schema-3.1.0.*"]
+        _run("tar", "--extract", "--no-same-owner", "--file", archive, "--directory", target, *members)
+
+    return next(_cached(f"unpacked-{archives.name}", [], unpack).rglob(f"*.{dialect}.sql"))
 
 
 def python_with_spark() -> Path:
     def create(target: Path) -> None:
         _run(sys.executable, "-m", "venv", target)
-        _run(str(target / "bin" / "pip"), "install", "--quiet", "--disable-pip-version-check", requirement)
+        _run(
+            str(target / "bin" / "pip"),
+            "install",
+            "--quiet",
+            "--disable-pip-version-check",
+            "--no-compile",
+            requirement,
+        )
 
     requirement = f"pyspark=={SPARK_VERSION}"
     return _cached(f"spark-{SPARK_VERSION}", [], create) / "bin" / "python"
@@ -151,6 +179,13 @@ def _compiled_against_hive(folder: str, version: int) -> Path:
         _run("javac", "--release", "8", "-proc:none", *lints, "-cp", libraries, "-d", target, *sources)
 
     return _cached(f"{folder}{version}", sources, compile_into)
+
+
+def _unpack_from_debian(target: Path, packages: list[str]) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    _run("env", f"--chdir={target}", program("apt-get"), "-qq", "download", *packages)
+    for package in target.glob("*.deb"):
+        _run("dpkg-deb", "--extract", package, target)
 
 
 def _conda(name: str, package: str, parent: Path = CACHE) -> Path:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from launcher import certificates, install, jvm, kerberos, protection, secure_hdfs, site_xml
+from launcher import certificates, install, jvm, kerberos, metastore_databases, protection, secure_hdfs, site_xml
 from launcher.instance import Instance
 from launcher.process import Process
 
@@ -16,6 +16,7 @@ class Metastore:
     sasl: bool = False
     tls: bool = False
     http: bool = False
+    database: str = "derby"
 
     @property
     def is_plain(self) -> bool:
@@ -38,6 +39,8 @@ METASTORES = {
     "4": Metastore("hms4"),
     "3": Metastore("hms3", version=3),
     "2": Metastore("hms2", version=2),
+    "mariadb": Metastore("mariadb-hms", version=3, database="mariadb"),
+    "postgres": Metastore("postgres-hms", version=3, database="postgres"),
     "secure": Metastore("secure-hms", sasl=True),
     "tls": Metastore("tls-hms", tls=True),
     "http": Metastore("http-hms", http=True),
@@ -49,7 +52,9 @@ BY_NAME = {metastore.name: metastore for metastore in METASTORES.values()}
 def prepare(instance: Instance, server: Process) -> list[str]:
     metastore = BY_NAME[server.name]
     conf = instance.folder / server.name / "conf"
-    settings = site_xml.properties(_server_settings(instance, metastore))
+    conf.mkdir(parents=True, exist_ok=True)
+    database = metastore_databases.prepare(instance, server, metastore.database)
+    settings = site_xml.properties({**database, **_server_settings(instance, metastore)})
     instance.configure("metastore", conf, name=server.name, warehouse=metastore.warehouse(instance), settings=settings)
     if not metastore.is_plain:
         for_clients = site_xml.properties(client_settings(instance, metastore))
@@ -58,7 +63,8 @@ def prepare(instance: Instance, server: Process) -> list[str]:
         secure_hdfs.make_public_folders(instance, server, [metastore.warehouse(instance), "/tmp"])
     heap = "-Xmx1g" if metastore.is_plain else "-Xmx384m"
     command = [*java(instance, metastore, conf), *jvm.QUICK_START, heap, f"-Dderby.system.home={conf.parent}"]
-    # Tests that share a metastore can deadlock in Derby, which by default takes 20 seconds to notice.
+    # Tests that share a metastore can deadlock in Derby, which by default takes 20 seconds to notice. The test of
+    # that default sets it again through STACK_METASTORE_SETTINGS.
     command.append("-Dderby.locks.deadlockTimeout=1")
     command += [f"-D{setting}" for setting in os.environ.get("STACK_METASTORE_SETTINGS", "").split()]
     main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(instance.ports[server.name])]
@@ -76,6 +82,8 @@ def java(instance: Instance, metastore: Metastore, conf: Path, *classes: Path) -
             *jvm.hive(metastore.version, conf, *classes, install.jars("s3a") / "*"),
             "-Daws.disableEc2Metadata=true",
         ]
+    if metastore.database != "derby":
+        return jvm.hive(metastore.version, conf, *classes, install.jars("hive3-databases") / "*")
     if metastore.http:
         return jvm.hive(metastore.version, conf, *classes, install.jars("hive4-http") / "*")
     return jvm.hive(metastore.version, conf, *classes)

@@ -3,10 +3,12 @@
 import signal
 import sys
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from launcher import brokers, install, jvm, kerberos, metastores, postgres, readiness, s3, secure_hdfs, trino
+from launcher import brokers, install, jvm, kerberos, mariadb, metastores, postgres, readiness, s3, secure_hdfs, trino
 from launcher.errors import StackError
 from launcher.instance import Instance
 from launcher.process import Process
@@ -20,22 +22,31 @@ SECURE_HDFS = [*secure_hdfs.NAMENODE_IDS, "secure-datanode"]
 # In starting order.
 SERVERS = [
     "kafka",
+    *brokers.CLUSTER,
     "registry",
     "namenode",
     "datanode",
     *YARN_CLASSES,
     "s3",
     "postgres",
+    "mariadb",
     "kdc",
     "secure-kafka",
     *SECURE_HDFS,
     *metastores.BY_NAME,
     "trino",
 ]
-GROUPS = {"hdfs": ["namenode", "datanode"], "yarn": list(YARN_CLASSES), "secure-hdfs": SECURE_HDFS}
+GROUPS = {
+    "kafka-cluster": brokers.CLUSTER,
+    "hdfs": ["namenode", "datanode"],
+    "yarn": list(YARN_CLASSES),
+    "secure-hdfs": SECURE_HDFS,
+}
 # What must be ready before a server can start.
 NEEDS = {
     "history": ["hdfs"],
+    "mariadb-hms": ["mariadb"],
+    "postgres-hms": ["postgres"],
     "secure-kafka": ["kdc"],
     "secure-hms": ["secure-hdfs"],
     **{server: ["kdc"] for server in SECURE_HDFS},
@@ -47,6 +58,7 @@ READINESS: dict[str, Callable[[Instance], bool]] = {
     "trino": trino.has_started,
     "s3": s3.bucket_takes_writes,
     "postgres": postgres.takes_connections,
+    "mariadb": mariadb.takes_connections,
 }
 # On SIGTERM both would wait for their clients to leave.
 STOP_SIGNALS = {"postgres": signal.SIGINT, "s3": signal.SIGKILL}
@@ -91,8 +103,14 @@ def up(instance: Instance, servers: list[str]) -> None:
 
 
 def down(instance: Instance, servers: list[str]) -> None:
+    with ThreadPoolExecutor(len(SERVERS)) as pool:
+        list(pool.map(lambda server: process(instance, server).stop(), servers))
+
+
+def kill(instance: Instance, servers: list[str]) -> None:
     for server in reversed(servers):
-        process(instance, server).stop()
+        # PostgreSQL's own signal is as quick, and takes its other processes along.
+        replace(process(instance, server), stop_signal=STOP_SIGNALS.get(server, signal.SIGKILL)).stop()
 
 
 def _open_secure_hdfs(instance: Instance) -> None:
@@ -108,6 +126,8 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
     match server.name:
         case "kafka":
             return brokers.prepare_plain(instance, server)
+        case name if name in brokers.CLUSTER:
+            return brokers.prepare_member(instance, server)
         case "secure-kafka":
             return brokers.prepare_secure(instance, server)
         case "kdc":
@@ -130,6 +150,8 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
             return s3.prepare(instance, server)
         case "postgres":
             return postgres.prepare(instance, server)
+        case "mariadb":
+            return mariadb.prepare(instance, server)
         case _:
             return metastores.prepare(instance, server)
 
