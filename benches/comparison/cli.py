@@ -44,6 +44,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--events", type=_positive, default=STANDARD_EVENTS, help="scales every input (%(default)s)")
     parser.add_argument("--repeats", type=_positive, default=3, help="rounds of the short jobs (default: 3)")
     parser.add_argument("--binary", type=Path, help="the beekeep to time (default: build a release)")
+    parser.add_argument("--baseline", type=Path, metavar="BINARY", help="an earlier release, for the case `release`")
     parser.add_argument("--work", type=Path, default=CACHE / "bench", help="for inputs and outputs (%(default)s)")
     parser.add_argument("--chart", type=Path, metavar="SVG", help=f"draw the times of {TOPIC_TO_PARQUET} here")
     arguments = parser.parse_args()
@@ -63,7 +64,8 @@ def _compare(arguments: argparse.Namespace, servers: Servers) -> int:
     binary, work = (arguments.binary or release_binary()).resolve(strict=True), arguments.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
     runner = Runner(work)
-    cases = Cases(runner, Jobs(Inputs(binary, servers, work), arguments.events))
+    baseline = arguments.baseline and arguments.baseline.resolve(strict=True)
+    cases = Cases(runner, Jobs(Inputs(binary, servers, work), arguments.events), baseline)
     targets: list[Target] = []
     names, skipped, failed = list(arguments.cases), [], []
     # In rounds, so that a machine whose speed drifts treats beekeep and its peers alike.

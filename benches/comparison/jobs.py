@@ -46,13 +46,21 @@ class Jobs:
     def fetch(self, _: Destination) -> Job:
         return Job([[self._discard(self.events)]], None, self._discard(self.events))
 
-    def beekeep_topic(self, to: Destination, *, format: str = "parquet", scale: int = 1, on_hdfs: bool = False) -> Job:
+    def beekeep_topic(
+        self,
+        to: Destination,
+        *,
+        format: str = "parquet",
+        scale: int = 1,
+        on_hdfs: bool = False,
+        binary: Path | None = None,
+    ) -> Job:
         events, servers = self.events * scale, self.inputs.servers
         warehouse = f"{servers.hdfs()}/bench" if on_hdfs else to.warehouse
         source = ["--brokers", servers.brokers(), "--topic", self.inputs.topic(events)]
         target: Command = ["--table", to.name, "--warehouse", warehouse, "--metastore", servers.metastore()]
         return Job(
-            [[[self.inputs.binary, "load", *source, *target, "--format", format]]],
+            [[[binary or self.inputs.binary, "load", *source, *target, "--format", format]]],
             Expected(format, events, EVENT_KEY),
             self._discard(events),
             registers=True,

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from comparison import archiving, compacting, repair, sending
 from comparison.jobs import Jobs
@@ -41,6 +42,15 @@ class Target:
 class Cases:
     runner: Runner
     jobs: Jobs
+    # The binary of an earlier release.
+    baseline: Path | None
+
+    def release(self) -> Iterator[Target]:
+        if self.baseline is None:
+            raise SkippedError("--baseline names no binary of an earlier release")
+        ours = self._topic_to_parquet()
+        theirs = self.runner.result("baseline", ours.work, partial(self.jobs.beekeep_topic, binary=self.baseline))
+        yield from (_slower(ours, theirs, "the baseline", 1.03), _memory(ours))
 
     def kcat(self) -> Iterator[Target]:
         ours = self._topic_to_parquet()
@@ -156,6 +166,7 @@ class Cases:
 
 CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "kcat": Cases.kcat,
+    "release": Cases.release,
     "hdfs": Cases.hdfs,
     "kcat-duckdb": Cases.kcat_duckdb,
     "spark": Cases.spark,
