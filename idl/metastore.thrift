@@ -230,6 +230,36 @@ struct PartitionStatisticsResult {
   1: map<string, list<ColumnFigures>> partitions
 }
 
+struct InsertData {
+  1: bool replaces
+  2: list<string> files
+  3: list<string> checksums
+}
+
+// Hive 3 renumbered the fields.
+struct InsertDataOfHive2 {
+  1: list<string> files
+  2: list<string> checksums
+}
+
+// A union. Hive 2.3 has the other struct as its field 1.
+struct EventData {
+  1: optional InsertData insert
+}
+
+struct EventRequest {
+  1: bool successful
+  2: EventData data
+  3: string database
+  4: string table
+  5: optional list<string> partition
+  6: optional string catalog
+}
+
+struct EventResult {
+  1: list<i64> ids
+}
+
 struct Catalogs {
   1: list<string> names
 }
@@ -250,6 +280,10 @@ service Metastore {
 
   string get_config_value(1: string name, 2: string absent)
 
+  string getVersion()
+
+  EventResult fire_listener_event(1: EventRequest request)
+
   Catalogs get_catalogs()
     throws (1: Meta meta)
 
@@ -258,6 +292,9 @@ service Metastore {
 
   list<string> get_databases(1: string pattern)
     throws (1: Meta meta)
+
+  list<string> get_table_names_by_filter(1: string database, 2: string filter, 3: i16 max_tables)
+    throws (1: Meta meta, 2: InvalidOperation invalid_operation, 3: NoSuchObject no_such_database)
 
   list<string> get_all_tables(1: string database)
     throws (1: Meta meta)

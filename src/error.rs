@@ -23,6 +23,12 @@ pub(crate) enum Cause {
     /// A data file ends before its content does.
     CutShort,
     DamagedLog,
+    /// A stored value at this dotted path would change in the type that its column has now.
+    Inexact {
+        path: String,
+    },
+    /// A data file has a value for which its table has no column.
+    NoColumn,
     /// Kafka does not let this client in, whatever the topic.
     NotLetIn,
     UnfinishedFile {

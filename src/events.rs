@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::error::Error;
+
 /// Something that happened during a command.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -46,8 +48,21 @@ pub enum Event {
         /// How long it took from the files being written until readers saw them.
         duration: Duration,
     },
+    /// One of a run's many loads has failed, and the others go on.
+    #[non_exhaustive]
+    Failed {
+        /// The table being loaded.
+        table: String,
+        /// None for files.
+        topic: Option<String>,
+        /// The cause and the next step.
+        error: Error,
+    },
     #[doc(hidden)]
     Observed { table: String, topic: Option<String>, condition: Condition },
+    /// How many of a table's rows lie under 1970-01-01 for want of a readable time.
+    #[doc(hidden)]
+    Undated { table: String, rows: u64 },
     /// Worth a line in a log.
     Notice(String),
     /// A person should know, but the command goes on.

@@ -52,8 +52,8 @@ pub use pipeline::{LoadReport, TableLoad, load};
 pub use {
     config::Setting,
     maintain::{
-        archive, cat, check, compact, ddl, expire, move_files, plan, rejects, repair, reset, seek, splits, status,
-        verify, wait,
+        archive, cat, check, compact, ddl, expire, move_files, plan, rejects, repair, reset, restore, seek, splits,
+        status, verify, wait,
     },
     produce::produce,
     report::Report,

@@ -22,6 +22,23 @@ impl MemoryBudget {
         self.bytes
     }
 
+    /// The default of `--max-record-size`.
+    pub fn longest_record(self) -> usize {
+        self.room_for_a_record().min(64 * MIB)
+    }
+
+    /// The most that one row may take, packed or in its file's format. Encoding it takes over three times as much.
+    /// A `--max-record-size` that is past what the budget allows raises it.
+    pub fn largest_row(self, record_bytes: usize) -> usize {
+        self.room_for_a_record().max(record_bytes).saturating_mul(3) / 2
+    }
+
+    /// A record on its way has nearly seven copies, with those that the allocator has yet to give back, beside the
+    /// program itself. That makes 8 MiB of the least budget, and 64 MiB of the default.
+    fn room_for_a_record(self) -> usize {
+        (self.bytes / MIB - 73).saturating_mul(7) / 48 * MIB
+    }
+
     /// How many loads fit side by side, each with no less than the least.
     pub fn room_for_loads(self) -> usize {
         self.shared() / (Self::MINIMUM - Self::FIXED)

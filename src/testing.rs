@@ -1,5 +1,6 @@
 //! Generators that unit tests share.
 
+mod promises;
 mod relay;
 #[allow(dead_code, reason = "shared with the integration tests")]
 #[path = "../tests/support/s3.rs"]

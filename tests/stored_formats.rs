@@ -77,7 +77,7 @@ fn format_1_with_rewritten_and_adopted_files_is_read_and_written_on() {
     };
     copy(&fixture, &table);
     command("repair").run().succeeds();
-    assert_eq!(table.join(".beekeep/data").read_dir().unwrap().count(), 1, "the last grace is over");
+    assert_eq!(support::data_files(&table).len(), 3, "its files have come home");
     command("load --file -").stdin(events([1999, 2000, 2004])).run().succeeds();
     command("verify").run().succeeds();
 
@@ -126,7 +126,9 @@ fn format_3_is_read_and_written_on() {
 
     command("repair").run().succeeds();
     command("load --file -").stdin(events(6..9)).run().succeeds();
-    command("compact").run().succeeds();
+    command("compact --grace 0s").run().succeeds();
+    let table = warehouse.path().join(&name);
+    assert_eq!((support::table_rows(&table).len(), support::data_files(table.join(".beekeep/data"))), (9, vec![]));
     command("verify --deep").run().succeeds();
     let ids = |from: &str| BTreeSet::from_iter(hive(4).query(&format!("select id from {from}")).concat());
     assert_eq!(hive(4).query(&format!("select id from {name}")).len(), 9);
@@ -134,5 +136,30 @@ fn format_3_is_read_and_written_on() {
     // Hive reads the first from one file, and works the second out for each row.
     let by_hash = format!("{name} where (murmur_hash(id) & 2147483647) % 2 = 0");
     assert_eq!(ids(&format!("{name} tablesample (bucket 1 out of 2 on id)")), ids(&by_hash));
+    hive(4).query(&format!("drop table {name}"));
+}
+
+#[test]
+fn format_4_is_read_and_written_on() {
+    let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_4"));
+    let command = |words: &str| {
+        let command = beekeep(words.split(' ')).flag("--table", &name).flag("--warehouse", warehouse.path());
+        command.flag("--metastore", metastore(4))
+    };
+    let table = warehouse.path().join(&name);
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-4"), &table);
+
+    command("repair --moved-from none").run().succeeds();
+    let ids = || hive(4).query(&format!("select id from {name} order by id")).concat().join(" ");
+    assert_eq!(ids(), "0 1 2 3 4 6");
+    command("restore").run().succeeds();
+    command("load --file -").stdin(r#"{"id":7,"EventDate":"2014-01-11","card":"4111"}"#).run().succeeds();
+    command("compact --grace 0s").run().succeeds();
+    command("verify --deep").run().succeeds();
+    assert_eq!(ids(), "0 1 2 3 4 5 6 7");
+    assert_eq!((support::table_rows(&table).len(), support::data_files(table.join(".beekeep/data"))), (8, vec![]));
+    assert!(support::table_rows(&table).iter().all(|row| row.get("card").is_none()));
+    let rescued = hive(4).query(&format!("select beekeep_rescued from {name} where id = 6"));
+    assert_eq!(rescued, [[r#"{"EventDate":"teatime"}"#]]);
     hive(4).query(&format!("drop table {name}"));
 }

@@ -45,6 +45,12 @@ groups:
         annotations:
           summary: "{{ $labels.table }} has new rejects, which `beekeep rejects` prints"
 
+      - alert: BeekeepUndatedRows
+        expr: max by (table) (beekeep_undated_rows) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.table }} has {{ $value }} rows under 1970-01-01 with no readable time; see `beekeep status`"
+
       - alert: BeekeepSlowCommits
         expr: rate(beekeep_commit_duration_seconds_sum[2h]) / rate(beekeep_commit_duration_seconds_count[2h]) > 60
         labels: { severity: warning }

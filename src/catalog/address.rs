@@ -49,7 +49,7 @@ pub struct Options {
     pub java_trust_store: Option<String>,
     /// None for the server's default.
     pub catalog: Option<String>,
-    /// For one call, with all of its connecting and repeating.
+    /// For one call, with all of its connecting and repeating, unless the server shows that it is only busy.
     pub time_limit: Duration,
 }
 

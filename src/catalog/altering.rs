@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::calls::Metastore;
 use super::conversion::{catalog_partition, extend_fields};
 use super::wire::{Partition, Table};
-use super::{Catalog, CatalogPartition, statistics, writable};
+use super::{Catalog, CatalogPartition, spark_schema, statistics, writable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{FileFormat, HivePartitionName, TableName};
 
@@ -39,12 +39,13 @@ impl Metastore {
             .next("look for another job that alters the table, then run again"))
     }
 
-    /// The table, once it has none of Spark's totals over all partitions, which a change to any would make false.
+    /// The table, once it has none of Spark's totals over all partitions, which a change to any would make false,
+    /// and Spark knows all of its columns.
     pub fn table_to_change(&self, name: &TableName) -> Result<Table> {
         let mut table = self.fetch_table(name)?;
         self.until_done(name, &mut table, |stored| {
             let mut table = stored.clone();
-            if statistics::remove_spark(&mut table.parameters) {
+            if statistics::remove_spark(&mut table.parameters) | spark_schema::follow_columns(&mut table) {
                 self.alter_table(table).map(|()| false)
             } else {
                 Ok(true)
@@ -67,12 +68,9 @@ impl Metastore {
         let mut table = fetch_table(self, name)?;
         let mut found = Vec::new();
         for batch in Vec::from_iter(BTreeSet::from_iter(names)).chunks(batch_size(&table)) {
-            let wanted: BTreeSet<_> = batch.iter().map(|name| name.values()).collect();
             self.until_done(name, &mut table, |table| {
                 let (mut described, mut changed) = (Vec::new(), Vec::new());
-                let fetched = self.fetch_partitions(table, batch.iter().copied())?;
-                // The metastore's database may match names loosely, as in ignoring spaces at the end.
-                for mut partition in fetched.into_iter().filter(|partition| wanted.contains(&partition.values)) {
+                for mut partition in self.fetch_partitions(table, batch.iter().copied())? {
                     if change(&mut partition, table) {
                         changed.push(partition.clone());
                     }

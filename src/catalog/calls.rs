@@ -1,5 +1,8 @@
 //! Single calls that read or replace tables and partitions. A table without keys stands in for its one partition.
 
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
 use super::TYPE_CHECK;
 use super::conversion::{self, table_as_partition};
 use super::failures::refusal;
@@ -19,9 +22,33 @@ const LAST_CHANGED: &str = "transient_lastDdlTime";
 pub struct Metastore {
     pub client: Client,
     pub read_schema: super::ReadSchema,
+    release: OnceLock<u8>,
+    /// Whether its database rounds the bounds of floats and doubles, once that has shown.
+    pub rounds_bounds: OnceLock<bool>,
 }
 
 impl Metastore {
+    pub fn new(client: Client, read_schema: super::ReadSchema) -> Self {
+        Self { client, read_schema, release: OnceLock::new(), rounds_bounds: OnceLock::new() }
+    }
+
+    /// Hive 2.3 too gives its version as 3.0, but it has no catalogs.
+    pub fn release(&self) -> Result<u8> {
+        if let Some(release) = self.release.get() {
+            return Ok(*release);
+        }
+        let is_before_4 = || {
+            let version = self.client.call_if_known(&wire::getVersion())?;
+            Ok::<_, Error>(version.is_some_and(|version| version.is_ok_and(|version| version.starts_with("3."))))
+        };
+        let release = match self.client.call_if_known(&wire::get_catalogs())? {
+            None => 2,
+            Some(_) if is_before_4()? => 3,
+            Some(_) => 4,
+        };
+        Ok(*self.release.get_or_init(|| release))
+    }
+
     /// `action` is followed by the table's name in the error.
     pub fn call<T: Wire>(&self, action: &str, table: &Table, call: &Call<T>) -> Result<T> {
         self.client
@@ -73,8 +100,8 @@ impl Metastore {
         self.call("change", &table, &call)
     }
 
-    /// A metastore takes any change inside a struct for an unsafe one. From Hive 3 on, a client may turn that check
-    /// off for its connection, which the next call takes up. Says whether it is off.
+    /// A metastore refuses some changes of type, and that of Hive 2.3 any inside a struct, an array or a map. From Hive
+    /// 3 on, a client may turn that check off for its connection, which the next call takes up. Says whether it is off.
     pub fn allow_type_changes(&self) -> Result<bool> {
         // Over HTTP it would be set for one of the server's threads, and so for other clients' calls but not for ours.
         let is_set = !self.client.options.layers.http
@@ -91,15 +118,20 @@ impl Metastore {
         table: &Table,
         names: impl IntoIterator<Item = &'a HivePartitionName>,
     ) -> Result<Vec<Partition>> {
-        let names: Vec<_> = names.into_iter().map(HivePartitionName::to_string).collect();
+        let names = Vec::from_iter(names);
         if table.partition_keys.is_empty() {
-            return Ok(Vec::from_iter(names.iter().any(String::is_empty).then(|| table_as_partition(table))));
+            let is_wanted = names.iter().any(|name| name.as_str().is_empty());
+            return Ok(Vec::from_iter(is_wanted.then(|| table_as_partition(table))));
         }
-        self.fetch_named(table, &names)
+        // The metastore's database may match names loosely, as in ignoring case or spaces at the end.
+        let wanted = BTreeSet::from_iter(names.iter().map(|name| name.values()));
+        let mut found = self.look_up(table, &names)?.found;
+        found.retain(|partition| wanted.contains(&partition.values));
+        Ok(found)
     }
 
     /// Hive 4 holds this call too to `metastore.limit.partition.request`.
-    fn fetch_named(&self, table: &Table, names: &[String]) -> Result<Vec<Partition>> {
+    pub fn fetch_named(&self, table: &Table, names: &[String]) -> Result<Vec<Partition>> {
         let call = wire::get_partitions_by_names(self.qualified(&table.database), table.name.clone(), names.into());
         match self.call("describe partitions of", table, &call) {
             Err(error) if names.len() > 1 && error.message().contains("exceeds limit") => {

@@ -35,6 +35,20 @@ const OUTAGE_SIGNS: [&str; 18] = [
     "Unable to open a test connection",
 ];
 
+/// How Derby, MySQL, PostgreSQL and SQL Server say that a transaction was undone for another's sake.
+const DEADLOCK_SIGNS: [&str; 7] = [
+    "TransactionRollbackException",
+    "A lock could not be obtained",
+    "Deadlock found",
+    "Lock wait timeout exceeded",
+    "deadlock detected",
+    "could not serialize access",
+    "deadlock victim",
+];
+
+/// How MySQL and PostgreSQL say that a column's character set lacks a character.
+const UNSTORABLE_SIGNS: [&str; 2] = ["Incorrect string value", "has no equivalent in encoding"];
+
 pub fn connect_failure(faults: &[(&Address, Fault)]) -> Error {
     let causes: Vec<_> = faults.iter().map(|(address, fault)| format!("{address}: {fault}")).collect();
     let causes = causes.join("; nor at ");
@@ -61,14 +75,17 @@ pub fn connect_failure(faults: &[(&Address, Fault)]) -> Error {
 pub fn call_failure(address: &Address, method: &str, fault: &Fault) -> Error {
     let message = format!("the metastore at {address} failed during `{method}`: {fault}");
     match fault {
-        Fault::UnknownMethod(_) => Error::usage(format!("the metastore at {address} is not supported: {fault}"))
-            .next("use a metastore of Hive 2.3, the oldest supported, or later"),
         Fault::Explained(error) => error.reworded(message),
         Fault::Garbled(_) => Error::failed(message).next("see the metastore's log"),
-        Fault::Silent => Error::unavailable(message)
+        Fault::Silent | Fault::Stalled => Error::unavailable(message)
             .next("check the metastore, its database and HDFS; if it is only slow, add ?timeout=5m to its address"),
         _ => Error::unavailable(message).next("check that the metastore is running, then run again"),
     }
+}
+
+pub fn too_old(method: &str) -> Error {
+    Error::usage(format!("the metastore is not supported: it has no `{method}` call"))
+        .next("use a metastore of Hive 2.3, the oldest supported, or later")
 }
 
 pub fn bad_certificate(flaw: &CertificateError, address: &Address, options: &Options) -> Error {
@@ -103,8 +120,24 @@ pub fn outage(address: &Address, thrown: &Thrown) -> Error {
         .next("check those services and the metastore's log, then run again")
 }
 
+pub fn is_deadlock(thrown: &Thrown) -> bool {
+    DEADLOCK_SIGNS.iter().any(|sign| thrown.message.contains(sign))
+}
+
+pub fn deadlock(address: &Address, thrown: &Thrown) -> Error {
+    Error::unavailable(format!("the database of the metastore at {address} keeps undoing a call: {}", cause(thrown)))
+        .next("look for what holds locks in that database, then run again")
+}
+
 /// The error for a refusal that the caller has no better answer to. `action` follows "refused to".
 pub fn refusal(action: &str, thrown: &Thrown) -> Error {
+    if UNSTORABLE_SIGNS.iter().any(|sign| thrown.message.contains(sign)) {
+        let message =
+            format!("the metastore refused to {action}, since its database cannot store one of the characters");
+        return Error::usage(message).noting(cause(thrown)).next(
+            "keep the table's location and properties to ASCII, or have that column of the database hold all of Unicode",
+        );
+    }
     let is_denial = ["AccessControlException", "Permission denied"].iter().any(|sign| thrown.message.contains(sign));
     Error::failed(format!("the metastore refused to {action}: {}", cause(thrown))).next(match is_denial {
         true => "give this user access, or name another in HADOOP_USER_NAME or --principal",

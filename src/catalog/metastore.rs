@@ -1,15 +1,19 @@
 //! The [`Catalog`] as a series of metastore calls.
 
-use super::altering::MAX_BATCH;
-use super::altering::{batch_size, update_partition};
+use std::collections::BTreeMap;
+
+use super::altering::{MAX_BATCH, batch_size, update_partition};
 use super::calls::{Metastore, keep_statistics};
 use super::conversion::{self, catalog_partition, catalog_table, extend_fields};
 use super::dialect::{AVRO_LITERAL, AVRO_URL, avro_property};
 use super::failures::refusal;
 use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Thrown};
-use super::{Catalog, CatalogPartition, CatalogTable, Registration, StatedColumns, TableLayout, statistics, writable};
+use super::{
+    Catalog, CatalogPartition, CatalogTable, Insert, Registration, StatedColumns, TableLayout, spark_schema,
+    statistics, writable,
+};
 use crate::error::{Error, Result};
-use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, TableName};
+use crate::model::{Column, Definition, FileFormat, HivePartitionName, HiveType, Location, TableName};
 
 /// What one reply may carry, in columns of partitions. The rest of a partition weighs as much as twenty.
 const MAX_REPLY_COLUMNS: usize = 400_000;
@@ -36,14 +40,34 @@ impl Catalog for Metastore {
     }
 
     fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>> {
+        Ok(self.property_values(property, database)?.into_keys().collect())
+    }
+
+    fn table_with(&self, property: &str, value: &str, database: &str) -> Result<Option<TableName>> {
+        // Derby cannot test these for equality, and a pattern may match more.
+        let pattern = value.replace(|it: char| !it.is_ascii_alphanumeric() && it != '_', ".");
+        let filter = format!("hive_filter_field_params__{property} LIKE \"{pattern}\"");
+        let names = self.client.call(&wire::get_table_names_by_filter(self.qualified(database), filter, NO_LIMIT))?;
+        for table in names.map_err(|thrown| refusal(&format!("search the database `{database}`"), &thrown))? {
+            let name = TableName { database: database.into(), table };
+            if self.find_table(&name)?.is_some_and(|found| found.parameters.get(property).is_some_and(|it| it == value))
+            {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    fn property_values(&self, property: &str, database: &str) -> Result<BTreeMap<TableName, String>> {
         let refused = |thrown| refusal(&format!("list the tables of the database `{database}`"), &thrown);
         let names = self.client.call(&wire::get_all_tables(self.qualified(database)))?.map_err(refused)?;
-        let mut found = Vec::new();
+        let mut found = BTreeMap::new();
         for batch in names.chunks(MAX_BATCH) {
             let call = wire::get_table_objects_by_name_req(self.tables_request(database, batch));
-            let tables = self.client.call(&call)?.map_err(refused)?.tables.into_iter();
-            let wanted = tables.filter(|table| table.parameters.contains_key(property));
-            found.extend(wanted.map(|table| TableName { database: table.database, table: table.name }));
+            for mut table in self.client.call(&call)?.map_err(refused)?.tables {
+                let name = TableName { database: table.database, table: table.name };
+                found.extend(table.parameters.remove(property).map(|value| (name, value)));
+            }
         }
         Ok(found)
     }
@@ -100,6 +124,7 @@ impl Catalog for Metastore {
             if [AVRO_LITERAL, AVRO_URL].iter().all(|key| avro_property(key, stored).is_none()) {
                 extend_fields(&mut table.storage.columns, &fields);
             }
+            spark_schema::follow_columns(&mut table);
             for &(key, value) in properties {
                 match value {
                     Some(value) => table.parameters.insert(key.into(), value.into()),
@@ -114,8 +139,48 @@ impl Catalog for Metastore {
         if columns.is_empty() { Ok(()) } else { self.extend_all_partitions(name) }
     }
 
+    /// From Hive 3 on, the check does not look inside them.
     fn grows_nested_types(&self) -> Result<bool> {
+        Ok(self.release()? > 2 || self.allow_type_changes()?)
+    }
+
+    fn retype_table(&self, name: &TableName, columns: &[Column]) -> Result<()> {
+        self.until_done(name, &mut self.fetch_table(name)?, |stored| {
+            let mut table = stored.clone();
+            for field in &mut table.storage.columns {
+                let (Ok(own), Some(wanted)) =
+                    (field.type_name.parse::<HiveType>(), columns.iter().find(|it| it.name == field.name))
+                else {
+                    continue;
+                };
+                if !wanted.hive_type.covers(&own) && own.can_become(&wanted.hive_type) {
+                    field.type_name = wanted.hive_type.to_string();
+                }
+            }
+            spark_schema::follow_columns(&mut table);
+            if table == *stored {
+                Ok(true)
+            } else {
+                self.allow_type_changes().and_then(|_| self.alter_table(table)).map(|()| false)
+            }
+        })
+    }
+
+    fn takes_any_type(&self) -> Result<bool> {
         self.allow_type_changes()
+    }
+
+    fn hive_release(&self) -> Result<u8> {
+        self.release()
+    }
+
+    fn unregistrable(
+        &self,
+        table: &TableName,
+        names: &[HivePartitionName],
+    ) -> Result<BTreeMap<HivePartitionName, String>> {
+        let Some(table) = self.find_table(table)? else { return Ok(BTreeMap::new()) };
+        self.unregistrable_in(&table, &Vec::from_iter(names))
     }
 
     fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>> {
@@ -167,6 +232,10 @@ impl Catalog for Metastore {
         self.register_all(name, partitions)
     }
 
+    fn announce(&self, table: &TableName, inserts: &[Insert]) -> Result<Result<()>> {
+        self.fire_inserts(table, inserts)
+    }
+
     fn column_statistics(
         &self,
         table: &TableName,
@@ -185,7 +254,13 @@ impl Catalog for Metastore {
         }
         let table = self.table_to_change(name)?;
         names.chunks(batch_size(&table)).try_for_each(|batch| {
-            let names = batch.iter().map(HivePartitionName::to_string).collect();
+            // A name that the database takes for another's would drop that one.
+            let existing = Vec::from_iter(self.fetch_partitions(&table, batch)?.into_iter().map(|it| it.values));
+            let batch = batch.iter().filter(|name| existing.contains(&name.values()));
+            let names = Vec::from_iter(batch.map(HivePartitionName::to_string));
+            if names.is_empty() {
+                return Ok(());
+            }
             let request = DropPartitionsRequest {
                 database: table.database.clone(),
                 table: table.name.clone(),

@@ -2,6 +2,7 @@
 
 mod address;
 mod altering;
+mod bounds;
 mod calls;
 mod columns;
 mod conversion;
@@ -9,13 +10,16 @@ mod dialect;
 mod failures;
 mod figures;
 mod http;
+mod inserts;
 mod metastore;
+mod names;
 mod probe;
 mod register;
 mod retry;
 mod sasl;
 mod site;
 mod socket;
+mod spark_schema;
 mod statistics;
 #[cfg(test)]
 mod tests;
@@ -27,6 +31,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::names::unregistrable_error;
 pub use self::site::site_uris;
 use crate::auth::Trust;
 use crate::error::Result;
@@ -156,6 +161,8 @@ pub enum Standing {
     Known,
     /// It takes the registration's folder, and the table's format and columns, in place of its own.
     Rewritten,
+    /// It takes the registration's folder, and keeps its own format and columns.
+    Moved,
 }
 
 impl Standing {
@@ -171,11 +178,20 @@ impl Standing {
 #[derive(Clone, Debug)]
 pub struct Registration {
     pub name: HivePartitionName,
-    /// The folder that was measured. A partition that has another is left alone, unless it is rewritten.
+    /// The folder that was measured. A partition that has another is left alone, unless it is rewritten or moved.
     pub location: Location,
     pub standing: Standing,
     pub statistics: Statistics,
     pub columns: Vec<ColumnStatistics>,
+}
+
+/// Files that have come to a partition that was there before.
+#[derive(Clone, Debug)]
+pub struct Insert {
+    pub partition: HivePartitionName,
+    pub files: Vec<Location>,
+    /// Whether they are now all of its files.
+    pub replaces: bool,
 }
 
 /// Every call can be repeated, and changes only what it names. Calls take any number of partitions, and send them
@@ -188,6 +204,16 @@ pub trait Catalog: Send + Sync {
 
     /// It reads every table of the database, since a metastore cannot filter by a property with a dot in its name.
     fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>>;
+
+    /// The value of `property` in each table of the database that has it. As slow as [`Self::tables_with`].
+    fn property_values(&self, _property: &str, _database: &str) -> Result<BTreeMap<TableName, String>> {
+        Ok(BTreeMap::new())
+    }
+
+    /// A table of the database whose property has this value. The property's name must be one word.
+    fn table_with(&self, _property: &str, _value: &str, _database: &str) -> Result<Option<TableName>> {
+        Ok(None)
+    }
 
     /// A usage error, which names the reason, if it is a table that beekeep cannot write correctly.
     fn table(&self, name: &TableName) -> Result<Option<CatalogTable>>;
@@ -205,6 +231,29 @@ pub trait Catalog: Send + Sync {
     /// Whether [`Self::extend_table`] can grow what is inside a struct, an array or a map.
     fn grows_nested_types(&self) -> Result<bool>;
 
+    /// Gives the table's columns those types among `columns` that they can become. Its partitions keep their own
+    /// until they are registered as rewritten.
+    fn retype_table(&self, name: &TableName, columns: &[Column]) -> Result<()>;
+
+    /// Whether [`Self::retype_table`] can make changes that Hive does not convert by itself, as of a boolean to text.
+    fn takes_any_type(&self) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The major release of the metastore's Hive: 2, 3, or 4 for that and later ones.
+    fn hive_release(&self) -> Result<u8> {
+        Ok(4)
+    }
+
+    /// The reason for each of `names` that the metastore's database cannot hold, or takes for a partition that it has.
+    fn unregistrable(
+        &self,
+        _table: &TableName,
+        _names: &[HivePartitionName],
+    ) -> Result<BTreeMap<HivePartitionName, String>> {
+        Ok(BTreeMap::new())
+    }
+
     fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>>;
 
     /// Those of `names` that exist.
@@ -221,6 +270,11 @@ pub trait Catalog: Send + Sync {
     /// Adds the partitions that are missing, and makes these the statistics of all. No other column's statistics stay
     /// marked accurate. The inner error is a refusal of column statistics, and all else is then done.
     fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>>;
+
+    /// Tells those who follow the metastore's events. The inner error is a refusal of some, and the rest are then sent.
+    fn announce(&self, _table: &TableName, _inserts: &[Insert]) -> Result<Result<()>> {
+        Ok(Ok(()))
+    }
 
     fn column_statistics(
         &self,
@@ -252,5 +306,5 @@ pub fn metastore(
     read_schema: ReadSchema,
 ) -> Result<Arc<dyn Catalog>> {
     let trust = authorities.map(|file| Trust::only(file, "--metastore-ca")).transpose()?;
-    Ok(Arc::new(calls::Metastore { client: retry::Client::new(uris, site, trust)?, read_schema }))
+    Ok(Arc::new(calls::Metastore::new(retry::Client::new(uris, site, trust)?, read_schema)))
 }

@@ -1,12 +1,13 @@
 //! Gets a call answered by one of several metastores, or says in time why none did.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::address::{self, Address, Options};
-use super::failures::{call_failure, connect_failure, is_outage, outage};
+use super::failures::{call_failure, connect_failure, deadlock, is_deadlock, is_outage, outage, too_old};
 use super::sasl;
 use super::transport::{Connection, Fault};
 use super::wire::{Call, Thrown, Wire};
@@ -16,6 +17,10 @@ use crate::hadoop::SiteFiles;
 
 /// A firewall or a dead host ends a connection without a word, and finding that out would use up a call's time.
 pub const MAX_IDLE: Duration = Duration::from_secs(2);
+/// In time limits. Derby takes 20 seconds to notice a deadlock, and lets a call wait 60 for a lock.
+const PATIENCE_WHILE_BUSY: u32 = 3;
+const REPEATS_AFTER_DEADLOCKS: u32 = 5;
+const PAUSE_AFTER_DEADLOCK: Duration = Duration::from_millis(200);
 
 pub struct Client {
     addresses: Vec<Address>,
@@ -42,17 +47,41 @@ impl Client {
 
     /// May send the call several times. The inner error is the metastore's refusal of the call itself.
     pub fn call<T: Wire>(&self, call: &Call<T>) -> Result<Result<T, Thrown>> {
-        let deadline = Instant::now() + self.options.time_limit;
+        self.call_if_known(call)?.ok_or_else(|| too_old(call.method))
+    }
+
+    /// None if the metastore has no such call.
+    pub fn call_if_known<T: Wire>(&self, call: &Call<T>) -> Result<Option<Result<T, Thrown>>> {
+        let mut deadline = Instant::now() + self.options.time_limit;
         // One for each address, besides the first try, whose connection may be stale.
         let mut repeats_left = self.addresses.len();
+        let (mut deadlocks, mut has_stalled) = (0, false);
         loop {
-            let (index, mut connection) = self.reuse().map_or_else(|| self.connect(deadline), Ok)?;
+            let (index, connection) = self.reuse().map_or_else(|| self.connect(deadline), Ok)?;
             let address = &self.addresses[index];
-            let (error, may_pass) = match connection.send(call, deadline) {
-                Ok(Err(thrown)) if is_outage(&thrown) => (outage(address, &thrown), true),
-                Ok(outcome) => {
+            // A change that is given up may still be made, after later ones. So only a read is repeated early.
+            let patience = if call.method.starts_with("get") && !has_stalled { 0 } else { PATIENCE_WHILE_BUSY };
+            let (error, may_pass) = match self.send(address, connection, call, deadline, patience) {
+                Ok((_, Err(thrown))) if is_outage(&thrown) => (outage(address, &thrown), true),
+                Ok((_, Err(thrown))) if is_deadlock(&thrown) => {
+                    deadlocks += 1;
+                    if deadlocks > REPEATS_AFTER_DEADLOCKS {
+                        return Err(deadlock(address, &thrown));
+                    }
+                    // At random, so that two losers do not meet again.
+                    std::thread::sleep(PAUSE_AFTER_DEADLOCK.mul_f64(fastrand::f64()) * deadlocks);
+                    deadline = Instant::now() + self.options.time_limit;
+                    continue;
+                }
+                Ok((connection, outcome)) => {
                     self.idle.lock().push((index, connection, Instant::now()));
-                    return Ok(outcome);
+                    return Ok(Some(outcome));
+                }
+                Err(Fault::UnknownMethod(_)) => return Ok(None),
+                Err(Fault::Stalled) if !has_stalled => {
+                    (has_stalled, deadline) = (true, Instant::now() + self.options.time_limit);
+                    self.preferred.store(index + 1, Ordering::Relaxed);
+                    continue;
                 }
                 Err(fault) => {
                     (call_failure(address, call.method, &fault), matches!(fault, Fault::HungUp | Fault::Unreachable(_)))
@@ -64,6 +93,32 @@ impl Client {
                 return Err(error);
             }
             repeats_left -= 1;
+        }
+    }
+
+    /// Waits until `deadline`; and if the server meanwhile greets a new connection, for `patience` time limits more.
+    fn send<T: Wire>(
+        &self,
+        address: &Address,
+        mut connection: Connection,
+        call: &Call<T>,
+        deadline: Instant,
+        patience: u32,
+    ) -> Result<(Connection, Result<T, Thrown>), Fault> {
+        let (call, last_moment) = (call.clone(), deadline + self.options.time_limit * patience);
+        let (sender, answer) = mpsc::channel();
+        let ask = move || _ = sender.send(connection.send(&call, last_moment).map(|outcome| (connection, outcome)));
+        std::thread::Builder::new().spawn(ask).map_err(Fault::Unreachable)?;
+        let until = |moment: Instant| answer.recv_timeout(moment.saturating_duration_since(Instant::now()));
+        if let Ok(outcome) = until(deadline - self.options.time_limit / 3) {
+            return outcome;
+        }
+        // Asking for the catalog would wait for the database too.
+        let options = Options { catalog: None, ..self.options.clone() };
+        let is_busy = Connection::open(address, &options, &self.trust, deadline).is_ok();
+        match until(if is_busy { last_moment } else { deadline }).unwrap_or(Err(Fault::Silent)) {
+            Err(Fault::Silent) if is_busy => Err(Fault::Stalled),
+            outcome => outcome,
         }
     }
 

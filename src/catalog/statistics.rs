@@ -38,6 +38,16 @@ pub fn accurate_columns(parameters: &Parameters) -> BTreeSet<String> {
     flags(parameters)["column_stats"].as_object().into_iter().flat_map(|columns| columns.keys().cloned()).collect()
 }
 
+/// Leaves these columns' statistics to the planner, and keeps Hive from answering queries with them.
+pub fn mark_inexact(parameters: &mut Parameters, columns: &BTreeSet<&String>) {
+    let Some(text) = parameters.get_mut(ACCURATE) else { return };
+    let Ok(mut flags) = serde_json::from_str::<serde_json::Value>(text) else { return };
+    if let Some(marked) = flags.get_mut("COLUMN_STATS").and_then(serde_json::Value::as_object_mut) {
+        marked.retain(|name, _| !columns.contains(name));
+        *text = flags.to_string();
+    }
+}
+
 pub fn read_spark(parameters: &Parameters) -> Statistics {
     let number = |key: &str| parameters.get(&format!("{SPARK_PREFIX}{key}")).and_then(|text| text.parse().ok());
     Statistics { size: number(SIZE), rows: number(ROWS), ..Statistics::default() }

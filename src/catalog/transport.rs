@@ -27,6 +27,8 @@ pub enum Fault {
     Unreachable(io::Error),
     #[error("it gave no answer in time")]
     Silent,
+    #[error("it takes new connections, but gave no answer in time")]
+    Stalled,
     #[error("it closed the connection")]
     HungUp,
     #[error("its answer cannot be read as a metastore's ({0})")]

@@ -1,20 +1,28 @@
 //! Log lines and the progress bar, both on standard error.
 
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use beekeep::{Error, Event};
+use beekeep::Event;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 const WITH_TOTAL: &str = "{prefix} {wide_bar} {percent}%  {msg}, {eta} left";
 const WITHOUT_TOTAL: &str = "{prefix} {spinner} {msg}, {elapsed}";
+/// How often a command that has no bar says how far it is.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Console {
     /// Hidden until work starts, and always if standard error is no terminal.
     bar: ProgressBar,
     records: AtomicU64,
+    /// The work that lines of progress are about, and when it last had one.
+    progress: Mutex<Option<(String, Instant)>>,
+    /// The tables and topics being loaded.
+    loads: Mutex<BTreeSet<(String, Option<String>)>>,
     /// A run that goes on logs each commit, and gives each line its time.
     is_continuous: bool,
     /// As for a continuous run, but each line is a JSON object.
@@ -23,7 +31,14 @@ pub struct Console {
 
 impl Console {
     pub fn new(is_continuous: bool, is_json: bool) -> Self {
-        Self { bar: ProgressBar::hidden(), records: AtomicU64::new(0), is_continuous, is_json }
+        Self {
+            bar: ProgressBar::hidden(),
+            records: AtomicU64::new(0),
+            progress: Mutex::default(),
+            loads: Mutex::default(),
+            is_continuous,
+            is_json,
+        }
     }
 
     pub fn show(&self, event: &Event) {
@@ -31,7 +46,13 @@ impl Console {
             Event::Started { table, total, .. } if !self.is_json && std::io::stderr().is_terminal() => {
                 self.start(table, *total)
             }
-            Event::Read { records, progress, .. } if !self.bar.is_hidden() => {
+            Event::Started { table, total, .. } if !self.is_continuous => {
+                self.bar.reset();
+                self.bar.set_length(total.unwrap_or_default());
+                *self.progress.lock() = Some((table.clone(), Instant::now()));
+            }
+            Event::Read { records, progress, .. } if self.bar.is_hidden() => self.count(*records, *progress),
+            Event::Read { records, progress, .. } => {
                 let records = self.records.fetch_add(*records, Ordering::Relaxed) + records;
                 self.bar.set_message(format!("{} records", HumanCount(records)));
                 self.bar.inc(*progress);
@@ -45,6 +66,15 @@ impl Console {
                     "commit_seconds": duration.as_secs_f64(),
                 });
                 self.log("info", &message, fields);
+            }
+            Event::Observed { table, topic, .. } => drop(self.loads.lock().insert((table.clone(), topic.clone()))),
+            Event::Failed { table, topic, error, .. } => {
+                let message = format!("{}: {}", topic.as_ref().unwrap_or(table), error.message());
+                self.error(
+                    &message,
+                    error.next_step(),
+                    json!({ "table": table, "topic": topic, "next": error.next_step() }),
+                );
             }
             Event::Notice(text) => self.log("info", text, json!({})),
             Event::Warning(text) => self.warn(text),
@@ -63,18 +93,45 @@ impl Console {
         self.bar.enable_steady_tick(Duration::from_millis(200));
     }
 
+    fn count(&self, records: u64, progress: u64) {
+        let Some((table, told)) = &mut *self.progress.lock() else { return };
+        let records = self.records.fetch_add(records, Ordering::Relaxed) + records;
+        self.bar.inc(progress);
+        if told.elapsed() >= PROGRESS_INTERVAL {
+            *told = Instant::now();
+            let percent = self.bar.position().saturating_mul(100).checked_div(self.bar.length().unwrap_or_default());
+            let share = percent.map(|percent| format!(", {}%", percent.min(100))).unwrap_or_default();
+            let fields = json!({ "records": records, "percent": percent });
+            self.log("info", &format!("{table}: {} records read{share}", HumanCount(records)), fields);
+        }
+    }
+
     pub fn warn(&self, text: &str) {
-        self.log("warning", text, json!({}));
+        self.log("warning", text, self.subject());
     }
 
     pub fn fail(&self, text: &str) {
         self.log("error", text, json!({}));
     }
 
-    pub fn report(&self, error: &Error) {
-        match self.is_json {
-            true => self.log("error", error.message(), json!({ "next": error.next_step() })),
-            false => self.fail(&error.to_string()),
+    pub fn report(&self, message: &str, next: Option<&str>) {
+        let mut fields = self.subject();
+        fields["next"] = json!(next);
+        self.error(message, next, fields);
+    }
+
+    fn error(&self, message: &str, next: Option<&str>, fields: Value) {
+        match next.filter(|_| !self.is_json) {
+            Some(next) => self.log("error", &format!("{message}\n  next: {next}"), fields),
+            None => self.log("error", message, fields),
+        }
+    }
+
+    /// The table and the topic, in a run that has only one load.
+    fn subject(&self) -> Value {
+        match self.loads.lock().iter().collect::<Vec<_>>()[..] {
+            [(table, topic)] => json!({ "table": table, "topic": topic }),
+            _ => json!({}),
         }
     }
 

@@ -3,18 +3,18 @@
 mod arguments;
 mod console;
 mod manual;
+mod signals;
 mod streaming;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use beekeep::{Control, Error, ErrorKind, Event, Events, Report, Settings};
 use console::Console;
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 const DONE: u8 = 0;
 const NEEDS_A_PERSON: u8 = 1;
@@ -26,7 +26,7 @@ pub fn run() -> ExitCode {
     let matches = arguments::parse();
     let Some((command, matches)) = matches.subcommand() else { return WRONG_USAGE.into() };
     if let Some(text) = manual::asked_for(command, matches) {
-        return print(&text, DONE, &Console::new(false, false));
+        return print(&text, DONE, &Console::new(false, false)).into();
     }
     let (as_json, pairs) = (matches.get_flag("json"), arguments::pairs(command, matches));
     // Wrong settings are an error to log too.
@@ -34,29 +34,75 @@ pub fn run() -> ExitCode {
     let settings = Settings::new(pairs);
     let is_continuous = command == "load" && settings.as_ref().is_ok_and(Settings::follows);
     let console = Arc::new(Console::new(is_continuous, settings.as_ref().map_or(asks_for_json, Settings::logs_json)));
-    let outcome = settings.and_then(|settings| execute(command, &settings, &console, as_json));
+    let (stop, is_ending) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    let mut watching = signals::stop_on_signals(&stop);
+    // A load commits its batch first, however long that takes.
+    if command != "load" {
+        let (command, console, is_ending) = (command.to_owned(), console.clone(), is_ending.clone());
+        let last_words = move || {
+            let (output, status) =
+                (!is_ending.swap(true, Ordering::Relaxed)).then(|| stopped(&command, &console, as_json))?;
+            Some(if output.is_empty() { status } else { print(&output, status, &console) })
+        };
+        watching = watching.and_then(|()| signals::enforce(stop.clone(), last_words));
+    }
+    if let Err(error) = watching {
+        console.warn(&format!("a signal will end this run at once: {error}"));
+    }
+    let outcome = settings.and_then(|settings| execute(command, &settings, &console, &stop, as_json));
+    while is_ending.swap(true, Ordering::Relaxed) {
+        std::thread::park();
+    }
     console.finish();
-    let (output, status) = outcome.unwrap_or_else(|error| {
-        console.report(&error);
-        let report = serde_json::json!({ "error": error.message(), "next": error.next_step() });
-        (if as_json { format!("{report}\n") } else { String::new() }, status_of(error.kind()))
-    });
-    print(&output, status, &console)
+    let (output, status) = match outcome {
+        Err(error) if error.kind() == ErrorKind::Unavailable && error.next_step().is_some() => {
+            failed(&error, &console, as_json)
+        }
+        // What it found or printed may be only a part.
+        _ if command != "load" && stop.load(Ordering::Relaxed) => stopped(command, &console, as_json),
+        outcome => outcome.unwrap_or_else(|error| failed(&error, &console, as_json)),
+    };
+    print(&output, status, &console).into()
 }
 
-fn print(output: &str, status: u8, console: &Console) -> ExitCode {
+fn failed(error: &Error, console: &Console, as_json: bool) -> (String, u8) {
+    (complain(error.message(), error.next_step(), console, as_json), status_of(error.kind()))
+}
+
+fn stopped(command: &str, console: &Console, as_json: bool) -> (String, u8) {
+    let next = match command {
+        "produce" => "some records may have been sent, and running the command again sends them again",
+        _ => "run the command again: it finishes what this run left",
+    };
+    (complain(&format!("{command} was stopped by a signal"), Some(next), console, as_json), TRY_AGAIN_LATER)
+}
+
+/// Logs an error, and gives what to print as the report.
+fn complain(message: &str, next: Option<&str>, console: &Console, as_json: bool) -> String {
+    console.finish();
+    console.report(message, next);
+    if as_json { format!("{}\n", serde_json::json!({ "error": message, "next": next })) } else { String::new() }
+}
+
+fn print(output: &str, status: u8, console: &Console) -> u8 {
     match io::stdout().write_all(output.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             console.fail(&format!("cannot write the report: {error}"));
-            status.max(NEEDS_A_PERSON).into()
+            status.max(NEEDS_A_PERSON)
         }
-        _ => status.into(),
+        _ => status,
     }
 }
 
 /// What to print, and the exit status.
-fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: bool) -> Result<(String, u8), Error> {
-    let (stop, listener) = (Arc::new(AtomicBool::new(false)), console.clone());
+fn execute(
+    command: &str,
+    settings: &Settings,
+    console: &Arc<Console>,
+    stop: &Arc<AtomicBool>,
+    as_json: bool,
+) -> Result<(String, u8), Error> {
+    let listener = console.clone();
     let reporter = streaming::Reporter::if_in_a_task();
     let show = move |event: &Event| {
         listener.show(event);
@@ -65,9 +111,6 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
     let control = Control::new(Events::new(show), stop.clone());
     let report: Option<Report> = match command {
         "load" => {
-            if let Err(error) = stop_on_signals(&stop) {
-                console.warn(&format!("a signal will end this run without a last commit: {error}"));
-            }
             let report = beekeep::load(settings, &control)?;
             return Ok((rendered(&report, as_json), report.failure().map_or(DONE, status_of)));
         }
@@ -75,16 +118,8 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
         "cat" => beekeep::cat(settings, &control, &mut io::stdout()).map(|()| None)?,
         "rejects" => beekeep::rejects(settings, &control, &mut io::stdout())?,
         "produce" => beekeep::produce(settings, &control, &mut io::stdout())?,
-        "check" => {
-            // A signal then waits for the files that are being tried to be deleted.
-            let _ = stop_on_signals(&stop);
-            Some(beekeep::check(settings, &control)?)
-        }
-        "archive" => {
-            // Without this, a signal leaves a hidden folder behind, as any crash does.
-            let _ = stop_on_signals(&stop);
-            Some(beekeep::archive(settings, &control)?)
-        }
+        "check" => Some(beekeep::check(settings, &control)?),
+        "archive" => Some(beekeep::archive(settings, &control)?),
         "status" => Some(beekeep::status(settings, &control)?),
         "wait" => Some(beekeep::wait(settings, &control)?),
         "verify" => Some(beekeep::verify(settings, &control)?),
@@ -92,6 +127,7 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
         "move" => Some(beekeep::move_files(settings, &control)?),
         "compact" => Some(beekeep::compact(settings, &control)?),
         "expire" => Some(beekeep::expire(settings, &control)?),
+        "restore" => Some(beekeep::restore(settings, &control)?),
         "splits" => Some(beekeep::splits(settings, &control)?),
         "seek" => Some(beekeep::seek(settings, &control)?),
         "reset" => Some(beekeep::reset(settings, &control)?),
@@ -104,15 +140,6 @@ fn execute(command: &str, settings: &Settings, console: &Arc<Console>, as_json: 
         _ => report.as_ref().and_then(Report::failure).map_or(DONE, status_of),
     };
     Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))
-}
-
-/// The first signal asks the load to commit and end. A second ends it at once, which is as safe as any crash.
-fn stop_on_signals(stop: &Arc<AtomicBool>) -> io::Result<()> {
-    for signal in [SIGTERM, SIGINT] {
-        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
-    Ok(())
 }
 
 fn rendered(report: &(impl Display + Serialize), as_json: bool) -> String {

@@ -55,6 +55,10 @@ impl Settings {
             (task.replay && task.purge, "--replay and --purge are separate runs"),
             (task.purge && task.older_than.is_none(), "--purge needs --older-than, such as 30d, or 0s for all"),
             (task.generate.is_some() && has_files, "give --generate or --file, not both"),
+            (
+                repair.rewrite && (surveys || repair.rebuild.is_some() || repair.repartition),
+                "--rewrite is a run of its own",
+            ),
             (repair.rebuild.is_some() && repair.repartition, "--rebuild and --repartition are separate runs"),
             (
                 surveys && (repair.rebuild.is_some() || repair.repartition),

@@ -3,6 +3,7 @@
 use super::given::Given;
 use super::secrets::password;
 use super::values::{self, character, choice, number, text};
+use crate::model::csv::Escape;
 use crate::model::{CsvOptions, Decoding, Framing, InputFormat};
 use crate::schemas::Access;
 
@@ -42,6 +43,7 @@ pub fn read(given: &mut Given) -> (Decoding, Access) {
             decimal_mark: given.optional("csv-decimal", |value| {
                 choice(value, &[("point", b'.'), ("comma", b','), (".", b'.'), (",", b',')])
             }),
+            escape: given.optional("csv-escape", |value| choice(value, &Escape::NAMES)),
         },
         record_path: given.optional("record-path", |path| if path == NONE { Ok(String::new()) } else { text(path) }),
         rename: list(given, "rename", |pair| {

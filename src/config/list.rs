@@ -64,15 +64,15 @@ impl Setting {
 
 const EVERY: &[&str] = &[
     "load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce", "move",
-    "compact", "expire", "archive", "splits",
+    "compact", "expire", "restore", "archive", "splits",
 ];
 const WITH_SOURCE: &[&str] = &[
     "load", "plan", "cat", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "produce",
-    "compact", "expire", "archive", "splits",
+    "compact", "expire", "restore", "archive", "splits",
 ];
 const ON_TABLES: &[&str] = &[
     "load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "move", "compact",
-    "expire", "archive", "splits",
+    "expire", "restore", "archive", "splits",
 ];
 const READING: &[&str] =
     &["load", "plan", "cat", "rejects", "ddl", "verify", "produce", "repair", "move", "compact", "archive"];
@@ -104,12 +104,14 @@ const ALL: &[Setting] = &[
     OWN.switch("deep", "Also read every file, and compare with Kafka").only(&["verify"]).flag_only(),
     OWN.option("folder", "DIR", "The folder that has the files").only(&["move", "archive"]).flag_only(),
     OWN.option("to", "PATH", "The new archive, a folder whose name ends in .har").only(&["archive"]).flag_only(),
-    OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; or, but for wait, a range such as 2014-01-01..2014-01-31").only(&["wait", "repair", "compact", "expire", "archive", "splits"]).flag_only(),
+    OWN.option("partition", "NAME", "Such as partitiondate=2014-01-10; or, but for wait, a range such as 2014-01-01..2014-01-31").only(&["wait", "repair", "compact", "expire", "restore", "archive", "splits"]).flag_only(),
     OWN.option("timeout", "DURATION", "Give up after this long, with exit status 75").only(&["wait"]),
+    OWN.switch("allow-undated", "Do not wait for the rows with no readable time that may belong to the period").only(&["wait"]),
     OWN.switch("replay", "Load the rejects that now fit, once").only(&["rejects"]).flag_only(),
+    OWN.switch("reveal", "Also print the rejects that may hold excluded fields").only(&["rejects"]).flag_only(),
     OWN.switch("purge", "Delete the rejects that are older than --older-than").only(&["rejects"]).flag_only(),
     OWN.option("older-than", "DURATION", "An age such as 30d").only(&["rejects", "expire"]),
-    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["load", "repair", "rejects", "seek", "reset", "move", "compact", "expire", "archive"]).flag_only(),
+    OWN.switch("dry-run", "Say what would be done, and change nothing").only(&["load", "repair", "rejects", "seek", "reset", "move", "compact", "expire", "restore", "archive"]).flag_only(),
     OWN.option("generate", "N", "Send N sample events").only(&["produce"]).flag_only(),
     OWN.option("seed", "N", "The same seed gives the same sample events").only(&["produce"]).or("1"),
     OWN.option("partitions", "N", "How many Kafka partitions a new topic gets").only(&["produce"]),
@@ -128,10 +130,12 @@ const ALL: &[Setting] = &[
     REPAIR.switch("adopt", "Take the files of others into the log").flag_only(),
     REPAIR.switch("forget-lost", "Strike from the log the files that are gone, and so give up their rows").flag_only(),
     REPAIR.option("rebuild", "NAME", "Write this partition, this range, or all anew from Kafka").flag_only(),
+    REPAIR.switch("rewrite", "Write all files anew from themselves, in the table's types and without what is excluded").flag_only(),
     REPAIR.switch("repartition", "Move all rows to where --timezone, --time-field and --partition-by now put them").flag_only(),
+    REPAIR.option("moved-from", "URI", "Carry the log and the files over from the table's former location; none for a copy of a table").flag_only(),
     REWRITING.switch("compact", "Merge the small files of each partition once it is complete").only(&["load"]),
     REWRITING.switch("in-place", "Rewrite partitions in their folders; a query meanwhile may miss rows"),
-    REWRITING.option("grace", "DURATION", "How long replaced files stay, for queries that are reading them").or("6h"),
+    REWRITING.option("grace", "DURATION", "How long replaced or expired files stay, for running queries and for restore").only(&["repair", "compact", "load", "expire"]).or("6h"),
 
     SOURCE.option("brokers", "HOST:PORT,...", "Kafka's brokers"),
     SOURCE.option("topic", "NAME,...", "The Kafka topic; load, plan and status also take several, and patterns such as 'logs-.*'"),
@@ -156,19 +160,21 @@ const ALL: &[Setting] = &[
     RECORDS.option("csv-delimiter", "SIGN", "Such as ';' or tab; by default as a file shows, else a comma"),
     RECORDS.option("csv-header", "NAME,...", "The fields of messages, or of files with no header; for messages by default the table's columns"),
     RECORDS.option("csv-skip", "N", "How many lines of a file stand above its header; by default its titles"),
-    RECORDS.option("csv-null", "TEXT", "What stands for null, besides an empty field"),
-    RECORDS.option("csv-decimal", "MARK", "point or comma; by default as a file's numbers show"),
+    RECORDS.option("csv-null", "TEXT", "What stands for null besides an empty field, such as NA or NA,n/a"),
+    RECORDS.option("csv-escape", "KIND", "backslash as in the dumps of PostgreSQL and MySQL, quote as Spark writes, or none; by default as a file shows"),
+    RECORDS.option("csv-decimal", "MARK", "point or comma; by default as each column's numbers show"),
 
     FIELDS.option("record-path", "PATH", "Where in its envelope the row is, such as `after` for Debezium; or none"),
     FIELDS.option("rename", "FIELD=NAME,...", "Give fields other names; a nested one becomes a column, and /PATH is in the envelope; or none").repeated(),
     FIELDS.option("include", "PATH,...", "Keep only these fields; or none").repeated(),
-    FIELDS.option("exclude", "PATH,...", "Drop these fields; or none").repeated(),
+    FIELDS.option("exclude", "PATH,...", "Store these fields nowhere, from any source of the table; or none").repeated(),
+    FIELDS.option("unexclude", "PATH,...", "Store again these fields that were excluded, or dropped in Hive").repeated(),
 
     TABLE.option("table", "[DB.]NAME", "The Hive table; by default named after the topic or file; {topic} stands for that name"),
     TABLE.option("metastore", "URI,...", "Such as thrift://localhost:9083; by default that of hive-site.xml; with none, the table's log is its only catalog"),
     TABLE.option("metastore-ca", "FILE", "PEM certificates to trust for the metastore, in place of the system's"),
     TABLE.option("warehouse", "URI", "Where new tables go: a path, or an hdfs: or s3a: URI; by default the database's location, else ./warehouse"),
-    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "archive", "splits"]),
+    TABLE.option("location", "URI", "The folder of a new table, in place of one in the warehouse; {topic} stands for the topic's name").only(&["load", "plan", "status", "wait", "verify", "repair", "rejects", "seek", "reset", "ddl", "compact", "expire", "restore", "archive", "splits"]),
     TABLE.option("database", "NAME", "For move, where the tables are, if not in default; for status, the only one to look in").only(&["move", "status"]),
     TABLE.option("statistics-columns", "N", "Keep column statistics for the first N columns").only(&["load", "rejects", "repair", "move", "compact"]).or("100"),
 
@@ -178,17 +184,20 @@ const ALL: &[Setting] = &[
     SHAPE.option("format", "FORMAT", "parquet (the default), json (gzip), avro, orc or text (gzip); an existing table's format wins"),
     SHAPE.option("parquet-compression", "CODEC", "snappy for a new table; gzip; or zstd, which needs Hive 4"),
     SHAPE.option("parquet-timestamps", "TYPE", "int96 for a new table; or INT64 in millis, micros or nanos, which needs Hive 4"),
+    SHAPE.option("oldest-hive", "N", "The oldest Hive that must be able to read new files: 2, 3 or 4; by default the metastore's release").only(&["load", "plan", "ddl", "move"]),
     SHAPE.option("text-delimiter", "SIGN", "What parts the fields of a new text table, such as tab; by default Ctrl-A"),
     SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win").only(&["load", "plan", "ddl", "move"]),
     SHAPE.switch("evolve", "Add new fields, and widen types; the default where beekeep inferred the table").only(&["load", "rejects"]),
     SHAPE.switch("kafka-columns", "Add each record's topic, partition, offset, timestamp, key and headers as columns"),
     SHAPE.option("time-field", "PATH", "Dotted path of the event time, or kafka:timestamp; EventDate for a new table").only(PLACING),
-    SHAPE.option("time-format", "FORMAT", "seconds, millis, micros, nanos or a strftime pattern; for a new table auto, which takes ISO 8601 or an epoch").only(&["load", "plan", "ddl", "rejects", "repair"]),
+    SHAPE.option("time-format", "FORMAT", "An epoch such as seconds or millis, or a strftime pattern, with || between several; for a new table auto").only(&["load", "plan", "ddl", "rejects", "repair"]),
     SHAPE.option("timezone", "ZONE", "Partition by the date in this zone, or as-written; UTC for a new table").only(PLACING),
     SHAPE.option("partition-by", "KEY=EXPR,...", "EXPR is date, hour, time(STRFTIME) or field(PATH); or none; partitiondate=date for a new table").only(PLACING),
     SHAPE.option("folder-layout", "STRFTIME", "The folders of new partitions, such as hourly/%Y/%m/%d/%H, in place of KEY=VALUE; or none"),
     SHAPE.option("on-missing-time", "CHOICE", "For a record with no readable time: epoch (1970-01-01), kafka, now or reject; epoch for a load, reject for a replay").only(&["load", "rejects"]),
 
+    SHAPE.option("valid-times", "FROM..TO", "Reject records with other times; each end is a time, a distance from now such as +1d, or empty").only(&["load", "rejects"]),
+    SHAPE.switch("allow-expired", "Let records for an expired partition start it anew, instead of rejecting them").only(&["load", "rejects"]),
     OFFSETS.switch("follow", "Keep loading until SIGTERM or SIGINT"),
     OFFSETS.option("start", "PLACE", "earliest, latest, a time, PARTITION:OFFSET,..., group:NAME, camus:HISTORY or connect:TOPICS_DIR").only(&["load", "plan", "seek"]),
     OFFSETS.option("until", "PLACE", "Stop before this time or these offsets; by default the end as seen at the start").only(PLANNED),
@@ -220,7 +229,7 @@ const ALL: &[Setting] = &[
 
     LIMITS.option("memory", "SIZE", "Budget for the whole process").only(READING).or("512MiB"),
     LIMITS.option("threads", "N", "Worker threads; by default one a core").only(&["load", "rejects", "repair", "compact"]),
-    LIMITS.option("max-record-size", "SIZE", "A longer record stops the run").only(READING).or("64MiB"),
+    LIMITS.option("max-record-size", "SIZE", "A longer record stops the run; by default 64MiB, and less with a --memory under 512MiB").only(READING),
     LIMITS.option("max-depth", "N", "A record nested deeper is rejected").or("100"),
     LIMITS.option("max-columns", "N", "More columns, counting the fields of structs, stop the run").or("10000"),
     LIMITS.option("max-new-partitions", "N", "More new Hive partitions in one run stop it").only(&["load", "rejects", "repair"]).or("10000"),

@@ -19,6 +19,7 @@ mod task;
 mod tests;
 mod topics;
 mod upkeep;
+mod valid_times;
 mod values;
 
 use std::collections::BTreeSet;
@@ -32,6 +33,7 @@ use task::{Repair, Task};
 pub use topics::TopicList;
 pub use upkeep::SplitBy;
 use upkeep::{Splitting, Upkeep};
+pub use valid_times::ValidTimes;
 pub use values::{Place, Predecessor, Tolerance};
 use values::{duration, number, size, switch, text};
 
@@ -114,6 +116,10 @@ pub struct Shape {
     pub zone: Option<Zone>,
     pub keys: Option<Vec<PartitionKey>>,
     pub on_missing_time: Option<OnMissingTime>,
+    pub valid_times: ValidTimes,
+    pub allow_expired: bool,
+    /// Paths that are no longer to be excluded, or to stay dropped.
+    pub unexclude: Vec<String>,
     pub folders: Option<Option<String>>,
     /// Whether new files may lie beside those of Camus.
     pub is_like_camus: bool,
@@ -188,6 +194,8 @@ impl Settings {
         let location = given.optional("location", |path| {
             cluster::table_folder(&text(path)?.replace(TOPIC_MARK, folder.as_deref().unwrap_or(TOPIC_MARK)))
         });
+        let memory = MemoryBudget::new(given.value("memory", |value| size(value, MemoryBudget::MINIMUM)));
+        let record_bytes = given.optional("max-record-size", |value| size(value, 1));
         Self {
             source,
             table,
@@ -205,10 +213,10 @@ impl Settings {
             shape: Shape::read(&mut given),
             span: Span::read(&mut given),
             batches: Batches::read(&mut given),
-            memory: MemoryBudget::new(given.value("memory", |value| size(value, MemoryBudget::MINIMUM))),
+            memory,
             threads: given.optional("threads", |value| number(value, 1..=1024)),
             limits: Limits {
-                record_bytes: given.value("max-record-size", |value| size(value, 1)),
+                record_bytes: record_bytes.unwrap_or(memory.longest_record()),
                 depth: given.value("max-depth", |value| number(value, 1..=MAX_TYPE_DEPTH)),
                 columns: given.value("max-columns", |value| number(value, 1..=usize::from(u16::MAX - 1))),
                 new_partitions: given.value("max-new-partitions", |value| number(value, 0..=u32::MAX as usize)),
@@ -241,6 +249,8 @@ impl Settings {
             self.given.flags(|name| matches!(name, "config" | "metastore" | "warehouse" | "kafka-property"));
         others.extend(self.given.flags(|name| matches!(name, "keytab" | "principal" | "metastore-ca")));
         others.extend(self.given.flags(|name| name.ends_with("-password-file") && name.starts_with("kafka-")));
+        // A login goes only to brokers that the operator names.
+        others.extend(self.given.flags(|name| name == "brokers" && !self.source.kafka_properties.is_empty()));
         let location = self.location.as_ref().filter(|_| self.metastore.is_empty());
         others.extend(location.map(|folder| format!("--location {}", shell_word(&folder.to_string()))));
         [vec![format!("--table {table}")], others].concat().join(" ")
@@ -297,6 +307,11 @@ impl Shape {
             zone: given.optional("timezone", str::parse),
             keys: given.optional("partition-by", parse_keys),
             on_missing_time: given.optional("on-missing-time", values::on_missing_time),
+            valid_times: given.value("valid-times", str::parse),
+            allow_expired: given.value("allow-expired", switch),
+            unexclude: given
+                .all("unexclude", |list| list.split(',').map(|it| text(it.trim())).collect::<Result<Vec<_>, _>>())
+                .concat(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::cluster::table_folder;
 use super::given::Given;
 use super::values::{self, duration, number, switch, text};
 use crate::model::Location;
@@ -12,7 +13,9 @@ pub struct Task {
     pub deep: bool,
     pub partition: Option<String>,
     pub timeout: Option<Duration>,
+    pub allow_undated: bool,
     pub replay: bool,
+    pub reveal: bool,
     pub purge: bool,
     pub older_than: Option<Duration>,
     pub generate: Option<u64>,
@@ -34,9 +37,14 @@ pub struct Repair {
     pub adopt: bool,
     pub forget_lost: bool,
     pub rebuild: Option<String>,
+    pub rewrite: bool,
     pub repartition: bool,
     pub in_place: bool,
     pub grace: Duration,
+    /// That of the command line, which also cuts short the graces of earlier rewrites.
+    pub longest_grace: Option<Duration>,
+    /// The inner None says that the table is a copy.
+    pub moved_from: Option<Option<Location>>,
 }
 
 impl Task {
@@ -46,7 +54,9 @@ impl Task {
             deep: given.value("deep", switch),
             partition: given.optional("partition", text),
             timeout: given.optional("timeout", |value| duration(value, Duration::ZERO)),
+            allow_undated: given.value("allow-undated", switch),
             replay: given.value("replay", switch),
+            reveal: given.value("reveal", switch),
             purge: given.value("purge", switch),
             older_than: given.optional("older-than", |value| duration(value, Duration::ZERO)),
             generate: given.optional("generate", |value| number(value, 0..=u64::MAX)),
@@ -65,15 +75,19 @@ impl Task {
 
 impl Repair {
     pub(super) fn read(given: &mut Given) -> Self {
+        let grace = given.value("grace", |value| duration(value, Duration::ZERO));
         Self {
             drop_missing: given.value("drop-missing", switch),
             scan: given.value("scan", switch),
             adopt: given.value("adopt", switch),
             forget_lost: given.value("forget-lost", switch),
             rebuild: given.optional("rebuild", text),
+            rewrite: given.value("rewrite", switch),
             repartition: given.value("repartition", switch),
             in_place: given.value("in-place", switch),
-            grace: given.value("grace", |value| duration(value, Duration::ZERO)),
+            grace,
+            longest_grace: given.is_flag("grace").then_some(grace),
+            moved_from: given.optional("moved-from", |old| (old != "none").then(|| table_folder(old)).transpose()),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::given::Given;
-use super::values::{choice, duration, size, switch};
+use super::values::{choice, duration, number, size, switch};
 
 #[derive(Clone)]
 pub struct Upkeep {
@@ -12,6 +12,8 @@ pub struct Upkeep {
     pub foreign: bool,
     pub assume_utc: bool,
     pub fallback: bool,
+    /// The oldest major release of Hive that has to read new files.
+    pub oldest_hive: Option<u8>,
     /// Not that of a configuration file, which may be meant for rejects.
     pub older_than: Option<Duration>,
 }
@@ -38,6 +40,7 @@ impl Upkeep {
             foreign: given.value("foreign", switch),
             assume_utc: given.value("assume-utc", switch),
             fallback: given.value("fallback", switch),
+            oldest_hive: given.optional("oldest-hive", |value| number(value, 2..=4)),
             older_than: older_than.filter(|_| given.is_flag("older-than")),
         }
     }

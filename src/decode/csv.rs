@@ -2,30 +2,44 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
+use super::cell::{lacks_its_mark, pack_cell, plain_number, seen_in};
 use super::context::Context;
+use super::directories::Added;
 use super::infer::Inference;
 use super::mapping::{below, check_new_names};
 use super::names::{Names, Use, note_unused};
 use super::pack::Node;
 use super::placing::Placing;
-use super::scalar::{pack_integer, pack_scalar, pack_text, pack_timestamp};
-use super::scanner::{Scanner, utf8};
+use super::scalar::{pack_scalar, pack_text, pack_timestamp};
+use super::scanner::utf8;
 use super::shape::Seen;
 use super::target::Target;
 use crate::error::Result;
-use crate::model::csv::{Cell, Cells, NO_LINE_END, QuoteFault, is_null_mark, is_null_word, respelled};
-use crate::model::{CsvLayout, Decoding, HiveType, Number, TimeReader, excerpt};
+use crate::model::csv::{Cell, Notation, is_null_word, may_mean_null};
+use crate::model::{CsvLayout, Decoding, HiveType, valid_name};
+
+const LONGEST_TIME: usize = 1000;
 
 pub struct CsvDecoder {
-    layout: CsvLayout,
+    row: Row,
+    /// For the header's fields, and after those for the directories'.
     fields: Vec<Field>,
 }
 
+struct Row {
+    layout: CsvLayout,
+    directories: Vec<Added>,
+}
+
 struct Field {
+    key: String,
     /// After mapping; empty if it is dropped.
     name: String,
     purpose: Use,
     column: Option<(HiveType, Node)>,
+    notation: Notation,
     is_time: bool,
     /// The `field(PATH)` keys that it gives.
     keys: Vec<usize>,
@@ -46,30 +60,31 @@ impl CsvDecoder {
         {
             return Err(doubt);
         }
-        layout.null = decoding.csv.null.clone().or(layout.null);
-        layout.decimal_mark = decoding.csv.decimal_mark.or(layout.decimal_mark);
-        let filter = target.mapping.filter();
-        let names = Vec::from_iter(layout.names.iter().map(|key| {
-            let lift = target.mapping.lifts.iter().find(|lift| below(&lift.path, key) == Some(""));
-            let kept =
-                || filter.field(key).filter(|(_, inner)| inner.is_included()).map(|(name, _)| name.unwrap_or(key));
-            lift.map(|lift| lift.name.as_str()).or_else(kept).unwrap_or_default()
-        }));
-        check_new_names(layout.names.iter().map(String::as_str).zip(names.iter().copied()))?;
+        layout.overrule(&decoding.csv);
+        let directories = target.directories.beside(&layout.names);
+        let mut keys = Vec::from_iter(layout.names.iter().chain(directories.iter().map(|added| &added.name)).cloned());
+        let times = target.time_path.as_ref().map(|path| find_time(&mut keys, path, target)).unwrap_or_default();
+        let keys = &keys;
+        let names = keys.iter().map(|key| mapped_name(key, target)).collect::<Result<Vec<_>, _>>()?;
+        check_new_names(keys.iter().map(String::as_str).zip(names.iter().copied()))?;
         let uses = Names::new(&target.columns, String::new(), target.reserved()).uses_of(&names, context)?;
-        let fields = layout.names.iter().zip(names).zip(uses).map(|((key, name), purpose)| {
-            let is_at = |path: &String| below(path, key) == Some("");
+        let fields = keys.iter().zip(names).zip(uses).enumerate().map(|(place, ((key, name), purpose))| {
             let column =
                 if let Use::Field { index, .. } = purpose { target.columns.get(usize::from(index)) } else { None };
             Field {
+                key: key.clone(),
                 name: name.into(),
                 purpose,
                 column: column.map(|it| (it.hive_type.clone(), Node::new(&it.hive_type, it.name.clone(), &[]))),
-                is_time: target.time_path.as_ref().is_some_and(is_at),
-                keys: (0..target.key_paths.len()).filter(|index| is_at(&target.key_paths[*index])).collect(),
+                notation: match place < layout.names.len() {
+                    true => layout.notation(place),
+                    false => Notation { is_text: true, ..Notation::default() },
+                },
+                is_time: times.contains(&place),
+                keys: (0..target.key_paths.len()).filter(|at| below(&target.key_paths[*at], key) == Some("")).collect(),
             }
         });
-        Ok(Self { fields: fields.collect(), layout })
+        Ok(Self { fields: fields.collect(), row: Row { layout, directories } })
     }
 
     pub fn decode(
@@ -80,129 +95,133 @@ impl CsvDecoder {
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
         context.begin(true);
-        let line = line_of(record)?;
-        let (mut cells, mut count, mut misfit) =
-            (Cells::new(line.as_bytes(), self.layout.delimiter, NO_LINE_END), 0, None);
-        let (mut has_line_break, mut is_header) =
-            (memchr::memchr(b'\n', line.as_bytes()).is_some(), self.fields.len() > 1);
-        while let Some(cell) = cells.next() {
-            let cell = match cell {
-                // Much TSV has no quoting at all.
-                Err(_) if self.layout.delimiter == b'\t' => cells.literal(),
-                Err(QuoteFault::Unclosed) => {
-                    return Err(format!("the quote that opens field {} is not closed", count + 1));
-                }
-                Err(QuoteFault::TextAfterIt) => {
-                    return Err(format!("field {} has text after its closing quote", count + 1));
-                }
-                Ok(cell) => cell,
-            };
-            if has_line_break && !cell.is_quoted && cell.raw.contains(&b'\n') {
-                return Err("it has several lines, and each row needs a message of its own".into());
+        let names = &self.row.layout.names;
+        let (mut misfit, mut is_header) = (None, names.len() > 1);
+        let split = self.row.split(record, |place, cell, text| {
+            is_header = is_header && names.get(place).is_none_or(|name| name.as_bytes() == cell.raw.trim_ascii());
+            if let Some(text) = text
+                && let Err(reason) = self.fields[place].take(&text, cell.is_quoted, context, placing, out)
+            {
+                misfit.get_or_insert(reason);
             }
-            has_line_break &= !cells.rest.is_empty();
-            is_header = is_header && self.layout.names.get(count).is_none_or(|name| name.as_bytes() == cell.raw);
-            match (self.text_of(line, cell), self.fields.get_mut(count)) {
-                (Some(text), Some(field)) => {
-                    if let Err(reason) = field.take(&text, self.layout.decimal_mark, context, placing, out) {
-                        misfit.get_or_insert(reason);
-                    }
-                }
-                (_, None) if cell.raw.is_empty() => continue,
-                _ => {}
-            }
-            count += 1;
-        }
-        if count != self.fields.len() {
+        });
+        if let Err(reason) = split.and(if is_header { Err("it repeats the header".into()) } else { Ok(()) }) {
             context.could_widen = false;
-            return Err(format!("it has {count} fields, where the header has {}", self.fields.len()));
+            context.misfits.clear();
+            return Err(reason);
         }
-        if is_header { Err("it repeats the header".into()) } else { misfit.map_or(Ok(()), Err) }
-    }
-
-    /// None for null.
-    #[inline(always)]
-    fn text_of<'a>(&self, line: &'a str, cell: Cell<'a>) -> Option<Cow<'a, str>> {
-        let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
-        let raw = line.get(start..start + cell.raw.len())?;
-        let may_be_null = !cell.is_quoted || self.layout.is_all_quoted;
-        if may_be_null && is_null_mark(cell.raw, self.layout.null.as_deref()) {
-            return None;
-        }
-        Some(if cell.is_quoted { cell.text() } else { raw.into() })
-    }
-
-    fn texts<'a>(&self, record: &'a [u8]) -> impl Iterator<Item = Option<Cow<'a, str>>> {
-        let line = line_of(record).unwrap_or_default();
-        Cells::new(line.as_bytes(), self.layout.delimiter, NO_LINE_END)
-            .leniently()
-            .map(move |cell| self.text_of(line, cell))
+        misfit.map_or(Ok(()), Err)
     }
 
     pub fn observe(&self, record: &[u8], inference: &mut Inference) -> Result<()> {
-        let cells = self.fields.iter().zip(self.texts(record)).filter(|(field, _)| !field.name.is_empty());
-        inference.observe_cells(cells.map(|(field, text)| {
-            let seen = match text.filter(|text| !text.is_empty() && !is_null_word(text)) {
+        let mut cells = Vec::new();
+        let _already_decoded = self.row.split(record, |place, cell, text| {
+            let field = &self.fields[place];
+            let seen = match text.as_deref().map(|text| bare(text, cell.is_quoted)).filter(|text| !is_null_word(text)) {
                 None => Seen::Null,
-                Some(text) if field.is_time => Seen::Time(text.into()),
-                Some(text) => seen_in(&text, self.layout.decimal_mark),
+                Some(text) if field.is_time => Seen::Time(text.chars().take(LONGEST_TIME).collect()),
+                Some(text) => seen_in(text, field.notation),
             };
-            (field.name.as_str(), seen)
-        }))
+            cells.push((field.name.as_str(), seen));
+        });
+        inference.observe_cells(cells.into_iter().filter(|(name, _)| !name.is_empty()))
     }
 
-    pub fn as_json(&self, record: &[u8]) -> Vec<u8> {
-        let fields = self.layout.names.iter().cloned().zip(self.texts(record).map(serde_json::Value::from));
-        serde_json::Value::from_iter(fields).to_string().into()
+    pub fn as_json(&self, record: &[u8]) -> Option<Vec<u8>> {
+        let mut members = Vec::new();
+        let member = |place: usize, text: Option<Cow<str>>| {
+            format!("{}:{}", Value::from(&*self.fields[place].key), Value::from(text))
+        };
+        self.row.split(record, |place, _, text| members.push(member(place, text))).ok()?;
+        Some(format!("{{{}}}", members.join(",")).into())
+    }
+
+    /// The record with the cells made empty that neither fill nor place its row. None if its cells cannot be told apart.
+    pub fn cleaned(&self, record: &[u8]) -> Option<String> {
+        let (line, mut kept, mut copied) = (utf8(record).ok()?, String::new(), 0);
+        let split = self.row.layout.split(line, |place, cell, _| {
+            let Field { name, is_time, keys, .. } = &self.fields[place];
+            if name.is_empty() && !is_time && keys.is_empty() {
+                let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
+                kept.push_str(&line[copied..start]);
+                copied = start + cell.raw.len();
+            }
+        });
+        split.ok().map(|()| kept + &line[copied..])
     }
 }
 
-#[inline]
-fn line_of(record: &[u8]) -> Result<&str, String> {
-    let line = utf8(record)?;
-    Ok(line.strip_prefix('\u{feff}').unwrap_or(line).trim_end_matches(['\r', '\n']))
-}
-
-/// The text in the spelling of [`Number`], if it is a number at all.
-fn as_number(text: &str, decimal_mark: Option<u8>) -> Option<Cow<'_, str>> {
-    let is_plain = Number::parse(text).is_some() && (decimal_mark != Some(b',') || !text.contains('.'));
-    if is_plain { Some(text.into()) } else { respelled(text, decimal_mark?).map(Cow::from) }
-}
-
-fn is_not_finite(text: &str) -> bool {
-    text.parse::<f64>().is_ok() && Number::parse(text).is_none() && !text.contains(|it: char| it.is_ascii_digit())
-}
-
-/// A postal code or a telephone number, if it is a number at all.
-#[inline]
-fn is_code(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]) && !text.contains(['.', ','])
-}
-
-fn seen_in(text: &str, decimal_mark: Option<u8>) -> Seen {
-    match as_number(text, decimal_mark) {
-        Some(_) if is_code(text) => Seen::Code,
-        Some(number) => Seen::Number(number.into()),
-        _ if is_not_finite(text) => Seen::Number("0.5".into()),
-        _ if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") => Seen::Boolean,
-        _ if decimal_mark.is_none() && [b'.', b','].iter().any(|mark| respelled(text, *mark).is_some()) => {
-            Seen::Ambiguous(excerpt(text))
+impl Row {
+    /// As [`CsvLayout::split`], with the directories' values after the row's own.
+    #[inline(always)]
+    fn split<'a>(
+        &'a self,
+        record: &'a [u8],
+        mut take: impl FnMut(usize, Cell<'a>, Option<Cow<'a, str>>),
+    ) -> Result<(), String> {
+        let mut needless = Vec::new();
+        self.layout.split(utf8(record)?, |place, cell, text| {
+            for (index, added) in self.directories.iter().enumerate().filter(|(_, it)| it.unless_in == Some(place)) {
+                needless.extend((text.as_deref() == Some(&added.value)).then_some(index));
+            }
+            take(place, cell, text);
+        })?;
+        for (index, Added { value, .. }) in self.directories.iter().enumerate().filter(|it| !needless.contains(&it.0)) {
+            take(self.layout.names.len() + index, Cell { raw: value.as_bytes(), is_quoted: true }, Some(value.into()));
         }
-        _ => Seen::Text(excerpt(text)),
+        Ok(())
     }
+}
+
+/// Empty if the field is dropped.
+fn mapped_name<'a>(key: &'a str, target: &'a Target) -> Result<&'a str, String> {
+    if let Some(lift) = target.mapping.lifts.iter().find(|lift| below(&lift.path, key) == Some("")) {
+        return Ok(&lift.name);
+    }
+    let Some((name, inner)) = target.mapping.filter().field(key) else { return Ok("") };
+    match inner.changed_path() {
+        Some(path) => {
+            Err(format!("--include, --exclude and --rename cannot reach {path} inside a cell; name all of {key}"))
+        }
+        None => Ok(if inner.is_included() { name.unwrap_or(key) } else { "" }),
+    }
+}
+
+/// The places of the time field. Failing its own name, it goes by the one that differs only in spaces and signs, as
+/// `Event Date` does, and that then gives way to its own, unless a column or a flag has it.
+fn find_time(keys: &mut [String], path: &str, target: &Target) -> Vec<usize> {
+    let places = |fits: &dyn Fn(&str) -> bool| Vec::from_iter((0..keys.len()).filter(|place| fits(&keys[*place])));
+    let letters = |text: &str| text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+    let (exact, alike) = (places(&|key| below(path, key) == Some("")), places(&|key| letters(key) == letters(path)));
+    let ([], &[place]) = (&exact[..], &alike[..]) else { return exact };
+    let key = &keys[place];
+    let is_named = target.columns.iter().any(|column| column.name == valid_name(key))
+        || target.key_paths.iter().any(|path| below(path, key).is_some())
+        || [key.as_str(), path].into_iter().any(|name| mapped_name(name, target) != Ok(name));
+    if !is_named {
+        keys[place] = path.into();
+    }
+    alike
+}
+
+/// Spaces are part of a text, and of nothing else.
+#[inline(always)]
+fn bare(text: &str, is_quoted: bool) -> &str {
+    if is_quoted { text } else { text.trim_ascii() }
 }
 
 impl Field {
     #[inline]
     fn take(
         &mut self,
-        text: &str,
-        decimal_mark: Option<u8>,
+        whole: &str,
+        is_quoted: bool,
         context: &mut Context,
         placing: &mut Placing,
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
-        self.keys.iter().for_each(|key| placing.key_values[*key].push_str(text));
+        let text = bare(whole, is_quoted);
+        self.keys.iter().for_each(|key| placing.key_values[*key].push_str(whole));
         if self.is_time {
             placing.set_time(context.times.event_time(text), Some(text));
         }
@@ -212,61 +231,32 @@ impl Field {
         };
         let start = out.len();
         out.extend_from_slice(&index.to_le_bytes());
+        let is_exact = context.is_exact();
         let packed = match hive_type {
-            HiveType::String => pack_text(text, out),
+            HiveType::String => pack_text(whole, out),
+            HiveType::Varchar(_) | HiveType::Char(_) => pack_scalar(hive_type, whole, &context.times, out),
             HiveType::Timestamp if self.is_time => placing.time.map(|time| pack_timestamp(time, out)),
-            _ if hive_type.is_primitive() => pack_cell(hive_type, text, decimal_mark, &context.times, out),
-            _ if text.is_empty() || is_null_word(text) => None,
+            _ if hive_type.is_primitive() => pack_cell(hive_type, text, self.notation, is_exact, &context.times, out)
+                .or_else(|| node.pack_counted_time(text, context.guards.as_ref(), &context.times, out)),
+            _ if is_null_word(text) => None,
             _ => node.pack_json(text, context, out)?.then_some(()),
         };
-        if packed.is_none() {
-            out.truncate(start);
-            let is_null = !hive_type.is_text() && (text.is_empty() || is_null_word(text));
-            if !(is_null || (self.is_time && *hive_type == HiveType::Timestamp)) {
-                context.could_widen |= hive_type.integer_bits().is_some() && text.parse::<i64>().is_ok();
-                return Err(node.explain(text));
-            }
-        } else if is_code(text)
-            && (hive_type.integer_bits().is_some() || matches!(hive_type, HiveType::Double | HiveType::Decimal { .. }))
-        {
-            placing.code_as_number = Some(index);
+        if packed.is_some() {
+            return Ok(());
         }
-        Ok(())
+        out.truncate(start);
+        if (!hive_type.is_text() && is_null_word(text)) || (self.is_time && *hive_type == HiveType::Timestamp) {
+            return Ok(());
+        }
+        // What a flag would settle does not turn a column into text.
+        let advice = if hive_type.is_number() && lacks_its_mark(text, self.notation) {
+            "; --csv-decimal says what its marks mean"
+        } else if !hive_type.is_text() && may_mean_null(text) {
+            "; if it stands for null, give --csv-null"
+        } else {
+            node.note_misfit(plain_number(text, self.notation).as_deref(), context);
+            ""
+        };
+        Err(node.explain(text) + advice)
     }
-}
-
-#[inline]
-fn pack_cell(
-    hive_type: &HiveType,
-    text: &str,
-    decimal_mark: Option<u8>,
-    times: &TimeReader,
-    out: &mut Vec<u8>,
-) -> Option<()> {
-    const FLAGS: [[&str; 5]; 2] = [["false", "f", "no", "n", "0"], ["true", "t", "yes", "y", "1"]];
-    let mut scanner = Scanner::new(text, 0);
-    match hive_type {
-        HiveType::Boolean => {
-            out.push(FLAGS.iter().position(|words| words.iter().any(|word| word.eq_ignore_ascii_case(text)))? as u8)
-        }
-        _ if hive_type.integer_bits().is_some()
-            && let Ok(value) = text.parse() =>
-        {
-            pack_integer(hive_type, value, out)?
-        }
-        HiveType::Double
-            if decimal_mark != Some(b',')
-                && let Some(value) = scanner.short_decimal()
-                && scanner.rest().is_empty() =>
-        {
-            out.extend_from_slice(&value.to_le_bytes());
-        }
-        HiveType::Double if is_not_finite(text) => out.extend_from_slice(&text.parse::<f64>().ok()?.to_le_bytes()),
-        HiveType::Float if is_not_finite(text) => out.extend_from_slice(&text.parse::<f32>().ok()?.to_le_bytes()),
-        HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Binary | HiveType::Date | HiveType::Timestamp => {
-            pack_scalar(hive_type, text, times, out)?
-        }
-        _ => pack_scalar(hive_type, &as_number(text, decimal_mark)?, times, out)?,
-    }
-    Some(())
 }

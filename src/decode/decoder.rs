@@ -4,18 +4,26 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::context::Context;
+use super::cleaning::{Cleaning, without_quotations};
+use super::context::{Context, Guards};
+use super::directories::Directories;
 use super::infer::Inference;
 use super::json::JsonDecoder;
 use super::kafka_columns::KafkaColumns;
+use super::lenient::as_strict;
 use super::mapping::Mapping;
 use super::placing::Placing;
+use super::rescue::{Room, Wanted};
+use super::reshape::{Envelope, reshape};
 use super::route::{Routed, Router};
 use super::target::{Target, time_reader};
 use crate::error::Result;
 use crate::model::program::Program;
 use crate::model::row::END_OF_FIELDS;
-use crate::model::{Batch, Column, Decoding, Decodings, Layout, Limits, Partitioning, Schemas, Timestamp};
+use crate::model::{
+    Batch, Column, Decoding, Decodings, DirectoryFields, Dropped, HiveType, KeptBytes, Layout, Limits, Partitioning,
+    Reject, Schemas, Timestamp,
+};
 
 /// All that says how records are to be read.
 #[derive(Clone)]
@@ -25,6 +33,10 @@ pub struct Inputs {
     pub remembered: Decodings,
     pub schemas: Arc<dyn Schemas>,
     pub program: Program,
+    /// A larger row is a reject.
+    pub row_bytes: usize,
+    /// Set where the records are on their way into a table.
+    pub guards: Option<Guards>,
 }
 
 pub struct Decoder {
@@ -34,11 +46,17 @@ pub struct Decoder {
     placing: Placing,
     json: JsonDecoder,
     router: Router,
+    /// A JSON record with the fields of its directories.
+    extended: String,
     /// The topic that `router` has the schemas of.
     topic: Option<Arc<str>>,
     kafka_columns: Option<KafkaColumns>,
     takes_kafka_time: bool,
     was_json: bool,
+    /// Whether no message may quote the time field.
+    hides_time: bool,
+    /// Made when first needed.
+    room: Option<Room>,
 }
 
 impl Decoder {
@@ -49,7 +67,7 @@ impl Decoder {
         with_kafka_columns: bool,
         depth: usize,
     ) -> Result<Self> {
-        Self::reading(columns, partitioning, with_kafka_columns, depth, Decoding::default())
+        Self::reading(columns, partitioning, with_kafka_columns, depth, Decoding::default(), &Vec::new(), None)
     }
 
     fn reading(
@@ -58,20 +76,29 @@ impl Decoder {
         with_kafka_columns: bool,
         depth: usize,
         decoding: Decoding,
+        directories: &DirectoryFields,
+        guards: Option<Guards>,
     ) -> Result<Self> {
         super::check_column_count(columns, usize::MAX)?;
-        let target = Target::new(columns, partitioning, with_kafka_columns, depth, Mapping::new(&decoding));
+        let mut mapping = Mapping::new(&decoding);
+        let directories = Directories::new(directories, &mut mapping);
+        let mut target = Target::new(columns, partitioning, with_kafka_columns, depth, mapping);
+        target.directories = directories;
+        target.is_loading = guards.is_some();
         let wanted = target.key_paths.iter().chain(&target.time_path).filter(|_| target.mapping.is_plain());
         Ok(Self {
             partitioning: partitioning.clone(),
-            context: Context::new(time_reader(partitioning)?, wanted.cloned().collect()),
+            context: Context { guards, ..Context::new(time_reader(partitioning)?, wanted.cloned().collect()) },
             placing: Placing { key_values: vec![String::new(); target.key_paths.len()], ..Placing::default() },
             json: JsonDecoder::new(&target),
             router: Router::new(decoding),
+            extended: String::new(),
             topic: None,
-            kafka_columns: with_kafka_columns.then(|| KafkaColumns::find(columns)).transpose()?,
+            kafka_columns: with_kafka_columns.then(|| KafkaColumns::find(columns, &target.mapping)).transpose()?,
             takes_kafka_time: partitioning.uses_time() && target.time_path.is_none(),
             was_json: true,
+            hides_time: target.time_path.as_ref().is_some_and(|path| target.mapping.excludes(path)),
+            room: None,
             target,
         })
     }
@@ -81,11 +108,29 @@ impl Decoder {
         let is_stored = batch.layout.as_deref() == Some(&Layout::Stored);
         let decoding = if is_stored { Decoding::default() } else { inputs.remembered.for_batch(batch, &inputs.given) };
         let topic = batch.is_kafka.then(|| batch.source.clone());
-        if decoding != self.router.decoding || topic != self.topic {
+        let guards = inputs.guards.as_ref().filter(|_| !is_stored);
+        let directories = &batch.directory_fields;
+        if decoding != self.router.decoding
+            || topic != self.topic
+            || guards != self.context.guards.as_ref()
+            || *directories != self.target.directories.as_listed
+        {
             let Target { columns, with_kafka_columns, depth, .. } = &self.target;
-            *self =
-                Self { topic, ..Self::reading(columns, &self.partitioning, *with_kafka_columns, *depth, decoding)? };
+            let new = Self::reading(
+                columns,
+                &self.partitioning,
+                *with_kafka_columns,
+                *depth,
+                decoding,
+                directories,
+                guards.cloned(),
+            );
+            *self = Self { topic, ..new? };
         }
+        self.context.shrink();
+        self.json.shrink();
+        self.extended = String::new();
+        self.context.row_bytes = inputs.row_bytes;
         self.router.prepare(batch, inputs, &self.target, &mut self.context)
     }
 
@@ -94,9 +139,12 @@ impl Decoder {
     pub fn decode(&mut self, batch: &Batch, index: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let record = &batch.records[index];
         self.context.could_widen = false;
+        self.context.row_end = out.len().saturating_add(self.context.row_bytes);
+        self.context.misfits.clear();
         self.placing.clear();
         let routed = self.router.route(batch.value(record), &self.target, &mut self.context)?;
         let (target, context, placing) = (&self.target, &mut self.context, &mut self.placing);
+        let routed = target.directories.add_to_json(routed, target.depth, &mut self.extended);
         self.was_json = matches!(routed, Routed::Json(_));
         match routed {
             Routed::Json(json) => self.json.decode(json, target, context, placing, out)?,
@@ -109,6 +157,8 @@ impl Decoder {
         out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
         if self.takes_kafka_time {
             placing.time = record.timestamp.and_then(Timestamp::from_millis);
+        } else if self.hides_time {
+            placing.unreadable_time.iter_mut().for_each(|text| *text = "an excluded value".into());
         }
         Ok(())
     }
@@ -128,8 +178,113 @@ impl Decoder {
         self.context.could_widen
     }
 
+    /// Each column that the record rejected last did not fit, with the type that it needed.
+    pub fn misfits(&self) -> &[(String, HiveType)] {
+        &self.context.misfits
+    }
+
+    /// Whether the row decoded last came of JSON, and so has no NaN or infinity.
     pub fn was_json(&self) -> bool {
-        self.was_json
+        self.was_json && !self.context.has_non_finite
+    }
+
+    /// A column of the record decoded last that has given way to one of another name.
+    #[inline]
+    pub fn renamed_column(&self) -> Option<&Dropped> {
+        self.context.leftovers.renamed.and_then(|index| self.context.guards.as_ref()?.dropped.get(usize::from(index)))
+    }
+
+    /// Whether only a partition key of the same name holds the time of the record decoded last.
+    #[inline]
+    pub fn has_time_only_in_key(&self) -> bool {
+        self.context.leftovers.has_time_in_key && self.target.is_loading
+    }
+
+    pub fn time_column_beside_key(&self) -> Option<Column> {
+        self.target.in_row.time_column_beside_key()
+    }
+
+    /// Counts the time field of the record decoded last as one with no column.
+    pub fn ignore_time_field(&mut self) {
+        self.context.ignored.note_path(&self.target.in_row.time_field);
+    }
+
+    /// Whether a value of the record decoded last has lost its column to another.
+    pub fn has_displaced_value(&self) -> bool {
+        self.context.leftovers.is_displaced
+    }
+
+    /// Whether the record decoded last may have a [remainder](Self::remainder).
+    #[inline]
+    pub fn may_have_remainder(&self, unplaced: bool) -> bool {
+        let (left, placing) = (&self.context.leftovers, &self.placing);
+        let has_empty_key = || left.in_keys != 0 && placing.key_values.iter().any(String::is_empty);
+        (left.is_displaced || placing.unreadable_time.is_some() || (unplaced && (left.is_unplaced || has_empty_key())))
+            && self.target.is_loading
+    }
+
+    /// The values of the record decoded last that lost their column, or with `unplaced` have none, and that `keys`
+    /// do not hold.
+    pub fn remainder(
+        &mut self,
+        batch: &Batch,
+        index: usize,
+        unplaced: bool,
+        keys: &[(&str, String)],
+    ) -> Result<Option<String>, String> {
+        const UNREADABLE: &str = "it has a value with no column that cannot be kept as JSON";
+        let unnamed = std::mem::take(&mut self.context.unnamed);
+        let sent = self.as_json(batch, index).ok_or(UNREADABLE)?;
+        let (mapping, mut row) = (&self.target.mapping, as_strict(&sent, usize::MAX).ok_or(UNREADABLE)?);
+        if !mapping.is_plain() {
+            let mut mapped = String::new();
+            reshape(&Envelope::new(row.as_bytes(), mapping, usize::MAX)?, mapping, &mut mapped)?;
+            row = mapped.into();
+        }
+        let wanted = Wanted { unplaced, keys, key_fields: &self.placing.key_values };
+        let room = self.room.get_or_insert_with(|| Room::of_row(&self.target));
+        let mut remainder = room.remainder(&row, &wanted, &mut self.context);
+        // With no name, nothing tells whether they are excluded.
+        for (key, json) in unnamed.into_iter().filter(|_| unplaced && self.router.decoding.private_paths().is_empty()) {
+            let others = remainder.as_ref().map_or("}".into(), |object| format!(",{}", &object[1..]));
+            remainder = Some(format!("{{{}:{json}{others}", Value::from(key)));
+        }
+        Ok(remainder)
+    }
+
+    /// The record as it is to be kept, without what the user has excluded.
+    pub fn reject(&mut self, batch: &Batch, index: usize, reason: String) -> Reject {
+        let (mut reject, without) = (Reject::new(batch, index, reason), self.router.decoding.private_paths());
+        #[cfg(test)]
+        if self.context.guards.as_ref().is_some_and(|guards| guards.skips_cleaning) {
+            return Reject { without, ..reject };
+        }
+        if without.is_empty() {
+            return reject;
+        }
+        // A key is often made of the record's fields.
+        let (takes_key, takes_headers) =
+            self.kafka_columns.as_ref().map(KafkaColumns::takes_key_and_headers).unwrap_or_default();
+        reject.key.take_if(|_| !takes_key);
+        reject.headers.retain(|_| takes_headers);
+        match self.cleaned(batch, index) {
+            Some((text, layout)) => {
+                reject.directory_fields.retain(|(key, _)| !self.target.mapping.excludes(key));
+                Reject { value: KeptBytes::Text(text), layout, without, ..reject }
+            }
+            None => Reject { reason: without_quotations(&reject.reason).into(), withheld: true, ..reject },
+        }
+    }
+
+    /// With the layout by which it is to be read.
+    fn cleaned(&mut self, batch: &Batch, index: usize) -> Option<(String, Option<Layout>)> {
+        let (record, cleaning) =
+            (batch.value(&batch.records[index]), Cleaning::new(&self.router.decoding, &self.target)?);
+        if let Routed::Csv(csv) = self.router.route(record, &self.target, &mut self.context).ok()? {
+            return Some((csv.cleaned(record)?, batch.layout.as_deref().cloned()));
+        }
+        let sent = self.as_json(batch, index)?;
+        Some((cleaning.apply(&as_strict(&sent, self.target.depth)?, &self.target)?, Some(Layout::Json)))
     }
 
     /// Counts the ignored fields of the record decoded last, which is going into the table.
@@ -151,7 +306,8 @@ impl Decoder {
     /// Shows a record to `inference`, which may give a reason to reject it.
     pub fn observe(&mut self, batch: &Batch, index: usize, inference: &mut Inference) -> Result<Option<String>> {
         let record = batch.value(&batch.records[index]);
-        match self.router.route(record, &self.target, &mut self.context) {
+        let routed = self.router.route(record, &self.target, &mut self.context);
+        match routed.map(|it| self.target.directories.add_to_json(it, self.target.depth, &mut self.extended)) {
             Ok(Routed::Json(json)) => self.json.observe(json, &self.target, inference),
             Ok(Routed::Csv(decoder)) => decoder.observe(record, inference).map(|()| None),
             Ok(Routed::Typed(typed, _)) => {
@@ -165,21 +321,21 @@ impl Decoder {
     /// The record as sent, in JSON whatever its format.
     pub fn as_json(&mut self, batch: &Batch, index: usize) -> Option<Vec<u8>> {
         let record = batch.value(&batch.records[index]);
-        match self.router.route(record, &self.target, &mut self.context).ok()? {
+        let routed = self.router.route(record, &self.target, &mut self.context).ok()?;
+        match self.target.directories.add_to_json(routed, self.target.depth, &mut self.extended) {
             Routed::Json(json) => Some(json.into()),
-            Routed::Csv(decoder) => Some(decoder.as_json(record)),
+            Routed::Csv(decoder) => decoder.as_json(record),
             Routed::Typed(typed, payload) => typed.as_json(payload, &mut self.context),
         }
-    }
-
-    /// Whether a top-level field of the record as sent is in the row under that name.
-    pub fn keeps_name(&self, field: &str) -> bool {
-        let mapping = &self.target.mapping;
-        mapping.record_path.is_empty() && mapping.filter().field(field).is_some_and(|(name, _)| name.is_none())
     }
 
     /// The paths in `--rename`, `--include` and `--exclude` that none of these records has.
     pub fn unmatched_paths(&self, records: &[Value]) -> Vec<&str> {
         self.target.mapping.unmatched(records)
     }
+}
+
+/// Where the value at `path` of a record as sent is in its row.
+pub fn path_in_row(decoding: &Decoding, path: &str) -> String {
+    Mapping::new(decoding).path_in_row(path)
 }

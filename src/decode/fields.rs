@@ -55,11 +55,27 @@ pub struct Fields {
 
 /// A key that matches a field, and its value.
 #[derive(Clone, Copy)]
-struct Candidate<'a> {
-    key: RawString<'a>,
-    exact_case: bool,
-    is_null: bool,
-    value: Scanner<'a>,
+pub struct Candidate<'a> {
+    pub key: RawString<'a>,
+    pub exact_case: bool,
+    pub written: &'a str,
+    pub value: Scanner<'a>,
+}
+
+impl Candidate<'_> {
+    /// Of two that are one name: exact case wins, and then the later. Of two names, a value beats a null, and None
+    /// says that both have one.
+    pub fn beats(&self, earlier: &Self) -> Option<bool> {
+        if earlier.key.raw == self.key.raw || same_but_for_case(&earlier.key.text(), &self.key.text()) {
+            return Some(self.exact_case || !earlier.exact_case);
+        }
+        (earlier.written == "null" || self.written == "null").then_some(earlier.written == "null")
+    }
+
+    /// Whether its value is lost if `winner` takes the column.
+    pub fn is_lost_to(&self, winner: &Self) -> bool {
+        self.written != "null" && self.written != winner.written
+    }
 }
 
 impl Fields {
@@ -118,32 +134,30 @@ impl Fields {
             let entry = self.keys.find(key, |text| Meaning::of(text, &self.names, context));
             let meaning = self.keys.meaning(entry);
             meaning.follow_leads(written, value.at, context);
-            let is_null = written == "null";
             let Use::Field { index, exact_case } = meaning.purpose else {
-                return if !is_null {
+                return if written != "null" {
                     note_unused(meaning.purpose, context)
                 };
             };
-            let new = Candidate { key, exact_case, is_null, value };
+            let mut new = Candidate { key, exact_case, written, value };
             let old = chosen.entry(index).or_insert(new);
-            if old.key.raw == key.raw || same_but_for_case(&old.key.text(), &key.text()) {
-                if exact_case || !old.exact_case {
-                    *old = new;
-                }
-            } else if old.is_null {
-                *old = new;
-            } else if !is_null {
-                collision.get_or_insert((old.key, key));
+            match new.beats(old) {
+                Some(true) => std::mem::swap(old, &mut new),
+                Some(false) => {}
+                None => _ = collision.get_or_insert((old.key, key)),
             }
+            context.leftovers.is_displaced |= new.is_lost_to(old);
         })?;
         if let Some((one, other)) = collision {
             let column = format!("{}{}", self.names.prefix, valid_name(&one.text()));
             return Err(Fault::Reject(describe_collision(&column, one.raw, other.raw).into()));
         }
+        // All are tried, so that one change of the table can serve each that does not fit.
+        let mut outcome = Ok(());
         for (index, mut candidate) in chosen {
-            self.fields[usize::from(index)].pack(index, &mut candidate.value, context, out)?;
+            outcome = outcome.and(self.fields[usize::from(index)].pack(index, &mut candidate.value, context, out));
         }
-        Ok(())
+        outcome
     }
 }
 

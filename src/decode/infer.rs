@@ -129,7 +129,7 @@ impl Inference {
         for (name, doubt) in self.members.list.iter().filter_map(|it| Some((&it.name, it.shape.doubt(self.records)?))) {
             match doubt {
                 Doubt::Stray(text) => {
-                    events.warn(format!("column `{name}` is a string, since `{text}` is not a number"))
+                    events.warn(format!("column `{name}` is a string, since `{text}` is not a number; if it stands for null, give --csv-null"))
                 }
                 Doubt::DecimalMark(text) => {
                     return Err(Error::usage(format!(

@@ -3,10 +3,11 @@
 use super::context::Context;
 use super::fields::Fields;
 use super::infer::Inference;
+use super::lenient::{as_strict, made_strict};
 use super::pack::Fault;
 use super::placing::Placing;
 use super::reshape::{Envelope, reshape};
-use super::scanner::{Scanner, scalar_text};
+use super::scanner::{Scanner, time_text};
 use super::target::Target;
 use crate::error::Result;
 use crate::model::excerpt;
@@ -24,6 +25,31 @@ impl JsonDecoder {
 
     #[inline]
     pub fn decode(
+        &mut self,
+        record: &[u8],
+        target: &Target,
+        context: &mut Context,
+        placing: &mut Placing,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let start = out.len();
+        let Err(reason) = self.decode_strict(record, target, context, placing, out) else { return Ok(()) };
+        let Some(strict) = target.is_loading.then(|| made_strict(record, target.depth)).flatten() else {
+            return Err(reason);
+        };
+        out.truncate(start);
+        placing.clear();
+        context.misfits.clear();
+        self.decode_strict(strict.as_bytes(), target, context, placing, out)
+    }
+
+    /// Gives back what one large record has stretched.
+    pub fn shrink(&mut self) {
+        self.reshaped = String::new();
+    }
+
+    #[inline(always)]
+    fn decode_strict(
         &mut self,
         record: &[u8],
         target: &Target,
@@ -50,7 +76,7 @@ impl JsonDecoder {
                 let value = Scanner::new(&text[start..], usize::MAX).skip().unwrap_or_default();
                 return Err(format!("the column for `{path}`: {} does not fit timestamp", excerpt(value)));
             }
-            _ => written.and_then(|json| context.times.event_time(scalar_text(json, &mut context.text)?)),
+            _ => written.and_then(|json| context.times.event_time(time_text(json, &mut context.text)?)),
         };
         placing.set_time(time, written);
         Ok(())
@@ -71,14 +97,14 @@ impl JsonDecoder {
             envelope.at(path).map_or(Ok(()), |json| placing.set_key(index, path, json, context))?;
         }
         let written = target.time_path.as_ref().and_then(|path| envelope.at(path));
-        placing.set_time(
-            written.and_then(|json| context.times.event_time(scalar_text(json, &mut context.text)?)),
-            written,
-        );
+        placing
+            .set_time(written.and_then(|json| context.times.event_time(time_text(json, &mut context.text)?)), written);
         Ok(())
     }
 
     pub fn observe(&mut self, record: &[u8], target: &Target, inference: &mut Inference) -> Result<Option<String>> {
+        let strict = as_strict(record, target.depth);
+        let record = strict.as_ref().map_or(record, |strict| strict.as_bytes());
         if target.mapping.is_plain() {
             return inference.observe(record);
         }
@@ -109,6 +135,7 @@ fn pack<'a>(
             Ok(()) => return Ok(scanner.since(0)),
             Err(Fault::Syntax(syntax)) => {
                 context.could_widen = false;
+                context.misfits.clear();
                 return Err(scanner.explain(syntax, depth));
             }
             Err(Fault::Reject(reason)) => {

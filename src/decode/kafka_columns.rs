@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::mapping::Mapping;
 use super::scalar::{bytes_as_text, pack_text, pack_timestamp};
 use crate::error::{Error, Result};
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, VALUE};
@@ -11,7 +12,7 @@ use crate::model::{Batch, Column, Timestamp, kafka_columns};
 pub struct KafkaColumns([Option<u16>; 6]);
 
 impl KafkaColumns {
-    pub fn find(columns: &[Column]) -> Result<Self> {
+    pub fn find(columns: &[Column], mapping: &Mapping) -> Result<Self> {
         let mut indexes = [None; 6];
         for (index, wanted) in indexes.iter_mut().zip(kafka_columns()) {
             let Some(at) = columns.iter().position(|column| column.name == wanted.name) else { continue };
@@ -20,9 +21,14 @@ impl KafkaColumns {
                 return Err(Error::usage(format!("column `{name}` is {has}, but --kafka-columns writes {needs}"))
                     .next("change the column's type, or load without --kafka-columns"));
             }
-            *index = Some(at as u16);
+            *index = Some(at as u16).filter(|_| !mapping.excludes(&wanted.name));
         }
         Ok(Self(indexes))
+    }
+
+    /// Whether rows have a record's key, and its headers.
+    pub fn takes_key_and_headers(&self) -> (bool, bool) {
+        (self.0[4].is_some(), self.0[5].is_some())
     }
 
     /// Appends fields to a row that is not ended yet. None if a key or header is too long for a row.

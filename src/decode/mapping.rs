@@ -91,6 +91,15 @@ impl Mapping {
         }
     }
 
+    /// Whether `--exclude` takes the value at `path` of the record as sent, or a part of it.
+    pub fn excludes(&self, path: &str) -> bool {
+        let meets = |rule: &str| {
+            let step = |rest, key| if str::is_empty(rest) { Some(rest) } else { below(rest, key) };
+            self.in_row(path).split('.').try_fold(rule, step).is_some()
+        };
+        self.rules.iter().any(|(rule, kind)| *kind == Rule::Exclude && meets(rule))
+    }
+
     /// The rules for what is inside a lifted value.
     pub fn filter_in(&self, lift: &Lift) -> Filter<'_> {
         let rules = self.rules.iter().filter_map(|(path, rule)| Some((self.inside(lift, path)?, rule)));

@@ -6,8 +6,18 @@ use super::context::Context;
 use super::paths::same_but_for_case;
 use crate::model::{Column, excerpt, valid_name};
 
-/// Names that a record's own fields cannot fill, each with the paths of those that are not lost by it.
-pub type Reserved = HashMap<String, Vec<String>>;
+/// Names that a record's own fields cannot fill.
+pub type Reserved = HashMap<String, Owner>;
+
+/// What has a reserved name. Paths are those in the row.
+#[derive(Clone)]
+pub enum Owner {
+    /// The `field(PATH)` key in this place among such keys, with its path.
+    Key(usize, String),
+    /// A key that has the name of the time field at this path, whose column has the second name.
+    Time(String, String),
+    Other,
+}
 
 #[derive(Clone, Copy, Default)]
 pub enum Use {
@@ -17,11 +27,24 @@ pub enum Use {
     },
     Ignored {
         path: u32,
-        could_be_column: bool,
+        lack: Lack,
     },
-    /// The value reaches the table as a partition's, or is not wanted.
+    /// The value reaches the table as that of the `field(PATH)` key in this place.
+    InKey(u8),
+    TimeInKey,
+    /// By its index among the dropped columns.
+    Renamed(u16),
+    /// The value is not wanted.
     #[default]
     Unneeded,
+}
+
+/// Why a field fills no column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lack {
+    NoColumn,
+    NameIsReserved,
+    ColumnIsTaken,
 }
 
 pub struct Names {
@@ -38,18 +61,28 @@ impl Names {
 
     pub fn use_of(&self, key: &str, context: &mut Context) -> Use {
         let name = valid_name(key);
-        let reserved = self.reserved.get(&name);
         // Someone else's table may have names that we would not have made.
         let field = self.indexes.get_key_value(&key.to_lowercase()).or_else(|| self.indexes.get_key_value(&name));
-        match (reserved, field) {
-            (Some(kept), _) if kept.iter().any(|path| same_but_for_case(path, key)) => Use::Unneeded,
+        match (self.reserved.get(&name), field) {
+            (Some(Owner::Key(place, path)), _) if same_but_for_case(path, key) => Use::InKey(*place as u8),
+            (Some(Owner::Time(path, column)), _) if same_but_for_case(path, key) => {
+                let exact_case = path == key;
+                self.indexes.get(column).map_or(Use::TimeInKey, |&index| Use::Field { index, exact_case })
+            }
+            (Some(_), _) => self.ignored(key, Lack::NameIsReserved, context),
             (None, Some((name, index))) => Use::Field { index: *index, exact_case: name == key },
-            _ => self.ignored(key, reserved.is_none(), context),
+            (None, None) => self.dropped(&name, context).unwrap_or_else(|| self.ignored(key, Lack::NoColumn, context)),
         }
     }
 
-    fn ignored(&self, key: &str, could_be_column: bool, context: &mut Context) -> Use {
-        Use::Ignored { path: context.ignored.id(&format!("{}{}", self.prefix, excerpt(key))), could_be_column }
+    fn dropped(&self, name: &str, context: &Context) -> Option<Use> {
+        let dropped = &context.guards.as_ref()?.dropped;
+        let index = dropped.iter().position(|it| it.path.strip_prefix(&self.prefix) == Some(name))?;
+        Some(if dropped[index].successor.is_some() { Use::Renamed(index as u16) } else { Use::Unneeded })
+    }
+
+    fn ignored(&self, key: &str, lack: Lack, context: &mut Context) -> Use {
+        Use::Ignored { path: context.ignored.id(&format!("{}{}", self.prefix, excerpt(key))), lack }
     }
 
     /// For the fields that a schema or a header lists. One with no name was dropped on purpose.
@@ -67,7 +100,8 @@ impl Names {
             let rival_wins = !exact_case && matches!(uses[rival], Use::Field { exact_case: true, .. });
             let (winner, loser) = if rival_wins { (rival, at) } else { (at, rival) };
             winners.insert(index, winner);
-            uses[loser] = self.ignored(keys[loser], false, context);
+            uses[loser] = self.ignored(keys[loser], Lack::ColumnIsTaken, context);
+            context.losers.insert(format!("{}{}", self.prefix, keys[loser]));
         }
         Ok(uses)
     }
@@ -75,9 +109,22 @@ impl Names {
 
 #[inline]
 pub fn note_unused(purpose: Use, context: &mut Context) {
-    if let Use::Ignored { path, could_be_column } = purpose {
-        context.ignored.note(path);
-        context.has_new_field |= could_be_column;
+    let leftovers = &mut context.leftovers;
+    match purpose {
+        Use::Ignored { path, lack } => {
+            context.ignored.note(path);
+            context.has_new_field |= lack == Lack::NoColumn;
+            *(if lack == Lack::ColumnIsTaken { &mut leftovers.is_displaced } else { &mut leftovers.is_unplaced }) =
+                true;
+        }
+        Use::InKey(place) => {
+            let bit = 1 << (place % 8);
+            leftovers.is_displaced |= leftovers.in_keys & bit != 0;
+            leftovers.in_keys |= bit;
+        }
+        Use::TimeInKey => leftovers.has_time_in_key = true,
+        Use::Renamed(index) => leftovers.renamed = Some(index),
+        Use::Field { .. } | Use::Unneeded => {}
     }
 }
 

@@ -5,13 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use super::context::Context;
+use super::context::{Context, Guards};
 use super::fields::Fields;
-use super::scalar::{pack_integer, pack_scalar, pack_timestamp};
-use super::scanner::{Scanner, Syntax, compact, scalar_text};
+use super::scalar::{as_plain_number, comes_back_the_same, pack_integer, pack_scalar, pack_timestamp};
+use super::scanner::{Scanner, Syntax, compact, scalar_text, time_text};
 use super::strings::RawString;
 use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
-use crate::model::{HiveType, MAX_TYPE_DEPTH, excerpt};
+use crate::model::{HiveType, Limits, MAX_TYPE_DEPTH, TimeReader, excerpt, is_not_finite};
+
+/// What telling a map's keys apart takes for each, in the first pass and in the careful one.
+const KEY_BYTES: [usize; 2] = [16, 120];
 
 pub enum Fault {
     Syntax(Syntax),
@@ -68,8 +71,8 @@ impl Node {
         Self { kind, path, type_name: excerpt(&hive_type.to_string()) }
     }
 
-    /// Packs the value, not null, before which the scanner stands. False if it is an unreadable event time, for which
-    /// nothing is written.
+    /// Packs the value, not null, before which the scanner stands. False if nothing is written, as for an unreadable
+    /// event time.
     #[inline(always)]
     pub fn pack(&mut self, scanner: &mut Scanner, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, Fault> {
         let (first, start) = (scanner.peek(), scanner.at);
@@ -94,7 +97,7 @@ impl Node {
             }
             _ => return self.pack_other(scanner, context, out),
         };
-        packed.map(|()| true).ok_or_else(|| self.misfit(scanner.since(start), context))
+        packed.map_or_else(|| self.misfit(scanner.since(start), context), |()| Ok(true))
     }
 
     /// Packs a value that is all of `json`, which came from a record of another format. False for null.
@@ -126,18 +129,20 @@ impl Node {
             (Kind::EventTime, _) => {
                 let text = match first {
                     b'"' => Some(scanner.string()?.text_in(&mut context.text)),
-                    _ => scalar_text(scanner.skip()?, &mut context.text),
+                    _ => time_text(scanner.skip()?, &mut context.text),
                 };
                 let time = text.and_then(|text| context.times.event_time(text));
                 // Of two columns that the path could mean, only the last is checked against the record's time.
                 if let Some((_, None)) = context.time_column.replace((start, time)) {
-                    return Err(self.misfit(scanner.since(start), context));
+                    return self.misfit(scanner.since(start), context);
                 }
                 return Ok(time.map(|time| pack_timestamp(time, out)).is_some());
             }
             _ => {
+                let length = out.len();
                 if self.pack_converted(scanner, context, out)?.is_none() {
-                    return Err(self.misfit(scanner.since(start), context));
+                    out.truncate(length);
+                    return self.misfit(scanner.since(start), context);
                 }
             }
         }
@@ -150,33 +155,58 @@ impl Node {
         context: &mut Context,
         out: &mut Vec<u8>,
     ) -> Result<Option<()>, Syntax> {
-        let hive_type = match &self.kind {
-            Kind::String => &HiveType::String,
-            Kind::Boolean => &HiveType::Boolean,
-            Kind::Double => &HiveType::Double,
-            Kind::Integer(hive_type) | Kind::Scalar(hive_type) => hive_type,
-            _ => return scanner.skip().map(|_| None),
-        };
-        let text = match (scanner.peek(), hive_type) {
+        let Some(hive_type) = self.primitive_type() else { return scanner.skip().map(|_| None) };
+        let (first, start, is_exact) = (scanner.peek(), out.len(), context.is_exact());
+        let text = match (first, hive_type) {
             (b'"', _) => scanner.string()?.text_in(&mut context.text),
             (b'{' | b'[', HiveType::String | HiveType::Varchar(_) | HiveType::Char(_)) => {
                 context.text.clear();
                 compact(scanner.skip()?, &mut context.text);
                 &context.text
             }
+            (b'[', HiveType::Date | HiveType::Timestamp) => scanner.skip()?,
             (b'{' | b'[', _) | (_, HiveType::Binary) => return scanner.skip().map(|_| None),
             _ => scanner.bare_value()?,
         };
-        Ok(pack_scalar(hive_type, text, &context.times, out))
+        context.has_non_finite |= is_not_finite(text);
+        let packed = pack_scalar(hive_type, text, &context.times, out);
+        if packed.is_none() {
+            return Ok(self.pack_counted_time(text, context.guards.as_ref(), &context.times, out));
+        }
+        Ok(packed.filter(|()| !is_exact || comes_back_the_same(hive_type, text, first == b'"', &out[start..])))
+    }
+
+    fn primitive_type(&self) -> Option<&HiveType> {
+        match &self.kind {
+            Kind::String => Some(&HiveType::String),
+            Kind::Boolean => Some(&HiveType::Boolean),
+            Kind::Double => Some(&HiveType::Double),
+            Kind::Integer(hive_type) | Kind::Scalar(hive_type) => Some(hive_type),
+            _ => None,
+        }
+    }
+
+    /// Notes what this place would need for a value that does not fit it, and which is `number` if it is one.
+    pub fn note_misfit(&self, number: Option<&str>, context: &mut Context) {
+        context.could_widen |=
+            matches!(self.kind, Kind::Integer(_)) && number.is_some_and(|it| it.parse::<i64>().is_ok());
+        let needed = self.primitive_type().and_then(|own| own.widened_for(number));
+        context.misfits.extend(needed.map(|needed| (self.path.clone(), needed)));
     }
 
     #[cold]
-    fn misfit(&self, value: &str, context: &mut Context) -> Fault {
-        context.could_widen |= matches!(self.kind, Kind::Integer(_)) && value.parse::<i64>().is_ok();
+    fn misfit(&self, value: &str, context: &mut Context) -> Result<bool, Fault> {
         if !context.careful {
-            return Fault::Unsure;
+            return Err(Fault::Unsure);
         }
-        Fault::Reject(self.explain(value).into())
+        if context.overflows(&self.path) {
+            context.leftovers.is_displaced = true;
+            return Ok(false);
+        }
+        let mut buffer = String::new();
+        let text = scalar_text(value, &mut buffer);
+        self.note_misfit(if value.starts_with('"') { text.and_then(as_plain_number) } else { text }, context);
+        Err(Fault::Reject(self.explain(value).into()))
     }
 
     /// Packs an array of this node's values.
@@ -187,8 +217,12 @@ impl Node {
                 out.push(NULL);
             } else {
                 out.push(VALUE);
-                self.pack(scanner, context, out)?;
+                if !self.pack(scanner, context, out)? {
+                    out.pop();
+                    out.push(NULL);
+                }
             }
+            check_size(out.len(), context)?;
             more = scanner.more(b']')?;
         }
         out.push(END_OF_ITEMS);
@@ -215,6 +249,7 @@ impl Node {
             if !is_null {
                 self.pack(scanner, context, out)?;
             }
+            check_size(out.len() + context.map_keys.len() * KEY_BYTES[0], context)?;
             more = scanner.more(b'}')?;
         }
         let keys = &mut context.map_keys[outer_keys..];
@@ -235,23 +270,27 @@ impl Node {
         out: &mut Vec<u8>,
     ) -> Result<(), Fault> {
         let (mut last_values, mut misfit) = (BTreeMap::new(), None);
-        scanner.entries(|key, _, value| {
+        scanner.entries(|key, written, value| {
             let mut packed = Vec::new();
             if misfit.is_none() {
-                misfit = self.pack_key(key_type, key, context, &mut packed).err();
-                last_values.insert(packed, value);
+                let room = check_size(out.len() + last_values.len() * KEY_BYTES[1], context);
+                misfit = room.and_then(|()| self.pack_key(key_type, key, context, &mut packed)).err();
+                let earlier = last_values.insert(packed, value).and_then(|mut earlier| earlier.skip().ok());
+                context.leftovers.is_displaced |=
+                    earlier.is_some_and(|earlier| earlier != "null" && earlier != written);
             }
         })?;
         misfit.map_or(Ok(()), Err)?;
         let mut entries = Vec::from_iter(last_values);
         entries.sort_unstable_by_key(|(_, value)| value.at);
         for (key, mut value) in entries {
-            let is_null = value.take_null();
-            out.push(if is_null { NULL } else { VALUE });
+            let marker = out.len();
+            out.push(VALUE);
             out.extend_from_slice(&key);
-            if !is_null {
-                self.pack(&mut value, context, out)?;
+            if value.take_null() || !self.pack(&mut value, context, out)? {
+                out[marker] = NULL;
             }
+            check_size(out.len(), context)?;
         }
         out.push(END_OF_ITEMS);
         Ok(())
@@ -271,5 +310,29 @@ impl Node {
             let map = self.path.strip_suffix("[]").unwrap_or_default();
             Fault::Reject(format!("column `{map}`: the key \"{}\" does not fit {key_type}", excerpt(key.raw)).into())
         })
+    }
+
+    /// A time as a whole count of its column's unit, where the column is a `bigint` that has one.
+    pub fn pack_counted_time(
+        &self,
+        text: &str,
+        guards: Option<&Guards>,
+        times: &TimeReader,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        let unit = i128::from(*guards?.time_units.get(&self.path)?);
+        let time = times.other_time(text).filter(|_| text.parse::<f64>().is_err())?;
+        let nanos = i128::from(time.seconds) * 1_000_000_000 + i128::from(time.nanos);
+        pack_integer(&HiveType::BigInt, (nanos % unit == 0).then(|| i64::try_from(nanos / unit).ok())??, out)
+    }
+}
+
+#[inline(always)]
+fn check_size(end: usize, context: &Context) -> Result<(), Fault> {
+    match end > context.row_end {
+        false => Ok(()),
+        // Only the careful pass reads on to the record's end, so that the rest is not taken for bad JSON.
+        true if !context.careful => Err(Fault::Unsure),
+        true => Err(Fault::Reject(Limits::too_large(context.row_bytes).into())),
     }
 }

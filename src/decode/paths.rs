@@ -1,6 +1,6 @@
 //! Finds values by dotted path in a record as it was sent.
 
-use super::scanner::{Scanner, scalar_text};
+use super::scanner::{Scanner, time_text};
 use crate::model::{Zone, excerpt, parse_time};
 
 pub fn same_but_for_case(one: &str, other: &str) -> bool {
@@ -72,6 +72,12 @@ pub fn search(path: &str, object: &str, start: usize) -> Option<Found> {
     best
 }
 
+/// The string or number at `path` of a JSON record.
+pub fn text_at(record: &str, path: &str) -> Option<String> {
+    let found = search(path, record.trim_start(), 0)?;
+    time_text(&record.trim_start()[found.start..found.end], &mut String::new()).map(String::from)
+}
+
 const MAX_SUGGESTIONS: usize = 10;
 const MAX_SUGGESTION_DEPTH: usize = 8;
 
@@ -90,7 +96,7 @@ fn suggest(mut object: Scanner, prefix: &str, depth_left: usize, paths: &mut Vec
         if value.starts_with('{') && depth_left > 0 {
             suggest(before, &(path() + "."), depth_left - 1, paths);
         } else if paths.len() < MAX_SUGGESTIONS
-            && scalar_text(value, &mut String::new()).is_some_and(|text| parse_time(text, Zone::UTC).is_some())
+            && time_text(value, &mut String::new()).is_some_and(|text| parse_time(text, Zone::UTC).is_some())
             && !paths.contains(&path())
         {
             paths.push(path());

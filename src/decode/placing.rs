@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::scanner::scalar_text;
-use crate::model::{Column, Timestamp, excerpt};
+use crate::model::{Timestamp, excerpt};
 
 #[derive(Default)]
 pub struct Placing {
@@ -12,29 +12,23 @@ pub struct Placing {
     pub unreadable_time: Option<String>,
     /// The text for each `field(PATH)` key in order; empty for null and absent.
     pub key_values: Vec<String>,
-    /// A column of numbers that took a cell such as `02134`, which inference would have kept as text.
-    pub code_as_number: Option<u16>,
 }
 
 impl Placing {
-    pub fn refuse_codes(&self, columns: &[Column]) -> Result<(), String> {
-        match self.code_as_number.and_then(|index| columns.get(usize::from(index))) {
-            None => Ok(()),
-            Some(Column { name, hive_type }) => Err(format!(
-                "column `{name}`: a code would lose its leading 0 or + as {hive_type}; --evolve=false allows that"
-            )),
-        }
-    }
-
     #[inline]
     pub fn clear(&mut self) {
-        (self.time, self.unreadable_time, self.code_as_number) = (None, None, None);
+        (self.time, self.unreadable_time) = (None, None);
         self.key_values.iter_mut().for_each(String::clear);
     }
 
     #[inline]
     pub fn set_time(&mut self, time: Option<Timestamp>, written: Option<&str>) {
         (self.time, self.unreadable_time) = (time, written.filter(|_| time.is_none()).map(excerpt));
+    }
+
+    /// The unreadable time without the quotes that JSON gave it.
+    pub fn unreadable_text(&self) -> Option<String> {
+        self.unreadable_time.as_ref().map(|shown| serde_json::from_str(shown).unwrap_or_else(|_| shown.clone()))
     }
 
     /// Takes a value that is not null, as JSON.

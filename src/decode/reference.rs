@@ -42,6 +42,8 @@ pub fn no_inputs() -> Inputs {
         remembered: Default::default(),
         schemas: Arc::new(NoSchemas),
         program: Default::default(),
+        row_bytes: usize::MAX,
+        guards: None,
     }
 }
 

@@ -2,17 +2,17 @@
 
 use std::borrow::Cow;
 
-use super::mapping::{Filter, Mapping, OPERATION, check_new_names};
+use super::mapping::{Filter, Mapping, OPERATION, check_new_names, in_payload};
 use super::names::describe_collision;
 use super::paths::{same_but_for_case, search};
-use super::scanner::Scanner;
-use crate::model::excerpt;
+use super::scanner::{Scanner, is_json, nested_json};
+use crate::model::{Decoding, MAX_TYPE_DEPTH, excerpt};
 
 /// A record as sent, which is valid JSON.
 pub struct Envelope<'a> {
     text: &'a str,
     mapping: &'a Mapping,
-    row: Option<&'a str>,
+    row: Option<Cow<'a, str>>,
     /// That of a change which Debezium has captured.
     operation: Option<&'a str>,
 }
@@ -24,6 +24,11 @@ fn at<'a>(object: &'a str, path: &str) -> Option<&'a str> {
     search(path, object, 0).map(|found| &object[found.start..found.end]).filter(|json| *json != "null")
 }
 
+/// A schema's payload has lost the envelope that a path may still begin with.
+fn in_envelope<'a>(text: &'a str, path: &str) -> Option<&'a str> {
+    at(text, path).or_else(|| at(text, Some(in_payload(path)).filter(|inner| !inner.is_empty() && *inner != path)?))
+}
+
 impl<'a> Envelope<'a> {
     pub fn new(record: &'a [u8], mapping: &'a Mapping, depth: usize) -> Result<Self, String> {
         let mut scanner = Scanner::for_record(record, depth)?;
@@ -31,29 +36,41 @@ impl<'a> Envelope<'a> {
             .skip()
             .and_then(|text| scanner.end().map(|()| text))
             .map_err(|syntax| scanner.explain(syntax, depth))?;
-        let beside = |name| at(text, &mapping.beside_after(name)?);
+        let beside = |name| in_envelope(text, &mapping.beside_after(name)?);
         let operation = beside("op");
-        Ok(Self {
-            text,
-            mapping,
-            operation,
-            row: at(text, &mapping.record_path).or_else(|| beside("before").filter(|_| operation.is_some())),
-        })
+        let row = in_envelope(text, &mapping.record_path).or_else(|| beside("before").filter(|_| operation.is_some()));
+        // Debezium's connector for MongoDB sends the document as a string.
+        let unquoted = |row| nested_json(row).filter(|json| is_json(json, depth)).map_or(Cow::from(row), Cow::from);
+        Ok(Self { text, mapping, operation, row: row.map(unquoted) })
+    }
+
+    /// Whether it has a row, or is a change that has none.
+    pub fn has_row(&self) -> bool {
+        self.row.as_ref().map_or(self.operation.is_some(), |row| row.starts_with('{'))
     }
 
     /// The value, if not null, at a path in the record as sent. A deleted row stands in for the row after the change.
-    pub fn at(&self, path: &str) -> Option<&'a str> {
+    pub fn at(&self, path: &str) -> Option<&str> {
         match self.mapping.in_row(path) {
-            inner if inner != path => at(self.row?, inner),
-            _ => at(self.text, path),
+            inner if inner != path => at(self.row.as_ref()?, inner),
+            _ => in_envelope(self.text, path),
         }
     }
+}
+
+/// A JSON object without the value at `path`. None if nothing is left.
+pub fn without_path(json: &str, path: &str) -> Option<String> {
+    let mapping = Mapping::new(&Decoding { exclude: Some(vec![path.into()]), ..Decoding::default() });
+    let mut out = String::new();
+    reshape(&Envelope::new(json.as_bytes(), &mapping, usize::MAX).ok()?, &mapping, &mut out).ok()?;
+    Some(out).filter(|out| out != "{}")
 }
 
 pub fn reshape(envelope: &Envelope, mapping: &Mapping, out: &mut String) -> Result<(), String> {
     let path = &mapping.record_path;
     let row = envelope
         .row
+        .as_deref()
         .or(envelope.operation.map(|_| "{}"))
         .ok_or_else(|| format!("it has nothing at --record-path `{path}`"))?;
     if !row.starts_with('{') {
@@ -61,12 +78,9 @@ pub fn reshape(envelope: &Envelope, mapping: &Mapping, out: &mut String) -> Resu
     }
     out.clear();
     out.push('{');
-    let lifted = Vec::from_iter(
-        mapping
-            .lifts
-            .iter()
-            .filter_map(|lift| Some((lift, at(if lift.is_in_envelope { envelope.text } else { row }, &lift.path)?))),
-    );
+    let lifted = Vec::from_iter(mapping.lifts.iter().filter_map(|lift| {
+        Some((lift, if lift.is_in_envelope { in_envelope(envelope.text, &lift.path) } else { at(row, &lift.path) }?))
+    }));
     let moved = lifted.iter().map(|(lift, _)| (lift.path.as_str().into(), lift.name.as_str()));
     write_fields(row, &mapping.filter(), moved.collect(), out)?;
     for (lift, value) in lifted {
@@ -150,6 +164,16 @@ fn write_value(value: &str, filter: &Filter, out: &mut String) -> Result<bool, S
             });
             close(']', out);
             outcome
+        }
+        // An excluded field must not get through inside a string.
+        b'"' if let Some((path, json)) = filter.changed_path().and_then(|path| Some((path, nested_json(value)?))) => {
+            if !is_json(&json, MAX_TYPE_DEPTH) {
+                return Err(format!("`{path}` cannot be looked for in a string that holds broken JSON"));
+            }
+            let mut inner = String::new();
+            let is_kept = write_value(&json, filter, &mut inner)?;
+            out.push_str(&serde_json::Value::from(inner).to_string());
+            Ok(is_kept)
         }
         _ => {
             out.push_str(value);

@@ -113,7 +113,7 @@ impl Router {
         let has_schemas = decoding.has_registry() || decoding.schema.is_some() || schemas.is_supplied();
         let framing = decoding.framing.or(decoding.has_registry().then_some(Framing::Confluent));
         Ok(match (batch.layout.as_deref(), decoding.input, framing) {
-            (Some(Layout::Stored), ..) => Mode::Json,
+            (Some(Layout::Stored | Layout::Json), ..) => Mode::Json,
             (Some(Layout::Stray(reason)), ..) => Mode::Refused(reason.clone()),
             (Some(Layout::Csv(layout)), ..) => csv(layout.clone(), context),
             (Some(Layout::Avro { schema }), ..) => single(Typed::of_avro(schema.as_bytes(), &[], target, context)),
@@ -144,6 +144,21 @@ impl Router {
 
     #[inline]
     pub fn route<'a>(
+        &'a mut self,
+        record: &'a [u8],
+        target: &Target,
+        context: &mut Context,
+    ) -> Result<Routed<'a>, String> {
+        match self.by_format(record, target, context)? {
+            Routed::Typed(typed, payload) if typed.has_row_as_json() => {
+                typed.json_of(payload, context).map(Routed::Json)
+            }
+            routed => Ok(routed),
+        }
+    }
+
+    #[inline(always)]
+    fn by_format<'a>(
         &'a mut self,
         record: &'a [u8],
         target: &Target,

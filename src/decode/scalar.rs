@@ -6,7 +6,10 @@ use base64::Engine;
 use base64::alphabet::{STANDARD, URL_SAFE};
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-use crate::model::{HiveType, Number, SECONDS_PER_DAY, TimeReader, Timestamp};
+use super::typed::Infinity;
+use crate::model::row::Cursor;
+use crate::model::spelling::write_plain;
+use crate::model::{HiveType, Number, SECONDS_PER_DAY, TimeReader, Timestamp, is_not_finite};
 
 const ANY_PADDING: GeneralPurposeConfig =
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
@@ -71,6 +74,8 @@ pub fn pack_scalar(hive_type: &HiveType, text: &str, times: &TimeReader, out: &m
         HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::BigInt => {
             pack_integer(hive_type, Number::parse(text)?.exactly(0)?.try_into().ok()?, out)?;
         }
+        HiveType::Float if is_not_finite(text) => out.extend_from_slice(&text.parse::<f32>().ok()?.to_le_bytes()),
+        HiveType::Double if is_not_finite(text) => out.extend_from_slice(&text.parse::<f64>().ok()?.to_le_bytes()),
         HiveType::Float => {
             let nearest: f32 = text.parse().ok()?;
             Number::parse(text)?.survives_as(nearest.into()).then(|| out.extend_from_slice(&nearest.to_le_bytes()))?;
@@ -88,9 +93,43 @@ pub fn pack_scalar(hive_type: &HiveType, text: &str, times: &TimeReader, out: &m
         HiveType::Varchar(length) => pack_text(at_most((*length).into())?, out)?,
         HiveType::Char(length) => pack_text(at_most((*length).into())?, out)?,
         HiveType::Binary => pack_base64(text, out)?,
-        HiveType::Date => out.extend_from_slice(&times.date(text)?.to_le_bytes()),
-        HiveType::Timestamp => pack_timestamp(times.other_time(text)?, out),
+        HiveType::Date => {
+            out.extend(times.date(text).or_else(|| Infinity::of_any(text).map(Infinity::days))?.to_le_bytes())
+        }
+        HiveType::Timestamp => {
+            pack_timestamp(times.other_time(text).or_else(|| Infinity::of_any(text).map(Infinity::time))?, out)
+        }
         HiveType::Array(_) | HiveType::Map(..) | HiveType::Struct(_) => return None,
     }
     Some(())
+}
+
+/// Whether a column gives back what it was given as `text` and holds as `packed`: the same characters for a string,
+/// such as `"02134"`, and the same digits for a number.
+pub fn comes_back_the_same(hive_type: &HiveType, text: &str, was_string: bool, packed: &[u8]) -> bool {
+    let spelled = || {
+        let mut spelled = Vec::new();
+        write_plain(hive_type, &mut Cursor(packed), &mut spelled);
+        String::from_utf8(spelled).unwrap_or_default()
+    };
+    match hive_type {
+        _ if !hive_type.is_number() && *hive_type != HiveType::Boolean => true,
+        HiveType::Float | HiveType::Double if was_string => matches!(spelled().strip_prefix(text), Some("" | ".0")),
+        _ if was_string => spelled() == text,
+        // The fewest digits that a double always keeps.
+        HiveType::Double if text.len() <= 15 => true,
+        HiveType::Double => {
+            Number::parse(text).is_some_and(|it| it.is_exact_as(f64::from_le_bytes(Cursor(packed).fixed())))
+        }
+        HiveType::Float => spelled().parse::<f64>() == text.parse(),
+        _ => true,
+    }
+}
+
+/// The text of a string, if it spells a number as a column of numbers would.
+pub fn as_plain_number(text: &str) -> Option<&str> {
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let is_odd = matches!(digits, [b'+', ..] | [b'0', b'0'..=b'9', ..]) || text.contains(['e', 'E']);
+    let is_padded = text.contains('.') && text.ends_with('0');
+    (is_not_finite(text) || (Number::parse(text).is_some() && !is_odd && !is_padded && text != "-0")).then_some(text)
 }

@@ -372,3 +372,21 @@ pub fn scalar_text<'a>(json: &'a str, buffer: &'a mut String) -> Option<&'a str>
         _ => Some(json),
     }
 }
+
+/// Like [`scalar_text`], but an array stays as it is written, since a time may be one.
+#[inline]
+pub fn time_text<'a>(json: &'a str, buffer: &'a mut String) -> Option<&'a str> {
+    if json.starts_with('[') { Some(json) } else { scalar_text(json, buffer) }
+}
+
+/// Whether `text` is one JSON value, and nothing else.
+pub fn is_json(text: &str, depth: usize) -> bool {
+    let mut scanner = Scanner::new(text, depth);
+    scanner.skip().is_ok() && scanner.end().is_ok()
+}
+
+/// The text of a string that begins as a JSON object or array would.
+pub fn nested_json(json: &str) -> Option<String> {
+    let text = json.starts_with('"').then(|| Scanner::new(json, 0).string().ok())??.text();
+    text.trim_start().starts_with(['{', '[']).then(|| text.trim().to_owned())
+}

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::paths::{same_but_for_case, step};
 use super::scanner::{Scanner, Syntax};
-use crate::model::{Column, HiveType, Number, TimeReader, valid_name};
+use crate::model::{Column, HiveType, Number, TimeReader, is_not_finite, valid_name};
 
 /// What lies deeper is kept as JSON text: query engines have limits of their own on nested types.
 pub const MAX_NESTING: usize = 20;
@@ -82,6 +82,8 @@ pub struct Shape {
     numerals: u64,
     kinds: [Records; KINDS.len()],
     has_fractions: bool,
+    /// `NaN` and the infinities are floats among numbers, and text anywhere else.
+    has_non_finite: bool,
     beyond_bigint: bool,
     beyond_decimal: bool,
     beyond_double: bool,
@@ -169,8 +171,15 @@ impl Shape {
                 if sighting.time_path == Some("") {
                     let readable = sighting.times.event_time(&text.text()).is_some();
                     *(if readable { &mut self.readable_times } else { &mut self.unreadable_times }) += 1;
+                } else if is_not_finite(text.raw) {
+                    self.has_non_finite = true;
+                    return Ok(());
                 }
                 Kind::Text
+            }
+            b'[' if sighting.time_path == Some("") && sighting.times.event_time({ *scanner }.skip()?).is_some() => {
+                self.readable_times += 1;
+                scanner.skip().map(|_| Kind::Text)?
             }
             b'[' | b'{' if sighting.nesting > MAX_NESTING => scanner.skip().map(|_| Kind::Text)?,
             b'[' => {
@@ -240,7 +249,7 @@ impl Shape {
     fn observe_number(&mut self, text: &str) -> Option<()> {
         let number = Number::parse(text)?;
         let nearest = text.parse().ok()?;
-        self.beyond_double |= !number.survives_as(nearest) || number.is_finer_than(nearest);
+        self.beyond_double |= !number.is_exact_as(nearest);
         if number.is_written_as_integer() {
             self.beyond_bigint |= text.parse::<i64>().is_err();
             self.beyond_decimal |= text.trim_start_matches('-').len() > 38;
@@ -277,6 +286,7 @@ impl Shape {
             ours.count += theirs.count;
         }
         self.has_fractions |= other.has_fractions;
+        self.has_non_finite |= other.has_non_finite;
         self.beyond_bigint |= other.beyond_bigint;
         self.beyond_decimal |= other.beyond_decimal;
         self.beyond_double |= other.beyond_double;
@@ -310,6 +320,7 @@ impl Shape {
     /// `time_may_default` says whether a row can load although its time field is unreadable.
     pub fn into_type(mut self, records: u64, time_may_default: bool) -> HiveType {
         let (kind, records) = self.usual_kind(records);
+        self.has_fractions |= self.has_non_finite;
         let only_text = KINDS.iter().all(|kind| *kind == Kind::Text || self.kinds[*kind as usize].count == 0);
         let is_time = match time_may_default {
             true => self.readable_times > 0 || (only_text && self.unreadable_times > 0),

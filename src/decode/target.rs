@@ -1,13 +1,15 @@
 //! The table that records are decoded for.
 
+use super::directories::Directories;
 use super::mapping::Mapping;
-use super::names::Reserved;
+use super::names::{Owner, Reserved};
 use crate::error::{Error, Result};
-use crate::model::{Column, KeyExpression, Partitioning, TimeReader, kafka_columns};
+use crate::model::{Column, KeyExpression, Partitioning, RESCUE_COLUMN, TimeReader, kafka_columns, valid_name};
 
 pub struct Target {
     pub columns: Vec<Column>,
     pub mapping: Mapping,
+    pub directories: Directories,
     /// With the paths that its fields have once they are mapped.
     pub in_row: Partitioning,
     pub with_kafka_columns: bool,
@@ -15,6 +17,10 @@ pub struct Target {
     /// The paths, in the record as sent, of each `field(PATH)` key and of the time.
     pub key_paths: Vec<String>,
     pub time_path: Option<String>,
+    /// The path in the row of the time field's column.
+    time_column: Option<String>,
+    /// Whether the records are on their way into a table, and not a table's own rows.
+    pub is_loading: bool,
 }
 
 impl Target {
@@ -34,16 +40,32 @@ impl Target {
         in_row.time_field = mapping.path_in_row(&partitioning.time_field);
         let is_in_record = partitioning.uses_time() && partitioning.time_field != Partitioning::KAFKA_TIMESTAMP;
         let time_path = is_in_record.then(|| partitioning.time_field.clone());
-        Self { columns: columns.to_vec(), mapping, in_row, with_kafka_columns, depth, key_paths, time_path }
+        let beside_key = in_row.time_column_beside_key().map(|column| column.name);
+        let time_column = is_in_record.then(|| beside_key.unwrap_or_else(|| in_row.time_field.clone()));
+        let (columns, is_loading) = (columns.to_vec(), false);
+        Self {
+            directories: Directories::default(),
+            columns,
+            mapping,
+            in_row,
+            with_kafka_columns,
+            depth,
+            key_paths,
+            time_path,
+            time_column,
+            is_loading,
+        }
     }
 
     pub fn reserved(&self) -> Reserved {
-        reserved_names(&self.in_row, self.with_kafka_columns)
+        let mut reserved = reserved_names(&self.in_row, self.with_kafka_columns);
+        reserved.retain(|name, _| self.is_loading || name != RESCUE_COLUMN);
+        reserved
     }
 
     /// Empty, or the path of the column that holds the event time.
     pub fn time_column(&self) -> Vec<&str> {
-        Vec::from_iter(self.time_path.as_ref().map(|_| self.in_row.time_field.as_str()))
+        Vec::from_iter(self.time_column.as_deref())
     }
 }
 
@@ -53,11 +75,18 @@ pub fn time_reader(partitioning: &Partitioning) -> Result<TimeReader> {
 }
 
 pub fn reserved_names(partitioning: &Partitioning, with_kafka_columns: bool) -> Reserved {
+    let (beside_key, mut fields) = (partitioning.time_column_beside_key(), 0);
     let keys = partitioning.keys.iter().map(|key| {
-        let source = if let KeyExpression::Field(path) = &key.expression { Some(path.clone()) } else { None };
-        let time_field = partitioning.uses_time().then(|| partitioning.time_field.clone());
-        (key.name.clone(), source.into_iter().chain(time_field).collect())
+        fields += usize::from(matches!(key.expression, KeyExpression::Field(_)));
+        let owner = match (&key.expression, &beside_key) {
+            (_, Some(column)) if key.name == valid_name(&partitioning.time_field) => {
+                Owner::Time(partitioning.time_field.clone(), column.name.clone())
+            }
+            (KeyExpression::Field(path), _) => Owner::Key(fields - 1, path.clone()),
+            _ => Owner::Other,
+        };
+        (key.name.clone(), owner)
     });
-    let from_kafka = kafka_columns().into_iter().filter(|_| with_kafka_columns).map(|column| (column.name, vec![]));
-    from_kafka.chain(keys).collect()
+    let from_kafka = kafka_columns().into_iter().filter(|_| with_kafka_columns).map(|column| column.name);
+    from_kafka.chain([RESCUE_COLUMN.into()]).map(|name| (name, Owner::Other)).chain(keys).collect()
 }

@@ -6,6 +6,9 @@ use super::supplied::SuppliedWriter;
 use crate::model::row::Cursor;
 use crate::model::{Column, Dialect, Encoding, FileFormat, HiveType, SECONDS_PER_DAY, TimestampStorage};
 
+/// What one large row has stretched past this is given back.
+const KEPT_SCRATCH: usize = 1 << 20;
+
 /// Says why one primitive value cannot be carried.
 type ValueTest = fn(&HiveType, Cursor) -> Option<&'static str>;
 
@@ -82,8 +85,57 @@ impl RowCheck {
             Method::Values(columns, test) => in_fields(columns, row, *test),
             Method::Refused(reason) => Err(reason.clone()),
         };
+        if self.scratch.capacity() > KEPT_SCRATCH {
+            self.scratch = Vec::new();
+        }
         outcome.map_err(|reason| if reason.starts_with('`') { format!("column {reason}") } else { reason })
     }
+}
+
+/// Finds the times that have finer digits than a format keeps.
+pub struct TimeCuts {
+    row: HiveType,
+    test: ValueTest,
+}
+
+impl TimeCuts {
+    /// None if every time is kept whole.
+    pub fn new(encoding: &Encoding, columns: &[Column]) -> Option<Self> {
+        let test: ValueTest = match (encoding.format, encoding.parquet.timestamps) {
+            (FileFormat::Avro, _) => |it, value| {
+                is_finer(it, value, 1_000_000).then_some("an Avro table keeps a time only to the millisecond")
+            },
+            (FileFormat::Parquet, TimestampStorage::Millis) => |it, value| {
+                is_finer(it, value, 1_000_000)
+                    .then_some("--parquet-timestamps millis keeps a time only to the millisecond")
+            },
+            (FileFormat::Parquet, TimestampStorage::Micros) => |it, value| {
+                is_finer(it, value, 1000).then_some("--parquet-timestamps micros keeps a time only to the microsecond")
+            },
+            _ => return None,
+        };
+        let row = HiveType::Struct(columns.to_vec());
+        row.contains(&|inner| *inner == HiveType::Timestamp).then_some(Self { row, test })
+    }
+
+    /// How many of the packed rows would lose digits, and where the first would.
+    pub fn count(&self, rows: &[u8]) -> (u64, Option<String>) {
+        let (mut rows, mut count, mut first) = (Cursor(rows), 0, None);
+        while !rows.0.is_empty() {
+            let start = rows;
+            if let Err(reason) = in_value(&self.row, &mut rows, self.test) {
+                count += 1;
+                first.get_or_insert_with(|| format!("column {reason}"));
+                rows = start;
+                rows.skip(&self.row);
+            }
+        }
+        (count, first)
+    }
+}
+
+fn is_finer(hive_type: &HiveType, mut value: Cursor, nanos_a_unit: i64) -> bool {
+    *hive_type == HiveType::Timestamp && i64::from_le_bytes(value.fixed()) % nanos_a_unit != 0
 }
 
 fn in_fields(columns: &[Column], row: &mut Cursor, test: ValueTest) -> Result<(), String> {

@@ -150,10 +150,24 @@ impl Delimited {
         self.content_to_json(&self.row, line, 0, out);
     }
 
-    /// Whether the line has a value after its last column.
+    /// Whether the line has a value after its last column, or after the last field of a struct.
     pub fn has_surplus(&self, line: &[u8]) -> bool {
-        let HiveType::Struct(columns) = &self.row else { return false };
-        self.split(line, 0, usize::MAX).skip(columns.len()).any(|text| !text.is_empty())
+        self.surplus_in(&self.row, line, 0)
+    }
+
+    fn surplus_in(&self, hive_type: &HiveType, text: &[u8], level: usize) -> bool {
+        let mut parts = self.split(text, level.min(self.separators.len() - 1), usize::MAX);
+        match hive_type {
+            HiveType::Struct(columns) => {
+                columns.iter().zip(&mut parts).any(|(column, text)| self.surplus_in(&column.hive_type, text, level + 1))
+                    || parts.any(|text| !text.is_empty() && text != self.delimiters.null.as_bytes())
+            }
+            HiveType::Array(element) => parts.any(|item| self.surplus_in(element, item, level + 1)),
+            HiveType::Map(_, value) => parts
+                .filter_map(|entry| self.split(entry, level + 1, 2).nth(1))
+                .any(|text| self.surplus_in(value, text, level + 2)),
+            _ => false,
+        }
     }
 
     fn split<'a>(&self, text: &'a [u8], level: usize, most: usize) -> impl Iterator<Item = &'a [u8]> {
@@ -181,7 +195,8 @@ impl Delimited {
         let closing = match hive_type {
             HiveType::Struct(columns) => {
                 out.push(b'{');
-                for (column, text) in columns.iter().zip(self.split(text, level, usize::MAX)) {
+                let fields = columns.iter().zip(self.split(text, level, usize::MAX));
+                for (column, text) in fields.filter(|(_, text)| *text != self.delimiters.null.as_bytes()) {
                     write_string(column.name.as_bytes(), out);
                     out.push(b':');
                     self.value_to_json(&column.hive_type, Some(text), level + 1, out);

@@ -40,6 +40,23 @@ impl Encoder {
         Self { chunk_size, gathered, chunk: Chunk::default(), last: None }
     }
 
+    /// For one row of this [`super::Footprint`]. Room is made at once, since a buffer that doubles leaves copies behind.
+    pub fn for_large_row(
+        encoding: &Encoding,
+        columns: &Arc<Vec<Column>>,
+        footprint: usize,
+        gathered: usize,
+    ) -> Result<Self> {
+        let (room, mut method) = (footprint + footprint / 4, Method::new(encoding, columns, footprint)?);
+        match &mut method {
+            Method::Lines(_, members) => members.text.reserve(room),
+            Method::Avro(encoder) => encoder.reserve(room),
+            _ => {}
+        }
+        let chunk = Chunk { bytes: Vec::with_capacity(room), ..Chunk::default() };
+        Ok(Self { chunk_size: footprint, gathered, chunk, last: Some((encoding.clone(), columns.clone(), method)) })
+    }
+
     /// Each of `runs` is whole packed rows, end to end, which have passed the format's [`super::RowCheck`].
     pub fn encode<'a>(
         &mut self,

@@ -3,18 +3,20 @@
 //! Writing takes two steps, so that the heavy one needs no lock: an [`Encoder`] turns rows into a [`Chunk`] that
 //! stands alone, and a [`FileWriter`] appends chunks in any order.
 
+mod agenda;
 mod avro;
 mod blocks;
 mod carrying;
 mod checksum;
 mod delimited;
 mod encoder;
+mod footprint;
 mod gather;
 mod gzip;
 mod json;
 mod lines;
+mod novelty;
 mod orc;
-
 mod parquet;
 #[cfg(test)]
 pub mod readback;
@@ -30,14 +32,17 @@ mod writer;
 
 use std::io;
 
+pub use self::avro::time_units as avro_time_units;
 pub use self::blocks::AvroBlocks;
-pub use self::carrying::{RowCheck, check_columns};
+pub use self::carrying::{RowCheck, TimeCuts, check_columns};
 pub use self::checksum::checksum;
 pub use self::delimited::Delimited;
 pub use self::encoder::Encoder;
+pub use self::footprint::Footprint;
 pub use self::gather::from_rows as gather;
 pub use self::json::inspect as inspect_json;
 pub use self::lines::Lines;
+pub use self::novelty::Novelty;
 pub use self::orc::{OrcRows, count_rows as count_orc_rows};
 pub use self::parquet::{
     ParquetRows, Writer, columns_of as parquet_columns, count_rows as count_parquet_rows, inspect as inspect_parquet,
@@ -46,6 +51,9 @@ pub use self::rejects::{RejectsWriter, read_rejects};
 pub use self::writer::{FileWriter, Written};
 use crate::error::{Cause, Error};
 use crate::model::Values;
+
+/// Without it Spark 3 refuses times before 1900, since it does not know their calendar.
+const SPARK_KEY: (&str, &str) = ("org.apache.spark.version", "3.1.0");
 
 /// Encoded rows: row groups, stripes, blocks or gzip members.
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! A rejects file: gzip JSON Lines of [`Reject`].
 
+use std::io::{self, Write};
+
 use super::checksum::Sink;
 use super::damaged;
 use super::gzip::Members;
@@ -21,13 +23,12 @@ impl RejectsWriter {
     }
 
     pub fn write(&mut self, reject: &Reject) -> Result<()> {
-        serde_json::to_writer(&mut self.members.text, reject)
-            .map_err(|error| Error::failed(format!("cannot write a reject as JSON: {error}")))?;
+        serde_json::to_writer(&mut *self, reject).map_err(|error| {
+            let error = io::Error::from(error);
+            error.downcast().unwrap_or_else(|error| Error::failed(format!("cannot write a reject as JSON: {error}")))
+        })?;
         self.members.text.push(b'\n');
         self.records += 1;
-        if self.members.is_full() {
-            self.end_member()?;
-        }
         Ok(())
     }
 
@@ -43,6 +44,20 @@ impl RejectsWriter {
         let (size, checksum) = (self.sink.size(), self.sink.checksum());
         self.sink.into_upload().finish()?;
         Ok(RejectsFile { handle, size, checksum, records: self.records, time })
+    }
+}
+
+/// A line may span members, so a large record is never held whole as JSON.
+impl Write for RejectsWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.members.is_full() {
+            self.end_member().map_err(io::Error::other)?;
+        }
+        self.members.text.write(&bytes[..bytes.len().min(64 << 10)])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

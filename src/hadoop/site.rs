@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::configuration::Configuration;
 use crate::error::{Error, Result};
-use crate::model::{Location, excerpt};
+use crate::model::{HdfsNames, Location, excerpt};
 
 const HADOOP_FILES: [&str; 2] = ["core-site.xml", "hdfs-site.xml"];
 const HIVE_FILES: [&str; 3] = ["hive-site.xml", "hivemetastore-site.xml", "metastore-site.xml"];
@@ -20,14 +20,16 @@ pub struct SiteFiles {
 }
 
 impl SiteFiles {
-    /// Those of this machine. A file that is absent sets nothing.
+    /// Those of this machine, by which locations are compared from here on. A file that is absent sets nothing.
     pub fn read() -> Result<Self> {
         let folder = |variable, home, below| {
             let path = |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
             path(variable).or_else(|| Some(path(home)?.join(below)))
         };
         let hadoop = folder("HADOOP_CONF_DIR", "HADOOP_HOME", "etc/hadoop");
-        Self::in_folders(hadoop.as_deref(), folder("HIVE_CONF_DIR", "HIVE_HOME", "conf").as_deref())
+        let site = Self::in_folders(hadoop.as_deref(), folder("HIVE_CONF_DIR", "HIVE_HOME", "conf").as_deref())?;
+        site.hdfs_names().adopt();
+        Ok(site)
     }
 
     pub fn in_folders(hadoop: Option<&Path>, hive: Option<&Path>) -> Result<Self> {
@@ -82,6 +84,42 @@ impl SiteFiles {
         u32::from_str_radix(umask, 8).ok().map(|mask| !mask & 0o777).or_else(symbolic).ok_or_else(|| {
             Error::usage(format!("{UMASK} is `{}`", excerpt(umask))).next("write it as a number, such as 027")
         })
+    }
+
+    /// How many replicas a new file is to have, if the client says so.
+    pub fn replication(&self) -> Result<Option<u32>> {
+        self.parsed(&["dfs.replication"], "3", |text| text.parse().ok().filter(|count| (1..=32767).contains(count)))
+    }
+
+    /// The block size of a new file, if the client says so. Hadoop's suffixes are powers of 1024.
+    pub fn block_size(&self) -> Result<Option<u64>> {
+        self.parsed(&["dfs.blocksize", "dfs.block.size"], "128m", |text| {
+            let suffix = "kmgtpe".find(text.chars().last()?.to_ascii_lowercase());
+            let number: u64 = text[..text.len() - usize::from(suffix.is_some())].parse().ok()?;
+            number.checked_mul(1 << suffix.map_or(0, |place| 10 * (place + 1))).filter(|size| *size > 0)
+        })
+    }
+
+    fn parsed<T>(&self, keys: &[&str], example: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let wrong = |text| {
+            Error::usage(format!("{} is `{}`", keys[0], excerpt(text)))
+                .next(format!("write it as a number, such as {example}"))
+        };
+        self.get(keys).map(|text| parse(text).ok_or_else(|| wrong(text))).transpose()
+    }
+
+    pub fn hdfs_names(&self) -> HdfsNames {
+        let home = self.default_file_system().and_then(|home| home.parse::<Location>().ok());
+        let default = home.and_then(|home| Some(home.hdfs_authority()?.to_owned()));
+        let mut names = HdfsNames { default, ..HdfsNames::default() };
+        for (key, address) in self.all() {
+            let Some(rest) = key.strip_prefix("dfs.namenode.rpc-address.") else { continue };
+            // With high availability, the NameNode's id follows the name service, which may itself hold dots.
+            let is_service = |name: &&str| self.get(&[&format!("dfs.ha.namenodes.{name}")]).is_some();
+            let service = rest.match_indices('.').map(|(at, _)| &rest[..at]).find(is_service).unwrap_or(rest);
+            names.services.entry(service.to_lowercase()).or_default().push(address.into());
+        }
+        names
     }
 
     pub fn default_file_system(&self) -> Option<&str> {
@@ -139,6 +177,33 @@ mod tests {
             read(&[("core-site.xml", &core)]).unwrap().folder_mode().ok()
         };
         assert_eq!(["", "077", "u=rwx,g=rx,o=", "u=é"].map(mode), [Some(0o755), Some(0o700), Some(0o750), None]);
+    }
+
+    fn with(properties: &[(&str, &str)]) -> SiteFiles {
+        let lines = properties.iter().map(|(name, value)| format!("<property name='{name}' value='{value}'/>"));
+        read(&[("hdfs-site.xml", &format!("<configuration>{}</configuration>", String::from_iter(lines)))]).unwrap()
+    }
+
+    #[test]
+    fn a_block_size_may_have_a_suffix_and_a_wrong_one_is_refused() {
+        let size = |text| with(&[("dfs.block.size", text)]).block_size().ok();
+        assert_eq!(["", "1024", "2K", "1g"].map(size), [None, Some(1024), Some(2048), Some(1 << 30)].map(Some));
+        assert_eq!(["0", "m", "1mb", "99e", "1é"].map(size), [None; 5]);
+        assert!(with(&[("dfs.replication", "0")]).replication().is_err());
+    }
+
+    #[test]
+    fn name_services_list_their_name_nodes() {
+        let names = with(&[
+            ("fs.defaultFS", "hdfs://a.b"),
+            ("dfs.ha.namenodes.a.b", "x,y"),
+            ("dfs.namenode.rpc-address.a.b.x", "nn1:1"),
+            ("dfs.namenode.rpc-address.a.b.y", "nn2:2"),
+            ("dfs.namenode.rpc-address.Lone", "nn3:3"),
+        ])
+        .hdfs_names();
+        assert_eq!(names.default.as_deref(), Some("a.b"));
+        assert_eq!(format!("{:?}", names.services), r#"{"a.b": ["nn1:1", "nn2:2"], "lone": ["nn3:3"]}"#);
     }
 
     #[test]

@@ -47,11 +47,13 @@ pub struct Connection {
     pub properties: Vec<(String, String)>,
     /// Is told while the brokers are away, which librdkafka would ride out in silence.
     pub outage: Outage,
+    /// Whether only a table's log names these brokers. Others can write that log, so no login goes to them.
+    pub is_remembered: bool,
 }
 
 impl Connection {
     pub fn new(brokers: impl Into<String>, properties: Vec<(String, String)>) -> Self {
-        Self { brokers: brokers.into(), properties, outage: Outage::default() }
+        Self { brokers: brokers.into(), properties, outage: Outage::default(), is_remembered: false }
     }
 
     /// The settings of one client: `defaults`, and over them the user's.
@@ -72,6 +74,13 @@ impl Connection {
         // Without it librdkafka may fetch in a version that knows no transactions, and so read aborted ones.
         settings.set("api.version.request", "true");
         self.make_room(&mut settings);
+        if self.is_remembered && security::logs_in(&settings) {
+            return Err(Error::usage(format!(
+                "a login goes only to brokers that --brokers names, and `{}` comes from the table's log",
+                self.brokers.escape_debug()
+            ))
+            .next("add --brokers HOST:PORT, or `brokers` in the configuration file"));
+        }
         security::prepare(&mut settings)?;
         Ok(settings)
     }

@@ -37,6 +37,17 @@ pub fn check_setting(key: &str, value: &str) -> Result<()> {
     Err(Error::usage(format!("-X {key} cannot be set: {cause}")).next(step))
 }
 
+/// Whether a client would show a broker a password, a Kerberos ticket or a certificate of its own.
+pub fn logs_in(settings: &ClientConfig) -> bool {
+    const OWN_KEYS: [&str; 4] = ["ssl.key.location", "ssl.key.pem", "ssl.keystore.location", "ssl.engine.location"];
+    let is_tls = settings.get("security.protocol").is_some_and(|protocol| protocol.trim().eq_ignore_ascii_case("ssl"));
+    uses_sasl(settings) || (is_tls && OWN_KEYS.iter().any(|key| settings.get(key).is_some()))
+}
+
+fn uses_sasl(settings: &ClientConfig) -> bool {
+    settings.get("security.protocol").is_some_and(|protocol| protocol.to_lowercase().contains("sasl_"))
+}
+
 /// Fills in what follows from the user's settings, and sees that there is a Kerberos ticket if one is needed.
 pub fn prepare(settings: &mut ClientConfig) -> Result<()> {
     // librdkafka has one name for the password of a PEM key, and another for that of a PKCS #12 file.
@@ -46,7 +57,7 @@ pub fn prepare(settings: &mut ClientConfig) -> Result<()> {
     {
         settings.remove("ssl.key.password").set("ssl.keystore.password", password);
     }
-    if !settings.get("security.protocol").is_some_and(|protocol| protocol.to_lowercase().starts_with("sasl_")) {
+    if !uses_sasl(settings) {
         return Ok(());
     }
     match settings.get("sasl.mechanism") {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::ambient::Process;
 use crate::model::{
     Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, RejectsFile,
-    SourcePartitionId, TopicIdentity, Totals, is_default,
+    SourcePartitionId, TopicIdentity, Totals,
 };
 
 /// The number of the entry that made a claim.
@@ -42,6 +42,12 @@ pub enum Action {
     /// Comes before the appends that have the new files.
     Replace(Replace),
     Expire(Expiry),
+    /// Takes expired files back into the log. Valid only while they may still be restored.
+    Restore(Vec<Restoration>),
+    /// These expired files can no longer be restored, and so may be deleted.
+    EmptyTrash(Vec<TrashId>),
+    /// They are deleted.
+    TrashEmptied(Vec<TrashId>),
     /// The files that these entries replaced are deleted.
     Swept {
         entries: Vec<u64>,
@@ -73,37 +79,28 @@ pub enum Action {
         partitions: Vec<HivePartitionName>,
         as_of: u64,
     },
+    /// These Hive partitions have lost their `_SUCCESS`. Dropped ones get none until they are back.
+    Unseal {
+        partitions: Vec<HivePartitionName>,
+        are_dropped: bool,
+    },
+    /// So many rows of this entry have no time, and were read among rows of `span`.
+    Undated {
+        rows: u64,
+        span: Period,
+    },
+    /// The table is at `location`. With `from`, its files are still being carried over from there.
+    Locate {
+        location: Location,
+        from: Option<Location>,
+    },
     /// Forgets all earlier entries.
     Reset,
+    /// Follows a reset: the fields that the table had excluded, which must stay so.
+    KeepExcluded(Vec<String>),
     /// Written by a later release.
     #[serde(skip)]
     Unknown,
-}
-
-impl Action {
-    /// The first format version that knows all of it. A table that uses nothing later stays open to earlier releases.
-    pub fn format_version(&self) -> u32 {
-        let is_first = |format| matches!(format, FileFormat::Parquet | FileFormat::Json);
-        let is_in_first = match self {
-            Self::Expire(_) | Self::Define { definition: Definition { buckets: Some(_), .. }, .. } => return 3,
-            Self::Define { definition, .. } if definition.decodings.has_whole_files() => return 3,
-            Self::Define { definition, .. } => {
-                let Definition { format, dialect, parquet, decodings, folders, supplied, .. } = definition;
-                is_first(*format)
-                    && is_default(dialect)
-                    && is_default(parquet)
-                    && is_default(decodings)
-                    && folders.is_none()
-                    && is_default(supplied)
-                    && !definition.partitioning.uses_program()
-            }
-            Self::Append(Append { files, .. }) | Self::Adopt { files, .. } => {
-                files.iter().all(|file| is_first(file.format))
-            }
-            _ => true,
-        };
-        if is_in_first { 1 } else { 2 }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,6 +121,8 @@ pub enum Scope {
     Files,
     /// Taking in files of others.
     Adoption,
+    /// Bringing rewritten Hive partitions home.
+    Homecoming,
     /// All work on the table.
     Table,
     /// With no `partitions`, all of them, present and future.
@@ -137,6 +136,7 @@ impl Scope {
     pub fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Table, _) | (_, Self::Table) | (Self::Files, Self::Files) | (Self::Adoption, Self::Adoption) => true,
+            (Self::Homecoming, Self::Homecoming) => true,
             (Self::Topic { name, partitions }, Self::Topic { name: other_name, partitions: others }) => {
                 name == other_name && !partitions.as_ref().zip(others.as_ref()).is_some_and(|(a, b)| a.is_disjoint(b))
             }
@@ -183,11 +183,25 @@ pub struct Export {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replace {
     pub as_of: u64,
-    /// The Hive partitions move to `data/gGENERATION/`. With None, each keeps its folder.
+    /// The Hive partitions move to `data/gGENERATION/`. With None each keeps its folder, and with 0 each comes home.
     pub generation: Option<u64>,
     /// How long the old folders' files stay after readers are switched.
     pub grace_millis: i64,
     pub partitions: BTreeMap<HivePartitionName, Replacement>,
+}
+
+impl Replace {
+    pub const HOME: Option<u64> = Some(0);
+
+    /// Whether its Hive partitions leave their generations, with the files that they have.
+    pub fn is_homecoming(&self) -> bool {
+        self.generation == Self::HOME
+    }
+}
+
+/// Whether a folder, as [`Replacement::folder`] has one, is a generation's.
+pub fn is_generation(folder: &str) -> bool {
+    folder.starts_with("/.beekeep/data/")
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -203,7 +217,10 @@ pub struct Replacement {
     pub copies: BTreeMap<String, String>,
     /// The names of the files to delete from `folder`.
     pub obsolete: Vec<String>,
-    /// The names of removed files that are also in the default folder, where their writers once put them.
+    /// In a homecoming, the folder that it goes to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
+    /// The names of the replaced files to delete there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub originals: Vec<String>,
     /// When the last file in `folder` with a name like `000000_0` had been written. A later one is another file.
@@ -215,6 +232,9 @@ pub struct Replacement {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expiry {
     pub as_of: u64,
+    /// How long they can be restored. With 0 they are deleted at once.
+    #[serde(default)]
+    pub grace_millis: i64,
     pub partitions: BTreeMap<HivePartitionName, Expired>,
 }
 
@@ -224,6 +244,27 @@ pub struct Expired {
     pub files: BTreeMap<String, Vec<String>>,
     /// Whether the Hive partition lives on, for files of others.
     pub stays: bool,
+    /// The folder that has its rows. The files in any other were replaced earlier.
+    #[serde(default)]
+    pub folder: String,
+    /// Whether its files wait in `expired/`, because readers would see them where they were.
+    #[serde(default)]
+    pub is_set_aside: bool,
+    /// As [`Replacement::last_reusable`], for all of `files`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_reusable: Option<Millis>,
+}
+
+/// A Hive partition, and the entry that expired it.
+pub type TrashId = (HivePartitionName, u64);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restoration {
+    pub id: TrashId,
+    /// Files that were set aside get new names, since a paused run may still move those that have the old ones.
+    pub renamed: BTreeMap<String, String>,
+    /// What the log's files among them add up to, under their new names.
+    pub ours: Tally,
 }
 
 /// A stretch of a file in `summaries/`.

@@ -8,8 +8,8 @@ use super::{Action, Epoch};
 use crate::error::{Cause, Error, Result};
 use crate::model::{Location, Millis};
 
-/// The latest format that this release reads and writes.
-pub const FORMAT_VERSION: u32 = 3;
+/// The latest format that this release reads. It writes no other, so that an earlier one overlooks nothing.
+pub const FORMAT_VERSION: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::entry::damaged;
 use super::files::{Kind, LogFiles, SEGMENT_LENGTH, segment_end};
 use super::reader::next_stretch;
-use super::{Action, Append, DataFile, Replace, Seek, State};
+use super::{Action, Append, DataFile, Expiry, Replace, Restoration, Seek, State, TrashId, is_generation};
 use crate::error::Result;
-use crate::model::{Consumed, HivePartitionName, Offsets, RejectsFile};
+use crate::model::{Column, Consumed, Definition, HivePartitionName, Millis, Offsets, RejectsFile};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -20,8 +20,18 @@ pub struct Ledger {
     pub replaced: Vec<DataFile>,
     /// The number of the last entry that took files away.
     pub last_replace: u64,
+    /// What each rewritten Hive partition has left behind, until it comes home.
+    pub departures: BTreeMap<HivePartitionName, Departure>,
+    /// The files in the trash, each with the index of its commit.
+    trashed: BTreeMap<TrashId, Vec<(usize, DataFile)>>,
+    /// The definition that the table had at each entry that put files in the trash.
+    pub expired_under: BTreeMap<u64, Definition>,
     /// The rows that the entry being read has exported.
     exported: u64,
+    /// For each file that a run on this table wrote, by name and checksum, its place in `layouts`.
+    written: BTreeMap<(String, u64), usize>,
+    /// The columns that files were written with. One that only gained columns at its end stands for both.
+    layouts: Vec<Vec<Column>>,
 }
 
 /// One append. An entry that replaces files may have several.
@@ -33,6 +43,18 @@ pub struct Commit {
     pub rows_elsewhere: u64,
     /// Whether a later seek gave its offsets back to be loaded again.
     pub given_back: bool,
+}
+
+#[derive(Default)]
+pub struct Departure {
+    /// The folder that it left. None if that was before a reset.
+    pub home: Option<String>,
+    /// The names that its files have had since, and that those still lying there may have.
+    pub files: BTreeSet<String>,
+    /// A file there with a name like `000000_0` that was written later is another file.
+    pub last_reusable: Millis,
+    /// That of its last rewrite.
+    pub grace_millis: i64,
 }
 
 impl Commit {
@@ -54,7 +76,7 @@ impl Ledger {
         while let Some(stretch) = next_stretch(files, &self.state)? {
             for entry in stretch.entries {
                 self.state.apply(&entry);
-                entry.value.actions.into_iter().for_each(|action| self.apply(action));
+                entry.value.actions.into_iter().for_each(|action| self.apply(action, entry.value.time));
             }
         }
         if self.state.number < known.number {
@@ -63,22 +85,30 @@ impl Ledger {
         Ok(())
     }
 
-    fn apply(&mut self, action: Action) {
+    fn apply(&mut self, action: Action, time: Millis) {
         let number = self.state.number;
         match action {
-            Action::Export(export) => self.exported = export.files.iter().map(|file| file.rows).sum(),
+            Action::Export(export) => {
+                self.note_written(&export.files);
+                self.exported = export.files.iter().map(|file| file.rows).sum();
+            }
             Action::Append(append) => {
+                self.note_written(&append.files);
                 self.rejects.extend(append.rejects.iter().map(|file| (file.handle.clone(), (number, file.clone()))));
                 let rows_elsewhere = std::mem::take(&mut self.exported);
                 self.commits.push(Commit { number, append, rows_elsewhere, given_back: false });
             }
             Action::Adopt { definition_version, files } => {
-                self.apply(Action::Append(Append { definition_version, files, ..Append::default() }));
+                let append = Append { definition_version, files, ..Append::default() };
+                self.commits.push(Commit { number, append, rows_elsewhere: 0, given_back: false });
             }
-            Action::Replace(replace) => self.replace(&replace),
-            Action::Expire(expiry) => {
-                self.remove(|file| expiry.partitions.contains_key(&file.partition).then_some(true))
+            Action::Replace(replace) => {
+                self.note_departures(&replace, time);
+                self.replace(&replace);
             }
+            Action::Expire(expiry) => self.expire(&expiry),
+            Action::Restore(restorations) => self.restore(&restorations),
+            Action::TrashEmptied(ids) => ids.iter().for_each(|id| drop(self.trashed.remove(id))),
             Action::Replay(discard) | Action::Purge(discard) => {
                 discard.files.iter().for_each(|file| drop(self.rejects.remove(&file.handle)));
             }
@@ -88,6 +118,22 @@ impl Ledger {
             Action::Reset => *self = Self { state: std::mem::take(&mut self.state), ..Self::default() },
             _ => {}
         }
+    }
+
+    fn note_written(&mut self, files: &[DataFile]) {
+        let Some(Definition { columns, .. }) = self.state.definition.as_ref().filter(|_| !files.is_empty()) else {
+            return;
+        };
+        if self.layouts.last() != Some(columns) {
+            self.layouts.pop_if(|last| columns.starts_with(last));
+            self.layouts.push(columns.clone());
+        }
+        self.written.extend(files.iter().map(|file| ((file.name.clone(), file.checksum), self.layouts.len() - 1)));
+    }
+
+    /// The columns with which a run on this table wrote the file. None for one of others, whatever its name.
+    pub fn written_with(&self, file: &DataFile) -> Option<&[Column]> {
+        self.written.get(&(file.name.clone(), file.checksum)).map(|place| &self.layouts[*place][..])
     }
 
     fn replace(&mut self, replace: &Replace) {
@@ -100,6 +146,62 @@ impl Ledger {
             let key = (&file.partition, &file.name);
             removed.contains(&key).then(|| obsolete.contains(&key))
         });
+    }
+
+    fn note_departures(&mut self, replace: &Replace, time: Millis) {
+        for (name, replacement) in &replace.partitions {
+            if replace.is_homecoming() {
+                self.departures.remove(name);
+                continue;
+            }
+            if replace.generation.is_some() {
+                let home = Some(replacement.folder.clone()).filter(|folder| !is_generation(folder));
+                let last_reusable = replacement.last_reusable.unwrap_or(time);
+                if home.is_some() || !self.departures.contains_key(name) {
+                    self.departures.insert(name.clone(), Departure { home, last_reusable, ..Departure::default() });
+                }
+            }
+            if let Some(departure) = self.departures.get_mut(name) {
+                departure.files.extend(replacement.removed.iter().chain(replacement.copies.keys()).cloned());
+                departure.grace_millis = replace.generation.map_or(departure.grace_millis, |_| replace.grace_millis);
+            }
+        }
+    }
+
+    fn expire(&mut self, expiry: &Expiry) {
+        let number = self.state.number;
+        if expiry.grace_millis > 0 {
+            self.expired_under.extend(self.state.definition.clone().map(|definition| (number, definition)));
+            for (index, commit) in self.commits.iter().enumerate() {
+                for file in commit.append.files.iter().filter(|it| expiry.partitions.contains_key(&it.partition)) {
+                    self.trashed.entry((file.partition.clone(), number)).or_default().push((index, file.clone()));
+                }
+            }
+        }
+        self.remove(|file| expiry.partitions.contains_key(&file.partition).then_some(true));
+    }
+
+    pub fn trashed_files(&self, id: &TrashId) -> impl Iterator<Item = &DataFile> {
+        self.trashed.get(id).into_iter().flatten().map(|(_, file)| file)
+    }
+
+    /// Each file goes back to its own commit, which says where its rows can be read again.
+    fn restore(&mut self, restorations: &[Restoration]) {
+        self.last_replace = self.state.number;
+        let mut back = BTreeSet::new();
+        for Restoration { id, renamed, .. } in restorations {
+            for (index, mut file) in self.trashed.remove(id).unwrap_or_default() {
+                if let Some(name) = renamed.get(&file.name) {
+                    let layout = self.written.get(&(file.name, file.checksum)).copied();
+                    self.written.extend(layout.map(|layout| ((name.clone(), file.checksum), layout)));
+                    file.name = name.clone();
+                }
+                back.insert((file.partition.clone(), file.name.clone()));
+                self.commits[index].rows_elsewhere -= file.rows;
+                self.commits[index].append.files.push(file);
+            }
+        }
+        self.replaced.retain(|file| !back.contains(&(file.partition.clone(), file.name.clone())));
     }
 
     /// `leaves` gives None for a file that stays, and else whether it is to be deleted.

@@ -16,14 +16,18 @@ pub mod safeguards;
 mod state;
 #[cfg(test)]
 mod tests;
+mod trash;
+mod undated;
 mod writer;
 
 pub use action::*;
 use entry::{Entry, Stored};
-pub use ledger::{Commit, Ledger};
+pub use ledger::{Commit, Departure, Ledger};
 pub use partition::HivePartitionState;
 pub use pending::Pending;
 pub use positions::{Positions, TopicPosition};
 pub use rules::Refusal;
 pub use state::State;
+pub use trash::Trashed;
+pub use undated::Undated;
 pub use writer::Log;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{SummaryPlace, Tally};
-use crate::model::{Millis, Period};
+use crate::model::{Millis, Period, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct HivePartitionState {
@@ -20,6 +20,15 @@ pub struct HivePartitionState {
     /// Its generation, and the folder that it left for that one's, as [`super::Replacement::folder`] has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved: Option<(u64, String)>,
+    /// The last generation from which it came home, or 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_generation: u64,
+    /// The folder that it came home or was restored to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
+    /// Whether a person was seen to have taken it out of the metastore.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_dropped: bool,
     /// Of exactly the files of [`Self::expected`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<SummaryPlace>,
@@ -28,6 +37,10 @@ pub struct HivePartitionState {
 impl HivePartitionState {
     pub fn is_sealed(&self) -> bool {
         self.sealed_at >= Some(self.appended_at)
+    }
+
+    pub fn was_rewritten(&self) -> bool {
+        self.moved.is_some() || self.left_generation > 0
     }
 
     pub fn set_foreign(&mut self, foreign: Tally) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DataFile, Epoch, Expired, Export, Replace};
+use super::{DataFile, Epoch, Expired, Export, Replace, Restoration, Trashed};
 use crate::model::{HivePartitionName, RejectsFile};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,12 +20,17 @@ pub struct Pending {
     pub export: Option<Export>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expired: BTreeMap<HivePartitionName, Expired>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<Trashed>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restored: Vec<Restoration>,
 }
 
 impl Pending {
-    /// The Hive partitions from which it takes files.
+    /// The Hive partitions from which it takes files, or to which it gives some back.
     pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
-        self.replace.iter().flat_map(|replace| replace.partitions.keys()).chain(self.expired.keys())
+        let replaced = self.replace.iter().flat_map(|replace| replace.partitions.keys());
+        replaced.chain(self.expired.keys()).chain(self.restored.iter().map(|restoration| &restoration.id.0))
     }
 
     /// The Hive partitions that it changes, some more than once.

@@ -29,7 +29,7 @@ pub fn next_stretch(files: &LogFiles, state: &State) -> Result<Option<Stretch>> 
     let mut before = (state.number, state.checksum.as_ref());
     for Stored { value: entry, checksum, .. } in &entries {
         let follows = entry.number == before.0 + 1 && entry.previous.as_ref() == before.1;
-        if !follows && entry.actions != [Action::Reset] {
+        if !follows && entry.actions.first() != Some(&Action::Reset) {
             let file = if packed { files.file(Kind::Segment, end) } else { files.file(Kind::Entry, before.0 + 1) };
             return Err(damaged(&file, format!("it does not follow from entry {}", before.0)));
         }

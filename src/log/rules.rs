@@ -1,7 +1,7 @@
 //! Which entry may come next.
 
 use super::safeguards::{Safeguard, is_on};
-use super::{Action, Epoch, Expiry, Replace, State};
+use super::{Action, DataFile, Epoch, Expiry, Replace, Restoration, State};
 use crate::error::Error;
 use crate::model::HivePartitionName;
 
@@ -53,14 +53,29 @@ impl State {
                         self.positions.check_unread(&append.consumed)?;
                     }
                 }
-                Action::Adopt { definition_version: version, .. } => {
+                Action::Adopt { definition_version: version, files } => {
+                    let is_trash = |file: &DataFile| file.handle.is_empty() && self.has_trash_in_place(&file.partition);
+                    refuse_if(files.iter().any(is_trash), Refusal::Outdated)?;
                     refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
                 }
                 Action::Replace(Replace { partitions, as_of, .. }) => {
+                    // A file that came meanwhile, in any Hive partition, was written for the definition before.
+                    let redefines = definition_version != self.definition_version;
+                    refuse_if(redefines && self.has_changed_at_all_since(*as_of), Refusal::Outdated)?;
                     refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
                 }
-                Action::Expire(Expiry { partitions, as_of }) => {
+                Action::Expire(Expiry { partitions, as_of, .. }) => {
                     refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
+                }
+                Action::Restore(restorations) => {
+                    let is_as_seen = |it: &Restoration| {
+                        let trashed = self.restorable(&it.id);
+                        trashed.is_some_and(|trashed| {
+                            trashed.files().is_empty() || trashed.expired.is_set_aside != it.renamed.is_empty()
+                        })
+                    };
+                    let is_settled = self.is_settled(restorations.iter().map(|it| &it.id.0), self.number);
+                    refuse_if(!is_settled || !restorations.iter().all(is_as_seen), Refusal::Outdated)?;
                 }
                 Action::Replay(discard) | Action::Purge(discard) => {
                     refuse_if(self.rejects_discarded_at > discard.as_of, Refusal::RejectsChanged)?;

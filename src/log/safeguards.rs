@@ -1,4 +1,5 @@
-//! The checks that the simulation removes, one at a time, to show that it notices. Outside tests all are always on.
+//! The checks that the simulation and the property tests remove, one at a time, to show that they notice.
+//! Outside tests all are always on.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Safeguard {
@@ -10,6 +11,15 @@ pub enum Safeguard {
     LostReply,
     /// A writer does not trust a slot that may have been pruned.
     Floor,
+    /// What has no room in a column is kept beside it.
+    Rescue,
+    /// An inferred column takes only what it gives back unchanged.
+    Exactness,
+    /// Excluded fields are taken out of rejects.
+    #[cfg(test)]
+    Cleaning,
+    /// An exclusion outlasts the run that gave it.
+    Exclusions,
 }
 
 #[cfg(test)]

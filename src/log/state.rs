@@ -5,13 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Append, Claim, DataFile, Discard, Entry, Epoch, Expiry, HivePartitionState, Pending, Positions, Replace,
-    Stored, Tally,
+    Action, Append, Claim, DataFile, Discard, Entry, Epoch, HivePartitionState, Pending, Positions, Replace, Stored,
+    Trashed,
 };
-use crate::model::{Definition, HivePartitionName, Millis, Period};
-
-/// How long an expiry is remembered, so that what a paused run then does to the metastore can be undone.
-const EXPIRY_KEPT_MILLIS: Millis = 7 * 24 * 60 * 60 * 1000;
+use crate::model::{Definition, HivePartitionName, Location, Millis, Period};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -45,9 +42,24 @@ pub struct State {
     /// Whether rows have gone to a folder outside the table.
     #[serde(default)]
     pub has_exported: bool,
-    /// The Hive partitions that have lately expired, each with the number and time of that entry.
+    /// The Hive partitions that have ever expired, each with the number and time of the last such entry.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expired: BTreeMap<HivePartitionName, (u64, Millis)>,
+    /// Expired files that are not yet deleted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub trash: BTreeMap<HivePartitionName, Vec<Trashed>>,
+    /// How many rows with no time were read among those of each span.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undated: Vec<(Period, u64)>,
+    /// Where the table last was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// Where it was before, until all has been carried over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moving_from: Option<Location>,
+    /// What the table had excluded before its last reset, until it has a definition again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excluded_at_reset: Vec<String>,
 }
 
 impl State {
@@ -68,6 +80,7 @@ impl State {
             Action::Define { version, definition } => {
                 self.definition = Some(definition.clone());
                 self.definition_version = *version;
+                self.excluded_at_reset.clear();
             }
             Action::Claim { claim, fences } => {
                 self.claims.retain(|epoch, _| !fences.contains(epoch));
@@ -83,6 +96,9 @@ impl State {
             }
             Action::Replace(replace) => self.replace(entry, replace),
             Action::Expire(expiry) => self.expire(entry, expiry),
+            Action::Restore(restorations) => restorations.iter().for_each(|it| self.restore(entry, it)),
+            Action::EmptyTrash(ids) => ids.iter().for_each(|id| self.make_final(id)),
+            Action::TrashEmptied(ids) => ids.iter().for_each(|id| drop(self.take_from_trash(id))),
             Action::Swept { entries } => self.retired.retain(|number, _| !entries.contains(number)),
             Action::Summarize(places) => {
                 for (name, place) in places {
@@ -115,7 +131,18 @@ impl State {
                     partition.sealed_at = partition.sealed_at.max(Some(*as_of));
                 }
             }
+            Action::Unseal { partitions, are_dropped } => {
+                for name in partitions {
+                    let Some(partition) = self.partitions.get_mut(name) else { continue };
+                    (partition.sealed_at, partition.is_dropped) = (partition.sealed_at.and(Some(0)), *are_dropped);
+                }
+            }
+            Action::Undated { rows, span } => self.add_undated(*span, *rows),
+            Action::Locate { location, from } => {
+                (self.location, self.moving_from) = (Some(location.clone()), from.clone());
+            }
             Action::Reset => *self = Self { reset_at: entry.number, ..Self::default() },
+            Action::KeepExcluded(fields) => self.excluded_at_reset.clone_from(fields),
             Action::Unknown => self.writer_version = u32::MAX,
         }
     }
@@ -135,17 +162,30 @@ impl State {
 
     fn add_files(&mut self, entry: &Entry, files: &[DataFile]) {
         for file in files {
+            self.set_aside(entry, &file.partition);
             let partition = self.partitions.entry(file.partition.clone()).or_default();
             partition.ours += file.tally();
             partition.period = partition.period.or(file.period);
-            (partition.appended_at, partition.summary) = (entry.number, None);
+            (partition.appended_at, partition.summary, partition.is_dropped) = (entry.number, None, false);
             self.pending_of(entry).files.push(file.clone());
         }
     }
 
     fn replace(&mut self, entry: &Entry, replace: &Replace) {
         for (name, replacement) in &replace.partitions {
+            self.set_aside(entry, name);
             let partition = self.partitions.entry(name.clone()).or_default();
+            if let Some(home) = &replacement.home {
+                let left = partition.moved.take().map_or(self.reset_at.max(1), |(generation, _)| generation);
+                (partition.left_generation, partition.home) = (left, Some(home.clone()));
+                partition.appended_at = entry.number;
+                // What was to be deleted there is now either in use, or among this entry's `originals`.
+                for (_, earlier) in self.retired.values_mut() {
+                    earlier.partitions.retain(|other, earlier| other != name || earlier.folder != *home);
+                }
+                continue;
+            }
+            partition.is_dropped = false;
             partition.sealed_at.take_if(|_| partition.period != replacement.period);
             (partition.ours, partition.period) = (replacement.kept, replacement.period);
             (partition.appended_at, partition.summary) = (entry.number, None);
@@ -156,26 +196,7 @@ impl State {
         self.pending_of(entry).replace = Some(replace.clone());
     }
 
-    fn expire(&mut self, entry: &Entry, expiry: &Expiry) {
-        let mut partitions = expiry.partitions.clone();
-        self.expired.retain(|_, (_, time)| entry.time - *time < EXPIRY_KEPT_MILLIS);
-        for (name, expired) in &mut partitions {
-            if expired.stays {
-                let partition = self.partitions.entry(name.clone()).or_default();
-                (partition.ours, partition.appended_at, partition.summary) = (Tally::default(), entry.number, None);
-                continue;
-            }
-            self.partitions.remove(name);
-            self.expired.insert(name.clone(), (entry.number, entry.time));
-            // Late rows would bring the default folder back into use, so replaced files cannot wait for their grace.
-            for replaced in self.retired.values_mut().filter_map(|(_, replace)| replace.partitions.remove(name)) {
-                expired.files.entry(replaced.folder).or_default().extend(replaced.obsolete);
-            }
-        }
-        self.pending_of(entry).expired = partitions;
-    }
-
-    fn pending_of(&mut self, entry: &Entry) -> &mut Pending {
+    pub(super) fn pending_of(&mut self, entry: &Entry) -> &mut Pending {
         let epoch = entry.claim.unwrap_or_default();
         self.pending.entry(entry.number).or_insert_with(|| Pending { epoch, ..Pending::default() })
     }
@@ -191,12 +212,25 @@ impl State {
         self.pending.values().flat_map(Pending::partitions).collect()
     }
 
+    /// Those of them that no entry changes but by bringing them home.
+    pub fn only_coming_home(&self) -> BTreeSet<&HivePartitionName> {
+        let (coming, others): (Vec<_>, Vec<_>) =
+            self.pending.values().partition(|pending| pending.replace.as_ref().is_some_and(Replace::is_homecoming));
+        let mut names = BTreeSet::from_iter(coming.into_iter().flat_map(Pending::partitions));
+        others.into_iter().flat_map(Pending::partitions).for_each(|name| _ = names.remove(name));
+        names
+    }
+
     /// Whether an entry after number `as_of` has given the Hive partition files, or taken some away.
     pub fn has_changed_since(&self, name: &HivePartitionName, as_of: u64) -> bool {
         self.partitions.get(name).is_some_and(|known| known.appended_at > as_of) || self.expired_at(name) > as_of
     }
 
-    /// The entry with which the Hive partition lately expired, or 0.
+    pub fn has_changed_at_all_since(&self, as_of: u64) -> bool {
+        self.partitions.keys().any(|name| self.has_changed_since(name, as_of))
+    }
+
+    /// The entry with which the Hive partition last expired, or 0.
     pub fn expired_at(&self, name: &HivePartitionName) -> u64 {
         self.expired.get(name).map_or(0, |(number, _)| *number)
     }

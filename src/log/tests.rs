@@ -118,6 +118,16 @@ fn a_damaged_missing_or_foreign_entry_is_named() {
 }
 
 #[test]
+fn an_entry_shuts_earlier_releases_out_whatever_it_says() {
+    let (folder, _) = Folder::with_offsets(0);
+    folder.edit(1, |entry| (entry["reader_version"], entry["writer_version"]) = (json!(1), json!(1)));
+    let mut log = folder.open().unwrap();
+    assert_eq!(log.state().reader_version, 1);
+    commit(&mut log, append(0..1)).unwrap();
+    assert_eq!((log.state().reader_version, log.state().writer_version), (4, 4));
+}
+
+#[test]
 fn a_later_release_stops_readers_or_only_writers_as_it_says() {
     let (folder, _) = Folder::with_offsets(1);
     folder.edit(2, |entry| entry["added_later"] = json!(1));

@@ -10,7 +10,7 @@ use super::reader::next_stretch;
 use super::safeguards::{Safeguard, is_on};
 use super::{Action, DataFile, Entry, Epoch, Ledger, Refusal, State, Stored};
 use crate::ambient::Ambient;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::model::Location;
 use crate::storage::Storage;
 
@@ -134,8 +134,6 @@ impl Log {
             }
             let number = self.state.number + 1;
             entry.number = number;
-            entry.reader_version = entry.reader_version.max(self.state.reader_version);
-            entry.writer_version = entry.writer_version.max(self.state.writer_version);
             entry.previous.clone_from(&self.state.checksum);
             entry.table_id = self.state.table_id.clone().unwrap_or(entry.table_id);
             let stored = Stored::encode(entry.clone())?;
@@ -212,15 +210,18 @@ impl Log {
         Ok(())
     }
 
-    /// Starts the log afresh without reading it, since it may be damaged. Every writer of the old log is fenced:
+    /// Starts the log afresh, however damaged it is. Every writer of the old log is fenced:
     /// its slot falls under a segment that holds only a reset.
     pub fn reset(storage: Arc<dyn Storage>, root: Location, ambient: &dyn Ambient) -> Result<()> {
         let files = LogFiles { storage, root };
+        let excluded = excluded_fields(&files)?;
+        let kept = (!excluded.is_empty()).then_some(Action::KeepExcluded(excluded));
+        let actions = Vec::from_iter([Action::Reset].into_iter().chain(kept));
         let next_slot = files.highest(Kind::Entry)?.max(files.highest(Kind::Checkpoint)?) + 1;
         let mut end = files.highest(Kind::Segment)?;
         loop {
             end += SEGMENT_LENGTH;
-            let reset = Stored::encode(Entry { number: end, ..new_entry(ambient, vec![Action::Reset]) })?;
+            let reset = Stored::encode(Entry { number: end, ..new_entry(ambient, actions.clone()) })?;
             if files.create_segment(end, std::slice::from_ref(&reset))? && end >= next_slot {
                 let mut state = State::default();
                 state.apply(&reset);
@@ -230,12 +231,31 @@ impl Log {
     }
 }
 
+/// Those of the last definition before any damage.
+fn excluded_fields(files: &LogFiles) -> Result<Vec<String>> {
+    let mut state = files.checkpoint()?;
+    loop {
+        let next = match next_stretch(files, &state) {
+            Ok(stretch) => stretch.map(|stretch| stretch.entries),
+            Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => files
+                .entry(state.number + 1)
+                .ok()
+                .flatten()
+                .filter(|it| it.value.number > state.number)
+                .map(|it| vec![it]),
+            Err(error) => return Err(error),
+        };
+        let Some(entries) = next else { break };
+        entries.iter().for_each(|entry| state.apply(entry));
+    }
+    Ok(state.definition.map_or(state.excluded_at_reset, |definition| definition.excluded()))
+}
+
 /// An entry as it would be in an empty log.
 fn new_entry(ambient: &dyn Ambient, actions: Vec<Action>) -> Entry {
-    let version = actions.iter().map(Action::format_version).max().unwrap_or(1);
     Entry {
-        reader_version: version,
-        writer_version: version,
+        reader_version: FORMAT_VERSION,
+        writer_version: FORMAT_VERSION,
         table_id: ambient.new_id() + &ambient.new_id(),
         number: 1,
         id: ambient.new_id(),

@@ -1,6 +1,7 @@
 //! The `expire` command.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use indicatif::HumanBytes;
 use serde_json::json;
@@ -9,8 +10,8 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Refusal, Scope};
-use crate::model::{HivePartitionName, Millis, Partitioning};
-use crate::partition::{period_named, period_to_complete};
+use crate::model::{HivePartitionName, Millis, Partitioning, format_time};
+use crate::partition::{Selection, period_named, period_to_complete};
 use crate::pipeline::{counted, holding_claim};
 use crate::report::{Report, lines};
 use crate::table::{Expiring, HeldClaim, Table};
@@ -19,8 +20,8 @@ const PARTITIONS_A_COMMIT: usize = 500;
 /// How often a load of late rows may get in first.
 const TRIES: usize = 10;
 
-/// Drops from the log, the metastore and storage the partitions whose period ended more than `older-than` ago, or that
-/// `partition` names. The partition of 1970-01-01 needs `fallback`, and the files of others need `foreign`.
+/// Drops the partitions whose period ended more than `older-than` ago, or that `partition` names, and leaves their
+/// files for `grace`. The partition of 1970-01-01 needs `fallback`, and the files of others need `foreign`.
 pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
     let (mut table, dry_run) = (super::open(settings, control)?, settings.task.dry_run);
     table.catalog_table()?;
@@ -28,14 +29,25 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
     if !dry_run {
         table.reconcile()?;
     }
-    let (mut names, fallback) = old(&table, &partitioning, settings)?;
+    let (mut names, fallback) =
+        old(&table, &partitioning, super::selected(&table, &partitioning.key_columns(), settings)?, settings)?;
+    let grace = settings.repair.grace;
+    if !dry_run {
+        // Asked for again with no grace, those in the trash go at once.
+        let mut trashed = Vec::from_iter(table.state().trash.keys().cloned());
+        let selection = selection(&partitioning, settings)?;
+        trashed.retain(|name| settings.repair.longest_grace == Some(Duration::ZERO) && selection.has(name));
+        let (unwanted, _) = old(&table, &partitioning, trashed, settings)?;
+        table.empty_trash(|trashed| unwanted.contains(&trashed.id.0))?;
+        names.retain(|name| table.state().partitions.contains_key(name) || !table.state().has_trash_in_place(name));
+    }
     let (shared, with_foreign) = (take_sharing(&table, &mut names)?, settings.upkeep.foreign);
     let mut expired = Vec::new();
     if dry_run {
         expired = table.plan_expiry(&table.ledger()?, &names, with_foreign)?;
     } else if !names.is_empty() {
         holding_claim(&mut table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
-            let expire = |names| commit(table, claim, names, with_foreign).map(|done| expired.extend(done));
+            let expire = |names| commit(table, claim, names, with_foreign, grace).map(|done| expired.extend(done));
             names.chunks(PARTITIONS_A_COMMIT).try_for_each(expire)
         })?;
     }
@@ -47,13 +59,18 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
         (&fallback, "it holds the rows that have no time; --fallback deletes it"),
     ];
     let spared = reasons.into_iter().flat_map(|(names, reason)| names.iter().map(move |name| (name, reason)));
-    Ok(report(&table, &expired, &Vec::from_iter(spared), dry_run))
+    Ok(report(&table, &expired, &Vec::from_iter(spared), grace, dry_run))
 }
 
-/// Those to expire, and those that would be but for holding the rows that have no time.
+fn selection(partitioning: &Partitioning, settings: &Settings) -> Result<Selection> {
+    super::selection("--partition", settings.task.partition.as_deref().unwrap_or("all"), &partitioning.key_columns())
+}
+
+/// Those of `names` to expire, and those that would be but for holding the rows that have no time.
 fn old(
     table: &Table,
     partitioning: &Partitioning,
+    mut names: Vec<HivePartitionName>,
     settings: &Settings,
 ) -> Result<(Vec<HivePartitionName>, Vec<HivePartitionName>)> {
     let (name, age) = (&table.site.name, settings.upkeep.older_than);
@@ -71,10 +88,9 @@ fn old(
     }
     let limit = age.map(|age| table.site.ambient.now() - age.as_millis() as Millis);
     let period = |name: &HivePartitionName| period_named(partitioning, name.as_str());
-    let mut names = super::selected(table, &partitioning.key_columns(), settings)?;
     names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
     let text = settings.task.partition.as_deref().unwrap_or("all");
-    let selection = super::selection("--partition", text, &partitioning.key_columns())?;
+    let selection = selection(partitioning, settings)?;
     if let Some(name) = names.iter().find(|name| selection.is_in_doubt(name)) {
         return Err(Error::usage(format!("--partition {text} picks {name}, which it may not be meant to"))
             .next("give the range an end that is written as the values are, and both ends the same keys"));
@@ -99,6 +115,7 @@ fn commit(
     claim: &HeldClaim,
     names: &[HivePartitionName],
     with_foreign: bool,
+    grace: Duration,
 ) -> Result<Vec<Expiring>> {
     for _ in 0..TRIES {
         table.refresh()?;
@@ -111,8 +128,8 @@ fn commit(
         if plans.is_empty() {
             return Ok(plans);
         }
-        plans.iter().for_each(|plan| table.site.events.notice(format!("deleting {}", described(plan))));
-        match table.expire(claim, as_of, &plans)? {
+        plans.iter().for_each(|plan| table.site.events.notice(format!("expiring {}", described(plan))));
+        match table.expire(claim, as_of, &plans, grace)? {
             Err(Refusal::Outdated) => {}
             outcome => return outcome.map_err(Error::from).and_then(|_| table.finish()).map(|()| plans),
         }
@@ -126,14 +143,27 @@ fn described(plan: &Expiring) -> String {
     format!("{}: {files}, {bytes}, in {}", plan.name, plan.folder)
 }
 
-fn report(table: &Table, expired: &[Expiring], spared: &[(&HivePartitionName, &str)], dry_run: bool) -> Report {
+fn report(
+    table: &Table,
+    expired: &[Expiring],
+    spared: &[(&HivePartitionName, &str)],
+    grace: Duration,
+    dry_run: bool,
+) -> Report {
     let (name, verb) = (&table.site.name, if dry_run { "would delete" } else { "deleted" });
+    let until = table.site.ambient.now().saturating_add(grace.as_millis().try_into().unwrap_or(Millis::MAX));
+    let until = (!grace.is_zero() && !expired.is_empty() && !dry_run).then(|| format_time(until));
+    let (verb, way_back) = match &until {
+        Some(until) => ("expired", format!("until {until}, {} brings them back\n", table.site.command("restore"))),
+        None => (verb, String::new()),
+    };
     let files = counted(expired.iter().map(|it| it.deleted.len() as u64).sum(), "file");
     let bytes = HumanBytes(expired.iter().flat_map(|it| it.deleted.values()).sum());
     let text = [
         lines(verb, &Vec::from_iter(expired.iter().filter(|_| dry_run).map(described))),
         lines("spared", &Vec::from_iter(spared.iter().map(|(name, reason)| format!("{name}: {reason}")))),
         format!("{name}: {verb} {files}, {bytes}, of {}\n", counted(expired.len() as u64, "partition")),
+        way_back,
     ];
     let expired = expired.iter().map(|it| {
         let bytes: u64 = it.deleted.values().sum();
@@ -143,6 +173,6 @@ fn report(table: &Table, expired: &[Expiring], spared: &[(&HivePartitionName, &s
     Report::about(
         name,
         text.concat(),
-        json!({ "expired": Vec::from_iter(expired), "spared": Vec::from_iter(spared), "dry_run": dry_run }),
+        json!({ "expired": Vec::from_iter(expired), "spared": Vec::from_iter(spared), "kept_until": until, "dry_run": dry_run }),
     )
 }

@@ -10,6 +10,7 @@ mod mover;
 mod rejects;
 mod repair;
 mod reset;
+mod restore;
 mod seek;
 mod splits;
 mod status;
@@ -27,6 +28,7 @@ pub use mover::move_files;
 pub use rejects::rejects;
 pub use repair::repair;
 pub use reset::reset;
+pub use restore::restore;
 pub use seek::seek;
 pub use splits::splits;
 pub use status::status;
@@ -44,10 +46,10 @@ use crate::log::TopicPosition;
 use crate::model::{Column, HivePartitionName, TopicIdentity};
 use crate::partition::Selection;
 use crate::pipeline::{connection, locate};
-use crate::table::Table;
+use crate::table::{Site, Table};
 
 fn open(settings: &Settings, control: &Control) -> Result<Table> {
-    Table::open(locate(settings, &control.events)?)
+    Table::open(Site { stop: control.stop.clone(), ..locate(settings, &control.events)? })
 }
 
 fn selection(flag: &str, text: &str, keys: &[Column]) -> Result<Selection> {

@@ -14,16 +14,23 @@ use crate::table::{TABLE_ID_PROPERTY, Table};
 pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
     let site = locate(settings, &control.events)?;
     let found = site.catalog.as_ref().map(|catalog| catalog.table(&site.name)).transpose()?.flatten();
-    if !Table::exists(&site)? && !found.is_some_and(|table| table.properties.contains_key(TABLE_ID_PROPERTY)) {
+    if !Table::exists(&site)? && !found.as_ref().is_some_and(|table| table.properties.contains_key(TABLE_ID_PROPERTY)) {
         return Err(site.never_loaded());
     }
     let dry_run = settings.task.dry_run;
-    match Table::open(site.clone()) {
-        Ok(table) => settle(table, dry_run)?,
-        Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => {}
-        Err(error) => return Err(error),
+    let mut table = match Table::open(site.clone()) {
+        Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => None,
+        table => Some(table?),
+    };
+    if let Some(table) = &mut table {
+        if found.as_ref().and_then(|found| found.properties.get(TABLE_ID_PROPERTY)) != table.state().table_id.as_ref() {
+            table.refuse_second_table()?;
+        }
+        settle(table, dry_run)?;
     }
     if !dry_run {
+        Table::unmark_all(&site, table.as_ref())?;
+        site.clear_failures()?;
         Table::reset(&site)?;
     }
     let text = format!(
@@ -35,7 +42,7 @@ pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
 }
 
 /// Rows that are committed and still staged would otherwise go with the staging folders.
-fn settle(mut table: Table, dry_run: bool) -> Result<()> {
+fn settle(table: &mut Table, dry_run: bool) -> Result<()> {
     if table.site.catalog.is_none() {
         table.catalog_table()?;
     }
@@ -46,5 +53,5 @@ fn settle(mut table: Table, dry_run: bool) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::Unavailable => table.publish_unregistered()?,
         outcome => outcome?,
     }
-    table.wind_up_generations()
+    table.wind_up()
 }

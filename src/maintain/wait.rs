@@ -7,12 +7,26 @@ use serde_json::json;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Millis, Period, format_time};
+use crate::log::{HivePartitionState, State, Undated};
+use crate::model::{Definition, HivePartitionName, Location, Millis, Period, format_time};
 use crate::partition::period_named;
+use crate::pipeline::counted;
 use crate::report::Report;
-use crate::table::Table;
+use crate::table::{Table, is_unique};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+/// While a person has to act, and each look asks the metastore.
+const SLOW_LOOK_INTERVAL: Duration = Duration::from_secs(5);
+
+/// Why a period is not complete.
+enum Obstacle {
+    /// Loads will get past it.
+    Unread(String),
+    Lacking {
+        reason: String,
+        step: String,
+    },
+}
 
 /// Blocks until the period of `partition` is loaded whole, whether or not it has rows.
 pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
@@ -25,24 +39,41 @@ pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
         // With no end in sight, a mistyped table must not be waited for.
         table.definition()?;
     }
-    while let Some(reason) = why_incomplete(&table, name)? {
-        let left = settings.task.timeout.map_or(LOOK_INTERVAL, |timeout| timeout.saturating_sub(began.elapsed()));
-        if left.is_zero() || !control.sleep(left.min(LOOK_INTERVAL)) {
-            return Err(Error::unavailable(format!("{name} of {} is not complete: {reason}", table.site.name))
-                .next(format!("{} shows how far each source is", table.site.command("status"))));
+    let mut has_warned = false;
+    let undated = loop {
+        let period = table.state().definition.as_ref().map(|it| period_of(&table, it, name)).transpose()?;
+        let obstacle = match period {
+            Some(period) => obstacle(&mut table, period, settings.task.allow_undated)?,
+            None => Some(Obstacle::Unread(format!("nothing has been loaded at {}", table.site.location))),
+        };
+        let (reason, step) = match obstacle {
+            None => break period.map_or(0, |period| table.state().undated().near(period)),
+            Some(Obstacle::Unread(reason)) => {
+                (reason, format!("{} shows how far each source is", table.site.command("status")))
+            }
+            Some(Obstacle::Lacking { reason, step }) => {
+                let is_last_look = settings.task.timeout.is_some_and(|timeout| began.elapsed() >= timeout);
+                if !is_last_look && !std::mem::replace(&mut has_warned, true) {
+                    control.events.warn(format!("no load will complete {name}: {reason}; {step}"));
+                }
+                (reason, step)
+            }
+        };
+        let left = settings.task.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
+        if left.is_zero() || !control.sleep(left.min(if has_warned { SLOW_LOOK_INTERVAL } else { LOOK_INTERVAL })) {
+            return Err(
+                Error::unavailable(format!("{name} of {} is not complete: {reason}", table.site.name)).next(step)
+            );
         }
         table.refresh()?;
-    }
-    let text = format!("{}: {name} is complete\n", table.site.name);
-    Ok(Report::about(&table.site.name, text, json!({ "partition": name, "complete": true })))
+    };
+    let doubt = if undated > 0 { format!(", but for {}", undated_rows(undated)) } else { String::new() };
+    let text = format!("{}: {name} is complete{doubt}\n", table.site.name);
+    Ok(Report::about(&table.site.name, text, json!({ "partition": name, "complete": true, "undated_rows": undated })))
 }
 
-fn why_incomplete(table: &Table, name: &str) -> Result<Option<String>> {
-    let state = table.state();
-    let Some(definition) = &state.definition else {
-        return Ok(Some(format!("nothing has been loaded at {}", table.site.location)));
-    };
-    let period = period_named(&definition.partitioning, name).ok_or_else(|| {
+fn period_of(table: &Table, definition: &Definition, name: &str) -> Result<Period> {
+    period_named(&definition.partitioning, name).ok_or_else(|| {
         let keys: Vec<_> = definition.partitioning.keys.iter().map(ToString::to_string).collect();
         Error::usage(format!(
             "`{name}` is no period of {}, which is partitioned by '{}'",
@@ -50,14 +81,41 @@ fn why_incomplete(table: &Table, name: &str) -> Result<Option<String>> {
             keys.join(",")
         ))
         .next("name a partition as its folder is named, such as partitiondate=2014-01-10")
-    })?;
-    let within = || state.partitions.values().filter(|it| it.period.is_some_and(|own| period.contains(own)));
-    let is_open = within().any(|partition| !partition.is_sealed());
-    // A period that was complete stays so, whatever is passed over later.
-    if !is_open && within().any(|partition| partition.period == Some(period)) {
-        return Ok(None);
+    })
+}
+
+fn undated_rows(rows: u64) -> String {
+    format!("up to {} with no readable time, under 1970-01-01", counted(rows, "row"))
+}
+
+fn obstacle(table: &mut Table, period: Period, allows_undated: bool) -> Result<Option<Obstacle>> {
+    let undated = table.state().undated();
+    if let Some(reason) = why_unread(table.state(), period, &undated) {
+        return Ok(Some(Obstacle::Unread(reason)));
     }
-    Ok(match state.positions.complete() {
+    if let Some(lacking) = taken_away(table, period)? {
+        return Ok(Some(lacking));
+    }
+    let place = if table.state().metastore_version.is_none() { " --in-place" } else { "" };
+    Ok((undated.hold_back(period) && !allows_undated).then(|| Obstacle::Lacking {
+        reason: format!("it lacks {}", undated_rows(undated.near(period))),
+        step: format!(
+            "file them with {}, or do without them with --allow-undated",
+            table.site.command(&format!("repair --repartition{place} --time-format PATTERN"))
+        ),
+    }))
+}
+
+fn why_unread(state: &State, period: Period, undated: &Undated) -> Option<String> {
+    let within = || state.partitions.iter().filter(|(_, it)| it.period.is_some_and(|own| period.contains(own)));
+    let pending = state.pending_partitions();
+    let is_withheld = |it: &HivePartitionState| it.is_dropped || it.period.is_some_and(|own| undated.hold_back(own));
+    let is_open = within().any(|(name, it)| pending.contains(name) || !(it.is_sealed() || is_withheld(it)));
+    // A period that was complete stays so, whatever is passed over later.
+    if !is_open && within().any(|(_, partition)| partition.period == Some(period) && partition.sealed_at.is_some()) {
+        return None;
+    }
+    match state.positions.complete() {
         None | Some(Period { start: Millis::MAX, .. }) => Some("not every source has been read yet".into()),
         Some(complete) if complete.start > period.start => Some(format!(
             "loading began within or after it, at {}; `load --backfill` fills the gap",
@@ -67,5 +125,68 @@ fn why_incomplete(table: &Table, name: &str) -> Result<Option<String>> {
             Some(format!("the table is complete only up to {}", format_time(complete.end)))
         }
         Some(_) => is_open.then(|| "its last rows are not yet published".into()),
-    })
+    }
+}
+
+/// For a period that has been loaded: what has since been expired, dropped, deleted or forgotten.
+fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
+    let lacking = |reason, step| Ok(Some(Obstacle::Lacking { reason, step }));
+    if table.site.catalog.is_some() {
+        table.catalog_table()?;
+    }
+    let partitioning = table.definition()?.partitioning.clone();
+    let is_within = |name: &HivePartitionName| {
+        period_named(&partitioning, name.as_str()).is_some_and(|own| own.start < period.end && period.start < own.end)
+    };
+    let mut expired = table.expired_partitions().into_iter().chain(table.state().trash.keys().cloned());
+    if let Some(name) = expired.find(is_within) {
+        let step = match table.state().trashed().any(|it| it.id.0 == name && !it.is_final) {
+            true => format!("bring it back with {}", table.site.command_on("restore --partition", &name)),
+            false => "load its records again".into(),
+        };
+        return lacking(format!("{name} was expired"), step);
+    }
+    if let Some(name) = table.dropped_partitions()?.into_iter().find(is_within) {
+        // Others watch its marker. This user may not be allowed to take that away.
+        let _ = table.note_drops();
+        return lacking(
+            format!("{name} was dropped"),
+            format!("register it again with {}", table.site.command("repair")),
+        );
+    }
+    let names = Vec::from_iter(table.state().partitions.keys().filter(|name| is_within(name)).cloned());
+    // Only the metastore knows where the partitions of its tables are.
+    if table.site.catalog.is_some() || table.state().metastore_version.is_none() {
+        for (name, listing) in table.folders(&names)?.list(table.site.storage.as_ref(), &names)? {
+            // Another job may have merged its files into fewer.
+            let are_ours = listing.files.keys().all(|file| is_unique(file));
+            if are_ours && (listing.files.len() as u64) < table.state().partitions[name].ours.totals.files {
+                return lacking(
+                    format!("{name} has lost files"),
+                    format!("{} says what to do", table.site.command("verify")),
+                );
+            }
+        }
+    }
+    match forgotten(table, &is_within)? {
+        Some(file) => lacking(
+            format!("nothing is known of its rows from before the reset, such as those in {file}"),
+            format!("vouch for them with {}", table.site.command("repair --adopt")),
+        ),
+        None => Ok(None),
+    }
+}
+
+/// A file of the period from before a reset, in a Hive partition that has had no row since.
+fn forgotten(table: &Table, is_within: &dyn Fn(&HivePartitionName) -> bool) -> Result<Option<Location>> {
+    if table.state().reset_at == 0 {
+        return Ok(None);
+    }
+    let mut names = match &table.site.catalog {
+        Some(catalog) => catalog.partition_names(&table.site.name)?,
+        None => table.partitions_on_storage()?,
+    };
+    names.retain(|name| is_within(name) && !table.state().partitions.contains_key(name));
+    let folders = table.folders(&names)?;
+    table.last_data_file(names.iter().map(|name| folders.of(name)).collect())
 }

@@ -43,6 +43,7 @@ impl Recorder {
             Event::Observed { table, topic, condition } => {
                 observe(samples, &labels_of(table, topic.as_deref()), *condition);
             }
+            Event::Undated { table, rows } => samples.set(UNDATED, &labels_of(table, None), *rows as f64),
             _ => {}
         }
     }

@@ -37,6 +37,8 @@ pub const FRESH_UNTIL: Metric =
     gauge("beekeep_fresh_until_timestamp_seconds", "The time up to which the table has its source's records.");
 pub const LAST_SUCCESS: Metric =
     gauge("beekeep_last_success_timestamp_seconds", "When the load last committed or found nothing to do.");
+pub const UNDATED: Metric =
+    gauge("beekeep_undated_rows", "Rows that lie under 1970-01-01 for want of a readable time.");
 pub const FAILING: Metric = gauge("beekeep_failing", "1 if the table's last attempt failed.");
 pub const RUN_FAILED: Metric = gauge("beekeep_run_failed", "1 if the last run to end did not succeed.");
 pub const MEMORY: Metric = gauge("beekeep_memory_bytes", "Resident memory.");
@@ -44,7 +46,8 @@ pub const MEMORY_PEAK: Metric = gauge("beekeep_memory_peak_bytes", "The most res
 pub const MEMORY_BUDGET: Metric = gauge("beekeep_memory_budget_bytes", "The memory setting.");
 
 pub const COUNTERS: [Metric; 7] = [ROWS, BYTES, FILES, REJECTS, MISSING_TIMES, COMMIT_SECONDS, COMMITS];
-const GAUGES: [Metric; 8] = [LAG, FRESH_UNTIL, LAST_SUCCESS, FAILING, RUN_FAILED, MEMORY, MEMORY_PEAK, MEMORY_BUDGET];
+const GAUGES: [Metric; 9] =
+    [LAG, FRESH_UNTIL, LAST_SUCCESS, UNDATED, FAILING, RUN_FAILED, MEMORY, MEMORY_PEAK, MEMORY_BUDGET];
 
 /// As it stands between the braces.
 pub fn labels<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {

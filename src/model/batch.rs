@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use super::{Layout, Millis, SourcePartitionId};
 
+/// The key and the value of each `KEY=VALUE` directory above a file.
+pub type DirectoryFields = Vec<(String, String)>;
+
 /// Records of one topic or file, in one buffer that the next read reuses.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
@@ -13,6 +16,8 @@ pub struct Batch {
     pub is_kafka: bool,
     /// None for JSON files, and for messages, which only settings can explain.
     pub layout: Option<Arc<Layout>>,
+    /// They are fields of each record.
+    pub directory_fields: DirectoryFields,
     pub bytes: Vec<u8>,
     pub records: Vec<Record>,
     /// Empty, or one for each record.
@@ -44,6 +49,7 @@ impl Batch {
         self.bytes.clear();
         self.records.clear();
         self.envelopes.clear();
+        self.directory_fields.clear();
         self.tombstones = 0;
     }
 

@@ -1,9 +1,11 @@
 //! How the bytes of a source's records are to be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use super::csv::CsvLayout;
+use super::csv::Escape;
 use super::{Batch, Location, is_default};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +78,8 @@ pub struct CsvOptions {
     pub skip: Option<u64>,
     pub null: Option<String>,
     pub decimal_mark: Option<u8>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub escape: Option<Escape>,
 }
 
 impl CsvOptions {
@@ -86,6 +90,17 @@ impl CsvOptions {
 }
 
 impl Decoding {
+    /// `path` as it goes on from the row, which it may also name from the envelope.
+    fn in_row<'a>(&self, path: &'a str) -> &'a str {
+        let after = |path: &'a str, start: &str| {
+            let (head, rest) = path.split_at_checked(start.len())?;
+            rest.strip_prefix('.').filter(|_| head.eq_ignore_ascii_case(start))
+        };
+        let Some(row) = self.record_path.as_deref() else { return path };
+        let row = row.strip_prefix("payload.").unwrap_or(row);
+        after(path, row).or_else(|| after(after(path, "payload")?, row)).unwrap_or(path)
+    }
+
     /// With what it leaves unsaid from `earlier`. A new input format or source of schemas ends the old ones.
     pub fn or(&self, earlier: &Self) -> Self {
         let (own, mut earlier) = (self.clone(), earlier.clone());
@@ -107,6 +122,7 @@ impl Decoding {
                 skip: own.csv.skip,
                 null: own.csv.null.or(earlier.csv.null),
                 decimal_mark: own.csv.decimal_mark.or(earlier.csv.decimal_mark),
+                escape: own.csv.escape.or(earlier.csv.escape),
             },
             record_path: own.record_path.or(earlier.record_path),
             rename: own.rename.or(earlier.rename),
@@ -119,6 +135,12 @@ impl Decoding {
     pub fn of_fields(self) -> Self {
         let Self { record_path, rename, include, exclude, .. } = self;
         Self { record_path, rename, include, exclude, ..Self::default() }
+    }
+
+    /// What must be taken out of a record before it is kept: the excluded paths, and `*` for all that is not included.
+    pub fn private_paths(&self) -> Vec<String> {
+        let others = self.include.as_ref().filter(|paths| !paths.is_empty()).map(|_| "*".to_owned());
+        self.exclude.iter().flatten().cloned().chain(others).collect()
     }
 
     pub fn is_of_whole_files(&self) -> bool {
@@ -135,21 +157,41 @@ impl Decoding {
 pub struct Decodings(BTreeMap<String, Decoding>);
 
 impl Decodings {
+    /// What holds for one source: `given` over its own settings, and the exclusions of all sources.
     pub fn with(&self, topic: Option<&str>, given: &Decoding) -> Decoding {
-        self.0.get(topic.unwrap_or_default()).map_or_else(|| given.clone(), |known| given.or(known))
+        let name = topic.unwrap_or_default();
+        let mut decoding = self.0.get(name).map_or_else(|| given.clone(), |known| given.or(known));
+        if given.exclude.as_ref().is_none_or(|paths| !paths.is_empty()) {
+            let own = self.0.get(name).into_iter().flat_map(|known| known.exclude.iter().flatten());
+            let all = given.exclude.iter().flatten().chain(own).cloned().chain(self.excluded());
+            decoding.exclude = Some(Vec::from_iter(BTreeSet::from_iter(all))).filter(|paths| !paths.is_empty());
+        }
+        decoding
+    }
+
+    /// The paths, from the row, that any source excludes. An exclusion holds for the whole table.
+    pub fn excluded(&self) -> Vec<String> {
+        let paths = self.0.values().flat_map(|it| it.exclude.iter().flatten().map(|path| it.in_row(path).to_owned()));
+        Vec::from_iter(BTreeSet::from_iter(paths))
+    }
+
+    /// Ends the exclusions that `is_lifted` picks by their path as given or from the row.
+    pub fn unexclude(&mut self, is_lifted: impl Fn(&str) -> bool) {
+        for decoding in self.0.values_mut() {
+            let mut paths = decoding.exclude.take().unwrap_or_default();
+            paths.retain(|path| !is_lifted(path) && !is_lifted(decoding.in_row(path)));
+            decoding.exclude = Some(paths).filter(|paths| !paths.is_empty());
+        }
+        self.0.retain(|_, decoding| !is_default(decoding));
+    }
+
+    /// Those of each source, or the plain one where the table remembers none.
+    pub fn each(&self) -> Vec<Decoding> {
+        if self.0.is_empty() { vec![Decoding::default()] } else { self.0.values().cloned().collect() }
     }
 
     pub fn for_batch(&self, batch: &Batch, given: &Decoding) -> Decoding {
         self.with(batch.is_kafka.then_some(&batch.source), given)
-    }
-
-    /// Whether some column may have another path than its field.
-    pub fn map_fields(&self) -> bool {
-        self.0.values().any(|decoding| decoding.record_path.is_some() || decoding.rename.is_some())
-    }
-
-    pub fn has_whole_files(&self) -> bool {
-        self.0.values().any(Decoding::is_of_whole_files)
     }
 
     /// Each file says for itself what its format is, unless it is loaded whole.
@@ -181,23 +223,10 @@ pub enum Layout {
         schema: String,
     },
     Protobuf,
+    /// JSON, whatever the format of its source: a reject from which excluded fields were taken.
+    Json,
     /// JSON with the table's own names.
     Stored,
     /// Not a record at all, for this reason.
     Stray(String),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CsvLayout {
-    pub delimiter: u8,
-    pub names: Vec<String>,
-    /// Where every field has quotes, `""` is null and not the empty text.
-    pub is_all_quoted: bool,
-    /// With none, numbers have a point and no groups of digits.
-    pub decimal_mark: Option<u8>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub null: Option<String>,
-    /// Why the record is guessed not to be a row.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub doubt: Option<String>,
 }

@@ -6,7 +6,7 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Buckets, Column, Decodings, Dialect, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions,
+    Buckets, Column, Decodings, Dialect, Dropped, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions,
     Partitioning, StorageClasses, TableName, first_moment, is_default,
 };
 
@@ -34,6 +34,14 @@ pub struct Definition {
     pub supplied: Supplied,
     #[serde(default, skip_serializing_if = "is_default")]
     pub buckets: Option<Buckets>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dropped: Vec<Dropped>,
+    /// Whether beekeep made the table, and so may give it the column of [`rescue_column`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_own: bool,
+    /// Whether some load had `--evolve`, so that rows may have been given all that their records had.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_evolved: bool,
 }
 
 /// The parts of a program without which its records would be misread.
@@ -59,12 +67,25 @@ impl Definition {
             folders,
             supplied,
             buckets,
+            dropped: Vec::new(),
+            is_own: false,
+            has_evolved: false,
         }
     }
 
     /// For a table whose files were all placed by others.
     pub fn unplaced(name: TableName, format: FileFormat, columns: Vec<Column>, keys: &[Column]) -> Self {
         Self::new(name, format, columns, Partitioning::unknown(keys))
+    }
+
+    /// The dotted paths of the fields that the table must not store.
+    pub fn excluded(&self) -> Vec<String> {
+        self.decodings.excluded()
+    }
+
+    /// Whether some source leaves fields out, by `--exclude` or `--include`.
+    pub fn has_private_fields(&self) -> bool {
+        self.decodings.each().iter().any(|decoding| !decoding.private_paths().is_empty())
     }
 
     pub fn encoding(&self) -> Encoding {
@@ -108,4 +129,12 @@ pub fn kafka_columns() -> [Column; 6] {
         Column::new("kafka_key", HiveType::String),
         Column::new("kafka_headers", HiveType::Array(Box::new(HiveType::Struct(header.into())))),
     ]
+}
+
+/// The name of the column that keeps what no other column has room for.
+pub const RESCUE_COLUMN: &str = "beekeep_rescued";
+
+/// It holds a JSON object that is shaped like the record. It is a string, which every format and metastore can add.
+pub fn rescue_column() -> Column {
+    Column::new(RESCUE_COLUMN, HiveType::String)
 }

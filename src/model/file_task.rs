@@ -21,6 +21,7 @@ pub struct FileTask {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionFiles {
     pub name: HivePartitionName,
+    #[serde(deserialize_with = "Location::deserialize_given")]
     pub folder: Location,
     pub format: FileFormat,
     #[serde(default, skip_serializing_if = "is_default")]

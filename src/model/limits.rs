@@ -12,6 +12,13 @@ pub struct Limits {
     pub new_partitions: usize,
 }
 
+impl Limits {
+    /// The reason to reject a record whose row is past `most` bytes.
+    pub fn too_large(most: usize) -> String {
+        format!("as a row it takes more than the limit of {most} bytes; raise --memory, or --max-record-size")
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { record_bytes: 64 << 20, depth: 100, columns: 10_000, new_partitions: 10_000 }

@@ -1,34 +1,54 @@
 //! Where a file or folder is.
 
+mod clusters;
+
+use std::cmp::Ordering;
 use std::fmt::{self, Display};
+use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::str::FromStr;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub use self::clusters::HdfsNames;
+
 /// An absolute place on a file system, spelled as Hadoop does: `file:/data/t`, `hdfs://host:8020/t` or
 /// `s3a://bucket/t`. It is not a URL: `%3A` in it is three characters of a name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug)]
 pub struct Location {
     text: String,
     path_start: usize,
+    /// No part of its identity.
+    is_remembered: bool,
 }
 
-super::stored_as_text!(Location);
-
 impl Location {
+    /// Marks it, and all that is made from it, as taken from a table's log. Others can write that log, so no login
+    /// goes to a host that only such a location names.
+    pub fn remembered(self) -> Self {
+        Self { is_remembered: true, ..self }
+    }
+
+    pub fn is_remembered(&self) -> bool {
+        self.is_remembered
+    }
+
+    /// For JSON that the operator gave. Any other that holds a location counts as a table's log.
+    pub fn deserialize_given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+
     /// `relative` is one or more names between slashes; the empty text is this location itself.
     pub fn join(&self, relative: &str) -> Self {
         if relative.is_empty() {
             return self.clone();
         }
-        Self {
-            text: format!("{}/{relative}", self.text.strip_suffix('/').unwrap_or(&self.text)),
-            path_start: self.path_start,
-        }
+        Self { text: format!("{}/{relative}", self.text.strip_suffix('/').unwrap_or(&self.text)), ..*self }
     }
 
     pub fn parent(&self) -> Option<Self> {
         let slash = self.path().rfind('/').filter(|_| self.path() != "/")?;
-        Some(Self { text: self.text[..self.path_start + slash.max(1)].into(), path_start: self.path_start })
+        Some(Self { text: self.text[..self.path_start + slash.max(1)].into(), ..*self })
     }
 
     /// `file:` or `hdfs://host:8020`.
@@ -57,12 +77,22 @@ impl Location {
     pub fn canonical(&self) -> Self {
         let on_s3 = |bucket: &str| format!("s3a://{bucket}");
         let file_system = self.bucket().map_or_else(|| self.file_system().into(), on_s3);
-        Self { path_start: file_system.len(), text: file_system + self.path() }
+        Self { path_start: file_system.len(), text: file_system + self.path(), ..*self }
     }
 
-    /// The host of a file system has many spellings, so it is not compared. A bucket has one.
-    fn shares_file_system(&self, other: &Self) -> bool {
-        self.bucket() == other.bucket() && (self.bucket().is_some() || self.scheme() == other.scheme())
+    /// The host and port or the name service, which may be empty. None for a place that is not on HDFS.
+    pub fn hdfs_authority(&self) -> Option<&str> {
+        self.file_system().strip_prefix("hdfs://")
+    }
+
+    /// Whether both are on one disk, bucket or cluster, however that is spelled.
+    pub fn shares_file_system(&self, other: &Self) -> bool {
+        self.file_system() == other.file_system()
+            || self.bucket().is_some_and(|bucket| other.bucket() == Some(bucket))
+            || self
+                .hdfs_authority()
+                .zip(other.hdfs_authority())
+                .is_some_and(|(one, other)| clusters::is_same(one, other))
     }
 
     /// Whether both are one place.
@@ -101,7 +131,45 @@ impl Location {
                 names.push(name);
             }
         }
-        Self { text: format!("{file_system}/{}", names.join("/")), path_start: file_system.len() }
+        Self { text: format!("{file_system}/{}", names.join("/")), path_start: file_system.len(), is_remembered: false }
+    }
+}
+
+impl PartialEq for Location {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Location {}
+
+impl Ord for Location {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.text.cmp(&other.text)
+    }
+}
+
+impl PartialOrd for Location {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Location {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
+}
+
+impl Serialize for Location {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Location {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::deserialize_given(deserializer).map(Self::remembered)
     }
 }
 
@@ -158,6 +226,22 @@ mod tests {
         let [table, same, other] = ["s3a://a/t", "S3://a/t/", "s3a://b/t"].map(|it| it.parse::<Location>().unwrap());
         assert!(table.is_same(&same) && same.canonical() == table && same.join("k=1").below(&table) == Some("k=1"));
         assert!(!table.is_same(&other) && !other.join("k=1").lies_in(&table));
+    }
+
+    #[test]
+    fn one_path_on_two_clusters_is_two_places() {
+        let [table, same, other] = ["hdfs://127.0.0.1/t", "hdfs://localhost:8020/t", "hdfs://127.0.0.2/t"]
+            .map(|it| it.parse::<Location>().unwrap());
+        assert!(table.is_same(&same) && same.join("k=1").below(&table) == Some("k=1"));
+        assert!(!table.is_same(&other) && !other.join("k=1").lies_in(&table));
+    }
+
+    #[test]
+    fn what_is_read_from_a_log_stays_marked() {
+        let logged: Location = serde_json::from_str(r#""hdfs://nn/a/b""#).unwrap();
+        let given: Location = "hdfs://nn/a/b".parse().unwrap();
+        assert!(logged == given && !given.is_remembered());
+        assert!(logged.parent().unwrap().join("c").canonical().is_remembered());
     }
 
     #[test]

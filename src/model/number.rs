@@ -92,8 +92,14 @@ impl<'a> Number<'a> {
         }
     }
 
+    /// Whether `nearest`, the closest double, stands for this number with no digit lost.
+    pub fn is_exact_as(&self, nearest: f64) -> bool {
+        let is_other_integer = self.exponent.is_none() && self.exactly(0).is_some_and(|whole| whole != nearest as i128);
+        self.survives_as(nearest) && !self.is_finer_than(nearest) && !is_other_integer
+    }
+
     /// Whether this has digits that no printing of `nearest`, the closest double, would give.
-    pub fn is_finer_than(&self, nearest: f64) -> bool {
+    fn is_finer_than(&self, nearest: f64) -> bool {
         let digits = || self.whole.iter().chain(self.fraction).skip_while(|digit| **digit == b'0');
         let length = digits().zip(1..).filter(|(digit, _)| **digit != b'0').last().map_or(0, |(_, length)| length);
         let is_printing = || {

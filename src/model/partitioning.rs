@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, HiveType, Millis};
+use super::{Column, HiveType, Millis, valid_name};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Partitioning {
@@ -13,7 +13,7 @@ pub struct Partitioning {
     pub keys: Vec<PartitionKey>,
     /// A dotted path in the record as sent, or [`Self::KAFKA_TIMESTAMP`].
     pub time_field: String,
-    /// `seconds`, `millis`, `micros`, `nanos` or a strftime pattern; otherwise ISO 8601, or an epoch told by its size.
+    /// The names of epochs or strftime patterns, with `||` between them; otherwise ISO 8601, or an epoch told by its size.
     pub time_format: Option<String>,
     pub zone: Zone,
 }
@@ -42,6 +42,15 @@ impl Partitioning {
 
     pub fn key_columns(&self) -> Vec<Column> {
         self.keys.iter().map(|key| Column::new(&key.name, key.hive_type.clone())).collect()
+    }
+
+    /// The column for a time field that has the name of a key, which may hold only a part of it.
+    pub fn time_column_beside_key(&self) -> Option<Column> {
+        let name = valid_name(&self.time_field);
+        let hides = |key: &PartitionKey| {
+            key.name == name && !matches!(&key.expression, KeyExpression::Field(path) if valid_name(path) == name)
+        };
+        (self.uses_time() && self.keys.iter().any(hides)).then(|| Column::new(name + "_value", HiveType::Timestamp))
     }
 
     pub fn uses_program(&self) -> bool {

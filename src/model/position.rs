@@ -55,6 +55,9 @@ pub struct FilePosition {
     pub inode: Option<u64>,
     /// Size and modification time in nanoseconds, if the file was read to its end. While they hold, it is not opened.
     pub read_whole: Option<(u64, i64)>,
+    /// The file from which these bytes were loaded, if this one is its copy, as before a log is truncated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

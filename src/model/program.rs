@@ -58,7 +58,7 @@ pub struct Schema(pub(crate) SchemaText);
 impl Schema {
     /// From the JSON of an Avro schema.
     pub fn avro(text: impl Into<String>) -> Self {
-        Self(SchemaText { kind: SchemaKind::Avro, content: text.into().into(), references: Vec::new() })
+        Self(SchemaText::new(SchemaKind::Avro, text.into().into()))
     }
 
     /// From the text of a `.proto` file.

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Envelope, Layout, Millis, Record, SourcePartitionId};
+use super::{Batch, DirectoryFields, Envelope, Layout, Millis, Record, SourcePartitionId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reject {
@@ -27,6 +27,14 @@ pub struct Reject {
     pub headers: Vec<(KeptBytes, Option<KeptBytes>)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<Layout>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub directory_fields: DirectoryFields,
+    /// The [private paths](super::Decoding::private_paths) that were taken out of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<String>,
+    /// Whether it may hold excluded values, since it could not be parsed. Its reason quotes none.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub withheld: bool,
 }
 
 /// Bytes in JSON: a string where they are UTF-8, else `{"base64":"..."}`.
@@ -38,7 +46,7 @@ pub enum KeptBytes {
 }
 
 impl KeptBytes {
-    fn new(bytes: &[u8]) -> Self {
+    pub fn new(bytes: &[u8]) -> Self {
         match std::str::from_utf8(bytes) {
             Ok(text) => Self::Text(text.into()),
             Err(_) => Self::Binary { base64: BASE64_STANDARD.encode(bytes) },
@@ -68,6 +76,9 @@ impl Reject {
             value: keep(record.value.clone()),
             timestamp: record.timestamp,
             layout: batch.layout.as_deref().cloned(),
+            directory_fields: batch.directory_fields.clone(),
+            without: Vec::new(),
+            withheld: false,
             key: envelope.key.map(keep),
             headers: envelope.headers.into_iter().map(|(name, value)| (keep(name), value.map(keep))).collect(),
         }

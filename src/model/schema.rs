@@ -20,6 +20,14 @@ pub struct SchemaText {
     pub content: Vec<u8>,
     /// Schemas that it may refer to, each with the name that an import gives it.
     pub references: Vec<(String, Vec<u8>)>,
+    /// Whether it is a schema as its author wrote it, of which a serializer may have registered another spelling.
+    pub is_source: bool,
+}
+
+impl SchemaText {
+    pub fn new(kind: SchemaKind, content: Vec<u8>) -> Self {
+        Self { kind, content, references: Vec::new(), is_source: false }
+    }
 }
 
 /// How a record names its schema.

@@ -35,6 +35,11 @@ pub fn period_to_complete(partitioning: &Partitioning, name: &HivePartitionName)
     period_named(partitioning, name.as_str()).filter(|_| !(in_utc.start..in_utc.end).contains(&0))
 }
 
+/// Whether it is the Hive partition of 1970-01-01.
+pub fn is_fallback(partitioning: &Partitioning, name: &HivePartitionName) -> bool {
+    period_named(partitioning, name.as_str()).is_some() && period_to_complete(partitioning, name).is_none()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

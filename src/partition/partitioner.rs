@@ -75,6 +75,14 @@ impl<'a> Partitioner<'a> {
         }
     }
 
+    /// Whether the keys that come from `time` say all of it.
+    pub fn begins_a_period(&self, time: Timestamp) -> bool {
+        let reading = reading_at(time, self.partitioning.zone);
+        time.nanos == 0
+            && time.written_offset == 0
+            && self.parts.stretch(reading).is_some_and(|(start, _)| start == reading)
+    }
+
     pub fn count(&self) -> usize {
         self.partitions.len()
     }

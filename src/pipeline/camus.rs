@@ -1,5 +1,6 @@
 //! What a new table takes from Camus's habits, and from the files that Camus has left in its folder.
 
+use super::event_time::check_event_time;
 use super::sample::Sample;
 use crate::avro::columns_in_hive;
 use crate::config::Settings;
@@ -14,7 +15,7 @@ const TIME_FIELDS: [&str; 2] = ["header.time", "timestamp"];
 pub fn time_field(sample: Sample) -> &'static str {
     let has_time = |field: &&str| {
         let partitioning = &Partitioning { time_field: (*field).into(), ..sample.partitioning.clone() };
-        Sample { partitioning, ..sample }.check_time_field().is_ok()
+        check_event_time(Sample { partitioning, ..sample }).is_ok()
     };
     TIME_FIELDS.into_iter().find(has_time).unwrap_or(Partitioning::KAFKA_TIMESTAMP)
 }

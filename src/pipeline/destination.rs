@@ -9,7 +9,8 @@ use super::sorter::Destination;
 use crate::catalog::TYPE_CHECK;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Definition, Encoding, HivePartitionName};
+use crate::model::{Definition, Encoding, HivePartitionName, RESCUE_COLUMN};
+use crate::partition::{is_fallback, period_to_complete};
 use crate::table::Table;
 
 pub struct TableInRound<'a> {
@@ -17,6 +18,8 @@ pub struct TableInRound<'a> {
     pub definition: &'a Definition,
     /// Whether all files are to be in the table's own format.
     pub is_like_table: bool,
+    /// Whether a row may bring an expired Hive partition back.
+    pub takes_expired: bool,
     /// The Hive partitions that this run brings into being, and how many they may be.
     pub new_partitions: &'a Mutex<BTreeSet<HivePartitionName>>,
     pub limit: usize,
@@ -41,11 +44,29 @@ impl Destination for TableInRound<'_> {
         if self.is_like_table { Ok(BTreeMap::new()) } else { self.table.own_encodings(self.definition, names) }
     }
 
+    fn refusals(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
+        let mut refusals = self.table.unregistrable(names)?;
+        let expired = if self.takes_expired { BTreeSet::new() } else { self.table.expired_partitions() };
+        if !expired.is_empty() {
+            let period = |name: &_| period_to_complete(&self.definition.partitioning, name).map(|it| it.start);
+            let live = BTreeSet::from_iter(self.table.state().partitions.keys().filter_map(period));
+            let gone = BTreeSet::from_iter(expired.iter().filter_map(period).filter(|start| !live.contains(start)));
+            let has_expired =
+                |name: &&_| expired.contains(*name) || period(name).is_some_and(|start| gone.contains(&start));
+            let reason = |name| format!("its partition {name} has expired; --allow-expired starts it anew");
+            // Rows with no time have no other place.
+            let expired =
+                names.iter().filter(has_expired).filter(|name| !is_fallback(&self.definition.partitioning, name));
+            refusals.extend(expired.map(|name| (name.clone(), reason(name))));
+        }
+        Ok(refusals)
+    }
+
     fn grows_nested_types(&self) -> Result<bool> {
         let grows = self.table.site.catalog.as_ref().map_or(Ok(true), |catalog| catalog.grows_nested_types())?;
         if !grows {
             self.events.warn(format!(
-                "the metastore lets no struct of {} change; set {TYPE_CHECK}=false there",
+                "the metastore lets no struct of {} change, so new fields go to `{RESCUE_COLUMN}`; set {TYPE_CHECK}=false there",
                 self.table.site.name
             ));
         }

@@ -9,19 +9,21 @@ use tempfile::TempDir;
 use super::destination::TableInRound;
 use super::report::{TableLoad, counted};
 use super::sample::inputs;
+use super::sorter::{Rescue, Tally, WithoutRoom};
 use super::stage::{Round, StageOptions, Staged};
 use super::supplied::check_supplied;
 use crate::config::Settings;
 use crate::control::Control;
-use crate::decode::Inputs;
+use crate::decode::{Guards, Inputs};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::log::Refusal;
+use crate::log::safeguards::{Safeguard, is_on};
 use crate::model::{
     Consumed, Definition, EventTimes, HivePartitionName, Location, Offsets, OnMissingTime, Provenance,
     SourcePartitionId, TopicIdentity, offsets_without,
 };
-use crate::model::{Dialect, Growth};
+use crate::model::{Dialect, Growth, Misfits, RESCUE_COLUMN, Retype, UnreadTimes};
 use crate::source::Source;
 use crate::storage::Storage;
 use crate::table::{Contribution, HeldClaim, Site, Table};
@@ -34,6 +36,10 @@ pub struct Ready {
     pub counts: TableLoad,
     pub first_reject: Option<String>,
     pub first_defaulted: Option<String>,
+    first_future: Option<String>,
+    first_rescued: Option<String>,
+    pub(super) misfits: Misfits,
+    pub(super) unread_times: UnreadTimes,
     rejected_offsets: Offsets,
     time_format: Option<String>,
     on_missing_time: OnMissingTime,
@@ -71,6 +77,12 @@ pub struct Loader<'a> {
     pub only: Option<BTreeSet<HivePartitionName>>,
     /// Whether the Hive partitions are about to take their table's format.
     pub is_rewriting: bool,
+    /// Whether the records have all been rows before.
+    is_restaging: bool,
+    /// The changes of type that this run has tried in vain.
+    pub(super) given_up: Vec<Retype>,
+    /// The paths at which a value that does not fit is rescued, since the metastore would refuse a wider type.
+    pub(super) overflowing: Vec<String>,
     inputs: Inputs,
     /// What is committed so far.
     pub report: TableLoad,
@@ -90,10 +102,37 @@ impl<'a> Loader<'a> {
             evolve: settings.shape.evolve,
             only: None,
             is_rewriting: false,
+            is_restaging: false,
+            given_up: Vec::new(),
+            overflowing: Vec::new(),
             inputs: inputs(settings),
             report,
             new_partitions: Mutex::default(),
         }
+    }
+
+    /// For records that are in the table already, and are to give the same rows once more.
+    pub fn restaging(settings: &'a Settings, control: Control, site: &Site) -> Self {
+        Self { evolve: Some(false), is_rewriting: true, is_restaging: true, ..Self::new(settings, control, site) }
+    }
+
+    pub(super) fn evolves(&self, definition: &Definition) -> bool {
+        self.evolve.unwrap_or(definition.inferred) && !matches!(definition.dialect, Dialect::AvroSchema(_))
+    }
+
+    fn rescue(&self, definition: &Definition) -> Rescue {
+        let is_ours = definition.is_own && self.evolve != Some(false);
+        // An Avro schema that beekeep chose cannot grow, and is nobody's list of what to keep.
+        let is_fixed = is_ours && !self.is_restaging && matches!(definition.dialect, Dialect::AvroSchema(_));
+        let without_room = match self.settings.shape.on_missing_time {
+            _ if self.is_restaging => WithoutRoom::LeaveOut,
+            _ if is_fixed => WithoutRoom::Reject,
+            _ if self.evolves(definition) || is_ours => WithoutRoom::AddColumn,
+            Some(_) => WithoutRoom::LeaveOutTime,
+            None => WithoutRoom::Reject,
+        };
+        let had_all = self.is_restaging && (definition.inferred || definition.has_evolved);
+        Rescue { unplaced: self.evolves(definition) || had_all || is_fixed, without_room }
     }
 
     /// Reads for `flush_interval`, or with None to the source's end.
@@ -151,7 +190,16 @@ impl<'a> Loader<'a> {
         let options = StageOptions {
             inputs: self.inputs.clone(),
             on_missing_time: self.on_missing_time,
-            evolve: self.evolve.unwrap_or(definition.inferred) && !matches!(definition.dialect, Dialect::AvroSchema(_)),
+            evolve: self.evolves(definition),
+            rescue: if is_on(Safeguard::Rescue) { self.rescue(definition) } else { Rescue::default() },
+            guards: Guards {
+                is_exact: self.evolves(definition) && is_on(Safeguard::Exactness),
+                overflowing: self.overflowing.clone(),
+                #[cfg(test)]
+                skips_cleaning: !is_on(Safeguard::Cleaning),
+                ..Guards::default()
+            },
+            valid_times: Some(&settings.shape.valid_times).filter(|_| !self.is_restaging).cloned().unwrap_or_default(),
             flush_interval,
             only: self.only.clone(),
             ..StageOptions::new(settings)
@@ -171,6 +219,7 @@ impl<'a> Loader<'a> {
                 table,
                 definition,
                 is_like_table,
+                takes_expired: self.is_restaging || settings.shape.allow_expired,
                 new_partitions: &self.new_partitions,
                 limit: settings.limits.new_partitions,
                 events: &self.control.events,
@@ -180,28 +229,34 @@ impl<'a> Loader<'a> {
         };
         let staged = round.run(source)?;
         let counts = counts(&staged, definition);
+        let Tally { defaulted, future, rescued, ignored_fields, event_times, misfits, unread_times } = staged.tally;
         let contribution = Contribution {
             definition_version: table.state().definition_version,
             grown: Some(staged.columns).filter(|columns| *columns != definition.columns),
             encodings: staged.encodings,
-            lacked_columns: flush_interval.is_some() && (!staged.ignored_fields.is_empty() || staged.rejects.is_some()),
+            lacked_columns: flush_interval.is_some()
+                && (!ignored_fields.is_empty() || rescued.rows > 0 || staged.rejects.is_some()),
             consumed: source.take_consumed()?,
             files: staged.files,
             summaries: staged.summaries,
             export_to: settings.batches.stage_only.clone(),
             rejects: staged.rejects,
             tombstones: staged.tombstones,
-            defaulted_time: staged.defaulted_time,
+            defaulted_time: defaulted.rows,
             started,
             ..Contribution::default()
         };
         let mut batch = Ready {
             contribution,
             counts,
-            event_times: staged.event_times,
+            event_times,
             source_ended: staged.source_ended,
             first_reject: staged.first_reject,
-            first_defaulted: staged.first_defaulted,
+            first_defaulted: defaulted.first,
+            first_future: future.first,
+            first_rescued: rescued.first,
+            misfits,
+            unread_times,
             rejected_offsets: staged.rejected_offsets,
             time_format: definition.partitioning.time_format.clone(),
             on_missing_time: self.on_missing_time,
@@ -249,6 +304,16 @@ impl<'a> Loader<'a> {
             events
                 .warn(format!("{} had no readable time; the first is {first}", counted(counts.defaulted_time, "row")));
         }
+        if let Some(first) = batch.first_future {
+            let rows = counted(counts.future_time, "row");
+            events.warn(format!(
+                "{rows} had a time in the future, which --valid-times would reject; the first is {first}"
+            ));
+        }
+        if let Some(first) = batch.first_rescued {
+            let rows = counted(counts.rescued, "row");
+            events.notice(format!("{rows} had values that only `{RESCUE_COLUMN}` has room for; the first is {first}"));
+        }
         if let Some(name) = counts.partitions.iter().find(|name| name.contains(HivePartitionName::DEFAULT_VALUE)) {
             events.warn(format!("rows with no value for a field(PATH) of --partition-by went to {name}"));
         }
@@ -282,13 +347,16 @@ fn counts(staged: &Staged, definition: &Definition) -> TableLoad {
     TableLoad {
         rows: staged.rows(),
         rejected: staged.rejected(),
-        defaulted_time: staged.defaulted_time,
+        defaulted_time: staged.tally.defaulted.rows,
+        cut_times: staged.cut_times,
+        future_time: staged.tally.future.rows,
+        rescued: staged.tally.rescued.rows,
         tombstones: staged.tombstones,
         files: staged.files.len() as u64,
         partitions: partitions.filter(|name| !name.is_empty()).collect(),
         new_columns: growth.added,
         widened_columns: growth.widened,
-        ignored_fields: staged.ignored_fields.clone(),
+        ignored_fields: staged.tally.ignored_fields.clone(),
         ..TableLoad::default()
     }
 }

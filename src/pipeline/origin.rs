@@ -37,8 +37,10 @@ impl Origin {
     }
 }
 
+/// Any `brokers` but those of the settings get no login.
 pub fn connection(settings: &Settings, brokers: &str) -> Connection {
-    Connection::new(brokers, settings.source.kafka_properties.clone())
+    let is_remembered = settings.source.brokers.as_deref() != Some(brokers);
+    Connection { is_remembered, ..Connection::new(brokers, settings.source.kafka_properties.clone()) }
 }
 
 pub fn file_inputs(settings: &Settings) -> Vec<FileInput> {

@@ -29,7 +29,8 @@ pub fn replace(
     settings: &Settings,
 ) -> Result<Result<usize, Refusal>> {
     let (storage, definition) = (table.site.storage.clone(), rewrite.definition.clone());
-    let reader = DataReader::new(storage.as_ref(), &definition, settings);
+    let stop = table.site.stop.clone();
+    let reader = DataReader::new(storage.as_ref(), &definition, settings).until(&stop);
     let scan =
         |file: &_, name: &_, size| Ok(files_fault(reader.scan(file, name, size))?.map_err(|it| it.message().into()));
     let outcome = table.replace(claim, ledger, rewrite, &scan)?;

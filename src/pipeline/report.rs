@@ -31,6 +31,15 @@ pub struct TableLoad {
     pub rejected: u64,
     /// Rows that had no readable time.
     pub defaulted_time: u64,
+    /// Rows that had a time with more digits than their file keeps.
+    #[serde(skip_serializing_if = "crate::model::is_default")]
+    pub cut_times: u64,
+    /// Rows whose time was over a day ahead of the clock.
+    #[serde(skip_serializing_if = "crate::model::is_default")]
+    pub future_time: u64,
+    /// Rows with a value in the column `beekeep_rescued`.
+    #[serde(skip_serializing_if = "crate::model::is_default")]
+    pub rescued: u64,
     /// Kafka records with no value.
     pub tombstones: u64,
     /// Data files added.
@@ -87,7 +96,13 @@ impl TableLoad {
 
     /// What there was besides plain rows, each after a comma.
     pub(crate) fn asides(&self) -> String {
-        let asides = [(self.rejected, "reject"), (self.tombstones, "tombstone"), (self.defaulted_time, "missing time")];
+        let asides = [
+            (self.rejected, "reject"),
+            (self.tombstones, "tombstone"),
+            (self.defaulted_time, "missing time"),
+            (self.cut_times, "cut time"),
+            (self.future_time, "future time"),
+        ];
         let found = asides.into_iter().filter(|(count, _)| *count > 0);
         found.map(|(count, noun)| format!(", {}", counted(count, noun))).collect()
     }
@@ -96,6 +111,9 @@ impl TableLoad {
         self.rows += batch.rows;
         self.rejected += batch.rejected;
         self.defaulted_time += batch.defaulted_time;
+        self.cut_times += batch.cut_times;
+        self.future_time += batch.future_time;
+        self.rescued += batch.rescued;
         self.tombstones += batch.tombstones;
         self.files += batch.files;
         self.partitions.extend(batch.partitions);

@@ -1,31 +1,36 @@
 //! What the first records of a source say before anything is loaded: the columns, and whether the settings fit them.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::sorter::describe_origin;
 use crate::config::Settings;
-use crate::decode::{Decoder, Inputs, check_column_count, is_connect_envelope, time_like_paths};
+use crate::decode::{Decoder, Inputs, check_column_count, is_connect_envelope};
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Batch, Column, Decodings, KeyExpression, Limits, PartitionKey, Partitioning, Schemas, valid_name};
+use crate::model::{Batch, Column, Decodings, Limits, Partitioning, Schemas, grow};
+use crate::partition::Partitioner;
 use crate::schemas::{SchemaStore, SuppliedSchemas};
 
 /// How many records are looked at for the names of their fields.
 const RECORDS_FOR_NAMES: usize = 1000;
+/// A record is read into a tree of values for that, which takes many times its size.
+const LONGEST_FOR_NAMES: usize = 256 << 10;
+const BYTES_FOR_NAMES: usize = 4 << 20;
 
 pub fn inputs(settings: &Settings) -> Inputs {
     let schemas: Arc<dyn Schemas> = match &settings.program.schemas {
         Some(source) => Arc::new(SuppliedSchemas(source.clone())),
-        None => Arc::new(SchemaStore::new(settings.registry_access.clone())),
+        None => Arc::new(SchemaStore::new(settings.registry_access.clone(), &settings.decoding)),
     };
     Inputs {
         given: settings.decoding.clone(),
         remembered: Decodings::default(),
         schemas,
         program: settings.program.clone(),
+        row_bytes: settings.memory.largest_row(settings.limits.record_bytes),
+        guards: None,
     }
 }
 
@@ -40,7 +45,7 @@ pub struct Sample<'a> {
 
 impl Sample<'_> {
     /// Visits records until `visit` returns false, and gives the decoder as it then is.
-    fn each(&self, mut visit: impl FnMut(&mut Decoder, &Batch, usize) -> Result<bool>) -> Result<Decoder> {
+    pub(super) fn each(&self, mut visit: impl FnMut(&mut Decoder, &Batch, usize) -> Result<bool>) -> Result<Decoder> {
         let mut decoder = Decoder::new(&[], self.partitioning, false, self.limits.depth)?;
         for batch in self.batches.iter().filter(|batch| !batch.records.is_empty()) {
             decoder.prepare(batch, self.inputs)?;
@@ -53,12 +58,16 @@ impl Sample<'_> {
         Ok(decoder)
     }
 
-    /// The first records as JSON.
-    fn as_sent(&self) -> Result<(Vec<Vec<u8>>, Decoder)> {
-        let mut records = Vec::new();
+    /// The first records that are not very long, as JSON.
+    pub(super) fn as_sent(&self) -> Result<(Vec<Vec<u8>>, Decoder)> {
+        let (mut records, mut bytes) = (Vec::new(), 0);
         let decoder = self.each(|decoder, batch, index| {
-            records.extend(decoder.as_json(batch, index));
-            Ok(records.len() < RECORDS_FOR_NAMES)
+            let length = batch.records[index].value.len();
+            if length <= LONGEST_FOR_NAMES {
+                bytes += length;
+                records.extend(decoder.as_json(batch, index));
+            }
+            Ok(records.len() < RECORDS_FOR_NAMES && bytes < BYTES_FOR_NAMES)
         })?;
         Ok((records, decoder))
     }
@@ -66,19 +75,29 @@ impl Sample<'_> {
     /// Columns for a new table, in the order of a schema or a header, or in which fields first have a value.
     pub fn columns(&self) -> Result<Vec<Column>> {
         let mut inference = self.each(|_, _, _| Ok(false))?.inference(self.limits)?;
-        let (mut row, mut first_failure) = (Vec::new(), None);
+        let (mut row, mut first_failure, mut time_column) = (Vec::new(), None, None);
+        let partitioner = Partitioner::new(self.partitioning)?;
         self.each(|decoder, batch, index| {
             row.clear();
             let failure = match decoder.decode(batch, index, &mut row) {
-                Ok(()) => decoder.observe(batch, index, &mut inference)?,
+                Ok(()) => {
+                    let time = decoder.placing().time.filter(|_| decoder.has_time_only_in_key());
+                    if time.is_some_and(|time| !partitioner.begins_a_period(time)) {
+                        time_column = decoder.time_column_beside_key();
+                    }
+                    decoder.observe(batch, index, &mut inference)?
+                }
                 Err(reason) => Some(reason),
             };
-            first_failure =
-                first_failure.take().or_else(|| Some(format!("{}: {}", describe_origin(batch, index), failure?)));
+            if let Some(reason) = failure.filter(|_| first_failure.is_none()) {
+                first_failure =
+                    Some(format!("{}: {}", describe_origin(batch, index), decoder.reject(batch, index, reason).reason));
+            }
             Ok(true)
         })?;
         inference.check_doubts(self.events)?;
-        let columns = inference.columns();
+        let mut columns = inference.columns();
+        grow(&mut columns, time_column.as_slice());
         if columns.is_empty() {
             let cause =
                 first_failure.unwrap_or_else(|| match self.batches.iter().any(|batch| !batch.records.is_empty()) {
@@ -102,59 +121,6 @@ impl Sample<'_> {
         if texts.first().is_some_and(|first| is_connect_envelope(first)) {
             self.events.warn("the records look like Kafka Connect's envelopes; --framing connect loads their payloads");
         }
-        let hides = |key: &PartitionKey, name: &str| {
-            key.name == name && !matches!(&key.expression, KeyExpression::Field(path) if valid_name(path) == name)
-        };
-        let is_hidden = |field: &&String| {
-            decoder.keeps_name(field) && self.partitioning.keys.iter().any(|key| hides(key, &valid_name(field)))
-        };
-        for field in
-            BTreeSet::from_iter(records.iter().filter_map(Value::as_object).flat_map(|it| it.keys()).filter(is_hidden))
-        {
-            self.events.warn(format!(
-                "the field `{field}` is not stored, since a partition key has its name; to keep it, rename the key in --partition-by"
-            ));
-        }
         Ok(())
-    }
-
-    /// Refuses a time field at which none of the records has a readable time.
-    pub fn check_time_field(&self) -> Result<()> {
-        let (mut row, mut decoded, mut unreadable, mut has_time) =
-            (Vec::new(), 0, None, !self.partitioning.uses_time());
-        self.each(|decoder, batch, index| {
-            row.clear();
-            if decoder.decode(batch, index, &mut row).is_ok() {
-                (decoded, has_time) = (decoded + 1, has_time || decoder.placing().time.is_some());
-                unreadable = unreadable.take().or_else(|| decoder.placing().unreadable_time.clone());
-            }
-            Ok(!has_time)
-        })?;
-        if has_time || decoded == 0 {
-            return Ok(());
-        }
-        let field = &self.partitioning.time_field;
-        if let Some(value) = unreadable {
-            let format =
-                self.partitioning.time_format.as_ref().map_or(String::new(), |format| format!(" as `{format}`"));
-            return Err(Error::usage(format!(
-                "no sampled record has a time in `{field}` that is readable{format}: the first has {value}"
-            ))
-            .next("say how it is written with --time-format: seconds, millis, micros, nanos, or a pattern like '%d/%m/%Y %H:%M'"));
-        }
-        let (records, _) = self.as_sent()?;
-        let candidates = time_like_paths(records.iter().map(Vec::as_slice), self.limits.depth);
-        let lack = format!("no sampled record has the time field `{field}`");
-        Err(match candidates.first() {
-            Some(first) => Error::usage(format!("{lack}; these look like times: {}", candidates.join(", ")))
-                .next(format!("name the right one, as in --time-field '{}'", first.replace('\'', r"'\''"))),
-            None => {
-                let is_stamped = self.batches.iter().flat_map(|batch| &batch.records).any(|it| it.timestamp.is_some());
-                let or_kafka = if is_stamped { " take Kafka's with --time-field kafka:timestamp," } else { "" };
-                Error::usage(format!("{lack}, and no field looks like a time")).next(format!(
-                    "name it with --time-field and --time-format,{or_kafka} or do without with --partition-by none"
-                ))
-            }
-        })
     }
 }

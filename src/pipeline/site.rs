@@ -6,12 +6,12 @@ use std::sync::Arc;
 use crate::ambient::System;
 use crate::catalog::Catalog;
 use crate::config::Settings;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::events::Events;
 use crate::hadoop::SiteFiles;
 use crate::model::{Location, TableName};
 use crate::schemas::read_schema;
-use crate::table::{Site, Table};
+use crate::table::{NAME_PROPERTY, Site, Table, was_renamed};
 use crate::{catalog, storage};
 
 const DEFAULT_WAREHOUSE: &str = "warehouse";
@@ -49,6 +49,9 @@ fn locate_by(
         (Some(location), _) => location,
         (None, _) => {
             let database = catalog.database_location(&name.database)?;
+            if settings.location.is_none() {
+                refuse_renamed(catalog.as_ref(), &name)?;
+            }
             stated.clone().unwrap_or_else(|| database.join(&name.table))
         }
     };
@@ -56,6 +59,16 @@ fn locate_by(
         events.warn(format!("--location has no effect: {name} exists, at {location}"));
     }
     Ok(Site { catalog: Some(catalog), ..site_at(location, &name, settings, events)? })
+}
+
+/// A renamed table may have taken its folder along, and a load would then start a second table from the beginning.
+fn refuse_renamed(catalog: &dyn Catalog, name: &TableName) -> Result<()> {
+    match catalog.table_with(NAME_PROPERTY, &name.to_string(), &name.database) {
+        Ok(Some(now)) if now != *name => Err(was_renamed(name, &now)),
+        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        // One who may not search a database may still make a table there.
+        _ => Ok(()),
+    }
 }
 
 fn stated_location(name: &TableName, settings: &Settings) -> Option<Location> {
@@ -92,6 +105,8 @@ fn site_at(location: Location, name: &TableName, settings: &Settings, events: &E
         name: name.clone(),
         location,
         catalog: None,
+        stop: Arc::default(),
+        longest_grace: settings.repair.longest_grace,
     })
 }
 

@@ -51,6 +51,7 @@ impl Form {
                 flags.extend(csv.null.clone().map(|text| ("csv-null", text)));
                 let mark = csv.decimal_mark.map(|mark| if mark == b',' { "comma" } else { "point" });
                 flags.extend(mark.map(|mark| ("csv-decimal", mark.into())));
+                flags.extend(decoding.csv.escape.map(|escape| ("csv-escape", escape.name().into())));
             }
             Some(Layout::Avro { .. }) if let Some(urls) = decoding.registry.as_ref().filter(|it| !it.is_empty()) => {
                 flags.push(("schema-registry", urls.join(",")));

@@ -10,8 +10,8 @@ use crate::avro::{SINGLE_OBJECT_MARK, Schema, fingerprint};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::csv::{Cells, NO_LINE_END, is_null_mark};
-use crate::model::{Batch, CsvLayout, Decoding, Framing, Layout, excerpt};
+use crate::model::csv::{Cells, Escape};
+use crate::model::{Batch, CsvLayout, CsvOptions, Decoding, Framing, Layout, excerpt};
 use crate::pipeline::{counted, file_inputs};
 use crate::schemas::SchemaStore;
 use crate::source::{FileInput, FileSource, Read, ReadOptions, Source};
@@ -93,7 +93,7 @@ impl<'a> Messages<'a> {
             self.keys.as_mut().map_or(Ok(()), |keys| keys.add_to(batch))?;
             match &batch.layout.clone() {
                 Some(layout) if let Layout::Avro { schema } = &**layout => self.add_frames(layout, schema, batch)?,
-                Some(layout) if let Layout::Csv(csv) = &**layout => unquote_nulls(csv, batch),
+                Some(layout) if let Layout::Csv(csv) = &**layout => make_plain(csv, &self.decoding, batch),
                 _ => {}
             }
         }
@@ -138,7 +138,8 @@ impl<'a> Messages<'a> {
         };
         match (self.decoding.framing, self.decoding.registry.as_ref().filter(|urls| !urls.is_empty())) {
             (None | Some(Framing::Confluent), Some(urls)) => {
-                let id = SchemaStore::new(self.settings.registry_access.clone()).register(urls, topic, schema)?;
+                let registry = SchemaStore::new(self.settings.registry_access.clone(), &self.settings.decoding);
+                let id = registry.register(urls, topic, schema)?;
                 Ok([&[0][..], &id.to_be_bytes()].concat())
             }
             (None | Some(Framing::SingleObject), None) => {
@@ -158,32 +159,35 @@ fn refuse_mixed_files(inputs: &[FileInput], options: &ReadOptions) -> Result<()>
     let mut source = FileSource::open(&files, &BTreeMap::new(), false, options)?;
     let (mut batch, mut form) = (Batch::default(), None);
     while source.read(&mut batch)? != Read::End {
-        form.get_or_insert_with(|| Form::of(&batch)).take_in(&batch, &options.decoding)?;
+        if !batch.records.is_empty() {
+            form.get_or_insert_with(|| Form::of(&batch)).take_in(&batch, &options.decoding)?;
+        }
         source.skip_file();
     }
     Ok(())
 }
 
-/// In a file that quotes every field, `""` is null. A message cannot show that, so such cells are emptied.
-fn unquote_nulls(csv: &CsvLayout, batch: &mut Batch) {
-    if !csv.is_all_quoted {
+/// A message cannot show how its file pads, quotes and escapes. A row that a load would read otherwise without that is
+/// written anew, unless the user names the escapes, and so can name them to the load too.
+fn make_plain(csv: &CsvLayout, decoding: &Decoding, batch: &mut Batch) {
+    let as_shown = CsvLayout { decimal_mark: None, notations: Vec::new(), ..csv.clone() };
+    let mut as_message = csv.of_messages();
+    as_message.overrule(&CsvOptions { escape: decoding.csv.escape, ..CsvOptions::default() });
+    if as_shown == as_message || matches!(as_message.escape, Some(Escape::Backslash | Escape::Quote)) {
         return;
     }
-    let mut row = Vec::new();
     for index in 0..batch.records.len() {
-        let line = batch.value(&batch.records[index]);
-        let (mut cells, mut copied) = (Cells::new(line, csv.delimiter, NO_LINE_END), 0);
-        row.clear();
-        while let Some(Ok(cell)) = cells.next() {
-            if cell.is_quoted && is_null_mark(cell.raw, csv.null.as_deref()) {
-                let start = cell.raw.as_ptr().addr() - line.as_ptr().addr();
-                row.extend_from_slice(&line[copied..start - 1]);
-                copied = start + cell.raw.len() + 1;
-            }
+        let Ok(line) = str::from_utf8(batch.value(&batch.records[index])) else { continue };
+        if csv.names.is_empty() {
+            let width = Cells::new(line.as_bytes(), csv.syntax()).leniently().count();
+            as_message.names.resize(width, String::new());
         }
-        if copied > 0 {
-            row.extend_from_slice(&line[copied..]);
-            batch.records[index].value = batch.keep(&row);
+        let with_names = csv.names.is_empty().then(|| CsvLayout { names: as_message.names.clone(), ..csv.clone() });
+        if let Ok(values) = with_names.as_ref().unwrap_or(csv).values(line)
+            && as_message.values(line).ok().is_none_or(|read| read != values)
+        {
+            let row = csv.plain_row(&values);
+            batch.records[index].value = batch.keep(row.as_bytes());
         }
     }
 }

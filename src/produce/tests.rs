@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rdkafka::mocking::MockCluster;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use serde_json::Value;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
@@ -14,10 +14,10 @@ const RECORD_BYTES: usize = 4 << 20;
 
 type Pairs = Vec<(&'static str, String)>;
 
-fn file_of(content: &str) -> (NamedTempFile, Pairs) {
-    let file = NamedTempFile::new().unwrap();
+fn file_of(content: &str) -> (TempPath, Pairs) {
+    let file = NamedTempFile::new().unwrap().into_temp_path();
     std::fs::write(&file, content).unwrap();
-    let payload = vec![("file", file.path().to_str().unwrap().into())];
+    let payload = vec![("file", file.to_str().unwrap().into())];
     (file, payload)
 }
 

@@ -125,7 +125,7 @@ impl SchemaFiles {
         let is_whole = kind == SchemaKind::Avro && Schema::parse(&content, []).is_ok();
         let references =
             others.filter(|_| !is_whole).map(|(path, (_, content))| (path.clone(), content.clone())).collect();
-        Some(Arc::new(SchemaText { kind, content, references }))
+        Some(Arc::new(SchemaText { kind, content, references, is_source: self.is_single() }))
     }
 
     fn fingerprints(&self) -> HashMap<u64, String> {

@@ -27,6 +27,8 @@ pub struct Access {
 
 pub struct Http {
     access: Access,
+    /// The URLs that this run was given. Any other comes from a table's log, and is sent no credentials.
+    given: Vec<String>,
     agent: OnceLock<Result<Agent>>,
 }
 
@@ -37,8 +39,8 @@ pub struct Reply {
 }
 
 impl Http {
-    pub fn new(access: Access) -> Self {
-        Self { access, agent: OnceLock::new() }
+    pub fn new(access: Access, given: Vec<String>) -> Self {
+        Self { access, given, agent: OnceLock::new() }
     }
 
     fn agent(&self) -> Result<Agent> {
@@ -72,7 +74,7 @@ impl Http {
         let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
         let mut failure = String::new();
         for (tries, base) in urls.iter().cycle().enumerate() {
-            match self.ask_once(format!("{}/{path}", base.trim_end_matches('/')), accept, body)? {
+            match self.ask_once(base, path, accept, body)? {
                 Ok(reply) => return Ok(reply),
                 Err(cause) => failure = format!("the schema registry at {base} does not answer: {cause}"),
             }
@@ -89,10 +91,12 @@ impl Http {
     }
 
     /// The inner error may pass.
-    fn ask_once(&self, url: String, accept: &str, body: Option<&str>) -> Result<Result<Reply, String>> {
+    fn ask_once(&self, base: &str, path: &str, accept: &str, body: Option<&str>) -> Result<Result<Reply, String>> {
+        let (url, is_given) =
+            (format!("{}/{path}", base.trim_end_matches('/')), self.given.iter().any(|it| it == base));
         let agent = self.agent.get_or_init(|| self.agent()).clone()?;
         let mut request = http::Request::get(&url).header("Accept", accept);
-        if let Some(credentials) = &self.access.credentials {
+        if let Some(credentials) = self.access.credentials.as_ref().filter(|_| is_given) {
             request = request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials)));
         }
         let call = || match body {
@@ -127,6 +131,11 @@ impl Http {
         match status.as_u16() {
             200 | 404 => Ok(Ok(Reply { url, is_found: status.is_success(), body })),
             408 | 429 | 500.. => Ok(Err(format!("it says {status}"))),
+            401 | 403 if !is_given => Err(Error::usage(format!(
+                "the schema registry refuses {url}: {status}; a password goes only to a registry that \
+                 --schema-registry names, and this one comes from the table's log"
+            ))
+            .next("give --schema-registry URL, with --registry-user and its password")),
             401 | 403 => Err(Error::usage(format!("the schema registry refuses {url}: {status}"))
                 .next("check --registry-user, and --registry-password-file or BEEKEEP_REGISTRY_PASSWORD")),
             _ => Err(Error::failed(format!("the schema registry answers {url} with {status}: {}", excerpt(&body)))

@@ -39,8 +39,9 @@ struct Known {
 }
 
 impl SchemaStore {
-    pub fn new(access: Access) -> Self {
-        Self { http: Http::new(access), known: Mutex::default() }
+    /// The credentials in `access` go only to the registries in `given`, the settings of this run.
+    pub fn new(access: Access, given: &Decoding) -> Self {
+        Self { http: Http::new(access, given.registry.clone().unwrap_or_default()), known: Mutex::default() }
     }
 
     /// The id that the registry at `urls` has, or now gives, for an Avro schema of the topic's values.
@@ -72,7 +73,7 @@ impl Schemas for SchemaStore {
         let registry = registry::Registry { http: &self.http, urls };
         let found = match (key, decoding.framing) {
             (SchemaKey::Id(id), Some(Framing::Camus)) => registry.of_camus(topic, id)?,
-            (SchemaKey::Id(id), _) => registry.by_id(id)?,
+            (SchemaKey::Id(id), _) => registry.by_id(topic, id)?,
             (SchemaKey::Implied, _) => registry.latest(topic)?,
             (SchemaKey::Fingerprint(_), _) => None,
         };

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::http::{Http, Reply};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{SchemaKind, SchemaText, excerpt};
 
 const ACCEPT: &str = "application/vnd.schemaregistry.v1+json, application/json";
@@ -25,6 +25,8 @@ pub struct Registry<'a> {
 struct Registered {
     schema: String,
     schema_type: Option<String>,
+    /// Outside the default context, it is written `:.CONTEXT:NAME`.
+    subject: Option<String>,
     references: Option<Vec<Reference>>,
 }
 
@@ -36,18 +38,48 @@ struct Reference {
 }
 
 #[derive(Deserialize)]
+struct Version {
+    subject: String,
+}
+
+#[derive(Deserialize)]
 struct Refusal {
     error_code: u32,
 }
 
 impl Registry<'_> {
-    pub fn by_id(&self, id: u32) -> Result<Option<SchemaText>> {
+    /// Each context counts its own ids, so the topic's subject says which is meant.
+    pub fn by_id(&self, topic: &str, id: u32) -> Result<Option<SchemaText>> {
         // Ids are signed there, and a registry answers a larger one as it does a wrong URL.
-        i32::try_from(id).map_or(Ok(None), |id| self.with_references(&format!("schemas/ids/{id}")))
+        if i32::try_from(id).is_err() {
+            return Ok(None);
+        }
+        // A schema whose subject is named after its record is not under the topic's, and some registries mind that.
+        for query in [format!("?subject={}-value", escaped(topic)), String::new()] {
+            let Some(mut found) = self.get(&format!("schemas/ids/{id}{query}"))? else { continue };
+            if found.subject.is_none() && found.references.as_ref().is_some_and(|all| !all.is_empty()) {
+                found.subject = self.first_subject(&format!("schemas/ids/{id}/versions{query}"))?;
+            }
+            return self.with_references(found).map(Some);
+        }
+        Ok(None)
+    }
+
+    /// None from a registry that lacks this call, which has no contexts either.
+    fn first_subject(&self, path: &str) -> Result<Option<String>> {
+        match self.http.get(self.urls, path, ACCEPT) {
+            Ok(reply) => {
+                let versions = serde_json::from_str::<Vec<Version>>(&reply.body).unwrap_or_default();
+                Ok(versions.into_iter().next().map(|version| version.subject))
+            }
+            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+            Err(_) => Ok(None),
+        }
     }
 
     pub fn latest(&self, topic: &str) -> Result<Option<SchemaText>> {
-        self.with_references(&format!("subjects/{}-value/versions/latest", escaped(topic)))
+        let found = self.get(&format!("subjects/{}-value/versions/latest", escaped(topic)))?;
+        found.map(|found| self.with_references(found)).transpose()
     }
 
     /// The id of an Avro schema for a topic's values, which is added unless it is there.
@@ -61,7 +93,7 @@ impl Registry<'_> {
     pub fn of_camus(&self, topic: &str, id: u32) -> Result<Option<SchemaText>> {
         let reply = self.http.get(self.urls, &format!("{}/id/{id}", escaped(topic)), "text/plain")?;
         if reply.is_found {
-            return Ok(Some(SchemaText { kind: SchemaKind::Avro, content: reply.body.into(), references: Vec::new() }));
+            return Ok(Some(SchemaText::new(SchemaKind::Avro, reply.body.into())));
         }
         let subject = self.http.get(self.urls, &escaped(topic), "text/plain")?;
         if subject.is_found { Ok(None) } else { Err(not_a_registry(&subject)) }
@@ -79,16 +111,16 @@ impl Registry<'_> {
         }
     }
 
-    fn with_references(&self, path: &str) -> Result<Option<SchemaText>> {
-        let Some(Registered { schema, schema_type, references }) = self.get(path)? else { return Ok(None) };
+    fn with_references(&self, found: Registered) -> Result<SchemaText> {
+        let Registered { schema, schema_type, subject, references } = found;
         let kind = match schema_type.as_deref() {
             Some("PROTOBUF") => SchemaKind::Protobuf,
             Some("JSON") => SchemaKind::Json,
             _ => SchemaKind::Avro,
         };
-        let mut text = SchemaText { kind, content: schema.into(), references: Vec::new() };
-        let (mut waiting, mut names) =
-            (references.filter(|_| kind != SchemaKind::Json).unwrap_or_default(), HashSet::new());
+        let mut text = SchemaText::new(kind, schema.into());
+        let mut waiting = in_context_of(&subject.unwrap_or_default(), references.filter(|_| kind != SchemaKind::Json));
+        let mut names = HashSet::new();
         while let Some(Reference { name, subject, version }) = waiting.pop().filter(|_| names.len() < MOST_REFERENCES) {
             // One that is gone shows when the schema is used, and its records are kept as rejects.
             if names.insert(name.clone())
@@ -96,11 +128,23 @@ impl Registry<'_> {
                     self.get(&format!("subjects/{}/versions/{version}?deleted=true", escaped(&subject)))?
             {
                 text.references.push((name, found.schema.into()));
-                waiting.extend(found.references.into_iter().flatten());
+                waiting.extend(in_context_of(&subject, found.references));
             }
         }
-        Ok(Some(text))
+        Ok(text)
     }
+}
+
+/// A reference that names no context is in that of the schema which has it.
+fn in_context_of(subject: &str, references: Option<Vec<Reference>>) -> Vec<Reference> {
+    let context = subject.strip_prefix(":.").and_then(|rest| rest.split_once(':')).map(|(context, _)| context);
+    let qualified = |reference: Reference| match context {
+        Some(context) if !reference.subject.starts_with(":.") => {
+            Reference { subject: format!(":.{context}:{}", reference.subject), ..reference }
+        }
+        _ => reference,
+    };
+    references.into_iter().flatten().map(qualified).collect()
 }
 
 fn not_a_registry(reply: &Reply) -> Error {

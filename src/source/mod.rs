@@ -42,7 +42,7 @@ pub struct ReadOptions {
 pub enum Read {
     /// The batch is filled, perhaps with tombstones alone. `progress` is in the unit of [`Source::total`].
     Batch { progress: u64 },
-    /// Nothing came within a tenth of a second or so; more may.
+    /// No record came within a tenth of a second or so; more may.
     Idle,
     /// Nothing more will come. Every later call says so too.
     End,

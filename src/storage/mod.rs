@@ -64,6 +64,11 @@ pub trait Storage: Send + Sync {
     /// Starts a file that does not exist yet. If it does, this fails, or else finishing it does.
     fn create(&self, file: &Location) -> Result<Box<dyn Upload>>;
 
+    /// Like [`Self::create`], for a file that only its owner may read, also once it is renamed. S3 has no modes.
+    fn create_private(&self, file: &Location) -> Result<Box<dyn Upload>> {
+        self.create(file)
+    }
+
     /// Makes a file appear whole and durably, or returns false if the name is taken. Of two callers, one wins.
     /// A crash may leave `.NAME.RANDOM.tmp` beside it, or on S3 `.probe-NAME.RANDOM.tmp`.
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool>;

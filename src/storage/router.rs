@@ -95,7 +95,11 @@ impl Router {
     }
 
     fn start(&self, file: &Location, writing: Writing) -> Result<Box<dyn Upload>> {
-        let (file_system, access) = (self.writable(file)?, self.access(file)?);
+        self.start_with(self.access(file)?, file, writing)
+    }
+
+    fn start_with(&self, access: &Access, file: &Location, writing: Writing) -> Result<Box<dyn Upload>> {
+        let file_system = self.writable(file)?;
         for _ in 0..FOLDER_ATTEMPTS {
             match file_system.create(file, access, writing)? {
                 Some(upload) => return Ok(upload),
@@ -144,6 +148,20 @@ impl Router {
                     .next("run again"))
             }
         }
+    }
+
+    /// Whether one path on what seem to be two clusters is one file, as behind a proxy. Such a file would pass for its
+    /// own copy and be deleted, so this asks the servers: it makes a file beside one, and looks for it beside the other.
+    fn is_alias(&self, from: &Location, to: &Location) -> Result<bool> {
+        let may_be = from.path() == to.path() && from.hdfs_authority().is_some() && to.hdfs_authority().is_some();
+        if !may_be || self.size(to)?.is_none() {
+            return Ok(false);
+        }
+        let probe = temporary_beside(to, "probe");
+        self.put(&probe, b"")?;
+        let seen = self.size(&folder_of(from).join(probe.name()));
+        self.delete(&probe)?;
+        Ok(seen?.is_some())
     }
 
     fn move_by_copying(&self, from: &Location, to: &Location) -> Result<Moved> {
@@ -206,6 +224,10 @@ impl Storage for Router {
         self.start(file, Writing::New)
     }
 
+    fn create_private(&self, file: &Location) -> Result<Box<dyn Upload>> {
+        self.start_with(&Access { mode: 0o600, ..self.access(file)?.clone() }, file, Writing::New)
+    }
+
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
         if file.bucket().is_some() {
             self.table_folder(file)?;
@@ -224,10 +246,10 @@ impl Storage for Router {
 
     fn move_file(&self, from: &Location, to: &Location) -> Result<Moved> {
         let file_system = self.writable(to)?;
-        if from.canonical() == to.canonical() {
+        if from.is_same(to) || self.is_alias(from, to)? {
             return Ok(self.size(to)?.map_or(Moved::Missing, |_| Moved::Arrived));
         }
-        if from.canonical().file_system() != to.canonical().file_system() {
+        if !from.shares_file_system(to) {
             return self.move_by_copying(from, to);
         }
         for _ in 0..FOLDER_ATTEMPTS {

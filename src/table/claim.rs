@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Table;
+use super::{Table, as_millis};
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
 use crate::log::{Action, Claim, Epoch, Scope};
@@ -13,6 +13,9 @@ use crate::storage::Storage;
 
 pub(super) const HEARTBEAT_FILE: &str = "alive";
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+/// A homecoming shows life only between files. Work that cannot wait fences it soon, and another homecoming late.
+const HOMECOMING_TIMEOUT_MILLIS: Millis = 10_000;
+const HOMECOMING_SILENCE_MILLIS: Millis = 10 * 60 * 1000;
 
 pub struct HeldClaim {
     pub epoch: Epoch,
@@ -46,7 +49,7 @@ impl Table {
     /// `timeout` and then gives up.
     pub fn claim(&mut self, scope: Scope, timeout: Duration) -> Result<HeldClaim> {
         let ambient = self.site.ambient.clone();
-        let timeout_millis = i64::try_from(timeout.as_millis()).unwrap_or(i64::MAX);
+        let timeout_millis = as_millis(timeout);
         let began = ambient.now();
         let mut watches = BTreeMap::new();
         loop {
@@ -61,16 +64,50 @@ impl Table {
                     must_wait = true;
                 }
             }
-            if !must_wait {
-                let owner = ambient.this_process().clone();
-                let claim = Claim { owner, scope: scope.clone(), timeout_millis, time: ambient.now() };
-                if let Ok(epoch) = self.log.commit(None, vec![Action::Claim { claim, fences }])? {
-                    return Ok(HeldClaim { epoch, staging: self.site.staging(epoch) });
-                }
+            if !must_wait && let Some(claim) = self.log_claim(scope.clone(), timeout_millis, fences)? {
+                return Ok(claim);
             }
+            self.site.check_not_stopped()?;
             ambient.sleep(LOOK_INTERVAL);
             self.refresh()?;
         }
+    }
+
+    /// None if another run got in first. The entry also notes where the table is, if that is news.
+    fn log_claim(&mut self, scope: Scope, timeout_millis: i64, fences: Vec<Epoch>) -> Result<Option<HeldClaim>> {
+        let (ambient, location) = (&self.site.ambient, &self.site.location);
+        let claim = Claim { owner: ambient.this_process().clone(), scope, timeout_millis, time: ambient.now() };
+        let is_news = self.state().moving_from.is_none() && !self.is_where_it_was();
+        let located = is_news.then(|| Action::Locate { location: location.clone(), from: None });
+        let epoch = self.log.commit(None, [Action::Claim { claim, fences }].into_iter().chain(located).collect())?;
+        Ok(epoch.ok().map(|epoch| HeldClaim { epoch, staging: self.site.staging(epoch) }))
+    }
+
+    fn homecoming_rivals(&self) -> impl Iterator<Item = (&Epoch, &Claim)> {
+        self.state().claims.iter().filter(|(_, rival)| rival.scope.overlaps(&Scope::Homecoming))
+    }
+
+    /// Whether another run is bringing Hive partitions home, or any run has the whole table.
+    pub(super) fn is_homecoming_claimed(&self) -> Result<bool> {
+        for (&epoch, rival) in self.homecoming_rivals() {
+            let is_over = match rival.scope {
+                Scope::Homecoming => self.is_over(rival) || self.is_silent(epoch, rival, HOMECOMING_SILENCE_MILLIS)?,
+                _ => self.site.ambient.has_ended(&rival.owner),
+            };
+            if !is_over {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// It never waits, since the work is not what the run is for.
+    pub(super) fn claim_homecoming(&mut self) -> Result<Option<HeldClaim>> {
+        if self.is_homecoming_claimed()? {
+            return Ok(None);
+        }
+        let fences = self.homecoming_rivals().map(|(epoch, _)| *epoch).collect();
+        self.log_claim(Scope::Homecoming, HOMECOMING_TIMEOUT_MILLIS, fences)
     }
 
     /// Whether the claim is that of an ended process, or of an earlier attempt by this run.

@@ -13,6 +13,11 @@ const ABANDONED_AFTER_MILLIS: i64 = 60 * 60 * 1000;
 impl Table {
     pub fn clean(&mut self) -> Result<()> {
         self.release_abandoned_claims()?;
+        self.clean_staging()?;
+        self.sweep()
+    }
+
+    pub(super) fn clean_staging(&self) -> Result<()> {
         let storage = self.site.storage.clone();
         let folders = storage.list(&self.site.staging_root())?.unwrap_or_default();
         // Up to our own last entry, a claim that is over stays over, and all that it committed is known to us.
@@ -26,23 +31,22 @@ impl Table {
             }
             storage.delete(&folder)?;
         }
-        self.clean_summaries(is_over)?;
-        self.sweep()
+        self.clean_summaries(is_over)
     }
 
     fn release_abandoned_claims(&mut self) -> Result<()> {
         let mut releases = Vec::new();
         for (&epoch, claim) in &self.state().claims {
-            if self.is_over(claim) || self.is_long_silent(epoch, claim)? {
+            if self.is_over(claim) || self.is_silent(epoch, claim, ABANDONED_AFTER_MILLIS)? {
                 releases.push(Action::Release { epoch });
             }
         }
         if releases.is_empty() { Ok(()) } else { self.record(None, releases) }
     }
 
-    fn is_long_silent(&self, epoch: Epoch, claim: &Claim) -> Result<bool> {
+    pub(super) fn is_silent(&self, epoch: Epoch, claim: &Claim, millis: i64) -> Result<bool> {
         let files = self.site.storage.list(&self.site.staging(epoch))?.unwrap_or_default();
         let last_beat = files.iter().find(|file| file.name == HEARTBEAT_FILE).map_or(claim.time, |file| file.modified);
-        Ok(self.site.ambient.now() - last_beat > ABANDONED_AFTER_MILLIS.max(claim.timeout_millis))
+        Ok(self.site.ambient.now() - last_beat > millis.max(claim.timeout_millis))
     }
 }

@@ -29,6 +29,8 @@ pub struct Contribution {
     pub rejects: Option<RejectsFile>,
     pub tombstones: u64,
     pub defaulted_time: u64,
+    /// Whether their periods are to wait for those rows, as they do unless the user has said where such rows go.
+    pub awaits_undated: bool,
     /// The rejects that the batch was read from.
     pub replayed: Option<Discard>,
     pub progress: Option<Progress>,
@@ -87,6 +89,7 @@ impl Table {
             actions.push(Action::Export(Export { folder, files: std::mem::take(&mut append.files) }));
         }
         actions.extend(batch.replayed.map(Action::Replay));
+        actions.extend(self.undated_among(&append.files, append.defaulted_time).filter(|_| batch.awaits_undated));
         actions.push(Action::Append(append));
         actions.extend(batch.progress.map(Action::Progress));
         self.commit_summarized(claim, actions, &mut batch.summaries, Coverage::NewFiles)

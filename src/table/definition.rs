@@ -1,10 +1,11 @@
 //! Keeps the log's idea of the table and the metastore's in step.
 
+use super::identity::{LOCATION_PROPERTY, NAME_PROPERTY};
 use super::{Site, Table};
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
 use crate::log::{Action, Log};
-use crate::model::Definition;
+use crate::model::{Definition, dropped_since, has_grown_from};
 
 pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
 /// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.
@@ -40,20 +41,29 @@ impl Table {
             (Some(table), _)
                 if (table.location.bucket(), table.location.path()) != (location.bucket(), location.path()) =>
             {
-                format!("has moved to {}", table.location)
+                let error = Site { location: table.location.clone(), ..self.site.clone() }.has_moved_from(&location);
+                return Err(error);
             }
             (_, Some(id)) if self.state().table_id.as_ref() == Some(id) => return Ok(found),
             (_, Some(_)) if self.state().definition.is_none() => {
+                if let Some(old) = self.site.log_left_behind()? {
+                    return Err(self.site.has_moved_from(&old));
+                }
                 return Err(Error::failed(format!(
                     "table {name} at {location} was loaded by beekeep, but its log is gone"
                 ))
-                .next(format!("restore its .beekeep folder, or start afresh with {}", self.site.command("reset"))));
+                .next(format!(
+                    "restore its .beekeep folder, or start afresh with {}; if the table was moved, give repair its old \
+                     location as --moved-from",
+                    self.site.command("reset")
+                )));
             }
-            (_, Some(_)) => "has another id in the metastore than in its log".into(),
-            (None, None) if was_registered => "was dropped, but its log remains".into(),
-            (Some(_), None) if was_registered => "was dropped and created again, but its log remains".into(),
+            (_, Some(_)) => "has another id in the metastore than in its log",
+            (None, None) if was_registered => "was dropped, but its log remains",
+            (Some(_), None) if was_registered => "was dropped and created again, but its log remains",
             (_, None) => return Ok(found),
         };
+        self.refuse_second_table()?;
         Err(Error::failed(format!("table {name} at {location} {problem}")).next(format!(
             "register it again from its log with {}, or start its history afresh with {}",
             self.site.command("repair"),
@@ -121,6 +131,7 @@ impl Table {
             dialect: table.dialect.clone(),
             buckets: table.buckets.clone(),
             columns: table.columns.clone(),
+            dropped: dropped_since(&known.dropped, &known.columns, &table.columns),
             partitioning,
             ..known.clone()
         })
@@ -131,11 +142,20 @@ impl Table {
         let (Some(catalog), Some(id)) = (&self.site.catalog, &self.state().table_id) else { return Ok(()) };
         let definition = Definition { name: self.site.name.clone(), ..self.definition()?.clone() };
         let version = self.state().definition_version.to_string();
-        let properties = [(TABLE_ID_PROPERTY, id.as_str()), (VERSION_PROPERTY, &version)];
+        let (name, location) = (self.site.name.to_string(), self.site.location.to_string());
+        let properties = [
+            (TABLE_ID_PROPERTY, id.as_str()),
+            (VERSION_PROPERTY, &version),
+            (NAME_PROPERTY, &name),
+            (LOCATION_PROPERTY, &location),
+        ];
         match found {
             None => catalog.create_table(&definition, &self.site.location, &properties),
             Some(table) => {
                 self.as_in_catalog(&definition, table)?;
+                if !has_grown_from(&definition.columns, &table.columns) {
+                    catalog.retype_table(&definition.name, &definition.columns)?;
+                }
                 catalog.extend_table(
                     &definition.name,
                     &definition.columns,
@@ -151,6 +171,7 @@ impl Table {
         let Some(catalog) = &self.site.catalog else { return Ok(()) };
         let found = catalog.table(&self.site.name)?;
         if found.as_ref().and_then(|table| table.properties.get(TABLE_ID_PROPERTY)) != self.state().table_id.as_ref() {
+            self.refuse_second_table()?;
             self.register_definition(found.as_ref())?;
         }
         Ok(())
@@ -160,9 +181,11 @@ impl Table {
     pub fn reset(site: &Site) -> Result<()> {
         Log::reset(site.storage.clone(), site.own_folder(), site.ambient.as_ref())?;
         match &site.catalog {
-            Some(catalog) if catalog.table(&site.name)?.is_some() => {
-                catalog.extend_table(&site.name, &[], &[(TABLE_ID_PROPERTY, None), (VERSION_PROPERTY, None)])
-            }
+            Some(catalog) if catalog.table(&site.name)?.is_some() => catalog.extend_table(
+                &site.name,
+                &[],
+                &[TABLE_ID_PROPERTY, VERSION_PROPERTY, NAME_PROPERTY, LOCATION_PROPERTY].map(|key| (key, None)),
+            ),
             _ => Ok(()),
         }
     }

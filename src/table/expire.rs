@@ -1,10 +1,11 @@
-//! Takes Hive partitions out of the log, then out of the metastore, and only then out of storage.
+//! Takes Hive partitions out of the log, then out of the metastore. Their files go to the [trash](super::trash).
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::seal::MARKER;
 use super::sweep::KEEPER;
-use super::{HeldClaim, Listing, Table};
+use super::{HeldClaim, Listing, Table, as_millis};
 use crate::error::Result;
 use crate::log::{Action, Expired, Expiry, Ledger, Refusal};
 use crate::model::{HivePartitionName, Location};
@@ -23,6 +24,11 @@ pub struct Expiring {
 }
 
 impl Table {
+    /// The Hive partitions that were expired, and have been neither restored nor let in again.
+    pub fn expired_partitions(&self) -> BTreeSet<HivePartitionName> {
+        self.state().expired.keys().filter(|name| !self.state().partitions.contains_key(name)).cloned().collect()
+    }
+
     /// `with_foreign` says whether the files of others go too. What has a pending entry is left out.
     pub fn plan_expiry(
         &self,
@@ -40,11 +46,21 @@ impl Table {
             // A file that was adopted may have been overwritten under its name.
             deleted.retain(|name, size| with_foreign || own.get(name.as_str()).is_some_and(|it| it.size == *size));
             let spared = listing.files.len() - deleted.len() + listing.subfolders.len();
-            let mut expired = Expired { stays: spared > 0, ..Expired::default() };
-            let retired = self.state().retired.values().filter_map(|(_, replace)| replace.partitions.get(name));
-            let mut originals = self.originals(name, &folder, &deleted)?;
-            originals.extend(retired.flat_map(|replaced| replaced.originals.iter().cloned()));
-            expired.files.insert(self.site.as_logged(&self.default_folder(name)), originals);
+            let mut expired = Expired {
+                stays: spared > 0,
+                folder: self.site.as_logged(&folder),
+                is_set_aside: spared > 0 || self.site.catalog.is_none(),
+                last_reusable: listing.last_reusable,
+                files: BTreeMap::new(),
+            };
+            if self.site.generation_at(&folder).is_some() {
+                let home = self.home(ledger, name, &folder, &listing.files)?;
+                let copies = home.current.into_iter().filter(|file| deleted.contains_key(file));
+                expired.files.insert(self.site.as_logged(&home.folder), copies.chain(home.replaced).collect());
+                expired.last_reusable = expired.last_reusable.max(home.last_reusable);
+            }
+            // Its marker goes too.
+            expired.files.entry(self.site.as_logged(&self.default_folder(name))).or_default();
             expired.files.entry(self.site.as_logged(&folder)).or_default().extend(deleted.keys().cloned());
             let rows = deleted.keys().filter_map(|name| own.get(name.as_str())).map(|file| file.rows).sum();
             if spared == 0 || !deleted.is_empty() {
@@ -54,10 +70,19 @@ impl Table {
         Ok(plans)
     }
 
-    /// `plans` were made when the log ended at entry `as_of`. The files stay until [`Table::finish`].
-    pub fn expire(&mut self, claim: &HeldClaim, as_of: u64, plans: &[Expiring]) -> Result<Result<u64, Refusal>> {
+    /// `plans` were made when the log ended at entry `as_of`. Readers see them until [`Table::finish`].
+    pub fn expire(
+        &mut self,
+        claim: &HeldClaim,
+        as_of: u64,
+        plans: &[Expiring],
+        grace: Duration,
+    ) -> Result<Result<u64, Refusal>> {
         let partitions = plans.iter().map(|plan| (plan.name.clone(), plan.expired.clone())).collect();
-        self.log.commit(Some(claim.epoch), vec![Action::Expire(Expiry { as_of, partitions })])
+        self.log.commit(
+            Some(claim.epoch),
+            vec![Action::Expire(Expiry { as_of, grace_millis: as_millis(grace), partitions })],
+        )
     }
 
     /// Unregisters, and gives, the Hive partitions that pending entries have expired and that have had no row since.
@@ -73,7 +98,7 @@ impl Table {
     pub(super) fn delete_expired(&self, name: &HivePartitionName, expired: &Expired) -> Result<()> {
         let (storage, is_gone) = (&self.site.storage, !self.state().partitions.contains_key(name));
         for (folder, files) in expired.files.iter().map(|(folder, files)| (self.site.logged_folder(folder), files)) {
-            files.iter().try_for_each(|file| self.delete_data_file(&folder, file))?;
+            self.delete_unless_rewritten(&folder, files, expired.last_reusable)?;
             if is_gone {
                 [KEEPER, MARKER, "._SUCCESS.crc"].iter().try_for_each(|file| storage.delete(&folder.join(file)))?;
                 // `MSCK` would register an empty folder, and fails on an empty one above that.

@@ -54,7 +54,7 @@ impl Site {
         self.generations_root().join(&format!("g{generation}/{name}"))
     }
 
-    pub(super) fn generation_at(&self, folder: &Location) -> Option<u64> {
+    pub fn generation_at(&self, folder: &Location) -> Option<u64> {
         folder.below(&self.generations_root())?.split('/').next()?.strip_prefix('g')?.parse().ok()
     }
 
@@ -67,7 +67,7 @@ impl Site {
     }
 
     pub fn logged_folder(&self, logged: &str) -> Location {
-        let outside = (!logged.starts_with('/')).then(|| logged.parse().ok()).flatten();
+        let outside = (!logged.starts_with('/')).then(|| logged.parse().ok().map(Location::remembered)).flatten();
         outside.unwrap_or_else(|| self.location.join(logged.trim_start_matches('/')))
     }
 }
@@ -85,26 +85,18 @@ impl Table {
         self.folders_given(names, registered.unwrap_or_default())
     }
 
+    pub(super) fn all_registered(&self) -> Result<BTreeMap<HivePartitionName, CatalogPartition>> {
+        let Some(catalog) = &self.site.catalog else { return Ok(BTreeMap::new()) };
+        let all = catalog.partitions(&self.site.name, &catalog.partition_names(&self.site.name)?)?;
+        Ok(all.into_iter().map(|partition| (partition.name.clone(), partition)).collect())
+    }
+
     /// The folders of all registered partitions but `except`, which is sorted. Two partitions may have one folder.
     pub fn paths_in_use(&self, except: &[HivePartitionName]) -> Result<BTreeSet<String>> {
         let Some(catalog) = &self.site.catalog else { return Ok(BTreeSet::new()) };
         let mut others = catalog.partition_names(&self.site.name)?;
         others.retain(|name| except.binary_search(name).is_err());
         Ok(self.folders(&others)?.registered.into_values().map(|it| it.location.path().into()).collect())
-    }
-
-    /// Those of `files` in `folder` that were copied there from the Hive partition's default folder.
-    pub(super) fn originals(
-        &self,
-        name: &HivePartitionName,
-        folder: &Location,
-        files: &BTreeMap<String, u64>,
-    ) -> Result<Vec<String>> {
-        if self.site.generation_at(folder).is_none() {
-            return Ok(Vec::new());
-        }
-        let left = Listing::of(self.site.storage.as_ref(), &self.default_folder(name))?.files;
-        Ok(left.into_iter().filter(|(file, size)| files.get(file) == Some(size)).map(|(file, _)| file).collect())
     }
 
     /// For each of `names`, how files for it are to be written, if that is not as for the table.
@@ -129,24 +121,40 @@ impl Table {
     /// `registered` are those of `names` that the metastore has.
     pub fn folders_given(&self, names: &[HivePartitionName], registered: Vec<CatalogPartition>) -> Result<Folders> {
         let registered: BTreeMap<_, _> = registered.into_iter().map(|it| (it.name.clone(), it)).collect();
-        let mut generations = BTreeMap::new();
+        let (mut generations, mut ahead) = (BTreeMap::new(), None);
         for name in names {
             let Some(known) = self.state().partitions.get(name) else { continue };
             let Some((generation, _)) = &known.moved else {
+                let home = known.home.as_ref().map(|home| self.site.logged_folder(home));
                 // Rows that come after an expiry start afresh in the default folder.
-                let generation =
-                    registered.get(name).and_then(|partition| self.site.generation_at(&partition.location));
-                if generation
-                    .is_some_and(|it| (self.state().reset_at + 1..=self.state().expired_at(name)).contains(&it))
-                {
-                    generations.insert(name.clone(), self.default_folder(name));
+                let is_left = |generation| {
+                    generation <= known.left_generation
+                        || (self.state().reset_at + 1..=self.state().expired_at(name)).contains(&generation)
+                };
+                match registered.get(name).map(|partition| self.site.generation_at(&partition.location)) {
+                    Some(Some(generation)) if is_left(generation) => {
+                        generations.insert(name.clone(), home.unwrap_or_else(|| self.default_folder(name)));
+                    }
+                    None => generations.extend(home.map(|home| (name.clone(), home))),
+                    Some(_) => {}
                 }
                 continue;
             };
             let folder = self.site.generation_folder(*generation, name);
-            if registered.get(name).map_or(Ok(true), |partition| self.has_left(partition, &folder))? {
-                generations.insert(name.clone(), folder);
+            if let Some(partition) = registered.get(name) {
+                if !self.has_left(partition, &folder)? {
+                    continue;
+                }
+                // The metastore may tell of a homecoming that this run has not read of yet.
+                let (ahead, _) = match &ahead {
+                    Some(ahead) => ahead,
+                    None => ahead.insert(self.log.look_ahead()?),
+                };
+                if ahead.generation_of(name) != *generation {
+                    continue;
+                }
             }
+            generations.insert(name.clone(), folder);
         }
         let is_laid_out = self.state().definition.as_ref().is_some_and(|definition| definition.folders.is_some());
         let defaults =

@@ -3,7 +3,7 @@
 use super::{Listing, Table};
 use crate::error::Result;
 use crate::log::Action;
-use crate::model::Location;
+use crate::model::{HivePartitionName, Location};
 
 impl Table {
     /// One of the data files that the table holds though beekeep has loaded nothing into it.
@@ -20,6 +20,18 @@ impl Table {
     /// Notes that the files now in the table belong there, though the log does not know them.
     pub fn inherit(&mut self) -> Result<()> {
         self.record(None, vec![Action::Inherit])
+    }
+
+    /// The Hive partitions that have a `KEY=VALUE` folder.
+    pub fn partitions_on_storage(&self) -> Result<Vec<HivePartitionName>> {
+        let mut folders = vec![self.site.location.clone()];
+        for _ in &self.definition()?.partitioning.keys {
+            for folder in std::mem::take(&mut folders) {
+                let names = Listing::of(self.site.storage.as_ref(), &folder)?.subfolders;
+                folders.extend(names.iter().filter(|name| name.contains('=')).map(|name| folder.join(name)));
+            }
+        }
+        Ok(folders.iter().filter_map(|it| it.below(&self.site.location)).map(HivePartitionName::from_escaped).collect())
     }
 
     fn any_data_file(&mut self) -> Result<Option<Location>> {

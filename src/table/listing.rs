@@ -23,13 +23,18 @@ pub struct Listing {
 impl Listing {
     pub fn of(storage: &dyn Storage, folder: &Location) -> Result<Self> {
         let Some(found) = storage.list(folder)? else { return Ok(Self::default()) };
-        let visible = found.into_iter().filter(|file| !file.name.starts_with(['_', '.']));
+        let visible = found.into_iter().filter(|file| Self::shows(&file.name));
         let (folders, files): (Vec<FileInfo>, _) = visible.partition(|file| file.is_folder);
         let mut subfolders: Vec<_> = folders.into_iter().map(|folder| folder.name).collect();
         subfolders.sort();
         let last_reusable = files.iter().filter(|file| !is_unique(&file.name)).map(|file| file.modified).max();
         let files = files.into_iter().map(|file| (file.name, file.size)).collect();
         Ok(Self { exists: true, files, subfolders, last_reusable })
+    }
+
+    /// Whether readers look at a file or folder of this name.
+    pub fn shows(name: &str) -> bool {
+        !name.starts_with(['_', '.'])
     }
 
     /// Whether these are exactly the files that the log has counted.

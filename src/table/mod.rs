@@ -10,35 +10,48 @@ mod commit;
 mod copy;
 mod definition;
 mod expire;
+mod failures;
 mod file_name;
 mod fit;
 mod folders;
 mod forget;
+mod home;
+mod homecoming;
+mod identity;
 mod inherit;
 mod listing;
 mod publish;
 mod register;
+mod relocate;
 mod replace;
+mod restore;
 mod seal;
 #[cfg(test)]
 mod simulation;
 mod statistics;
 mod summaries;
 mod sweep;
+mod trash;
+mod undated;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 pub use claim::HeldClaim;
 pub use commit::Contribution;
 use definition::Drift;
 pub use definition::TABLE_ID_PROPERTY;
 pub use expire::Expiring;
-pub use file_name::{FileLabel, may_be_ours};
+pub use failures::Failure;
+pub use file_name::{FileLabel, is_unique};
 pub use fit::misreading;
 pub use folders::Folders;
+pub use identity::{NAME_PROPERTY, was_renamed};
 pub use listing::Listing;
 pub use register::STATISTICS_WRITES;
 pub use replace::Rewrite;
+pub use restore::Restoring;
 pub use seal::MARKER as SUCCESS_MARKER;
 pub use statistics::KnownFiles;
 
@@ -47,7 +60,7 @@ use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::log::{Action, Epoch, Ledger, Log, Refusal, Seek, State, TopicPosition};
-use crate::model::{Definition, HivePartitionName, Location, RejectsFile, TableName, shell_word};
+use crate::model::{Definition, HivePartitionName, Location, Millis, RejectsFile, TableName, shell_word};
 use crate::storage::{Download, Storage};
 
 pub const OWN_FOLDER: &str = ".beekeep";
@@ -64,9 +77,21 @@ pub struct Site {
     pub events: Events,
     /// The flags that lead a command to this table.
     pub flags: String,
+    /// Once set, waits and long copies end with an error.
+    pub stop: Arc<AtomicBool>,
+    /// The longest that replaced files stay, whatever grace their rewrite gave them.
+    pub longest_grace: Option<Duration>,
 }
 
 impl Site {
+    pub fn check_not_stopped(&self) -> Result<()> {
+        if self.stop.load(Ordering::Relaxed) {
+            return Err(Error::unavailable(format!("the work on {} was stopped before its end", self.name))
+                .next("run the command again: it goes on from what is committed"));
+        }
+        Ok(())
+    }
+
     /// A command line about this table, for a message. `arguments` begins with the command's name.
     pub fn command(&self, arguments: &str) -> String {
         format!("`beekeep {arguments} {}`", self.flags)
@@ -102,6 +127,8 @@ impl Site {
 pub struct Table {
     pub site: Site,
     log: Log,
+    /// When this run last looked for dropped Hive partitions.
+    drops_checked_at: Option<Millis>,
 }
 
 impl Table {
@@ -113,7 +140,7 @@ impl Table {
             Some(step) => error.clone().next(step.replace("`beekeep reset`", &site.command("reset"))),
             None => error,
         })?;
-        Ok(Self { site, log })
+        Ok(Self { site, log, drops_checked_at: None })
     }
 
     pub fn state(&self) -> &State {
@@ -171,4 +198,8 @@ impl Table {
         self.log.commit(claim.map(|claim| claim.epoch), actions)??;
         self.log.tidy()
     }
+}
+
+fn as_millis(duration: Duration) -> Millis {
+    duration.as_millis().try_into().unwrap_or(Millis::MAX)
 }

@@ -6,19 +6,20 @@ use super::sweep::KEEPER;
 use super::{Folders, Table};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
-use crate::log::{Action, Export, Pending, Replacement, State};
+use crate::log::{Action, Export, Pending, Replacement, Restoration, State};
 use crate::model::{HivePartitionName, Location};
 use crate::storage::Moved;
 
 impl Table {
     /// Publishes, registers and signals all that is committed, whoever committed it.
     pub fn finish(&mut self) -> Result<()> {
+        self.check_identity()?;
         let state = self.state();
         if state.definition.is_none() {
             return Ok(());
         }
         let metastore_version = self.site.catalog.as_ref().map(|_| state.definition_version);
-        let mut actions = Vec::new();
+        let (mut actions, mut left_out) = (Vec::new(), None);
         let (mut missing, mut generations, mut gone) = (Vec::new(), Vec::new(), BTreeSet::new());
         if !state.pending.is_empty() || state.metastore_version != metastore_version {
             let found = self.catalog_table()?;
@@ -32,8 +33,12 @@ impl Table {
             generations.extend(names.iter().map(|name| (name.clone(), whereabouts(self.state(), name))));
             let folders = self.folders_given(&names, self.open_partitions(&names)?)?;
             missing = self.publish(&folders)?;
+            // One that a person has dropped comes home, and stays dropped.
+            let coming_home = self.state().only_coming_home();
+            names.retain(|name| folders.registered.contains_key(name) || !coming_home.contains(name));
             actions.push(Action::Published { entries: entries.clone() });
-            if let Err(error) = self.register(&names, &folders) {
+            let registered = self.register(&names, &folders).map(|error| left_out = error);
+            if let Err(error) = registered {
                 // Noting it now lets a person drop these partitions without the next run missing their files.
                 if missing.is_empty() && self.state().pending.values().any(|pending| !pending.published) {
                     let _ = self.record(None, actions);
@@ -60,9 +65,11 @@ impl Table {
         if !overtaken.is_empty() {
             // Our alters may have put their old folders back, and our drops may have hit late rows.
             self.finish()?;
+            self.unregister_trashed()?;
             self.mend(overtaken.clone())?;
         }
-        self.report_missing(&missing, &overtaken)
+        self.report_missing(&missing, &overtaken)?;
+        left_out.map_or(Ok(()), Err)
     }
 
     /// Moves committed files to their places, for a table that cannot be registered as its log has it.
@@ -96,17 +103,30 @@ impl Table {
         let unpublished = || self.state().pending.values().filter(|pending| !pending.published);
         let mut moves: BTreeMap<Location, Vec<(Location, &str)>> = BTreeMap::new();
         let mut unsealed = BTreeSet::new();
-        for pending @ Pending { epoch, files, rejects, replace, export, expired, .. } in unpublished() {
+        for pending @ Pending { epoch, files, rejects, replace, export, expired, set_aside, restored, .. } in
+            unpublished()
+        {
             let staged = |handle| self.site.staging(*epoch).join(handle);
             for name in pending.partitions().filter(|name| unsealed.insert(*name)) {
                 self.unseal(name, folders.of(name), replace.is_some() || !expired.is_empty())?;
             }
+            set_aside.iter().try_for_each(|trashed| self.set_aside(trashed))?;
             expired.iter().try_for_each(|(name, expired)| self.delete_expired(name, expired))?;
-            let is_moving = replace.as_ref().is_some_and(|replace| replace.generation.is_some());
-            for (name, replacement) in replace.iter().flat_map(|replace| &replace.partitions) {
-                self.make_way(name, &folders.of(name), replacement, is_moving)?;
-                let copies = replacement.copies.iter().map(|(name, handle)| (staged(handle), name.as_str()));
-                moves.entry(folders.of(name)).or_default().extend(copies);
+            for (replace, (name, replacement)) in
+                replace.iter().flat_map(|it| std::iter::repeat(it).zip(&it.partitions))
+            {
+                let copies = Vec::from_iter(replacement.copies.iter().map(|(name, handle)| (staged(handle), &**name)));
+                let folder =
+                    replacement.home.as_ref().map_or_else(|| folders.of(name), |it| self.site.logged_folder(it));
+                match replace.is_homecoming() {
+                    true => self.clear_home(&folder, replacement, copies.first().cloned())?,
+                    false => self.make_way(name, &folder, replacement, replace.generation.is_some())?,
+                }
+                moves.entry(folder).or_default().extend(copies);
+            }
+            for Restoration { id, renamed, .. } in restored {
+                let files = renamed.iter().map(|(old, new)| (self.site.trash_folder(id).join(old), &**new));
+                moves.entry(folders.of(&id.0)).or_default().extend(files);
             }
             for file in files.iter().filter(|file| !file.handle.is_empty()) {
                 moves.entry(folders.of(&file.partition)).or_default().push((staged(&file.handle), &file.name));
@@ -126,6 +146,9 @@ impl Table {
         storage.sync_folders(&Vec::from_iter(moves.into_keys()))?;
         for file in unpublished().flat_map(|pending| &pending.discarded) {
             storage.delete(&self.site.rejects_folder().join(&file.handle))?;
+        }
+        for Restoration { id, .. } in unpublished().flat_map(|pending| &pending.restored) {
+            self.delete_trash_folder(id)?;
         }
         // `move` may have taken those already.
         let exports = || unpublished().flat_map(|pending| &pending.export);
@@ -148,7 +171,6 @@ impl Table {
         if is_moving {
             [&self.default_folder(name), folder].iter().try_for_each(|it| storage.put(&it.join(KEEPER), &[]))
         } else {
-            old.originals.iter().try_for_each(|file| self.delete_data_file(&self.default_folder(name), file))?;
             old.obsolete.iter().try_for_each(|file| self.delete_data_file(folder, file))
         }
     }
@@ -174,6 +196,7 @@ impl Table {
 }
 
 /// Changes whenever the Hive partition gets another folder, or none.
-fn whereabouts(state: &State, name: &HivePartitionName) -> (u64, u64) {
-    (state.generation_of(name), state.expired_at(name))
+fn whereabouts(state: &State, name: &HivePartitionName) -> (u64, u64, u64) {
+    let left = state.partitions.get(name).map_or(0, |known| known.left_generation);
+    (state.generation_of(name), left, state.expired_at(name))
 }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Folders, KnownFiles, Listing, Table};
-use crate::catalog::{Registration, Standing};
-use crate::error::Result;
+use crate::catalog::{Insert, Registration, Standing, unregistrable_error};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::HivePartitionName;
 
 /// How often statistics are written for a folder that keeps changing, before its row count is left out.
@@ -16,15 +16,51 @@ const PARTITIONS_AT_A_TIME: usize = 500;
 const RECENT_PARTITIONS: usize = 100;
 
 impl Table {
-    /// Their files must be published. The metastore has no compare-and-set for partitions, so this looks at the
-    /// folders again afterwards.
-    pub(super) fn register(&self, names: &[HivePartitionName], folders: &Folders) -> Result<()> {
+    /// The reason for each of `names` that the metastore's database cannot hold, or takes for another's.
+    pub fn unregistrable(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
+        let mut keys = self.state().definition.iter().flat_map(|definition| &definition.partitioning.keys);
+        let are_times = keys.all(|key| key.time_pattern().is_some_and(|pattern| pattern.is_ascii()));
+        match self.site.catalog.as_ref().filter(|_| !are_times && !names.is_empty()) {
+            Some(catalog) => catalog.unregistrable(&self.site.name, names),
+            None => Ok(BTreeMap::new()),
+        }
+    }
+
+    /// Their files must be published. Any that the metastore cannot have must not hold up the rest for ever, so they
+    /// are left out, and the error about them is for the caller to give when it is done.
+    pub(super) fn register(&self, names: &[HivePartitionName], folders: &Folders) -> Result<Option<Error>> {
+        let (mut names, mut left_out) = (names.to_vec(), BTreeMap::new());
+        while let Err(error) = self.register_all(&names, folders) {
+            let reasons = if error.kind() == ErrorKind::Usage { self.unregistrable(&names)? } else { BTreeMap::new() };
+            if reasons.is_empty() {
+                return Err(error);
+            }
+            names.retain(|name| !reasons.contains_key(name));
+            left_out.extend(reasons);
+        }
+        Ok(left_out.values().next().map(|reason| {
+            let error = unregistrable_error(reason);
+            let (cure, repair) = (error.next_step().unwrap_or_default(), self.site.command("repair"));
+            Error::failed(format!(
+                "{reason}; the rows of such partitions of {} ({} in all) are in their folders, where no query looks",
+                self.site.name,
+                left_out.len()
+            ))
+            .next(format!("{cure}, and run {repair}; until then, later rows for them become rejects"))
+        }))
+    }
+
+    /// The metastore has no compare-and-set for partitions, so this looks at the folders again afterwards.
+    fn register_all(&self, names: &[HivePartitionName], folders: &Folders) -> Result<()> {
         if self.site.catalog.is_none() {
             return Ok(());
         }
         let replacements = self.state().pending.values().flat_map(|it| &it.replace).flat_map(|it| &it.partitions);
         let rewritten: BTreeSet<_> =
-            replacements.filter(|(_, it)| !it.obsolete.is_empty()).map(|(name, _)| name).collect();
+            replacements.filter(|(_, it)| !it.obsolete.is_empty() && it.home.is_none()).map(|(name, _)| name).collect();
+        let homecomings = self.state().pending.values().flat_map(|it| &it.replace).filter(|it| it.is_homecoming());
+        let mut coming_home = BTreeSet::from_iter(homecomings.flat_map(|replace| replace.partitions.keys()));
+        coming_home.retain(|name| folders.is_misplaced(name));
         let mut written: BTreeMap<&HivePartitionName, Listing> = BTreeMap::new();
         for write in 1..=STATISTICS_WRITES {
             let (mut known, mut is_settled) = (KnownFiles::default(), true);
@@ -41,10 +77,13 @@ impl Table {
                     registrations.push(Registration {
                         name: name.clone(),
                         location,
-                        standing: Standing::new(
-                            write > 1 || folders.registered.contains_key(name),
-                            folders.is_misplaced(name) || rewritten.contains(name),
-                        ),
+                        standing: match coming_home.contains(name) {
+                            true => Standing::Moved,
+                            false => Standing::new(
+                                write > 1 || folders.registered.contains_key(name),
+                                folders.is_misplaced(name) || rewritten.contains(name),
+                            ),
+                        },
                         statistics: listing.statistics(totals),
                         columns: columns.unwrap_or_default(),
                     });
@@ -56,6 +95,29 @@ impl Table {
             if is_settled {
                 break;
             }
+        }
+        self.announce(&written, folders)
+    }
+
+    /// Fires an insert event for each Hive partition that pending entries have changed, unless adding it said all.
+    fn announce(&self, listings: &BTreeMap<&HivePartitionName, Listing>, folders: &Folders) -> Result<()> {
+        let Some(catalog) = &self.site.catalog else { return Ok(()) };
+        let pending = || self.state().pending.values();
+        let replaced = BTreeSet::from_iter(pending().flat_map(|pending| pending.replaced()));
+        let mut added: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for file in pending().flat_map(|pending| &pending.files) {
+            added.entry(&file.partition).or_default().insert(&file.name);
+        }
+        let insert = |(&name, listing): (&&HivePartitionName, &Listing)| {
+            let (replaces, folder) = (replaced.contains(name), folders.of(name));
+            let is_new = |file: &&String| replaces || added.get(name).is_some_and(|added| added.contains(*file));
+            let files = Vec::from_iter(listing.files.keys().filter(is_new).map(|file| folder.join(file)));
+            // Whoever wrote the other files may have added the partition before ours were there.
+            let was_there = folders.registered.contains_key(name) || files.len() < listing.files.len();
+            (was_there && (replaces || !files.is_empty())).then(|| Insert { partition: name.clone(), files, replaces })
+        };
+        if let Err(refusal) = catalog.announce(&self.site.name, &Vec::from_iter(listings.iter().filter_map(insert)))? {
+            self.site.events.warn(format!("{}; Impala needs a REFRESH to see the new files", refusal.message()));
         }
         Ok(())
     }
@@ -74,7 +136,9 @@ impl Table {
         let mut recent: Vec<_> = self.state().partitions.iter().collect();
         recent.sort_by_key(|(_, partition)| Reverse(partition.appended_at));
         let recent = recent.into_iter().map(|(name, _)| name).take(RECENT_PARTITIONS);
-        let names = BTreeSet::from_iter(recent.chain(self.state().expired.keys().rev().take(RECENT_PARTITIONS)));
+        let (now, expired) = (self.site.ambient.now(), self.state().expired.keys().rev());
+        let expired = expired.filter(|name| self.state().has_lately_expired(name, now));
+        let names = BTreeSet::from_iter(recent.chain(expired.take(RECENT_PARTITIONS)));
         self.mend(names.into_iter().cloned().collect()).map(drop)
     }
 
@@ -93,11 +157,11 @@ impl Table {
         }
         // A run that was paused in an expiry may have dropped one that had come back.
         let has_come_back = |name: &&_| {
-            self.state().expired_at(name) > 0
+            self.state().has_lately_expired(name, self.site.ambient.now())
                 && self.state().partitions.get(name).is_some_and(|it| it.ours.totals.files > 0)
         };
         let absent = names.iter().filter(|name| !pending.contains(name) && !folders.registered.contains_key(name));
         stale.extend(absent.filter(has_come_back).cloned());
-        self.register(&stale, &folders).map(|()| folders)
+        self.register(&stale, &folders).map(|_| folders)
     }
 }

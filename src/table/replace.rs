@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::fit::reads_alike;
 use super::summaries::Coverage;
-use super::{Folders, HeldClaim, Listing, Table};
+use super::{Folders, HeldClaim, Listing, Table, as_millis};
 use crate::error::{Error, Result};
 use crate::log::{Action, Append, DataFile, Ledger, Refusal, Replace, Replacement, Tally};
 use crate::model::{
@@ -33,6 +33,7 @@ pub struct Rewrite {
     /// Where the new files were made of the old ones: what the folders held then.
     pub merged_from: BTreeMap<HivePartitionName, Listing>,
     pub summaries: Summaries,
+    /// Whether `definition` becomes the table's. Then no file may have come since the rewrite was worked out.
     pub is_repartition: bool,
     /// None to rewrite in place.
     pub grace: Option<Duration>,
@@ -67,7 +68,7 @@ impl Table {
     ) -> Result<Result<usize, Refusal>> {
         let names: Vec<_> = rewrite.partitions.keys().cloned().collect();
         let generations = |ledger: &Ledger| Vec::from_iter(names.iter().map(|name| ledger.state.generation_of(name)));
-        let planned_in = generations(ledger);
+        let (mut planned_in, planned_at) = (generations(ledger), ledger.state.number);
         self.refresh()?;
         self.reconcile()?;
         let mut replacing =
@@ -79,8 +80,18 @@ impl Table {
             let list = |name| Listing::of(self.site.storage.as_ref(), &replacing.folders.of(name));
             let listings = names.iter().map(list).collect::<Result<Vec<_>>>()?;
             self.log.refresh_ledger(ledger)?;
-            if generations(ledger) != planned_in {
+            let found_in = generations(ledger);
+            if found_in.iter().zip(&planned_in).any(|(found, planned)| found != planned && *found > 0) {
                 break;
+            }
+            if replacing.rewrite.is_repartition && ledger.state.has_changed_at_all_since(planned_at) {
+                break;
+            }
+            if found_in != planned_in {
+                // Those that have come home have the same files, in another folder.
+                self.refresh()?;
+                (planned_in, replacing.folders) = (found_in, self.folders(&names)?);
+                continue;
             }
             if !ledger.state.is_settled(&names, as_of) {
                 continue;
@@ -124,7 +135,7 @@ impl Replacing<'_> {
             return Ok(None);
         }
         let generation = rewrite.grace.map(|_| as_of + 1);
-        let grace_millis = rewrite.grace.map_or(0, |grace| grace.as_millis().try_into().unwrap_or(i64::MAX));
+        let grace_millis = rewrite.grace.map_or(0, as_millis);
         actions.push(Action::Replace(Replace { as_of, generation, grace_millis, partitions }));
         for (files, provenance) in rewrite.files.iter().cloned() {
             let source = provenance.first().map_or(&table.site.name.table, |it| &it.topic.name);
@@ -159,15 +170,12 @@ impl Replacing<'_> {
         let staying = || own.values().filter(|file| !removed.contains(&file.name));
         refuse_losses(table, &folder, listing, staying().copied(), self.rewrite.grace.is_some())?;
         let (names, mut foreign) = (Vec::from_iter(removed.iter().cloned()), Some(Tally::default()));
-        let mut originals = table.originals(name, &folder, &listing.files)?;
-        originals.retain(|file| removed.contains(file));
         let (is_own_folder, folder) = (table.site.generation_at(&folder).is_some(), table.site.as_logged(&folder));
         let mut replacement = Replacement {
             period,
             folder,
             obsolete: names.clone(),
             removed: names,
-            originals,
             last_reusable: listing.last_reusable,
             ..Replacement::default()
         };

@@ -137,7 +137,8 @@ impl Table {
 
     /// No later entry may name any of `files`.
     fn delete_unused_summaries(&self, mut files: BTreeSet<String>) -> Result<()> {
-        for place in self.state().partitions.values().flat_map(|partition| &partition.summary) {
+        let trashed = self.state().trashed().map(|trashed| &trashed.before);
+        for place in self.state().partitions.values().chain(trashed).flat_map(|partition| &partition.summary) {
             files.remove(&place.file);
         }
         files.iter().try_for_each(|file| self.site.storage.delete(&self.site.summaries_folder().join(file)))

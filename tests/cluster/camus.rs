@@ -101,6 +101,18 @@ fn avro_joins_the_files_that_camus_wrote_by_day() {
     topic.produce([framed(id, datum(&schema, record(3)))]);
     scratch.run(&load).succeeds();
     assert_eq!(table.ask("select memberid, partitiondate from $t"), ["1|2014-01-11", "2|2014-01-11", "3|2014-01-11"]);
+
+    let city = json!({ "name": "city", "type": ["null", "string"], "default": null });
+    let mut wider: serde_json::Value = serde_json::from_str(&schema).unwrap();
+    wider["fields"].as_array_mut().unwrap().push(city);
+    let wider = wider.to_string();
+    let id = register(&format!("{}-value", topic.name), "AVRO", &wider, &[]);
+    topic.produce([framed(id, datum(&wider, json!({ "memberId": 4, "header": { "time": TIME }, "city": "Oslo" })))]);
+    scratch.run(&load).succeeds().says("1 reject").says("city");
+    table.ask(&format!("alter table $t set tblproperties ('avro.schema.literal'='{wider}')"));
+    let replayed = scratch.run(&format!("rejects --replay --json {}", table.flags())).succeeds();
+    assert_eq!(replayed.report()["tables"][0]["rows"], 1, "{replayed}");
+    assert_eq!(table.ask("select memberid, city from $t"), ["1|NULL", "2|NULL", "3|NULL", "4|Oslo"]);
 }
 
 #[test]

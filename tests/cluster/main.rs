@@ -1,12 +1,15 @@
-//! Many topics, many machines, other loaders' settings and offsets, and programs that use the library.
+//! Many topics and machines, the servers of real clusters, other loaders' settings and offsets, and the library.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
+mod brokers;
 mod camus;
 mod connect;
+mod databases;
 mod group;
 mod kafka_etl;
 mod library;
 mod many_topics;
+mod spark;
 #[path = "../support/mod.rs"]
 mod support;
 mod tasks;

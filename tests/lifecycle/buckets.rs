@@ -82,7 +82,7 @@ fn compaction_leaves_one_file_a_bucket_in_every_format() {
         }
         scratch.run(&format!("compact --grace 0s {}", table.flags())).succeeds();
 
-        let files = files_in(scratch.table(&table.name).join(".beekeep/data"));
+        let files = files_in(scratch.table(&table.name));
         let prefixes = Vec::from_iter(files.iter().map(|file| &file.file_name().unwrap().to_str().unwrap()[..8]));
         assert_eq!(prefixes, ["000000_0", "000001_0", "000002_0", "000003_0"], "{format}");
         assert_eq!(table.ask("select id from $t"), ["0", "1", "3", "4", "5", "8"], "{format}");
@@ -90,7 +90,7 @@ fn compaction_leaves_one_file_a_bucket_in_every_format() {
         assert!(scratch.run(&format!("compact {}", table.flags())).succeeds().stdout.contains("nothing to merge"));
 
         scratch.run(&format!("repair --rebuild all --grace 0s {}", table.flags())).succeeds();
-        assert_eq!(files_in(scratch.table(&table.name).join(".beekeep/data")).len(), 3, "{format}");
+        assert_eq!(files_in(scratch.table(&table.name)).len(), 3, "{format}");
         scratch.run(&format!("verify --deep {}", table.flags())).succeeds();
     }
 }

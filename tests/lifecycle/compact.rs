@@ -86,7 +86,7 @@ fn hive_reads_the_same_values_afterwards_in_every_format() {
         let before = table.ask("select * from $t");
         assert_eq!(before.len(), 3);
         scratch.run(&format!("compact --grace 0s {}", table.flags())).succeeds();
-        assert_eq!(files_in(scratch.table(&table.name).join(REWRITTEN)).len(), 1, "{format}");
+        assert_eq!(files_in(scratch.table(&table.name)).len(), 1, "{format}");
         assert_eq!(table.ask("select * from $t"), before, "{format}");
         scratch.run(&format!("verify --deep {}", table.flags())).succeeds();
     }
@@ -109,7 +109,7 @@ fn the_files_of_others_are_merged_only_when_asked() {
     assert!(!scratch.table(&table.name).join(".beekeep").exists());
     assert_eq!(reported(scratch.command(&format!("{compact} --foreign")))["compacted"][0]["merged"], 2);
     assert_eq!(table.ask("select * from $t"), before);
-    assert_eq!(files_in(scratch.table(&table.name)).len(), 0, "the originals go");
+    assert_eq!(files_in(scratch.table(&table.name)).len(), 1, "the originals go");
     let parameters = table.parameters("partitiondate='2024-03-10'");
     assert_eq!([&parameters["numRows"], &parameters["numFiles"]], ["2", "1"]);
 
@@ -225,7 +225,7 @@ fn a_load_compacts_each_partition_as_it_completes() {
 
     assert_eq!(ids(&table), Vec::from_iter(0..6));
     assert_eq!(table.parameters(IN_HIVE)["numFiles"], "1");
-    assert_eq!(files_in(scene.path("")).len(), 3, "today is not complete");
+    assert_eq!(files_in(scene.path("")).len(), 1 + 3, "today is not complete");
     assert!(scene.path(DAY).join("_SUCCESS").exists());
 
     scene.topic.produce(events(6..7));

@@ -252,3 +252,76 @@ fn old_avro_files_stay_readable_when_a_struct_comes_inside_an_earlier_one() {
         assert_eq!(table.ask("select s.x, s.n.z, t.y from $t"), ["1|NULL|1", "2|1|2"], "Hive {version}");
     }
 }
+
+#[test]
+fn debeziums_infinities_are_the_last_and_the_first_day() {
+    let kinds = [
+        ("io.debezium.time.MicroTimestamp", json!([9_223_372_036_825_200_000i64, -9_223_372_036_832_400_000i64])),
+        ("io.debezium.time.Timestamp", json!([9_223_372_036_825_200i64, -9_223_372_036_832_400i64])),
+        ("org.apache.kafka.connect.data.Timestamp", json!([9_223_372_036_825_200_000i64, -9_223_372_036_832_400i64])),
+        ("io.debezium.time.NanoTimestamp", json!([i64::MAX, i64::MIN])),
+        ("io.debezium.time.ZonedTimestamp", json!(["infinity", "-infinity"])),
+        ("io.debezium.time.IsoTimestamp", json!(["+294247-01-10T04:00:25.2Z", "-290308-12-21T19:59:27.6Z"])),
+        ("io.debezium.time.Date", json!([-2_147_472_692, -2_147_472_691])),
+        ("org.apache.kafka.connect.data.Date", json!([-622_191_234, -625_821_272])),
+        ("io.debezium.time.IsoDate", json!(["+292278994-08-16Z", "-5877611-06-22Z"])),
+    ];
+    let fields = || kinds.iter().enumerate().map(|(at, (name, values))| (format!("f{at}"), name, values));
+    let kind = |values: &Value, number| if values[0].is_string() { "string" } else { number };
+    let avro =
+        fields().map(|(field, name, values)| json!([field, { "type": kind(values, "long"), "connect.name": name }]));
+    let connect =
+        fields().map(|(field, name, values)| json!({ "field": field, "type": kind(values, "int64"), "name": name }));
+    let connect = json!({ "type": "struct", "fields": Value::from_iter(connect) });
+    let rows = [0, 1].map(|at| Value::from_iter(fields().map(|(field, _, values)| (field, values[at].clone()))));
+    let (scratch, table) = (Scratch::new(), HiveTable::named(3, "infinity"));
+    let (avro, topic) = (record_schema(avro.collect()), Topic::create("infinity", 1));
+    scratch.write("t.avsc", &avro);
+    topic.produce(rows.clone().map(|row| datum(&avro, row)));
+    scratch.write_lines("plain.jsonl", &rows);
+    scratch.write_lines("t.jsonl", rows.map(|payload| json!({ "schema": connect, "payload": payload })));
+    for source in [format!("{} --schema t.avsc", from_topic(&topic)), "--file t.jsonl --framing connect".into()] {
+        scratch.load(&format!("{source} --partition-by none --timezone Asia/Tokyo {}", table.new_flags()));
+    }
+    scratch.load(&format!("--file plain.jsonl {}", table.flags()));
+    let row = |day: &str| [vec![format!("{day} 00:00:00"); 6], vec![day.into(); 3]].concat().join("|");
+    let mut found = table.ask("select * from $t");
+    found.sort();
+    assert_eq!(found, ["0001-01-01", "9999-12-31"].map(|day| vec![row(day); 3]).concat());
+}
+
+#[test]
+fn a_name_in_two_cases_an_unreadable_time_and_a_field_outside_the_schema_are_rescued() {
+    let scratch = Scratch::new();
+    let schema = record_schema(json!([["id", "int"], ["Id", "int"], ["EventDate", "string"]]));
+    let records =
+        [(1, "2024-03-10"), (2, "teatime")].map(|(id, time)| json!({ "id": id, "Id": 777, "EventDate": time }));
+    scratch.write("a.avro", container(&schema, records));
+    let connect = json!({ "type": "struct", "fields": [{ "field": "id", "type": "int32" }] });
+    let lines = [r#"{"id":3,"more":[1.50]}"#, r#"{"id":4,"id":5}"#];
+    scratch.write_lines("c.jsonl", lines.map(|payload| format!(r#"{{"schema":{connect},"payload":{payload}}}"#)));
+    scratch.load("--file a.avro --max-defaulted 1");
+    scratch.load("--file c.jsonl --framing connect --partition-by none --max-rejects 1");
+    let rescued = |table| Value::from_iter(scratch.rows(table).iter().map(|row| row["beekeep_rescued"].clone()));
+    assert_eq!(rescued("a"), json!([r#"{"Id":777}"#, r#"{"Id":777,"EventDate":"teatime"}"#]));
+    assert_eq!(rescued("c"), json!([r#"{"not_in_schema":{"$.more":[1.50]}}"#]));
+    assert_each_has(&scratch.reasons("--table c"), &["`id` has two values"]);
+}
+
+#[test]
+fn very_many_small_values_are_a_reject_that_names_the_flags() {
+    let item = logical("long", "timestamp-millis");
+    let (scratch, schema) = (Scratch::new(), record_schema(json!([["n", { "type": "array", "items": item }]])));
+    let topic = Topic::create("many", 1);
+    // Zeros, after their count as Avro has it.
+    let array = |count: usize| {
+        let mut datum = Vec::new();
+        prost::encoding::encode_varint(2 * count as u64, &mut datum);
+        [datum, vec![0; count + 1]].concat()
+    };
+    topic.produce_compressed("gzip", [array(3), array(990_000)]);
+    scratch.write("t.avsc", schema);
+    let flags = "--table t --schema t.avsc --partition-by none --max-record-size 1MiB --memory 128MiB --max-rejects 1";
+    assert_eq!(scratch.load(&format!("{} {flags}", from_topic(&topic)))["rows"], 1);
+    assert_each_has(&scratch.reasons("--table t"), &["raise --memory"]);
+}

@@ -1,7 +1,8 @@
 //! CSV, TSV, lines of text, and JSON that is not in lines.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::files::gzip;
 use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::{Record, Topic, public_data};
 
@@ -27,7 +28,7 @@ fn a_file_as_people_save_it_loads_like_a_clean_one() {
     for (name, content, flags) in [
         (
             "excel.CSV",
-            "\u{feff}Orders;;;;;\r\n\r\nID;WHEN;UNIT PRICE;OK;ZIP;NOTE\r\n1;10.03.2024 08:00;1.234,5;TRUE;01234;\"a, \"\"b\"\"\"\r\n;;;;;\r\n2;11.03.2024 00:00;−0,25;FALSE;90210;",
+            "\u{feff}Orders;;;;;\r\n\r\nID;WHEN;UNIT PRICE;OK;ZIP;NOTE\r\n1;10.03.2024 08:00;1.234,5;TRUE;01234;\"a, \"\"b\"\"\"\r\n;;;;;\r\n2;11.03.2024 00:00;−0,25;FALSE;90210;\r\n",
             "%d.%m.%Y %H:%M",
         ),
         (
@@ -70,11 +71,94 @@ fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
     load("id,mass\n1,2 kg\n2,3 kg\n", "--partition-by none").succeeds().says("`2 kg` is not a number");
 }
 
+/// The values of the column `v` in a new table.
+#[track_caller]
+fn values(name: &str, content: &str, flags: &str) -> Value {
+    let scratch = Scratch::new();
+    scratch.write(name, content);
+    let report = scratch.load(&format!("--file {name} --table t --partition-by none {flags}"));
+    assert_eq!(report["rejected"], 0, "{content}");
+    scratch.rows("t").iter().map(|row| row["v"].clone()).collect()
+}
+
+#[test]
+fn only_a_column_of_numbers_decides_how_another_is_read() {
+    let addresses = "ip\tv\n192.168.100.201\t1.250\n192.168.100.202\t2.500\n";
+    assert_eq!(values("t.tsv", addresses, ""), json!([1.25, 2.5]));
+    assert_eq!(values("t.tsv", "v\tn\n192.168.100.201\t1.234,5\n", ""), json!(["192.168.100.201"]));
+    assert_eq!(values("t.tsv", "tags\tv\n1,2\t1.250\n1,2,3\t2\n", ""), json!([1.25, 2.0]));
+    assert_eq!(values("t.csv", "a;v\n12,5;1.250\n0,5;7\n", ""), json!([1250, 7]));
+    assert_eq!(values("t.csv", "a;v\n12,5;1.5\n0,5;1.250\n", ""), json!([1.5, 1.25]));
+    assert_eq!(values("t.csv", "a,v\n1.5,\"1,250\"\n", ""), json!([1250]));
+    assert_eq!(values("t.csv", "a,v\nx,\"1,234,567\"\ny,\"1,250\"\n", ""), json!([1234567, 1250]));
+    let scratch = Scratch::new();
+    for content in ["tags\tv\n1,2\t1.250\n", "a|v\n1.2|1,250\n", "a;v\nx;1.250\n", "a,v\nx,\"100,200,300\"\n"] {
+        scratch.write("t.csv", content);
+        scratch.run("ddl --file t.csv --partition-by none").exits(2).says("--csv-decimal");
+    }
+}
+
+#[test]
+fn a_cell_keeps_its_text_unless_the_file_or_a_flag_shows_another_meaning() {
+    for (cells, flags, expected) in [
+        (" x |y ", "", json!([" x ", "y "])),
+        (" 1|2 |NULL", "", json!([1, 2, null])),
+        ("1|NA|none", "", json!(["1", "NA", "none"])),
+        ("1|NA|n/a", "--csv-null NA,n/a", json!([1, null, null])),
+        ("2.5|(1)|7-", "", json!(["2.5", "(1)", "7-"])),
+        ("2.5|(1.50)", "", json!([2.5, -1.5])),
+        ("12E3|45E1", "", json!(["12E3", "45E1"])),
+        ("1.2E3|1e-02", "", json!([1200.0, 0.01])),
+        ("01.02|11.10", "", json!(["01.02", "11.10"])),
+        ("Nan", "", json!(["Nan"])),
+    ] {
+        let rows = String::from_iter(cells.split('|').zip(1..).map(|(cell, id)| format!("{id},{cell}\n")));
+        assert_eq!(values("t.csv", &format!("id,v\n{rows}"), flags), expected, "{cells}");
+    }
+}
+
+#[test]
+fn escapes_are_read_in_files_and_in_messages() {
+    let dump = "1\t\\N\n2\ta\\tb\n3\tc\\\\d\n";
+    assert_eq!(values("t.txt", dump, "--input tsv --csv-header id,v"), json!([null, "a\tb", r"c\d"]));
+    assert_eq!(values("t.tsv", dump, "--csv-header id,v --csv-escape none"), json!([r"\N", r"a\tb", r"c\\d"]));
+    assert_eq!(values("t.csv", "id,v\n1,\"a \\\"b\\\" c\"\n", ""), json!(["a \"b\" c"]));
+
+    let (scratch, topic) = (Scratch::new(), Topic::create("escapes", 1));
+    topic.produce(["1\t\"a \\\"b\\\"\"\tx", "2\ta\\tb\t\\N"]);
+    scratch.load(&format!("{} --table t --partition-by none --input tsv --csv-header id,v,w", from_topic(&topic)));
+    assert_each_has(&scratch.reasons("--table t"), &["--csv-escape"]);
+    scratch.run("rejects --replay --table t --csv-escape backslash").succeeds();
+    assert_eq!(
+        scratch.rows("t"),
+        [json!({"id": 1, "v": "a \"b\"", "w": "x"}), json!({"id": 2, "v": "a\tb", "w": null})]
+    );
+}
+
+#[test]
+fn logs_name_their_own_columns() {
+    let scratch = Scratch::new();
+    let first = "#Version: 1.0\n#Fields: date time status\n2024-03-10\t08:15:30\t200\n2024-03-10\t08:15:31\t-\n";
+    scratch
+        .write("web/E2.2024-03-10-08.gz", gzip(&format!("{first}#Fields: status date cs(Host)\n404 2024-03-11 a\n")));
+    let report = scratch.load("--file web --time-field date");
+    assert_eq!(report["partitions"], json!(["partitiondate=2024-03-10", "partitiondate=2024-03-11"]));
+    let mut rows =
+        Vec::from_iter(scratch.rows("web").iter().map(|row| json!([row["time"], row["status"], row["cs_host_"]])));
+    rows.sort_by_key(Value::to_string);
+    assert_eq!(json!(rows), json!([["08:15:30", 200, null], ["08:15:31", null, null], [null, 404, "a"]]));
+
+    let zeek = "#separator \\x09\n#fields\tts\tv\tid.p\n#types\ttime\tstring\tport\n1710058530.486539\t1234\t53\n";
+    scratch.write("conn.log", zeek);
+    assert_eq!(scratch.load("--file conn.log --time-field ts")["partitions"], json!(["partitiondate=2024-03-10"]));
+    assert_eq!(json!([scratch.rows("conn")[0]["v"], scratch.rows("conn")[0]["id_p"]]), json!(["1234", 53]));
+}
+
 #[test]
 fn rows_that_do_not_fit_are_kept_and_replayed_with_their_header() {
     let scratch = Scratch::new();
     scratch.write("t.csv", "n;id\nkg;\n1;1\n2;2\n");
-    scratch.write("u.csv", "id,n\n3,300\n4\n5,1,1\n6,\"x\"y\n7,n/a\nTotal,\n");
+    scratch.write("u.csv", "id,n\n3,300\n4\n5,1,1\n6,\"x\"y\n7,NULL\nTotal,\n");
     let report = reported(
         scratch.command("load --file t.csv u.csv --table t --partition-by none").flag("--columns", "id int, n tinyint"),
     );
@@ -175,15 +259,48 @@ fn a_replay_keeps_the_decimal_mark_and_the_null_of_its_load() {
 }
 
 #[test]
-fn a_later_code_is_a_number_only_in_a_column_that_was_declared_one() {
+fn a_later_cell_is_converted_only_for_a_column_that_was_declared() {
     let scratch = Scratch::new();
-    scratch.write("t.csv", "id,zip\n1,90210\n");
-    scratch.write("u.csv", "id,zip\n2,02134\n3,0\n");
+    scratch.write("t.csv", "id,n,ok\n1,90210,true\n");
+    scratch.write("u.csv", "id,n,ok\n2,02134,\n3,12E3,\n4,(5),\n5,,no\n6,0,FALSE\n7,NA,\n8,\"1,250\",\n");
+    let declared = scratch.command("load --file u.csv --partition-by none");
+    reported(declared.flag("--columns", "id int, n int, ok boolean"));
+    let pairs = |table| Value::from_iter(scratch.rows(table).iter().map(|row| json!([row["n"], row["ok"]])));
+    assert_eq!(pairs("u"), json!([[2134, null], [12000, null], [-5, null], [null, false], [0, false]]));
+    assert_each_has(&scratch.reasons("--table u"), &["--csv-null", "--csv-decimal"]);
+
     scratch.load("--file t.csv --partition-by none");
-    assert_eq!(scratch.load("--file u.csv --table t")["rows"], 1);
-    assert_each_has(&scratch.reasons("--table t"), &["column `zip`: a code"]);
-    let declared = scratch.command("load --file u.csv --partition-by none").flag("--columns", "id int, zip int");
-    assert_eq!(reported(declared)["rows"], 2);
+    scratch.load("--file u.csv --table t");
+    let rejects = scratch.run("rejects --table t").succeeds().stdout;
+    let kept = format!("{} {rejects}", pairs("t"));
+    for text in ["02134", "12E3", "(5)", "NA", "1,250"] {
+        assert!(kept.contains(text), "{text} in {kept}");
+    }
+    assert!(scratch.rows("t").iter().all(|row| row["id"] != 5 || row["ok"] == "no"));
+}
+
+#[test]
+fn a_reject_loses_its_excluded_cells_and_is_replayed_as_it_was_read() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "id;card;v\n3000000000;\"4111;x\";1.234,5\n");
+    reported(
+        scratch.command("load --file t.csv --partition-by none --exclude card").flag("--columns", "id int, v double"),
+    );
+    assert_eq!(scratch.run("rejects --table t").succeeds().json_lines()[0]["value"], "3000000000;\"\";1.234,5");
+    scratch.run("rejects --replay --evolve --table t").succeeds();
+    assert_eq!(scratch.rows("t")[0]["v"], 1234.5);
+    scratch.run("ddl --file t.csv --table u --partition-by none --exclude card.pin").exits(2).says("cannot reach pin");
+}
+
+#[test]
+fn the_time_field_may_be_spelled_otherwise_in_a_later_file() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "id,EventDate\n1,2024-03-10\n");
+    scratch.write("u.csv", "id,Event Date\n2,2024-03-10\n");
+    scratch.load("--file t.csv");
+    scratch.load("--file u.csv --table t");
+    assert_eq!(scratch.ids("t"), json!({ "partitiondate=2024-03-10": [1, 2] }));
+    assert_eq!(scratch.rows("t")[0]["eventdate"], scratch.rows("t")[1]["eventdate"]);
 }
 
 #[test]

@@ -172,3 +172,22 @@ fn a_path_that_only_deleted_rows_have_gets_no_warning() {
     let outcome = scratch.run("load --file t.jsonl --record-path after --exclude pin --partition-by none").succeeds();
     assert!(!outcome.stderr.contains("no sampled record"), "{outcome}");
 }
+
+#[test]
+fn a_row_may_be_a_string_that_holds_json_as_debezium_sends_for_mongodb() {
+    let document = json!({ "id": 1, "made": { "$date": 1_710_028_800_000i64 }, "pin": 7 }).to_string();
+    let change = json!({ "after": document, "op": "c" });
+    let field = |name| json!({ "field": name, "type": "string", "optional": true });
+    let schema = json!({ "type": "struct", "fields": [field("after"), field("op")] });
+    let scratch = Scratch::with([&change]);
+    scratch.write_lines("c.jsonl", [json!({ "schema": schema, "payload": change })]);
+    scratch.write("a.avro", container(&record_schema(json!([["after", "string"], ["op", "string"]])), [change]));
+    for file in ["t.jsonl", "c.jsonl", "a.avro"] {
+        scratch.load(&format!(
+            "--file {file} --record-path after --time-field after.made.$date --exclude pin --format json"
+        ));
+        let row = json!({ "id": 1, "made": { "_date": 1_710_028_800_000i64 }, "debezium_op": "c" });
+        assert_eq!(scratch.rows(&file[..1]), [row], "{file}");
+        assert_eq!(scratch.ids(&file[..1]), json!({ "partitiondate=2024-03-10": [1] }));
+    }
+}

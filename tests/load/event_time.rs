@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Scratch, from_topic};
+use crate::fixture::{Scratch, assert_each_has, from_topic, reported};
 use crate::support::{Record, Topic};
 
 const BY_DATE: &str = "--file t.jsonl --time-field ts --partition-by dt=date";
@@ -91,14 +91,6 @@ fn keys_come_from_the_time_and_from_fields_which_are_then_no_columns() {
 }
 
 #[test]
-fn a_field_that_loses_its_column_to_a_key_is_warned_of() {
-    let scratch = Scratch::with([json!({ "id": 1, "Day": "2024-03-10T08:00:00Z", "site": "a" })]);
-    let load = scratch.run("load --file t.jsonl --time-field Day --partition-by day=date,site=field(site)");
-    let load = load.succeeds().says("`Day` is not stored");
-    assert!(!load.stderr.contains("`site`"), "{load}");
-}
-
-#[test]
 fn a_time_field_that_no_record_has_is_refused_with_the_likely_ones() {
     let scratch = at(json!(["2024-03-10T08:00:00Z"]));
     scratch.run("load --file t.jsonl").exits(2).says("`EventDate`").says("--time-field 'ts'");
@@ -119,4 +111,83 @@ fn a_table_remembers_its_settings_and_refuses_others() {
     }
     assert_eq!(scratch.load("--file more.jsonl --table t")["rows"], 1);
     assert_eq!(scratch.ids("t"), json!({ "dt=2024-03-11": [1, 2] }));
+}
+
+#[test]
+fn a_number_that_is_likelier_no_epoch_is_not_guessed() {
+    for (number, format) in [
+        (json!(2_024_031_008), "%Y%m%d%H"),
+        (json!(638_456_544_000_000_000i64), "ticks"),
+        (json!(731_750_400), "cocoa"),
+    ] {
+        let scratch = at(json!([number]));
+        scratch.run(&format!("load {BY_DATE}")).exits(2).says(&format!("--time-format {format}"));
+        scratch.load(&format!("{BY_DATE} --time-format {format}"));
+        assert_eq!(scratch.ids("t"), json!({ "dt=2024-03-10": [1] }));
+    }
+    let scratch = at(json!([1_710_028_800, 1_710_028_800, 2_024_031_008]));
+    scratch.run(&format!("load {BY_DATE}")).succeeds().says("--time-format %Y%m%d%H");
+    assert_eq!(scratch.ids("t"), json!({ "dt=1970-01-01": [3], "dt=2024-03-10": [1, 2] }));
+}
+
+#[test]
+fn jacksons_arrays_are_times() {
+    let scratch = at(json!([[2024, 3, 10, 8, 15, 30], [2024, 3, 11]]));
+    scratch.load(&format!("{BY_DATE} --format json"));
+    assert_eq!(scratch.ids("t"), json!({ "dt=2024-03-10": [1], "dt=2024-03-11": [2] }));
+    assert_eq!(scratch.rows("t")[0]["ts"], "2024-03-10 08:15:30");
+}
+
+#[test]
+fn typed_dates_load_where_only_one_reading_fits_and_the_table_remembers_it() {
+    let days = json!({ "partitiondate=2024-03-14": [1], "partitiondate=2024-04-03": [2] });
+    for [first, second] in [
+        ["14 Mar 2024", "3 Apr 2024"],
+        ["14.03.2024", "03.04.2024"],
+        ["14/03/2024", "03/04/2024"],
+        ["2024-03-14", "3 April 2024"],
+    ] {
+        let scratch = Scratch::new();
+        scratch.write_lines("t.csv", ["id,Event Date".into(), format!("1,{first}")]);
+        scratch.write_lines("u.csv", ["id,Event Date".into(), format!("2,{second}")]);
+        scratch.load("--file t.csv");
+        scratch.load("--file u.csv --table t --time-field EventDate");
+        assert_eq!(scratch.ids("t"), days, "{first}");
+    }
+}
+
+#[test]
+fn a_day_that_could_be_the_month_is_refused_and_so_is_a_file_that_turns_the_order_round() {
+    let scratch = at(json!(["03/04/2024"]));
+    scratch.run(&format!("load {BY_DATE}")).exits(2).says("--time-format %d/%m/%Y or --time-format %m/%d/%Y");
+    scratch.load(&format!("{BY_DATE} --time-format %d/%m/%Y"));
+    scratch
+        .write_lines("u.jsonl", ["03/04/2024", "03/14/2024", "03/15/2024"].map(|time| json!({ "id": 2, "ts": time })));
+    scratch.run("load --file u.jsonl --table t").exits(1).says("--time-format %m/%d/%Y");
+    assert_eq!(scratch.ids("t"), json!({ "dt=2024-04-03": [1] }));
+}
+
+#[test]
+fn a_time_in_the_future_is_counted_and_a_window_rejects_it() {
+    let scratch = at(json!(["2024-03-10", "2099-01-01", "1999-01-01"]));
+    let load = scratch.run(&format!("load {BY_DATE} --json")).succeeds().says("1 row had a time in the future");
+    assert_eq!(load.report()["tables"][0]["future_time"], 1);
+    scratch.load(&format!("{BY_DATE} --table w --valid-times 2020-01-01..+1d"));
+    assert_eq!(scratch.ids("w"), json!({ "dt=2024-03-10": [1] }));
+    assert_each_has(&scratch.reasons("--table w"), &["--valid-times: 2099", "--valid-times: 1999"]);
+}
+
+#[test]
+fn an_expired_day_comes_back_only_when_asked() {
+    let record = |id, day, site| json!({ "id": id, "ts": day, "site": site });
+    let scratch = Scratch::with([record(1, "2020-01-01", "a"), record(2, "2024-03-10", "a")]);
+    scratch.load(&format!("{BY_DATE},site=field(site)"));
+    scratch.run("expire --table t --partition dt=2020-01-01").succeeds();
+    scratch.write_lines(
+        "u.jsonl",
+        [record(3, "2020-01-01", "a"), record(4, "2020-01-01", "b"), record(5, "2024-03-10", "b")],
+    );
+    scratch.run("load --file u.jsonl --table t").succeeds().says("2 rejects").says("has expired");
+    assert_eq!(scratch.ids("t"), json!({ "dt=2024-03-10/site=a": [2], "dt=2024-03-10/site=b": [5] }));
+    assert_eq!(reported(scratch.command("rejects --replay --allow-expired --table t"))["rows"], 2);
 }

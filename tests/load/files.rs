@@ -4,9 +4,10 @@ use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::fixture::{DAY, SAMPLE, Scratch, event, reported};
+use crate::support::schemas::{container, record_schema};
 use crate::support::{HdfsFolder, data_files};
 
 pub fn gzip(text: &str) -> Vec<u8> {
@@ -90,6 +91,66 @@ fn a_byte_order_mark_and_windows_line_ends_are_no_data() {
     scratch.write("t.jsonl", format!("\u{feff}{}\r\n\r\n{}", event(1), event(2)));
     assert_eq!(scratch.load("--file t.jsonl")["rejected"], 0);
     assert_eq!(scratch.ids("t"), json!({ DAY: [1, 2] }));
+}
+
+#[test]
+fn directories_are_fields_in_every_format() {
+    let scratch = Scratch::new();
+    let schema = record_schema(json!([["id", "long"], ["Country", "string"]]));
+    let avro = [json!({ "id": 7, "Country": "a/b" }), json!({ "id": 8, "Country": "own" })];
+    let directory = "in/day=2024-03-10/country=a%2Fb/user=ann";
+    let json = "{\"id\":1,\"x\":NaN}\n{\"id\":2,\"country\":\"a/b\"}\n{\"id\":3,\"COUNTRY\":\"own\"}\n";
+    scratch.write(&format!("{directory}/a.json"), json);
+    scratch.write(&format!("{directory}/b.csv"), "id\n4\n");
+    scratch.write(&format!("{directory}/c.csv"), "id,country\n5,a/b\n6,own\n");
+    scratch.write(&format!("{directory}/d.avro"), container(&schema, avro));
+    scratch.write("in/day=2024-03-11/country=007/e.json", "{\"id\":9}\n");
+    scratch.load("--file in --table t --time-field day --exclude user");
+    let rows = scratch.rows("t");
+    let column = |name: &str| Value::from_iter(rows.iter().map(|row| row[name].clone()));
+    assert_eq!(column("country"), json!(["a/b", "a/b", "own", "a/b", "a/b", "own", "a/b", "own", "007"]));
+    assert_eq!(column("directory_country"), json!([null, null, "a/b", null, null, "a/b", null, "a/b", null]));
+    assert!(!json!(rows).to_string().contains("ann"));
+    assert_eq!(scratch.ids("t"), json!({ DAY: [1, 2, 3, 4, 5, 6, 7, 8], "partitiondate=2024-03-11": [9] }));
+
+    scratch.write("more/country=DE/a", "{\"after\":{\"id\":1}}\n");
+    for (table, flags) in [("text", "--input text"), ("whole", "--input whole-file"), ("inner", "--record-path after")]
+    {
+        let report = scratch.load(&format!("--file more --table {table} {flags} --partition-by c=field(country)"));
+        assert_eq!((&report["partitions"], &scratch.rows(table)[0]["country"]), (&json!(["c=DE"]), &json!("DE")));
+    }
+}
+
+#[test]
+fn a_reject_keeps_the_fields_of_its_directories() {
+    let scratch = Scratch::new();
+    scratch.write("t/country=DE/user=ann/a.json", "{\"id\":3000000000}\n");
+    scratch.write("t/country=FR/user=ann/a.csv", "id\n3000000001\n");
+    let load = scratch.command("load --file t --partition-by country=field(country) --exclude user");
+    assert_eq!(reported(load.flag("--columns", "id int"))["rejected"], 2);
+    for reject in scratch.run("rejects --table t").succeeds().json_lines() {
+        assert!(!json!([reject["value"], reject["directory_fields"]]).to_string().contains("ann"), "{reject}");
+    }
+    scratch.run("rejects --replay --evolve --table t").succeeds();
+    assert_eq!(scratch.ids("t"), json!({ "country=DE": [3000000000u32], "country=FR": [3000000001u32] }));
+}
+
+#[test]
+fn objects_with_no_line_ends_are_rows() {
+    let scratch = Scratch::new();
+    scratch.write("t", String::from_iter((1..=3).map(event)));
+    assert_eq!(scratch.load("--file t")["rejected"], 0);
+    assert_eq!(scratch.ids("t"), json!({ DAY: [1, 2, 3] }));
+}
+
+#[test]
+fn a_row_that_was_loaded_before_its_line_was_whole_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "id,EventDate,v\n7,2024-03-10,12");
+    assert_eq!(scratch.load("--file t.csv")["rows"], 1);
+    scratch.write("t.csv", "id,EventDate,v\n7,2024-03-10,12345\n");
+    scratch.run("load --file t.csv").succeeds().says("line 2 of file:").says("a row that is cut short");
+    assert_eq!(scratch.run("rejects --table t").succeeds().json_lines()[0]["value"], "7,2024-03-10,12345");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use chrono::{Days, NaiveDate};
 use serde_json::{Value, json};
 
 use crate::fixture::{DAY, Scratch, event};
-use crate::support::{data_files, public_data};
+use crate::support::{Outcome, data_files, public_data};
 
 /// Runs its arguments with 256 descriptors, and ends standard error with their peak memory in KiB.
 const CONFINED: &str = "
@@ -17,17 +17,71 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 sys.exit(status)
 ";
 
+/// With its peak memory in MiB.
+fn measured(scratch: &Scratch, words: &str) -> (Outcome, u64) {
+    let outcome = scratch.command(words).through(&["python3", "-c", CONFINED]).run();
+    let peak_kib: u64 = outcome.stderr.lines().last().unwrap().parse().unwrap();
+    (outcome, peak_kib >> 10)
+}
+
+fn ones(count: usize) -> String {
+    format!(r#"{{"id":1,"v":[{}1]}}"#, "1,".repeat(count - 1))
+}
+
+#[test]
+fn the_largest_records_that_are_let_in_load_within_the_budget() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = String::from_iter((0..100_000).map(|_| random.alphanumeric())).repeat(83);
+    let scratch = Scratch::with((0..2).map(|id| format!(r#"{{"id":{id},"v":"{noise}"}}"#)));
+    scratch.write_lines("ones.jsonl", [ones(1_380_000)]);
+    let formats = ["parquet", "json", "avro", "orc", "text"].map(|format| ("t.jsonl", format, 2));
+    for (number, (file, format, rows)) in formats.into_iter().chain([("ones.jsonl", "parquet", 1)]).enumerate() {
+        let load = format!(
+            "load --file {file} --format {format} --table t{number} --partition-by none --memory 128MiB --json"
+        );
+        let (outcome, peak) = measured(&scratch, &load);
+        assert_eq!(outcome.succeeds().report()["tables"][0]["rows"], rows);
+        assert!(peak <= 128, "{peak} MiB for {load}");
+    }
+    assert!(scratch.rows("t0").iter().all(|row| row["v"] == noise));
+    let (outcome, peak) = measured(&scratch, "ddl --file ones.jsonl --partition-by none --memory 128MiB");
+    assert!(outcome.succeeds().stdout.contains("array<bigint>") && peak <= 128, "{peak} MiB for ddl");
+}
+
+#[test]
+fn what_would_not_fit_the_budget_is_refused_within_it() {
+    let scratch = Scratch::with([ones(10_000_000)]);
+    let (outcome, peak) = measured(&scratch, "load --file t.jsonl --partition-by none --memory 128MiB");
+    outcome.exits(1).says("--max-record-size").says("--memory");
+    assert!(peak <= 128, "{peak} MiB");
+
+    // The first unpacks to too much, and the second has a level for each item in each of 1,000 Parquet columns.
+    let sparse = format!(r#"{{"id":2,"items":[{}null]}}"#, "{},null,".repeat(5000));
+    scratch.write_lines("t.jsonl", ["{".into(), ones(4_000_000), sparse, r#"{"id":3}"#.into()]);
+    let fields = Vec::from_iter((0..1000).map(|number| format!("f{number}:int"))).join(",");
+    let columns = format!("id int, v array<bigint>, items array<struct<{fields}>>");
+    let load = scratch.command("load --file t.jsonl --partition-by none --memory 128MiB --max-rejects 100%");
+    let outcome = load.flag("--columns", columns).through(&["python3", "-c", CONFINED]).run().succeeds();
+    assert!(outcome.stderr.lines().last().unwrap().parse::<u64>().unwrap() <= 128 << 10, "{outcome}");
+    let rejects = scratch.run("rejects --table t").succeeds().json_lines();
+    let too_large = rejects.iter().filter(|reject| reject["reason"].as_str().unwrap().contains("raise --memory"));
+    assert_eq!(BTreeSet::from_iter(too_large.map(|reject| reject["line"].as_u64().unwrap())), [2, 3].into());
+    assert_eq!(scratch.ids("t"), json!({ "": [3] }));
+}
+
 fn on_day(id: u64, day: u64) -> Value {
     let date = NaiveDate::from_ymd_opt(1990, 1, 8).unwrap() + Days::new(day);
     json!({ "id": id, "EventDate": date.to_string() })
 }
 
 #[test]
-fn a_record_past_64_mib_stops_the_load_until_the_limit_is_raised() {
+fn a_record_past_the_size_limit_stops_the_load_until_that_is_raised() {
     let scratch = Scratch::with([event(1), event(2).replace('}', &" ".repeat(64 << 20)) + "}"]);
     scratch.run("load --file t.jsonl").exits(1).says("line 2").says("--max-record-size");
     assert_eq!(scratch.ids("t"), json!({}));
-    scratch.load("--file t.jsonl --max-record-size 65MiB --memory 1GiB");
+    scratch.write_lines("t.jsonl", [event(1), event(2).replace('}', &" ".repeat(8 << 20)) + "}"]);
+    scratch.run("load --file t.jsonl --memory 128MiB").exits(1).says("line 2").says("--max-record-size");
+    scratch.load("--file t.jsonl --memory 128MiB --max-record-size 9MiB");
     assert_eq!(scratch.ids("t"), json!({ DAY: [1, 2] }));
 }
 

@@ -16,14 +16,17 @@ mod files;
 mod limits;
 mod output_formats;
 mod partition_values;
+mod privacy;
 mod protobuf;
 mod registry;
 mod rejects;
+mod rescue;
 mod schema_change;
 mod settings;
 mod table_history;
 mod terminal;
 mod topics;
 mod values;
+mod widening;
 
 use support::fixture;

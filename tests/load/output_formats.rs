@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::fixture::{HiveTable, Scratch, assert_each_has, event, from_topic, reported};
 use crate::support::Topic;
-use crate::support::schemas::record_schema;
+use crate::support::schemas::{container, record_schema};
 
 const FLAT: &str = "id int, ok boolean, tiny tinyint, big bigint, f float, d double, price decimal(19,2), note string, code varchar(3), raw binary, day date, ts timestamp";
 const NESTED: &str = "item struct<sku:int,parts:array<struct<n:string>>>, tags map<string,array<int>>";
@@ -224,5 +224,63 @@ fn repair_counts_the_rows_that_hive_wrote_as_orc_and_avro() {
         table.ask("alter table $t set tblproperties ('numRows'='7')");
         scratch.repair(&table, "--scan");
         assert_eq!((&*table.parameters("")["numRows"], &*table.column("", "id")["max"]), ("2", "9"), "{format}");
+    }
+}
+
+#[test]
+fn options_that_the_metastores_hive_cannot_read_are_refused() {
+    let scratch = Scratch::with([event(1)]);
+    for (version, flag) in [(2, "--parquet-compression zstd"), (3, "--parquet-timestamps micros")] {
+        let table = HiveTable::named(version, "too_new");
+        let load = format!("--file t.jsonl {flag} {}", table.new_flags());
+        scratch.run(&format!("load {load}")).exits(2).says(&format!("Hive {version} fails")).says("--oldest-hive 4");
+        assert_eq!(scratch.load(&format!("{load} --oldest-hive 4"))["rows"], 1);
+        assert_eq!(scratch.load(&load)["rows"], 0, "a table that has such files goes on");
+    }
+}
+
+#[test]
+fn times_that_lose_digits_are_counted_and_said() {
+    let times = ["30.123456789", "30.123456", "30.123"];
+    let scratch = Scratch::with(times.map(|seconds| json!({ "at": format!("2024-03-10T08:15:{seconds}Z") })));
+    for (table, flags, cut) in [
+        ("avro", "--format avro", 2),
+        ("millis", "--parquet-timestamps millis", 2),
+        ("micros", "--parquet-timestamps micros", 1),
+        ("orc", "--format orc", 0),
+        ("int96", "", 0),
+    ] {
+        let outcome =
+            scratch.run(&format!("load --file t.jsonl --time-field at --table {table} --json {flags}")).succeeds();
+        assert_eq!(outcome.report()["tables"][0]["cut_times"].as_u64().unwrap_or(0), cut);
+        let said = outcome.stderr.split("a time is cut short in ").nth(1).filter(|rest| rest.contains("column `at`"));
+        assert_eq!(said.map_or(0, |rest| rest[..1].parse().unwrap()), cut, "{outcome}");
+    }
+}
+
+#[test]
+fn an_avro_table_whose_schema_counts_finer_units_keeps_them() {
+    let counting = |unit: &str| json!({ "type": "long", "logicalType": format!("timestamp-{unit}") });
+    let schema = record_schema(json!([["micros", counting("micros")], ["nanos", ["null", counting("nanos")]]]));
+    let lines =
+        [r#"{"micros":"2024-03-10T08:15:30.123456Z","nanos":"2024-03-10T08:15:30.123456789Z"}"#, r#"{"micros":5}"#];
+    for version in [2, 3, 4] {
+        let (scratch, table) = (Scratch::with(lines), HiveTable::named(version, "finer"));
+        let place = scratch.table("t").display().to_string();
+        table.ask(&format!("create external table $t stored as avro location 'file:{place}' tblproperties ('avro.schema.literal'='{schema}')"));
+        scratch.write("t.avro", container(&schema, [json!({ "micros": 1_710_058_530_000_001_i64, "nanos": null })]));
+        scratch.load(&format!("--file t.jsonl --file t.avro {}", table.flags()));
+        scratch.write_lines("more.jsonl", [r#"{"micros":6}"#]);
+        scratch.write_lines("more.csv", ["micros,nanos", "7,2024-03-10T08:15:30.000000002Z"]);
+        scratch.load(&format!("--file more.jsonl --file more.csv {}", table.flags()));
+        scratch.run(&format!("compact --in-place {}", table.flags())).succeeds();
+        let rows = [
+            "1710058530000001|NULL",
+            "1710058530123456|1710058530123456789",
+            "5|NULL",
+            "6|NULL",
+            "7|1710058530000000002",
+        ];
+        assert_eq!(table.ask("select * from $t"), rows, "Hive {version} shows the count");
     }
 }

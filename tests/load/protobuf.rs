@@ -108,3 +108,43 @@ fn a_message_that_unfolds_far_beyond_its_size_is_a_reject() {
     assert_eq!(report["rows"], 1);
     assert_each_has(&scratch.reasons("--table t"), &["far more values"]);
 }
+
+#[test]
+fn what_confluents_serializer_sent_is_read_as_the_messages_that_it_was_given() {
+    let (scratch, topic) = (Scratch::new(), Topic::create("protobuf", 1));
+    let recorded: Value = serde_json::from_str(include_str!("../fixtures/protobuf/confluent.json")).unwrap();
+    let id = register(&format!("{}-value", topic.name), "PROTOBUF", recorded["schema"].as_str().unwrap(), &[]);
+    let sent: Vec<Vec<u8>> = serde_json::from_value(recorded["after_the_id"].clone()).unwrap();
+    topic.produce(sent.iter().map(|message| framed(id, message)));
+    scratch.write("shop.proto", include_str!("../fixtures/protobuf/shop.proto"));
+    scratch.write("shop.desc", protox::compile(["shop.proto"], [scratch.path("")]).unwrap().encode_to_vec());
+    let sources = [
+        format!("--schema-registry {}", Stack::shared().registry()),
+        "--framing confluent --schema shop.desc".into(),
+        "--framing confluent --schema shop.proto --proto-message Added".into(),
+    ];
+    for (source, table) in sources.iter().zip(["a", "b", "c"]) {
+        scratch.load(&format!("{} {source} --table {table} --partition-by none", from_topic(&topic)));
+        let values = scratch.rows(table).into_iter().map(|row| json!([row["sku"], row["reason"]]));
+        assert_eq!(Value::from_iter(values), json!([["A-1", null], [null, "sold out"]]), "{source}");
+    }
+}
+
+#[test]
+fn fields_that_the_schema_lacks_are_rescued_unless_they_could_be_private() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "s.proto",
+        r#"syntax = "proto3"; message M { repeated I items = 1; M next = 2; int32 card = 3; message I { int32 n = 1; } }"#,
+    );
+    // The field 9 is 5 in the second item, 6 in `next`, and 7 at the top.
+    scratch.write("t.bin", [14, 10, 0, 10, 4, 8, 1, 72, 5, 18, 2, 72, 6, 72, 7]);
+    let load = |table: &str, flags: &str| {
+        scratch.load(&format!(
+            "--file t.bin --input protobuf --schema s.proto --partition-by none --table {table} {flags}"
+        ));
+        scratch.rows(table)[0]["beekeep_rescued"].clone()
+    };
+    assert_eq!(load("a", ""), r#"{"not_in_schema":{"$":"SAc=","$.items[1]":"SAU=","$.next":"SAY="}}"#);
+    assert_eq!([load("b", "--exclude card"), load("c", "--include items")], [Value::Null, Value::Null]);
+}

@@ -1,6 +1,10 @@
 //! The schema registry: a real one for what it serves, and a mock for outages, passwords and TLS.
 
-use serde_json::json;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use serde_json::{Value, json};
 
 use crate::fixture::{DeadPort, HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::schemas::{MockRegistry, datum, framed, record_schema, register};
@@ -161,4 +165,66 @@ fn camus_ids_are_looked_up_under_their_topic() {
     let flags = ["id int", "--framing", "camus", "--schema-registry", &format!("{}/repo", mock.url)];
     assert_eq!(reported(scratch.command(&load(&topic)).args(flags))["rows"], 3);
     assert_each_has(&scratch.reasons("--table t"), &["no schema has the id 2"]);
+}
+
+#[test]
+fn an_id_and_its_references_are_taken_from_the_context_that_has_the_topics_subject() {
+    let (scratch, topic) = (Scratch::new(), Topic::create("contexts", 1));
+    let record = |name: &str, field: &str, kind: &str| {
+        json!({ "type": "record", "name": name, "fields": [{ "name": field, "type": kind }] }).to_string()
+    };
+    let refers = |name: &str| json!([{ "name": name, "subject": name, "version": 1 }]);
+    let subject = format!("{}-value", topic.name);
+    let answers = [
+        ("/schemas/ids/1".into(), json!({ "schema": record("R", "wrong", "int") })),
+        (
+            format!("/schemas/ids/1?subject={subject}"),
+            json!({ "schema": record("R", "outer", "A"), "references": refers("A") }),
+        ),
+        (format!("/schemas/ids/1/versions?subject={subject}"), json!([{ "subject": format!(":.eu:{subject}") }])),
+        ("/subjects/A/versions/1?deleted=true".into(), json!({ "schema": record("A", "wrong", "int") })),
+        (
+            "/subjects/%3A.eu%3AA/versions/1?deleted=true".into(),
+            json!({ "schema": record("A", "inner", "B"), "references": refers("B") }),
+        ),
+        ("/subjects/%3A.eu%3AB/versions/1?deleted=true".into(), json!({ "schema": record("B", "n", "int") })),
+        // Its subject is not the topic's.
+        ("/schemas/ids/2".into(), json!({ "schema": record("R", "id", "int") })),
+    ];
+    let mock = MockRegistry::start(false, move |head, _| {
+        let found = answers.iter().find(|(path, _)| head.split(' ').nth(1) == Some(path));
+        found.map_or((404, r#"{"error_code":40403}"#.into()), |(_, answer)| (200, answer.to_string()))
+    });
+    topic.produce([framed(1, [14]), framed(2, [16])]);
+    scratch.load(&format!("{} --schema-registry {} --table t --partition-by none", from_topic(&topic), mock.url));
+    let values = scratch.rows("t").into_iter().map(|row| json!([row["outer"], row["id"]]));
+    assert_eq!(Value::from_iter(values), json!([[{ "inner": { "n": 7 } }, null], [null, 8]]));
+}
+
+#[test]
+fn a_password_goes_only_to_a_registry_that_the_run_was_given() {
+    let (scratch, topic, answer) = one_record();
+    let is_open = Arc::new(AtomicBool::new(true));
+    let gate = is_open.clone();
+    let mock = MockRegistry::start(false, move |head, _| match gate.load(SeqCst) || head.contains("Basic") {
+        true => (200, answer.clone()),
+        false => (401, String::new()),
+    });
+    let source = format!("{} --table t", from_topic(&topic));
+    scratch.load(&format!("{source} --partition-by none --schema-registry {}", mock.url));
+    topic.produce([framed(1, [12]), framed(1, [])]);
+    let run = |words: &str| {
+        scratch.command(words).args(["--registry-user", "ann"]).env("BEEKEEP_REGISTRY_PASSWORD", "secret").run()
+    };
+    run(&format!("load {source}")).succeeds();
+    is_open.store(false, SeqCst);
+    topic.produce([framed(1, [14])]);
+    let rebuild = "repair --table t --in-place --rebuild all";
+    for words in [&format!("load {source}"), rebuild, "rejects --table t --replay"] {
+        run(words).exits(2).says("comes from the table's log").says("give --schema-registry");
+    }
+    assert!(mock.requests.lock().unwrap().iter().all(|head| !head.contains("Basic")));
+    run(&format!("load {source} --schema-registry {}", mock.url)).succeeds();
+    run(&format!("{rebuild} --schema-registry {}", mock.url)).succeeds();
+    assert_eq!(Value::from_iter(scratch.rows("t").into_iter().map(|row| row["id"].clone())), json!([5, 5, 5, 6, 7]));
 }

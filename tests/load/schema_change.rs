@@ -70,7 +70,7 @@ fn old_files_stay_readable_as_fields_are_added_at_any_depth_and_types_widen() {
 }
 
 #[test]
-fn a_new_struct_is_null_in_old_partitions_and_hive_2_says_what_keeps_one_from_growing() {
+fn a_new_struct_is_null_in_old_partitions_and_on_hive_2_a_new_field_of_one_is_rescued() {
     let scratch = Scratch::with([json!({ "id": 1, "EventDate": "2024-03-01", "user": { "name": "a" } })]);
     scratch.write_lines(
         "u.jsonl",
@@ -82,11 +82,9 @@ fn a_new_struct_is_null_in_old_partitions_and_hive_2_says_what_keeps_one_from_gr
         let table = HiveTable::named(version, "structs");
         scratch.load(&format!("--file t.jsonl --format {format} {}", table.new_flags()));
         let outcome = scratch.run(&format!("load --file u.jsonl {}", table.flags())).succeeds();
-        assert_eq!(
-            outcome.stderr.contains("incompatible.col.type.changes=false")
-                && outcome.stderr.contains("no column for `user.age`"),
-            version == 2
-        );
+        assert_eq!(outcome.stderr.contains("incompatible.col.type.changes=false"), version == 2);
+        let age = if version == 2 { "get_json_object(beekeep_rescued, '$.user.age')" } else { "`user`.age" };
+        assert_eq!(table.ask(&format!("select {age} from $t where id = 2")), ["3"], "{format} in Hive {version}");
         assert_eq!(table.ask("select id, place.x from $t"), ["1|NULL", "2|7"], "{format} in Hive {version}");
     }
 }

@@ -110,3 +110,16 @@ fn every_text_that_a_json_parser_must_accept_is_loaded_unchanged() {
         }
     }
 }
+
+#[test]
+fn what_common_writers_take_for_json_loads() {
+    let scratch = Scratch::with([
+        "{\"id\":1,\"x\":1.5,\"s\":\"a\tb\"}",
+        r#"{"id":2,"x":NaN,"s":"it\'s \x22caf\xC3\xA9\x22",}"#,
+        r#"{"id":3,"x":-Infinity,"s":"NaN, Infinity]","list":[1,],}"#,
+    ]);
+    let table = HiveTable::named(4, "lenient");
+    assert_eq!(scratch.load(&format!("--file t.jsonl --partition-by none {}", table.new_flags()))["rejected"], 0);
+    let rows = ["1|1.5|a\tb|NULL", "2|NaN|it's \"café\"|NULL", "3|-Infinity|NaN, Infinity]|[1]"];
+    assert_eq!(table.ask("select id, x, s, list from $t"), rows);
+}

@@ -10,6 +10,7 @@ tests:
       - { series: 'up{job="beekeep"}', values: '1x240' }
       - { series: 'beekeep_lag_offsets{table="t",topic="t"}', values: '9000000-10000x240' }
       - { series: 'beekeep_rejects_total{table="t",topic="t"}', values: '5x240' }
+      - { series: 'beekeep_undated_rows{table="t"}', values: '300x120 0x119' }
       - { series: 'beekeep_commit_duration_seconds_sum{table="t",topic="t"}', values: '0+1x240' }
       - { series: 'beekeep_commit_duration_seconds_count{table="t",topic="t"}', values: '0+1x240' }
       - { series: 'beekeep_memory_bytes', values: '100x240' }
@@ -27,6 +28,7 @@ tests:
       - { series: 'up{job="beekeep"}', values: '0x240' }
       - { series: 'beekeep_lag_offsets{table="t",topic="t"}', values: '0+10000x240' }
       - { series: 'beekeep_rejects_total{table="t",topic="t"}', values: '0+1x240' }
+      - { series: 'beekeep_undated_rows{table="t"}', values: '300x240' }
       - { series: 'beekeep_commit_duration_seconds_sum{table="t",topic="t"}', values: '0+90x240' }
       - { series: 'beekeep_commit_duration_seconds_count{table="t",topic="t"}', values: '0+1x240' }
       - { series: 'beekeep_memory_bytes', values: '300x240' }
@@ -41,5 +43,6 @@ tests:
           - { labels: '{alertname="BeekeepFollowerDown"}', value: 1 }
           - { labels: '{alertname="BeekeepLagGrowing"}', value: 1 }
           - { labels: '{alertname="BeekeepRejects"}', value: 1 }
+          - { labels: '{alertname="BeekeepUndatedRows"}', value: 1 }
           - { labels: '{alertname="BeekeepSlowCommits"}', value: 1 }
           - { labels: '{alertname="BeekeepOverMemoryBudget"}', value: 1 }

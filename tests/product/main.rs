@@ -9,6 +9,7 @@ mod logs;
 mod manual;
 mod metrics;
 mod prometheus;
+mod signals;
 mod status;
 
 use support::{fixture, scene};

@@ -101,3 +101,31 @@ fn each_metastore_lists_the_tables_that_beekeep_loads() {
         hive.query(&format!("drop table {ours}"));
     }
 }
+
+#[test]
+fn a_stuck_topic_shows_in_status_and_in_the_log_until_it_loads_again() {
+    let (good, stuck) = (Scene::new(1), Scene::new(1));
+    good.topic.produce([event_at(1, "2014-01-10")]);
+    stuck.topic.produce([event_at(1, "2014-01-10"), "broken".into()]);
+    let (scratch, table) = (Scratch::new(), format!("default.{}", stuck.name()));
+    let load = |topics: &str, flags| {
+        scratch.run(&format!("load --brokers {} --topic {topics} --log-format json {flags}", good.topic.brokers))
+    };
+    let both = format!("{},{}", good.name(), stuck.name());
+    for topics in [&both, stuck.name()] {
+        let outcome = load(topics, "--max-rejects 0").exits(1);
+        let mut lines = outcome.stderr.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let error = lines.find(|line| line["level"] == "error").unwrap();
+        assert_eq!(json!([error["table"], error["topic"]]), json!([table, stuck.name()]));
+        assert!(error["next"].as_str().unwrap().contains("--max-rejects"), "{error}");
+    }
+    let failing = &reported(scratch.command(&format!("status --table {table}")))["failing"][0];
+    assert!(
+        failing["topic"] == stuck.name() && failing["next"].as_str().unwrap().contains("--max-rejects"),
+        "{failing}"
+    );
+    assert_eq!(scratch.run("status").succeeds().stdout.matches("FAILING").count(), 1);
+
+    load(&both, "").succeeds();
+    assert!(!scratch.run("status").succeeds().stdout.contains("FAILING"));
+}

@@ -10,6 +10,7 @@ mod column_statistics;
 mod mover;
 mod rebuild;
 mod repartition;
+mod rewrites;
 
 use serde_json::Value;
 use support::{Beekeep, Outcome, beekeep, fixture, gate, scene};

@@ -2,6 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use parquet::basic::{Compression, Encoding};
+use parquet::data_type::Int64Type;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 use serde_json::{Value, json};
 
 use crate::any_table::parquet;
@@ -228,4 +233,64 @@ fn a_column_that_a_moved_file_already_had_gets_statistics_only_by_a_scan() {
     assert!(!table.parameters(DAY)["COLUMN_STATS_ACCURATE"].contains("extra"));
     scratch.repair(&table, "--scan");
     assert_eq!([&table.column(DAY, "extra")["min"], &table.column(DAY, "extra")["num_nulls"]], ["10", "0"]);
+}
+
+/// A Parquet file of one column and one row, as other writers may make it.
+fn parquet_of(column: &str, encoding: Encoding, compression: Compression) -> Vec<u8> {
+    let schema = parse_message_type(&format!("message m {{ required {column}; }}")).unwrap();
+    let properties = WriterProperties::builder().set_dictionary_enabled(false).set_encoding(encoding);
+    let properties = properties.set_compression(compression).build();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), properties.into()).unwrap();
+    let mut row_group = writer.next_row_group().unwrap();
+    let mut column = row_group.next_column().unwrap().unwrap();
+    column.typed::<Int64Type>().write_batch(&[125], None, None).unwrap();
+    column.close().and_then(|()| row_group.close()).unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn a_file_that_the_tables_hive_cannot_read_stays() {
+    let (scratch, plain, none) = (Scratch::new(), Encoding::PLAIN, Compression::UNCOMPRESSED);
+    let shape =
+        "(id bigint, seen timestamp, price decimal(9,2)) partitioned by (partitiondate string) stored as parquet";
+    let files = [
+        ("zstd compression", parquet_of("int64 id", plain, Compression::ZSTD(Default::default()))),
+        ("INT64 timestamps", parquet_of("int64 seen (TIMESTAMP_MILLIS)", plain, none)),
+        ("decimals held in integers", parquet_of("int64 price (DECIMAL(9,2))", plain, none)),
+        ("the BYTE_STREAM_SPLIT encoding", parquet_of("int64 id", Encoding::BYTE_STREAM_SPLIT, none)),
+        ("the DELTA_BINARY_PACKED encoding of INT64", parquet_of("int64 id", Encoding::DELTA_BINARY_PACKED, none)),
+        ("", parquet_of("int64 id", plain, none)),
+    ];
+    for (version, refused) in [(2, 5), (3, 4), (4, 0)] {
+        let table = HiveTable::create(version, &scratch, shape);
+        for (number, (_, content)) in files.iter().enumerate() {
+            scratch.write(
+                &format!("out{version}/{}", name(&table.name, &format!("m{number}"), "count=1.parquet")),
+                content,
+            );
+        }
+        let command = format!("move out{version} {}", table.flags());
+        let told = scratch.run(&command).exits((refused > 0).into()).stdout;
+        for (what, _) in &files[..refused] {
+            assert!(told.contains(&format!("it has {what}, on which Hive {version} fails")), "{told}");
+        }
+        assert_eq!(table.ask("select * from $t").len(), files.len() - refused);
+        if version == 2 {
+            scratch.run(&format!("{command} --oldest-hive 4")).succeeds();
+            assert!(table.hive().try_query(&format!("select * from {}", table.name)).is_err());
+        }
+    }
+}
+
+/// fastavro and pyarrow wrote the two files, each of one row with a `bigint`.
+#[test]
+fn zstd_in_avro_and_orc_needs_hive_4_too() {
+    let scratch = Scratch::new();
+    scratch.write(&format!("out/{}", name("a", "a", "count=1.avro")), include_bytes!("../fixtures/zstd/one.avro"));
+    scratch.write(&format!("out/{}", name("o", "a", "count=1.orc")), include_bytes!("../fixtures/zstd/one.orc"));
+    let command = |flags: &str| scratch.command(&format!("move out {flags}")).flag("--columns", "v bigint").run();
+    let told = command("--oldest-hive 3").exits(1).stdout;
+    assert_eq!(told.matches("it has zstd compression, on which Hive 3 fails").count(), 2, "{told}");
+    command("--oldest-hive 4").succeeds();
+    assert_eq!(waiting(&scratch), 0);
 }

@@ -53,7 +53,7 @@ fn a_lost_file_comes_back_and_the_old_ones_go_after_their_grace() {
     let scene = scene.loaded(6..8);
     assert_eq!(files_in(&scene, ".beekeep/data").len(), 2);
     rebuild(&scene, "--grace 0s").run().succeeds();
-    assert_eq!((paths_in(scene.path(".beekeep/data")).len(), files_in(&scene, ".beekeep/data").len()), (1, 1));
+    assert_eq!((paths_in(scene.path(".beekeep/data")).len(), files_in(&scene, DAY).len()), (0, 1));
     table.ask("msck repair table $t sync partitions");
     assert_eq!(ids(&table), Vec::from_iter(0..8));
     assert_eq!(scene.command("rejects").run().json_lines().len(), 1);
@@ -78,7 +78,7 @@ fn a_fixed_column_is_written_anew_and_rejects_stay_rejects_until_replayed() {
     rebuild(&scene, "--grace 0s").run().succeeds();
     assert_eq!(table.ask("select id, code, note from $t"), ["0|007|n", "2|8|n"]);
     scene.command("rejects --replay").run().succeeds();
-    files_in(&scene, ".beekeep/data").iter().for_each(|file| fs::remove_file(file).unwrap());
+    files_in(&scene, DAY).iter().for_each(|file| fs::remove_file(file).unwrap());
     rebuild(&scene, "").run().succeeds();
     assert_eq!(table.ask("select id, code from $t"), ["0|007", "1|n/a", "2|8"]);
     scene.assert_verifies();
@@ -108,11 +108,12 @@ fn files_that_are_not_from_kafka_go_along_and_those_of_others_are_never_deleted(
     scene.command("load --file -").stdin(r#"{"id":2,"EventDate":"2014-01-10"}"#).run().succeeds();
     fs::write(&foreign, parquet(3..5)).unwrap();
     assert_eq!(reported(rebuild(&scene, "--grace 0s"))["carried"], 2);
-    assert_eq!((ids(&table), files_in(&scene, DAY)), (vec![0, 1, 2, 3, 4], vec![foreign]));
+    assert_eq!((ids(&table), files_in(&scene, DAY).len(), foreign.exists()), (vec![0, 1, 2, 3, 4], 3, true));
     assert_eq!([&table.parameters(IN_HIVE)["numRows"], &table.column(IN_HIVE, "id")["max"]], ["5", "4"]);
     remedy(scene.command("verify"), "extra_file").succeeds();
     scene.assert_verifies();
 
+    rebuild(&scene, "").run().succeeds();
     fs::write(scene.path(DAY).join("stray"), parquet(5..6)).unwrap();
     assert!(scene.command("verify").run().exits(3).stdout.contains("readers do not see it"));
 }
@@ -164,7 +165,7 @@ fn one_that_dies_at_any_call_to_the_metastore_is_finished_by_the_next_load() {
         }
     }
     assert_eq!(ids(&table), Vec::from_iter(0..rows));
-    assert_eq!((files_in(&scene, DAY).len(), files_in(&scene, ".beekeep/data").len()), (0, 2));
+    assert_eq!((files_in(&scene, DAY).len(), files_in(&scene, ".beekeep/data").len()), (2, 0));
 }
 
 #[test]
@@ -205,7 +206,8 @@ fn without_a_metastore_it_works_in_place() {
 fn a_partition_that_a_person_moves_back_stays_there() {
     let scene = Scene::with_metastore().loaded(0..2);
     let table = HiveTable::of(&scene);
-    rebuild(&scene, "--grace 0s").run().succeeds();
+    rebuild(&scene, "").run().succeeds();
+    files_in(&scene, DAY).iter().for_each(|file| fs::remove_file(file).unwrap());
     for file in files_in(&scene, ".beekeep/data") {
         fs::rename(&file, scene.path(DAY).join(file.file_name().unwrap())).unwrap();
     }
@@ -219,11 +221,16 @@ fn a_partition_that_a_person_moves_back_stays_there() {
 fn repair_finds_a_rebuilt_partition_that_the_log_has_forgotten() {
     let scene = Scene::with_metastore().loaded(0..2);
     let table = HiveTable::of(&scene);
-    rebuild(&scene, "--grace 0s").run().succeeds();
+    rebuild(&scene, "").run().succeeds();
+    files_in(&scene, DAY).iter().for_each(|file| fs::remove_file(file).unwrap());
+    // With its log damaged, a reset cannot bring the partition home first.
+    fs::write(paths_in(scene.path(".beekeep/log")).pop().unwrap(), "").unwrap();
     scene.command("reset").run().succeeds();
     table.ask(&format!("alter table $t drop partition ({IN_HIVE})"));
     assert_eq!(reported(scene.command("repair"))["added"], json!([DAY]));
     assert_eq!(ids(&table), [0, 1]);
+    scene.load("--start latest --grace 0s").run().succeeds();
+    assert_eq!((ids(&table), scene.ids(), files_in(&scene, ".beekeep/data")), (vec![0, 1], vec![0, 1], vec![]));
 }
 
 #[test]

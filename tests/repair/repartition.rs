@@ -45,7 +45,7 @@ fn what_kafka_no_longer_has_comes_from_the_tables_files() {
     scene.command("repair --repartition --time-field kafka:timestamp").run().exits(1).says("no column holds");
     assert_eq!(reported(scene.command("repair --repartition --timezone Asia/Tokyo --grace 0s"))["from_kafka"], false);
     assert_eq!(table.ask(PLACES), ["2014-01-10|0", "2014-01-11|1", "2014-01-13|2"]);
-    assert_eq!(scene.ids(), [0; 0], "the old files are gone");
+    assert_eq!(scene.ids(), [0, 1, 2], "the old files are gone, and the new ones have come home");
     scene.assert_verifies();
 }
 

@@ -138,7 +138,8 @@ fn a_store_that_lets_two_writers_create_one_key_gets_no_table() {
     let check =
         place.command("check --file 0.jsonl --table t --warehouse $s3").env("AWS_ENDPOINT_URL", &endpoint).run();
     assert!(check.status != Some(0) && check.stdout.contains("does not honour conditional writes"), "{check}");
-    assert!(place.s3.keys("").iter().all(|key| key.ends_with('/')), "{:?}", place.s3.keys(""));
+    let objects = Vec::from_iter(place.s3.keys("").into_iter().filter(|key| !key.ends_with('/')));
+    assert_eq!(objects, ["t/.beekeep/failures/files"], "there is no log and no row, but why the load failed");
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn hive_reads_a_table_through_loads_compaction_a_rebuild_and_expiry() {
     printed.sort_unstable();
     assert_eq!(printed, Vec::from_iter(0..8));
 
-    scene.command(&format!("expire --partition {DAY}")).run().succeeds();
+    scene.command(&format!("expire --partition {DAY} --grace 0s")).run().succeeds();
     assert_eq!(reported(scene.command("repair"))["added"], json!([]));
     assert_eq!((ids(&table), table.ask("show partitions $t")), (vec![0], vec!["partitiondate=2014-01-09".into()]));
     assert!(!s3.keys("").iter().any(|key| key.contains(DAY)), "{:?}", s3.keys(""));

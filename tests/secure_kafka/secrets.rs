@@ -1,11 +1,16 @@
 //! Secrets of every kind, and all places where one could show.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use crate::broker::{Secured, everything_in, fact, port, with_password};
 use crate::fixture::{DeadPort, HiveTable};
+use crate::support::gate::relay;
 use crate::support::schemas::{MockRegistry, framed};
 
 /// Is in each secret that the test is free to choose.
@@ -131,4 +136,36 @@ fn no_secret_shows_anywhere() {
         assert!(described.contains(&table.name));
         assert_clean(&described, &statement);
     }
+}
+
+#[test]
+fn no_login_goes_to_brokers_that_only_the_log_names() {
+    let it = Secured::new();
+    // The table remembers an address at which the test counts connections.
+    let requests = Arc::new(AtomicUsize::new(0));
+    let counter = requests.clone();
+    let count = move |_: &mut [u8]| counter.fetch_add(1, SeqCst) < usize::MAX;
+    let remembered = format!("127.0.0.1:{}", relay(fact("/kafka/plaintext"), count, |_| true));
+    it.on_topic(&format!("load --brokers {remembered} --table t")).run().succeeds();
+    let by_password = "-X security.protocol=sasl_ssl -X sasl.mechanism=PLAIN -X sasl.username=beekeep";
+    let run = |words: String| it.command(&words).env("BEEKEEP_KAFKA_PASSWORD", fact("/kafka/passwords/beekeep")).run();
+    let logins = [
+        by_password.into(),
+        format!("-X security.protocol=SSL -X ssl.key.location={}", fact("/tls/client_encrypted_key")),
+        format!("-X security.protocol=sasl_plaintext --keytab {}", fact("/keytabs/beekeep")),
+    ];
+    let commands = ["verify --deep", "seek --start earliest --dry-run", "repair --in-place --rebuild all"];
+    let before = requests.load(SeqCst);
+    for login in &logins {
+        for command in commands {
+            run(format!("{command} --table t {login}")).exits(2).says("from the table's log").says("add --brokers");
+        }
+        run(format!("status --table t {login}")).succeeds().says("the lag is unknown").says("--brokers");
+    }
+    assert_eq!(requests.load(SeqCst), before);
+
+    // A password that no protocol would send is no login.
+    run("verify --deep --table t".into()).succeeds();
+    assert!(requests.load(SeqCst) > before);
+    run(format!("verify --deep --table t {}", with_password("PLAIN"))).succeeds();
 }

@@ -59,6 +59,20 @@ fn a_postgres_table_reaches_hive_as_the_docs_show() {
 }
 
 #[test]
+fn the_text_that_postgres_dumps_gives_the_same_rows_from_a_file_and_through_a_topic() {
+    let (scratch, topic) = (Scratch::new(), Topic::create("dump", 1));
+    let copy = r#"copy (values (1, null), (2, ''), (3, E'a\tb\r\n'), (4, 'c\d'), (5, '\N'), (6, '"a, b"'), (7, ' x ')) to stdout"#;
+    scratch.write("t.tsv", client(&["psql", "-q", "-v", "ON_ERROR_STOP=1", "-c", copy]));
+    scratch.load("--file t.tsv --csv-header id,v --partition-by none");
+    let sent = produce(&scratch, &topic, "--file t.tsv --csv-header id,v").run().succeeds().report();
+    load(&scratch, &topic, &sent, "--table sent --partition-by none");
+    for table in ["t", "sent"] {
+        let values = Value::from_iter(scratch.rows(table).iter().map(|row| row["v"].clone()));
+        assert_eq!(values, json!([null, "", "a\tb\r\n", r"c\d", r"\N", "\"a, b\"", " x "]), "{table}");
+    }
+}
+
+#[test]
 fn csv_as_people_save_it_gives_the_same_rows_through_a_topic() {
     let saved: [(&str, Vec<u8>); 5] = [
         ("plain.csv", "id,note,net price\n1,\"a,\nb\",1.5\n2,,1250\n".into()),
@@ -67,7 +81,7 @@ fn csv_as_people_save_it_gives_the_same_rows_through_a_topic() {
             "\u{feff}Sales\r\n\r\nID;Note;Net Price\r\n1;\"a,\nb\";1,5\r\n;;\r\n2;;1.250,0\r\nTotal;;1251,5\r\n".into(),
         ),
         ("quoted.csv", "\"id\",\"note\",\"net,price\"\n\"1\",\"a,\nb\",\"1.5\"\n\"2\",\"\",\"1,250.0\"\n".into()),
-        ("packed.tsv.gz", gzip("id\tnote\tnet price\n1\t\"a,\nb\"\t1.5\n2\t\\N\t1250")),
+        ("packed.tsv.gz", gzip("id\tnote\tnet price\n1\t\"a,\nb\"\t1.5\n2\t\\N\t1250\n")),
         ("bare.csv --csv-header id,note,net_price", "1,\"a,\nb\",1.5\n2,,1250\n".into()),
     ];
     for (flags, content) in saved {

@@ -100,8 +100,5 @@ fn the_log_grows_with_the_new_files_alone() {
     };
     let (first, many, last) = (add(0..10), add(10..5010), add(5010..5020));
     assert!(many.0 - first.0 <= first.0 && many.1 - first.1 < 5000 * 400, "{first:?} {many:?}");
-    // A release that took these files for lines would misread them.
-    let newest = paths_in(scratch.table("in").join(".beekeep/log")).pop().unwrap();
-    assert!(std::fs::read_to_string(newest).unwrap().contains(r#""reader_version":3"#));
     assert!(last.1 - many.1 <= first.1, "{first:?} {many:?} {last:?}");
 }

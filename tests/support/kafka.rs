@@ -18,6 +18,8 @@ use super::names::unique_name;
 use super::stack::Stack;
 use super::waiting::{PATIENCE, eventually};
 
+const BROKERS_DEFAULT: TopicReplication = TopicReplication::Fixed(-1);
+
 /// A record to send. Any string or byte vector converts to one with that value.
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -86,7 +88,7 @@ impl Topic {
     /// Like `create_on`, on the brokers at this address.
     pub fn create_at(brokers: String, name: &str, partitions: i32, settings: &[(&str, &str)]) -> Topic {
         let admin: AdminClient<_> = config(&brokers).create().unwrap();
-        let mut new = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
+        let mut new = NewTopic::new(name, partitions, BROKERS_DEFAULT);
         new.config = settings.to_vec();
         block_on(admin.create_topics([&new], &admin_options())).unwrap().remove(0).unwrap();
         let topic = Topic { name: name.to_owned(), brokers, admin };
@@ -180,6 +182,12 @@ impl Topic {
         offsets.add_partition_offset(&self.name, partition, Offset::Offset(offset)).unwrap();
         let consumer = self.member_of(group);
         eventually("the group's coordinator", || consumer.commit(&offsets, CommitMode::Sync).is_ok());
+    }
+
+    /// The id of each partition's leader, and how many copies of it are in sync.
+    pub fn leaders(&self) -> Vec<(i32, usize)> {
+        let metadata = self.admin.inner().fetch_metadata(Some(&self.name), PATIENCE).unwrap();
+        metadata.topics()[0].partitions().iter().map(|partition| (partition.leader(), partition.isr().len())).collect()
     }
 
     fn partitions(&self) -> Vec<i32> {

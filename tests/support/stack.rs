@@ -42,6 +42,16 @@ impl Stack {
         format!("thrift://{}", self.address(&format!("hms{version}")))
     }
 
+    /// The value for `--metastore` of the one on `mariadb` or `postgres`.
+    pub fn metastore_on(&self, database: &str) -> String {
+        format!("thrift://{}", self.address(&format!("{database}-hms")))
+    }
+
+    /// The value for `--brokers` of the three that make a cluster.
+    pub fn cluster(&self) -> String {
+        ["kafka1", "kafka2", "kafka3"].map(|broker| self.address(broker)).join(",")
+    }
+
     /// The value for `--schema-registry`.
     pub fn registry(&self) -> String {
         format!("http://{}/apis/ccompat/v6", self.address("registry"))
@@ -84,13 +94,15 @@ impl Stack {
     }
 
     fn address(&self, server: &str) -> String {
-        let port = self.running.lines().find_map(|line| line.strip_prefix(server)?.split_whitespace().next());
+        let port =
+            self.running.lines().find_map(|line| line.strip_prefix(server)?.strip_prefix(' ')?.split(' ').next());
         let port = port.unwrap_or_else(|| panic!("{server} is not running: run the tests with tests/run"));
         format!("127.0.0.1:{port}")
     }
 
-    fn run(&self, verb: &str, services: &[&str]) -> String {
-        let output = self.command().arg(verb).args(services).output().expect("tests/stack/stack needs python3");
+    /// The output of a command of the launcher, which must succeed.
+    pub fn run(&self, verb: &str, arguments: &[&str]) -> String {
+        let output = self.command().arg(verb).args(arguments).output().expect("tests/stack/stack needs python3");
         assert!(output.status.success(), "stack {verb} failed: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
@@ -125,6 +137,11 @@ impl PrivateStack {
     /// Stops `services`; their data stays.
     pub fn down(&self, services: &[&str]) {
         self.0.run("down", services);
+    }
+
+    /// Ends `services` as a crash would.
+    pub fn kill(&self, services: &[&str]) {
+        self.0.run("kill", services);
     }
 
     /// `down`, then `up`.

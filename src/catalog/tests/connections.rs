@@ -101,6 +101,41 @@ fn an_outage_behind_the_metastore_is_not_taken_for_a_missing_table() {
 }
 
 #[test]
+fn text_that_the_database_cannot_store_is_named_as_the_cause() {
+    let latin = scripted(|request| meta_exception(request, 1, "Incorrect string value: '\\xC5' for column LOCATION"));
+    assert_error(&failure(&[&latin]), ErrorKind::Usage, "cannot store one of the characters; Incorrect string value");
+}
+
+#[test]
+fn a_call_that_loses_a_deadlock_is_repeated() {
+    for words in ["A lock could not be obtained due to a deadlock", "Deadlock found when", "ERROR: deadlock detected"] {
+        let mut calls = 0;
+        let contended = scripted(move |request| {
+            calls += 1;
+            let names = || message(request, TMessageType::Reply, vec![(0, vec!["web".to_owned()].into_value())]);
+            if calls < 3 { meta_exception(request, 1, words) } else { names() }
+        });
+        assert_eq!(client(&[&contended]).databases().unwrap(), ["web"]);
+    }
+    let hopeless = scripted(|request| meta_exception(request, 2, "deadlock detected"));
+    assert_error(&failure(&[&hopeless]), ErrorKind::Unavailable, "keeps undoing a call: deadlock detected");
+}
+
+#[test]
+fn a_call_that_stalls_is_repeated_if_the_metastore_is_alive() {
+    let fixture = Fixture::new(3);
+    fixture.create("");
+    let relay = Relay::to(&fixture.uri);
+    let catalog = client(&[&format!("{}?timeout=3s", relay.uri)]);
+    let mut table = catalog.fetch_table(&fixture.name).unwrap();
+    table.parameters.insert("owner".into(), "sales".into());
+    relay.forget_connections();
+    catalog.alter_table(table).unwrap();
+    relay.forget_connections();
+    assert_eq!(catalog.fetch_table(&fixture.name).unwrap().parameters["owner"], "sales");
+}
+
+#[test]
 fn an_add_that_loses_a_race_is_tried_again() {
     let fixture = Fixture::new(3);
     fixture.create("day string");

@@ -41,11 +41,8 @@ struct Fixture {
 }
 
 fn client(uris: &[&str]) -> Metastore {
-    Metastore {
-        client: Client::new(&uris.iter().map(|&uri| uri.into()).collect::<Vec<_>>(), &SiteFiles::default(), None)
-            .unwrap(),
-        read_schema: crate::schemas::read_schema,
-    }
+    let uris = Vec::from_iter(uris.iter().map(|&uri| uri.into()));
+    Metastore::new(Client::new(&uris, &SiteFiles::default(), None).unwrap(), crate::schemas::read_schema)
 }
 
 /// For the tests that are not about time, on a machine that they keep busy.

@@ -174,7 +174,7 @@ fn values_that_the_metastore_confuses_are_refused(fixture: &Fixture) {
     fixture.register("k=a", counted(1));
     assert!(fixture.catalog.open_partitions(&fixture.name, &[partition("k=a ")]).unwrap().is_empty());
     let error = fixture.catalog.register(&fixture.name, &[fixture.registration("k=a ", counted(2))]).unwrap_err();
-    assert_error(&error, ErrorKind::Failed, "name k=a ,");
+    assert_error(&error, ErrorKind::Usage, "takes the partition k=a  for k=a");
     assert_eq!(fixture.described("k=a").statistics, counted(1));
 }
 

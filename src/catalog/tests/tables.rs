@@ -8,6 +8,8 @@ use super::*;
 on_each_metastore! {
     a_new_table_reads_back_as_defined,
     what_is_missing_is_named,
+    types_widen_as_far_as_the_release_allows,
+    an_insert_event_is_understood,
     tables_of_other_kinds_are_refused_by_name,
     transactional_tables_are_refused_by_name,
     hive_and_beekeep_understand_each_other,
@@ -32,6 +34,33 @@ fn a_new_table_reads_back_as_defined(fixture: &Fixture) {
     );
     assert_eq!(fixture.stored_table().table_type.unwrap(), "EXTERNAL_TABLE");
     assert_error(&catalog.extend_table(name, &columns("day int"), &[]).unwrap_err(), ErrorKind::Usage, "partition key");
+}
+
+fn types_widen_as_far_as_the_release_allows(fixture: &Fixture) {
+    let Fixture { catalog, name, version, .. } = fixture;
+    assert_eq!((catalog.hive_release().unwrap(), catalog.grows_nested_types().unwrap()), (*version, *version > 2));
+    fixture.create("day string");
+    catalog.extend_table(name, &columns("inner array<struct<n:bigint>>"), &[]).unwrap();
+    // From a client that has not turned the check off.
+    let retype = |at: usize, type_name: &str| {
+        let mut table = fixture.stored_table();
+        table.storage.columns[at].type_name = type_name.into();
+        patient_client(&fixture.uri).alter_table(table).is_ok()
+    };
+    assert!(retype(0, "double") && retype(0, "string"));
+    assert_eq!(retype(1, "array<struct<n:string,more:int>>"), *version > 2);
+    assert_eq!(catalog.allow_type_changes().unwrap(), *version > 2);
+}
+
+/// These metastores have no listener, but they do refuse an event in another release's form.
+fn an_insert_event_is_understood(fixture: &Fixture) {
+    for (keys, name) in [("day string", "day=1"), ("", "")] {
+        let fixture = Fixture::new(fixture.version);
+        fixture.create(keys);
+        fixture.register(name, counted(1));
+        let insert = Insert { partition: partition(name), files: vec![fixture.folder.join("rows")], replaces: false };
+        fixture.catalog.fire(&fixture.stored_table(), &insert).unwrap();
+    }
 }
 
 fn what_is_missing_is_named(fixture: &Fixture) {

@@ -20,7 +20,7 @@ const RESULT: i16 = 0;
 /// The field of an exception that holds its text.
 pub const EXCEPTION_MESSAGE: i16 = 1;
 
-pub trait Wire: Sized {
+pub trait Wire: Sized + Send + 'static {
     const TYPE: TType;
 
     fn into_value(self) -> Value;
@@ -43,6 +43,12 @@ pub struct Call<T> {
     pub arguments: Fields,
     exceptions: &'static [(i16, Exception)],
     result: PhantomData<T>,
+}
+
+impl<T> Clone for Call<T> {
+    fn clone(&self) -> Self {
+        Self { arguments: self.arguments.clone(), result: PhantomData, ..*self }
+    }
 }
 
 /// The server's refusal of a call.

@@ -2,16 +2,14 @@
 
 use super::avro_json::write_json;
 use super::meaning::{Blob, Count, Meaning, Spelled, VARIABLE_DECIMAL, decimal_text};
-use super::{as_field, as_item, count_type, end_fields, room_for};
+use super::room::Room;
+use super::{MISFIT, UNFOLDS, as_field, as_item, count_type, end_fields};
 use crate::avro::binary::{Flaw, Reader};
 use crate::avro::{Kind, NodeId, Schema};
 use crate::decode::scalar::{pack_bytes, pack_text};
 use crate::decode::shape::MAX_NESTING;
 use crate::model::row::END_OF_ITEMS;
 use crate::model::{Column, HiveType, TimeReader};
-
-pub const UNFOLDS: Flaw = Flaw::Has("far more values than its bytes can hold");
-const MISFIT: Flaw = Flaw::Has("a value that its logical type cannot have");
 
 pub struct AvroReader {
     schema: Schema,
@@ -152,7 +150,7 @@ impl Planner<'_> {
 struct Reading<'a> {
     schema: &'a Schema,
     times: &'a TimeReader,
-    room: usize,
+    room: Room,
 }
 
 impl AvroReader {
@@ -170,9 +168,8 @@ impl AvroReader {
 
     /// False for null.
     #[inline]
-    pub fn read(&self, datum: &[u8], times: &TimeReader, out: &mut Vec<u8>) -> Result<bool, Flaw> {
-        let (mut reader, reading) =
-            (Reader::new(datum), Reading { schema: &self.schema, times, room: room_for(datum) });
+    pub fn read(&self, datum: &[u8], room: Room, times: &TimeReader, out: &mut Vec<u8>) -> Result<bool, Flaw> {
+        let (mut reader, reading) = (Reader::new(datum), Reading { schema: &self.schema, times, room });
         match self.root.read(&mut reader, &reading, out) {
             Ok(has_value) if reader.rest.is_empty() => Ok(has_value),
             _ if datum.starts_with(crate::avro::MAGIC) => {
@@ -203,13 +200,13 @@ impl Step {
 
     fn read_other(&self, reader: &mut Reader, reading: &Reading, out: &mut Vec<u8>) -> Result<bool, Flaw> {
         let item = |step: &Self, reader: &mut Reader, out: &mut Vec<u8>| {
-            if out.len() > reading.room { Err(UNFOLDS) } else { step.read(reader, reading, out) }
+            reading.room.check(out.len()).and_then(|()| step.read(reader, reading, out))
         };
         match self {
             Self::FloatAsDouble => out.extend(f64::from(reader.float()?).to_le_bytes()),
             Self::Bytes(Some(size)) => pack_bytes(reader.take(*size)?, out).ok_or(UNFOLDS)?,
             Self::Enum(symbols) => {
-                pack_text(reader.choice(symbols)?, out).filter(|()| out.len() <= reading.room).ok_or(UNFOLDS)?
+                pack_text(reader.choice(symbols)?, out).ok_or(UNFOLDS).and_then(|()| reading.room.check(out.len()))?
             }
             Self::Count(count) => count.pack(reader.long()?, reading.times, out).ok_or(MISFIT)?,
             Self::Blob(Some(size), blob) => blob.pack(reader.take(*size)?, out).ok_or(MISFIT)?,
@@ -243,9 +240,12 @@ impl Step {
                 out.push(END_OF_ITEMS);
             }
             Self::Json(id) => {
-                let mut json = Vec::new();
-                write_json(reading.schema, *id, reader, (0, reading.room), &mut json)?;
-                pack_bytes(&json, out).filter(|()| out.len() <= reading.room).ok_or(UNFOLDS)?;
+                let start = out.len();
+                out.extend([0; 4]);
+                write_json(reading.schema, *id, reader, (0, reading.room), out)?;
+                reading.room.check(out.len())?;
+                let length = u32::try_from(out.len() - start - 4).map_err(|_| UNFOLDS)?;
+                out[start..start + 4].copy_from_slice(&length.to_le_bytes());
             }
             _ => return self.read(reader, reading, out),
         }

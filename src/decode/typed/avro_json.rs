@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
-use super::avro::UNFOLDS;
+use super::room::Room;
 use crate::avro::binary::{Flaw, Reader};
 use crate::avro::{Kind, NodeId, Schema};
 use crate::model::MAX_TYPE_DEPTH;
@@ -14,14 +14,16 @@ pub fn write_json(
     schema: &Schema,
     id: NodeId,
     reader: &mut Reader,
-    (depth, room): (usize, usize),
+    (depth, room): (usize, Room),
     out: &mut Vec<u8>,
 ) -> Result<(), Flaw> {
-    if depth > MAX_TYPE_DEPTH || out.len() > room {
-        return Err(if depth > MAX_TYPE_DEPTH { Flaw::Has("values nested too deep") } else { UNFOLDS });
+    if depth > MAX_TYPE_DEPTH {
+        return Err(Flaw::Has("values nested too deep"));
     }
+    room.check(out.len())?;
     let member = |key: Option<&[u8]>, id: NodeId, reader: &mut Reader, out: &mut Vec<u8>| {
         if let Some(key) = key {
+            str::from_utf8(key).map_err(|_| Flaw::Has("a key that is not UTF-8"))?;
             write_string(key, out);
             out.push(b':');
         }

@@ -7,13 +7,15 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::meaning::{Blob, Meaning, VARIABLE_DECIMAL, decimal_text};
+use super::room::Room;
+use super::strays::{Key, Path, Strays};
 use super::{as_field, as_item, count_type, end_fields};
 use crate::decode::context::Context;
 use crate::decode::paths::search;
 use crate::decode::scalar::{pack_scalar, pack_text};
 use crate::decode::scanner::{Scanner, scalar_text, utf8};
 use crate::model::row::END_OF_ITEMS;
-use crate::model::{Column, HiveType, excerpt};
+use crate::model::{Column, HiveType, Limits, excerpt};
 
 /// The schema and the payload of a record that has just those two.
 pub fn connect_parts(record: &[u8], depth: usize) -> Option<(&str, &str)> {
@@ -103,69 +105,112 @@ impl ConnectReader {
     }
 
     /// `payload` is valid JSON. False for null.
-    pub fn read(&self, payload: &[u8], context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
-        let payload = utf8(payload)?;
-        let mut read = |out: &mut Vec<u8>| self.step.read(payload, context, out);
+    pub fn read(
+        &self,
+        payload: &[u8],
+        room: Room,
+        context: &mut Context,
+        strays: &mut Strays,
+        out: &mut Vec<u8>,
+    ) -> Result<bool, String> {
+        let (payload, mut reading) = (utf8(payload)?, Reading { room, context, strays });
+        let mut read = |out: &mut Vec<u8>| self.step.read(payload, &Path::Root, &mut reading, out);
         let outcome = if self.is_wrapped { as_field(0, out, read).map(|()| end_fields(out)) } else { read(out) };
         outcome.map_err(|reason| format!("in its `payload`, {reason}"))
     }
 }
 
-/// The items of an array, or the keys and values of an object by turns. Keys keep their quotes.
-fn parts(json: &str) -> Vec<&str> {
-    let (mut parts, mut scanner) = (Vec::new(), Scanner::new(json, usize::MAX));
+struct Reading<'a> {
+    room: Room,
+    context: &'a mut Context,
+    strays: &'a mut Strays,
+}
+
+impl Reading<'_> {
+    fn check_room(&self, out: &[u8]) -> Result<(), String> {
+        let most = self.room.most;
+        if out.len() + self.strays.bytes() > most { Err(Limits::too_large(most)) } else { Ok(()) }
+    }
+
+    fn keep_stray(&mut self, path: &Path, key: &str, json: &str, out: &[u8]) -> Result<(), String> {
+        self.context.ignored.note_path(&excerpt(key));
+        self.strays.keep(&Path::Field(path, key), json);
+        self.check_room(out)
+    }
+}
+
+/// Visits the items of an array, or the keys and values of an object, up to the first error. Keys keep their quotes.
+fn each_part<'a>(
+    json: &'a str,
+    mut visit: impl FnMut(Option<&'a str>, &'a str) -> Result<(), String>,
+) -> Result<(), String> {
+    let (mut outcome, mut scanner) = (Ok(()), Scanner::new(json, usize::MAX));
+    let mut visit = |key, value| {
+        if outcome.is_ok() {
+            outcome = visit(key, value);
+        }
+    };
     let _already_checked = match scanner.peek() {
-        b'[' => scanner.items(|item, _| parts.push(item)),
+        b'[' => scanner.items(|item, _| visit(None, item)),
         _ => scanner.entries(|key, value, _| {
             let start = key.raw.as_ptr().addr() - json.as_ptr().addr();
-            parts.extend([&json[start - 1..=start + key.raw.len()], value]);
+            visit(Some(&json[start - 1..=start + key.raw.len()]), value);
         }),
     };
-    parts
+    outcome
+}
+
+/// Where keys are not strings, each entry of a map is an array of two.
+fn pair(json: &str) -> Option<(&str, &str)> {
+    let (mut parts, mut count) = ([""; 2], 0);
+    let note = |_, part| {
+        count += 1;
+        parts.get_mut(count - 1).map(|place| *place = part).ok_or_else(String::new)
+    };
+    (json.starts_with('[') && each_part(json, note).is_ok() && count == 2).then_some(parts.into())
 }
 
 impl Step {
-    fn read(&self, json: &str, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
+    fn read(&self, json: &str, path: &Path, reading: &mut Reading, out: &mut Vec<u8>) -> Result<bool, String> {
         let misfit = || format!("{} does not fit its schema", excerpt(json));
         match (self, json.as_bytes()[0]) {
             (_, b'n') => return Ok(false),
             (Self::Array(element), b'[') => {
-                parts(json).into_iter().try_for_each(|item| as_item(out, |out| element.read(item, context, out)))?
+                let mut index = -1;
+                each_part(json, |_, item| {
+                    index += 1;
+                    reading.check_room(out)?;
+                    as_item(out, |out| element.read(item, &Path::Item(path, Key::Number(index)), reading, out))
+                })?;
             }
-            (Self::Map(key, value), first @ (b'{' | b'[')) => {
-                let mut entries = parts(json);
-                // Where keys are not strings, each entry is an array of two.
-                if first == b'[' {
-                    let pairs = entries
-                        .into_iter()
-                        .map(|entry| entry.starts_with('[').then(|| parts(entry)).filter(|pair| pair.len() == 2));
-                    entries = pairs.collect::<Option<Vec<_>>>().ok_or_else(misfit)?.concat();
-                }
-                for [key_json, value_json] in entries.as_chunks().0 {
-                    as_item(out, |out| {
-                        if key.read(key_json, context, out)? {
-                            value.read(value_json, context, out)
-                        } else {
-                            Err(misfit())
-                        }
-                    })?;
-                }
-            }
+            (Self::Map(key, value), b'{' | b'[') => each_part(json, |name, part| {
+                let (key_json, value_json) = name.map(|name| (name, part)).or_else(|| pair(part)).ok_or_else(misfit)?;
+                let path = &Path::Item(path, Key::Text(key_json.trim_matches('"').as_bytes()));
+                reading.check_room(out)?;
+                as_item(out, |out| match key.read(key_json, path, reading, out)? {
+                    true => value.read(value_json, path, reading, out),
+                    false => Err(misfit()),
+                })
+            })?,
             (Self::Struct(indexes, fields), b'{') => {
-                let mut values = vec!["null"; fields.len()];
-                let _already_checked =
-                    Scanner::new(json, usize::MAX).entries(|key, value, _| match indexes.get(&*key.text()) {
-                        Some(index) => values[usize::from(*index)] = value,
-                        None if value == "null" => {}
-                        None => context.ignored.note_path(&excerpt(&key.text())),
-                    });
+                let (mut values, mut outcome) = (vec!["null"; fields.len()], Ok(()));
+                let _already_checked = Scanner::new(json, usize::MAX).entries(|key, value, _| {
+                    let key = key.text();
+                    match indexes.get(&*key).map(|index| &mut values[usize::from(*index)]) {
+                        _ if value == "null" || outcome.is_err() => {}
+                        Some(known) if ["null", value].contains(known) => *known = value,
+                        Some(_) => outcome = Err(format!("`{}` has two values", excerpt(&key))),
+                        None => outcome = reading.keep_stray(path, &key, value, out),
+                    }
+                });
+                outcome?;
                 for (((name, step), value), index) in fields.iter().zip(values).zip(0..) {
-                    as_field(index, out, |out| step.read(value, context, out))
+                    as_field(index, out, |out| step.read(value, &Path::Field(path, name), reading, out))
                         .map_err(|reason| format!("`{}`: {reason}", excerpt(name)))?;
                 }
                 return Ok(end_fields(out));
             }
-            _ => return self.read_scalar(json, context, out).map(|()| true).ok_or_else(misfit),
+            _ => return self.read_scalar(json, reading.context, out).map(|()| true).ok_or_else(misfit),
         }
         out.push(END_OF_ITEMS);
         Ok(true)

@@ -1,6 +1,7 @@
 //! Turns a packed value of a record's own type into one of a column's. What has no short way goes through JSON, and
 //! so fits just where it would as JSON.
 
+use super::room::fits_as_json;
 use super::{as_field, as_item, end_fields};
 use crate::decode::context::Context;
 use crate::decode::names::{Names, Reserved, Use, note_unused, paths_below};
@@ -8,7 +9,7 @@ use crate::decode::pack::Node;
 use crate::decode::scalar::{bytes_as_text, pack_scalar, pack_timestamp};
 use crate::model::row::{Cursor, END_OF_ITEMS};
 use crate::model::spelling::JsonShape;
-use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY};
+use crate::model::{Column, HIVE_YEARS, HiveType, Limits, SECONDS_PER_DAY};
 
 pub struct Conversion {
     from: HiveType,
@@ -184,6 +185,9 @@ impl Conversion {
             },
             Way::Items(key, item) => {
                 while let Some(has_value) = value.item() {
+                    if out.len() > context.row_end {
+                        return Err(Limits::too_large(context.row_bytes));
+                    }
                     as_item(out, |out| {
                         key.iter_mut().try_for_each(|key| key.convert(value, context, out).map(drop))?;
                         Ok::<_, String>(has_value && item.convert(value, context, out)?)
@@ -195,6 +199,9 @@ impl Conversion {
             Way::ThroughJson(shape, node) => {
                 if !is_possible(&self.from, start) {
                     return Err(self.impossible());
+                }
+                if !fits_as_json(&self.from, start, context.row_bytes / 2) {
+                    return Err(Limits::too_large(context.row_bytes / 2));
                 }
                 let mut json = Vec::new();
                 shape.write(value, &mut json);

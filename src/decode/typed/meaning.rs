@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::infinity::Infinity;
 use crate::avro::{Kind, Node};
 use crate::decode::scalar::{pack_bytes, pack_integer, pack_text, pack_timestamp};
 use crate::model::row::END_OF_FIELDS;
@@ -26,6 +27,8 @@ pub enum Count {
     Days,
     Instant(i64),
     WallClock(i64),
+    /// A wall clock whose least and greatest values stand for the infinities.
+    DebeziumNanos,
     TimeOfDay(i64),
 }
 
@@ -69,7 +72,7 @@ impl Meaning {
             (Some("NanoTime"), _) => Self::Count(Count::TimeOfDay(NANOS)),
             (Some("Timestamp"), _) => Self::Count(Count::WallClock(MILLIS)),
             (Some("MicroTimestamp"), _) => Self::Count(Count::WallClock(MICROS)),
-            (Some("NanoTimestamp"), _) => Self::Count(Count::WallClock(NANOS)),
+            (Some("NanoTimestamp"), _) => Self::Count(Count::DebeziumNanos),
             (Some("ZonedTimestamp"), _) => Self::Spelled(Spelled::Instant),
             (Some("IsoTimestamp"), _) => Self::Spelled(Spelled::WallClock),
             (Some("IsoDate"), _) => Self::Spelled(Spelled::Date),
@@ -122,7 +125,9 @@ impl Meaning {
         match *self {
             Self::Count(Count::Narrow(ref narrow)) => narrow.clone(),
             Self::Count(Count::Days) | Self::Spelled(Spelled::Date) => HiveType::Date,
-            Self::Count(Count::Instant(_) | Count::WallClock(_)) | Self::Spelled(_) => HiveType::Timestamp,
+            Self::Count(Count::Instant(_) | Count::WallClock(_) | Count::DebeziumNanos) | Self::Spelled(_) => {
+                HiveType::Timestamp
+            }
             Self::Blob(Blob::Decimal { precision: Some(precision), scale }) => {
                 HiveType::Decimal { precision, scale: scale as u8 }
             }
@@ -151,11 +156,17 @@ impl Count {
     #[inline]
     pub fn pack(&self, count: i64, times: &TimeReader, out: &mut Vec<u8>) -> Option<()> {
         let split = |unit: i64| (count.div_euclid(unit), (count.rem_euclid(unit) * (NANOS / unit)) as u32);
+        let instant = |unit| Timestamp::new(split(unit).0, split(unit).1, 0);
+        let on_clock = |unit| times.of_wall_clock(split(unit).0, split(unit).1);
+        let infinite = || Infinity::of_count(count).map(Infinity::time);
         match *self {
             Self::Narrow(ref hive_type) => pack_integer(hive_type, count, out)?,
-            Self::Days => pack_date(count.try_into().ok(), out),
-            Self::Instant(unit) => pack_time(Timestamp::new(split(unit).0, split(unit).1, 0), out),
-            Self::WallClock(unit) => pack_time(times.of_wall_clock(split(unit).0, split(unit).1), out),
+            Self::Days => pack_date(Infinity::of_days(count).map(Infinity::days).or(count.try_into().ok()), out),
+            Self::Instant(unit) => pack_time(instant(unit).or_else(infinite), out),
+            Self::WallClock(unit) => pack_time(on_clock(unit).or_else(infinite), out),
+            Self::DebeziumNanos => {
+                pack_time(Infinity::of_nanos(count).map(Infinity::time).or_else(|| on_clock(NANOS)), out)
+            }
             Self::TimeOfDay(unit) => {
                 // MySQL's times may be negative, and longer than a day.
                 let nanos = u128::from(count.unsigned_abs()) * (NANOS / unit) as u128;
@@ -202,10 +213,11 @@ impl Spelled {
     pub fn pack(self, text: &str, times: &TimeReader, out: &mut Vec<u8>) {
         // Debezium puts a `Z` after those that have no zone too.
         let bare = text.trim_end_matches('Z');
+        let infinity = || Infinity::of_text(text);
         match self {
-            Self::Instant => pack_time(times.other_time(text), out),
-            Self::WallClock => pack_time(times.other_time(bare), out),
-            Self::Date => pack_date(times.date(bare), out),
+            Self::Instant => pack_time(times.other_time(text).or_else(|| infinity().map(Infinity::time)), out),
+            Self::WallClock => pack_time(times.other_time(bare).or_else(|| infinity().map(Infinity::time)), out),
+            Self::Date => pack_date(times.date(bare).or_else(|| infinity().map(Infinity::days)), out),
         }
     }
 }

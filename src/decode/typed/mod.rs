@@ -5,40 +5,51 @@ mod avro;
 mod avro_json;
 mod connect;
 mod conversion;
+mod infinity;
 mod meaning;
 mod place;
 mod projection;
 mod protobuf;
-mod protobuf_schema;
+mod room;
+mod strays;
 
 use std::sync::Arc;
 
 use self::avro::AvroReader;
 use self::connect::ConnectReader;
 pub use self::connect::{connect_parts, is_connect_envelope};
+use self::conversion::is_possible;
+pub use self::infinity::Infinity;
 use self::projection::Projection;
 use self::protobuf::ProtobufReader;
+use self::room::{Room, fits_as_json};
+use self::strays::Strays;
 use super::context::Context;
+use super::directories::AddedToPacked;
 use super::placing::Placing;
 use super::scalar::pack_bytes;
 use super::target::Target;
+use crate::avro::binary::Flaw;
 use crate::model::row::{Cursor, END_OF_FIELDS};
 use crate::model::spelling::JsonShape;
-use crate::model::{Column, HiveType, SchemaKind, SchemaText};
+use crate::model::{Column, HiveType, Limits, SchemaKind, SchemaText};
 
 /// A type that is used twice can make a short schema stand for any number of fields.
 const MOST_TYPES: usize = 1 << 17;
 
-/// One byte may stand for a long symbol or a wide message. This bounds what a record, and so a batch, may unfold to.
-#[inline]
-fn room_for(record: &[u8]) -> usize {
-    1024 + 64 * record.len()
-}
+/// What is kept of the buffer for packed records, since many schemas may each have had one large record.
+const KEPT_BYTES: usize = 16 << 10;
+
+const MISFIT: Flaw = Flaw::Has("a value that its type cannot have");
+const UNFOLDS: Flaw = Flaw::Has("far more values than its bytes can hold");
+const TOO_LARGE: Flaw = Flaw::Has("more values than the memory budget has room for");
 
 pub struct Typed {
     reader: Reader,
     projection: Projection,
+    directories: AddedToPacked,
     packed: Vec<u8>,
+    strays: Strays,
 }
 
 enum Reader {
@@ -61,7 +72,7 @@ impl Typed {
             SchemaKind::Avro => Self::of_avro(&text.content, &text.references, target, context),
             SchemaKind::Json => Err("a JSON Schema is not needed to read JSON".into()),
             SchemaKind::Protobuf | SchemaKind::DescriptorSet => {
-                let (reader, hive_type) = ProtobufReader::new(protobuf_schema::message(text, indexes, message)?)?;
+                let (reader, hive_type) = ProtobufReader::new(&protobuf::find_message(text, indexes, message)?)?;
                 Self::new(Reader::Protobuf(reader), hive_type, target, context)
             }
         }
@@ -87,8 +98,14 @@ impl Typed {
         Self::new(Reader::Line, HiveType::Struct(vec![Column::new("line", HiveType::String)]), target, context)
     }
 
-    fn new(reader: Reader, record: HiveType, target: &Target, context: &mut Context) -> Result<Self, String> {
-        Ok(Self { reader, projection: Projection::new(record, target, context)?, packed: Vec::new() })
+    fn new(reader: Reader, mut record: HiveType, target: &Target, context: &mut Context) -> Result<Self, String> {
+        Ok(Self {
+            reader,
+            directories: target.directories.add_to_type(&mut record),
+            projection: Projection::new(record, target, context)?,
+            packed: Vec::new(),
+            strays: Strays::default(),
+        })
     }
 
     /// The columns that would hold all of its records.
@@ -106,37 +123,78 @@ impl Typed {
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
         context.begin(true);
-        self.read(payload, context)?;
-        let outcome = self.projection.project(&self.packed, target, context, placing, out);
-        (context.has_new_field, context.could_widen) = (self.projection.would_grow, self.projection.would_grow);
+        let outcome = self.read(payload, context).and_then(|()| {
+            // What has no name cannot be among the fields that --include names.
+            if self.strays.bytes() > 0 && target.mapping.filter().is_included() {
+                self.strays.rescue(context);
+            }
+            let outcome = self.projection.project(&self.packed, target, context, placing, out);
+            (context.has_new_field, context.could_widen) = (self.projection.would_grow, self.projection.would_grow);
+            outcome
+        });
+        self.forget();
         outcome
     }
 
+    /// Whether at the record path it has a string, which then holds the row as JSON.
+    #[inline]
+    pub fn has_row_as_json(&self) -> bool {
+        self.projection.is_of_text()
+    }
+
+    /// Like [`Self::as_json`], until the next record is read.
+    pub fn json_of(&mut self, payload: &[u8], context: &mut Context) -> Result<&[u8], String> {
+        self.packed = self.spell(payload, context)?;
+        Ok(&self.packed)
+    }
+
+    /// None also if a value would not be the one that was sent.
     pub fn as_json(&mut self, payload: &[u8], context: &mut Context) -> Option<Vec<u8>> {
-        let mut json = Vec::new();
-        self.read(payload, context).ok()?;
-        JsonShape::new(&self.projection.record, true).write(&mut Cursor(&self.packed), &mut json);
-        Some(json)
+        let json = self.spell(payload, context).ok();
+        self.forget();
+        json
+    }
+
+    fn spell(&mut self, payload: &[u8], context: &mut Context) -> Result<Vec<u8>, String> {
+        self.read(payload, context)?;
+        let (record, mut packed, mut json) = (&self.projection.record, Cursor(&self.packed), Vec::new());
+        if !is_possible(record, packed) {
+            return Err("it has a time or a decimal that Hive cannot hold".into());
+        }
+        if !fits_as_json(record, packed, context.row_bytes) {
+            return Err(Limits::too_large(context.row_bytes));
+        }
+        JsonShape::new(record, true).write(&mut packed, &mut json);
+        Ok(json)
+    }
+
+    #[inline]
+    fn forget(&mut self) {
+        self.packed.clear();
+        self.packed.shrink_to(KEPT_BYTES);
+        self.strays = Strays::default();
     }
 
     #[inline]
     fn read(&mut self, payload: &[u8], context: &mut Context) -> Result<(), String> {
-        let out = &mut self.packed;
-        out.clear();
-        // Many schemas may each have had one large record.
-        out.shrink_to(16 << 10);
+        self.forget();
+        let (out, strays, room) = (&mut self.packed, &mut self.strays, Room::new(payload, context.row_bytes));
+        let reason = |format: &str, flaw| match flaw {
+            TOO_LARGE => Limits::too_large(room.most),
+            _ => format!("not {format} of its schema: {flaw}"),
+        };
         let has_value = match &self.reader {
             Reader::Line => as_field(0, out, |out| pack_bytes(payload, out).map(|()| true).ok_or("it is too long"))
                 .map(|()| end_fields(out))?,
             Reader::Avro(reader) => {
-                reader.read(payload, &context.times, out).map_err(|flaw| format!("not Avro of its schema: {flaw}"))?
+                reader.read(payload, room, &context.times, out).map_err(|flaw| reason("Avro", flaw))?
             }
             Reader::Protobuf(reader) => {
-                reader.read(payload, context, out).map_err(|cause| format!("not Protobuf of its schema: {cause}"))?
+                reader.read(payload, room, context, strays, out).map_err(|flaw| reason("Protobuf", flaw))?
             }
-            Reader::Connect(reader) => reader.read(payload, context, out)?,
+            Reader::Connect(reader) => reader.read(payload, room, context, strays, out)?,
         };
-        if has_value { Ok(()) } else { Err("the whole record is null".into()) }
+        has_value.then(|| self.directories.add_to(out)).ok_or_else(|| "the whole record is null".into())
     }
 }
 

@@ -39,6 +39,9 @@ impl Projection {
         let beside = |name| Place::of(&record, &mapping.beside_after(name)?);
         let (operation, mut seen, mut rows) = (beside("op"), Vec::new(), Vec::new());
         let first = Place::of(&record, path).ok_or_else(|| format!("it has no field at --record-path `{path}`"))?;
+        if first.hive_type == HiveType::String && !path.is_empty() {
+            return Ok(Self { record, rows, may_have_no_row: true, seen: seen.into(), would_grow: false });
+        }
         for place in [first].into_iter().chain(beside("before").filter(|_| operation.is_some())) {
             let HiveType::Struct(own) = &place.hive_type else {
                 return Err(format!("at --record-path `{path}` it has {}, and not a record", place.hive_type));
@@ -88,6 +91,11 @@ impl Projection {
             rows,
             record,
         })
+    }
+
+    /// Whether the row is a string, which is not this one's to read.
+    pub fn is_of_text(&self) -> bool {
+        self.rows.is_empty()
     }
 
     #[inline]

@@ -1,20 +1,26 @@
 //! Avro container files with Snappy blocks.
 
 mod datum;
+mod time_units;
 
 use std::sync::Arc;
 
 use flate2::Crc;
 
 pub use self::datum::DatumWriter;
-use super::Chunk;
+pub use self::time_units::time_units;
 use super::checksum::Sink;
+use super::{Chunk, SPARK_KEY};
 use crate::avro::binary::write_long;
 use crate::avro::{SYNC_LENGTH, write_header};
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 
 const BLOCK_SIZE: usize = 256 << 10;
+
+/// These keep Hive from shifting timestamps to its own zone, and old dates to the Julian calendar.
+pub const TIME_KEYS: [(&str, &str); 3] =
+    [("writer.time.zone", "UTC"), ("writer.proleptic", "true"), ("writer.zone.conversion.legacy", "false")];
 
 /// The blocks in the bytes of a chunk. They lack the file's marker, which comes after each.
 pub struct Layout {
@@ -31,6 +37,10 @@ pub struct BlockEncoder {
 impl BlockEncoder {
     pub fn new(writer: DatumWriter) -> Self {
         Self { writer, snappy: snap::raw::Encoder::new(), block: Vec::new() }
+    }
+
+    pub fn reserve(&mut self, room: usize) {
+        self.block.reserve(room);
     }
 
     pub fn encode<'a>(&mut self, runs: impl Iterator<Item = &'a [u8]>, chunk: &mut Chunk) -> Result<Layout> {
@@ -73,14 +83,8 @@ impl Container {
     pub fn begin(layout: &Layout, sink: &mut Sink) -> Result<Self> {
         let mut sync = [0; SYNC_LENGTH];
         getrandom::fill(&mut sync).map_err(|error| Error::failed(format!("cannot get a random marker: {error}")))?;
-        // The last three keep Hive from shifting timestamps to its own zone, and old dates to the Julian calendar.
-        let metadata = [
-            ("avro.schema", &*layout.schema),
-            ("avro.codec", "snappy"),
-            ("writer.time.zone", "UTC"),
-            ("writer.proleptic", "true"),
-            ("writer.zone.conversion.legacy", "false"),
-        ];
+        let own = [("avro.schema", &*layout.schema), ("avro.codec", "snappy"), SPARK_KEY];
+        let metadata = [&own[..], &TIME_KEYS].concat();
         sink.write(&write_header(&metadata, &sync))?;
         Ok(Self { schema: layout.schema.clone(), sync })
     }

@@ -4,7 +4,8 @@ use super::column::{Presence, Values};
 use super::file::OrcFile;
 use super::types;
 use crate::error::{Error, Result};
-use crate::format::damaged;
+use crate::format::agenda::Agenda;
+use crate::format::{Writer, damaged};
 use crate::model::row::END_OF_FIELDS;
 use crate::model::{Column, HiveType};
 use crate::storage::Download;
@@ -22,12 +23,23 @@ pub struct OrcRows {
     rows_left: u64,
     rows: Presence,
     columns: Vec<(Presence, Values)>,
+    agenda: Agenda,
 }
 
 impl OrcRows {
     /// Fails if the file's values do not fit `columns`.
     pub fn open(file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Self> {
+        Self::of(OrcFile::open(file, size)?, columns)
+    }
+
+    /// In the file's own columns, which it also gives.
+    pub fn as_stored(file: Box<dyn Download>, size: u64) -> Result<(Self, Vec<Column>)> {
         let file = OrcFile::open(file, size)?;
+        let columns = types::columns_of(&file.footer.types)?;
+        Self::of(file, &columns).map(|rows| (rows, columns))
+    }
+
+    fn of(file: OrcFile, columns: &[Column]) -> Result<Self> {
         if file.footer.encryption.is_some() {
             return Err(Error::failed("beekeep does not read ORC with encrypted columns"));
         }
@@ -36,7 +48,12 @@ impl OrcRows {
         if types.is_empty() && file.footer.rows > 0 {
             return Err(damaged("it has rows and no columns"));
         }
-        Ok(Self { file, types, next_stripe: 0, rows_left: 0, rows: Presence::default(), columns: Vec::new() })
+        let (rows, columns, agenda) = Default::default();
+        Ok(Self { file, types, next_stripe: 0, rows_left: 0, rows, columns, agenda })
+    }
+
+    pub fn writer(&self) -> Writer {
+        if self.file.footer.software.starts_with("beekeep ") { Writer::Beekeep } else { Writer::Other(None) }
     }
 
     /// Appends some rows to `out`, or nothing if it fails. False at the end of the file.
@@ -50,6 +67,7 @@ impl OrcRows {
                 let presence = Presence::new(&mut stripe, column);
                 self.columns.push((presence, Values::new(&mut stripe, column, stored, wanted)?));
             }
+            self.agenda = Agenda::new(self.columns.len());
             (self.next_stripe, self.rows_left) = (self.next_stripe + 1, place.rows);
         }
         let start = out.len();
@@ -63,12 +81,16 @@ impl OrcRows {
     fn pack_row(&mut self, out: &mut Vec<u8>) -> Result<()> {
         let limit = out.len() + LARGEST_ROW;
         if self.rows.next()? {
-            for (index, (presence, values)) in self.columns.iter_mut().enumerate() {
-                if presence.next()? {
-                    out.extend((index as u16).to_le_bytes());
-                    values.pack_next(limit, out)?;
+            // Where whole rows may be null, the columns have fewer than the stripe.
+            let after = if self.rows.may_lack() { 0 } else { self.rows_left - 1 };
+            self.agenda.next_row(|index| {
+                let (presence, values) = &mut self.columns[index];
+                if !presence.next()? {
+                    return presence.skip_nulls(after).map(|nulls| 1 + nulls);
                 }
-            }
+                out.extend((index as u16).to_le_bytes());
+                values.pack_next(limit, out).map(|()| 1)
+            })?;
         }
         out.extend(END_OF_FIELDS.to_le_bytes());
         Ok(())

@@ -24,6 +24,16 @@ impl Presence {
     pub fn next(&mut self) -> Result<bool> {
         self.0.as_mut().map_or(Ok(true), Bits::next)
     }
+
+    pub fn may_lack(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Passes the nulls that come next, but no more than `most`, and counts them.
+    #[inline]
+    pub fn skip_nulls(&mut self, most: u64) -> Result<u64> {
+        self.0.as_mut().map_or(Ok(0), |bits| bits.skip_zeros(most))
+    }
 }
 
 pub enum Values {

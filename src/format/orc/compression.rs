@@ -44,6 +44,10 @@ impl Codec {
         Ok(Self { kind: postscript.compression, block_size })
     }
 
+    pub fn is_zstd(self) -> bool {
+        self.kind == ZSTD
+    }
+
     fn unpack(self, packed: &[u8]) -> Result<Vec<u8>> {
         let too_large = || damaged("a block is larger than its footer allows");
         let mut block = Vec::new();

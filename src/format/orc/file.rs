@@ -9,7 +9,7 @@ use super::MAGIC;
 use super::compression::{Allowance, Codec, Stream};
 use super::messages::{Encoding, FileFooter, FooterCensus, PostScript, SECONDARY, StripeFooter, StripePlace};
 use crate::error::{Error, Result};
-use crate::format::{damaged, read_failure};
+use crate::format::{Novelty, damaged, read_failure};
 use crate::model::Totals;
 use crate::storage::Download;
 
@@ -127,4 +127,8 @@ pub fn count_rows(file: Box<dyn Download>, size: u64) -> Result<Totals> {
     let FileFooter { rows, stripes, .. } = OrcFile::open(file, size)?.footer;
     let stored: u64 = stripes.iter().map(|stripe| stripe.data_length).sum();
     Ok(Totals { files: 1, size, rows, raw_size: stored.max(rows) })
+}
+
+pub fn novelty(file: Box<dyn Download>, size: u64) -> Result<Option<Novelty>> {
+    Ok(OrcFile::open(file, size)?.codec.is_zstd().then_some(Novelty::ZSTD))
 }

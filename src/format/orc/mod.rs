@@ -17,7 +17,7 @@ mod write_runs;
 use std::sync::Arc;
 
 pub use self::assemble::OrcRows;
-pub use self::file::count_rows;
+pub use self::file::{count_rows, novelty};
 pub use self::footer::Footer;
 pub use self::stripe::StripeEncoder;
 pub use self::time::cannot_carry;

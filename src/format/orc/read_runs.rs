@@ -54,6 +54,13 @@ impl Integers {
         Ok(self.run[self.taken - 1])
     }
 
+    /// Passes the zeros that come next in this run, but no more than `most`, and counts them.
+    fn skip_zeros(&mut self, most: u64) -> u64 {
+        let zeros = self.run[self.taken..].iter().take(most as usize).take_while(|number| **number == 0).count();
+        self.taken += zeros;
+        zeros as u64
+    }
+
     fn read_run(&mut self) -> Result<()> {
         let header = self.stream.byte()?;
         match self.form {
@@ -183,5 +190,23 @@ impl Bits {
         }
         self.left -= 1;
         Ok((self.byte >> self.left) & 1 == 1)
+    }
+
+    /// Passes the zeros that come next, but no more than `most`, and counts them.
+    pub fn skip_zeros(&mut self, most: u64) -> Result<u64> {
+        let mut count = 0;
+        while count < most {
+            if self.left == 0 {
+                count += 8 * self.bytes.skip_zeros((most - count - 1) / 8);
+                (self.byte, self.left) = (self.bytes.next()?, 8);
+            }
+            let zeros = ((self.byte as u8) << (8 - self.left)).leading_zeros().min(self.left.into());
+            let zeros = u64::from(zeros).min(most - count);
+            (self.left, count) = (self.left - zeros as u8, count + zeros);
+            if self.left > 0 {
+                break;
+            }
+        }
+        Ok(count)
     }
 }

@@ -51,12 +51,28 @@ fn hive_type(stored: &Type) -> Option<HiveType> {
     })
 }
 
-/// For each column of a file, its own type and that of the table's column at the same position.
-pub fn pair(types: &[Type], columns: &[Column]) -> Result<Vec<(HiveType, HiveType)>> {
-    let Some((row, fields)) = types.split_first() else { return Ok(Vec::new()) };
+/// The names of a flat file's columns, and their types.
+fn fields(types: &[Type]) -> Result<(&[String], &[Type])> {
+    let Some((row, fields)) = types.split_first() else { return Ok((&[], &[])) };
     if row.kind != STRUCT || !row.subtypes.iter().copied().eq(1..=fields.len() as u32) {
         return Err(Error::failed("beekeep reads only ORC with flat columns"));
     }
+    Ok((&row.field_names, fields))
+}
+
+pub fn columns_of(types: &[Type]) -> Result<Vec<Column>> {
+    let (names, fields) = fields(types)?;
+    let column = |(at, field)| {
+        let name = names.get(at).map_or_else(|| format!("_col{at}"), |name: &String| name.to_lowercase());
+        let unknown = || Error::failed(format!("its column `{name}` is of a type that beekeep does not read"));
+        Ok(Column::new(&name, hive_type(field).ok_or_else(unknown)?))
+    };
+    fields.iter().enumerate().map(column).collect()
+}
+
+/// For each column of a file, its own type and that of the table's column at the same position.
+pub fn pair(types: &[Type], columns: &[Column]) -> Result<Vec<(HiveType, HiveType)>> {
+    let (_, fields) = fields(types)?;
     if fields.len() > columns.len() {
         return Err(Error::failed(format!("it has {} columns, and the table has {}", fields.len(), columns.len())));
     }

@@ -7,12 +7,13 @@ use parquet::basic::{Compression as Named, GzipLevel, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
-use prost::encoding::encode_varint;
+use prost::encoding::{encode_varint, encoded_len_varint};
 
 use crate::model::Compression;
 
 /// How much of a large page is compressed to see whether the rest is worth it.
 const SAMPLE: usize = 32 << 10;
+const SNAPPY_BLOCK: usize = 64 << 10;
 const GZIP_LEVEL: u32 = 3;
 const ZSTD_LEVEL: i32 = 1;
 
@@ -46,9 +47,50 @@ impl Codec {
         out: &mut Output,
     ) -> Result<usize> {
         let length = self.compress(content)?;
+        self.write_compressed(length, content.len(), header, out)
+    }
+
+    /// For a page whose values are too many to copy behind its levels.
+    pub fn write_large_page(
+        &mut self,
+        [levels, values]: [&[u8]; 2],
+        header: impl FnOnce(Bytes) -> Page,
+        out: &mut Output,
+    ) -> Result<usize> {
+        let (size, content) = (levels.len() + values.len(), levels.chain(values));
+        self.buffer = Vec::with_capacity(snap::raw::max_compress_len(size));
+        match self.compression {
+            Compression::Zstd => {
+                let mut encoder = zstd::stream::read::Encoder::with_buffer(content, ZSTD_LEVEL)?;
+                encoder.set_pledged_src_size(Some(size as u64))?;
+                encoder.read_to_end(&mut self.buffer)?;
+            }
+            Compression::Gzip => {
+                flate2::bufread::GzEncoder::new(content, flate2::Compression::new(GZIP_LEVEL))
+                    .read_to_end(&mut self.buffer)?;
+            }
+            // Snappy is a length and then blocks that stand alone.
+            Compression::Snappy => {
+                encode_varint(size as u64, &mut self.buffer);
+                for block in levels.chunks(SNAPPY_BLOCK).chain(values.chunks(SNAPPY_BLOCK)) {
+                    let packed = self.encoder.compress_vec(block)?;
+                    self.buffer.extend_from_slice(&packed[encoded_len_varint(block.len() as u64)..]);
+                }
+            }
+        }
+        self.write_compressed(self.buffer.len(), size, header, out)
+    }
+
+    fn write_compressed(
+        &mut self,
+        length: usize,
+        uncompressed: usize,
+        header: impl FnOnce(Bytes) -> Page,
+        out: &mut Output,
+    ) -> Result<usize> {
         // The crate wants to own the bytes; the buffer comes back uncopied once it has dropped them.
         let lent = Bytes::from(std::mem::take(&mut self.buffer));
-        let page = CompressedPage::new(header(lent.slice(..length)), content.len());
+        let page = CompressedPage::new(header(lent.slice(..length)), uncompressed);
         let written = SerializedPageWriter::new(out).write_page(page)?;
         self.buffer = lent.into();
         Ok(written.uncompressed_size)

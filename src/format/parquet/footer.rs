@@ -9,14 +9,15 @@ use super::pages::PageEncoder;
 use super::shred::Shredder;
 use super::{Layout, RowGroup, Schema, unwritable};
 use crate::error::{Error, Result};
+use crate::format::SPARK_KEY;
 use crate::format::checksum::Sink;
 
 /// Without "(build ...)", Hive 2.3 ignores the statistics of strings, which it would compare as signed bytes.
 const CREATED_BY: &str = concat!("beekeep version ", env!("CARGO_PKG_VERSION"));
 
 /// These keep Hive from shifting timestamps to its own zone, and old dates to the Julian calendar.
-const TIME_KEYS: [(&str, &str); 3] =
-    [(ZONE_KEY, "UTC"), ("writer.date.proleptic", "true"), ("writer.zone.conversion.legacy", "false")];
+const TIME_KEYS: [(&str, &str); 4] =
+    [(ZONE_KEY, "UTC"), ("writer.date.proleptic", "true"), ("writer.zone.conversion.legacy", "false"), SPARK_KEY];
 
 const ZONE_KEY: &str = "writer.time.zone";
 

@@ -118,6 +118,11 @@ impl Leaf {
         }
     }
 
+    /// A page ends only between rows, so one large row makes a large page.
+    pub fn has_large_page(&self) -> bool {
+        self.values.len() > (self.cuts.len() + 1) * 2 * PAGE_SIZE
+    }
+
     /// Starts a page, at the start of a row.
     #[cold]
     fn cut(&mut self) {

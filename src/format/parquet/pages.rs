@@ -39,7 +39,8 @@ impl PageEncoder {
         let Self { dictionary, page, codec, .. } = self;
         let start = out.bytes_written();
         let mut uncompressed = 0;
-        let has_dictionary = dictionary.build(leaf.kind, &leaf.values);
+        let is_large = leaf.has_large_page() && leaf.kind != Kind::Boolean;
+        let has_dictionary = !is_large && dictionary.build(leaf.kind, &leaf.values);
         if let Some(values) = gathered {
             gather::from_leaf(leaf, has_dictionary.then_some(dictionary), values);
         }
@@ -67,7 +68,7 @@ impl PageEncoder {
                 indexes.finish();
             } else if leaf.kind == Kind::Boolean {
                 page.extend(plain.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)));
-            } else {
+            } else if !is_large {
                 page.extend_from_slice(plain);
             }
             let header = |buf| Page::DataPage {
@@ -78,7 +79,10 @@ impl PageEncoder {
                 rep_level_encoding: Encoding::RLE,
                 statistics: None,
             };
-            uncompressed += codec.write_page(page, header, out)?;
+            uncompressed += match is_large {
+                true => codec.write_large_page([page, plain], header, out)?,
+                false => codec.write_page(page, header, out)?,
+            };
             (from, all_slots, all_values) = (to, all_slots + slots as usize, all_values + values);
         }
 

@@ -1,6 +1,6 @@
 //! Fetching from chosen offsets, many messages a call.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::ptr;
 use std::time::Duration;
@@ -19,6 +19,8 @@ pub struct Fetcher {
     /// Taken from the queue and not yet destroyed; the next one is last.
     taken: Vec<*mut sys::rd_kafka_message_t>,
     started: BTreeSet<SourcePartitionId>,
+    /// The highest offset that each source partition was seen to be fetched from.
+    fetched: BTreeMap<SourcePartitionId, i64>,
     queue: Owned<sys::rd_kafka_queue_t>,
     topic: Owned<sys::rd_kafka_topic_t>,
     /// Last, so that it is dropped last.
@@ -35,11 +37,12 @@ impl Fetcher {
         let queue = handle.new_queue().map_err(failed)?;
         // SAFETY: the topic is dropped before the handle.
         let topic = unsafe { open_topic(handle.client.native_ptr(), topic) }.map_err(failed)?;
-        Ok(Self { taken: Vec::new(), started: BTreeSet::new(), queue, topic, handle })
+        Ok(Self { taken: Vec::new(), started: BTreeSet::new(), fetched: BTreeMap::new(), queue, topic, handle })
     }
 
     /// Starts at `offset`, or jumps there. Messages that were already taken still come first.
     pub fn fetch_from(&mut self, id: SourcePartitionId, offset: i64) -> Answer<()> {
+        self.fetched.insert(id, offset);
         // SAFETY: the topic and the queue are live, and a source partition is started only once.
         unsafe {
             if self.started.contains(&id) {
@@ -85,6 +88,18 @@ impl Fetcher {
     /// Why a connection last failed.
     pub fn connection_failure(&self) -> Option<Failure> {
         self.handle.connection_failure()
+    }
+
+    /// Whether fetching has got further since the last call, with or without a message to show for it. It needs
+    /// `statistics.interval.ms`, and lags by that.
+    pub fn has_advanced(&mut self) -> bool {
+        let mut has_advanced = false;
+        for (id, offset) in self.handle.take_fetch_offsets().unwrap_or_default() {
+            if let Some(known) = self.fetched.get_mut(&id).filter(|known| **known < offset) {
+                (*known, has_advanced) = (offset, true);
+            }
+        }
+        has_advanced
     }
 
     pub fn forget_connection_failure(&self) {

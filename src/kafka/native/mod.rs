@@ -110,9 +110,10 @@ impl Handle {
         // A broker's hanging up is only logged, at this level.
         settings.set_log_level(RDKafkaLogLevel::Info);
         let native = settings.create_native_config().map_err(|error| connection.refused(&error))?;
+        let events = sys::RD_KAFKA_EVENT_ERROR | sys::RD_KAFKA_EVENT_LOG | sys::RD_KAFKA_EVENT_STATS;
         // SAFETY: the configuration is live and not yet shared.
         unsafe {
-            sys::rd_kafka_conf_set_events(native.ptr(), sys::RD_KAFKA_EVENT_ERROR | sys::RD_KAFKA_EVENT_LOG);
+            sys::rd_kafka_conf_set_events(native.ptr(), events);
             sys::rd_kafka_conf_set_ssl_cert_verify_cb(native.ptr(), Some(watch::name_certificate_fault));
         }
         let client = Client::new(&settings, native, RDKafkaType::RD_KAFKA_CONSUMER, DefaultClientContext)

@@ -1,10 +1,12 @@
-//! Why a client's connections fail, which librdkafka tells only in its events and its log.
+//! Why a client's connections fail and how far it has fetched, which librdkafka tells only in its events and its log.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_long, c_void};
 use std::ptr;
 
 use rdkafka::bindings as sys;
 use rdkafka::types::RDKafkaErrorCode as Code;
+use serde::Deserialize;
 
 use super::{Failure, Handle, Owned, text};
 
@@ -25,6 +27,23 @@ pub struct Watch {
     /// What was wrong with a certificate, until the failure that follows from it.
     certificate_fault: Option<String>,
     has_answered: bool,
+    /// The latest that librdkafka gave, as JSON. They are parsed only when no message comes.
+    statistics: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Statistics {
+    topics: BTreeMap<String, TopicStatistics>,
+}
+
+#[derive(Deserialize)]
+struct TopicStatistics {
+    partitions: BTreeMap<i32, PartitionStatistics>,
+}
+
+#[derive(Deserialize)]
+struct PartitionStatistics {
+    next_offset: i64,
 }
 
 impl Watch {
@@ -68,12 +87,22 @@ impl Handle {
                 let code = sys::rd_kafka_event_error(event.pointer()).into();
                 if sys::rd_kafka_event_log(event.pointer(), &mut facility, &mut line, &mut level) == 0 {
                     watch.read_log(level, &text(facility), &text(line));
+                } else if sys::rd_kafka_event_type(event.pointer()) == sys::RD_KAFKA_EVENT_STATS {
+                    watch.statistics = Some(text(sys::rd_kafka_event_stats(event.pointer())));
                 } else if !matches!(code, Code::NoError | Code::AllBrokersDown) {
                     watch.note(code, text(sys::rd_kafka_event_error_string(event.pointer())));
                 }
             }
         }
         watch.last.clone()
+    }
+
+    /// The offset that each partition will be fetched from next, if [`Self::connection_failure`] has met new
+    /// statistics. Nothing else shows that aborted records are being passed over.
+    pub fn take_fetch_offsets(&self) -> Option<BTreeMap<i32, i64>> {
+        let statistics: Statistics = serde_json::from_str(&self.watch.lock().statistics.take()?).ok()?;
+        let partitions = statistics.topics.into_values().flat_map(|topic| topic.partitions);
+        Some(partitions.map(|(id, partition)| (id, partition.next_offset)).collect())
     }
 
     /// Keeps a failure that is over from being blamed for a later delay.

@@ -36,17 +36,23 @@ pub fn plan(tree: &Tree) -> (Vec<Vec<&File>>, Vec<Entry<'_>>) {
     (parts, entries)
 }
 
+fn go_on(control: &Control) -> Result<()> {
+    match control.is_stopped() {
+        true => Err(Error::unavailable("the run was stopped, so no archive is made").next("run it again")),
+        false => Ok(()),
+    }
+}
+
 pub fn write(part: &Location, files: &[&File], storage: &dyn Storage, control: &Control) -> Result<()> {
     let (mut upload, mut buffer) = (storage.create(part)?, vec![0; BUFFER_BYTES]);
     for files in files.chunks(FILES_AN_EVENT) {
         for file in files {
+            go_on(control)?;
             let content = storage.open(&file.location)?.ok_or_else(|| changed(&file.location))?;
             // One byte more shows that it has grown.
             let (mut content, mut copied) = (content.take(file.size + 1), 0);
             while let length @ 1.. = content.read(&mut buffer).map_err(from_io)? {
-                if control.is_stopped() {
-                    return Err(Error::unavailable("the run was stopped, so no archive is made").next("run it again"));
-                }
+                go_on(control)?;
                 upload.write_all(&buffer[..length]).map_err(from_io)?;
                 copied += length as u64;
             }

@@ -5,11 +5,14 @@ use std::io::{Read, SeekFrom};
 use super::Waiting;
 use super::outcome::Stay;
 use crate::error::{Cause, Error, Result};
+use crate::format::Novelty;
 use crate::log::DataFile;
-use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, Summary};
+use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, Summary, excerpt, shell_word};
 use crate::partition::{folder_value, name_of, period_to_complete};
-use crate::pipeline::data_files::{DataReader, files_fault, open};
+use crate::pipeline::data_files::{DataReader, Scanner, files_fault, open};
+use crate::pipeline::readers::unreadable;
 use crate::storage::{Storage, from_io};
+use crate::table::Site;
 
 const PARQUET_MARK: &[u8] = b"PAR1";
 const GZIP_MARK: &[u8] = b"\x1F\x8B";
@@ -71,16 +74,61 @@ pub fn check_ends(storage: &dyn Storage, file: &Waiting) -> Verdict<()> {
     }))
 }
 
+/// Reads the values only if the table excludes any.
+pub fn check_exclusions(
+    scanner: Scanner,
+    site: &Site,
+    definition: &Definition,
+    file: &Waiting,
+    content: &Location,
+) -> Verdict<()> {
+    let found = judged(scanner.find_excluded(content, &file.info.name, file.info.size, &definition.excluded()))?;
+    Ok(found.and_then(|path| {
+        let Some(path) = path else { return Ok(()) };
+        let step = match file.label.format {
+            FileFormat::Json | FileFormat::Avro => {
+                format!(
+                    "load its other fields with {}, and then delete it",
+                    site.command(&format!("load --file {}", shell_word(&file.location.to_string())))
+                )
+            }
+            FileFormat::Parquet => {
+                let (aside, load) = (format!("--table {} --warehouse aside", site.name), site.command("load --file -"));
+                let directory = file.location.parent().unwrap_or_else(|| file.location.clone()).to_string();
+                let directory = shell_word(&directory);
+                format!(
+                    "move it to a table of its own with `beekeep move {directory} {aside}`, load its other fields with \
+                     `beekeep splits {aside} | beekeep cat --task | {}, and then delete the directory aside",
+                    load.trim_start_matches('`')
+                )
+            }
+            _ => "have it written again without that field, as by the same --exclude on the load that staged it".into(),
+        };
+        Err((Stay::Refused, format!("it has `{}`, which the table excludes; {step}", excerpt(&path))))
+    }))
+}
+
+/// Looks only at what the file says of itself.
+pub fn check_readable(reader: DataReader, oldest_hive: Option<u8>, file: &Waiting) -> Verdict<()> {
+    let Some(oldest_hive) = oldest_hive else { return Ok(Ok(())) };
+    let novelty = open(reader.storage, &file.location)
+        .and_then(|content| Novelty::of_file(reader.format, content, file.info.size, reader.columns));
+    Ok(judged(novelty)?.and_then(|novelty| match novelty.and_then(|it| unreadable(it, oldest_hive)) {
+        Some(reason) => Err((Stay::WrongFormat, format!("it has {reason}"))),
+        None => Ok(()),
+    }))
+}
+
 /// Reads all of `content`, which is the file or a copy of it.
 pub fn check_content(
-    reader: DataReader,
+    scanner: Scanner,
     definition: &Definition,
     file: &Waiting,
     partition: &HivePartitionName,
     content: &Location,
 ) -> Verdict<(DataFile, Summary)> {
     let period = period_to_complete(&definition.partitioning, partition);
-    let described = judged(reader.describe(content, file.info.size, (partition, period), &file.info.name))?;
+    let described = judged(scanner.describe(content, file.info.size, (partition, period), &file.info.name))?;
     Ok(described.and_then(|(found, summary)| match found.rows {
         rows if rows == file.label.rows => Ok((found, summary)),
         rows => Err((Stay::WrongCount, format!("it has {rows} rows, and its name says {}", file.label.rows))),

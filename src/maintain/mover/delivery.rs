@@ -16,7 +16,7 @@ use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName
 use crate::pipeline::data_files::files_fault;
 use crate::pipeline::parallel::{each, working_threads};
 use crate::pipeline::{holding_claim, locate_named};
-use crate::table::{HeldClaim, Table};
+use crate::table::{HeldClaim, Site, Table};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 64;
@@ -44,8 +44,8 @@ pub fn deliver(
     let moved = TableMove { table: name.clone(), rows: 0, files: 0, moved_before: 0, partitions: BTreeSet::new() };
     let undecided = files.iter().map(|file| (&file.location, file)).collect();
     let mut delivery = Delivery { folder, settings, outcome, moved, undecided };
-    let ended =
-        locate_named(name, settings, &control.events).and_then(Table::open).and_then(|table| delivery.run(table));
+    let site = locate_named(name, settings, &control.events).map(|site| Site { stop: control.stop.clone(), ..site });
+    let ended = site.and_then(Table::open).and_then(|table| delivery.run(table));
     let Delivery { moved, undecided, outcome, .. } = delivery;
     if let Err(error) = files_fault(ended)? {
         if undecided.is_empty() {
@@ -112,9 +112,17 @@ impl<'a> Delivery<'a> {
         let files =
             ledger.replaced.iter().map(|file| (file, false)).chain(ledger.data_files().map(|file| (file, true)));
         let logged: Logged = files.map(|entry| ((&entry.0.partition, entry.0.name.as_str()), entry)).collect();
-        let mut placed = Vec::new();
+        let (mut placed, expired) = (Vec::new(), table.expired_partitions());
         for file in Vec::from_iter(self.undecided.values().copied()) {
             match partition_of(file, definition) {
+                Ok(partition)
+                    if expired.contains(&partition) && !logged.contains_key(&(&partition, &file.info.name)) =>
+                {
+                    self.leave(
+                        file,
+                        (Stay::Refused, format!("{partition} was expired, and does not come back by a move")),
+                    );
+                }
                 Ok(partition) => placed.push((file, partition)),
                 Err(stay) => self.leave(file, stay),
             }

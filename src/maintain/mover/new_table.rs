@@ -39,7 +39,7 @@ pub fn definition_for(site: &Site, file: &Waiting, settings: &Settings) -> Verdi
     let definition = Definition::unplaced(name, format, columns, &keys);
     let reader = DataReader::new(storage, &definition, settings);
     let checked = match partition_of(file, &definition) {
-        Ok(partition) => check_content(reader, &definition, file, &partition, &file.location)?,
+        Ok(partition) => check_content(reader.until(&site.stop), &definition, file, &partition, &file.location)?,
         Err(stay) => Err(stay),
     };
     Ok(checked.map(|_| definition))

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::Waiting;
-use super::check::{Verdict, check_content, check_ends, judged};
+use super::check::{Verdict, check_content, check_ends, check_exclusions, check_readable, judged};
 use super::outcome::Stay;
 use crate::config::Settings;
 use crate::error::Result;
-use crate::format::checksum;
 use crate::log::DataFile;
 use crate::model::{Definition, HivePartitionName, Summary};
 use crate::pipeline::data_files::{DataReader, open};
+use crate::pipeline::readers::oldest_hive;
 use crate::table::{Folders, HeldClaim, Listing, Table};
 
 /// The files that the log has had, each with whether it is still in its Hive partition as such.
@@ -21,6 +21,7 @@ pub struct Stager<'a> {
     claim: Option<&'a HeldClaim>,
     definition: &'a Definition,
     reader: DataReader<'a>,
+    oldest_hive: Option<u8>,
     logged: &'a Logged<'a>,
     listings: BTreeMap<&'a HivePartitionName, Listing>,
 }
@@ -38,11 +39,14 @@ impl<'a> Stager<'a> {
         let storage = table.site.storage.as_ref();
         let listings = folders.list(storage, names)?;
         let reader = DataReader::new(storage, definition, settings);
-        Ok(Self { table, claim, definition, reader, logged, listings })
+        let oldest_hive = oldest_hive(&table.site, settings)?;
+        Ok(Self { table, claim, definition, reader, oldest_hive, logged, listings })
     }
 
     /// None for a file that is in the table already.
     pub fn stage(&self, file: &Waiting, partition: &HivePartitionName) -> Verdict<Option<(DataFile, Summary)>> {
+        let (site, scanner) = (&self.table.site, self.reader.until(&self.table.site.stop));
+        scanner.go_on()?;
         let (name, size) = (file.info.name.as_str(), file.info.size);
         let size_there = self.listings[partition].files.get(name);
         let taken = || (Stay::Refused, format!("{partition} already has another file of this name"));
@@ -55,13 +59,22 @@ impl<'a> Stager<'a> {
                 )));
             }
             Some((known, _)) => {
-                let found = judged(open(self.reader.storage, &file.location).and_then(|it| checksum(it, size)))?;
-                return Ok(found.and_then(|found| if found == known.checksum { Ok(None) } else { Err(taken()) }));
+                let found = judged(open(self.reader.storage, &file.location).and_then(|it| scanner.checksum(it)))?;
+                return Ok(
+                    found.and_then(|found| if found == (known.checksum, size) { Ok(None) } else { Err(taken()) })
+                );
             }
             None if size_there.is_some() => return Ok(Err(taken())),
             None => {}
         }
         if let Err(stay) = check_ends(self.reader.storage, file)? {
+            return Ok(Err(stay));
+        }
+        if let Err(stay) = check_readable(self.reader, self.oldest_hive, file)? {
+            return Ok(Err(stay));
+        }
+        // Before the copy too, since that lies in the table's directory.
+        if let Err(stay) = check_exclusions(scanner, site, self.definition, file, &file.location)? {
             return Ok(Err(stay));
         }
         // The copy is what is checked, since the original may still change.
@@ -71,7 +84,12 @@ impl<'a> Stager<'a> {
             Some((claim, Some((handle, copied)))) if copied == size => (handle.clone(), claim.staging.join(&handle)),
             Some(_) => return Ok(Err((Stay::Unfinished, "it is still changing".into()))),
         };
-        let checked = check_content(self.reader, self.definition, file, partition, &content)?;
+        if self.claim.is_some()
+            && let Err(stay) = check_exclusions(scanner, site, self.definition, file, &content)?
+        {
+            return Ok(Err(stay));
+        }
+        let checked = check_content(scanner, self.definition, file, partition, &content)?;
         Ok(checked.map(|(file, summary)| Some((DataFile { handle, ..file }, summary))))
     }
 }

@@ -1,19 +1,19 @@
 //! The `rejects` command.
 
 mod replay;
-mod source;
 
 use std::io::{BufWriter, ErrorKind, Write};
 
 use replay::replay;
 use serde_json::json;
-use source::read_all;
 
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Action, Discard, Ledger, Refusal};
+use crate::model::{Definition, KeptBytes, Reject};
 use crate::pipeline::counted;
+use crate::pipeline::kept_rejects::read_all;
 use crate::report::Report;
 use crate::table::Table;
 
@@ -27,7 +27,7 @@ pub fn rejects(settings: &Settings, control: &Control, out: &mut dyn Write) -> R
     } else if settings.task.purge {
         purge(&mut table, settings).map(Some)
     } else {
-        print(&mut table, out).map(|()| None)
+        print(&mut table, settings, out).map(|()| None)
     }
 }
 
@@ -36,9 +36,9 @@ fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
     table.refresh().is_ok() && table.state().rejects_discarded_at > ledger.state.number
 }
 
-fn print(table: &mut Table, out: &mut dyn Write) -> Result<()> {
+fn print(table: &mut Table, settings: &Settings, out: &mut dyn Write) -> Result<()> {
     let ledger = table.ledger()?;
-    match write_all(table, &ledger, out) {
+    match write_all(table, &ledger, settings, out) {
         Err(_) if is_outdated(&ledger, table) => {
             Err(Error::unavailable(Refusal::RejectsChanged).next("run the command again for those that are left"))
         }
@@ -46,14 +46,39 @@ fn print(table: &mut Table, out: &mut dyn Write) -> Result<()> {
     }
 }
 
-fn write_all(table: &Table, ledger: &Ledger, out: &mut dyn Write) -> Result<()> {
+/// Whether it may hold a field that the table, or this run, excludes.
+fn may_be_private(reject: &Reject, definition: &Definition, settings: &Settings) -> bool {
+    let topic = reject.offset.map(|_| reject.source.as_str());
+    definition
+        .decodings
+        .with(topic, &settings.decoding)
+        .private_paths()
+        .iter()
+        .any(|path| !reject.without.contains(path))
+}
+
+fn withheld(reject: Reject) -> Reject {
+    let reason = if reject.withheld { reject.reason } else { "it was kept before a field was excluded".into() };
+    let value = KeptBytes::Text(String::new());
+    Reject { reason, value, key: None, headers: Vec::new(), layout: None, withheld: true, ..reject }
+}
+
+fn write_all(table: &Table, ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> Result<()> {
     let mut out = BufWriter::new(out);
-    let mut written = Ok(());
+    let (mut written, mut hidden) = (Ok(()), 0);
     for reject in read_all(table, ledger.rejects_files()) {
-        written = serde_json::to_writer(&mut out, &reject?).map_err(Into::into).and_then(|()| out.write_all(b"\n"));
+        let mut reject = reject?;
+        if !settings.task.reveal && may_be_private(&reject, table.definition()?, settings) {
+            (reject, hidden) = (withheld(reject), hidden + 1);
+        }
+        written = serde_json::to_writer(&mut out, &reject).map_err(Into::into).and_then(|()| out.write_all(b"\n"));
         if written.is_err() {
             break;
         }
+    }
+    if hidden > 0 {
+        let count = counted(hidden, "reject");
+        table.site.events.notice(format!("{count} may hold excluded fields, so only --reveal prints their values"));
     }
     match written.and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::is_outdated;
-use super::source::RejectsSource;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Commit, Discard, Ledger, Scope};
-use crate::model::{Consumed, Definition, OnMissingTime, TopicIdentity};
-use crate::pipeline::{Loader, TableLoad, counted, holding_claim};
+use crate::model::{Consumed, Definition, HiveType, OnMissingTime, TopicIdentity};
+use crate::pipeline::kept_rejects::RejectsSource;
+use crate::pipeline::{Loader, TableLoad, counted, holding_claim, remember_exclusions};
 use crate::report::Report;
 use crate::table::{HeldClaim, Table};
 
@@ -24,6 +24,7 @@ pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Resu
         loader.report.add(loader.rehearse(table, &with_time_format(current, settings), &mut source)?);
     } else {
         table.reconcile()?;
+        remember_exclusions(table, settings)?;
         if table.state().rejects > 0 {
             let timeout = settings.batches.claim_timeout;
             holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
@@ -69,7 +70,17 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
     if !batch.source_ended {
         return Err(Error::unavailable("the replay was stopped; nothing of it is committed"));
     }
-    if batch.counts.rows == 0 {
+    // Among rejects, the strays of many batches would pass for a column that has turned to text.
+    let (mut widening, takes_text) = (loader.widening(&definition, &batch), loader.evolve == Some(true));
+    widening.retypes.retain_mut(|retype| {
+        retype.may_be_text &= takes_text;
+        takes_text || retype.to != HiveType::String
+    });
+    if loader.widen(table, claim, widening)? {
+        return replay_once(table, &table.ledger()?, claim, loader);
+    }
+    // Those that stay are cleaned of what has been excluded since they were kept.
+    if batch.counts.rows == 0 && !definition.has_private_fields() {
         loader.report.add(batch.counts);
         return Ok(());
     }

@@ -12,7 +12,7 @@ use crate::partition::period_to_complete;
 use crate::pipeline::data_files::{DataReader, files_fault};
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
-use crate::table::{HeldClaim, Listing, Table, may_be_ours};
+use crate::table::{HeldClaim, Listing, Table, is_unique};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 32;
@@ -63,7 +63,7 @@ fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreig
     let is_changing =
         |name: &HivePartitionName| pending.contains(name) || ledger.state.has_changed_since(name, before.number);
     // Once a replaced file has gone, Hive may give its name to another.
-    let replaced = ledger.replaced.iter().filter(|file| may_be_ours(&file.name) || is_changing(&file.partition));
+    let replaced = ledger.replaced.iter().filter(|file| is_unique(&file.name) || is_changing(&file.partition));
     let known: BTreeSet<_> = ledger.data_files().chain(replaced).map(|file| (&file.partition, &file.name)).collect();
     let mut foreign = Vec::new();
     for ((partition, folder), listing) in partitions.into_iter().zip(&listings) {

@@ -182,7 +182,7 @@ fn look<'a>(table: &Table, targets: Vec<Target<'a>>, outcome: &mut Outcome) -> R
 fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result<StatedColumns> {
     let (mut names, mut columns) = (Vec::new(), BTreeSet::new());
     for ((target, _), measured) in seen.iter().zip(measured) {
-        if target.stated.is_some_and(|it| !it.accurate_columns.is_empty()) && !measured.columns.is_empty() {
+        if target.stated.is_some() && !measured.columns.is_empty() {
             names.push(target.name.clone());
             columns.extend(measured.columns.iter().map(|it| &it.column.name));
         }

@@ -25,10 +25,7 @@ impl Measured {
         let (actual, Statistics { rows, accurate, .. }) = (listing.statistics(self.totals), stated.statistics);
         let is_not_false =
             |stated: Option<u64>, actual: Option<u64>| stated.zip(actual).is_none_or(|(one, other)| one == other);
-        let is_stated = |true_ones: &ColumnStatistics| {
-            stated.accurate_columns.contains(&true_ones.column.name)
-                && columns.iter().any(|it| it.column == true_ones.column && true_ones.agrees_with(it))
-        };
+        let is_stated = |it: &ColumnStatistics| it.is_among(columns, stated.accurate_columns.contains(&it.column.name));
         listing.is_described_by(&stated.statistics)
             && (actual.rows.is_none() || (accurate && rows == actual.rows))
             && is_not_false(stated.spark_statistics.size, actual.size)

@@ -3,6 +3,7 @@
 mod adopt;
 mod align;
 mod discover;
+mod files;
 mod forget;
 mod measure;
 mod outcome;
@@ -13,6 +14,7 @@ mod stored_rows;
 mod survey;
 
 use outcome::Outcome;
+use serde_json::json;
 
 use crate::config::Settings;
 use crate::control::Control;
@@ -20,23 +22,43 @@ use crate::error::{Error, Result};
 use crate::maintain::selection;
 use crate::model::HivePartitionName;
 use crate::pipeline::compaction::Left;
-use crate::pipeline::locate_any;
+use crate::pipeline::{counted, locate_any, remember_exclusions};
 use crate::report::Report;
-use crate::table::Table;
+use crate::table::{Site, Table};
 
 /// Makes the metastore's partitions and statistics match the files, in any table. In one that beekeep has loaded it
 /// first finishes what earlier runs left; with `rebuild` or `repartition` it then writes partitions anew instead.
 pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
-    let mut table = Table::open(locate_any(settings, &control.events)?)?;
+    let site = Site { stop: control.stop.clone(), ..locate_any(settings, &control.events)? };
     let (repair, dry_run) = (&settings.repair, settings.task.dry_run);
+    if let Some(old) = repair.moved_from.clone().map_or_else(|| Table::evident_move(&site), Ok)? {
+        let carried = Table::relocate(&site, &old, settings.batches.claim_timeout, dry_run)?;
+        let (files, partitions) = (counted(carried.files, "file"), counted(carried.partitions, "partition"));
+        let what = format!("the log, {files} and {partitions} from {old} to {}", site.location);
+        if dry_run {
+            let fields =
+                json!({ "moved_from": old, "files": carried.files, "partitions": carried.partitions, "dry_run": true });
+            return Ok(Report::about(&site.name, format!("{}: would carry {what}\n", site.name), fields));
+        }
+        control.events.notice(format!("carried {what}; the old files are yours to delete"));
+    }
+    let mut table = Table::open(site)?;
+    if repair.moved_from == Some(None) && !dry_run {
+        table.definition()?;
+        table.settle_here()?;
+    }
     if table.state().definition.is_some() && !dry_run {
         table.register_again()?;
         table.reconcile()?;
         table.clean()?;
+        remember_exclusions(&mut table, settings)?;
     }
     if let Some(text) = &repair.rebuild {
         let selection = selection("--rebuild", text, &table.definition()?.partitioning.key_columns())?;
         return rebuild::rebuild(&mut table, &selection, settings, control);
+    }
+    if repair.rewrite {
+        return files::rewrite_files(&mut table, settings, control);
     }
     if repair.repartition {
         return repartition::repartition(&mut table, settings, control);
@@ -63,6 +85,13 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
     if repair.adopt && !adopt::adopt(&mut table, &partitions, settings, &mut outcome)? && !dry_run {
         // The log cannot count a partition in which files were left.
         survey.run(&mut table, &mut Outcome::new(false))?;
+    }
+    if table.state().definition.is_some() && !dry_run {
+        table.note_drops()?;
+        // What the survey has registered, or has struck from the log, may have kept a partition from coming home.
+        if repair.forget_lost || !outcome.added.is_empty() {
+            table.sweep()?;
+        }
     }
     Ok(outcome.report(&table.site.name))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::rewrite::{self, Restaged, dropped, lacking_in_kafka};
+use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fields};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::partition::Selection;
 use crate::pipeline::replacing::grace;
 use crate::pipeline::{Loader, counted, holding_claim, wanted_definition};
 use crate::report::Report;
-use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table, may_be_ours};
+use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table};
 
 #[derive(Serialize)]
 struct Plan {
@@ -50,10 +50,14 @@ pub fn rebuild(table: &mut Table, selection: &Selection, settings: &Settings, co
     // Refuses a zone or a time field that is not the table's.
     wanted_definition(table, None, settings, || Ok(Vec::new()))?;
     let provenance = provenance(table, &plans, settings)?;
+    let (definition, files) = (table.current_definition()?, ledger.by_partition());
+    let replaced = plans.iter().flat_map(|plan| &files[&plan.partition]).filter(|(commit, _)| commit.is_repeatable());
+    refuse_lost_fields(table, &ledger, &definition, replaced.map(|(_, file)| *file), settings)?;
     let (dry_run, mut carried) = (settings.task.dry_run, None);
     if !dry_run {
         carried = Some(holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
-            let rewrite = stage(table, claim, &plans, provenance, Loader::new(settings, control.clone(), &table.site))?;
+            let rewrite =
+                stage(table, claim, &plans, provenance, Loader::restaging(settings, control.clone(), &table.site))?;
             rewrite::commit(table, claim, &mut ledger, rewrite, settings)
         })?);
     }
@@ -110,7 +114,8 @@ fn refuse_overwritten(
 ) -> Result<()> {
     let mut others = Listing::of(table.site.storage.as_ref(), &folders.of(name))?;
     let present = files.iter().filter(|(_, file)| others.files.remove(&file.name).is_some()).count();
-    others.files.retain(|file, _| !may_be_ours(file));
+    let replaced = ledger.replaced.iter().filter(|file| file.partition == *name && ledger.written_with(file).is_some());
+    replaced.for_each(|file| _ = others.files.remove(&file.name));
     let are_known = ledger.state.partitions.get(name).is_some_and(|known| known.foreign.digest == others.digest());
     let is_in_doubt = present < files.len() && !are_known && !ledger.state.pending_partitions().contains(name);
     let Some(other) = others.files.keys().next().filter(|_| is_in_doubt) else { return Ok(()) };
@@ -137,7 +142,6 @@ fn stage(
 ) -> Result<Rewrite> {
     let (definition, started) = (table.current_definition()?, table.site.ambient.now());
     loader.only = Some(plans.iter().map(|plan| plan.partition.clone()).collect());
-    (loader.evolve, loader.is_rewriting) = (Some(false), true);
     let restaged = Restaged::from_kafka(table, claim, &mut loader, &definition, &provenance)?;
     let mut staged = BTreeMap::new();
     for file in &restaged.files {

@@ -4,19 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::rewrite::{self, Restaged, dropped, lacking_in_kafka};
-use super::stored_rows::for_stored_rows;
+use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fields};
+use super::stored_rows::{Refiled, for_stored_rows};
 use crate::config::Settings;
 use crate::control::Control;
+use crate::decode::Refiling;
 use crate::error::{Error, Result};
 use crate::log::{Commit, DataFile, Ledger, Scope};
-use crate::model::{Definition, OnMissingTime, Partitioning, Provenance};
-use crate::partition::{Partitioner, period_to_complete};
-use crate::pipeline::data_files::{DataReader, StoredRows};
+use crate::model::{Definition, OnMissingTime, Partitioning, Provenance, either_format, swaps_day_and_month};
+use crate::partition::{Partitioner, is_fallback, period_to_complete};
+use crate::pipeline::data_files::{DataReader, Rewriting, StoredRows};
 use crate::pipeline::replacing::grace;
 use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
 use crate::report::Report;
-use crate::table::{HeldClaim, Rewrite, Table, may_be_ours};
+use crate::table::{HeldClaim, Rewrite, Table};
 
 struct Plan {
     /// With the new partitioning.
@@ -24,7 +25,7 @@ struct Plan {
     files: Vec<DataFile>,
     /// Where Kafka has all the records, or why they cannot be read from there.
     provenance: Result<Vec<Provenance>, String>,
-    for_stored_rows: Result<Partitioning, String>,
+    for_stored_rows: Result<(Partitioning, Option<Refiling>), String>,
 }
 
 pub fn repartition(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
@@ -39,7 +40,7 @@ pub fn repartition(table: &mut Table, settings: &Settings, control: &Control) ->
             table.reconcile()?;
             let mut ledger = table.ledger()?;
             let mut plan = Plan::new(table, &ledger, settings)?;
-            let rewrite = plan.stage(table, claim, settings, control)?;
+            let rewrite = plan.stage(table, claim, &ledger, settings, control)?;
             Ok((plan.rows(), plan.provenance.is_ok(), rewrite::commit(table, claim, &mut ledger, rewrite, settings)?))
         })?
     };
@@ -55,13 +56,15 @@ pub fn repartition(table: &mut Table, settings: &Settings, control: &Control) ->
 impl Plan {
     fn new(table: &mut Table, ledger: &Ledger, settings: &Settings) -> Result<Self> {
         let (found, old) = (table.catalog_table()?, table.current_definition()?);
-        let partitioning = wanted_partitioning(table, found.as_ref(), settings)?;
+        let mut partitioning = wanted_partitioning(table, found.as_ref(), settings)?;
+        partitioning.time_format = with_stated_format(old.partitioning.time_format.as_deref(), settings);
         if partitioning.key_columns() != old.partitioning.key_columns() {
             return Err(Error::usage(format!("the partition keys of {} cannot get other names", table.site.name))
                 .next("keep their names in --partition-by, or load into a new --table"));
         }
         Partitioner::new(&partitioning)?;
-        let placed = ledger.by_partition().into_values().flatten().filter(|(_, file)| may_be_ours(&file.name));
+        let placed =
+            ledger.by_partition().into_values().flatten().filter(|(_, file)| ledger.written_with(file).is_some());
         let placed: Vec<_> = placed.collect();
         refuse_gaps(table, &placed)?;
         refuse_merged(ledger, &placed)?;
@@ -87,20 +90,28 @@ impl Plan {
         .next("load the records again into a new --table"))
     }
 
-    fn stage(&mut self, table: &Table, claim: &HeldClaim, settings: &Settings, control: &Control) -> Result<Rewrite> {
-        let (mut loader, started) = (Loader::new(settings, control.clone(), &table.site), table.site.ambient.now());
-        (loader.evolve, loader.is_rewriting) = (Some(false), true);
+    fn stage(
+        &mut self,
+        table: &Table,
+        claim: &HeldClaim,
+        ledger: &Ledger,
+        settings: &Settings,
+        control: &Control,
+    ) -> Result<Rewrite> {
+        let (mut loader, started) =
+            (Loader::restaging(settings, control.clone(), &table.site), table.site.ambient.now());
         let mut restaged = Restaged::default();
         if let Ok(provenance) = &self.provenance {
+            refuse_lost_fields(table, ledger, &self.definition, self.files.iter(), settings)?;
             restaged = Restaged::from_kafka(table, claim, &mut loader, &self.definition, provenance)?;
             if let Some(shortfall) = restaged.shortfall(restaged.rows, self.rows()) {
                 self.provenance = Err(format!("in Kafka, {shortfall}"));
                 self.check_has_source(table)?;
             }
         }
-        if let (Err(reason), Ok(partitioning)) = (&self.provenance, &self.for_stored_rows) {
+        if let (Err(reason), Ok(placing)) = (&self.provenance, &self.for_stored_rows) {
             control.events.notice(format!("reading the table's own files, since {reason}"));
-            restaged = self.stage_stored_rows(table, claim, &mut loader, partitioning)?;
+            restaged = self.stage_stored_rows(table, claim, ledger, &mut loader, placing)?;
         }
         check_defaulted(&restaged, settings, control)?;
         let mut partitions = BTreeMap::<_, BTreeSet<_>>::new();
@@ -131,21 +142,18 @@ impl Plan {
         &self,
         table: &Table,
         claim: &HeldClaim,
+        ledger: &Ledger,
         loader: &mut Loader,
-        partitioning: &Partitioning,
+        (partitioning, refiling): &(Partitioning, Option<Refiling>),
     ) -> Result<Restaged> {
         let folders =
             table.folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
         let reader = DataReader::new(table.site.storage.as_ref(), &self.definition, loader.settings);
-        let files = self.files.iter().map(|DataFile { partition, name, size, format, .. }| {
-            (
-                partition.clone(),
-                folders.of(partition).join(name),
-                *size,
-                reader.within(folders.registered.get(partition), *format),
-            )
+        let files = self.files.iter().map(|file| {
+            (folders.of(&file.partition), file, reader.within(folders.registered.get(&file.partition), file.format))
         });
-        let mut source = StoredRows::new(&self.definition.columns, &partitioning.keys, files.collect());
+        let whole = Rewriting::new(reader.until(&table.site.stop), &self.definition, ledger);
+        let mut source = Refiled(StoredRows::whole(whole, &partitioning.keys, files.collect()), refiling.as_ref());
         let definition =
             Definition { partitioning: partitioning.clone(), kafka_columns: false, ..self.definition.clone() };
         loader.on_missing_time = OnMissingTime::Epoch;
@@ -155,10 +163,24 @@ impl Plan {
         let staged = loader.stage_as(table, claim, &definition, &mut source);
         let mut restaged = Restaged::default();
         restaged.add(staged.map_err(|error| if error.next_step().is_none() { verify(error) } else { error })?)?;
+        self.refuse_lost_times(table, &restaged)?;
         match restaged.shortfall(restaged.rows, self.rows()) {
             Some(shortfall) => Err(verify(Error::failed(format!("nothing was replaced: {shortfall}")))),
             None => Ok(restaged),
         }
+    }
+
+    /// Where the time field has a key's name, a row may have its time in the name of its partition alone.
+    fn refuse_lost_times(&self, table: &Table, restaged: &Restaged) -> Result<()> {
+        let partitioning = &self.definition.partitioning;
+        let untimed = self.files.iter().filter(|file| is_fallback(partitioning, &file.partition));
+        let lost = restaged.defaulted_time.saturating_sub(untimed.map(|file| file.rows).sum());
+        if lost == 0 || partitioning.time_column_beside_key().is_none() {
+            return Ok(());
+        }
+        let (name, rows) = (&table.site.name, counted(lost, "row"));
+        Err(Error::failed(format!("nothing was replaced: only the partitions of {name} hold the time of {rows}"))
+            .next("load the records again into a new --table"))
     }
 }
 
@@ -186,12 +208,18 @@ fn in_kafka(
         return Ok(Err(format!("the log has no Kafka offsets for {}", file.name)));
     }
     let mut provenance = Provenance::joined(files.iter().flat_map(|(commit, _)| &commit.append.provenance));
-    if let Some(format) = &settings.shape.time_format {
-        provenance.iter_mut().for_each(|it| it.time_format = Some(format.clone()));
-        provenance = Provenance::joined(&provenance);
-    }
+    provenance.iter_mut().for_each(|it| it.time_format = with_stated_format(it.time_format.as_deref(), settings));
+    let provenance = Provenance::joined(&provenance);
     Ok(lacking_in_kafka(table, &provenance, settings)?
         .map_or(Ok(provenance), |it| Err(format!("Kafka no longer has {it}"))))
+}
+
+/// A new pattern is tried before the `earlier` format, which still reads the other rows, unless it corrects that one.
+fn with_stated_format(earlier: Option<&str>, settings: &Settings) -> Option<String> {
+    let Some(stated) = settings.shape.time_format.as_deref() else { return earlier.map(String::from) };
+    let earlier = earlier.unwrap_or("auto");
+    let replaces = stated.eq_ignore_ascii_case("auto") || swaps_day_and_month(stated, earlier);
+    Some(if replaces { stated.into() } else { either_format(stated, earlier) })
 }
 
 /// A mistyped time field would send every row to 1970.
@@ -210,7 +238,7 @@ fn check_defaulted(restaged: &Restaged, settings: &Settings, control: &Control) 
 
 /// Files that `compact --foreign` made have our names, but rows that others have placed.
 fn refuse_merged(ledger: &Ledger, placed: &[(&Commit, &DataFile)]) -> Result<()> {
-    let merged = ledger.replaced.iter().filter(|file| !may_be_ours(&file.name));
+    let merged = ledger.replaced.iter().filter(|file| ledger.written_with(file).is_none());
     let merged = BTreeSet::from_iter(merged.map(|file| &file.partition));
     match placed.iter().find(|(commit, file)| !commit.is_repeatable() && merged.contains(&file.partition)) {
         Some((_, file)) => {

@@ -1,10 +1,13 @@
 //! What rebuilding and repartitioning share: staging rows a second time, and putting them in the old ones' place.
 
+use std::collections::BTreeSet;
+
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::log::Ledger;
+use crate::log::{DataFile, Ledger};
 use crate::maintain::{connection_to, describe_if_same};
 use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
+use crate::pipeline::data_files::{DataReader, Rewriting};
 use crate::pipeline::plan::described;
 use crate::pipeline::replacing::replace;
 use crate::pipeline::{Loader, Ready, open_topic, read_options};
@@ -42,6 +45,23 @@ pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], settings: &Set
         }
     }
     Ok(None)
+}
+
+/// Rows from Kafka get the table's columns, so they would lack one that `files` have and the table has since lost.
+pub fn refuse_lost_fields<'a>(
+    table: &Table,
+    ledger: &Ledger,
+    definition: &Definition,
+    files: impl Iterator<Item = &'a DataFile> + Clone,
+    settings: &Settings,
+) -> Result<()> {
+    let folders = table.folders(&Vec::from_iter(BTreeSet::from_iter(files.clone().map(|it| it.partition.clone()))))?;
+    let reader = DataReader::new(table.site.storage.as_ref(), definition, settings);
+    files.into_iter().try_for_each(|file| {
+        let reader = reader.within(folders.registered.get(&file.partition), file.format);
+        Rewriting::new(reader.until(&table.site.stop), definition, ledger)
+            .check_fields(&folders.of(&file.partition), file)
+    })
 }
 
 /// Rows that were staged a second time.

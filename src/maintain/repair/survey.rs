@@ -113,8 +113,8 @@ impl Survey<'_> {
                 found.entry(name).or_default().extend(folders);
             }
         }
-        // A rewritten one's default folder holds only what it has left behind.
-        found.retain(|name, _| state.generation_of(name) == 0);
+        // A rewritten one's default folder holds only what it has left behind, and an expired one's what is to go.
+        found.retain(|name, _| state.generation_of(name) == 0 && !state.has_trash_in_place(name));
         for names in others.chunks(PARTITIONS_AT_A_TIME).filter(|_| !found.is_empty()) {
             taken.extend(table.folders(names)?.registered.into_values().map(|it| (it.location.path().into(), it.name)));
         }

@@ -16,7 +16,7 @@ use crate::model::{
 };
 use crate::partition::{Gap, Slot, timeline};
 use crate::pipeline::{Backlog, open_topic};
-use crate::table::Table;
+use crate::table::{Failure, Table};
 
 /// Those that did not answer for one table, and are not waited for again.
 pub type SilentBrokers = Mutex<BTreeMap<String, Error>>;
@@ -31,6 +31,11 @@ pub struct Status {
     pub bytes: u64,
     pub small_files: u64,
     pub rejects: u64,
+    /// The rows that lie under 1970-01-01 for want of a readable time, and that periods wait for.
+    pub undated_rows: u64,
+    pub failing: Vec<FailingLoad>,
+    /// The Hive partitions that `restore` can bring back.
+    pub restorable: Vec<HivePartitionName>,
     /// Over all topics; None if that of any is unknown, or there are none.
     pub lag: Option<u64>,
     #[serde(serialize_with = "as_time")]
@@ -66,7 +71,7 @@ pub struct SourcePartitionStatus {
     loaded: Intervals,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct HivePartitionStatus {
     pub name: HivePartitionName,
     pub rows: u64,
@@ -74,6 +79,20 @@ pub struct HivePartitionStatus {
     pub bytes: u64,
     pub small_files: u64,
     pub complete: bool,
+    /// Whether the metastore lacks it.
+    pub dropped: bool,
+    /// How many of the table's rows with no time may belong here.
+    pub undated_rows: u64,
+}
+
+/// A load whose last attempt failed.
+#[derive(Serialize)]
+pub struct FailingLoad {
+    pub topic: Option<String>,
+    #[serde(serialize_with = "as_time")]
+    pub time: Option<Millis>,
+    pub error: String,
+    pub next: Option<String>,
 }
 
 fn as_time<S: Serializer>(time: &Option<Millis>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -82,7 +101,9 @@ fn as_time<S: Serializer>(time: &Option<Millis>, serializer: S) -> Result<S::Ok,
 
 impl Status {
     pub fn of(settings: &Settings, control: &Control, silent: &SilentBrokers) -> Result<Self> {
-        let table = open(settings, control)?;
+        let mut table = open(settings, control)?;
+        let failing = failing(&mut table)?;
+        let (dropped, undated) = (table.dropped_partitions()?, table.state().undated());
         let (state, definition, now) = (table.state(), table.definition()?, table.site.ambient.now());
         let (mut topics, mut freshness) = (Vec::new(), Vec::new());
         for known in state.positions.topics.values() {
@@ -90,10 +111,18 @@ impl Status {
             freshness.push(topic.as_ref().and_then(|topic| Backlog::of(known, topic, now).fresh_until));
             topics.push(topic_status(known, topic.as_ref()));
         }
-        let status = |(name, partition)| partition_status(name, partition, definition, settings.batches.file_size);
+        let status = |(name, partition): (_, &HivePartitionState)| HivePartitionStatus {
+            complete: partition.is_sealed() && !dropped.contains(name),
+            dropped: dropped.contains(name),
+            undated_rows: partition.period.map_or(0, |period| undated.near(period)),
+            ..partition_status(name, partition, definition, settings.batches.file_size)
+        };
         let partitions = Vec::from_iter(state.partitions.iter().map(status));
         let complete_until = state.positions.complete().filter(|it| it.start < it.end).map(|it| it.end);
         let timeline = timeline(&definition.partitioning, state.partitions.keys(), complete_until);
+        let held_back = state.partitions.values().filter_map(|it| it.period).filter(|it| undated.hold_back(*it));
+        let complete_until = complete_until.map(|end| held_back.map(|period| period.start).fold(end, Millis::min));
+        let restorable = state.trash.iter().filter(|(_, all)| all.iter().any(|trashed| !trashed.is_final));
         let gaps = timeline.iter().filter_map(|slot| if let Slot::Gap(gap) = slot { Some(gap.clone()) } else { None });
         let owners = state.claims.values().map(|it| &it.owner).filter(|owner| !table.site.ambient.has_ended(owner));
         let lag: Option<u64> = topics.iter().flat_map(|topic| &topic.partitions).map(|partition| partition.lag).sum();
@@ -106,6 +135,9 @@ impl Status {
             bytes: partitions.iter().map(|partition| partition.bytes).sum(),
             small_files: partitions.iter().map(|partition| partition.small_files).sum(),
             rejects: state.rejects,
+            undated_rows: undated.rows,
+            failing,
+            restorable: restorable.map(|(name, _)| name.clone()).collect(),
             lag: lag.filter(|_| !topics.is_empty()),
             fresh_until: freshness.into_iter().min().unwrap_or(state.positions.files_reached),
             last_commit: state.last_commit,
@@ -119,6 +151,24 @@ impl Status {
             timeline,
             now,
         })
+    }
+}
+
+/// The loads that have failed; or, if there are none, what the next would fail on in the metastore.
+fn failing(table: &mut Table) -> Result<Vec<FailingLoad>> {
+    let mut failures = table.site.failures()?;
+    // Files that are loaded beside a topic are seldom tried again.
+    failures.retain(|failure| failure.topic.is_some() || table.state().positions.topics.is_empty());
+    let as_load = |Failure { topic, time, error, next }| FailingLoad { topic, time: Some(time), error, next };
+    if !failures.is_empty() || table.site.catalog.is_none() || table.state().definition.is_none() {
+        return Ok(failures.into_iter().map(as_load).collect());
+    }
+    match table.catalog_table().and_then(|_| table.check_identity()) {
+        Err(error) if error.kind() == ErrorKind::Failed => {
+            let (error, next) = (error.message().into(), error.next_step().map(String::from));
+            Ok(vec![FailingLoad { topic: None, time: None, error, next }])
+        }
+        outcome => outcome.map(|()| Vec::new()),
     }
 }
 
@@ -137,7 +187,7 @@ fn partition_status(
         files: totals.files,
         bytes: totals.size,
         small_files: if totals.files >= 2 * fewest { totals.files } else { 0 },
-        complete: partition.is_sealed(),
+        ..HivePartitionStatus::default()
     }
 }
 

@@ -2,11 +2,12 @@
 
 use indicatif::HumanCount;
 
-use super::facts::Status;
+use super::facts::{FailingLoad, Status};
 use super::text::{age, or_dash};
 use crate::error::Result;
 use crate::model::TableName;
 use crate::partition::Slot;
+use crate::pipeline::counted;
 
 const PERIODS_SHOWN: usize = 30;
 const HEIGHTS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -18,18 +19,32 @@ pub fn text(statuses: &[(TableName, Result<Status>)]) -> String {
     };
     let headings = ["table", "rows", "lag", "fresh until", "rejects", "small files", "rows a period (· is none)"];
     let lines = statuses.iter().map(|(name, status)| match status {
-        Ok(status) => line([
-            name.to_string(),
-            HumanCount(status.rows).to_string(),
-            or_dash(status.lag.map(HumanCount)),
-            or_dash(status.fresh_until.map(|time| age(time, status))),
-            HumanCount(status.rejects).to_string(),
-            HumanCount(status.small_files).to_string(),
-            chart(status),
-        ]),
+        Ok(status) => {
+            line([
+                name.to_string(),
+                HumanCount(status.rows).to_string(),
+                or_dash(status.lag.map(HumanCount)),
+                or_dash(status.fresh_until.map(|time| age(time, status))),
+                HumanCount(status.rejects).to_string(),
+                HumanCount(status.small_files).to_string(),
+                chart(status),
+            ]) + &remarks(status)
+        }
         Err(error) => format!("{:width$} FAILED: {error}\n", name.to_string()),
     });
     line(headings.map(String::from)) + &String::from_iter(lines)
+}
+
+/// What is wrong with a table, below its line.
+fn remarks(status: &Status) -> String {
+    let failing = status.failing.iter().map(|FailingLoad { topic, error, next, .. }| {
+        let topic = topic.as_ref().map(|topic| format!(" on topic {topic}")).unwrap_or_default();
+        format!("  FAILING{topic}: {error}\n")
+            + &next.as_ref().map(|next| format!("    next: {next}\n")).unwrap_or_default()
+    });
+    let undated = (status.undated_rows > 0)
+        .then(|| format!("  {} under 1970-01-01\n", counted(status.undated_rows, "undated row")));
+    failing.chain(undated).collect()
 }
 
 /// One sign for each of the last periods.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount, HumanDuration};
 
-use super::facts::{HivePartitionStatus, Status, TopicStatus};
+use super::facts::{FailingLoad, HivePartitionStatus, Status, TopicStatus};
 use crate::model::{Millis, format_time};
 use crate::partition::{Gap, Slot};
 use crate::pipeline::counted;
@@ -54,6 +54,12 @@ impl Status {
         let (rows, files) = (counted(self.rows, "row"), counted(self.files, "file"));
         writeln!(out, "{} at {}", self.table, self.location)?;
         let mut line = |label: &str, value: String| writeln!(out, "  {label:15} {value}");
+        for FailingLoad { topic, time, error, next } in &self.failing {
+            let source = topic.as_ref().map(|topic| format!("topic {topic}, ")).unwrap_or_default();
+            let when = time.map(|time| format!("{source}{}: ", age(time, self))).unwrap_or_default();
+            line("FAILING", format!("{when}{error}"))?;
+            next.iter().try_for_each(|next| line("", format!("next: {next}")))?;
+        }
         line("loaded", format!("{rows} in {files}, {} of {}", HumanBytes(self.bytes), self.format.name()))?;
         if !self.topics.is_empty() {
             line("lag", or_dash(self.lag.map(HumanCount)))?;
@@ -64,6 +70,19 @@ impl Status {
         let advised = |count, advice| format!("{}{}", HumanCount(count), if count > 0 { advice } else { "" });
         line("rejects", advised(self.rejects, ", which `beekeep rejects` prints"))?;
         line("small files", advised(self.small_files, ", which `beekeep compact` merges"))?;
+        if self.undated_rows > 0 {
+            line(
+                "undated rows",
+                advised(
+                    self.undated_rows,
+                    " under 1970-01-01, which `beekeep repair --repartition --time-format` files",
+                ),
+            )?;
+        }
+        if !self.restorable.is_empty() {
+            let partitions = counted(self.restorable.len() as u64, "partition");
+            line("expired", format!("{partitions}, which `beekeep restore` can still bring back"))?;
+        }
         if self.source_files > 0 {
             line("read from", counted(self.source_files as u64, "file"))?;
         }
@@ -93,8 +112,18 @@ impl Status {
         }
         for line in shown {
             match line {
-                Ok(HivePartitionStatus { name, rows, files, bytes, complete, .. }) => {
-                    let (bar, mark) = (bar(*rows, most), if *complete { "complete" } else { "" });
+                Ok(HivePartitionStatus { name, rows, files, bytes, complete, dropped, undated_rows, .. }) => {
+                    let mark = if *complete {
+                        "complete"
+                    } else if *dropped {
+                        "dropped"
+                    } else {
+                        ""
+                    };
+                    let mut bar = bar(*rows, most);
+                    if *undated_rows > 0 {
+                        bar += &format!("  may lack {}", counted(*undated_rows, "undated row"));
+                    }
                     let (name, rows, size) =
                         (name.as_str(), HumanCount(*rows).to_string(), HumanBytes(*bytes).to_string());
                     writeln!(out, "{name:width$} {rows:>14} {files:>7} {size:>11}  {mark:8}  {bar}")?;

@@ -27,9 +27,9 @@ pub struct Found {
 
 impl Found {
     /// For records of the commit that are absent or doubled.
-    pub fn remedy(&self, survey: &Survey, topic: &str) -> String {
+    pub fn remedy(&self, topic: &str) -> String {
         match Vec::from_iter(self.remedies.iter().map(String::as_str)).as_slice() {
-            [] => remedies::load_anew(survey, topic),
+            [] => remedies::load_anew(topic),
             remedies => remedies.join("; and "),
         }
     }
@@ -75,7 +75,7 @@ fn read_commit(table: &Table, survey: &Survey, commit: &Commit, findings: &mut F
     let found = Found { records, positions, remedies };
     if let (Some(twice), Consumed::Kafka { topic, .. }) = (described(&twice), &commit.append.consumed) {
         let message = format!("the files of commit {} hold twice {twice}", commit.number);
-        findings.add(Kind::DoubledRecords, message, found.remedy(survey, &topic.name));
+        findings.add(Kind::DoubledRecords, message, found.remedy(&topic.name));
     }
     Ok(found)
 }
@@ -173,7 +173,7 @@ fn find_overlaps(survey: &Survey, findings: &mut Findings) {
         findings.add(
             Kind::DoubledRecords,
             format!("topic `{topic}` was loaded again, with --allow-duplicates, at {twice}"),
-            remedies::load_anew(survey, topic),
+            remedies::load_anew(topic),
         );
     }
 }

@@ -113,12 +113,12 @@ fn compare_commits(
             findings.add(
                 Kind::AbsentRecords,
                 format!("the table lacks topic `{name}` at {absent}"),
-                found.remedy(survey, name),
+                found.remedy(name),
             );
         } else if found.records < expected {
-            findings.add(Kind::AbsentRecords, counts, found.remedy(survey, name));
+            findings.add(Kind::AbsentRecords, counts, found.remedy(name));
         } else if found.records > expected && is_whole && !is_compacted {
-            findings.add(Kind::DoubledRecords, counts, found.remedy(survey, name));
+            findings.add(Kind::DoubledRecords, counts, found.remedy(name));
         }
     }
     if partly_gone > 0 {

@@ -2,7 +2,7 @@
 
 use super::survey::Survey;
 use crate::log::{Commit, DataFile};
-use crate::model::{HivePartitionName, Location, shell_word};
+use crate::model::{HivePartitionName, Location};
 use crate::table::Table;
 
 pub fn repair(table: &Table) -> String {
@@ -11,6 +11,10 @@ pub fn repair(table: &Table) -> String {
 
 /// For a data file that is missing or changed.
 pub fn bad_file(table: &Table, survey: &Survey, commit: &Commit, file: &DataFile) -> String {
+    let (usual, folder) = (table.default_folder(&file.partition), survey.folders.of(&file.partition));
+    if usual != folder && survey.size(&usual, &file.name) == Some(file.size) {
+        return format!("copy it from {usual}, or point the partition back there; then {}", repair(table));
+    }
     if survey.overwritten.contains(&survey.folders.of(&file.partition)) {
         let keep = table.site.command_on("repair --forget-lost --adopt --partition", &file.partition);
         return format!(
@@ -46,8 +50,6 @@ pub fn extra_file(table: &Table, left: Option<(&HivePartitionName, Location)>) -
 }
 
 /// For records that the log itself has too few or too many of.
-pub fn load_anew(survey: &Survey, topic: &str) -> String {
-    let brokers =
-        survey.before.positions.topics.get(topic).map_or("HOST:PORT".into(), |known| shell_word(&known.brokers));
-    format!("for each record once, load a new table: `beekeep load --brokers {brokers} --topic {topic} --table NAME`")
+pub fn load_anew(topic: &str) -> String {
+    format!("for each record once, load a new table: `beekeep load --brokers HOST:PORT --topic {topic} --table NAME`")
 }

@@ -72,7 +72,8 @@ impl<'a> Survey<'a> {
     /// The Hive partitions that a load may have been changing during the look.
     pub fn changing(&self) -> BTreeSet<&HivePartitionName> {
         let unsettled = self.ledger.commits.iter().filter(|commit| !self.is_settled(commit));
-        unsettled.flat_map(|commit| &commit.append.files).map(|file| &file.partition).collect()
+        let appended = unsettled.flat_map(|commit| &commit.append.files).map(|file| &file.partition);
+        appended.chain(self.before.pending.values().flat_map(|pending| pending.replaced())).collect()
     }
 
     /// The size of the file, if it is there.
@@ -99,18 +100,26 @@ impl<'a> Survey<'a> {
         let pending = self.before.pending.values().flat_map(|pending| &pending.replace);
         for replace in pending.chain(self.before.retired.values().map(|(_, replace)| replace)) {
             for (name, replacement) in &replace.partitions {
-                known.extend(replacement.originals.iter().map(|file| table.default_folder(name).join(file)));
+                let home = replacement
+                    .home
+                    .as_ref()
+                    .map_or_else(|| table.default_folder(name), |it| table.site.logged_folder(it));
+                known.extend(replacement.originals.iter().map(|file| home.join(file)));
                 let folder = table.site.logged_folder(&replacement.folder);
                 known.extend(replacement.obsolete.iter().map(|name| folder.join(name)));
             }
         }
-        for (folder, files) in self.before.pending.values().flat_map(|it| it.expired.values()).flat_map(|it| &it.files)
-        {
+        let trashed = self.before.trashed().filter(|it| !it.expired.is_set_aside);
+        let trashed = trashed.chain(self.before.pending.values().flat_map(|it| &it.set_aside)).map(|it| &it.expired);
+        let expired = self.before.pending.values().flat_map(|it| it.expired.values()).chain(trashed);
+        for (folder, files) in expired.flat_map(|it| &it.files) {
             known.extend(files.iter().map(|file| table.site.logged_folder(folder).join(file)));
         }
-        // The originals of others' files stay where they were.
+        // A rewritten Hive partition's own folder stays as it was until it comes home.
         for name in self.before.partitions.keys().filter(|name| self.before.generation_of(name) > 0) {
-            let (old, new) = (table.default_folder(name), self.folders.of(name));
+            let (old, new) = (table.home_folder(&self.ledger, name), self.folders.of(name));
+            let left = self.ledger.departures.get(name).filter(|_| table.site.generation_at(&new).is_some());
+            known.extend(left.iter().flat_map(|departure| &departure.files).map(|file| old.join(file)));
             let files = self.listings.get(&old).filter(|_| old != new).into_iter().flat_map(|listing| &listing.files);
             known.extend(
                 files.filter(|(file, size)| self.size(&new, file) == Some(**size)).map(|(file, _)| old.join(file)),
@@ -132,7 +141,7 @@ fn check_registered(table: &mut Table, findings: &mut Findings) -> Result<bool> 
         }
         return Ok(false);
     }
-    match table.catalog_table() {
+    match table.catalog_table().and_then(|found| table.check_identity().map(|()| found)) {
         Ok(Some(_)) => return Ok(true),
         Ok(None) => findings.add(Kind::Unregistered, "the metastore lacks the table", remedies::repair(table)),
         Err(error) if error.kind() == ErrorKind::Failed => {

@@ -11,6 +11,18 @@ pub(super) fn read_iso(text: &str) -> Option<WallClock> {
     IsoText(text.as_bytes().trim_ascii()).wall_clock()
 }
 
+/// Reads `[2024,3,10,8,15,30,5000]`, as Jackson writes Java's dates. It leaves out the zeros at the end, and the
+/// seventh number is nanoseconds.
+pub(super) fn read_array(text: &str) -> Option<WallClock> {
+    let items = text.strip_prefix('[')?.strip_suffix(']')?.splitn(8, ',');
+    let numbers: Vec<u32> = items.map(|item| item.trim().parse().ok()).collect::<Option<_>>()?;
+    let [year @ 100..=9999, month, day, ref clock @ ..] = numbers[..] else { return None };
+    let part = |index| clock.get(index).copied().unwrap_or(0);
+    let time = NaiveDate::from_ymd_opt(year.try_into().ok()?, month, day)?.and_hms_opt(part(0), part(1), part(2))?;
+    let is_whole = matches!(clock.len(), 0 | 2..=4) && part(3) < 1_000_000_000;
+    is_whole.then(|| WallClock { seconds: time.and_utc().timestamp(), nanos: part(3), offset: None })
+}
+
 struct IsoText<'a>(&'a [u8]);
 
 impl IsoText<'_> {

@@ -1,6 +1,8 @@
 //! Reads times from text: ISO 8601, epoch numbers and strftime patterns.
 
+mod epochs;
 mod iso;
+mod spellings;
 #[cfg(test)]
 mod tests;
 
@@ -11,17 +13,17 @@ use chrono::format::{Item, Numeric, Parsed, StrftimeItems};
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone, Timelike, Weekday};
 use chrono_tz::GapInfo;
 
-use self::iso::{UTC_NAMES, read_iso};
+use self::epochs::{Epoch, likelier_format, read_by_size};
+use self::iso::{UTC_NAMES, read_array, read_iso};
+pub use self::spellings::{UnreadTimes, either_format, swaps_day_and_month};
 use super::{Millis, Number, Zone};
 
 pub const SECONDS_PER_DAY: i64 = 86_400;
 /// The years 0001 to 9999, in seconds since 1970.
 pub const HIVE_YEARS: Range<i64> = -62_135_596_800..253_402_300_800;
-/// The years 1980 to 2199: narrow enough that `20240310`, `202403101200` and `20240310120000` are epochs in no unit.
-const PLAUSIBLE_YEARS: Range<i128> = 315_532_800..7_258_118_400;
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
-/// Each unit with the digits that it lacks to be nanoseconds.
-const EPOCH_UNITS: [(&str, u8); 4] = [("seconds", 9), ("millis", 6), ("micros", 3), ("nanos", 0)];
+/// Stands between formats that are tried in turn.
+const OR: &str = "||";
 
 /// An instant in the years 0001 to 9999.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,23 +82,6 @@ impl WallClock {
     }
 }
 
-/// The time that an epoch number is in the one unit that makes it plausible, and that unit.
-fn read_epoch_by_size(number: Number) -> Option<(Timestamp, u8)> {
-    let (whole, _) = number.floor(0)?;
-    let (_, unit) = EPOCH_UNITS.into_iter().find(|(_, unit)| {
-        let per_second = 10i128.pow(u32::from(9 - unit));
-        (PLAUSIBLE_YEARS.start * per_second..PLAUSIBLE_YEARS.end * per_second).contains(&whole)
-    })?;
-    Some((Timestamp::from_nanos(number.floor(unit)?.0)?, unit))
-}
-
-fn read_epoch(number: Number, unit: u8) -> Option<Timestamp> {
-    match read_epoch_by_size(number) {
-        Some((time, plausible_unit)) => (plausible_unit == unit).then_some(time),
-        None => Timestamp::from_nanos(number.floor(unit)?.0),
-    }
-}
-
 fn read_pattern(text: &str, items: &[Item]) -> Option<WallClock> {
     let mut parsed = Parsed::new();
     chrono::format::parse(&mut parsed, text, items.iter()).ok()?;
@@ -111,7 +96,8 @@ fn read_pattern(text: &str, items: &[Item]) -> Option<WallClock> {
     let local = parsed.to_naive_datetime_with_offset(parsed.offset().unwrap_or(0)).ok()?;
     let (seconds, nanos) = (local.and_utc().timestamp(), local.nanosecond() % 1_000_000_000);
     // The `Z` of `%H:%M:%SZ` is plain text to strftime, but whoever wrote it meant UTC.
-    let says_utc = |item: &Item| matches!(item, Item::OwnedLiteral(text) if UTC_NAMES.contains(&text.as_bytes()));
+    let says_utc =
+        |item: &Item| matches!(item, Item::OwnedLiteral(text) if UTC_NAMES.contains(&text.trim().as_bytes()));
     let offset = parsed.offset().or(items.iter().any(says_utc).then_some(0));
     // `%Y` takes `24` for the year 24.
     (local.year() >= 100).then_some(WallClock { seconds, nanos, offset })
@@ -120,7 +106,7 @@ fn read_pattern(text: &str, items: &[Item]) -> Option<WallClock> {
 #[derive(Clone, Debug)]
 enum TimeFormat {
     Unstated,
-    Epoch(u8),
+    Epoch(Epoch),
     Pattern(Vec<Item<'static>>),
 }
 
@@ -129,8 +115,8 @@ impl TimeFormat {
         if format.eq_ignore_ascii_case("auto") {
             return Ok(Self::Unstated);
         }
-        if let Some((_, unit)) = EPOCH_UNITS.iter().find(|(name, _)| name.eq_ignore_ascii_case(format)) {
-            return Ok(Self::Epoch(*unit));
+        if let Some(epoch) = Epoch::named(format) {
+            return Ok(Self::Epoch(epoch));
         }
         // Elsewhere `.%f` is a fraction; chrono would read `.5` as five nanoseconds.
         let pattern = format.replace(".%f", "%.f");
@@ -166,23 +152,43 @@ impl TimeFormat {
 #[derive(Clone, Debug)]
 pub struct TimeReader {
     zone: Zone,
-    format: TimeFormat,
+    formats: Vec<TimeFormat>,
+    /// In seconds. It tells a plausible epoch from another kind of number.
+    now: i64,
 }
 
 impl TimeReader {
     pub fn new(zone: Zone, format: Option<&str>) -> Result<Self, String> {
-        Ok(Self { zone, format: format.map_or(Ok(TimeFormat::Unstated), TimeFormat::parse)? })
+        let formats = format.unwrap_or("auto").split(OR).map(TimeFormat::parse).collect::<Result<_, _>>()?;
+        Ok(Self { zone, formats, now: chrono::Utc::now().timestamp() })
     }
 
-    /// Reads the time field: by the stated format, else as ISO 8601.
+    /// Reads the time field: by the stated formats, else as ISO 8601.
     #[inline]
     pub fn event_time(&self, text: &str) -> Option<Timestamp> {
         let iso = || read_iso(text)?.in_zone(self.zone);
-        match &self.format {
-            TimeFormat::Unstated => iso().or_else(|| Some(read_epoch_by_size(Number::parse(text)?)?.0)),
-            TimeFormat::Epoch(unit) => Number::parse(text).map_or_else(iso, |number| read_epoch(number, *unit)),
-            TimeFormat::Pattern(items) => read_pattern(text, items).map_or_else(iso, |read| read.in_zone(self.zone)),
+        for format in &self.formats {
+            let time = match format {
+                TimeFormat::Unstated => iso().or_else(|| read_by_size(text, self.now)),
+                TimeFormat::Epoch(epoch) => Number::parse(text).and_then(|number| epoch.read(number)),
+                TimeFormat::Pattern(items) => read_pattern(text, items).and_then(|read| read.in_zone(self.zone)),
+            };
+            if time.is_some() {
+                return time;
+            }
         }
+        iso().or_else(|| read_array(text)?.in_zone(self.zone))
+    }
+
+    /// The `--time-format` that makes a likelier time of this number than a Unix epoch does.
+    pub fn likelier_format(&self, text: &str) -> Option<&'static str> {
+        likelier_format(text, self.now)
+    }
+
+    fn by_pattern(&self, text: &str) -> Option<WallClock> {
+        self.formats
+            .iter()
+            .find_map(|it| if let TimeFormat::Pattern(items) = it { read_pattern(text, items) } else { None })
     }
 
     /// The instant at which the table's zone shows what UTC shows at `seconds`.
@@ -192,18 +198,15 @@ impl TimeReader {
 
     /// Reads a date as [`parse_date`] does, or else by the stated pattern.
     pub fn date(&self, text: &str) -> Option<i32> {
-        let TimeFormat::Pattern(items) = &self.format else { return parse_date(text) };
-        parse_date(text).or_else(|| read_pattern(text, items)?.as_date())
+        parse_date(text).or_else(|| self.by_pattern(text).or_else(|| read_array(text))?.as_date())
     }
 
     /// Reads any other timestamp, for which the stated format is only a second try.
     pub fn other_time(&self, text: &str) -> Option<Timestamp> {
-        let by_size = || Some(read_epoch_by_size(Number::parse(text)?)?.0);
-        match read_iso(text) {
+        // Digits that fit a pattern, such as `2024031012`, could also pass for an epoch.
+        match read_iso(text).or_else(|| self.by_pattern(text)) {
             Some(read) => read.in_zone(self.zone),
-            // Digits that fit the pattern, such as `2024031012`, could also pass for an epoch.
-            None if matches!(self.format, TimeFormat::Pattern(_)) => self.event_time(text).or_else(by_size),
-            None => by_size().or_else(|| self.event_time(text)),
+            None => read_by_size(text, self.now).or_else(|| self.event_time(text)),
         }
     }
 }
@@ -215,12 +218,12 @@ pub fn parse_date(text: &str) -> Option<i32> {
 
 /// Reads ISO 8601 or an epoch number, as flags such as `--start` take them.
 pub fn parse_time(text: &str, zone: Zone) -> Option<Millis> {
-    TimeReader { zone, format: TimeFormat::Unstated }.event_time(text).map(Timestamp::millis)
+    TimeReader::new(zone, None).ok()?.event_time(text).map(Timestamp::millis)
 }
 
 /// Checks a value of `--time-format`.
 pub fn check_time_format(format: &str) -> Result<(), String> {
-    TimeFormat::parse(format).map(drop)
+    TimeReader::new(Zone::UTC, Some(format)).map(drop)
 }
 
 /// Where the stretch of time begins that some parts of a date and time name.

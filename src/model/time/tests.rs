@@ -4,6 +4,8 @@ use proptest::sample::select;
 
 use super::*;
 
+const EPOCH_UNITS: [(&str, u8); 4] = [("seconds", 9), ("millis", 6), ("micros", 3), ("nanos", 0)];
+
 fn read(zone: &str, format: Option<&str>, text: &str) -> Option<String> {
     let time = TimeReader::new(zone.parse().unwrap(), format).unwrap().event_time(text)?;
     Some(DateTime::from_timestamp(time.seconds, time.nanos)?.to_rfc3339_opts(SecondsFormat::AutoSi, true))
@@ -141,12 +143,65 @@ proptest! {
     }
 
     #[test]
-    fn an_epoch_is_read_in_its_own_unit_and_no_other(seconds in PLAUSIBLE_YEARS, (unit, lacking) in select(&EPOCH_UNITS[..])) {
+    fn an_epoch_is_read_in_its_own_unit_and_no_other(seconds in 315_532_800..7_258_118_400i128, (unit, lacking) in select(&EPOCH_UNITS[..])) {
         let text = format!("{seconds}{}", "0".repeat(usize::from(9 - lacking)));
         for format in EPOCH_UNITS.map(|(name, _)| Some(name)).into_iter().chain([None]) {
             let time = TimeReader::new(Zone::UTC, format).unwrap().event_time(&text);
-            let expected = format.is_none_or(|name| name == unit).then_some(seconds);
+            let is_doubtful = likelier_format(&text, chrono::Utc::now().timestamp()).is_some_and(|name| name != "cocoa");
+            prop_assert!(!is_doubtful || !(946_684_800..1_760_000_000).contains(&seconds));
+            let expected = format.map_or(!is_doubtful, |name| name == unit).then_some(seconds);
             prop_assert_eq!(time.map(|time| i128::from(time.seconds)), expected);
         }
     }
+}
+
+#[test]
+fn reads_the_arrays_of_jackson() {
+    assert_eq!(read("UTC", None, "[2024,3,10,8,15,30]").unwrap(), "2024-03-10T08:15:30Z");
+    assert_eq!(read("UTC", None, "[ 2024, 3, 10, 8, 15, 30, 250000000 ]").unwrap(), "2024-03-10T08:15:30.250Z");
+    assert_eq!(read("Asia/Tokyo", None, "[2024,3,10]").unwrap(), "2024-03-09T15:00:00Z");
+    for text in ["[]", "[2024,3]", "[2024,3,10,8]", "[2024,13,10]", "[1,2,3]", "[2024,3,10,8,15,30,0,0]"] {
+        assert_eq!(read("UTC", None, text), None, "{text}");
+    }
+}
+
+#[test]
+fn a_number_that_is_likelier_something_else_is_no_epoch() {
+    const NOW: i64 = 1_720_000_000;
+    for (text, format, time) in [
+        ("2024031008", "%Y%m%d%H", "2024-03-10T08:00:00Z"),
+        ("2403100815", "%y%m%d%H%M", "2024-03-10T08:15:00Z"),
+        ("20240310081530", "%Y%m%d%H%M%S", "2024-03-10T08:15:30Z"),
+        ("638456553300000000", "ticks", "2024-03-10T08:15:30Z"),
+        ("133545321300000000", "filetime", "2024-03-10T08:15:30Z"),
+        ("13354532130000000", "webkit", "2024-03-10T08:15:30Z"),
+        ("3919047330", "ntp", "2024-03-10T08:15:30Z"),
+        ("763373730000000", "postgres", "2024-03-10T08:15:30Z"),
+    ] {
+        assert_eq!((read_by_size(text, NOW), likelier_format(text, NOW)), (None, Some(format)), "{text}");
+        assert_eq!(read("UTC", Some(format), text).unwrap(), time);
+    }
+    assert_eq!(likelier_format("731751330", NOW), Some("cocoa"));
+    assert_eq!(read("UTC", Some("cocoa"), "731751330").unwrap(), "2024-03-10T08:15:30Z");
+    assert_eq!([likelier_format("1710058530", NOW), likelier_format("2099999999", NOW)], [None, None]);
+}
+
+#[test]
+fn typed_dates_get_the_formats_that_fit_all_of_them() {
+    let formats = |texts: &[&str]| {
+        let mut unread = UnreadTimes::default();
+        texts.iter().for_each(|text| unread.add(text));
+        unread.formats()
+    };
+    assert_eq!(formats(&["14 Mar 2024", "2 April 2024"]), ["%d %B %Y"]);
+    assert_eq!(formats(&["03.04.2024", "14.03.2024", "soon"]), ["%d.%m.%Y"]);
+    assert_eq!(formats(&["3/14/2024 8:15 PM", "3/4/2024"]), ["%m/%d/%Y||%m/%d/%Y %I:%M %p"]);
+    assert_eq!(formats(&["10/Oct/2000:13:55:36 -0700"]), ["%d/%B/%Y:%H:%M:%S%.f %z"]);
+    assert_eq!(formats(&["03/04/2024"]), ["%d/%m/%Y", "%m/%d/%Y"]);
+    for texts in [&["14/03/2024", "03/14/2024"][..], &["14/03/24"], &["soon", "never", "14.03.2024"], &[]] {
+        assert_eq!(formats(texts), [""; 0], "{texts:?}");
+    }
+    assert!(swaps_day_and_month("auto||%d/%m/%Y", "%m/%d/%Y %H:%M") && !swaps_day_and_month("%d/%m/%Y", "%m.%d.%Y"));
+    let gmt = &formats(&["Sun, 10 Mar 2024 08:15:30 GMT"])[0];
+    assert_eq!(read("Asia/Tokyo", Some(gmt), "Sun, 10 Mar 2024 08:15:30 GMT").unwrap(), "2024-03-10T08:15:30Z");
 }

@@ -8,9 +8,9 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use self::obstacles::{obstacle, table_obstacle};
+pub(super) use self::obstacles::{obstacle, table_obstacle};
 use self::plan::{Plan, Policy};
-use super::data_files::DataReader;
+use super::data_files::{DataReader, Rewriting};
 use super::replacing::{grace, replace};
 use super::stage::{Fault, Merge, Merged, Sources, StageOptions};
 use crate::config::Settings;
@@ -166,7 +166,7 @@ impl<'a> Compaction<'a> {
         };
         let (mut staged, mut faults, mut done) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
         for is_repeatable in [true, false] {
-            let merged = self.merge(table, claim, definition, &ready, is_repeatable)?;
+            let merged = self.merge(table, claim, ledger, definition, &ready, is_repeatable)?;
             for file in merged.files {
                 staged.entry((file.partition.clone(), is_repeatable)).or_default().push(file);
             }
@@ -192,7 +192,12 @@ impl<'a> Compaction<'a> {
             table.site.storage.delete(&claim.staging.join(handle))?;
         }
         if !faults.is_empty() {
-            // Another run may have replaced them meanwhile.
+            // Another run may have moved or replaced them meanwhile.
+            table.refresh()?;
+            let now = table.folders(&Vec::from_iter(folders.keys().copied().cloned()))?;
+            if faults.extract_if(.., |it| now.of(&it.partition) != folders[&it.partition]).count() > 0 {
+                self.refusal = Some(Refusal::Outdated);
+            }
             let ledger = table.ledger()?;
             let current = BTreeSet::from_iter(ledger.data_files().map(|file| (&file.partition, &file.name)));
             let faults = faults.into_iter().filter(|fault| current.contains(&(&fault.partition, &fault.name)));
@@ -205,6 +210,7 @@ impl<'a> Compaction<'a> {
         &self,
         table: &Table,
         claim: &HeldClaim,
+        ledger: &Ledger,
         definition: &Definition,
         ready: &[Ready],
         is_repeatable: bool,
@@ -225,7 +231,8 @@ impl<'a> Compaction<'a> {
             options.file_size = u64::MAX;
         }
         let reader = DataReader::new(table.site.storage.as_ref(), definition, self.settings);
-        Merge { definition, reader, options: &options, staging: &claim.staging, control: self.control }.run(&all)
+        let source = Rewriting::new(reader.until(&self.control.stop), definition, ledger);
+        Merge { source, options: &options, staging: &claim.staging, control: self.control }.run(&all)
     }
 }
 

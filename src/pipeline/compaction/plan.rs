@@ -31,7 +31,9 @@ impl Policy<'_> {
     pub fn is_due(self, partition: &HivePartitionState) -> bool {
         let totals = partition.ours.totals;
         match self.buckets {
-            Some(buckets) => totals.rows > 0 && (totals.files != u64::from(buckets.count) || partition.moved.is_none()),
+            Some(buckets) => {
+                totals.rows > 0 && (totals.files != u64::from(buckets.count) || !partition.was_rewritten())
+            }
             None => totals.files >= 2 * totals.size.div_ceil(self.file_size).max(1),
         }
     }

@@ -1,22 +1,29 @@
 //! Reads data files of any writer as Hive would read them in a table.
 
-mod mergeable;
+mod conversion;
+mod excluded;
+mod foreign;
+mod rewriting;
 mod rows;
+mod scanner;
 mod source;
 mod strict;
-mod surplus;
 
+use std::sync::atomic::AtomicBool;
+
+pub use rewriting::Rewriting;
+pub use scanner::Scanner;
 pub use source::StoredRows;
 
 use crate::catalog::CatalogPartition;
 use crate::config::Settings;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Inspection, checksum, gather, inspect_json, inspect_parquet};
+use crate::format::{Inspection, checksum, inspect_json, inspect_parquet};
 use crate::log::DataFile;
 use crate::model::row::Cursor;
 use crate::model::{
     Column, Definition, Dialect, FileFormat, HivePartitionName, Location, Period, SourcePartitionId, Summary, Totals,
-    Values, kafka_columns,
+    kafka_columns,
 };
 use crate::storage::{Download, Storage};
 
@@ -88,36 +95,28 @@ impl<'a> DataReader<'a> {
         Ok(Inspection { checksum: checksum(open(self.storage, file)?, size)?, rows: count })
     }
 
-    /// Reads every value. `name` is the one that the file has in the table, and tells how it is packed.
-    pub fn scan(&self, file: &Location, name: &str, size: u64) -> Result<(Totals, Summary)> {
-        let gathered = self.settings.statistics_columns;
-        let mut values = vec![Values::default(); gathered.min(self.columns.len())];
-        let (mut rows, mut packed) = (self.rows(file, name, size, true)?, Vec::new());
-        let mut totals = Totals { files: 1, size, ..Totals::default() };
-        while rows.read(&mut packed)? {
-            totals.rows += gather(self.columns, &packed, &mut values);
-            totals.raw_size += packed.len() as u64;
-            packed.clear();
-        }
-        let mut summary = Summary::new(totals.rows, self.columns, gathered, values);
-        summary.may_have_more = true;
-        Ok((totals, summary))
+    pub fn until(self, stop: &'a AtomicBool) -> Scanner<'a> {
+        Scanner { reader: self, stop: Some(stop) }
     }
 
-    /// What the log needs to know of the file, but for a handle.
+    /// As [`Scanner::scan`], with no way to stop it.
+    pub fn scan(&self, file: &Location, name: &str, size: u64) -> Result<(Totals, Summary)> {
+        Scanner::from(*self).scan(file, name, size)
+    }
+
+    /// As [`Scanner::describe`], with no way to stop it.
     pub fn describe(
         &self,
         file: &Location,
         size: u64,
-        (partition, period): (&HivePartitionName, Option<Period>),
+        place: (&HivePartitionName, Option<Period>),
         name: &str,
     ) -> Result<(DataFile, Summary)> {
-        let (Totals { rows, raw_size, .. }, summary) = self.scan(file, name, size)?;
-        let checksum = checksum(open(self.storage, file)?, size)?;
-        let (partition, handle, name, format) = (partition.clone(), String::new(), name.into(), self.format);
-        Ok((
-            DataFile { partition, period, generation: 0, handle, name, format, size, checksum, rows, raw_size },
-            summary,
-        ))
+        Scanner::from(*self).describe(file, size, place, name)
+    }
+
+    /// A row may be longer in a file than its record was.
+    fn longest_row(&self) -> usize {
+        self.settings.memory.largest_row(self.settings.limits.record_bytes)
     }
 }

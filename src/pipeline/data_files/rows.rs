@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use super::surplus::Surplus;
+use serde_json::Value;
+
+use super::foreign::ForeignLines;
 use super::{DataReader, open, strict};
+use crate::avro::columns_in_hive;
 use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
-use crate::format::{AvroBlocks, Delimited, Lines, OrcRows, ParquetRows};
-use crate::model::{Batch, Decoding, FileFormat, Layout, Location, Partitioning, Record};
+use crate::format::{AvroBlocks, Delimited, Lines, OrcRows, ParquetRows, Writer};
+use crate::model::{Batch, Column, Decoding, FileFormat, Layout, Location, Partitioning, Record};
 use crate::pipeline::inputs;
 use crate::storage::Download;
 
@@ -23,7 +26,9 @@ pub struct LineRows<'a> {
     lines: Lines<'static>,
     delimited: Option<Delimited>,
     strict_columns: Option<strict::Fields<'a>>,
-    pub(super) surplus: Option<Surplus<'a>>,
+    /// Whether a field of text that has no column is an error.
+    is_whole: bool,
+    pub(super) foreign: Option<ForeignLines<'a>>,
 }
 
 /// Makes rows of a file's records, one at a time.
@@ -38,14 +43,46 @@ impl<'a> DataReader<'a> {
         self.rows_in(open(self.storage, file)?, name, size, is_strict)
     }
 
-    pub(super) fn rows_in(&self, file: Box<dyn Download>, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
-        let limits = self.settings.limits;
-        let decoded = |layout: Layout| {
-            let mut decoder = Decoder::new(self.columns, &Partitioning::unknown(&[]), false, limits.depth)?;
-            let batch = Batch { layout: Some(Arc::new(layout)), ..Batch::default() };
-            decoder.prepare(&batch, &Inputs { given: Decoding::default(), ..inputs(self.settings) })?;
-            Ok::<_, Error>(Box::new(Decoded { decoder, batch, count: 0 }))
-        };
+    /// In the columns that the file has itself, which it also gives. Those of JSON and text are taken to be the reader's.
+    pub(super) fn rows_as_stored(
+        &self,
+        file: Box<dyn Download>,
+        name: &str,
+        size: u64,
+    ) -> Result<(Rows<'a>, Vec<Column>)> {
+        match self.format {
+            _ if size == 0 => Ok((self.rows_in(file, name, size, false)?, Vec::new())),
+            FileFormat::Parquet => {
+                ParquetRows::as_stored(file, size).map(|(rows, own)| (Rows::Parquet(rows.into()), own))
+            }
+            FileFormat::Orc => OrcRows::as_stored(file, size).map(|(rows, own)| (Rows::Orc(rows.into()), own)),
+            FileFormat::Avro => {
+                let blocks = AvroBlocks::open(file, self.longest_row())?;
+                let in_schema = |reason| Error::failed(format!("in its schema, {reason}"));
+                let own = columns_in_hive(&blocks.header.schema_text).map_err(in_schema)?;
+                let mut schema = serde_json::from_str(&blocks.header.schema_text).map_err(Error::failed)?;
+                forget_unknown_meanings(&mut schema);
+                let decoded = self.decoded(&own, Layout::Avro { schema: schema.to_string() })?;
+                Ok((Rows::Avro(blocks.into(), decoded), own))
+            }
+            _ => {
+                let mut rows = self.rows_in(file, name, size, false)?;
+                if let Rows::Lines(lines, _) = &mut rows {
+                    lines.is_whole = true;
+                }
+                Ok((rows, self.columns.to_vec()))
+            }
+        }
+    }
+
+    fn decoded(&self, columns: &[Column], layout: Layout) -> Result<Box<Decoded>> {
+        let mut decoder = Decoder::new(columns, &Partitioning::unknown(&[]), false, self.settings.limits.depth)?;
+        let batch = Batch { layout: Some(Arc::new(layout)), ..Batch::default() };
+        decoder.prepare(&batch, &Inputs { given: Decoding::default(), ..inputs(self.settings) })?;
+        Ok(Box::new(Decoded { decoder, batch, count: 0 }))
+    }
+
+    fn rows_in(&self, file: Box<dyn Download>, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
         Ok(match self.format {
             // Hive leaves empty files of any format.
             _ if size == 0 && !name.ends_with(".gz") => Rows::None,
@@ -55,29 +92,57 @@ impl<'a> DataReader<'a> {
             FileFormat::Parquet => Rows::Parquet(ParquetRows::open(file, size, self.columns)?.into()),
             FileFormat::Orc => Rows::Orc(OrcRows::open(file, size, self.columns)?.into()),
             FileFormat::Avro => {
-                let blocks = AvroBlocks::open(file, limits.record_bytes)?;
+                let blocks = AvroBlocks::open(file, self.longest_row())?;
                 if is_strict {
                     strict::check_avro(&blocks.header, self.columns).map_err(Error::failed)?;
                 }
                 let schema = blocks.header.schema_text.clone();
-                Rows::Avro(blocks.into(), decoded(Layout::Avro { schema })?)
+                Rows::Avro(blocks.into(), self.decoded(self.columns, Layout::Avro { schema })?)
             }
             FileFormat::Json | FileFormat::Text => {
                 let delimited =
                     (self.format == FileFormat::Text).then(|| Delimited::new(self.columns, self.dialect.delimiters()));
                 let rows = LineRows {
-                    lines: Lines::of(name, file)?.up_to(limits.record_bytes),
+                    lines: Lines::of(name, file)?.up_to(self.longest_row()),
                     delimited: delimited.transpose().map_err(Error::failed)?,
                     strict_columns: is_strict.then(|| strict::Fields::new(self.columns)),
-                    surplus: None,
+                    is_whole: false,
+                    foreign: None,
                 };
-                Rows::Lines(rows.into(), decoded(Layout::Stored)?)
+                Rows::Lines(rows.into(), self.decoded(self.columns, Layout::Stored)?)
             }
         })
     }
 }
 
+/// Hive shows the plain value of a logical type that it does not know, where the decoder would convert it.
+fn forget_unknown_meanings(schema: &mut Value) {
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(forget_unknown_meanings),
+        Value::Object(node) => {
+            let [kind, meaning] = ["type", "logicalType"].map(|key| node.get(key).and_then(Value::as_str));
+            let is_known = matches!(
+                kind.zip(meaning),
+                Some(("bytes", "decimal") | ("int", "date") | ("long", "timestamp-millis"))
+            );
+            node.retain(|key, _| !key.starts_with("connect.") && (is_known || key != "logicalType"));
+            node.values_mut().for_each(forget_unknown_meanings);
+        }
+        _ => {}
+    }
+}
+
 impl Rows<'_> {
+    pub fn writer(&self) -> Result<Writer> {
+        match self {
+            Self::Parquet(rows) => rows.writer(),
+            Self::Orc(rows) => Ok(rows.writer()),
+            Self::Avro(blocks, _) => Ok(blocks.writer()),
+            // Text has no zone and no calendar.
+            Self::None | Self::Lines(..) => Ok(Writer::Beekeep),
+        }
+    }
+
     /// Appends some packed rows to `out`. False at the end of the file.
     pub fn read(&mut self, out: &mut Vec<u8>) -> Result<bool> {
         match self {
@@ -102,14 +167,19 @@ impl LineRows<'_> {
         let (mut json, number) = (Vec::new(), decoded.count + 1);
         let Some(mut record) = self.lines.next_line()? else { return Ok(false) };
         let on_line = |reason| Error::failed(format!("line {number}: {reason}"));
-        self.surplus.iter().try_for_each(|it| it.check_line(record, self.delimited.as_ref())).map_err(on_line)?;
         if let Some(delimited) = &self.delimited {
             if record.contains(&b'\r') {
                 return Err(on_line(strict::CARRIAGE_RETURN.into()));
             }
+            if self.is_whole && delimited.has_surplus(record) {
+                return Err(on_line("it has more fields than the table".into()));
+            }
             delimited.to_json(record, &mut json);
             record = &json;
         }
+        let stripped = self.foreign.as_ref().map_or(Ok(None), |foreign| foreign.check(record));
+        let stripped = stripped.map_err(|error| error.reworded(format!("line {number}: {}", error.message())))?;
+        let record = stripped.as_deref().unwrap_or(record);
         self.strict_columns.as_ref().map_or(Ok(()), |columns| columns.check_line(record)).map_err(on_line)?;
         decoded.decode(record, out).map(|()| true).map_err(on_line)
     }

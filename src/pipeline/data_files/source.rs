@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::DataReader;
+use super::rewriting::WholeRows;
 use super::rows::Rows;
+use super::{DataReader, Rewriting};
 use crate::error::{Error, Result};
+use crate::log::DataFile;
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
 use crate::model::{Batch, Column, Consumed, HivePartitionName, Layout, Location, PartitionKey, Record};
@@ -15,33 +17,74 @@ const BATCH_BYTES: usize = 1 << 20;
 pub struct StoredRows<'a> {
     keys: &'a [PartitionKey],
     writer: JsonShape,
-    /// Each with its size, the next one last.
-    files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
+    /// The next one last.
+    files: Vec<(HivePartitionName, Location, Waiting<'a>)>,
     current: Option<OpenFile<'a>>,
     packed: Vec<u8>,
 }
 
+enum Waiting<'a> {
+    /// With its size.
+    AsQueried(u64, DataReader<'a>),
+    /// With its directory.
+    Whole(Location, &'a DataFile, Rewriting<'a>),
+}
+
+enum Reading<'a> {
+    AsQueried(Rows<'a>),
+    Whole(Box<WholeRows<'a>>),
+}
+
 struct OpenFile<'a> {
     location: Location,
-    rows: Rows<'a>,
+    rows: Reading<'a>,
     rows_read: i64,
     /// The values of its Hive partition, as fields named after their keys, and the closing brace.
     tail: Vec<u8>,
 }
 
 impl<'a> StoredRows<'a> {
+    /// What a query sees of the files, each of which comes with its size.
     pub fn new(
         columns: &[Column],
         keys: &'a [PartitionKey],
-        mut files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
+        files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
     ) -> Self {
-        files.reverse();
-        Self { writer: JsonShape::of_row(columns, true), keys, files, current: None, packed: Vec::new() }
+        let files =
+            files.into_iter().rev().map(|(name, file, size, reader)| (name, file, Waiting::AsQueried(size, reader)));
+        Self {
+            writer: JsonShape::of_row(columns, true),
+            keys,
+            files: files.collect(),
+            current: None,
+            packed: Vec::new(),
+        }
+    }
+
+    /// For a rewrite: it fails on a file that holds more than its rows would. Each comes with its directory.
+    pub fn whole(
+        source: Rewriting<'a>,
+        keys: &'a [PartitionKey],
+        files: Vec<(Location, &'a DataFile, DataReader<'a>)>,
+    ) -> Self {
+        let files = files.into_iter().rev().map(|(folder, file, reader)| {
+            (
+                file.partition.clone(),
+                folder.join(&file.name),
+                Waiting::Whole(folder, file, source.in_dialect(reader.dialect)),
+            )
+        });
+        Self { files: files.collect(), ..Self::new(&source.definition.columns, keys, Vec::new()) }
     }
 
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>> {
-        let Some((partition, location, size, reader)) = self.files.pop() else { return Ok(None) };
-        let rows = reader.rows(&location, location.name(), size, false);
+        let Some((partition, location, file)) = self.files.pop() else { return Ok(None) };
+        let rows = match file {
+            Waiting::AsQueried(size, reader) => {
+                reader.rows(&location, location.name(), size, false).map(Reading::AsQueried)
+            }
+            Waiting::Whole(folder, file, source) => source.open(&folder, file).map(|rows| Reading::Whole(rows.into())),
+        };
         let rows = rows.map_err(|error| error.noting(format!("the file is {location}")))?;
         let values = self.keys.iter().zip(partition.values());
         let values = values.filter(|(_, value)| value != HivePartitionName::DEFAULT_VALUE);
@@ -62,7 +105,11 @@ impl Source for StoredRows<'_> {
         while batch.bytes.len() < BATCH_BYTES {
             self.packed.clear();
             let in_file = |error: Error| error.noting(format!("the file is {}", file.location));
-            if !file.rows.read(&mut self.packed).map_err(in_file)? {
+            let has_more = match &mut file.rows {
+                Reading::AsQueried(rows) => rows.read(&mut self.packed),
+                Reading::Whole(rows) => rows.read(&mut self.packed),
+            };
+            if !has_more.map_err(in_file)? {
                 return Ok(Read::Batch { progress: batch.records.len() as u64 });
             }
             let mut rows = Cursor(&self.packed);

@@ -25,7 +25,7 @@ pub fn check_avro(header: &Header, columns: &[Column]) -> Result<(), String> {
 
 pub struct Fields<'a>(HashMap<&'a str, Shape<'a>>);
 
-enum Shape<'a> {
+pub enum Shape<'a> {
     Primitive(&'a HiveType),
     Array(Box<Self>),
     Map(Box<Self>),
@@ -47,13 +47,8 @@ impl<'a> Fields<'a> {
         self.check(&serde_json::from_slice(line).map_err(|error| format!("it is not one JSON object: {error}"))?)
     }
 
-    /// The paths of the values that no column has.
-    pub fn unknown_keys(&self, object: &Map<String, Value>) -> Vec<String> {
-        let of_entry = |(key, value): (&String, &Value)| match self.0.get(key.to_lowercase().as_str()) {
-            Some(shape) => shape.unknown_keys(value).iter().map(|inner| format!("{key}.{inner}")).collect(),
-            None => vec![key.clone()],
-        };
-        object.iter().filter(|(_, value)| !value.is_null()).flat_map(of_entry).collect()
+    pub fn get(&self, key: &str) -> Option<&Shape<'a>> {
+        self.0.get(key.to_lowercase().as_str())
     }
 
     fn check(&self, object: &Map<String, Value>) -> Result<(), String> {
@@ -86,15 +81,6 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn unknown_keys(&self, value: &Value) -> Vec<String> {
-        match (self, value) {
-            (Self::Array(item), Value::Array(items)) => items.iter().flat_map(|it| item.unknown_keys(it)).collect(),
-            (Self::Map(item), Value::Object(map)) => map.values().flat_map(|it| item.unknown_keys(it)).collect(),
-            (Self::Struct(fields), Value::Object(object)) => fields.unknown_keys(object),
-            _ => Vec::new(),
-        }
-    }
-
     fn check(&self, value: &Value) -> Result<(), String> {
         let misfit = |wanted: &str| Err(format!("Hive does not read {} as {wanted}", excerpt(&value.to_string())));
         match (self, value) {
@@ -112,7 +98,7 @@ impl<'a> Shape<'a> {
 }
 
 /// Whether the value is in range is for the decoder to say.
-fn is_written_as(hive_type: &HiveType, value: &Value) -> bool {
+pub fn is_written_as(hive_type: &HiveType, value: &Value) -> bool {
     let is_time = |text: &str| text.len() >= 19 && NaiveDateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f").is_ok();
     match hive_type {
         HiveType::Boolean => value.is_boolean(),

@@ -1,19 +1,24 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
+mod exclusions;
 mod placing;
 mod writing;
 
+pub use self::exclusions::remember_exclusions;
 pub use self::placing::partitioning;
 use self::placing::refuse_contradiction;
 use self::writing::{Writing, writing};
 use super::camus;
+use super::event_time::{check_event_time, fitted_partitioning};
 use super::sample::{Sample, inputs};
 use super::supplied::check_supplied;
 use crate::catalog::CatalogTable;
 use crate::config::Settings;
-use crate::decode::{Inputs, check_column_count};
+use crate::decode::{Guards, Inputs, check_column_count};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Batch, Column, Decodings, Definition, InputFormat, Partitioning, Supplied, kafka_columns};
+use crate::model::{
+    Batch, Column, Decodings, Definition, HiveType, InputFormat, Partitioning, RESCUE_COLUMN, Supplied, kafka_columns,
+};
 use crate::partition::{Partitioner, check_layout};
 use crate::table::Table;
 
@@ -38,13 +43,19 @@ pub fn wanted_definition(
     let is_ours_to_shape = found.is_none() && !has_rows;
     let columns = known.map(|known| &known.columns).or(found.map(|found| &found.columns));
     let stated = shape.columns.as_ref().map(|columns| without_keys(columns, &partitioning));
-    let decodings = decodings(known, shape.columns.as_ref().filter(|_| is_ours_to_shape).or(columns), settings);
-    let (inputs, events) = (&Inputs { remembered: decodings.clone(), ..inputs(settings) }, &table.site.events);
+    let (remembered, dropped) = exclusions::remaining(table, settings);
+    let decodings = decodings(remembered, shape.columns.as_ref().filter(|_| is_ours_to_shape).or(columns), settings);
+    let (inputs, events) = (
+        &Inputs { remembered: decodings.clone(), guards: Some(Guards::default()), ..inputs(settings) },
+        &table.site.events,
+    );
     let untimed = Partitioning { time_field: Partitioning::KAFKA_TIMESTAMP.into(), ..partitioning.clone() };
     let untimed = Sample { batches: &sample, partitioning: &untimed, inputs, limits: settings.limits, events };
     if shape.is_like_camus && shape.time_field.is_none() && !sample.is_empty() {
         partitioning.time_field = camus::time_field(untimed).into();
     }
+    let is_default = shape.time_field.is_none() && !table.state().has_rows();
+    let partitioning = fitted_partitioning(Sample { partitioning: &partitioning, ..untimed }, is_default)?;
     let sample = Sample { partitioning: &partitioning, ..untimed };
     let is_new_beside_camus = shape.is_like_camus && is_ours_to_shape && known.is_none() && stated.is_none();
     let camus_avro = if is_new_beside_camus { camus::avro_schema(table, settings)? } else { None };
@@ -64,7 +75,7 @@ pub fn wanted_definition(
         _ => (sample.columns()?, true),
     };
     sample.check_fields()?;
-    match sample.check_time_field() {
+    match check_event_time(sample) {
         Err(error) if shape.is_like_camus && error.kind() == ErrorKind::Usage => events.warn(error.message()),
         outcome => outcome?,
     }
@@ -84,7 +95,10 @@ pub fn wanted_definition(
             .next("drop --stage-only"));
     }
     let mut definition =
-        Definition { inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, buckets, ..new };
+        Definition { inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, buckets, dropped, ..new };
+    definition.is_own = known.map_or(found.is_none(), |known| known.is_own);
+    definition.has_evolved = known.is_some_and(|known| known.has_evolved) || (shape.evolve == Some(true) && !inferred);
+    exclusions::warn_of_stored(table, &definition);
     check_supplied(&definition, &settings.program)?;
     if shape.kafka_columns {
         add_kafka_columns(&mut definition)?;
@@ -113,12 +127,11 @@ fn folders(
 }
 
 /// What the table is to remember once this run's source is among it.
-fn decodings(known: Option<&Definition>, columns: Option<&Vec<Column>>, settings: &Settings) -> Decodings {
-    let (mut all, topic) =
-        (known.map(|known| known.decodings.clone()).unwrap_or_default(), settings.source.topic.as_deref());
+fn decodings(mut all: Decodings, columns: Option<&Vec<Column>>, settings: &Settings) -> Decodings {
+    let topic = settings.source.topic.as_deref();
     let mut decoding = all.with(topic, &settings.decoding);
     if matches!(decoding.input, Some(InputFormat::Csv | InputFormat::Tsv)) && decoding.csv.header.is_none() {
-        let is_from_record = |column: &&Column| !kafka_columns().contains(column);
+        let is_from_record = |column: &&Column| !kafka_columns().contains(column) && column.name != RESCUE_COLUMN;
         decoding.csv.header =
             columns.map(|columns| columns.iter().filter(is_from_record).map(|it| it.name.clone()).collect());
     }
@@ -126,12 +139,21 @@ fn decodings(known: Option<&Definition>, columns: Option<&Vec<Column>>, settings
     all
 }
 
+/// A timestamp for a time field that has a key's name goes beside that key.
 fn without_keys(columns: &[Column], partitioning: &Partitioning) -> Vec<Column> {
-    columns.iter().filter(|column| partitioning.keys.iter().all(|key| key.name != column.name)).cloned().collect()
+    let kept = |column: &Column| match partitioning.keys.iter().any(|key| key.name == column.name) {
+        true => partitioning.time_column_beside_key().filter(|_| {
+            column.hive_type == HiveType::Timestamp && column.name.eq_ignore_ascii_case(&partitioning.time_field)
+        }),
+        false => Some(column.clone()),
+    };
+    columns.iter().filter_map(kept).collect()
 }
 
 fn add_kafka_columns(definition: &mut Definition) -> Result<()> {
-    for added in kafka_columns() {
+    let mut unwanted = definition.excluded();
+    unwanted.extend(definition.dropped.iter().map(|it| it.path.clone()));
+    for added in kafka_columns().into_iter().filter(|added| !unwanted.contains(&added.name)) {
         match definition.columns.iter().find(|column| column.name == added.name) {
             None => definition.columns.push(added),
             Some(column) if *column == added => {}

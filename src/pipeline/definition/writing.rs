@@ -4,6 +4,7 @@ use crate::catalog::CatalogTable;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::model::{Delimiters, Dialect, FileFormat, ParquetOptions};
+use crate::pipeline::readers::check_parquet_options;
 use crate::table::Table;
 
 pub struct Writing {
@@ -56,5 +57,8 @@ pub fn writing(
         compression: shape.compression.unwrap_or(earlier.compression),
         timestamps: shape.timestamps.unwrap_or(earlier.timestamps),
     };
+    if format == FileFormat::Parquet {
+        check_parquet_options(&table.site, parquet, earlier, settings)?;
+    }
     Ok(Writing { format, dialect, parquet })
 }

@@ -170,7 +170,7 @@ impl<'a> Rota<'a> {
             error.or_else(|| job.report.error.clone().filter(|_| self.control.is_stopped() && report.records() == 0));
         match (&job.report.error, &error) {
             (before, Some(error)) if before.as_ref().is_none_or(|before| before.message() != error.message()) => {
-                events.warn(error.to_string());
+                events.emit(Event::Failed { table: key.0.clone(), topic: key.1.clone(), error: error.clone() });
             }
             (Some(_), None) => events.notice("it loads again"),
             _ => {}

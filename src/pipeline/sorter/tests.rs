@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::decode::reference::{batch_of, unpack, unpartitioned};
-use crate::model::{Envelope, FileFormat, kafka_columns};
+use crate::model::{Envelope, FileFormat, OnMissingTime, Partitioning, kafka_columns};
 use crate::partition::parse_keys;
 use crate::pipeline::stage::fixture::{Setup, options};
 
@@ -85,12 +85,12 @@ fn rows_with_no_readable_time_go_to_1970_and_are_counted() {
     let outcome = table.sort(&SOME_WITHOUT_TIME);
     assert_eq!(outcome.partitions, ["dt=1970-01-01", "dt=1970-01-01", "dt=2024-03-10", "dt=1970-01-01"]);
     assert_eq!(outcome.rows[2..], [json!({"id": 3, "ts": "2024-03-10 00:00:00"}), json!({"id": 4})]);
-    assert_eq!(outcome.staged.defaulted_time, 3);
-    assert_eq!(outcome.staged.first_defaulted.unwrap(), "events line 1: the time field `ts` is absent or null");
+    assert_eq!(outcome.staged.tally.defaulted.rows, 3);
+    assert_eq!(outcome.staged.tally.defaulted.first.unwrap(), "events line 1: the time field `ts` is absent or null");
 
     table.definition.partitioning.time_format = Some("millis".into());
     let outcome = table.sort(&SOME_WITHOUT_TIME);
-    assert_eq!((&*outcome.partitions[2], outcome.staged.defaulted_time), ("dt=1970-01-01", 4));
+    assert_eq!((&*outcome.partitions[2], outcome.staged.tally.defaulted.rows), ("dt=1970-01-01", 4));
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn rows_with_no_readable_time_can_be_rejected_or_take_kafkas() {
     let mut table = Table::new("id int", "dt=date");
     table.options.on_missing_time = OnMissingTime::Reject;
     let outcome = table.sort(&SOME_WITHOUT_TIME);
-    assert_eq!((outcome.rows, outcome.staged.defaulted_time), (vec![json!({"id": 3})], 0));
+    assert_eq!((outcome.rows, outcome.staged.tally.defaulted.rows), (vec![json!({"id": 3})], 0));
     assert_eq!(outcome.rejects[2], (3, r#"the time field `ts` has "soon", which is not a readable time"#.into()));
 
     table.options.on_missing_time = OnMissingTime::Kafka;
@@ -106,7 +106,7 @@ fn rows_with_no_readable_time_can_be_rejected_or_take_kafkas() {
     batch.records.iter_mut().for_each(|record| record.timestamp = Some(1_389_395_182_842));
     let outcome = table.sort_batch(&SharedColumns::new(&table.definition.columns), &batch).unwrap();
     assert_eq!(outcome.partitions, ["dt=2014-01-10", "dt=2024-03-10"]);
-    assert_eq!(outcome.staged.defaulted_time, 1);
+    assert_eq!(outcome.staged.tally.defaulted.rows, 1);
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn partition_values_are_escaped_and_empty_ones_take_hives_default() {
     let values = [json!("a/b"), json!("10:30"), json!("50%"), json!("k=v"), json!("x y"), json!("\n"), json!(7)];
     let outcome = table.sort(&values.map(|value| json!({"k": value}).to_string()));
     assert_eq!(outcome.partitions, ["k=a%2Fb", "k=10%3A30", "k=50%25", "k=k%3Dv", "k=x y", "k=%0A", "k=7"]);
-    assert_eq!((outcome.rows, outcome.staged.ignored_fields), (vec![json!({}); 7], BTreeMap::new()));
+    assert_eq!((outcome.rows, outcome.staged.tally.ignored_fields), (vec![json!({}); 7], BTreeMap::new()));
 
     let outcome = table.sort(&[r#"{"k":null}"#, "{}", r#"{"k":""}"#, r#"{"k":[1]}"#]);
     assert_eq!(outcome.partitions, ["k=__HIVE_DEFAULT_PARTITION__"; 3]);
@@ -147,7 +147,7 @@ fn a_reject_leaves_no_trace_and_fields_with_no_column_are_counted() {
         r#"{"id":3,"s":[{"b":1},{"b":2}]}"#,
     ]);
     assert_eq!(outcome.rows, [json!({"id": 1}), json!({"id": 3, "s": [{}, {}]})]);
-    assert_eq!(outcome.staged.ignored_fields, [("Extra".into(), 1), ("s[].b".into(), 1)].into());
+    assert_eq!(outcome.staged.tally.ignored_fields, [("Extra".into(), 1), ("s[].b".into(), 1)].into());
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn new_fields_become_columns_and_each_record_counts_once() {
         [json!({"id": 1, "tags": ["a"]}), json!({"id": 3, "ts": "2024-03-10 00:00:00", "n": 1.5})]
     );
     assert_eq!(outcome.rejects[1], (3, r#"column `a_b`: both "a-b" and "a b" would go there"#.into()));
-    assert_eq!((outcome.staged.defaulted_time, outcome.staged.ignored_fields), (1, BTreeMap::new()));
+    assert_eq!((outcome.staged.tally.defaulted.rows, outcome.staged.tally.ignored_fields), (1, BTreeMap::new()));
 }
 
 #[test]
@@ -194,7 +194,7 @@ fn columns_past_the_limit_stop_the_load_and_are_not_added() {
 #[test]
 fn a_time_in_the_future_does_not_count_as_progress() {
     let records = ["2024-03-10", "9000-01-01", "2024-03-11", "2024-03-09"].map(|time| json!({"ts": time}).to_string());
-    let times = Table::new("id int", "dt=date").sort(&records).staged.event_times[&0];
+    let times = Table::new("id int", "dt=date").sort(&records).staged.tally.event_times[&0];
     assert_eq!((times.first, times.first_offset, times.latest), (1_710_028_800_000, 1, 1_710_115_200_000));
 }
 
@@ -215,5 +215,5 @@ fn kafkas_columns_and_timestamp_come_from_kafka_and_not_from_the_record() {
         "kafka_timestamp": "2024-03-10 00:00:00.123", "kafka_key": "base64:/w==", "kafka_headers": [{"key": "trace"}],
     });
     assert_eq!((outcome.partitions, outcome.rows), (vec!["dt=2024-03-10".into()], vec![expected]));
-    assert_eq!(outcome.staged.ignored_fields, [("kafka_offset".into(), 1)].into());
+    assert_eq!(outcome.staged.tally.ignored_fields, [("kafka_offset".into(), 1)].into());
 }

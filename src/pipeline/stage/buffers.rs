@@ -97,13 +97,17 @@ impl Buffers {
     }
 
     /// None once the buffers are within their budget and none has a whole chunk that could be written.
-    pub fn next_job(&mut self, may_encode: bool) -> Option<Job> {
+    /// `wanted` bytes of that budget are to be left free.
+    pub fn next_job(&mut self, may_encode: bool, wanted: usize) -> Option<Job> {
         let may_open = self.open_files < self.plan.open_files;
         let can_encode = |buffer: &Buffer, size| may_encode && (buffer.is_open || may_open) && buffer.size >= size;
         if let Some(full) = self.partitions.iter().position(|buffer| can_encode(buffer, self.plan.chunk)) {
             return Some(self.encode(full));
         }
-        if self.memory <= self.plan.buffers {
+        if self.memory <= self.plan.buffers.saturating_sub(wanted) {
+            if wanted > 0 {
+                self.spare.clear();
+            }
             return None;
         }
         let largest = self.partitions.iter().max_by_key(|buffer| buffer.size)?;
@@ -115,13 +119,20 @@ impl Buffers {
         Some(self.spill(unfit))
     }
 
-    fn encode(&mut self, partition: usize) -> Job {
+    /// The partition's file, and whether that has one of the places for open files.
+    pub fn open(&mut self, partition: usize) -> (Arc<PartitionFile>, bool) {
         let buffer = &mut self.partitions[partition];
-        self.open_files += usize::from(!buffer.is_open);
-        buffer.is_open = true;
+        if !buffer.is_open && self.open_files < self.plan.open_files {
+            (buffer.is_open, self.open_files) = (true, self.open_files + 1);
+        }
+        (buffer.file.clone(), buffer.is_open)
+    }
+
+    fn encode(&mut self, partition: usize) -> Job {
+        let ((file, _), buffer) = (self.open(partition), &mut self.partitions[partition]);
         let blocks = buffer.take(self.plan.chunk);
         self.memory -= blocks.iter().map(Block::capacity).sum::<usize>();
-        Job::Encode(buffer.file.clone(), blocks)
+        Job::Encode(file, blocks)
     }
 
     fn spill(&mut self, mut candidates: Vec<(Reverse<usize>, usize)>) -> Job {
@@ -169,7 +180,7 @@ mod tests {
                     let row = vec![0; random.usize(1..=longest)];
                     buffers.push(random.usize(..partitions), &row);
                     waiting += row.len();
-                    while let Some(job) = buffers.next_job(true) {
+                    while let Some(job) = buffers.next_job(true, 0) {
                         let blocks = match job {
                             Job::Encode(_, blocks) => {
                                 prop_assert!(blocks.iter().map(Vec::len).sum::<usize>() >= TINY.smallest_chunk);

@@ -79,7 +79,7 @@ impl<'a> Files<'a> {
         let writer = match &mut *open {
             Some(file) => file.writer.append(chunk).map(|()| &file.writer)?,
             None => {
-                let (handle, upload) = create(self.storage, self.staging)?;
+                let (handle, upload) = create(self.storage, self.staging, false)?;
                 &open.insert(OpenFile { handle, writer: FileWriter::new(upload, chunk)? }).writer
             }
         };
@@ -144,9 +144,10 @@ impl<'a> Files<'a> {
 }
 
 /// Starts a file in the staging folder, and gives its name there.
-pub fn create(storage: &dyn Storage, staging: &Location) -> Result<(String, Box<dyn Upload>)> {
+pub fn create(storage: &dyn Storage, staging: &Location, is_private: bool) -> Result<(String, Box<dyn Upload>)> {
     let random = getrandom::u64().map_err(|error| Error::failed(format!("cannot get a random file name: {error}")))?;
     let handle = format!("{random:016x}");
-    let upload = storage.create(&staging.join(&handle))?;
+    let file = staging.join(&handle);
+    let upload = if is_private { storage.create_private(&file) } else { storage.create(&file) }?;
     Ok((handle, upload))
 }

@@ -25,6 +25,7 @@ pub const TINY: Plan = Plan {
     chunk: 8 << 10,
     smallest_chunk: 4 << 10,
     spill: 8 << 10,
+    large_row: 64 << 10,
     footers: 1 << 20,
     open_files: 3,
 };
@@ -39,6 +40,9 @@ pub fn options() -> StageOptions {
         limits: Limits::default(),
         on_missing_time: OnMissingTime::Epoch,
         evolve: true,
+        rescue: Default::default(),
+        guards: Default::default(),
+        valid_times: Default::default(),
         file_size: 256 << 20,
         flush_interval: None,
     }

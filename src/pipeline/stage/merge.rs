@@ -7,17 +7,18 @@ use super::StageOptions;
 use super::files::{Files, PartitionFile};
 use super::plan::Plan;
 use crate::control::Control;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::events::Event;
-use crate::format::{Encoder, RowCheck, gather};
+use crate::format::{Encoder, gather};
 use crate::log::DataFile;
-use crate::model::{Bucket, Definition, Encoding, HivePartitionName, Location, Period, StagedFile, Summaries};
-use crate::pipeline::data_files::{DataReader, files_fault};
+use crate::model::{Bucket, Encoding, HivePartitionName, Location, Period, StagedFile, Summaries};
+use crate::pipeline::data_files::{Rewriting, files_fault};
 use crate::pipeline::parallel::each;
 use crate::pipeline::sorter::{SharedColumns, Target};
 
 /// With more, one thread would be left to open all the files of a Hive partition that has few rows.
 const FILES_A_PORTION: usize = 500;
+const ROWS_AN_EVENT: u64 = 10_000;
 
 /// Files whose rows go together. With none, the result is one file of no rows.
 pub struct Sources<'a> {
@@ -33,6 +34,8 @@ pub struct Fault {
     pub partition: HivePartitionName,
     pub name: String,
     pub reason: String,
+    /// The dotted path of a value that the table's type cannot hold exactly, if that is the reason.
+    pub inexact: Option<String>,
     /// Whether some of its rows are in the new files even so, which then must not be committed.
     pub spoils: bool,
 }
@@ -44,8 +47,7 @@ pub struct Merged {
 }
 
 pub struct Merge<'a> {
-    pub definition: &'a Definition,
-    pub reader: DataReader<'a>,
+    pub source: Rewriting<'a>,
     pub options: &'a StageOptions,
     pub staging: &'a Location,
     pub control: &'a Control,
@@ -64,17 +66,18 @@ struct Portion<'a> {
     chunk_size: usize,
     output: &'a Output,
     encoder: Encoder,
-    check: Option<RowCheck>,
     rows: Vec<u8>,
 }
 
 impl Merge<'_> {
     pub fn run(&self, all: &[Sources]) -> Result<Merged> {
-        let (plan, encoding) = (Plan::new(self.options, self.staging), Arc::new(self.definition.encoding()));
-        let (files, columns) = (
-            Files::new(self.reader.storage, self.staging, self.options, plan),
-            SharedColumns::new(&self.definition.columns),
-        );
+        let (definition, storage) = (self.source.definition, self.source.scanner.reader.storage);
+        let (mut plan, encoding) = (Plan::new(self.options, self.staging), Arc::new(definition.encoding()));
+        if all.iter().flat_map(|it| &it.files).any(|file| file.raw_size / file.rows.max(1) > plan.large_row as u64) {
+            plan.threads = 1;
+        }
+        let (files, columns) =
+            (Files::new(storage, self.staging, self.options, plan), SharedColumns::new(&definition.columns));
         let cuts = Vec::from_iter(all.iter().map(|sources| cut(&sources.files, plan.chunk as u64 * 3 / 4)));
         let outputs =
             Vec::from_iter(all.iter().zip(&cuts).map(|(sources, cuts)| Output::new(sources, &encoding, cuts.len())));
@@ -87,12 +90,11 @@ impl Merge<'_> {
                 chunk_size: plan.chunk,
                 output: &outputs[index],
                 encoder: Encoder::new(plan.chunk, self.options.statistics_columns),
-                check: RowCheck::new(&encoding, &self.definition.columns, false),
                 rows: Vec::new(),
             };
             portion.run(all[index].folder, inputs)
         })?;
-        self.reader.storage.sync_folders(std::slice::from_ref(self.staging))?;
+        storage.sync_folders(std::slice::from_ref(self.staging))?;
         Ok(Merged {
             files: files.take_durable(),
             summaries: files.take_summaries(),
@@ -126,21 +128,20 @@ impl Portion<'_> {
     fn run(mut self, folder: &Location, inputs: &[&DataFile]) -> Result<Vec<Fault>> {
         let mut faults = Vec::new();
         for input in inputs {
-            if self.merge.control.is_stopped() {
-                return Err(Error::unavailable(
-                    "the compaction was stopped; the files that it had read stay as they are",
-                ));
-            }
             if self.rows.len() >= self.chunk_size {
                 self.write()?;
             }
             let (start, mut has_written) = (self.rows.len(), false);
             if let Err(error) = self.take_in(folder, input, &mut has_written)? {
                 self.rows.truncate(if has_written { 0 } else { start });
-                let (partition, name, reason) = (input.partition.clone(), input.name.clone(), error.message().into());
-                faults.push(Fault { partition, name, reason, spoils: has_written });
+                let reason = Vec::from_iter([error.message()].into_iter().chain(error.next_step())).join("; ");
+                let inexact = match error.known_cause() {
+                    Some(Cause::Inexact { path }) => Some(path.clone()),
+                    _ => None,
+                };
+                let (partition, name) = (input.partition.clone(), input.name.clone());
+                faults.push(Fault { partition, name, reason, inexact, spoils: has_written });
             }
-            self.merge.control.events.emit(Event::Read { records: input.rows, progress: input.size });
         }
         let is_bucket = self.output.file.target.bucket.is_some();
         if !self.rows.is_empty() || (is_bucket && faults.is_empty()) {
@@ -156,25 +157,35 @@ impl Portion<'_> {
 
     /// The inner error is the file's fault.
     fn take_in(&mut self, folder: &Location, input: &DataFile, has_written: &mut bool) -> Result<Result<()>> {
-        let mut source = match files_fault(self.merge.reader.mergeable(folder, input))? {
+        let Merge { source: table, control, .. } = self.merge;
+        let mut source = match files_fault(table.open(folder, input))? {
             Ok(source) => source,
             Err(error) => return Ok(Err(error)),
         };
-        let (mut count, mut start) = (0, self.rows.len());
+        let (mut count, mut start, mut shown) = (0, self.rows.len(), (0, 0));
         loop {
-            let read = source.read(&mut self.rows).and_then(|has_more| {
-                self.check.as_mut().map_or(Ok(()), |check| check.check(&self.rows[start..])).map_err(Error::failed)?;
-                Ok(has_more)
-            });
-            match files_fault(read)? {
-                Ok(true) => count += gather(&self.merge.definition.columns, &self.rows[start..], &mut []),
-                Ok(false) if count == input.rows => return Ok(Ok(())),
-                Ok(false) => {
-                    return Ok(Err(Error::failed(format!("it has {count} rows, and the log says {}", input.rows))));
-                }
+            let has_more = match files_fault(source.read(&mut self.rows))? {
+                Ok(has_more) => has_more,
                 Err(error) => return Ok(Err(error)),
+            };
+            count += gather(&table.definition.columns, &self.rows[start..], &mut []);
+            if !has_more || count >= shown.0 + ROWS_AN_EVENT {
+                let size = (input.size as f64 * ((count + 1) as f64 / (input.rows + 1) as f64).min(1.0)) as u64;
+                control.events.emit(Event::Read { records: count - shown.0, progress: size - shown.1 });
+                shown = (count, size);
+            }
+            if !has_more {
+                let miscounted = || Error::failed(format!("it has {count} rows, and the log says {}", input.rows));
+                return Ok(if count == input.rows { Ok(()) } else { Err(miscounted()) });
             }
             if self.rows.len() >= self.chunk_size && count < input.rows {
+                // Once some of its rows are written, a file can no longer be left alone.
+                if !*has_written
+                    && source.may_refuse()
+                    && let Err(error) = files_fault(table.check(folder, input))?
+                {
+                    return Ok(Err(error));
+                }
                 *has_written = true;
                 self.write()?;
             }

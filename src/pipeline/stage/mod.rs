@@ -7,6 +7,7 @@ mod files;
 pub mod fixture;
 mod flush;
 mod intake;
+mod large;
 mod merge;
 mod plan;
 mod rejects;
@@ -27,16 +28,17 @@ use self::intake::Intake;
 pub use self::merge::{Fault, Merge, Merged, Sources};
 use self::plan::Plan;
 use self::worker::{Shared, Worker};
+use super::report::counted;
 use super::sample::inputs;
-use super::sorter::Destination;
-use crate::config::Settings;
-use crate::decode::Inputs;
+use super::sorter::{Destination, Rescue, Tally};
+use crate::config::{Settings, ValidTimes};
+use crate::decode::{Guards, Inputs};
 use crate::error::Result;
 use crate::events::Events;
 use crate::memory::MemoryBudget;
 use crate::model::{
-    Column, Definition, Encoding, EventTimes, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile,
-    SourcePartitionId, StagedFile, Summaries,
+    Column, Definition, Encoding, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile, StagedFile,
+    Summaries,
 };
 use crate::source::Source;
 use crate::storage::Storage;
@@ -51,6 +53,10 @@ pub struct StageOptions {
     pub on_missing_time: OnMissingTime,
     /// Whether columns grow to hold what records have.
     pub evolve: bool,
+    pub rescue: Rescue,
+    /// The dropped columns come from the definition.
+    pub guards: Guards,
+    pub valid_times: ValidTimes,
     /// A file is closed when it reaches this size; if that ends the round, it may first grow by an eighth.
     pub file_size: u64,
     /// A round ends this long after it began, or when a file reaches `file_size`. With None, only the end of the
@@ -72,6 +78,9 @@ impl StageOptions {
             limits: settings.limits,
             on_missing_time: OnMissingTime::Epoch,
             evolve: false,
+            rescue: Rescue::default(),
+            guards: Guards::default(),
+            valid_times: ValidTimes::default(),
             file_size: settings.batches.file_size,
             flush_interval: None,
             statistics_columns: settings.statistics_columns,
@@ -103,17 +112,13 @@ pub struct Staged {
     /// Where the first reject came from, and why it is one.
     pub first_reject: Option<String>,
     pub tombstones: u64,
-    /// Rows that had no readable time.
-    pub defaulted_time: u64,
-    /// Where the first of those came from, and what it had instead.
-    pub first_defaulted: Option<String>,
+    pub tally: Tally,
+    /// Rows that had a time with more digits than their file keeps.
+    pub cut_times: u64,
     /// Those of the definition, as they have grown.
     pub columns: Vec<Column>,
     /// For the Hive partitions that are not written as the table is.
     pub encodings: BTreeMap<HivePartitionName, Encoding>,
-    /// Dotted paths of fields that have no column, and how many rows had a value there.
-    pub ignored_fields: BTreeMap<String, u64>,
-    pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
     /// Whether the source has no more to give.
     pub source_ended: bool,
 }
@@ -140,7 +145,7 @@ impl Round<'_> {
 
     fn run_with(&self, plan: Plan, source: &mut dyn Source) -> Result<Staged> {
         let shared = Shared::new(self, plan);
-        let mut workers = (0..plan.threads).map(|_| Worker::new(&shared)).collect::<Result<Vec<_>>>()?;
+        let mut workers = (0..plan.threads).map(|number| Worker::new(&shared, number)).collect::<Result<Vec<_>>>()?;
         let intake = Mutex::new(Intake::new(source));
         thread::scope(|scope| workers.iter_mut().for_each(|worker| shared.crew.spawn(scope, || worker.read(&intake))));
         shared.crew.outcome()?;
@@ -150,6 +155,14 @@ impl Round<'_> {
         let mut staged = Staged { tombstones, source_ended, columns, encodings, ..Staged::default() };
         flush::flush(&shared, &mut workers, &mut staged)?;
         workers.into_iter().for_each(|worker| worker.report(&mut staged));
+        if let (count, Some(first)) = shared.cut_times.lock().clone() {
+            staged.cut_times = count;
+            self.events.warn(format!(
+                "a time is cut short in {} of {}, such as in {first}",
+                counted(count, "row"),
+                self.definition.name
+            ));
+        }
         if !staged.files.is_empty() || staged.rejects.is_some() {
             self.storage.sync_folders(std::slice::from_ref(self.staging))?;
         }

@@ -33,6 +33,8 @@ pub struct Plan {
     pub smallest_chunk: usize,
     /// How much memory one spill frees.
     pub spill: usize,
+    /// A row that takes more to encode never waits, and is encoded while no other is.
+    pub large_row: usize,
     /// For the footers of all open Parquet files.
     pub footers: usize,
     /// Data files that may be open while the source is being read.
@@ -57,6 +59,7 @@ impl Plan {
             chunk,
             smallest_chunk: (chunk / 4).max(MIB).min(chunk),
             spill: in_hand,
+            large_row: in_hand / 2,
             footers,
             open_files: OPEN_DATA_FILES,
         }

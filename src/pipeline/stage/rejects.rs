@@ -20,20 +20,23 @@ pub struct Rejects {
 
 impl Rejects {
     /// Keeps the record at `index` of the round's batch number `turn`.
-    pub fn keep(&mut self, round: &Round, turn: u64, batch: &Batch, index: usize, reason: String) -> Result<()> {
+    pub fn keep(&mut self, round: &Round, turn: u64, batch: &Batch, index: usize, reject: &Reject) -> Result<()> {
         if self.first.as_ref().is_none_or(|(first_turn, _)| turn < *first_turn) {
-            self.first = Some((turn, format!("{}: {reason}", describe_origin(batch, index))));
+            self.first = Some((turn, format!("{}: {}", describe_origin(batch, index), reject.reason)));
         }
         if let Some(record) = batch.records.get(index).filter(|_| batch.is_kafka) {
             self.offsets.entry(record.source_partition).or_default().insert(record.offset..record.offset + 1);
         }
+        // One that cannot be cleaned may come at any time.
+        let is_private = || round.definition.has_private_fields() || reject.withheld || !reject.without.is_empty();
         let (_, writer) = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(
-                create(round.storage, round.staging).map(|(handle, upload)| (handle, RejectsWriter::new(upload)))?,
+                create(round.storage, round.staging, is_private())
+                    .map(|(handle, upload)| (handle, RejectsWriter::new(upload)))?,
             ),
         };
-        writer.write(&Reject::new(batch, index, reason))
+        writer.write(reject)
     }
 
     pub fn is_full(&self) -> bool {

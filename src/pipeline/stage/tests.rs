@@ -88,7 +88,7 @@ proptest! {
                 0 => String::new(),
                 1 => {
                     rejects.push(id as i64);
-                    event(id, day, ",")
+                    event(id, day, ",broken")
                 }
                 _ => {
                     rows.insert(id, BTreeMap::from([(field.clone(), Datum::text(&text))]));

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::stream::{START_BYTES, Stream};
+use super::skipped::START_BYTES;
+use super::stream::Stream;
 use crate::avro::{Block, Header, Unread};
 use crate::error::{Cause, Error, Result};
 use crate::model::{Batch, Layout, Record};
@@ -43,8 +44,9 @@ impl Container {
         let (mut start, block_bytes) =
             (if stream.offset == 0 { self.header.length } else { 0 }, record_bytes.max(START_BYTES));
         let is_full = |batch: &Batch| batch.records.len() == most || batch.bytes.len() >= BATCH_BYTES;
-        while start < stream.carried.len() && !is_full(batch) {
-            let block = match self
+        let mut has_large_next = false;
+        while start < stream.carried.len() && !is_full(batch) && !has_large_next {
+            let mut block = match self
                 .current
                 .take()
                 .map_or_else(|| self.header.block(&stream.carried[start..], block_bytes), Ok)
@@ -52,14 +54,26 @@ impl Container {
                 Ok(block) => block,
                 // The records before it are handed out first.
                 Err(_) if start > 0 => break,
-                Err(Unread::Incomplete) if !stream.is_drained => match stream.carry(2 * stream.carried.len())? {
-                    true => continue,
-                    false => return Ok(false),
-                },
+                Err(Unread::Incomplete) if !stream.is_drained => {
+                    let mut carried = std::mem::take(&mut stream.carried);
+                    let is_flowing = stream.extend(&mut carried, block_bytes);
+                    stream.carried = carried;
+                    if is_flowing? { continue } else { return Ok(false) }
+                }
                 Err(fault) => return Err(unreadable(&stream.uri, fault, block_bytes)),
             };
             while (stream.unfinished as usize) < block.count() && !is_full(batch) {
-                let value = batch.keep(&block.content[block.record(stream.unfinished as usize)]);
+                let mut value = block.record(stream.unfinished as usize);
+                // A writer ends its block after a large record, which then needs no copy.
+                if value.len() > BATCH_BYTES && stream.unfinished as usize + 1 == block.count() {
+                    if !batch.records.is_empty() {
+                        has_large_next = true;
+                        break;
+                    }
+                    batch.bytes = std::mem::take(&mut block.content);
+                } else {
+                    value = batch.keep(&block.content[value]);
+                }
                 (stream.unfinished, stream.count) = (stream.unfinished + 1, stream.count + 1);
                 if value.len() > record_bytes {
                     return Err(too_long(&format!("record {} of {}", stream.count, stream.uri), record_bytes));
@@ -74,7 +88,8 @@ impl Container {
         }
         let mut carried = std::mem::take(&mut stream.carried);
         stream.pass(carried.drain(..start).as_slice());
-        stream.carried = carried;
+        // A large block's buffer is given back.
+        stream.carried = if start > 2 * BATCH_BYTES { carried.as_slice().into() } else { carried };
         Ok(is_flowing || !batch.records.is_empty())
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Cursor, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
@@ -22,11 +22,36 @@ const CHUNKS_AHEAD: usize = 32;
 /// Part of the stored format.
 const HEAD_BYTES: usize = 1 << 10;
 
-/// That of a pipe fails with `WouldBlock` when it has waited for a while, and can then be read on.
+/// It fails with `WouldBlock` when a pipe has been silent for a while or the run is to stop, and can then be read on.
 pub type Content = Box<dyn Read + Send>;
 
-/// Counts the bytes read, before unpacking.
-pub type Meter = Arc<AtomicU64>;
+/// Counts the bytes read, before unpacking, and knows whether the run is to stop.
+#[derive(Clone, Default)]
+pub struct Meter {
+    bytes: Arc<AtomicU64>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Meter {
+    pub fn new(stop: &Arc<AtomicBool>) -> Self {
+        Self { bytes: Arc::default(), stop: stop.clone() }
+    }
+
+    pub fn take_count(&self) -> u64 {
+        self.bytes.swap(0, Ordering::Relaxed)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    pub fn check_stop(&self) -> Result<()> {
+        match self.is_stopped() {
+            true => Err(Error::unavailable("the run was stopped while it compared files").next("run this again")),
+            false => Ok(()),
+        }
+    }
+}
 
 pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Content> {
     let location = &file.location;
@@ -34,6 +59,8 @@ pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Co
     let raw: Content = match file.inode {
         None => storage.open(location)?.ok_or_else(moved)?,
         Some(inode) => match File::open(location.path()).and_then(|opened| Ok((opened.metadata()?.ino(), opened))) {
+            // What a log gains after the listing may also be in a copy that the listing lacks.
+            Ok((found, opened)) if found == inode && !file.is_gzip => Box::new(opened.take(file.size)),
             Ok((found, opened)) if found == inode => Box::new(opened),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 return Err(unreadable(&location.to_string(), error));
@@ -73,7 +100,7 @@ pub fn start_of_file(file: &Listed, length: usize, storage: &dyn Storage) -> Res
 /// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.
 pub fn of_pipe(path: Option<PathBuf>, meter: &Meter) -> io::Result<Content> {
     let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
-    let meter = meter.clone();
+    let meter = Meter { bytes: meter.bytes.clone(), ..Meter::default() };
     std::thread::Builder::new().name("pipe".into()).spawn(move || {
         if let Err(error) = pump(path, meter, &sender) {
             let _ = sender.send(Err(error));
@@ -121,7 +148,11 @@ struct Metered(Content, Meter);
 
 impl Read for Metered {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&length| _ = self.1.fetch_add(length as u64, Ordering::Relaxed))
+        // Unpacking may read on for long before it has a byte to give.
+        if self.1.is_stopped() {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        self.0.read(buffer).inspect(|&length| _ = self.1.bytes.fetch_add(length as u64, Ordering::Relaxed))
     }
 }
 

@@ -1,17 +1,17 @@
 //! Tells from a file's name and its first bytes how to cut it into records.
 
-use std::sync::Arc;
-
 use serde::de::IgnoredAny;
 
 use super::container::Container;
 use super::content::head;
-use super::pieces::{self, Cut, Delimited, JsonValues, TextLines};
-use super::stream::{START_BYTES, Stream};
-use super::{lines, table};
+use super::csv::{Log, Table};
+use super::json::{JsonLines, JsonValues, is_filler};
+use super::pieces::{self, Cut, Delimited, TextLines};
+use super::skipped::START_BYTES;
+use super::stream::Stream;
 use crate::avro::MAGIC;
 use crate::error::{Error, Result};
-use crate::model::{Batch, InputFormat, Layout};
+use crate::model::{Batch, InputFormat};
 use crate::source::{BATCH_BYTES, ReadOptions};
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -20,8 +20,7 @@ const TELLING_BYTES: usize = 64 << 10;
 const TELLING_LINES: usize = 100;
 
 pub enum Cutter {
-    JsonLines,
-    Pieces(Box<dyn Cut>, Option<Arc<Layout>>),
+    Pieces(Box<dyn Cut>),
     Avro(Box<Container>),
 }
 
@@ -38,64 +37,64 @@ fn by_extension(uri: &str) -> InputFormat {
 impl Cutter {
     /// None while a pipe has not yet given enough to tell.
     pub fn choose(stream: &mut Stream, options: &ReadOptions) -> Result<Option<Self>> {
-        let input = options.decoding.input.unwrap_or_else(|| by_extension(&stream.uri));
+        let stated = options.decoding.input;
+        let input = stated.unwrap_or_else(|| by_extension(&stream.uri));
         let wanted = if input == InputFormat::Avro { START_BYTES } else { BATCH_BYTES };
-        let has_all_wanted = stream.carry(wanted.saturating_sub(stream.skipped.len()).max(1))?;
-        let is_joined = stream.skipped.len() as u64 == stream.offset;
-        let start = [&stream.skipped[..], if is_joined { &stream.carried } else { &[] }].concat();
+        let has_all_wanted = stream.carry(wanted.saturating_sub(stream.skipped.start.len()).max(1))?;
+        let is_joined = stream.skipped.start.len() as u64 == stream.offset;
+        let start = [&stream.skipped.start[..], if is_joined { &stream.carried } else { &[] }].concat();
         let (uri, is_whole) = (&*stream.uri, stream.is_drained && is_joined);
         let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start);
-        let is_misnamed_json = options.decoding.input.is_none()
-            && below_remarks(text).starts_with(b"{")
+        let records = below_remarks(text);
+        let is_misnamed_json = stated.is_none()
+            && records.starts_with(b"{")
             && (has_json_line(text) || !is_whole && !text.contains(&b'\n'));
         let input = if is_misnamed_json { InputFormat::Json } else { input };
         if !matches!(input, InputFormat::Avro | InputFormat::Protobuf | InputFormat::WholeFile) {
             refuse_other_kinds(uri, &start)?;
         }
-        let pieces = |cut: Box<dyn Cut>, layout: Option<Layout>| Self::Pieces(cut, layout.map(Arc::new));
+        let may_be_log = matches!(stated, None | Some(InputFormat::Csv | InputFormat::Tsv))
+            && !is_misnamed_json
+            && !options.decoding.csv.states_the_rows();
+        let lines = || Box::new(JsonLines::new(records, (stream.offset, stream.unfinished as usize)));
         let cutter = match input {
-            InputFormat::Json => match spans_lines(below_remarks(text), is_whole) {
+            _ if may_be_log && Log::begins(text) => Self::Pieces(Box::new(Log::new(&stream.skipped, options))),
+            InputFormat::Json => match spans_lines(records, is_whole).filter(|_| !records.starts_with(b"#")) {
                 None if !has_all_wanted => return Ok(None),
-                Some(true) => pieces(Box::new(JsonValues), None),
-                _ => Self::JsonLines,
+                Some(true) => Self::Pieces(Box::new(JsonValues)),
+                _ => Self::Pieces(lines()),
             },
             InputFormat::WholeFile => {
                 return Err(Error::usage(format!("{uri} is a pipe, and has no path or time to load"))
                     .next("give --input whole-file files or folders"));
             }
             _ if !has_all_wanted => return Ok(None),
-            _ if start.is_empty() => Self::JsonLines,
-            InputFormat::Text => pieces(Box::new(TextLines), Some(Layout::Text)),
-            InputFormat::Protobuf => pieces(Box::new(Delimited), Some(Layout::Protobuf)),
+            _ if start.is_empty() => Self::Pieces(lines()),
+            InputFormat::Text => Self::Pieces(Box::new(TextLines)),
+            InputFormat::Protobuf => Self::Pieces(Box::new(Delimited)),
             InputFormat::Avro => Self::Avro(Container::new(uri, &start, is_whole)?.into()),
             InputFormat::Csv | InputFormat::Tsv => {
-                let (cut, layout) = table::recognize(uri, &start, is_whole, stream.offset, input, options)?;
-                pieces(Box::new(cut), Some(Layout::Csv(layout)))
+                Self::Pieces(Box::new(Table::recognize(uri, &start, is_whole, stream.offset, input, options)?))
             }
         };
-        if !matches!(cutter, Self::JsonLines) {
+        if !start.is_empty() {
             stream.head = head(&start);
         }
-        stream.skipped = Vec::new();
+        stream.skipped.start = Vec::new();
         Ok(Some(cutter))
     }
 
-    /// Puts up to `most` records into an empty batch. Returns false if a pipe had no whole one to give.
-    pub fn read(
-        &mut self,
-        stream: &mut Stream,
-        batch: &mut Batch,
-        most: usize,
-        record_bytes: usize,
-        may_grow: bool,
-    ) -> Result<bool> {
+    /// Puts up to `most` records into an empty batch. Returns false if it has to wait for them.
+    pub fn read(&mut self, stream: &mut Stream, batch: &mut Batch, most: usize, options: &ReadOptions) -> Result<bool> {
         batch.layout = None;
         match self {
-            Self::JsonLines => lines::read(stream, batch, most, record_bytes),
-            Self::Avro(container) => container.read(stream, batch, most, record_bytes),
-            Self::Pieces(cut, layout) => {
-                batch.layout.clone_from(layout);
-                pieces::read(cut.as_mut(), stream, batch, (most, record_bytes), may_grow)
+            Self::Avro(container) => container.read(stream, batch, most, options.record_bytes),
+            Self::Pieces(cut) => {
+                let has_read = pieces::read(cut.as_mut(), stream, batch, most, options)?;
+                if stream.is_finished() {
+                    cut.finish();
+                }
+                Ok(has_read)
             }
         }
     }
@@ -114,7 +113,7 @@ fn refuse_other_kinds(uri: &str, start: &[u8]) -> Result<()> {
 
 /// Comments and code fences become rejects, and say nothing of the records' layout.
 fn below_remarks(text: &[u8]) -> &[u8] {
-    let mut text = text.trim_ascii();
+    let mut text = text[text.iter().take_while(|byte| is_filler(byte)).count()..].trim_ascii();
     while let [b'/' | b'#' | b'`', ..] = text
         && let Some(end) = memchr::memchr(b'\n', text)
     {
@@ -151,6 +150,7 @@ fn spans_lines(text: &[u8], is_whole: bool) -> Option<bool> {
     let has_line_feed = first.contains(&b'\n');
     match first[0] {
         b'[' if !has_line_feed && rest.is_empty() => is_whole.then_some(true),
+        b'[' if matches!(first[1..].trim_ascii_start(), [b'{' | b']', ..]) => Some(true),
         b'[' | b'{' => Some(has_line_feed || (rest.starts_with(b"\r") && !rest.contains(&b'\n'))),
         _ => Some(false),
     }

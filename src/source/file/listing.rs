@@ -5,10 +5,11 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use super::FileInput;
+use super::{FileInput, directories};
 use crate::error::{Error, Result};
-use crate::model::{FilePosition, Location};
+use crate::model::{DirectoryFields, FilePosition, Location};
 use crate::storage::{FileInfo, Storage};
 
 /// A folder that holds this is a table. One met below a source is passed over, or a load would read its own output.
@@ -26,6 +27,7 @@ pub enum Input {
 }
 
 /// A file as it was when the run began.
+#[derive(Clone)]
 pub struct Listed {
     /// Canonical, so that each file has one position.
     pub location: Location,
@@ -35,6 +37,8 @@ pub struct Listed {
     pub modified_nanos: i64,
     /// As in [`FileInfo`].
     pub version: u64,
+    pub listed_at: Instant,
+    pub directory_fields: DirectoryFields,
 }
 
 impl Listed {
@@ -52,16 +56,18 @@ impl Listed {
         chrono::Utc::now().timestamp_millis() - self.modified_nanos / 1_000_000
     }
 
-    /// Whether its writer may just have paused in the middle of a line.
-    pub fn is_fresh(&self) -> bool {
-        const LONGEST_PAUSE_MILLIS: i64 = 10 * 60_000;
-        self.age_millis() < LONGEST_PAUSE_MILLIS
+    pub fn is_older_than(&self, age: Duration) -> bool {
+        self.age_millis() >= age.as_millis() as i64
     }
 
     /// Whether a local file is still as it was listed. Other file systems only show their files' sizes when read.
     pub fn is_unchanged(&self) -> bool {
         let is_alike = |now: Metadata| (now.len(), modified_nanos(&now)) == self.stamp();
         self.inode.is_none() || fs::metadata(self.location.path()).is_ok_and(is_alike)
+    }
+
+    pub fn has_shrunk(&self) -> bool {
+        self.inode.is_some() && fs::metadata(self.location.path()).is_ok_and(|now| now.len() < self.size)
     }
 
     /// Whether it was read to its end at `position`, and has not been touched since.
@@ -97,6 +103,7 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
     let mut listing = Listing {
         storage,
         whole,
+        named: PathBuf::new(),
         inputs: Vec::new(),
         seen_local: HashSet::new(),
         seen_locations: HashSet::new(),
@@ -104,6 +111,9 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
         remote_folders: BTreeMap::new(),
     };
     for input in inputs {
+        if let FileInput::Path(location) = input {
+            listing.named = location.path().into();
+        }
         match input {
             FileInput::StandardInput { source_id } => {
                 let uri = format!("{PIPE_SCHEME}{}", source_id.as_deref().unwrap_or_default());
@@ -125,6 +135,8 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
 struct Listing<'a> {
     storage: &'a dyn Storage,
     whole: bool,
+    /// The path of `--file` that is being listed.
+    named: PathBuf,
     inputs: Vec<Input>,
     /// Device and inode, which also stop a loop of links.
     seen_local: HashSet<(u64, u64)>,
@@ -170,6 +182,8 @@ impl Listing<'_> {
             }
             self.inputs.push(Input::File(Listed {
                 version: 0,
+                listed_at: Instant::now(),
+                directory_fields: directories::fields(path, &self.named)?,
                 is_gzip: !self.whole && (is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy())),
                 location,
                 inode: Some(metadata.ino()),
@@ -206,7 +220,16 @@ impl Listing<'_> {
         }
         let (size, version, modified_nanos) = (info.size, info.version, info.modified.saturating_mul(1_000_000));
         let is_gzip = !self.whole && is_gzip_name(&info.name);
-        self.inputs.push(Input::File(Listed { location, is_gzip, inode: None, size, modified_nanos, version }));
+        self.inputs.push(Input::File(Listed {
+            directory_fields: directories::fields(Path::new(location.path()), &self.named)?,
+            listed_at: Instant::now(),
+            inode: None,
+            location,
+            is_gzip,
+            size,
+            modified_nanos,
+            version,
+        }));
         Ok(())
     }
 

@@ -1,24 +1,45 @@
-//! Cuts content into records that are not simply lines of JSON.
+//! Fills a batch with the records that a [`Cut`] finds in a stream.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter, memchr2};
-use serde::de::IgnoredAny;
+use memchr::{memchr, memchr_iter, memrchr};
 
 use super::layout::BYTE_ORDER_MARK;
 use super::stream::Stream;
 use crate::error::{Cause, Error, Result};
 use crate::model::{Batch, CsvLayout, Layout, Record};
-use crate::source::BATCH_BYTES;
+use crate::source::{BATCH_BYTES, ReadOptions};
 
-const CUT_IN_TWO: &str =
-    "it is the end of a line that was loaded while it was still being written; the row from that load may be cut short";
+const GROWN_LINE: &str = "the line grew after its start had been loaded, so the row from that load is cut short";
+/// What may stand around a record: a byte order mark, a length or a line ending.
+const FRAME_BYTES: usize = 1 << 10;
+
+/// What follows the bytes at hand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    NotYet,
+    /// Nothing, but a writer may be in the middle of a line.
+    ForNow,
+    Final,
+}
+
+/// What it means that bytes are left over at the end.
+#[derive(PartialEq)]
+pub enum Leftover {
+    /// A last line with no ending, which is a record once its file has come to rest.
+    Line,
+    Nothing,
+    CutShort,
+    /// It is wrong whatever may follow.
+    Broken,
+}
 
 /// Why a record is to be kept as a reject.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Stray {
-    CutInTwo,
+    GrownLine,
     /// A guess about a row of CSV, which a replay can overrule.
     Doubtful(&'static str),
 }
@@ -30,7 +51,7 @@ impl Stray {
                 Layout::Csv(CsvLayout { doubt: Some(reason.into()), ..rows.clone() })
             }
             (Self::Doubtful(reason), _) => Layout::Stray(reason.into()),
-            (Self::CutInTwo, _) => Layout::Stray(CUT_IN_TWO.into()),
+            (Self::GrownLine, _) => Layout::Stray(GROWN_LINE.into()),
         }
     }
 }
@@ -42,34 +63,48 @@ pub struct Piece {
     pub lines: u64,
     pub record: Option<Range<usize>>,
     pub stray: Option<Stray>,
+    /// Whether the records after it have another layout.
+    pub ends_batch: bool,
+    /// Whether it is the last, and is to be read again once the file has grown.
+    pub is_unfinished: bool,
 }
 
 impl Piece {
     pub fn new(length: usize, lines: u64, record: Option<Range<usize>>) -> Self {
-        Self { length, lines, record, stray: None }
+        Self { length, lines, record, stray: None, ends_batch: false, is_unfinished: false }
     }
 }
 
 pub trait Cut: Send {
-    /// The piece that `rest`, at `offset` of the content, begins with. None if that needs more bytes than there are.
-    fn cut(&self, rest: &[u8], offset: u64, is_end: bool) -> Option<Piece>;
+    /// Shown the bytes at `offset` before any of them is cut, and again when more are added.
+    fn look_ahead(&mut self, _bytes: &[u8], _offset: u64) {}
 
-    /// The byte at which a record ends, if one can end with the content instead.
+    /// The piece that `rest`, at `offset` of the content, begins with. None if that needs more bytes than there are.
+    fn cut(&mut self, rest: &[u8], offset: u64, end: End) -> Option<Piece>;
+
+    /// That of the record cut last.
+    fn layout(&mut self) -> Option<Arc<Layout>> {
+        None
+    }
+
+    /// The byte at which a record ends, if the start of one could pass for a whole one.
     fn line_end(&self) -> Option<u8> {
         None
     }
 
-    /// Whether the record that `rest` begins with, and that has no end, is wrong whatever may follow.
-    fn is_broken(&self, _rest: &[u8]) -> bool {
-        false
+    fn leftover(&self, _rest: &[u8]) -> Leftover {
+        Leftover::Line
     }
+
+    /// Called after the last piece.
+    fn finish(&mut self) {}
 }
 
 /// The first line of `rest` without its ending. None if it has none yet.
 #[inline]
-pub fn line(rest: &[u8], line_end: u8, is_end: bool) -> Option<Piece> {
+pub fn line(rest: &[u8], line_end: u8, end: End) -> Option<Piece> {
     let found = memchr(line_end, rest);
-    Some(line_to(rest, found.or(is_end.then_some(rest.len()))?, found.is_some().into()))
+    Some(line_to(rest, found.or((end == End::Final).then_some(rest.len()))?, found.is_some().into()))
 }
 
 #[inline]
@@ -78,38 +113,55 @@ pub fn line_to(rest: &[u8], end: usize, lines: u64) -> Piece {
     Piece::new(rest.len().min(end + 1), lines, Some(start..end - usize::from(rest[start..end].ends_with(b"\r"))))
 }
 
-/// With `may_grow`, or if the file is not of the size that was listed, a last line that has no ending is left for
-/// another time.
+/// All the empty lines that `rest` begins with, as one piece.
+#[inline]
+pub fn empty_lines(rest: &[u8], line_end: u8) -> Option<Piece> {
+    let run = rest.iter().position(|byte| *byte != line_end && *byte != b'\r').unwrap_or(rest.len());
+    let length = memrchr(line_end, Some(&rest[..run]).filter(|run| !run.is_empty())?)? + 1;
+    Some(Piece::new(length, memchr_iter(line_end, &rest[..length]).count() as u64, None))
+}
+
+/// Puts up to `most` records into an empty batch. Returns false if it has to wait: for a pipe, or for a file to rest.
 pub fn read(
-    cut: &dyn Cut,
+    cut: &mut dyn Cut,
     stream: &mut Stream,
     batch: &mut Batch,
-    (most, record_bytes): (usize, usize),
-    may_grow: bool,
+    most: usize,
+    options: &ReadOptions,
 ) -> Result<bool> {
-    std::mem::swap(&mut batch.bytes, &mut stream.carried);
+    let record_bytes = options.record_bytes;
+    mem::swap(&mut batch.bytes, &mut stream.carried);
     let mut is_flowing = stream.append(BATCH_BYTES.saturating_sub(batch.bytes.len()), &mut batch.bytes)?;
-    let (mut start, mut is_spent) = (0, false);
+    cut.look_ahead(&batch.bytes, stream.offset);
+    let (mut start, mut leftover, mut stray) = (0, None, None);
     while start < batch.bytes.len() && batch.records.len() < most {
-        let is_changing = stream.listed_size.is_some_and(|size| stream.offset + batch.bytes.len() as u64 != size);
-        let (rest, is_end) = (&batch.bytes[start..], stream.is_drained && !may_grow && !is_changing);
-        let piece = match cut.line_end().filter(|end| start == 0 && stream.last_byte.is_some_and(|last| last != *end)) {
-            Some(end) => line(rest, end, is_end).map(|it| Piece {
+        let (rest, end) = (&batch.bytes[start..], stream.end());
+        let piece = match cut.line_end().filter(|it| start == 0 && stream.last_byte.is_some_and(|last| last != *it)) {
+            Some(line_end) => line(rest, line_end, end).map(|it| Piece {
                 record: it.record.filter(|text| !text.is_empty()),
-                stray: Some(Stray::CutInTwo),
+                stray: Some(Stray::GrownLine),
                 ..it
             }),
-            None => cut.cut(rest, stream.offset + start as u64, is_end),
+            None => cut.cut(rest, stream.offset + start as u64, end),
         };
-        // What comes before a long or stray piece is handed out first.
         let Some(piece) = piece else {
-            is_spent = stream.is_drained && start == 0;
-            if start > 0 || is_spent || !is_flowing {
+            if end == End::ForNow && cut.leftover(rest) == Leftover::Line && stream.is_at_rest()? == Some(true) {
+                continue;
+            } else if start > 0 || !is_flowing {
+                // What comes before a long or unfinished piece is handed out first.
                 break;
-            } else if rest.len() > record_bytes.saturating_add(BATCH_BYTES / 1024) {
-                return Err(if cut.is_broken(rest) { broken(stream) } else { stream.too_long(record_bytes) });
+            } else if end != End::NotYet {
+                leftover = Some(cut.leftover(rest));
+                if leftover == Some(Leftover::Line) && stream.is_watched() {
+                    (leftover, is_flowing) = (None, false);
+                }
+                break;
+            } else if rest.len() > record_bytes.saturating_add(FRAME_BYTES) {
+                let is_broken = cut.leftover(rest) == Leftover::Broken;
+                return Err(if is_broken { broken(stream) } else { stream.too_long(record_bytes) });
             }
-            is_flowing = stream.append(batch.bytes.len().min(record_bytes).max(BATCH_BYTES), &mut batch.bytes)?;
+            is_flowing = stream.extend(&mut batch.bytes, record_bytes)?;
+            cut.look_ahead(&batch.bytes, stream.offset);
             continue;
         };
         if let Some(value) = piece.record {
@@ -118,30 +170,55 @@ pub fn read(
             } else if value.len() > record_bytes {
                 return Err(stream.too_long(record_bytes));
             }
+            if batch.records.is_empty() {
+                (batch.layout, stray) = (cut.layout(), piece.stray);
+            }
             let (value, offset) = (start + value.start..start + value.end, stream.count as i64 + 1);
             batch.records.push(Record { value, source_partition: 0, offset, timestamp: None });
         }
         (start, stream.count) = (start + piece.length, stream.count + piece.lines);
-        if let Some(stray) = piece.stray.filter(|_| !batch.records.is_empty()) {
-            batch.layout = Some(Arc::new(stray.layout(batch.layout.as_deref())));
+        stream.unfinished = if piece.is_unfinished { piece.length as u64 } else { 0 };
+        if stray.is_some() || piece.length > BATCH_BYTES || (piece.ends_batch && !batch.records.is_empty()) {
             break;
         }
     }
-    if is_spent && cut.line_end().is_none() && !batch.bytes.iter().all(is_between_values) {
-        if cut.is_broken(&batch.bytes) {
-            return Err(broken(stream));
-        }
-        let error =
-            Error::failed(format!("{} is cut short: the record at line {} has no end", stream.uri, stream.count + 1));
-        return Err(error
-            .next("wait until the file is complete, or mend it")
-            .caused_by(Cause::UnfinishedFile { uri: stream.uri.to_string() }));
+    match leftover {
+        Some(Leftover::Broken) => return Err(broken(stream)),
+        Some(Leftover::CutShort) => return Err(cut_short(stream)),
+        _ => stream.has_left_a_line = leftover == Some(Leftover::Line),
     }
-    stream.has_left_a_line = is_spent && cut.line_end().is_some();
-    stream.pass(&batch.bytes[..start]);
-    stream.carried.extend_from_slice(if is_spent { &[] } else { &batch.bytes[start..] });
+    if start == 0 && leftover.is_none() {
+        mem::swap(&mut batch.bytes, &mut stream.carried);
+        return Ok(is_flowing);
+    }
+    stream.pass(&batch.bytes[..start.saturating_sub(stream.unfinished as usize)]);
+    stream.carried.extend_from_slice(if leftover.is_some() { &[] } else { &batch.bytes[start..] });
     batch.bytes.truncate(start);
-    Ok(start > 0 || is_flowing)
+    if let Some(stray) = stray {
+        batch.layout = Some(Arc::new(stray.layout(batch.layout.as_deref())));
+    }
+    if stray == Some(Stray::GrownLine) {
+        keep_whole_line(stream, batch, options);
+    }
+    Ok(true)
+}
+
+/// Makes the one record of `batch`, which is the end of a line, begin as that line does.
+fn keep_whole_line(stream: &mut Stream, batch: &mut Batch, options: &ReadOptions) {
+    let (loaded, record) = (mem::take(&mut stream.skipped.last_line), &mut batch.records[0]);
+    record.value.end += loaded.len();
+    batch.bytes.splice(record.value.start..record.value.start, loaded);
+    options.events.warn(format!(
+        "line {} of {} has grown since it was loaded, so the table has a row that is cut short; the whole line is kept as \
+         a reject",
+        record.offset, stream.uri
+    ));
+}
+
+fn cut_short(stream: &Stream) -> Error {
+    Error::failed(format!("{} is cut short: the record at line {} has no end", stream.uri, stream.count + 1))
+        .next("wait until the file is complete, or fix it")
+        .caused_by(Cause::UnfinishedFile { uri: stream.uri.to_string() })
 }
 
 fn broken(stream: &Stream) -> Error {
@@ -150,14 +227,18 @@ fn broken(stream: &Stream) -> Error {
         stream.count + 1,
         stream.uri
     ))
-    .next("mend its braces, and run this again")
+    .next("fix its braces, and run this again")
 }
 
 pub struct TextLines;
 
 impl Cut for TextLines {
-    fn cut(&self, rest: &[u8], _: u64, is_end: bool) -> Option<Piece> {
-        line(rest, b'\n', is_end)
+    fn cut(&mut self, rest: &[u8], _: u64, end: End) -> Option<Piece> {
+        line(rest, b'\n', end)
+    }
+
+    fn layout(&mut self) -> Option<Arc<Layout>> {
+        Some(Layout::Text.into())
     }
 
     fn line_end(&self) -> Option<u8> {
@@ -169,57 +250,18 @@ impl Cut for TextLines {
 pub struct Delimited;
 
 impl Cut for Delimited {
-    fn cut(&self, rest: &[u8], _: u64, _: bool) -> Option<Piece> {
+    fn cut(&mut self, rest: &[u8], _: u64, _: End) -> Option<Piece> {
         let mut message = rest;
         let length = prost::decode_length_delimiter(&mut message).ok().filter(|length| *length <= message.len())?;
         let start = rest.len() - message.len();
         Some(Piece::new(start + length, 1, Some(start..start + length)))
     }
-}
 
-/// Objects in any layout, alone or in arrays. What follows the last is not passed, so that a file which is written
-/// anew with more of them still begins with what was loaded.
-pub struct JsonValues;
-
-fn is_between_values(byte: &u8) -> bool {
-    byte.is_ascii_whitespace() || b"[],".contains(byte) || BYTE_ORDER_MARK.contains(byte)
-}
-
-impl Cut for JsonValues {
-    fn cut(&self, rest: &[u8], _: u64, is_end: bool) -> Option<Piece> {
-        let lines = |end: usize| memchr_iter(b'\n', &rest[..end]).count() as u64;
-        let start = rest.iter().position(|byte| !is_between_values(byte))?;
-        if start > 0 {
-            return Some(Piece::new(start, lines(start), None));
-        }
-        let (mut end, mut depth) = (0, 0usize);
-        while end == 0
-            || depth > 0
-            || (rest[0] != b'{' && rest.get(end).map_or(!is_end, |next| !b",]\n".contains(next)))
-        {
-            match rest.get(end)? {
-                b'{' => depth += 1,
-                b'}' => depth = depth.saturating_sub(1),
-                b'"' => end += string_length(&rest[end + 1..])?,
-                _ => {}
-            }
-            end += 1;
-        }
-        Some(Piece::new(end, lines(end), Some(0..end)))
+    fn layout(&mut self) -> Option<Arc<Layout>> {
+        Some(Layout::Protobuf.into())
     }
 
-    fn is_broken(&self, rest: &[u8]) -> bool {
-        serde_json::from_slice::<IgnoredAny>(rest).is_err_and(|error| !error.is_eof())
-    }
-}
-
-/// With its closing quote. A string that lacks that ends with its line, so that it spoils just one record.
-fn string_length(text: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += memchr2(b'"', b'\n', &text[at..])? + 1;
-        if text[at - 1] == b'\n' || text[..at - 1].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0 {
-            return Some(at);
-        }
+    fn leftover(&self, _: &[u8]) -> Leftover {
+        Leftover::CutShort
     }
 }

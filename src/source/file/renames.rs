@@ -1,27 +1,26 @@
 //! Follows files through renames, packing and copying away, as in log rotation.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
 use super::content::{self, Meter};
-use super::listing::{Input, Listed, PIPE_SCHEME, is_gzip_name};
+use super::listing::{Listed, PIPE_SCHEME, is_gzip_name};
 use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::FilePosition;
+use crate::model::{FilePosition, Location};
 use crate::storage::Storage;
-
-const COMPARED_BYTES: usize = 1 << 20;
 
 pub type Positions = BTreeMap<String, FilePosition>;
 
 /// The positions that renames change: a new name takes over the old name's, which goes back to the start. They
 /// must be committed together, and no later than anything read from these files.
-pub fn follow<'a>(
-    files: impl Iterator<Item = &'a Listed>,
+pub fn follow(
+    files: &[&Listed],
     known: &Positions,
     storage: &dyn Storage,
+    meter: &Meter,
     events: &Events,
 ) -> Result<Positions> {
     let begun = known.iter().filter(|(_, position)| position.offset + position.unfinished > 0);
@@ -37,9 +36,10 @@ pub fn follow<'a>(
     let (mut changed, mut left) = (Positions::new(), HashMap::new());
     let mut has_left = |uri: &String, position| match left.get(uri) {
         Some(known) => Ok(*known),
-        None => has_left(uri, position, storage).inspect(|&it| _ = left.insert(uri.clone(), it)),
+        None => has_left(uri, position, storage, meter).inspect(|&it| _ = left.insert(uri.clone(), it)),
     };
     for file in files {
+        meter.check_stop()?;
         let uri = file.location.to_string();
         if known.is_empty() || file.size == 0 || known.get(&uri).is_some_and(|own| file.is_as_read(own)) {
             continue;
@@ -52,12 +52,12 @@ pub fn follow<'a>(
         }
         // Inodes are reused, so the content decides. One pass tries every candidate, and the longest match wins.
         candidates.sort_by_key(|(name, position)| (position.offset, **name == uri));
-        let mut stream = Stream::new(uri.as_str().into(), content::of_file(file, storage, &Meter::default())?);
+        let mut stream = Stream::new(uri.as_str().into(), content::of_file(file, storage, meter)?);
         let mut longest = None;
         for (name, position) in candidates {
             // With no whole line read there is no hash to go by.
             let begins_alike =
-                stream.skip_to(position, &mut io::sink())? && (position.offset > 0 || file.is_as_read(position));
+                stream.skip_to(position, &mut io::sink(), meter)? && (position.offset > 0 || file.is_as_read(position));
             let is_same_file = *name == uri || (file.inode.is_some() && file.inode == position.inode);
             let is_packed_copy = uri.strip_prefix(name.as_str()).is_some_and(|end| end.eq_ignore_ascii_case(".gz"));
             if begins_alike && (is_same_file || is_packed_copy || has_left(name, position)?) {
@@ -74,38 +74,30 @@ pub fn follow<'a>(
             }
         }
     }
+    // A log whose copy was seen before it was truncated needs no other file to take over.
+    let copies = known.values().filter_map(|copy| Some((copy.copy_of.as_ref()?, copy)));
+    let copies = HashMap::<_, _>::from_iter(copies.map(|(original, copy)| ((original.as_str(), copy.head), copy)));
+    for file in files.iter().filter(|_| !copies.is_empty()) {
+        let uri = file.location.to_string();
+        if let Some(own) = known.get(&uri).filter(|own| !file.is_as_read(own) && !changed.contains_key(&uri))
+            && let Some(copy) = copies.get(&(uri.as_str(), own.head))
+            && (copy.hash == own.hash || content::head_of_file(file, storage)? != own.head)
+            && has_left(&uri, own)?
+        {
+            events.notice(format!("{uri} was copied and truncated, and is read from its start"));
+            changed.insert(uri, FilePosition::default());
+        }
+    }
     Ok(changed)
 }
 
-/// Leaves out each `X.gz` that begins like an `X` beside it, as while it is being packed. It takes over once `X` goes.
-pub fn drop_packed_copies(inputs: &mut Vec<Input>, storage: &dyn Storage, events: &Events) -> Result<()> {
-    let files = || inputs.iter().filter_map(Input::file);
-    let plain: HashMap<_, _> = files().filter(|it| !it.is_gzip).map(|it| (format!("{}.gz", it.location), it)).collect();
-    let mut copies = HashSet::new();
-    for packed in files().filter(|file| file.size > 0) {
-        let uri = packed.location.to_string();
-        let Some(original) = plain.get(&uri) else { continue };
-        let start = |file| content::start_of_file(file, COMPARED_BYTES, storage);
-        let (one, other) = (start(packed)?, start(original)?);
-        if one.is_empty() == other.is_empty() && (one.starts_with(&other) || other.starts_with(&one)) {
-            events.warn(format!(
-                "{uri} is passed over as a copy of {}; if it is other data, rename it",
-                original.location
-            ));
-            copies.insert(uri);
-        }
-    }
-    inputs.retain(|input| !copies.contains(&input.uri()));
-    Ok(())
-}
-
 /// Whether what was read under `uri` is no longer there. A hard link or a copy leaves it in place.
-fn has_left(uri: &str, position: &FilePosition, storage: &dyn Storage) -> Result<bool> {
+fn has_left(uri: &str, position: &FilePosition, storage: &dyn Storage, meter: &Meter) -> Result<bool> {
     let inode = uri.strip_prefix("file:").and_then(|path| fs::metadata(path).ok()).map(|found| found.ino());
     if inode != position.inode || position.offset == 0 {
         return Ok(inode != position.inode);
     }
-    let location = uri.parse().map_err(Error::failed)?;
+    let location = uri.parse().map(Location::remembered).map_err(Error::failed)?;
     let Some(content) = content::at(&location, is_gzip_name(uri), storage)? else { return Ok(true) };
-    Ok(!Stream::new(uri.into(), content).skip_to(position, &mut io::sink())?)
+    Ok(!Stream::new(uri.into(), content).skip_to(position, &mut io::sink(), meter)?)
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::content::{Content, head, unreadable};
+use super::content::{Content, Meter, head, unreadable};
+use super::copies::RotatedCopy;
+use super::pieces::End;
+use super::rest::Watch;
+use super::skipped::Skipped;
 use crate::error::{Error, Result};
 use crate::model::FilePosition;
 use crate::source::{BATCH_BYTES, too_long};
-
-/// How much of a file's start may be needed to read the rest.
-pub const START_BYTES: usize = 4 << 20;
 
 pub struct Stream {
     pub uri: Arc<str>,
@@ -21,8 +22,7 @@ pub struct Stream {
     received: u64,
     /// Read from the content and not yet passed.
     pub carried: Vec<u8>,
-    /// The start of what an earlier run has read.
-    pub skipped: Vec<u8>,
+    pub skipped: Skipped,
     /// Of the bytes passed. An unfinished line is not among them, so that reading resumes at its start.
     hasher: Box<Xxh3>,
     pub head: u64,
@@ -35,6 +35,12 @@ pub struct Stream {
     pub has_left_a_line: bool,
     /// Of a file that is not packed, when the run began.
     pub listed_size: Option<u64>,
+    /// Until it has told whether the file is at rest.
+    watch: Option<Watch>,
+    is_at_rest: bool,
+    /// Those whose ends lie ahead, and those that were found to have the bytes passed.
+    pub copies_ahead: Vec<RotatedCopy>,
+    pub copies_passed: Vec<RotatedCopy>,
 }
 
 impl Stream {
@@ -55,17 +61,51 @@ impl Stream {
             unfinished: 0,
             has_left_a_line: false,
             listed_size: None,
+            watch: None,
+            is_at_rest: true,
+            copies_ahead: Vec::new(),
+            copies_passed: Vec::new(),
         }
     }
 
+    /// Says that its content is a file, whose end may be only for now.
+    pub fn watch(&mut self, watch: Watch) {
+        self.listed_size = (!watch.file.is_gzip).then_some(watch.file.size);
+        (self.watch, self.is_at_rest) = (Some(watch), false);
+    }
+
+    #[inline]
+    pub fn end(&self) -> End {
+        match (self.is_drained, self.is_at_rest) {
+            (false, _) => End::NotYet,
+            (true, false) => End::ForNow,
+            (true, true) => End::Final,
+        }
+    }
+
+    /// For a stream that is drained. None while it is too early to tell.
+    pub fn is_at_rest(&mut self) -> Result<Option<bool>> {
+        if let Some(watch) = &self.watch {
+            let is_as_listed = self.listed_size.is_none_or(|size| size == self.received);
+            let Some(verdict) = (if is_as_listed { watch.is_at_rest()? } else { Some(false) }) else { return Ok(None) };
+            (self.watch, self.is_at_rest) = (None, verdict);
+        }
+        Ok(Some(self.is_at_rest))
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
+    }
+
     /// Passes the bytes up to `position`, copying them to `copy`, and says whether they are the ones read before.
-    pub fn skip_to(&mut self, position: &FilePosition, copy: &mut dyn Write) -> Result<bool> {
+    pub fn skip_to(&mut self, position: &FilePosition, copy: &mut dyn Write, meter: &Meter) -> Result<bool> {
         let mut chunk = Vec::new();
         while self.offset < position.offset && !self.is_drained {
+            meter.check_stop()?;
             chunk.clear();
             self.append((position.offset - self.offset).min(BATCH_BYTES as u64) as usize, &mut chunk)?;
             copy.write_all(&chunk).map_err(|error| unreadable(&self.uri, error))?;
-            self.skipped.extend_from_slice(&chunk[..chunk.len().min(START_BYTES - self.skipped.len())]);
+            self.skipped.add(&chunk);
             self.pass(&chunk);
         }
         (self.count, self.unfinished) = (position.lines, position.unfinished);
@@ -88,7 +128,7 @@ impl Stream {
 
     pub fn position(&self) -> FilePosition {
         let (offset, hash, lines, unfinished) = (self.offset, self.hasher.digest(), self.count, self.unfinished);
-        FilePosition { offset, hash, head: self.head, lines, unfinished, inode: None, read_whole: None }
+        FilePosition { offset, hash, head: self.head, lines, unfinished, ..FilePosition::default() }
     }
 
     /// Reads `count` bytes, or to the end. Returns false if a pipe fell silent first.
@@ -97,12 +137,26 @@ impl Stream {
             return Ok(true);
         }
         bytes.reserve(count);
-        match self.content.by_ref().take(count as u64).read_to_end(bytes) {
-            Ok(length) => (self.is_drained, self.received) = (length < count, self.received + length as u64),
+        let before = bytes.len();
+        let outcome = self.content.by_ref().take(count as u64).read_to_end(bytes);
+        self.received += (bytes.len() - before) as u64;
+        match outcome {
+            Ok(length) => self.is_drained = length < count,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
             Err(error) => return Err(unreadable(&self.uri, error)),
         }
         Ok(true)
+    }
+
+    /// Like [`Self::append`], for more of a record of up to `longest` bytes. The steps are long enough that searching it
+    /// again after each stays cheap, and short enough that little is read ahead.
+    pub fn extend(&mut self, bytes: &mut Vec<u8>, longest: usize) -> Result<bool> {
+        if bytes.len() > BATCH_BYTES {
+            // A buffer that grows step by step is copied each time, while pages that stay untouched cost nothing.
+            let room = longest.saturating_add(longest / 8 + 2 * BATCH_BYTES).saturating_sub(bytes.len());
+            let _else_it_grows = bytes.try_reserve_exact(room);
+        }
+        self.append((bytes.len() / 8).max(BATCH_BYTES), bytes)
     }
 
     /// Like [`Self::append`], until it carries `length` bytes.
@@ -116,6 +170,12 @@ impl Stream {
     pub fn pass(&mut self, bytes: &[u8]) {
         if self.offset == 0 && self.head == 0 && !bytes.is_empty() {
             self.head = head(bytes);
+        }
+        let end = self.offset + bytes.len() as u64;
+        for copy in self.copies_ahead.extract_if(.., |copy| copy.position.offset <= end) {
+            let mut hasher = self.hasher.clone();
+            hasher.update(&bytes[..(copy.position.offset - self.offset) as usize]);
+            self.copies_passed.extend((hasher.digest() == copy.position.hash).then_some(copy));
         }
         self.hasher.update(bytes);
         self.offset += bytes.len() as u64;

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::FileSource;
 use super::content::unreadable;
 use super::listing::{Input, Listed};
+use super::rest::Writer;
 use crate::avro::binary::{write_bytes, write_long};
 use crate::error::{Error, Result};
 use crate::model::{Batch, FilePosition, InputFormat, Layout, Record};
@@ -45,6 +46,10 @@ impl FileSource {
     /// Makes `batch` the record of `file`, unless that is loaded already or has to wait.
     pub(super) fn take_whole(&mut self, file: &Listed, batch: &mut Batch) -> Result<bool> {
         let uri = file.location.to_string();
+        if self.writers.of(file) == Some(Writer::Other) {
+            self.options.events.warn(format!("{uri} is being written, and is left for the next load"));
+            return Ok(false);
+        }
         batch.clear();
         write_bytes(uri.as_bytes(), &mut batch.bytes);
         write_long(file.time_nanos(), &mut batch.bytes);
@@ -75,6 +80,7 @@ impl FileSource {
         }
         if is_new {
             (batch.source, batch.is_kafka, batch.layout) = (uri.as_str().into(), false, Some(LAYOUT.clone()));
+            batch.directory_fields.clone_from(&file.directory_fields);
             batch.records.push(Record { value: 0..batch.bytes.len(), source_partition: 0, offset: 1, timestamp: None });
             self.records_left -= 1;
         }

@@ -24,7 +24,7 @@ use crate::model::{Batch, Consumed, Intervals, Landmarks, Offsets, TopicIdentity
 const MESSAGES_A_CALL: usize = 1024;
 /// A silent topic is looked up this often, and a look-up may take this long.
 const CHECK_EVERY: Duration = Duration::from_secs(2);
-/// How long a read that has an end may go without a message.
+/// How long a read that has an end may go without getting further.
 const STALL: Duration = Duration::from_secs(20);
 
 pub struct KafkaSource {
@@ -37,6 +37,9 @@ pub struct KafkaSource {
     fate: Fate,
     /// Time spent waiting since the last message. The caller's own pauses do not count.
     silent_for: Duration,
+    /// The part of that since the last fetch that passed over aborted records, and how long it may be.
+    stalled_for: Duration,
+    stall_limit: Duration,
     unreachable_for: Duration,
     /// Held back until the records before it have been handed out, and then repeated.
     error: Option<Error>,
@@ -72,6 +75,8 @@ impl KafkaSource {
             reading: Reading::new(topic, &wanted, loaded, options),
             fate: Fate::Same,
             silent_for: Duration::ZERO,
+            stalled_for: Duration::ZERO,
+            stall_limit: STALL,
             unreachable_for: Duration::ZERO,
             error: None,
         };
@@ -168,6 +173,8 @@ impl KafkaSource {
     fn note_silence(&mut self) -> Result<()> {
         let connection_failure = self.connection_failure();
         self.silent_for += IDLE_WAIT;
+        let has_advanced = self.clients.as_mut().is_some_and(|clients| clients.fetcher.has_advanced());
+        self.stalled_for = if has_advanced { Duration::ZERO } else { self.stalled_for + IDLE_WAIT };
         if !self.unreachable_for.is_zero() || self.silent_for.as_millis().is_multiple_of(CHECK_EVERY.as_millis()) {
             match self.check_topic() {
                 Ok(()) => {
@@ -182,13 +189,13 @@ impl KafkaSource {
                 Err(error) => return Err(error),
             }
         }
-        if self.total.is_none() || self.silent_for < STALL {
+        if self.total.is_none() || self.stalled_for < self.stall_limit {
             return Ok(());
         }
         let (id, offset) = self.reading.next_wanted().next().unwrap_or_default();
         let cause = connection_failure
             .map_or_else(|| "it has no leader, or no committed record there yet".into(), |it| it.cause);
-        let (name, seconds) = (&self.name, STALL.as_secs());
+        let (name, seconds) = (&self.name, self.stall_limit.as_secs());
         Err(Error::unavailable(format!(
             "nothing came for {seconds} seconds from topic `{name}`, partition {id}, offset {offset}: {cause}"
         ))
@@ -206,7 +213,9 @@ impl Source for KafkaSource {
         if self.error.is_none() && !self.reading.is_done() {
             self.error = match self.fill(batch) {
                 Ok(true) => {
-                    (self.silent_for, self.unreachable_for) = Default::default();
+                    (self.silent_for, self.stalled_for, self.unreachable_for) = Default::default();
+                    // Statistics would pile up otherwise.
+                    self.connection_failure();
                     None
                 }
                 Ok(false) => self.note_silence().err(),

@@ -124,13 +124,14 @@ fn copy(message: &Message<'_>, timestamp: Option<Millis>, batch: &mut Batch) {
         batch.tombstones += 1;
         return;
     };
-    let value = batch.keep(value);
     let (key, mut headers) = (message.key().map(|key| batch.keep(key)), Vec::new());
     message.for_each_header(|name, value| headers.push((batch.keep(name), value.map(|value| batch.keep(value)))));
     if key.is_some() || !headers.is_empty() || !batch.envelopes.is_empty() {
         batch.envelopes.resize_with(batch.records.len(), Envelope::default);
         batch.envelopes.push(Envelope { key, headers });
     }
+    // Last, since one byte after a large value would double the buffer.
+    let value = batch.keep(value);
     let (source_partition, offset) = (message.source_partition(), message.offset());
     batch.records.push(Record { value, source_partition, offset, timestamp });
 }

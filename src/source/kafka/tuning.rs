@@ -26,6 +26,8 @@ pub fn settings(options: &ReadOptions, brokers: usize, is_following: bool) -> Ve
         ("fetch.error.backoff.ms", 100),
         // A bounded read waits this long to learn that only transaction markers are left.
         ("fetch.wait.max.ms", if is_following { 100 } else { 10 }),
+        // They tell a bounded read that passes over aborted records from one that is stuck.
+        ("statistics.interval.ms", if is_following { 0 } else { 4000 }),
     ];
     let switches = [("check.crcs", "true".into()), ("enable.auto.offset.store", "false".into())];
     numbers.into_iter().map(|(key, number)| (key, number.to_string())).chain(switches).collect()

@@ -1,9 +1,10 @@
 //! Makes a client from the machine's configuration, the process's identity and the task's tokens.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::ToSocketAddrs;
 
 use hdfs_native::{Client, ClientBuilder};
+use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
 use super::greeting::{greet, may_fall_back};
@@ -21,12 +22,31 @@ const FAILOVER_ROUNDS: usize = 14;
 /// About three seconds, for a NameNode that nothing will stand in for.
 const LONE_ATTEMPTS: &str = "5";
 
+/// The clusters that the operator or the metastore has named.
+static NAMED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// A server that is shown a Kerberos ticket can pass it on, so a table's log alone does not lead to one.
+fn check_named(location: &Location, site: &SiteFiles) -> Result<()> {
+    let (mut named, authority) = (NAMED.lock(), location.hdfs_authority().unwrap_or_default());
+    if !location.is_remembered() {
+        named.insert(authority.into());
+    }
+    if !site.has_kerberos() || named.contains(authority) || site.hdfs_names().has(authority) {
+        return Ok(());
+    }
+    Err(Error::usage(format!("cannot use {location}: no login goes to a cluster that only the table's log names"))
+        .next(
+            "if that cluster is yours, give the flag that named it again, or make it a name service in hdfs-site.xml",
+        ))
+}
+
 pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Error::usage(format!("cannot use {location}: {cause}"))
             .next("write it as hdfs://HOST:PORT/PATH, or point HADOOP_CONF_DIR at the cluster's configuration")
     };
     let site = SiteFiles::read()?;
+    check_named(location, &site)?;
     let qualified = site.qualified(location.clone());
     let mut name = qualified.file_system().trim_start_matches("hdfs://").to_owned();
     if name.is_empty() {

@@ -8,6 +8,7 @@ mod greeting;
 mod upload;
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use hdfs_native::{HdfsError, WriteOptions};
 use parking_lot::Mutex;
@@ -31,6 +32,8 @@ const MAX_REMEMBERED_FOLDERS: usize = 1024;
 pub struct Hdfs {
     /// Whether what is made in a folder needs its group set. It starts with the folder's, so mostly it does not.
     needs_group: Mutex<HashMap<Location, bool>>,
+    /// The replication and the block size that the client's configuration asks for.
+    layout: OnceLock<Result<(Option<u32>, Option<u64>)>>,
 }
 
 impl Hdfs {
@@ -93,14 +96,17 @@ impl FileSystem for Hdfs {
     }
 
     fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>> {
-        let options = WriteOptions::default().permission(access.file_mode());
+        let read_layout = || SiteFiles::read().and_then(|site| Ok((site.replication()?, site.block_size()?)));
+        let (replication, block_size) = self.layout.get_or_init(read_layout).clone()?;
+        let options =
+            WriteOptions { replication, block_size, ..WriteOptions::default() }.permission(access.file_mode());
         let options = options.overwrite(writing == Writing::Disposable).create_parent(false);
         let writer = match call(file, async |client| client.create(file.path(), &options).await)? {
             Err(error) if is_not_found(&error) => return Ok(None),
             result => result.map_err(failure("create", file))?,
         };
         self.set_group(file, access)?;
-        Ok(Some(Box::new(HdfsUpload::start(writer, file.clone(), writing)?)))
+        Ok(Some(Box::new(HdfsUpload::start(writer, file.clone(), writing, block_size)?)))
     }
 
     fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool> {

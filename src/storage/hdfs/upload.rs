@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use std::task::Poll;
 use std::time::Duration;
 
+use bytes::Bytes;
 use hdfs_native::HdfsError;
 use hdfs_native::file::FileWriter;
 use tokio::runtime::Runtime;
@@ -25,8 +26,8 @@ use crate::storage::file_system::Writing;
 
 const CHUNK_BYTES: usize = 256 << 10;
 const BUDGET_BYTES: usize = 32 << 20;
-/// Divides the usual block sizes, so that each block is synced before the library closes it.
-const SYNC_EVERY_BYTES: usize = 8 << 20;
+/// Divides the block sizes that NameNodes usually have, so that each block is synced before the library closes it.
+const SYNC_EVERY_BYTES: u64 = 8 << 20;
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
 /// The NameNode refuses to close a file until a DataNode has reported its last block, and the library then waits for
@@ -54,10 +55,13 @@ pub struct HdfsUpload {
 }
 
 impl HdfsUpload {
-    pub fn start(writer: FileWriter, location: Location, writing: Writing) -> Result<Self> {
+    /// With no `block_size`, the file has the NameNode's.
+    pub fn start(writer: FileWriter, location: Location, writing: Writing, block_size: Option<u64>) -> Result<Self> {
         let runtime = runtime()?;
         let (chunks, receiver) = mpsc::unbounded_channel();
-        let task = runtime.spawn(Transfer { writer, location: location.clone(), writing }.run(receiver));
+        let block_size = block_size.unwrap_or(u64::MAX);
+        let transfer = Transfer { writer, location: location.clone(), writing, block_size, written: 0 };
+        let task = runtime.spawn(transfer.run(receiver));
         Ok(Self { runtime, filling: Vec::new(), chunks, task: Some(task), outcome: Ok(()), location })
     }
 
@@ -115,26 +119,25 @@ struct Transfer {
     writer: FileWriter,
     location: Location,
     writing: Writing,
+    block_size: u64,
+    written: u64,
 }
 
 impl Transfer {
     async fn run(mut self, mut chunks: mpsc::UnboundedReceiver<Chunk>) -> Result<()> {
         let mut budget_wanted = BUDGET_WANTED.subscribe();
         let mut unconfirmed = Vec::new();
-        let mut written = 0;
         loop {
             tokio::select! {
                 biased;
                 chunk = chunks.recv() => {
                     let Some(Chunk { bytes, share, is_last }) = chunk else { return self.abandon().await };
-                    written += bytes.len();
                     unconfirmed.push(share);
-                    let sent = in_time(&self.location, self.writer.write_bytes(bytes.into())).await?;
-                    self.check(sent)?;
+                    self.send(bytes.into()).await?;
                     if is_last {
-                        return self.close(written).await;
+                        return self.close().await;
                     }
-                    if written % SYNC_EVERY_BYTES != 0 {
+                    if !self.written.is_multiple_of(SYNC_EVERY_BYTES) {
                         continue;
                     }
                 }
@@ -146,6 +149,21 @@ impl Transfer {
         }
     }
 
+    /// The library closes a full block without syncing it, once there is a byte for the next.
+    async fn send(&mut self, mut bytes: Bytes) -> Result<()> {
+        while !bytes.is_empty() {
+            let in_block = self.written % self.block_size;
+            if in_block == 0 && self.written > 0 {
+                self.sync().await?;
+            }
+            let part = bytes.split_to((self.block_size - in_block).min(bytes.len() as u64) as usize);
+            self.written += part.len() as u64;
+            let sent = in_time(&self.location, self.writer.write_bytes(part)).await?;
+            self.check(sent)?;
+        }
+        Ok(())
+    }
+
     async fn sync(&mut self) -> Result<()> {
         match in_time(&self.location, self.writer.hsync()).await? {
             // HDFS cannot sync these; their parity blocks stand in for it.
@@ -154,8 +172,8 @@ impl Transfer {
         }
     }
 
-    async fn close(mut self, written: usize) -> Result<()> {
-        if self.writing == Writing::New && written > 0 {
+    async fn close(mut self) -> Result<()> {
+        if self.writing == Writing::New && self.written > 0 {
             self.sync().await?;
         }
         let closed = in_time(&self.location, with_pauses(self.writer.close())).await?;

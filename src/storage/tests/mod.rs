@@ -324,3 +324,30 @@ fn another_scheme_is_refused_by_name() {
         assert!(error.kind() == ErrorKind::Usage && error.message().contains("`gs:`"), "{error}");
     }
 }
+
+#[test]
+fn a_file_is_never_moved_onto_itself_under_another_name_of_its_cluster() {
+    let (place, relay) = (Place::hdfs(), crate::testing::Relay::to(&Stack::shared().hdfs()));
+    let file = place.file("k=1/a", b"rows");
+    for cluster in [Stack::shared().hdfs().replace("127.0.0.1", "localhost"), relay.uri.clone()] {
+        let alias: Location = format!("{cluster}{}", file.path()).parse().unwrap();
+        assert_ne!(alias, file);
+        assert_eq!(place.storage.move_file(&alias, &file).unwrap(), Moved::Arrived);
+        assert_eq!(place.storage.read(&file).unwrap().unwrap(), b"rows");
+        assert_eq!(place.storage.list(&place.table.join("k=1")).unwrap().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_private_file_is_its_owners_alone_wherever_it_is_moved() {
+    let (local, hdfs) = (Place::local(), Place::hdfs());
+    let [on_disk, on_hdfs] = [&local, &hdfs].map(|place| {
+        let (staged, kept) = (place.table.join("staged/a"), place.table.join("kept/a"));
+        place.storage.create_private(&staged).unwrap().finish().unwrap();
+        place.storage.move_file(&staged, &kept).unwrap();
+        kept
+    });
+    assert_eq!(fs::metadata(on_disk.path()).unwrap().mode() & 0o777, 0o600);
+    let client = ClientBuilder::new().with_url(Stack::shared().hdfs()).build().unwrap();
+    assert_eq!(client.get_file_info(on_hdfs.path()).unwrap().permission, 0o600);
+}

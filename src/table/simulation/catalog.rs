@@ -39,7 +39,7 @@ impl Catalog for Run {
     }
 
     fn databases(&self) -> Result<Vec<String>> {
-        Err(Error::failed("the simulation has no databases"))
+        Ok(Vec::new())
     }
 
     fn tables_with(&self, _: &str, _: &str) -> Result<Vec<TableName>> {
@@ -85,6 +85,11 @@ impl Catalog for Run {
         })
     }
 
+    fn retype_table(&self, _: &TableName, _: &[Column]) -> Result<()> {
+        // No run here changes a type; this is reached only by one whose definition lacks a later column.
+        Ok(())
+    }
+
     fn grows_nested_types(&self) -> Result<bool> {
         Ok(true)
     }
@@ -111,8 +116,10 @@ impl Catalog for Run {
 
     fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
         for Registration { name, location, standing, statistics, columns } in partitions {
-            let stored =
-                self.partitions(table, std::slice::from_ref(name))?.pop().filter(|_| *standing != Standing::Rewritten);
+            let stored = self
+                .partitions(table, std::slice::from_ref(name))?
+                .pop()
+                .filter(|_| !matches!(standing, Standing::Rewritten | Standing::Moved));
             if stored.is_some_and(|stored| stored.location != *location) {
                 continue;
             }

@@ -36,6 +36,19 @@ fn rows(state: &State, path: &str) -> Vec<i64> {
     files(state, path).into_values().flatten().flatten().collect()
 }
 
+/// A reader by path may lag, but finds rows in every folder that has had some.
+pub fn by_path(state: &mut State, changed: &Location) {
+    state.has_seen_generation |= changed.path().contains("/data/g");
+    let Some(day) = (0..DAYS).find(|day| changed.path().starts_with(&format!("/t/{}/", day_named(*day)))) else {
+        return;
+    };
+    if !rows(state, &format!("/t/{}/", day_named(day))).is_empty() {
+        state.filled.insert(day);
+    } else if state.filled.contains(&day) && !state.emptied.contains(&day) {
+        state.violations.push(format!("the folder of day {day} is empty"));
+    }
+}
+
 pub fn at_any_time(state: &mut State) {
     let mut seen = BTreeSet::new();
     for (file, records) in table_files(state) {
@@ -71,11 +84,14 @@ pub fn at_the_end(state: &State, ledger: &Ledger, told: &[Told]) -> Vec<String> 
     require(logged == visible.keys().map(Location::name).collect(), "readers see other files than the log has".into());
     require(ledger.state.rejects == rejects.len() as u64, "the log miscounts the rejects".into());
     require(files(state, "/t/.beekeep/staging/").is_empty(), "staged files are left".into());
-    let stored = files(state, "/t/day=").len() + files(state, "/t/.beekeep/data/").len();
-    require(stored == visible.len() || !ledger.state.retired.is_empty(), "replaced files are left".into());
-    let summaries =
-        BTreeSet::from_iter(ledger.state.partitions.values().map(|it| it.summary.as_ref().map(|it| &it.file)));
-    require(!summaries.contains(&None), "a summary is lost".into());
+    require(files(state, "/t/day=") == visible, "readers by path see other files than those through Hive".into());
+    for folder in ["/t/.beekeep/data/", "/t/.beekeep/expired/"] {
+        require(files(state, folder).is_empty(), format!("rows are left in {folder}"));
+    }
+    let summaries = BTreeSet::from_iter(ledger.state.partitions.values().flat_map(|it| &it.summary).map(|it| &it.file));
+    // Files that are restored beside late ones leave their partition with none.
+    let mut whole = ledger.state.partitions.iter().filter(|(name, _)| ledger.state.expired_at(name) == 0);
+    require(whole.all(|(_, partition)| partition.summary.is_some()), "a summary is lost".into());
     require(files(state, "/t/.beekeep/summaries/").len() == summaries.len(), "old summaries are left".into());
 
     let columns = state.metastore.table.iter().flat_map(|table| &table.columns).collect::<Vec<_>>();

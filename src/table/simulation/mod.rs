@@ -15,12 +15,15 @@ use std::time::Duration;
 use runs::{Command, TOPIC_END, Told};
 use world::{Faults, Run, World};
 
+use crate::log::State;
 use crate::log::safeguards::{REMOVED, Safeguard};
 
 const WRITERS: usize = 3;
 const RUNS_EACH: usize = 9;
 const WHOLE_TOPIC: Command = Command::Load { batches: TOPIC_END as u64 };
 const GRACES: [Option<Duration>; 3] = [None, Some(Duration::ZERO), Some(Duration::from_secs(2))];
+/// The last outlasts the simulation, so that nothing may be lost to it.
+const EXPIRY_GRACES: [Duration; 3] = [Duration::ZERO, Duration::from_secs(2), Duration::from_secs(1_000_000)];
 
 struct Simulation {
     world: Arc<World>,
@@ -43,12 +46,15 @@ impl Simulation {
             Self::new(seed, Faults { crash, failure, lost_reply, long_pause, full_disk, crash_at: None }, removed);
         simulation.world.play(WRITERS, |actor| {
             for _ in 0..RUNS_EACH {
-                let pick = simulation.world.state().random.u64(..17);
+                let pick = simulation.world.state().random.u64(..19);
                 let command = match pick {
                     0 | 1 => Command::Backfill,
                     2 => Command::Pipe,
                     3 => Command::Replay,
-                    16 if seed.is_multiple_of(2) => Command::Expire { day: 0 },
+                    16 | 17 if seed.is_multiple_of(2) => {
+                        Command::Expire { day: 0, grace: EXPIRY_GRACES[seed as usize % 3] }
+                    }
+                    18 if seed.is_multiple_of(2) => Command::Restore,
                     13.. => Command::Compact { grace: GRACES[pick as usize % 3] },
                     10.. => Command::Rebuild { day: (actor % 2) as i64, grace: GRACES[pick as usize - 10] },
                     _ => Command::Load { batches: 1 + pick % 3 },
@@ -67,14 +73,20 @@ impl Simulation {
         outcome
     }
 
-    /// Runs one load without faults, some hours later, and gives all that went wrong.
+    /// Runs one load without faults some hours later, restores what can be, lets all graces pass, and gives all that
+    /// went wrong.
     fn violations(&self) -> Vec<String> {
-        let mut state = self.world.state();
-        (state.faults, state.now) = (Faults::default(), state.now + 2 * 3_600_000);
-        drop(state);
+        self.world.state().faults = Faults::default();
         self.world.play(1, |actor| {
-            let ledger =
-                self.run(actor, WHOLE_TOPIC).and_then(|()| runs::open(&Run::start(&self.world, actor))?.ledger());
+            let later = |command| {
+                self.world.state().now += 2 * 3_600_000;
+                self.run(actor, command).and_then(|()| runs::open(&Run::start(&self.world, actor))?.ledger())
+            };
+            let is_waiting = |state: &State| !state.trash.is_empty() || !state.retired.is_empty();
+            let mut ledger = later(WHOLE_TOPIC);
+            for command in [Command::Restore, WHOLE_TOPIC] {
+                ledger = ledger.and_then(|ledger| if is_waiting(&ledger.state) { later(command) } else { Ok(ledger) });
+            }
             let mut state = self.world.state();
             let found = match ledger {
                 Ok(ledger) => checks::at_the_end(&state, &ledger, &self.told.lock().unwrap()),
@@ -99,8 +111,7 @@ fn every_record_is_there_once_whatever_fails() {
         let simulation = Simulation::random(seed, None);
         let violations = simulation.violations();
         assert!(violations.is_empty(), "SIMULATION_SEEDS={seed}..{} gives {violations:#?}", seed + 1);
-        let state = simulation.world.state();
-        with_moved_partitions += u64::from(state.disk.files.keys().any(|file| file.path().contains("/data/g")));
+        with_moved_partitions += u64::from(simulation.world.state().has_seen_generation);
     }
     assert!(
         with_moved_partitions >= (seeds().end - seeds().start) / 4,
@@ -110,23 +121,41 @@ fn every_record_is_there_once_whatever_fails() {
 
 #[test]
 fn a_crash_at_any_step_is_finished_by_the_next_run() {
+    crash_at_each_step(&[], &[Command::Load { batches: 5 }, Command::Replay]);
+}
+
+/// With no grace, the rewrite also comes home.
+#[test]
+fn a_crash_at_any_step_of_a_rewrite_is_finished_too() {
     let [in_place, moving, _] = GRACES.map(|grace| Command::Rebuild { day: 1, grace });
-    crash_at_each_step(&[Command::Load { batches: 5 }, Command::Replay, moving, in_place]);
+    crash_at_each_step(&[Command::Load { batches: 3 }], &[moving, in_place]);
+    let [in_place, at_once, _] = GRACES.map(|grace| Command::Compact { grace });
+    crash_at_each_step(&[Command::Load { batches: 2 }], &[at_once]);
+    crash_at_each_step(&[Command::Load { batches: 2 }], &[in_place]);
 }
 
 #[test]
-fn a_crash_at_any_step_of_compacting_or_expiring_is_finished_too() {
-    let [in_place, _, moving] = GRACES.map(|grace| Command::Compact { grace });
-    let load = |batches| Command::Load { batches };
-    crash_at_each_step(&[load(3), moving, load(1), Command::Expire { day: 0 }, in_place]);
+fn a_crash_at_any_step_of_expiring_or_restoring_is_finished_too() {
+    let [at_once, _, expire] = EXPIRY_GRACES.map(|grace| Command::Expire { day: 0, grace });
+    let (load, compact) = (|batches| Command::Load { batches }, Command::Compact { grace: GRACES[2] });
+    // The first expiry is undone where its files lie, and the second after late rows have set them aside.
+    crash_at_each_step(&[load(2), compact], &[expire, Command::Restore]);
+    crash_at_each_step(&[load(2), expire], &[load(1), Command::Restore, at_once]);
 }
 
-fn crash_at_each_step(commands: &[Command]) {
+/// Each step of `commands`, which follow `before`.
+fn crash_at_each_step(before: &[Command], commands: &[Command]) {
     for step in 1.. {
-        let simulation = Simulation::new(0, Faults { crash_at: Some(step), ..Faults::default() }, None);
-        simulation.world.play(1, |actor| drop(commands.iter().try_for_each(|&command| simulation.run(actor, command))));
+        let simulation = Simulation::new(0, Faults::default(), None);
+        simulation.world.play(1, |actor| {
+            before.iter().for_each(|&command| simulation.run(actor, command).unwrap());
+            let mut state = simulation.world.state();
+            (state.calls, state.faults.crash_at) = (0, Some(step));
+            drop(state);
+            drop(commands.iter().try_for_each(|&command| simulation.run(actor, command)));
+        });
         if simulation.world.state().calls < step {
-            assert!(step > 100, "the runs made only {step} calls");
+            assert!(step > 50, "the runs made only {step} calls");
             break;
         }
         assert_eq!(simulation.violations(), [""; 0], "after a crash at step {step}");

@@ -38,7 +38,9 @@ pub enum Command {
     },
     Expire {
         day: i64,
+        grace: Duration,
     },
+    Restore,
 }
 
 /// What a run told its user of a commit.
@@ -83,6 +85,8 @@ pub fn open(run: &Run) -> Result<Table> {
         ambient: shared,
         events: Default::default(),
         flags: String::new(),
+        stop: Default::default(),
+        longest_grace: None,
     })
 }
 
@@ -142,7 +146,8 @@ impl Worker<'_> {
             Command::Replay => self.replay(),
             Command::Rebuild { day, grace } => self.rebuild(day, grace),
             Command::Compact { grace } => self.compact(grace),
-            Command::Expire { day } => self.expire(day),
+            Command::Expire { day, grace } => self.expire(day, grace),
+            Command::Restore => self.restore(),
         }
     }
 
@@ -216,14 +221,25 @@ impl Worker<'_> {
         if rewrite.files.is_empty() { Ok(()) } else { self.replace(&mut ledger, rewrite) }
     }
 
-    fn expire(&mut self, day: i64) -> Result<()> {
+    fn expire(&mut self, day: i64, grace: Duration) -> Result<()> {
         let as_of = self.table.state().number;
         let plans = self.table.plan_expiry(&self.table.ledger()?, &[day_named(day)], false)?;
         for file in plans.iter().flat_map(|plan| plan.deleted.keys().map(|name| plan.folder.join(name))) {
             let records = self.records(&file)?;
-            self.run.world.state().expiring.extend(records);
+            self.run.world.state().expiring.extend(records.into_iter().filter(|_| grace < Duration::from_secs(60)));
         }
-        self.table.expire(self.claim, as_of, &plans)??;
+        self.run.world.state().emptied.insert(day);
+        self.table.expire(self.claim, as_of, &plans, grace)??;
+        self.table.finish()
+    }
+
+    fn restore(&mut self) -> Result<()> {
+        let (version, definition) = (self.table.state().definition_version, self.table.definition()?.clone());
+        let plans = self.table.plan_restoring(&self.table.ledger()?, &definition, |_| true)?;
+        if plans.is_empty() {
+            return Ok(());
+        }
+        self.table.restore(self.claim, version, &plans)??;
         self.table.finish()
     }
 
@@ -232,6 +248,7 @@ impl Worker<'_> {
     }
 
     fn rewrite(&self, grace: Option<Duration>) -> Result<Rewrite> {
+        self.run.world.state().emptied.extend((0..DAYS).filter(|_| grace.is_none()));
         Ok(Rewrite {
             definition: self.table.definition()?.clone(),
             definition_version: self.table.state().definition_version,

@@ -86,6 +86,7 @@ impl Storage for Run {
             if let Some((content, time)) = state.disk.files.remove(from) {
                 state.disk.place(to, content, time);
                 super::checks::at_any_time(state);
+                [from, to].into_iter().for_each(|file| super::checks::by_path(state, file));
             }
             Ok(if state.disk.files.contains_key(to) { Moved::Arrived } else { Moved::Missing })
         })
@@ -97,7 +98,9 @@ impl Storage for Run {
 
     fn delete(&self, location: &Location) -> Result<()> {
         self.call(|state| {
-            state.disk.files.remove(location);
+            if state.disk.files.remove(location).is_some() {
+                super::checks::by_path(state, location);
+            }
             if state.disk.list(location).is_some_and(|children| children.is_empty()) {
                 state.disk.folders.remove(location);
             }

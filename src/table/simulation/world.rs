@@ -32,6 +32,11 @@ pub struct State {
     pub violations: Vec<String>,
     /// The records that some run has set out to expire.
     pub expiring: BTreeSet<i64>,
+    /// The days whose folders may be empty, since some run has set out to expire them or to rewrite them in place.
+    pub emptied: BTreeSet<i64>,
+    /// The days whose folders have had rows.
+    pub filled: BTreeSet<i64>,
+    pub has_seen_generation: bool,
     /// When each actor can next run.
     wake_times: BTreeMap<usize, Millis>,
     turn: usize,
@@ -54,6 +59,9 @@ impl World {
             metastore: Metastore::default(),
             violations: Vec::new(),
             expiring: BTreeSet::new(),
+            emptied: BTreeSet::new(),
+            filled: BTreeSet::new(),
+            has_seen_generation: false,
             wake_times: BTreeMap::new(),
             turn: 0,
             ended_runs: BTreeSet::new(),

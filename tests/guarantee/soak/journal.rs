@@ -1,5 +1,6 @@
-//! Reads the table's log from outside, to tell what its owner is doing.
+//! Reads the table's log from outside, to tell who owns it and what is under way.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use serde_json::Value;
@@ -9,54 +10,55 @@ use crate::scene::Scene;
 
 const SEGMENT_LENGTH: u64 = 50;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    /// Starting, finishing another's commit, or waiting for the claim.
-    Claiming,
-    Reading,
-    Staging,
-    /// Its files are staged, and an entry is being written. On S3 that cannot be seen.
-    Committing,
-    Publishing,
-    /// From the last file's move until the log says that the metastore knows.
-    Registering,
-}
-
 pub struct Journal<'a> {
     warehouse: &'a Warehouse,
     root: String,
+    last: u64,
+    /// The process of each claim that stands.
+    claims: BTreeMap<u64, u64>,
+    /// The entries that replace files and are not yet registered.
+    replacing: BTreeSet<u64>,
+    /// How many entries add records, how many replace files, and how many claims fence another.
+    pub commits: u64,
+    pub swaps: u64,
+    pub fences: u64,
 }
 
 impl<'a> Journal<'a> {
     pub fn of(warehouse: &'a Warehouse, scene: &Scene) -> Self {
-        Self { warehouse, root: format!("{}/.beekeep", scene.name()) }
+        let (root, claims, replacing) = (format!("{}/.beekeep", scene.name()), BTreeMap::new(), BTreeSet::new());
+        Self { warehouse, root, last: 0, claims, replacing, commits: 0, swaps: 0, fences: 0 }
     }
 
-    /// The id of the process that holds the newest claim, and its phase.
-    pub fn owner(&self) -> Option<(u32, Phase)> {
-        let epoch = self.names("staging").iter().filter_map(|name| name.parse::<u64>().ok()).max()?;
-        let pid = action(&self.entry(epoch)?, "claim")?["claim"]["owner"]["pid"].as_u64()?;
-        let entries = self.names("log");
-        let has_staged = self.names(&format!("staging/{epoch}")).iter().any(|name| !name.contains("alive"));
-        let last = entries.iter().filter_map(|name| number(name)).max().unwrap_or(epoch);
-        let is_writing_entry = entries.iter().any(|name| name.strip_prefix('.').and_then(number) > Some(last));
-        let phase = match (action(&self.entry(last)?, "append").is_some(), has_staged) {
-            (true, true) => Phase::Publishing,
-            (true, false) => Phase::Registering,
-            (false, true) if is_writing_entry => Phase::Committing,
-            (false, true) => Phase::Staging,
-            (false, false) => Phase::Reading,
-        };
-        Some((pid.try_into().ok()?, phase))
+    pub fn holds_claim(&self, pid: u32) -> bool {
+        self.claims.values().any(|owner| *owner == u64::from(pid))
     }
 
-    /// How many entries add records, and how many claims fence another.
-    pub fn commits_and_fences(&self) -> (usize, usize) {
-        let segments = (1..).map_while(|count| self.segment(count * SEGMENT_LENGTH));
-        let mut entries: Vec<_> = segments.flatten().collect();
-        entries.extend((entries.len() as u64 + 1..).map_while(|number| self.entry(number)));
-        let fences = entries.iter().filter_map(|entry| action(entry, "claim")?["fences"].get(0));
-        (entries.iter().filter_map(|entry| action(entry, "append")).count(), fences.count())
+    pub fn is_swapping(&self) -> bool {
+        !self.replacing.is_empty()
+    }
+
+    pub fn catch_up(&mut self) {
+        while let Some(entry) = self.entry(self.last + 1) {
+            self.last += 1;
+            let numbers = |kind, field| {
+                let list = action(&entry, kind).and_then(|action| action[field].as_array());
+                Vec::from_iter(list.into_iter().flatten().filter_map(Value::as_u64))
+            };
+            let (fenced, registered) = (numbers("claim", "fences"), numbers("registered", "entries"));
+            let released = action(&entry, "release").and_then(|release| release["epoch"].as_u64());
+            let owner = action(&entry, "claim").and_then(|claim| claim["claim"]["owner"]["pid"].as_u64());
+            self.claims.retain(|epoch, _| !fenced.contains(epoch) && released != Some(*epoch));
+            self.claims.extend(owner.map(|pid| (self.last, pid)));
+            self.fences += u64::from(!fenced.is_empty());
+            self.replacing.retain(|number| !registered.contains(number));
+            if action(&entry, "replace").is_some() {
+                self.replacing.insert(self.last);
+                self.swaps += 1;
+            } else if action(&entry, "append").is_some() {
+                self.commits += 1;
+            }
+        }
     }
 
     fn entry(&self, number: u64) -> Option<Value> {
@@ -78,14 +80,6 @@ impl<'a> Journal<'a> {
     fn read(&self, below: &str) -> Option<bytes::Bytes> {
         self.warehouse.read(&format!("{}/{below}", self.root))
     }
-
-    fn names(&self, folder: &str) -> Vec<String> {
-        self.warehouse.names(&format!("{}/{folder}", self.root))
-    }
-}
-
-fn number(name: &str) -> Option<u64> {
-    name.split('.').next()?.parse().ok()
 }
 
 fn action<'a>(entry: &'a Value, kind: &str) -> Option<&'a Value> {

@@ -1,11 +1,12 @@
-//! Signals at random moments and restarts of each server, after which Hive must find each record once.
+//! Signals in each phase of a commit and restarts of each server, after which Hive must find each record once.
 //! `tests/soak` runs the long form. The seed fixes the choices, though not what the processes are doing meanwhile.
 
-mod compactor;
 mod journal;
-mod loaders;
+mod phases;
 mod producer;
 mod restarts;
+mod runs;
+mod tap;
 mod warehouse;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,9 +14,10 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use journal::Journal;
-use loaders::Loaders;
 use producer::{DATES, Producer, Sent};
 use restarts::Witness;
+use runs::Runs;
+use tap::Tap;
 use warehouse::Warehouse;
 
 use crate::scene::Scene;
@@ -34,41 +36,48 @@ fn each_record_is_there_once_after_kills_pauses_and_restarts() {
     let storage = std::env::var("SOAK_STORAGE").unwrap_or("hdfs".into());
     let stack = PrivateStack::start(setting("SOAK_INSTANCE", 71).try_into().unwrap(), &["kafka", &storage, "hms4"]);
     let warehouse = Warehouse::create_on(&stack, &storage);
-    let (scene, servers) = (warehouse.scene(&stack, 3), ["kafka", warehouse.server(), "hms4"]);
+    let (mut scene, servers, tap) = (warehouse.scene(&stack, 3), ["kafka", warehouse.server(), "hms4"], Tap::default());
+    let (metastore, s3) = (tap.before(&stack.metastore(4)), scene.s3.as_ref().map(|s3| tap.before(&s3.endpoint)));
+    if s3.is_none() {
+        scene.warehouse = scene.warehouse.replace(&stack.hdfs(), &tap.before(&stack.hdfs()));
+    }
+    let tapped = |words: &str| {
+        let command = match words.strip_prefix("load ") {
+            Some(flags) => scene.load_through(Some(&metastore), flags),
+            None => scene.command_through(Some(&metastore), words),
+        };
+        command.envs(&Vec::from_iter(s3.iter().map(|endpoint| ("AWS_ENDPOINT_URL", endpoint.clone()))))
+    };
     let mut witness = Witness::start(warehouse.scene(&stack, 1));
     let (producer, journal) = (Producer::default(), Journal::of(&warehouse, &scene));
     let restarts = events.div_ceil(EVENTS_A_ROUND) * servers.len() as u64;
-    let mut loaders = Loaders::new(&scene, &journal, seed, events);
-    let (sent, (killed, merged)) = std::thread::scope(|scope| {
+    let mut runs = Runs::new(&tapped, tap, journal, seed, events);
+    let sent = std::thread::scope(|scope| {
         let sending = scope.spawn(|| producer.run(&scene.topic, seed));
-        let compacting = scope.spawn(|| compactor::compact_until(&producer.is_stopped, &scene, seed));
         let stop = StopOnDrop(&producer);
-        let mut done = 0;
         for (stretch, server) in (1..=restarts + 1).zip(servers.into_iter().cycle()) {
-            let until = events * stretch / (restarts + 1);
-            loaders.harass(until - done);
-            done = until;
+            let done = events * stretch / (restarts + 1);
+            let stretch_began = Instant::now();
+            runs.harass_until(done);
+            println!("soak: {done} events, the last stretch in {:.0?}", stretch_began.elapsed());
             if stretch <= restarts {
-                loaders.await_follower();
+                runs.await_follower();
                 let _no_transaction = (server == "kafka").then(|| producer.transactions.lock().unwrap());
                 witness.restart(&stack, server);
-                println!("soak: {done} events, then a restart of {server}, by {:.0?}", began.elapsed());
+                println!("soak: a restart of {server}, by {:.0?}", began.elapsed());
             }
         }
         drop(stop);
-        (sending.join().unwrap(), compacting.join().unwrap())
+        sending.join().unwrap()
     });
     let hive = Hive::start(&stack, 4, "UTC");
-    let mut summary = loaders.finish();
+    let (missed, mut summary) = (runs.shares.missed(), runs.finish());
     witness.finish();
-    scene.load(loaders::FLAGS).run().succeeds();
+    scene.load(runs::FLAGS).run().succeeds();
     let (lost, repeated, unsent) = compare(&scene, &hive, &sent);
-    let (commits, fenced) = journal.commits_and_fences();
     summary += &format!(
         "restarts: {restarts}, of {} in turn\n\
          records: {} rows, {} rejects, {} tombstones, {} aborted; {} transactions\n\
-         compact: {killed} runs killed, {merged} merged files\n\
-         commits: {commits}\ntakeovers from a living owner: {fenced}\n\
          lost: {lost}\nrepeated: {repeated}\naborted and yet loaded: {unsent}\n",
         servers.join(", "),
         sent.rows.len(),
@@ -79,6 +88,8 @@ fn each_record_is_there_once_after_kills_pauses_and_restarts() {
     );
     println!("soak on {storage} with seed {seed}\n{summary}");
     assert_eq!((lost, repeated, unsent), (0, 0, 0));
+    // With fewer, one fault more or less is several percent.
+    assert!(events < 30 || missed.is_empty(), "{missed:?} got less than {}% of the faults", phases::LEAST_PERCENT);
     let verified = scene.command("verify --deep").timeout(Duration::from_secs(600)).run().succeeds();
     println!("statistics: true\nverify --deep: {}took {:.0?}", verified.stdout, began.elapsed());
 }

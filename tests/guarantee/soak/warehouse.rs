@@ -48,14 +48,4 @@ impl Warehouse {
             Self::S3(s3) => s3.read(path).map(Into::into),
         }
     }
-
-    pub fn names(&self, folder: &str) -> Vec<String> {
-        match self {
-            Self::Hdfs(hdfs) => {
-                let found = hdfs.client.list_status(&format!("{}/{folder}", hdfs.path), false).unwrap_or_default();
-                found.iter().filter_map(|file| file.path.rsplit('/').next()).map(String::from).collect()
-            }
-            Self::S3(s3) => s3.entries(folder).into_iter().flatten().map(|(name, _)| name).collect(),
-        }
-    }
 }

@@ -19,6 +19,7 @@ DATES = "`date`"
 TIMESTAMPS = "`timestamp`"
 COLLECTIONS = "`array`, `map`, `struct`"
 ADDED = "a column added by a later load"
+WIDENED = "a column widened by a later load"
 KEYS = "partition keys, escaped or typed"
 REBUILT = "a rebuilt partition"
 STATISTICS = "`SHOW STATS`"
@@ -34,6 +35,7 @@ FEATURES = [
     TIMESTAMPS,
     COLLECTIONS,
     ADDED,
+    WIDENED,
     KEYS,
     REBUILT,
     FILTERS,
@@ -48,6 +50,11 @@ class Column:
     type: Type
     values: Sequence[object]
     """Row by row. The records past the end lack the field."""
+    first_sent: Sequence[object] = ()
+    """What the first records have instead, before the column takes its type."""
+
+    def sent(self, row: int) -> object:
+        return self.first_sent[row] if row < len(self.first_sent) else self.values[row]
 
     def value(self, row: int) -> object:
         return self.values[row] if row < len(self.values) else None
@@ -65,6 +72,7 @@ class Case:
     rebuilt: str | None = None
     """A partition that is rebuilt between the two loads."""
     created_by_hive: bool = False
+    inferred: bool = False
     has_statistics: bool = False
     filtered: bool = False
 
@@ -88,7 +96,7 @@ class Table:
         return range(max(len(column.values) for column in self.all_columns))
 
     def record(self, row: int) -> dict[str, object]:
-        return {"id": row} | {each.name: each.values[row] for each in self.all_columns if row < len(each.values)}
+        return {"id": row} | {each.name: each.sent(row) for each in self.all_columns if row < len(each.values)}
 
 
 def _integers(type_: str, bits: int) -> Column:
@@ -238,6 +246,19 @@ CASES = [
         partition_by="day=date",
         added=[Column(ADDED, "later", "bigint", [None, None, 7, 8])],
         second_load_at=2,
+    ),
+    # The first day gets no row of the second load, so only the rewrite can have changed its files.
+    Case(
+        "widened",
+        [
+            Column(WIDENED, "price", "double", [42.0, -7.0, *(row + 0.5 for row in range(20))], first_sent=[42, -7]),
+            Column(WIDENED, "code", "string", ["1", "2.5", *(f"0{row}" for row in range(20))], first_sent=[1, 2.5]),
+        ],
+        keys=[Column(WIDENED, "day", "string", ["2024-05-06", *["2024-05-07"] * 21])],
+        partition_by="day=date",
+        second_load_at=2,
+        inferred=True,
+        has_statistics=True,
     ),
     # The second day moves to a hidden folder, and then gets one more row there.
     Case(

@@ -37,7 +37,7 @@ class Loader:
                     f"partitioned by ({keys}) {STORAGE[table.format]}"
                 )
             else:
-                flags += ["--format", table.format, "--columns", columns]
+                flags += ["--format", table.format, *([] if case.inferred else ["--columns", columns])]
             self._load(table, table.rows[: case.second_load_at], flags)
             if case.rebuilt is not None:
                 self._rebuild(table, case.rebuilt, hive)

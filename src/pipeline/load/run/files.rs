@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::{LOOK_INTERVAL, Next, Run, foreign, watermark};
 use crate::error::{Cause, Error, Result};
 use crate::events::{Condition, Event};
-use crate::log::{Progress, Refusal, Scope};
-use crate::model::Millis;
+use crate::log::{Progress, Scope};
+use crate::model::{Decoding, Millis};
 use crate::pipeline::claim::holding_claim;
 use crate::pipeline::loader::Ready;
 use crate::pipeline::origin::{Sampler, read_options};
@@ -43,12 +43,25 @@ impl Run<'_> {
         let (options, unfinished) = (self.file_options(table), self.unfinished_files.clone());
         let open = |table: &Table| {
             let known = &table.state().positions.files;
-            FileSource::open_without(&unfinished, inputs, known, settings.span.allow_duplicates, &options)
-                .map(Sampler::new)
+            FileSource::open_without(
+                &unfinished,
+                &control.stop,
+                inputs,
+                known,
+                settings.span.allow_duplicates,
+                &options,
+            )
+            .map(Sampler::new)
         };
-        let mut first = open(table)?;
-        if !self.define(table, || first.sample(&control))? {
-            return if control.is_stopped() { self.stopped() } else { Ok(self.idle()) };
+        let mut first = match open(table) {
+            Err(_) if control.is_stopped() => return self.stopped(),
+            first => first?,
+        };
+        match self.define(table, || first.sample(&control)) {
+            Ok(true) => {}
+            // A sample that was cut short may have no record.
+            _ if control.is_stopped() => return self.stopped(),
+            outcome => return outcome.map(|_| self.idle()),
         }
         if inherits {
             table.inherit()?;
@@ -62,7 +75,10 @@ impl Run<'_> {
         if first.total() != Some(0) || !first.take_consumed()?.is_empty() {
             drop(first);
             // The claim's last owner may have read on meanwhile, so the files are opened anew.
-            let read = |table: &mut Table, claim: &HeldClaim| self.read_files(table, claim, &mut open(table)?);
+            let read = |table: &mut Table, claim: &HeldClaim| match open(table) {
+                Err(_) if control.is_stopped() => self.stopped().map(Some),
+                source => self.read_files(table, claim, &mut source?),
+            };
             if let Some(next) = holding_claim(table, Scope::Files, timeout, read)? {
                 return Ok(next);
             }
@@ -86,7 +102,8 @@ impl Run<'_> {
         let settings = self.loader.settings;
         let mut options = read_options(settings, &self.loader.control, self.records_left());
         if let Some(known) = &table.state().definition {
-            options.decoding.input = known.decodings.with(None, &settings.decoding).input;
+            let Decoding { input, include, exclude, .. } = known.decodings.with(None, &settings.decoding);
+            options.decoding = Decoding { input, include, exclude, ..options.decoding };
         }
         options
     }
@@ -132,22 +149,10 @@ impl Run<'_> {
     }
 
     /// Files are seldom in order of time, so no period is complete before their end.
-    fn progress_at_end(&self, batch: &Ready, latest: Option<Millis>) -> Option<Progress> {
+    pub(super) fn progress_at_end(&self, batch: &Ready, latest: Option<Millis>) -> Option<Progress> {
         let is_whole = batch.source_ended && self.records_left().is_none_or(|left| batch.counts.records() < left);
         latest
             .filter(|_| is_whole && self.unfinished_files.is_empty())
             .map(|time| watermark::of_files(time, &self.loader.settings.batches))
-    }
-
-    /// A pipe cannot be read again, so all of it is committed or none.
-    fn read_pipe(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Next> {
-        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: None });
-        let mut batch = self.loader.stage(table, claim, source, None)?;
-        if !batch.source_ended {
-            return self.stopped();
-        }
-        let latest = batch.event_times.values().map(|times| times.latest).max();
-        batch.contribution.progress = self.progress_at_end(&batch, latest);
-        if self.commit(table, claim, batch)? { Ok(Next::Done) } else { Err(Refusal::DefinitionChanged.into()) }
     }
 }

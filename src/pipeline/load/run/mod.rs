@@ -1,6 +1,8 @@
 //! The load of one table: attempts, and what follows each.
 
 mod files;
+mod outcome;
+mod pipe;
 mod preview;
 mod topic;
 mod upkeep;
@@ -60,6 +62,7 @@ fn run(settings: &Settings, control: &Control, membership: Option<&Membership>) 
             return Ending { report: TableLoad { error: Some(error), ..TableLoad::default() }, has_more: false };
         }
     };
+    let site = Site { stop: control.stop.clone(), ..site };
     let mut run = Run {
         loader: Loader::new(settings, quieter, &site),
         site,
@@ -68,6 +71,7 @@ fn run(settings: &Settings, control: &Control, membership: Option<&Membership>) 
         deadline: settings.span.max_time.filter(|_| !settings.span.follow).map(|time| Instant::now() + time),
         has_more: false,
         is_under_way: false,
+        is_failure_cleared: false,
         has_sought: false,
         reset_at: None,
         backfill_ends: None,
@@ -79,6 +83,7 @@ fn run(settings: &Settings, control: &Control, membership: Option<&Membership>) 
     };
     let checked = run.check_stage_only().and_then(|()| run.check_compact());
     let error = checked.and_then(|()| run.attempts(&origin)).and_then(|()| run.leave_offsets(&origin)).err();
+    run.note_outcome(error.as_ref());
     Ending { report: TableLoad { error, ..run.loader.report }, has_more: run.has_more }
 }
 
@@ -100,6 +105,8 @@ struct Run<'a> {
     has_more: bool,
     /// Whether the services have answered and the work is ours. Until then `--follow` fails as any load does.
     is_under_way: bool,
+    /// Whether `status` has been told that this load works.
+    is_failure_cleared: bool,
     /// Whether `--start` has been applied.
     has_sought: bool,
     /// The log's last reset, as the first attempt saw it.
@@ -160,6 +167,7 @@ impl Run<'_> {
         let owner = table.state().definition.as_ref().map(|definition| &definition.name);
         if let Some(owner) = owner.filter(|owner| **owner != self.site.name)
             && self.loader.settings.location.as_ref() == Some(&self.site.location)
+            && self.site.catalog.as_ref().map(|it| it.table(&self.site.name)).transpose()?.flatten().is_none()
         {
             return Err(Error::usage(format!("{} is the folder of {owner}", self.site.location))
                 .next("check --table and --location"));
@@ -204,6 +212,7 @@ impl Run<'_> {
         self.got_under_way();
         self.tell(Condition::Working);
         self.back_off = FIRST_BACK_OFF;
+        self.note_outcome(None);
     }
 
     fn tell(&self, condition: Condition) {
@@ -264,19 +273,31 @@ impl Run<'_> {
 
     /// Commits a batch, if anything was read. False if it has to be read again, for another definition or because a
     /// backfill and another load have met.
-    fn commit(&mut self, table: &mut Table, claim: &HeldClaim, mut batch: Ready) -> Result<bool> {
-        batch.contribution.progress.take_if(|_| !self.completes_periods(table));
-        if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
-            watermark::note(table, batch.contribution.progress)?;
-            return Ok(true);
+    fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<bool> {
+        if self.loader.adapt(table, claim, &batch)? {
+            return Ok(false);
         }
-        self.loader.check_stop_limits(&batch)?;
         let is_from_kafka = matches!(batch.contribution.consumed, Consumed::Kafka { .. });
-        match self.loader.commit(table, claim, batch)? {
+        match self.commit_as_read(table, claim, batch)? {
             Err(Refusal::Overlap(_)) if is_from_kafka => Ok(false),
             Err(Refusal::DefinitionChanged) => Ok(false),
             outcome => Ok(outcome.map(|()| true)?),
         }
+    }
+
+    fn commit_as_read(
+        &mut self,
+        table: &mut Table,
+        claim: &HeldClaim,
+        mut batch: Ready,
+    ) -> Result<Result<(), Refusal>> {
+        batch.contribution.progress.take_if(|_| !self.completes_periods(table));
+        if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
+            return watermark::note(table, batch.contribution.progress).map(Ok);
+        }
+        self.loader.check_stop_limits(&batch)?;
+        batch.contribution.awaits_undated = self.loader.settings.shape.on_missing_time.is_none();
+        self.loader.commit(table, claim, batch)
     }
 
     /// The end of an attempt that has read all there is.

@@ -36,7 +36,14 @@ impl Run<'_> {
         // So that every file can be read back in the table's format.
         self.loader.is_rewriting = true;
         let (batch, scratch) = self.loader.stage_aside(table, &definition, &mut source)?;
-        if let Err(refusal) = self.loader.check_stop_limits(&batch) {
+        let retypes = self.loader.widening(&definition, &batch).retypes;
+        for retype in &retypes {
+            self.control.events.notice(format!(
+                "a load would widen `{}` to {}, and take the rejects that then fit",
+                retype.path, retype.to
+            ));
+        }
+        if let (Err(refusal), true) = (self.loader.check_stop_limits(&batch), retypes.is_empty()) {
             self.control.events.warn(format!("a load would stop here: {}", refusal.message()));
         }
         let files = &batch.contribution.files;

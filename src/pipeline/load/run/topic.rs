@@ -71,7 +71,9 @@ impl Run<'_> {
         // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
         let is_beside = settings.span.backfill && table.state().positions.topics.contains_key(name);
         let scope = if is_beside { Scope::Shared } else { portion.scope(name) };
-        holding_claim(table, scope, settings.batches.claim_timeout, |table, claim| {
+        let mut has_claimed = false;
+        let outcome = holding_claim(table, scope, settings.batches.claim_timeout, |table, claim| {
+            has_claimed = true;
             // The claim's last owner may have read on meanwhile.
             table.finish()?;
             let is_current = plan.as_of.as_ref() == table.state().positions.topics.get(name);
@@ -88,7 +90,8 @@ impl Run<'_> {
                 return Ok(self.idle());
             }
             self.read_topic(table, claim, &feed, sighting, plan, &portion)
-        })
+        });
+        if !has_claimed && self.control.is_stopped() { self.stopped() } else { outcome }
     }
 
     /// What a load would read, with nothing logged.

@@ -53,6 +53,8 @@ impl Run<'_> {
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             Err(error) => events.warn(format!("compaction failed, and the load goes on: {error}")),
             Ok(()) if compaction.refusal.is_some() => return Ok(()),
+            // The end of a claim sweeps too, but a load's may last for months.
+            Ok(()) if claim.is_some() && !compaction.compacted.is_empty() => table.sweep()?,
             Ok(()) => {}
         }
         self.looked_at.extend(due.into_iter().filter_map(|name| change(table, &name).map(|change| (name, change))));

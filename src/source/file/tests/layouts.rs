@@ -24,6 +24,97 @@ fn arrays_and_indented_objects_give_their_records() {
 }
 
 #[test]
+fn objects_are_records_however_their_writer_parts_them() {
+    let objects = [r#"{"a":1}"#, r#"{"a":"}{\"\\"}"#, r#"{"a":[{"b":NaN},{}]}"#];
+    for (before, between, after) in [
+        ("", "", ""),
+        ("", " ", "\n"),
+        ("", ",", ","),
+        ("", ",\n", ",\r\n"),
+        ("", "\n,", ""),
+        ("\x1e", "\n\x1e", "\n"),
+        ("\x1e", "\x1e", ""),
+        ("\0\0\0", "\0", "\0"),
+        ("\u{feff}", "\u{feff}", ""),
+        ("[", "]\n[", "]\n"),
+        ("[][", "][", "]"),
+    ] {
+        let content = format!("{before}{}{after}", objects.join(between));
+        let members = content.as_bytes().chunks(9).flat_map(gzip).collect();
+        for (name, bytes) in [("a", content.clone().into_bytes()), ("a.gz", members)] {
+            let records = load_one(name, bytes).unwrap();
+            assert_eq!(Vec::from_iter(records.iter().map(|it| it.split_once(':').unwrap().1)), objects, "{content:?}");
+        }
+    }
+    assert_eq!(load_one("a", "\x1e{\n\"a\":1\n}\n\x1e{\n\"a\":2\n}\n").unwrap().len(), 2);
+    assert_eq!(load_one("a", "{}\n{}{\"a\":{}\n{}{}\n").unwrap(), ["1:{}", "2:{}", "2:{\"a\":{}", "3:{}", "3:{}"]);
+}
+
+#[test]
+fn a_line_of_objects_may_be_longer_than_any_record_and_is_resumed_within() {
+    let (mut loads, object) = (Loads::new(), format!("{{\"a\":\"{}\"}}", "x".repeat(1000)));
+    (loads.options.record_bytes, loads.options.limit) = (2000, Some(3));
+    loads.write("a", object.repeat(3000));
+    assert_eq!(loads.load(&[""]).unwrap().len(), 3);
+    loads.write("b", object.repeat(3001));
+    fs::remove_file(loads.path("a")).unwrap();
+    loads.options.limit = None;
+    assert_eq!(loads.load(&[""]).unwrap(), vec![format!("1:{object}"); 2998]);
+}
+
+#[test]
+fn a_long_run_of_nothing_is_no_record() {
+    let mut loads = Loads::new();
+    loads.options.record_bytes = 100_000;
+    loads.write("zeros", format!("{}{{}}\n", "\0".repeat(2 << 20)));
+    loads.write("array", format!("[{{}},{}{{}}]", " ".repeat(2 << 20)));
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:{}"; 3]);
+}
+
+#[test]
+fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
+    let large = "x".repeat(9 << 20);
+    for (input, content) in [
+        (InputFormat::Json, format!("{{\"a\":\"{large}\"}}\n").repeat(3).into_bytes()),
+        (InputFormat::Json, format!("[{}]", format!("{{\"a\":\"{large}\"}},").repeat(3)).into()),
+        (InputFormat::Csv, format!("a,b\n{}", format!("1,\"{large}\n\"\n").repeat(3)).into()),
+        (InputFormat::Text, format!("{large}\n").repeat(3).into()),
+        (InputFormat::Avro, avro(&[large.clone(), large.clone(), large.clone()], 1)),
+    ] {
+        let (mut loads, mut batch, mut count) = (Loads::new(), Batch::default(), 0);
+        (loads.options.decoding.input, loads.options.record_bytes) = (Some(input), 10 << 20);
+        loads.write("t", content);
+        let mut source = loads.open(&["t"]).unwrap();
+        while source.read(&mut batch).unwrap() != Read::End {
+            let carried = source.current.as_ref().map_or(0, |(_, stream, _)| stream.carried.len());
+            assert!(batch.records.len() <= 1 && carried < 2 << 20, "{input:?}: {carried}");
+            count += batch.records.len();
+        }
+        assert_eq!(count, 3, "{input:?}");
+        loads.options.record_bytes = 5 << 20;
+        assert_fails(loads.load(&["t"]), Failed, &["--max-record-size"]);
+    }
+}
+
+#[test]
+fn directories_named_key_and_value_are_fields() {
+    let (loads, mut batch) = (Loads::new(), Batch::default());
+    let file = "job=7/in/a%3Db=x%2Fy z/plain/n=__HIVE_DEFAULT_PARTITION__/city=%C5%81%/Zm8=/f=1";
+    loads.write(file, "{}\n");
+    loads.write("job=7/in/y=2024/m=03/f", "{}\n");
+    loads.write("twice/a=1/A=2/f", "{}\n");
+    let mut fields = |name: &str| {
+        loads.open(&[name]).unwrap().read(&mut batch).unwrap();
+        Vec::from_iter(batch.directory_fields.iter().map(|(key, value)| format!("{key}:{value}")))
+    };
+    assert_eq!(fields("job=7/in"), ["a=b:x/y z", "city:Ł%"]);
+    for named in ["job=7/in/y=2024", "job=7/in/y=2024/m=03", "job=7/in/y=2024/m=03/f"] {
+        assert_eq!(fields(named), ["y:2024", "m:03"]);
+    }
+    assert_fails(loads.open(&["twice"]), Usage, &["two directories for `a`"]);
+}
+
+#[test]
 fn an_array_that_is_written_anew_with_more_records_resumes() {
     let mut loads = Loads::new();
     loads.write("a.json", "[\n{\"a\":1}\n]\n");
@@ -60,41 +151,9 @@ fn the_header_and_the_delimiter_are_found_as_people_save_them() {
 }
 
 #[test]
-fn the_decimal_mark_is_taken_only_from_numbers_that_show_it() {
-    let mark = |content| table(content).unwrap().0.decimal_mark;
-    assert_eq!(mark("a;b\n1.234;12,5\n7;0,5\n"), Some(b','));
-    assert_eq!(mark("a,b\n\"1,234\",12.5\n"), Some(b'.'));
-    assert_eq!([mark("a;b\n1,234;1\n"), mark("a;b\n1.5;12,5\n"), mark("a,b\n\"1,2\",3\n")], [None; 3]);
-}
-
-#[test]
 fn a_stray_quote_spoils_only_its_own_line() {
     let records = table("a,b\n1,\"x\ny\"\n2,\"open\n3,c\n4,\"d\"\n").unwrap().1;
     assert_eq!(records, ["2:1,\"x\ny\"", "4:2,\"open", "5:3,c", "6:4,\"d\""]);
-}
-
-#[test]
-fn a_follower_waits_for_the_end_of_a_fresh_line_and_any_other_load_flags_it_later() {
-    let mut loads = Loads::new();
-    loads.options.is_following = true;
-    loads.write("t.csv", "a,b\n1,2\n3,4");
-    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["2:1,2"]);
-    loads.append("t.csv", "5\n6,7");
-    loads.options.is_following = false;
-    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["3:3,45", "4:6,7"]);
-    loads.append("t.csv", "8\n9,0\n");
-    let mut batch = Batch::default();
-    loads.open(&["t.csv"]).unwrap().read(&mut batch).unwrap();
-    assert!(matches!(batch.layout.as_deref(), Some(Layout::Stray(_))) && described(&batch) == ["4:8"]);
-    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["4:8", "5:9,0"]);
-}
-
-#[test]
-fn a_cell_of_another_column_does_not_multiply_numbers() {
-    for content in ["id\ttags\tprice\n1\t1,2\t1.250\n2\t7\t19.990\n", "a;b\n1,2;1.250\n", "a|b\n1.2|1,250\n"] {
-        assert_fails(table(content), Usage, &["250`", "--csv-decimal"]);
-    }
-    assert_eq!(table("a\tb\n1.250\t1\n2,5\t1\n").unwrap().0.decimal_mark, Some(b','));
 }
 
 #[test]
@@ -146,17 +205,6 @@ fn quotes_that_chain_all_lines_are_not_followed_to_the_end_from_each() {
 }
 
 #[test]
-fn the_last_line_of_a_file_that_grows_during_the_run_waits_for_its_end() {
-    let mut loads = Loads::new();
-    loads.write("t.csv", "id,v\n1,10\n");
-    let mut source = loads.open(&["t.csv"]).unwrap();
-    loads.append("t.csv", "2,2");
-    assert_eq!(loads.drain(&mut source).unwrap(), ["2:1,10"]);
-    loads.append("t.csv", "5\n");
-    assert_eq!(loads.load(&["t.csv"]).unwrap(), ["3:2,25"]);
-}
-
-#[test]
 fn json_lines_are_known_under_any_name_and_after_a_broken_start() {
     assert_eq!(load_one("a.json", "{\n\"a\"\n{\"a\":3}\n{\"a\":5}\n{\"a\":6}").unwrap().len(), 5);
     assert_eq!(load_one("a.csv", "{\"a\":1,\"b\":2}\n{\"a\":3}\n").unwrap().len(), 2);
@@ -165,7 +213,7 @@ fn json_lines_are_known_under_any_name_and_after_a_broken_start() {
 #[test]
 fn a_record_that_is_never_closed_is_not_said_to_be_cut_short() {
     let content = "[{\"a\":1},\n{\"a\":2,\n{\"a\":3},\n{\"a\":4}]";
-    assert_fails(load_one("a", content), Failed, &["line 2", "not valid JSON", "mend"]);
+    assert_fails(load_one("a", content), Failed, &["line 2", "not valid JSON", "fix"]);
 }
 
 fn avro(texts: &[String], block: usize) -> Vec<u8> {

@@ -1,3 +1,5 @@
+mod dialects;
+mod growing;
 mod layouts;
 mod pipes;
 mod properties;
@@ -5,6 +7,7 @@ mod resuming;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -21,12 +24,15 @@ struct Loads {
     known: Positions,
     options: ReadOptions,
     allow_duplicates: bool,
+    /// How long ago each write seems to be.
+    rest: Duration,
 }
 
 impl Loads {
     fn new() -> Self {
         let options = ReadOptions { memory: 0, record_bytes: 4 << 20, ..ReadOptions::default() };
-        Self { folder: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false }
+        let rest = Duration::from_secs(3600);
+        Self { folder: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false, rest }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -36,11 +42,18 @@ impl Loads {
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+        self.let_rest(name);
+    }
+
+    /// Spares a test the wait for a file to come to rest.
+    fn let_rest(&self, name: &str) {
+        fs::File::open(self.path(name)).unwrap().set_modified(SystemTime::now() - self.rest).unwrap();
     }
 
     fn append(&self, name: &str, content: impl AsRef<[u8]>) {
         let mut file = fs::File::options().create(true).append(true).open(self.path(name)).unwrap();
         file.write_all(content.as_ref()).unwrap();
+        self.let_rest(name);
     }
 
     fn rename(&self, from: &str, to: &str) {
@@ -90,6 +103,11 @@ fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(content.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+fn read_lines(stream: &mut Stream, batch: &mut Batch, most: usize, record_bytes: usize) -> Result<bool> {
+    let options = ReadOptions { record_bytes, ..ReadOptions::default() };
+    pieces::read(&mut json::JsonLines::new(b"", (0, 0)), stream, batch, most, &options)
 }
 
 fn load_one(name: &str, content: impl AsRef<[u8]>) -> Result<Vec<String>> {
@@ -194,6 +212,6 @@ fn a_line_at_the_limit_is_read_and_a_longer_one_stops_the_read_before_it() {
 #[test]
 fn a_line_with_no_end_is_refused_without_reading_on() {
     let (mut stream, mut batch) = (Stream::new("endless".into(), Box::new(io::repeat(b'x'))), Batch::default());
-    assert_fails(lines::read(&mut stream, &mut batch, 1, 3 << 20), Failed, &["line 1 of endless"]);
+    assert_fails(read_lines(&mut stream, &mut batch, 1, 3 << 20), Failed, &["line 1 of endless"]);
     assert!(batch.bytes.len() <= 4 << 20);
 }

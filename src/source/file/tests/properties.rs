@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 
 use super::*;
 
-const PIECES: &[&[u8]] = &[b"\n", b"\r", b" ", b"x", b"1", b"{}", b"\xFF", b"\0", layout::BYTE_ORDER_MARK];
+const PIECES: &[&[u8]] = &[b"\n", b"\r", b" ", b"x", b"1", b"{", b"\"", b"\xFF", b"\xFF}x"];
 
 /// Lines of JSON objects, or empty ones. The last may lack its line ending.
 fn json_lines() -> impl Strategy<Value = String> {
@@ -53,7 +53,7 @@ proptest! {
         let (mut batch, mut records) = (Batch::default(), Vec::new());
         while !stream.is_finished() {
             batch.clear();
-            lines::read(&mut stream, &mut batch, most, 1000).unwrap();
+            read_lines(&mut stream, &mut batch, most, 1000).unwrap();
             prop_assert!(batch.records.len() <= most);
             records.extend(described(&batch));
         }

@@ -126,6 +126,51 @@ fn rotation_by_copying_and_truncating_repeats_and_loses_nothing() {
 }
 
 #[test]
+fn a_load_between_the_copy_and_the_truncation_takes_each_line_once() {
+    for copy in ["app.log.1", "app.log-20240310", "app.1.log", "old/app.log.1", "app.log.1.gz"] {
+        // What is loaded before the copy, and what the log gains between that and the load.
+        for (before, between) in [("", ""), ("a\n", ""), ("a\nb\n", ""), ("a\n", "c\n"), ("", "c\n")] {
+            let mut loads = Loads::new();
+            loads.write("app.log", before);
+            let mut lines = loads.load(&[""]).unwrap();
+            loads.write("app.log", format!("a\nb\n{between}"));
+            loads.write(copy, if copy.ends_with(".gz") { gzip("a\nb\n") } else { "a\nb\n".into() });
+            lines.extend(loads.load(&[""]).unwrap());
+            assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
+            loads.write("app.log", "");
+            lines.extend(loads.load(&[""]).unwrap());
+            loads.append("app.log", "d\n");
+            lines.extend(loads.load(&[""]).unwrap());
+            let lines = String::from_iter(lines.iter().map(|line| format!("{}\n", &line[2..])));
+            assert_eq!(lines, format!("a\nb\n{between}d\n"), "{copy} after {before:?}");
+        }
+    }
+}
+
+#[test]
+fn a_copy_is_read_for_what_was_not_loaded_before_the_truncation() {
+    let mut loads = Loads::new();
+    loads.write("log", "a\nb\nc\n");
+    loads.write("log.1", "a\n");
+    loads.options.limit = Some(2);
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:a", "2:b"]);
+    loads.append("log.1", "b\nc\n");
+    let mut truncated_since = loads.open(&[""]).unwrap();
+    loads.write("log", "d\n");
+    assert_fails(loads.drain(&mut truncated_since), Unavailable, &["truncated during the run"]);
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:d", "3:c"]);
+}
+
+#[test]
+fn files_that_only_begin_alike_or_lie_under_other_values_are_no_copies() {
+    let mut loads = Loads::new();
+    for (name, content) in [("log", "a\nb\n"), ("log.1", "a\nc\n"), ("log.2", "a\nb\nd\n"), ("k=1/log.1", "a\nb\n")] {
+        loads.write(name, content);
+    }
+    assert_eq!(loads.load(&[""]).unwrap().len(), 9);
+}
+
+#[test]
 fn a_link_to_nothing_in_a_folder_is_passed_over() {
     let mut loads = Loads::new();
     loads.write("f", "a\n");

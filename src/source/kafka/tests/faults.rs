@@ -130,7 +130,7 @@ fn a_read_that_wants_offsets_behind_an_open_transaction_gives_up() {
     while reader.source.silent_for.is_zero() {
         assert_eq!(reader.step().unwrap(), Read::Idle);
     }
-    reader.source.silent_for = STALL;
+    reader.source.stall_limit = Duration::ZERO;
     assert_fails(reader.finish(), Unavailable, &["nothing came", "partition 0, offset 1", "no committed record"]);
     assert_eq!(reader.consumed(), offsets(&[(0, 0..1)]));
 }

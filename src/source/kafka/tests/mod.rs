@@ -39,7 +39,10 @@ impl Reader {
 
     fn open_with(brokers: &str, name: &str, wanted: Offsets, options: &ReadOptions) -> Self {
         let identity = Topic::open(&connection(brokers), name, "").unwrap().describe().unwrap().identity;
-        let source = KafkaSource::open(&connection(brokers), identity, wanted, options).unwrap();
+        Self::of(KafkaSource::open(&connection(brokers), identity, wanted, options).unwrap())
+    }
+
+    fn of(source: KafkaSource) -> Self {
         Self { source, batch: Batch::default(), records: Vec::new(), tombstones: 0 }
     }
 

@@ -1,0 +1,41 @@
+//! What a file may use that some releases of Hive cannot read. One such file fails every query of its partition.
+
+use super::{AvroBlocks, orc, parquet};
+use crate::error::Result;
+use crate::model::{Column, Compression, FileFormat, ParquetOptions, TimestampStorage};
+use crate::storage::Download;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Novelty {
+    /// The first major release of Hive that reads it.
+    pub release: u8,
+    pub what: &'static str,
+}
+
+impl Novelty {
+    pub const NO_RELEASE: u8 = u8::MAX;
+    pub(super) const ZSTD: Self = Self::since(4, "zstd compression");
+    pub(super) const INT64_TIMESTAMPS: Self = Self::since(4, "INT64 timestamps");
+
+    pub(super) const fn since(release: u8, what: &'static str) -> Self {
+        Self { release, what }
+    }
+
+    /// The latest that the file uses, as far as a table with `columns` reads it.
+    pub fn of_file(format: FileFormat, file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Option<Self>> {
+        match format {
+            FileFormat::Parquet => parquet::novelty(file, size, columns),
+            FileFormat::Orc => orc::novelty(file, size),
+            FileFormat::Avro => Ok(AvroBlocks::open(file, size as usize)?.novelty()),
+            FileFormat::Json | FileFormat::Text | FileFormat::Program => Ok(None),
+        }
+    }
+
+    /// One that files written with `options` use, and those written with `earlier` did not.
+    pub fn of_options(options: ParquetOptions, earlier: ParquetOptions) -> Option<Self> {
+        let is_zstd = |it: ParquetOptions| it.compression == Compression::Zstd;
+        let is_int64 = |it: ParquetOptions| it.timestamps != TimestampStorage::Int96;
+        let zstd = (is_zstd(options) && !is_zstd(earlier)).then_some(Self::ZSTD);
+        zstd.or((is_int64(options) && !is_int64(earlier)).then_some(Self::INT64_TIMESTAMPS))
+    }
+}

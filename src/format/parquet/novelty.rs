@@ -1,0 +1,56 @@
+//! What a Parquet file uses that some releases of Hive cannot read.
+
+use std::collections::HashSet;
+
+use parquet::basic::{ColumnOrder, Compression, ConvertedType, Encoding, Type as Physical};
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::file::ParquetFile;
+use super::types::units_a_second;
+use crate::error::Result;
+use crate::format::Novelty;
+use crate::model::Column;
+use crate::storage::Download;
+
+pub fn novelty(file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Option<Novelty>> {
+    let names = HashSet::<_>::from_iter(columns.iter().map(|column| &column.name));
+    ParquetFile::open(file, size)?.read(|reader| {
+        let (metadata, mut found) = (reader.metadata(), None);
+        let is_by_java = metadata.file_metadata().created_by().is_some_and(|name| name.starts_with("parquet-mr"));
+        for chunk in metadata.row_groups().iter().flat_map(|row_group| row_group.columns()) {
+            let is_read = chunk.column_path().parts().first().is_some_and(|name| names.contains(&name.to_lowercase()));
+            found = found.max(in_footer(chunk)).max(in_values(chunk, is_by_java).filter(|_| is_read));
+        }
+        let mut orders = metadata.file_metadata().column_orders().into_iter().flatten();
+        let is_new = |order: &ColumnOrder| *order == ColumnOrder::IEEE_754_TOTAL_ORDER;
+        Ok(found.max(orders.any(is_new).then_some(Novelty::since(Novelty::NO_RELEASE, "the IEEE 754 column order"))))
+    })
+}
+
+/// Old readers fail on the very name of these, whichever column has them.
+fn in_footer(chunk: &ColumnChunkMetaData) -> Option<Novelty> {
+    match chunk.compression() {
+        Compression::ZSTD(_) => Some(Novelty::ZSTD),
+        _ => has(chunk, Encoding::BYTE_STREAM_SPLIT).then_some(Novelty::since(4, "the BYTE_STREAM_SPLIT encoding")),
+    }
+}
+
+fn in_values(chunk: &ColumnChunkMetaData, is_by_java: bool) -> Option<Novelty> {
+    let column = chunk.column_descr();
+    match (column.physical_type(), column.converted_type()) {
+        (Physical::INT32 | Physical::INT64, ConvertedType::DECIMAL) => {
+            Some(Novelty::since(4, "decimals held in integers"))
+        }
+        (Physical::INT64, _) if units_a_second(column.self_type()).is_some() => Some(Novelty::INT64_TIMESTAMPS),
+        (Physical::INT64, _) if has(chunk, Encoding::DELTA_BINARY_PACKED) => {
+            Some(Novelty::since(3, "the DELTA_BINARY_PACKED encoding of INT64"))
+        }
+        // Hive 2.3 suspects every other writer of a fault that Java's once had.
+        _ => (!is_by_java && has(chunk, Encoding::DELTA_BYTE_ARRAY))
+            .then_some(Novelty::since(3, "the DELTA_BYTE_ARRAY encoding")),
+    }
+}
+
+fn has(chunk: &ColumnChunkMetaData, encoding: Encoding) -> bool {
+    chunk.encodings().any(|own| own == encoding)
+}

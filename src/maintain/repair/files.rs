@@ -1,0 +1,42 @@
+//! `repair --rewrite`: writes all files anew from themselves.
+
+use serde_json::json;
+
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::log::Scope;
+use crate::pipeline::replacing::grace;
+use crate::pipeline::rewriting::{Rewritten, TableRewrite};
+use crate::pipeline::{counted, holding_claim};
+use crate::report::Report;
+use crate::table::Table;
+
+pub fn rewrite_files(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
+    let (grace, dry_run, name) = (grace(table, settings)?, settings.task.dry_run, table.site.name.clone());
+    let outcome = if dry_run {
+        let ledger = table.ledger()?;
+        Rewritten::Done {
+            files: ledger.data_files().count() as u64,
+            rows: ledger.data_files().map(|file| file.rows).sum(),
+        }
+    } else {
+        holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
+            let definition = &table.definition()?.clone();
+            TableRewrite { definition, takes_all: true, grace, settings, control }.run(table, claim)?.map_err(
+                |refusal| {
+                    Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
+                },
+            )
+        })?
+    };
+    match outcome {
+        Rewritten::Done { files, rows } => {
+            let verb = if dry_run { "would write" } else { "wrote" };
+            let text = format!("{name}: {verb} {} of {} anew\n", counted(rows, "row"), counted(files, "file"));
+            Ok(Report::about(&name, text, json!({ "rewritten": files, "rows": rows, "dry_run": dry_run })))
+        }
+        Rewritten::Impossible { reason, .. } => Err(Error::failed(format!("nothing of {name} was written anew: {reason}"))
+            .next("a field that the table lacks needs its column back, or --exclude to erase it; a value that a column cannot hold needs a wider one")),
+    }
+}

@@ -1,0 +1,42 @@
+//! Keeps out of a table the files that its Hive cannot read.
+
+use crate::config::Settings;
+use crate::error::{Error, Result};
+use crate::format::Novelty;
+use crate::model::ParquetOptions;
+use crate::table::Site;
+
+/// The oldest major release of Hive that reads the table. None where it has no metastore, and none is named.
+pub fn oldest_hive(site: &Site, settings: &Settings) -> Result<Option<u8>> {
+    match settings.upkeep.oldest_hive {
+        None => site.catalog.as_ref().map(|catalog| catalog.hive_release()).transpose(),
+        named => Ok(named),
+    }
+}
+
+/// The reason to refuse files that use `novelty`, if there is one.
+pub fn unreadable(novelty: Novelty, oldest_hive: u8) -> Option<String> {
+    let Novelty { release, what } = novelty;
+    match release {
+        Novelty::NO_RELEASE => Some(format!("{what}, on which Hive fails")),
+        _ if release <= oldest_hive => None,
+        _ => Some(format!(
+            "{what}, on which Hive {oldest_hive} fails; if no Hive before {release} reads the table, add --oldest-hive {release}"
+        )),
+    }
+}
+
+/// A table that already writes its files so may go on.
+pub fn check_parquet_options(
+    site: &Site,
+    options: ParquetOptions,
+    earlier: ParquetOptions,
+    settings: &Settings,
+) -> Result<()> {
+    let Some(novelty) = Novelty::of_options(options, earlier) else { return Ok(()) };
+    match oldest_hive(site, settings)?.and_then(|oldest| unreadable(novelty, oldest)) {
+        Some(reason) => Err(Error::usage(format!("the files of {} would have {reason}", site.name))
+            .next("otherwise leave out --parquet-compression zstd and --parquet-timestamps")),
+        None => Ok(()),
+    }
+}

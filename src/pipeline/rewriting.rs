@@ -1,0 +1,237 @@
+//! Writes a table's files anew from themselves, for new types or without what is excluded. The new files and the new
+//! definition are one commit, so no file that the definition does not fit is ever left behind.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::compaction::{obstacle, table_obstacle};
+use super::data_files::{DataReader, Rewriting};
+use super::replacing::replace;
+use super::stage::{Merge, Sources, StageOptions};
+use crate::config::Settings;
+use crate::control::Control;
+use crate::error::Result;
+use crate::events::Event;
+use crate::log::{Commit, DataFile, Ledger, Refusal};
+use crate::model::{Column, Definition, HivePartitionName, Provenance, StagedFile, Summaries, bucket_named};
+use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table};
+
+/// How often other loads may get in first. Each try writes only the files that they have added.
+const TRIES: usize = 30;
+
+pub struct TableRewrite<'a> {
+    /// Made from the table's present one.
+    pub definition: &'a Definition,
+    /// Whether to write all files, and not just those of Hive partitions that have a column in another type.
+    pub takes_all: bool,
+    /// None to rewrite in place.
+    pub grace: Option<Duration>,
+    pub settings: &'a Settings,
+    pub control: &'a Control,
+}
+
+pub enum Rewritten {
+    Done {
+        files: u64,
+        rows: u64,
+    },
+    /// Nothing was replaced. `inexact` is the dotted path of a value that its new type cannot hold.
+    Impossible {
+        reason: String,
+        inexact: Option<String>,
+    },
+}
+
+/// What has been staged so far.
+#[derive(Default)]
+struct Work {
+    /// The names of the files that were read in each Hive partition, and what its folder held then.
+    read: BTreeMap<HivePartitionName, (BTreeSet<String>, Listing)>,
+    files: Vec<(Vec<StagedFile>, Vec<Provenance>)>,
+    summaries: Summaries,
+    /// Whether `files` lack rows of those that count as read.
+    is_spoilt: bool,
+}
+
+type Logged<'a> = Vec<(&'a Commit, &'a DataFile)>;
+
+impl TableRewrite<'_> {
+    pub fn run(&self, table: &mut Table, claim: &HeldClaim) -> Result<Result<Rewritten, Refusal>> {
+        let mut work = Work::default();
+        let outcome = self.commit(table, claim, &mut work)?;
+        if !matches!(outcome, Ok(Rewritten::Done { .. })) {
+            // A load's claim may last for months, and cleaning waits for its end.
+            for file in work.files.iter().flat_map(|(files, _)| files) {
+                table.site.storage.delete(&claim.staging.join(&file.handle))?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn commit(&self, table: &mut Table, claim: &HeldClaim, work: &mut Work) -> Result<Result<Rewritten, Refusal>> {
+        let (version, started) = (table.state().definition_version, table.site.ambient.now());
+        for _ in 0..TRIES {
+            table.refresh()?;
+            table.finish()?;
+            let mut ledger = table.ledger()?;
+            table.refresh()?;
+            if table.state().definition_version != version {
+                return Ok(Err(Refusal::DefinitionChanged));
+            }
+            let current = BTreeSet::from_iter(ledger.data_files().map(|file| (&file.partition, &file.name)));
+            if work.read.iter().any(|(name, (read, _))| read.iter().any(|file| !current.contains(&(name, file)))) {
+                break;
+            }
+            if let Some(impossible) = self.stage(table, claim, &ledger, work)? {
+                table.refresh()?;
+                // Another run's files may have been on their way.
+                let is_settled =
+                    ledger.state.pending.is_empty() && !table.state().has_changed_at_all_since(ledger.state.number);
+                if is_settled || matches!(impossible, Rewritten::Impossible { inexact: Some(_), .. }) {
+                    return Ok(Ok(impossible));
+                }
+                if work.is_spoilt {
+                    break;
+                }
+                continue;
+            }
+            // Files that were still on their way have not been read, and must not stay in the old types.
+            if ledger.state.pending.values().any(|pending| !pending.files.is_empty()) {
+                continue;
+            }
+            let mut summaries = Summaries::default();
+            work.read.keys().try_for_each(|name| summaries.add(name, &work.summaries.merged(name, None)?))?;
+            let each = || work.read.iter().map(|(name, (read, listing))| (name.clone(), read.clone(), listing.clone()));
+            let rewrite = Rewrite {
+                definition: self.definition.clone(),
+                definition_version: version,
+                partitions: each()
+                    .map(|(name, read, _)| (name.clone(), (ledger.state.period_of(&name), read)))
+                    .collect(),
+                files: work.files.clone(),
+                merged_from: each().map(|(name, _, listing)| (name, listing)).collect(),
+                summaries,
+                is_repartition: true,
+                grace: self.grace,
+                started,
+            };
+            match replace(table, claim, &mut ledger, rewrite, self.settings)? {
+                Ok(_) => {
+                    let files = work.read.values().map(|(read, _)| read.len() as u64).sum();
+                    let rows = work.files.iter().flat_map(|(files, _)| files).map(|file| file.rows).sum();
+                    return Ok(Ok(Rewritten::Done { files, rows }));
+                }
+                Err(Refusal::Outdated) => {}
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        }
+        Ok(Err(Refusal::Outdated))
+    }
+
+    /// Stages the files that `work` lacks, unless there is one that cannot be.
+    fn stage(
+        &self,
+        table: &mut Table,
+        claim: &HeldClaim,
+        ledger: &Ledger,
+        work: &mut Work,
+    ) -> Result<Option<Rewritten>> {
+        let impossible = |reason| Ok(Some(Rewritten::Impossible { reason, inexact: None }));
+        if let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle) {
+            return impossible(reason);
+        }
+        let (mut logged, site) = (ledger.by_partition(), &table.site);
+        logged
+            .values_mut()
+            .for_each(|files| files.retain(|(commit, _)| !ledger.state.pending.contains_key(&commit.number)));
+        let mut names = BTreeSet::from_iter(logged.keys().copied().cloned());
+        names.extend(site.catalog.as_ref().map(|it| it.partition_names(&site.name)).transpose()?.into_iter().flatten());
+        let folders = table.folders(&Vec::from_iter(names.iter().cloned()))?;
+        // Only their formats must be alike.
+        let untyped = Definition { columns: Vec::new(), ..self.definition.clone() };
+        let (mut unread, mut as_read, no_files) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for name in &names {
+            let (files, folder) = (logged.get(name).unwrap_or(&no_files), folders.of(name));
+            if !self.takes(name, files, &folders, ledger) {
+                continue;
+            }
+            let (listing, registered) = (Listing::of(site.storage.as_ref(), &folder)?, folders.registered.get(name));
+            if registered.is_none() && (site.catalog.is_some() || !listing.exists) {
+                continue;
+            }
+            let own = Vec::from_iter(files.iter().map(|(_, file)| *file));
+            let ours =
+                BTreeSet::from_iter(own.iter().filter(|it| self.takes_all || !it.handle.is_empty()).map(|it| &it.name));
+            if let Some(other) = listing.files.keys().find(|file| !ours.contains(file)) {
+                return impossible(format!(
+                    "{} is not beekeep's; {} takes it over",
+                    folder.join(other),
+                    site.command("compact --foreign")
+                ));
+            }
+            if let Some(reason) = obstacle(&untyped, registered, &listing, &own) {
+                return impossible(format!("{folder}: {reason}"));
+            }
+            let is_read = |file: &DataFile| work.read.get(name).is_some_and(|(read, _)| read.contains(&file.name));
+            unread.push((name, folder, Vec::from_iter(files.iter().copied().filter(|(_, file)| !is_read(file)))));
+            as_read.insert(name.clone(), (own.iter().map(|file| file.name.clone()).collect(), listing));
+        }
+        work.read.append(&mut as_read);
+        let total = unread.iter().flat_map(|(.., files)| files).map(|(_, file)| file.size).sum();
+        self.control.events.emit(Event::Started { table: site.name.to_string(), total: Some(total) });
+        let mut options = StageOptions::new(self.settings);
+        options.file_size = if self.definition.buckets.is_some() { u64::MAX } else { options.file_size };
+        let reader = DataReader::new(site.storage.as_ref(), self.definition, self.settings);
+        let source = Rewriting::new(reader.until(&self.control.stop), self.definition, ledger);
+
+        // Rows that Kafka can give again stay apart from the others, or `repair --rebuild` could write neither.
+        for is_repeatable in [true, false] {
+            let (mut all, mut provenance) = (Vec::new(), BTreeMap::new());
+            for (partition, folder, files) in &unread {
+                let of_kind = || files.iter().filter(|(commit, _)| commit.is_repeatable() == is_repeatable);
+                let mut buckets = BTreeMap::<_, Vec<_>>::new();
+                for (_, file) in of_kind() {
+                    buckets
+                        .entry(self.definition.buckets.as_ref().and_then(|_| bucket_named(&file.name)))
+                        .or_default()
+                        .push(*file);
+                }
+                let period = ledger.state.period_of(partition);
+                all.extend(buckets.into_iter().map(|(bucket, files)| Sources {
+                    partition,
+                    period,
+                    bucket,
+                    folder,
+                    files,
+                }));
+                let offsets = of_kind().filter(|_| is_repeatable).flat_map(|(commit, _)| &commit.append.provenance);
+                provenance.insert(*partition, Provenance::joined(offsets));
+            }
+            let merged =
+                Merge { source, options: &options, staging: &claim.staging, control: self.control }.run(&all)?;
+            let mut staged = BTreeMap::<_, Vec<_>>::new();
+            merged.files.into_iter().for_each(|file| staged.entry(file.partition.clone()).or_default().push(file));
+            work.files
+                .extend(staged.into_iter().map(|(name, files)| (files, provenance.remove(&name).unwrap_or_default())));
+            work.summaries.add_all(merged.summaries)?;
+            if let Some(fault) = merged.faults.into_iter().max_by_key(|fault| fault.inexact.is_some()) {
+                work.is_spoilt = true;
+                let reason = format!("{}: {}", folders.of(&fault.partition).join(&fault.name), fault.reason);
+                return Ok(Some(Rewritten::Impossible { reason, inexact: fault.inexact }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn takes(&self, name: &HivePartitionName, files: &Logged, folders: &Folders, ledger: &Ledger) -> bool {
+        let differs = |own: &[Column]| {
+            let is_narrower = |own: &Column| {
+                self.definition.columns.iter().any(|it| it.name == own.name && !it.hive_type.covers(&own.hive_type))
+            };
+            own.iter().any(is_narrower)
+        };
+        (self.takes_all && !files.is_empty())
+            || folders.registered.get(name).is_some_and(|partition| differs(&partition.typed_columns()))
+            || files.iter().any(|(_, file)| ledger.written_with(file).is_none_or(differs))
+    }
+}

@@ -1,0 +1,57 @@
+//! What the records of a round add to its report, beside their rows.
+
+use std::collections::BTreeMap;
+
+use crate::model::{EventTimes, Misfits, SourcePartitionId, UnreadTimes};
+
+/// How many rows were odd in some way, and what one of the first had.
+#[derive(Clone, Debug, Default)]
+pub struct Noted {
+    pub rows: u64,
+    pub first: Option<String>,
+}
+
+impl Noted {
+    pub fn note(&mut self, describe: impl FnOnce() -> String) {
+        self.rows += 1;
+        self.first.get_or_insert_with(describe);
+    }
+
+    fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.first = self.first.take().or(other.first);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// Rows that had no readable time.
+    pub defaulted: Noted,
+    /// Rows whose time is over a day ahead of the clock.
+    pub future: Noted,
+    /// Rows with a value in the rescue column.
+    pub rescued: Noted,
+    /// Dotted paths of fields that are not stored, and how many rows had a value there.
+    pub ignored_fields: BTreeMap<String, u64>,
+    pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
+    pub misfits: Misfits,
+    /// From the batches of which most times could not be read.
+    pub unread_times: UnreadTimes,
+}
+
+impl Tally {
+    #[inline]
+    pub(super) fn note_times(&mut self, source_partition: SourcePartitionId, times: EventTimes) {
+        self.event_times.entry(source_partition).and_modify(|known| known.merge(times)).or_insert(times);
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.defaulted.add(other.defaulted);
+        self.future.add(other.future);
+        self.rescued.add(other.rescued);
+        other.ignored_fields.into_iter().for_each(|(path, rows)| *self.ignored_fields.entry(path).or_default() += rows);
+        other.event_times.into_iter().for_each(|(source_partition, times)| self.note_times(source_partition, times));
+        self.misfits.merge(other.misfits);
+        self.unread_times.merge(other.unread_times);
+    }
+}

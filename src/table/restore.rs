@@ -1,0 +1,104 @@
+//! Takes expired files back into their Hive partitions. No file is copied.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::{HeldClaim, Listing, Table};
+use crate::error::Result;
+use crate::log::{Action, DataFile, Ledger, Refusal, Restoration, Tally, Trashed};
+use crate::model::{Column, Definition, HivePartitionName, Location, Millis, has_grown_from};
+
+/// What restoring the files that one entry took from one Hive partition would do.
+pub struct Restoring {
+    pub name: HivePartitionName,
+    /// Where the files lie now.
+    pub folder: Location,
+    pub until: Millis,
+    pub files: u64,
+    pub bytes: u64,
+    /// Of those files that the log knows.
+    pub rows: u64,
+    /// Why it cannot be done, if so.
+    pub obstacle: Option<String>,
+    /// Whether the table has been repartitioned since.
+    pub is_placed_otherwise: bool,
+    restoration: Restoration,
+}
+
+impl Table {
+    /// `definition` is the table's current one.
+    pub fn plan_restoring(
+        &self,
+        ledger: &Ledger,
+        definition: &Definition,
+        is_wanted: impl Fn(&HivePartitionName) -> bool,
+    ) -> Result<Vec<Restoring>> {
+        let mut wanted = Vec::from_iter(ledger.state.trashed().filter(|it| !it.is_final && is_wanted(&it.id.0)));
+        // Those that lie in place are the latest, and would be set aside for any that came back before them.
+        wanted.sort_by_key(|trashed| (&trashed.id.0, Reverse(trashed.id.1)));
+        wanted.into_iter().map(|trashed| self.restoring(ledger, definition, trashed)).collect()
+    }
+
+    fn restoring(&self, ledger: &Ledger, definition: &Definition, trashed: &Trashed) -> Result<Restoring> {
+        let Trashed { id, expired, until, .. } = trashed;
+        let folder =
+            if expired.is_set_aside { self.site.trash_folder(id) } else { self.site.logged_folder(&expired.folder) };
+        let present = Listing::of(self.site.storage.as_ref(), &folder)?.files;
+        let sizes = Vec::from_iter(trashed.files().iter().filter_map(|file| present.get(file)));
+        let moving = trashed.files().iter().filter(|_| expired.is_set_aside);
+        let renamed = BTreeMap::from_iter(moving.map(|file| (file.clone(), restored_name(file, id.1))));
+        let mut ours = Tally::default();
+        for file in ledger.trashed_files(id) {
+            ours += DataFile { name: renamed.get(&file.name).unwrap_or(&file.name).clone(), ..file.clone() }.tally();
+        }
+        let earlier = ledger.expired_under.get(&id.1).unwrap_or(definition);
+        let obstacle = if sizes.is_empty() && !trashed.files().is_empty() {
+            Some("its files have been deleted".into())
+        } else if ledger.trashed_files(id).any(|file| file.format != definition.format) {
+            Some("it is in another format than its table".into())
+        } else {
+            misreading(earlier, definition)
+        };
+        let rule =
+            |it: &Definition| (it.partitioning.keys.clone(), it.partitioning.time_field.clone(), it.partitioning.zone);
+        Ok(Restoring {
+            name: id.0.clone(),
+            folder,
+            until: *until,
+            files: sizes.len() as u64,
+            bytes: sizes.into_iter().sum(),
+            rows: ours.totals.rows,
+            obstacle,
+            is_placed_otherwise: rule(earlier) != rule(definition),
+            restoration: Restoration { id: id.clone(), renamed, ours },
+        })
+    }
+
+    /// `plans` were made for this version of the definition. Readers see the files after [`Table::finish`].
+    pub fn restore(&mut self, claim: &HeldClaim, version: u32, plans: &[Restoring]) -> Result<Result<u64, Refusal>> {
+        let restore = Action::Restore(plans.iter().map(|plan| plan.restoration.clone()).collect());
+        self.log.commit_if(Some(claim.epoch), vec![restore], |state| state.definition_version == version)
+    }
+}
+
+/// Why a Hive partition that is made like the table `now` would misread files of the table as it was `earlier`.
+fn misreading(earlier: &Definition, now: &Definition) -> Option<String> {
+    if (earlier.format, &earlier.dialect, &earlier.buckets) != (now.format, &now.dialect, &now.buckets) {
+        return Some("the table's format or buckets have changed since".into());
+    }
+    let is_retyped =
+        |old: &&Column| now.columns.iter().any(|it| it.name == old.name && !it.hive_type.covers(&old.hive_type));
+    match earlier.columns.iter().find(is_retyped) {
+        Some(Column { name, hive_type }) => {
+            Some(format!("its column {name} is {hive_type}, and the table's no longer is"))
+        }
+        None => (now.format.is_positional() && !has_grown_from(&now.columns, &earlier.columns))
+            .then(|| "the table's columns have changed places since".into()),
+    }
+}
+
+/// It keeps the start, which may give a bucket, and the end, which gives the count and the format.
+fn restored_name(name: &str, entry: u64) -> String {
+    let (start, end) = name.split_at(name.rfind("__count=").or_else(|| name.find('.')).unwrap_or(name.len()));
+    format!("{start}_r{entry}{end}")
+}
