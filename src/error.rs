@@ -1,6 +1,8 @@
 //! The one error type. Its kind tells a caller what to do; its text names the thing, the cause and the next step.
 
+use std::error::Error as StdError;
 use std::fmt::Display;
+use std::sync::Arc;
 
 /// A result whose failure is a beekeep [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,7 +21,7 @@ pub enum ErrorKind {
 
 /// The failures that some caller can get past.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub(crate) enum ErrorCode {
     /// A data file ends before its content does.
     CutShort,
     DamagedLog,
@@ -36,19 +38,23 @@ pub(crate) enum Cause {
     },
 }
 
-/// A failure, with the step that gets past it.
+/// A failure, with the step that gets past it. Its text is complete, and [`source`](StdError::source) leads to the
+/// errors from which it was made.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}{}", next_step.as_ref().map(|step| format!("\n  next: {step}")).unwrap_or_default())]
+#[error("{message}{}", hint.as_ref().map(|step| format!("\n  next: {step}")).unwrap_or_default())]
 pub struct Error {
     kind: ErrorKind,
+    code: Option<ErrorCode>,
+    /// What failed, and then the text of each cause.
     message: String,
-    next_step: Option<String>,
-    cause: Option<Cause>,
+    #[source]
+    cause: Option<Arc<dyn StdError + Send + Sync>>,
+    hint: Option<String>,
 }
 
 impl Error {
-    pub(crate) fn failed(message: impl Display) -> Self {
-        Self { kind: ErrorKind::Failed, message: message.to_string(), next_step: None, cause: None }
+    pub(crate) fn failed(what: impl Display) -> Self {
+        Self { kind: ErrorKind::Failed, code: None, message: what.to_string(), cause: None, hint: None }
     }
 
     pub(crate) fn usage(message: impl Display) -> Self {
@@ -59,17 +65,39 @@ impl Error {
         Self { kind: ErrorKind::Unavailable, ..Self::failed(message) }
     }
 
+    /// Says why it failed, and keeps that error as the source.
+    pub(crate) fn because(self, cause: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
+        let cause = cause.into();
+        let mut message = self.message;
+        for link in std::iter::successors(Some(&*cause as &dyn StdError), |link| (*link).source()) {
+            let text = link.downcast_ref::<Self>().map_or_else(|| link.to_string(), |ours| ours.message.clone());
+            // Many errors repeat the text of their source.
+            if !message.contains(&text) {
+                message = format!("{message}: {text}");
+            }
+            if link.is::<Self>() {
+                break;
+            }
+        }
+        Self { message, cause: Some(cause.into()), ..self }
+    }
+
+    /// Says what was being done. The kind, the code and the next step stay.
+    pub(crate) fn context(self, what: impl Display) -> Self {
+        Self { message: format!("{what}: {}", self.message), cause: Some(Arc::new(self.clone())), ..self }
+    }
+
     /// Says what to do next, as a command where there is one.
     pub(crate) fn next(self, step: impl Display) -> Self {
-        Self { next_step: Some(step.to_string()), ..self }
+        Self { hint: Some(step.to_string()), ..self }
     }
 
-    pub(crate) fn caused_by(self, cause: Cause) -> Self {
-        Self { cause: Some(cause), ..self }
+    pub(crate) fn with_code(self, code: ErrorCode) -> Self {
+        Self { code: Some(code), ..self }
     }
 
-    pub(crate) fn known_cause(&self) -> Option<&Cause> {
-        self.cause.as_ref()
+    pub(crate) fn code(&self) -> Option<&ErrorCode> {
+        self.code.as_ref()
     }
 
     /// With the same kind and next step.
@@ -94,6 +122,6 @@ impl Error {
 
     /// What gets past the failure.
     pub fn next_step(&self) -> Option<&str> {
-        self.next_step.as_deref()
+        self.hint.as_deref()
     }
 }

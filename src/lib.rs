@@ -17,6 +17,7 @@ mod ambient;
 mod auth;
 mod avro;
 mod catalog;
+mod commands;
 mod config;
 mod control;
 mod decode;
@@ -26,13 +27,11 @@ mod format;
 mod hadoop;
 mod kafka;
 mod log;
-mod maintain;
 mod memory;
 mod metrics;
 mod model;
 mod partition;
 mod pipeline;
-mod produce;
 mod report;
 mod schemas;
 mod source;
@@ -50,11 +49,10 @@ pub use pipeline::{LoadReport, TableLoad, load};
 // These are public for the `beekeep` program alone. Others should run its commands with `--json`.
 #[doc(hidden)]
 pub use {
-    config::Setting,
-    maintain::{
-        archive, cat, check, compact, ddl, expire, move_files, plan, rejects, repair, reset, restore, seek, splits,
-        status, verify, wait,
+    commands::{
+        archive, cat, check, compact, ddl, expire, move_files, plan, produce, rejects, repair, reset, restore, seek,
+        splits, status, verify, wait,
     },
-    produce::produce,
+    config::Setting,
     report::Report,
 };

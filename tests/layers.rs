@@ -20,8 +20,7 @@ fn allowed(part: &str) -> Option<Vec<&'static str>> {
         "table" => BELOW_STAGES.to_vec(),
         "config" => vec!["partition", "schemas"],
         "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["schemas", "metrics"]].concat(),
-        "maintain" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["pipeline"]].concat(),
-        "produce" => [STAGES, FOR_COMMANDS, &["pipeline", "schemas"]].concat(),
+        "commands" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["pipeline", "schemas"]].concat(),
         leaf if LEAVES.contains(&leaf) => Vec::new(),
         _ => return None,
     };

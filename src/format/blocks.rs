@@ -7,7 +7,7 @@ use super::avro::TIME_KEYS;
 use super::{Novelty, Writer, damaged, read_failure};
 use crate::avro::binary::Reader;
 use crate::avro::{Block, Header, MAGIC, Unread};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Totals;
 
 const READ_SIZE: usize = 256 << 10;
@@ -95,7 +95,7 @@ impl Bytes {
                 return if self.held.is_empty() {
                     Ok(None)
                 } else {
-                    Err(damaged("it ends in a block").caused_by(Cause::CutShort))
+                    Err(damaged("it ends in a block").with_code(ErrorCode::CutShort))
                 };
             }
         }

@@ -49,7 +49,7 @@ pub use self::parquet::{
 };
 pub use self::rejects::{RejectsWriter, read_rejects};
 pub use self::writer::{FileWriter, Written};
-use crate::error::{Cause, Error};
+use crate::error::{Error, ErrorCode};
 use crate::model::Values;
 
 /// Without it Spark 3 refuses times before 1900, since it does not know their calendar.
@@ -94,7 +94,7 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 /// Storage's own error if that is what stopped a read; anything else is the fault of the content.
 fn read_failure(error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => damaged(error).caused_by(Cause::CutShort),
+        io::ErrorKind::UnexpectedEof => damaged(error).with_code(ErrorCode::CutShort),
         _ => damaged(error),
     })
 }

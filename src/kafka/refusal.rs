@@ -9,7 +9,7 @@ use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::native::{AFTER_GREETING, Failure};
 use super::{Connection, security};
-use crate::error::{Cause, Error};
+use crate::error::{Error, ErrorCode};
 
 const PROBE_PATIENCE: Duration = Duration::from_secs(1);
 /// ApiVersions in version 0, with correlation id 1 and no client id. Every broker answers it before a login.
@@ -48,7 +48,7 @@ pub fn refusal(connection: &Connection, failure: &Failure, has_answered: bool, s
     }
     let (cause, step) = if is_login { of_login(failure) } else { of_tls(failure) }
         .or_else(|| of_protocol(connection, failure).filter(|_| !has_answered))?;
-    Some(Error::usage(format!("{subject}: {cause} ({})", failure.cause)).next(step).caused_by(Cause::NotLetIn))
+    Some(Error::usage(format!("{subject}: {cause} ({})", failure.cause)).next(step).with_code(ErrorCode::NotLetIn))
 }
 
 fn of_login(failure: &Failure) -> Option<(&'static str, &'static str)> {

@@ -2,7 +2,7 @@
 
 use rdkafka::ClientConfig;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 
 /// With any other value than 0, librdkafka gives a shell a `kinit` command made of the user's text.
 const RELOGIN: &str = "sasl.kerberos.min.time.before.relogin";
@@ -73,7 +73,7 @@ pub fn prepare(settings: &mut ClientConfig) -> Result<()> {
 pub fn log_in() -> Result<()> {
     crate::auth::log_in_for_kafka().map(drop).map_err(|error| match error.kind() {
         crate::error::ErrorKind::Unavailable => error,
-        _ => error.caused_by(Cause::NotLetIn),
+        _ => error.with_code(ErrorCode::NotLetIn),
     })
 }
 

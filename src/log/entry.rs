@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Action, Epoch};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Location, Millis};
 
 /// The latest format that this release reads. It writes no other, so that an earlier one overlooks nothing.
@@ -93,7 +93,7 @@ impl<T: DeserializeOwned> Stored<T> {
 pub fn damaged(file: &Location, cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("the table's log is damaged at {file}: {cause}"))
         .next("restore that file from a backup, or start the table's history afresh with `beekeep reset`")
-        .caused_by(Cause::DamagedLog)
+        .with_code(ErrorCode::DamagedLog)
 }
 
 pub fn too_new(what: impl std::fmt::Display) -> Error {

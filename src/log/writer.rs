@@ -10,7 +10,7 @@ use super::reader::next_stretch;
 use super::safeguards::{Safeguard, is_on};
 use super::{Action, DataFile, Entry, Epoch, Ledger, Refusal, State, Stored};
 use crate::ambient::Ambient;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Location;
 use crate::storage::Storage;
 
@@ -237,7 +237,7 @@ fn excluded_fields(files: &LogFiles) -> Result<Vec<String>> {
     loop {
         let next = match next_stretch(files, &state) {
             Ok(stretch) => stretch.map(|stretch| stretch.entries),
-            Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => files
+            Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => files
                 .entry(state.number + 1)
                 .ok()
                 .flatten()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::ambient::System;
 use crate::catalog::Catalog;
 use crate::config::Settings;
-use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::events::Events;
 use crate::hadoop::SiteFiles;
 use crate::model::{Location, TableName};
@@ -147,7 +147,7 @@ fn lives_without_metastore(site: &Site, settings: &Settings) -> Result<bool> {
     match Table::open(site.clone()) {
         // A load registers its table before it commits a row.
         Ok(table) => Ok(table.state().metastore_version.is_none() && !table.state().partitions.is_empty()),
-        Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => Ok(false),
+        Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => Ok(false),
         Err(error) => Err(error),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Site, TABLE_ID_PROPERTY, Table};
-use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::model::{Location, TableName, shell_word};
 
 /// The name and the location that the table had when beekeep last altered it.
@@ -165,7 +165,7 @@ impl Table {
             Ok(table) if table.state().number > 0 => {
                 Ok(table.former_location()?.filter(|(_, is_evident)| *is_evident).map(|(old, _)| old))
             }
-            Err(error) if error.known_cause() != Some(&Cause::DamagedLog) => Err(error),
+            Err(error) if error.code() != Some(&ErrorCode::DamagedLog) => Err(error),
             _ => site.log_left_behind(),
         }
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Listing, OWN_FOLDER, Site, TABLE_ID_PROPERTY, Table};
 use crate::catalog::{Registration, Standing};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::log::{Action, Scope};
 use crate::model::Location;
 
@@ -57,7 +57,7 @@ impl Table {
         }
         let here = match Self::open(site.clone()) {
             Ok(table) => Some(table).filter(|table| table.state().number > 0),
-            Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => None,
+            Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => None,
             Err(error) => return Err(error),
         };
         if here.as_ref().is_some_and(|here| here.state().table_id.as_ref() != Some(id)) {

@@ -22,7 +22,8 @@ pub fn novelty(file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result
             found = found.max(in_footer(chunk)).max(in_values(chunk, is_by_java).filter(|_| is_read));
         }
         let mut orders = metadata.file_metadata().column_orders().into_iter().flatten();
-        let is_new = |order: &ColumnOrder| *order == ColumnOrder::IEEE_754_TOTAL_ORDER;
+        // The crate, like Hive, knows only the order that a type defines.
+        let is_new = |order: &ColumnOrder| *order == ColumnOrder::UNKNOWN;
         Ok(found.max(orders.any(is_new).then_some(Novelty::since(Novelty::NO_RELEASE, "the IEEE 754 column order"))))
     })
 }

@@ -21,11 +21,11 @@ pub fn of(kind: Kind, plain: &[u8], nulls: u64) -> Option<Statistics> {
         Kind::Int64 => Statistics::Int64(signed(bounds(numbers(plain, i64::from_le_bytes)), nulls)),
         Kind::Float => {
             let bounds = float_bounds(numbers(plain, f32::from_le_bytes).map(f64::from))?;
-            Statistics::Float(signed(bounds.map(|(min, max)| (min as f32, max as f32)), nulls).with_nan_count(Some(0)))
+            Statistics::Float(signed(bounds.map(|(min, max)| (min as f32, max as f32)), nulls))
         }
         Kind::Double => {
             let bounds = float_bounds(numbers(plain, f64::from_le_bytes))?;
-            Statistics::Double(signed(bounds, nulls).with_nan_count(Some(0)))
+            Statistics::Double(signed(bounds, nulls))
         }
         Kind::Decimal { width } => {
             let by_value = plain.chunks_exact(width.into()).map(|bytes| (bytes[0].cast_signed(), bytes));

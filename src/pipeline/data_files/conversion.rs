@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::excluded::{Excluded, dotted};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
 use crate::model::spelling::write_plain;
 use crate::model::{Column, HivePartitionName, HiveType, Number, RESCUE_COLUMN, excerpt};
@@ -89,14 +89,14 @@ pub fn repeats(partition_value: &str, text: &str, is_number: bool) -> bool {
 pub fn lacking(path: &str) -> Error {
     Error::failed(format!("it has `{}`, which the table lacks", excerpt(path)))
         .next("add that column to the table, or exclude the field by name with --exclude")
-        .caused_by(Cause::NoColumn)
+        .with_code(ErrorCode::NoColumn)
 }
 
 /// The value is not shown, since it may be private.
 pub fn inexact(path: &str, to: &HiveType) -> Error {
     let message =
         format!("it has a value in `{}` that {} cannot hold exactly", excerpt(path), excerpt(&to.to_string()));
-    Error::failed(message).next("give that column a wider type").caused_by(Cause::Inexact { path: path.into() })
+    Error::failed(message).next("give that column a wider type").with_code(ErrorCode::Inexact { path: path.into() })
 }
 
 fn are_same(fields: &[Field]) -> bool {
@@ -341,8 +341,8 @@ mod tests {
             let columns = |leaf| format!("s array<struct<m:map<string,{leaf}>>>");
             let row = |value| format!(r#"{{"s":[null,{{"m":{{"k":{value},"n":null}}}}]}}"#);
             let outcome = converted(&columns(from), &columns(to), &row(value), &[]);
-            let wanted = wanted.map(row).ok_or(Some(Cause::Inexact { path: "s.m".into() }));
-            assert_eq!(outcome.map_err(|error| error.known_cause().cloned()), wanted, "{value} from {from} to {to}");
+            let wanted = wanted.map(row).ok_or(Some(ErrorCode::Inexact { path: "s.m".into() }));
+            assert_eq!(outcome.map_err(|error| error.code().cloned()), wanted, "{value} from {from} to {to}");
         }
     }
 

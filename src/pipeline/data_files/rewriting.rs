@@ -12,7 +12,7 @@ use super::foreign::ForeignLines;
 use super::rows::Rows;
 use super::{DataReader, Scanner, files_fault, open};
 use crate::decode::path_in_row;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::format::{RowCheck, TimeCuts, Writer};
 use crate::log::{DataFile, Ledger};
 use crate::model::{Column, Definition, Dialect, FileFormat, HiveType, Location, has_grown_from, valid_name};
@@ -67,7 +67,7 @@ impl<'a> Rewriting<'a> {
     pub fn check_fields(&self, folder: &Location, file: &DataFile) -> Result<()> {
         let may_lack = self.ledger.written_with(file).is_none_or(|own| !has_grown_from(&self.definition.columns, own));
         match files_fault(if may_lack { self.check(folder, file) } else { Ok(()) })? {
-            Err(error) if error.known_cause() == Some(&Cause::NoColumn) => {
+            Err(error) if error.code() == Some(&ErrorCode::NoColumn) => {
                 Err(error.reworded(format!("{} cannot be replaced: {}", folder.join(&file.name), error.message())))
             }
             _ => Ok(()),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::{Ending, load_table};
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::events::{Condition, Event};
 use crate::kafka::Membership;
 use crate::pipeline::jobs::find_jobs;
@@ -86,7 +86,7 @@ fn refuse_silent_metastore(jobs: &[Settings]) -> Result<()> {
 }
 
 fn is_not_let_in(error: &Error) -> bool {
-    error.known_cause() == Some(&Cause::NotLetIn)
+    error.code() == Some(&ErrorCode::NotLetIn)
 }
 
 impl<'a> Rota<'a> {

@@ -7,7 +7,7 @@ use super::StageOptions;
 use super::files::{Files, PartitionFile};
 use super::plan::Plan;
 use crate::control::Control;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::events::Event;
 use crate::format::{Encoder, gather};
 use crate::log::DataFile;
@@ -135,8 +135,8 @@ impl Portion<'_> {
             if let Err(error) = self.take_in(folder, input, &mut has_written)? {
                 self.rows.truncate(if has_written { 0 } else { start });
                 let reason = Vec::from_iter([error.message()].into_iter().chain(error.next_step())).join("; ");
-                let inexact = match error.known_cause() {
-                    Some(Cause::Inexact { path }) => Some(path.clone()),
+                let inexact = match error.code() {
+                    Some(ErrorCode::Inexact { path }) => Some(path.clone()),
                     _ => None,
                 };
                 let (partition, name) = (input.partition.clone(), input.name.clone());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::skipped::START_BYTES;
 use super::stream::Stream;
 use crate::avro::{Block, Header, Unread};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Batch, Layout, Record};
 use crate::source::{BATCH_BYTES, too_long};
 
@@ -23,7 +23,7 @@ fn unreadable(uri: &str, fault: Unread, limit: usize) -> Error {
             .next("copy the file again, or check --input"),
         Unread::Incomplete => Error::failed(format!("{uri} is cut short: its Avro data has no end"))
             .next("wait until the file is complete, or copy it again")
-            .caused_by(Cause::UnfinishedFile { uri: uri.into() }),
+            .with_code(ErrorCode::UnfinishedFile { uri: uri.into() }),
     }
 }
 

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use flate2::bufread::MultiGzDecoder;
 
 use super::listing::{Listed, is_gzip_name};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Location;
 use crate::source::IDLE_WAIT;
 use crate::storage::Storage;
@@ -114,7 +114,7 @@ pub fn unreadable(uri: &str, error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| match error.kind() {
         UnexpectedEof => Error::failed(format!("{uri} is cut short: its gzip data has no end"))
             .next("wait until the file is complete, or copy it again")
-            .caused_by(Cause::UnfinishedFile { uri: uri.into() }),
+            .with_code(ErrorCode::UnfinishedFile { uri: uri.into() }),
         InvalidInput | InvalidData => Error::failed(format!("{uri} is not valid gzip: {error}"))
             .next("copy the file again, or drop `.gz` from its name if it is not packed"),
         _ => Error::failed(format!("cannot read {uri}: {error}")).next("check the file and its permissions"),

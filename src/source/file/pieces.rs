@@ -8,7 +8,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 
 use super::layout::BYTE_ORDER_MARK;
 use super::stream::Stream;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Batch, CsvLayout, Layout, Record};
 use crate::source::{BATCH_BYTES, ReadOptions};
 
@@ -218,7 +218,7 @@ fn keep_whole_line(stream: &mut Stream, batch: &mut Batch, options: &ReadOptions
 fn cut_short(stream: &Stream) -> Error {
     Error::failed(format!("{} is cut short: the record at line {} has no end", stream.uri, stream.count + 1))
         .next("wait until the file is complete, or fix it")
-        .caused_by(Cause::UnfinishedFile { uri: stream.uri.to_string() })
+        .with_code(ErrorCode::UnfinishedFile { uri: stream.uri.to_string() })
 }
 
 fn broken(stream: &Stream) -> Error {

@@ -16,7 +16,7 @@ use faults::{Fate, oversized, overtaken, unreadable};
 use reading::{Reading, Steer};
 
 use super::{BATCH_BYTES, BATCH_RECORDS, IDLE_WAIT, Read, ReadOptions, Source};
-use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::kafka::{Connection, Failure, Fetcher, PATIENCE, Topic};
 use crate::model::{Batch, Consumed, Intervals, Landmarks, Offsets, TopicIdentity};
 
@@ -162,7 +162,7 @@ impl KafkaSource {
         }
         if self.total.is_none() {
             match Topic::open(&clients.connection, &self.name, "").and_then(|fresh| fresh.describe()) {
-                Err(error) if error.known_cause() == Some(&Cause::NotLetIn) => return Err(error),
+                Err(error) if error.code() == Some(&ErrorCode::NotLetIn) => return Err(error),
                 _ => clients.fetcher.forget_connection_failure(),
             }
         }

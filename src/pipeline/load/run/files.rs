@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{LOOK_INTERVAL, Next, Run, foreign, watermark};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::events::{Condition, Event};
 use crate::log::{Progress, Scope};
 use crate::model::{Decoding, Millis};
@@ -17,7 +17,7 @@ impl Run<'_> {
     pub(super) fn load_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
         let outcome = self.load_finished_files(table, inputs);
         if let (Err(error), true) = (&outcome, self.loader.settings.span.follow)
-            && let Some(Cause::UnfinishedFile { uri }) = error.known_cause()
+            && let Some(ErrorCode::UnfinishedFile { uri }) = error.code()
         {
             self.loader.control.events.warn(format!("{}; it waits until it is whole", error.message()));
             let is_new = self.unfinished_files.insert(uri.clone());

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::commands::{connection_to, describe_if_same};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::log::{DataFile, Ledger};
-use crate::maintain::{connection_to, describe_if_same};
 use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
 use crate::pipeline::data_files::{DataReader, Rewriting};
 use crate::pipeline::plan::described;

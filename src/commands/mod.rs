@@ -1,4 +1,4 @@
-//! The commands that look after a table, one a module.
+//! One module for each command.
 
 mod archive;
 mod cat;
@@ -7,6 +7,8 @@ mod compact;
 mod ddl;
 mod expire;
 mod mover;
+mod plan;
+mod produce;
 mod rejects;
 mod repair;
 mod reset;
@@ -14,7 +16,6 @@ mod restore;
 mod seek;
 mod splits;
 mod status;
-mod tasks;
 mod verify;
 mod wait;
 
@@ -25,6 +26,8 @@ pub use compact::compact;
 pub use ddl::ddl;
 pub use expire::expire;
 pub use mover::move_files;
+pub use plan::plan;
+pub use produce::produce;
 pub use rejects::rejects;
 pub use repair::repair;
 pub use reset::reset;
@@ -32,7 +35,6 @@ pub use restore::restore;
 pub use seek::seek;
 pub use splits::splits;
 pub use status::status;
-pub use tasks::plan;
 pub use verify::verify;
 pub use wait::wait;
 

@@ -16,10 +16,10 @@ mod survey;
 use outcome::Outcome;
 use serde_json::json;
 
+use crate::commands::selection;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::maintain::selection;
 use crate::model::HivePartitionName;
 use crate::pipeline::compaction::Left;
 use crate::pipeline::{counted, locate_any, remember_exclusions};

@@ -3,10 +3,10 @@
 use super::checklist::Checklist;
 use super::folder;
 use crate::catalog::{Catalog, CatalogTable};
+use crate::commands::ddl::sample;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::Result;
-use crate::maintain::ddl::sample;
 use crate::model::TableName;
 use crate::pipeline::{catalog, inherits, locate_named, wanted_definition};
 use crate::table::Table;

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
+use crate::commands::{connection_to, open};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
 use crate::log::{HivePartitionState, TopicPosition};
-use crate::maintain::{connection_to, open};
 use crate::model::{
     Definition, FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, format_time,
 };

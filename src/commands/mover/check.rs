@@ -4,7 +4,7 @@ use std::io::{Read, SeekFrom};
 
 use super::Waiting;
 use super::outcome::Stay;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::format::Novelty;
 use crate::log::DataFile;
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, Summary, excerpt, shell_word};
@@ -21,8 +21,8 @@ const GZIP_MARK: &[u8] = b"\x1F\x8B";
 pub type Verdict<T> = Result<Result<T, (Stay, String)>>;
 
 pub fn judged<T>(outcome: Result<T>) -> Verdict<T> {
-    Ok(files_fault(outcome)?.map_err(|error: Error| match error.known_cause() {
-        Some(Cause::CutShort) => (Stay::Unfinished, "it ends before its content does".into()),
+    Ok(files_fault(outcome)?.map_err(|error: Error| match error.code() {
+        Some(ErrorCode::CutShort) => (Stay::Unfinished, "it ends before its content does".into()),
         _ => (Stay::WrongFormat, error.message().into()),
     }))
 }

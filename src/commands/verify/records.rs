@@ -25,9 +25,9 @@ pub fn compare(
     findings: &mut Findings,
 ) -> Result<()> {
     for (name, known) in &survey.before.positions.topics {
-        let connection = crate::maintain::connection_to(known, settings);
+        let connection = crate::commands::connection_to(known, settings);
         let topic = open_topic(&connection, name, &table.site.name)?;
-        let Some(state) = crate::maintain::describe_if_same(&topic, &known.identity)? else {
+        let Some(state) = crate::commands::describe_if_same(&topic, &known.identity)? else {
             findings.note(format!("topic `{name}` is no longer the one that was loaded, and was not compared"));
             continue;
         };

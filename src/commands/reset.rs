@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Cause, ErrorKind, Result};
+use crate::error::{ErrorCode, ErrorKind, Result};
 use crate::pipeline::locate;
 use crate::report::Report;
 use crate::table::{TABLE_ID_PROPERTY, Table};
@@ -19,7 +19,7 @@ pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
     }
     let dry_run = settings.task.dry_run;
     let mut table = match Table::open(site.clone()) {
-        Err(error) if error.known_cause() == Some(&Cause::DamagedLog) => None,
+        Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => None,
         table => Some(table?),
     };
     if let Some(table) = &mut table {
