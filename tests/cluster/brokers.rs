@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use crate::deal;
+use super::deal;
 use crate::support::scene::{Scene, terminate};
 use crate::support::{PrivateStack, Topic, beekeep, eventually, hive, metastore, unique_name};
 
 #[test]
+#[ignore = "needs servers"]
 fn each_record_is_loaded_once_while_leaders_change_and_a_broker_dies() {
     let stack = PrivateStack::start(13, &["kafka-cluster"]);
     let topic = Topic::create_at(stack.cluster(), &unique_name("replicated"), 3, &[]);

@@ -25,6 +25,7 @@ fn properties(scratch: &Scratch, rest: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_load_goes_on_where_camus_stopped_in_its_folders() {
     let scratch = Scratch::new();
     let topic = Topic::create_on(Stack::shared(), "camus.clicks", 3, &[]);
@@ -73,6 +74,7 @@ fn a_load_goes_on_where_camus_stopped_in_its_folders() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn avro_joins_the_files_that_camus_wrote_by_day() {
     let (scratch, topic) = (Scratch::new(), Topic::create("camus", 1));
     let header = json!({ "type": "record", "name": "Header", "fields": [{ "name": "time", "type": "long" }] });
@@ -116,6 +118,7 @@ fn avro_joins_the_files_that_camus_wrote_by_day() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn paths_are_on_hadoops_file_system_and_times_in_javas_patterns() {
     let (scratch, hdfs, topic) = (Scratch::new(), HdfsFolder::create(), Topic::create("camus", 1));
     topic.produce([r#"{"id":1,"at":"[10/Jan/2014:23:06:22 -0800]"}"#, r#"{"id":2,"at":"2014-01-11T08:00:00Z"}"#]);

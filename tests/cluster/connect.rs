@@ -1,8 +1,9 @@
-use crate::deal;
+use super::deal;
 use crate::support::Topic;
 use crate::support::fixture::{HiveTable, Scratch, from_topic};
 
 #[test]
+#[ignore = "needs servers"]
 fn a_load_goes_on_at_the_offsets_in_the_names_of_the_sinks_files() {
     let (scratch, topic) = (Scratch::new(), Topic::create("connect", 3));
     let name = &topic.name;

@@ -14,6 +14,7 @@ const BY_CITY: &str = "--partition-by city=field(city) --max-rejects 100%";
 const PATIENCE: Duration = Duration::from_secs(400);
 
 #[test]
+#[ignore = "needs servers"]
 fn the_metastore_on_mariadb() {
     let stack = PrivateStack::start(14, &["mariadb-hms"]);
     let (uri, hive) = (stack.metastore_on("mariadb"), Hive::through(&stack, "mariadb", "UTC"));
@@ -26,6 +27,7 @@ fn the_metastore_on_mariadb() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_metastore_on_postgresql() {
     let stack = PrivateStack::start(15, &["postgres-hms"]);
     let (uri, hive) = (stack.metastore_on("postgres"), Hive::through(&stack, "postgres", "UTC"));
@@ -37,6 +39,7 @@ fn the_metastore_on_postgresql() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_metastore_on_derby_with_its_default_settings() {
     let stack = PrivateStack::with_metastore_settings(16, &["hms4"], "derby.locks.deadlockTimeout=20");
     loads_and_compactions_both_finish(&stack.metastore(4));

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::deal;
+use super::deal;
 use crate::support::fixture::{HiveTable, Scratch};
 use crate::support::scene::{Scene, ids_in, terminate};
 use crate::support::{HdfsFolder, Running, Stack, Topic, brokers, eventually, metastore, unique_name};
@@ -24,6 +24,7 @@ fn await_commits<'a>(members: impl IntoIterator<Item = &'a mut Running>) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn three_members_that_are_killed_and_paused_lose_and_repeat_nothing() {
     let hdfs = HdfsFolder::create();
     let scene = Scene { warehouse: hdfs.uri.clone(), metastore: Some(metastore(4)), ..Scene::new(6) };
@@ -71,6 +72,7 @@ fn three_members_that_are_killed_and_paused_lose_and_repeat_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn members_share_many_topics_and_new_partitions() {
     let (scratch, stem) = (Scratch::new(), unique_name("group"));
     let topics = ["a", "b"].map(|name| Topic::create_on(Stack::shared(), &format!("{stem}_{name}"), 2, &[]));

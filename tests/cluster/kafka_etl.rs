@@ -8,6 +8,7 @@ fn properties(scratch: &Scratch, topic: &Topic, rest: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn generated_events_are_loaded_and_the_output_gets_their_offsets() {
     let (scratch, topic) = (Scratch::new(), Topic::create("etl", 1));
     let table = HiveTable::named(4, "etl");
@@ -25,6 +26,7 @@ fn generated_events_are_loaded_and_the_output_gets_their_offsets() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_offset_file_is_a_task_with_a_limit() {
     let (scratch, topic) = (Scratch::new(), Topic::create("etl", 4));
     let name = &topic.name;

@@ -47,6 +47,7 @@ fn settings(scratch: &Scratch, topic: &Topic, table: &HiveTable, own: &[(&str, &
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_program_decodes_partitions_and_writes_in_its_own_way() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("library", 1), HiveTable::named(4, "library"));
     topic.produce(["1:ant", "2:bee", "3:ape", "no colon", "5:", "6:a=b"]);
@@ -88,6 +89,7 @@ impl FileFormat for Keyed {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_reads_a_programs_files_with_the_input_format_that_it_names() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("keyed", 1), HiveTable::named(4, "keyed"));
     topic.produce([r#"{"id":1}"#, r#"{"id":2}"#]);
@@ -108,6 +110,7 @@ impl SchemaSource for Schemas {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_program_supplies_schemas() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("library", 1), HiveTable::named(4, "library"));
     topic.produce([7, 8].map(|id| framed(id, datum(&record_schema(json!([["id", "long"]])), json!({ "id": id })))));

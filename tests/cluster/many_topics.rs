@@ -19,6 +19,7 @@ fn outcomes(report: &Value, stem: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_broken_topic_fails_alone() {
     let (scratch, stem) = (Scratch::new(), unique_name("many"));
     let topics = ["a", "b", "broken", "left"].map(|name| topic(format!("{stem}-{name}"), 0..3));
@@ -53,6 +54,7 @@ fn a_broken_topic_fails_alone() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn one_file_holds_defaults_and_tables() {
     let (scratch, stem) = (Scratch::new(), unique_name("many"));
     let _topics =
@@ -105,6 +107,7 @@ fn one_file_holds_defaults_and_tables() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn topics_never_share_a_table_or_a_folder_unasked() {
     let (scratch, stem) = (Scratch::new(), unique_name("many"));
     let _topics = [topic(format!("{stem}-x"), 0..2), topic(format!("{stem}.x"), 2..4)];
@@ -120,6 +123,7 @@ fn topics_never_share_a_table_or_a_folder_unasked() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_finds_new_topics_and_outlasts_a_broken_one() {
     let (scratch, stem) = (Scratch::new(), unique_name("many"));
     let (first, broken) = (topic(format!("{stem}_a"), 0..2), topic(format!("{stem}_broken"), 0..1));
@@ -144,6 +148,7 @@ fn a_follower_finds_new_topics_and_outlasts_a_broken_one() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn two_hundred_topics_share_one_budget_and_a_few_connections() {
     let (scratch, stem) = (Scratch::new(), unique_name("many"));
     let _topics = Topic::create_many(&Vec::from_iter((0..200).map(|number| format!("{stem}_{number}"))), events(0..20));

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use crate::support::{Stack, beekeep, metastore, unique_name};
 
 #[test]
+#[ignore = "needs servers"]
 fn spark_sees_what_its_own_table_gains_and_reads_old_times() {
     let mut command = Stack::shared().command();
     let mut spark = command.args(["spark", "3"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

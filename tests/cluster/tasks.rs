@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::deal;
+use super::deal;
 use crate::support::fixture::{HiveTable, Scratch, from_topic, reported};
 use crate::support::scene::{DAY, Scene, event_at, events, ids_in, padded_events};
 use crate::support::schemas::{datum, record_schema};
@@ -16,6 +16,7 @@ fn task(scene: &Scene, line: &str) -> Beekeep {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn tasks_are_even_and_may_run_twice_at_once_and_in_any_order() {
     let scene = Scene { metastore: Some(metastore(4)), ..Scene::new(3) };
     let table = HiveTable::of(&scene);
@@ -43,6 +44,7 @@ fn tasks_are_even_and_may_run_twice_at_once_and_in_any_order() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_period_is_not_complete_while_an_earlier_task_is_unfinished() {
     let scene = Scene::new(1);
     scene.topic.produce(
@@ -57,6 +59,7 @@ fn a_period_is_not_complete_while_an_earlier_task_is_unfinished() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn tasks_and_shards_cover_many_topics_with_no_table_made_first() {
     let stem = unique_name("tasks");
     let topics = ["a", "b", "c"].map(|name| Topic::create_on(Stack::shared(), &format!("{stem}_{name}"), 3, &[]));
@@ -74,6 +77,7 @@ fn tasks_and_shards_cover_many_topics_with_no_table_made_first() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_shard_loads_every_nth_partition() {
     let scene = Scene::new(4);
     deal(&scene.topic, 0..8, 4);
@@ -89,6 +93,7 @@ fn a_shard_loads_every_nth_partition() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn limits_leave_the_rest_for_the_next_run() {
     let scene = Scene::new(2);
     let now = chrono::Utc::now().timestamp_millis();
@@ -108,6 +113,7 @@ fn limits_leave_the_rest_for_the_next_run() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn cat_prints_each_record_of_a_task_on_one_line() {
     let (scratch, topic) = (Scratch::new(), Topic::create("cat", 1));
     let schema = record_schema(json!([["id", "long"]]));

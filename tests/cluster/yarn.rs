@@ -2,12 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::deal;
+use super::deal;
+use super::tasks::plan;
 use crate::support::fixture::{HiveTable, Scratch};
 use crate::support::scene::{Scene, padded_events};
 use crate::support::streaming::job;
 use crate::support::{HdfsFolder, brokers, data_files, metastore};
-use crate::tasks::plan;
 
 /// The first attempt at the first task is killed once it has committed some of its rows.
 const MAPPER: &str = r#"#!/bin/bash
@@ -19,6 +19,7 @@ wait $!
 "#;
 
 #[test]
+#[ignore = "needs servers"]
 fn a_job_with_a_killed_attempt_loses_and_repeats_nothing() {
     let (hdfs, scratch) = (HdfsFolder::create(), Scratch::new());
     let scene = Scene { warehouse: hdfs.uri.clone(), metastore: Some(metastore(4)), ..Scene::new(2) };

@@ -1,7 +1,7 @@
 //! `_SUCCESS` and `wait`.
 
-use crate::scene::{DAY, Scene, event_at, events, terminate};
 use crate::support::hive;
+use crate::support::scene::{DAY, Scene, event_at, events, terminate};
 
 #[track_caller]
 fn assert_complete(scene: &Scene, partition: &str, is_complete: bool) {
@@ -11,6 +11,7 @@ fn assert_complete(scene: &Scene, partition: &str, is_complete: bool) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_day_is_complete_once_every_kafka_partition_has_passed_its_lateness() {
     let scene = Scene::new(2);
     for partition in [0, 1] {
@@ -25,6 +26,7 @@ fn a_day_is_complete_once_every_kafka_partition_has_passed_its_lateness() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn wait_returns_when_a_follower_has_caught_up_even_for_a_day_without_rows() {
     let scene = Scene::new(2);
     let waits = [DAY, "partitiondate=2014-01-12"]
@@ -40,6 +42,7 @@ fn wait_returns_when_a_follower_has_caught_up_even_for_a_day_without_rows() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_timestamp_far_in_the_future_completes_nothing() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..1).chain([event_at(1, "2099-01-01")]).chain(events(2..4)));
@@ -51,6 +54,7 @@ fn a_timestamp_far_in_the_future_completes_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_day_that_was_begun_in_its_middle_is_complete_only_after_a_backfill() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..10));
@@ -69,6 +73,7 @@ fn with_old_days() -> Scene {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_backfill_completes_the_days_after_the_oldest_record_that_kafka_has() {
     let scene = with_old_days();
     scene.load("--start 0:4").run().succeeds();
@@ -80,6 +85,7 @@ fn a_backfill_completes_the_days_after_the_oldest_record_that_kafka_has() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_start_before_the_oldest_record_completes_no_day_that_kafka_has_cut() {
     let scene = with_old_days();
     scene.load("--start 2014-01-01").run().succeeds();
@@ -89,6 +95,7 @@ fn a_start_before_the_oldest_record_completes_no_day_that_kafka_has_cut() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_late_first_record_does_not_complete_the_day_after_it() {
     let scene = Scene::new(1);
     let times = ["2014-01-10T00:20:00Z", "2014-01-09T23:50:00Z", "2014-01-10T12:00:00Z"];
@@ -98,6 +105,7 @@ fn a_late_first_record_does_not_complete_the_day_after_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_complete_day_stays_so_after_a_gap_and_late_rows() {
     let scene = Scene::new(1).loaded(0..5);
     scene.topic.produce([event_at(5, "2014-01-12"), event_at(6, "2014-01-12")].into_iter().chain(events(7..8)));
@@ -107,6 +115,7 @@ fn a_complete_day_stays_so_after_a_gap_and_late_rows() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_day_on_which_a_topic_was_recreated_is_not_complete() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..5));
@@ -119,6 +128,7 @@ fn the_day_on_which_a_topic_was_recreated_is_not_complete() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn repair_puts_back_a_marker() {
     let scene = Scene::new(1).loaded(0..5);
     std::fs::remove_file(scene.path(DAY).join("_SUCCESS")).unwrap();
@@ -127,6 +137,7 @@ fn repair_puts_back_a_marker() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_open_transaction_holds_its_day_back() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..5));
@@ -140,6 +151,7 @@ fn an_open_transaction_holds_its_day_back() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn late_rows_renew_the_marker_and_the_statistics() {
     let scene = Scene::with_metastore().loaded(0..5);
     let marker = scene.path(DAY).join("_SUCCESS");

@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::time::Duration;
 
-use crate::scene::{SMALL_FILES, Scene, event_at, events, padded_events, terminate};
+use crate::support::scene::{SMALL_FILES, Scene, event_at, events, padded_events, terminate};
 use crate::support::{data_files, eventually};
 
 #[test]
+#[ignore = "needs servers"]
 fn a_topic_that_falls_silent_is_flushed_by_age_into_one_file_a_date() {
     let scene = Scene::new(1);
     scene.topic.produce((0..1000).map(|id| event_at(id, ["2014-01-10", "2014-01-11"][id as usize % 2])));
@@ -17,6 +18,7 @@ fn a_topic_that_falls_silent_is_flushed_by_age_into_one_file_a_date() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_full_file_is_committed_before_its_time() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..60_000));
@@ -28,6 +30,7 @@ fn a_full_file_is_committed_before_its_time() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_topic_that_is_empty_at_first_is_loaded_once_it_has_records() {
     let scene = Scene::new(2);
     let mut follower = scene.follow("");
@@ -38,18 +41,20 @@ fn a_topic_that_is_empty_at_first_is_loaded_once_it_has_records() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_quiet_topic_adds_nothing_to_the_log() {
     let scene = Scene::new(1).loaded(0..5);
     let mut follower = scene.follow("");
     scene.topic.produce(events(5..10));
     scene.await_rows(&mut follower, 0..10);
     eventually("the commit's end", || follower.stderr().contains("committed"));
-    let entries = crate::scene::paths_in(scene.path(".beekeep/log"));
+    let entries = crate::support::scene::paths_in(scene.path(".beekeep/log"));
     std::thread::sleep(Duration::from_secs(2));
-    assert_eq!(crate::scene::paths_in(scene.path(".beekeep/log")), entries);
+    assert_eq!(crate::support::scene::paths_in(scene.path(".beekeep/log")), entries);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn new_kafka_partitions_are_read_from_their_beginning() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..5));
@@ -63,6 +68,7 @@ fn new_kafka_partitions_are_read_from_their_beginning() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn sigterm_commits_the_open_batch_and_frees_the_table() {
     let scene = Scene::new(1);
     scene.topic.produce(padded_events(0..3000));
@@ -76,6 +82,7 @@ fn sigterm_commits_the_open_batch_and_frees_the_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_followed_folder_gives_its_new_and_grown_files_once() {
     let scene = Scene::new(1);
     let inbox = scene.folder.path().join("inbox");
@@ -99,6 +106,7 @@ fn a_followed_folder_gives_its_new_and_grown_files_once() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_loads_around_a_gzip_file_until_it_is_whole() {
     let scene = Scene::new(1);
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::scene::{Scene, advised, await_line, events, terminate};
+use crate::support::scene::{Scene, advised, await_line, events, terminate};
 
 fn with_10_to_29_expired() -> Scene {
     let scene = Scene::new(1).loaded(0..10);
@@ -12,6 +12,7 @@ fn with_10_to_29_expired() -> Scene {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn expired_offsets_stop_the_load_until_their_loss_is_accepted() {
     let scene = with_10_to_29_expired();
     let stopped = scene.load("").run().exits(1).says("partition 0, offsets 10-29");
@@ -24,6 +25,7 @@ fn expired_offsets_stop_the_load_until_their_loss_is_accepted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn skip_expired_names_the_loss_and_goes_on_at_the_oldest_record() {
     let scene = with_10_to_29_expired();
     scene.load("--skip-expired").run().succeeds().says("partition 0, offsets 10-29");
@@ -31,6 +33,7 @@ fn skip_expired_names_the_loss_and_goes_on_at_the_oldest_record() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_that_retention_overtakes_does_as_a_new_load_would() {
     for flags in ["", "--skip-expired"] {
         let scene = Scene::new(1);
@@ -54,6 +57,7 @@ fn a_follower_that_retention_overtakes_does_as_a_new_load_would() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_recreated_topic_is_noticed_whether_shorter_or_longer() {
     for end in [105, 250] {
         let scene = Scene::new(1).loaded(0..100);
@@ -69,6 +73,7 @@ fn a_recreated_topic_is_noticed_whether_shorter_or_longer() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_takes_nothing_from_a_topic_recreated_under_it() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..10));

@@ -1,6 +1,6 @@
 //! Where loads start and end.
 
-use crate::scene::{DAY, Scene, advised, events, terminate};
+use crate::support::scene::{DAY, Scene, advised, events, terminate};
 use crate::support::{data_files, eventually};
 
 /// Events 0 to 9, whose Kafka timestamps are the hours 0 to 9 of 2020-01-01.
@@ -13,6 +13,7 @@ fn hourly() -> Scene {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_form_of_start_applies_once() {
     for (start, first) in [("earliest", 0), ("latest", 10), ("0:3", 3), ("2020-01-01T03:30:00Z", 4), ("group:old", 7)] {
         let scene = hourly();
@@ -26,6 +27,7 @@ fn each_form_of_start_applies_once() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_start_in_a_schedule_is_not_applied_again_after_another_one() {
     let scene = hourly();
     scene.load("--start latest").run().succeeds();
@@ -40,6 +42,7 @@ fn a_start_in_a_schedule_is_not_applied_again_after_another_one() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn among_files_of_others_a_start_must_name_every_kafka_partition() {
     let scene = Scene::new(2);
     scene.topic.produce(events(0..4).zip([0, 0, 1, 1]).map(|(event, partition)| event.partition(partition)));
@@ -51,6 +54,7 @@ fn among_files_of_others_a_start_must_name_every_kafka_partition() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn until_and_limit_leave_the_rest_for_the_next_run() {
     let scene = hourly();
     for (flags, end) in [("--until 0:2", 2), ("--until 2020-01-01T05:00:00Z", 5), ("--limit 2", 7), ("", 10)] {
@@ -60,6 +64,7 @@ fn until_and_limit_leave_the_rest_for_the_next_run() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_start_that_cannot_be_meant_loads_nothing() {
     let scene = hourly();
     for (start, words) in [("0:11", "ends at 10"), ("4:0", "no partition 4"), ("group:nobody", "has no offsets")] {
@@ -69,6 +74,7 @@ fn a_start_that_cannot_be_meant_loads_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn going_back_repeats_rows_only_when_allowed() {
     let scene = Scene::new(1).loaded(0..4);
     scene.load("--start 0:2").run().exits(2).says("offsets 2-3");
@@ -78,6 +84,7 @@ fn going_back_repeats_rows_only_when_allowed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_backfill_loads_only_what_its_span_lacks() {
     let scene = hourly();
     scene.load("--start 0:6 --until 0:8").run().succeeds();
@@ -92,6 +99,7 @@ fn a_backfill_loads_only_what_its_span_lacks() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_backfill_runs_beside_a_follower_even_into_what_that_is_reading() {
     let scene = hourly();
     let mut follower = scene.load("--follow --start 0:5 --flush-interval 3s").spawn();
@@ -106,6 +114,7 @@ fn a_backfill_runs_beside_a_follower_even_into_what_that_is_reading() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn seek_moves_the_next_load_unless_it_is_a_dry_run() {
     let scene = hourly();
     scene.load("--limit 2").run().succeeds();
@@ -116,6 +125,7 @@ fn seek_moves_the_next_load_unless_it_is_a_dry_run() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn after_a_reset_the_files_stay_and_a_load_needs_a_start() {
     let scene = Scene::with_metastore().loaded(0..5);
     scene.command("reset --dry-run").run().succeeds();
@@ -129,6 +139,7 @@ fn after_a_reset_the_files_stay_and_a_load_needs_a_start() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn after_a_reset_a_load_must_suit_the_files_that_stay() {
     let scene = hourly();
     scene.load("--limit 5 --format json --partition-by dt=date").run().succeeds();
@@ -141,6 +152,7 @@ fn after_a_reset_a_load_must_suit_the_files_that_stay() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_whose_log_is_gone_names_the_reset() {
     let scene = Scene::with_metastore().loaded(0..5);
     std::fs::remove_dir_all(scene.path(".beekeep")).unwrap();
@@ -151,6 +163,7 @@ fn a_table_whose_log_is_gone_names_the_reset() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_mirror_group_follows_the_log_and_never_leads_it() {
     let scene = Scene::new(2).loaded(0..5);
     let group = format!("beekeep.default.{}", scene.name());
@@ -164,6 +177,7 @@ fn the_mirror_group_follows_the_log_and_never_leads_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn progress_does_not_depend_on_the_data_files() {
     let scene = Scene::new(1).loaded(0..100);
     let file = &data_files(scene.path(""))[0];
@@ -175,6 +189,7 @@ fn progress_does_not_depend_on_the_data_files() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn kafka_columns_say_where_each_row_came_from() {
     let scene = Scene::new(2);
     let envelope = |event: crate::support::Record| event.partition(1).timestamp(1_577_836_800_123);

@@ -2,10 +2,11 @@
 
 use rustix::process::Signal;
 
-use crate::scene::{SMALL_FILES, Scene, await_line, events, padded_events, terminate};
 use crate::support::eventually;
+use crate::support::scene::{SMALL_FILES, Scene, await_line, events, padded_events, terminate};
 
 #[test]
+#[ignore = "needs servers"]
 fn a_newcomer_leaves_a_working_owner_alone() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..10));
@@ -19,6 +20,7 @@ fn a_newcomer_leaves_a_working_owner_alone() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_killed_owner_is_not_waited_for() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..10));
@@ -31,6 +33,7 @@ fn a_killed_owner_is_not_waited_for() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_paused_owner_is_taken_over_and_its_late_commit_refused() {
     let scene = Scene::new(1);
     scene.topic.produce(padded_events(0..1500));
@@ -47,6 +50,7 @@ fn a_paused_owner_is_taken_over_and_its_late_commit_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_that_was_taken_over_goes_on_when_the_table_is_free() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..15));
@@ -63,6 +67,7 @@ fn a_follower_that_was_taken_over_goes_on_when_the_table_is_free() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn first_loads_that_start_together_load_each_record_once() {
     let scene = Scene::with_metastore();
     scene.topic.produce(events(0..100));

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use crate::gate::gate;
-use crate::scene::{DAY, Scene, events, ids_in, paths_in, terminate};
+use crate::support::gate::gate;
+use crate::support::scene::{DAY, Scene, events, ids_in, paths_in, terminate};
 use crate::support::{Topic, data_files, eventually, hive};
 
 fn day_of(scene: &Scene) -> String {
@@ -32,6 +32,7 @@ fn kill_once_published(scene: &Scene, rows: usize) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_run_killed_before_it_adds_a_partition_is_finished_by_an_idle_one() {
     let scene = Scene::with_metastore();
     scene.topic.produce(events(0..5));
@@ -44,6 +45,7 @@ fn a_run_killed_before_it_adds_a_partition_is_finished_by_an_idle_one() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_commit_that_is_finished_again_is_counted_once() {
     let scene = Scene::with_metastore().loaded(0..2);
     scene.topic.produce(events(2..5));
@@ -56,6 +58,7 @@ fn a_commit_that_is_finished_again_is_counted_once() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_partition_with_uncounted_files_of_others_has_no_row_count() {
     let scene = Scene::with_metastore().loaded(0..2);
     std::fs::write(scene.path(DAY).join("000000_0"), &data_files(scene.path(""))[0].bytes).unwrap();
@@ -65,6 +68,7 @@ fn a_partition_with_uncounted_files_of_others_has_no_row_count() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_dropped_partition_stays_dropped_and_the_load_goes_on() {
     let scene = Scene::with_metastore().loaded(0..100);
     hive(4).query(&format!("alter table {} drop partition (partitiondate='2014-01-10')", scene.name()));
@@ -77,9 +81,10 @@ fn a_dropped_partition_stays_dropped_and_the_load_goes_on() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn two_loads_that_add_one_partition_at_once_both_succeed() {
     let (scene, other) = (Scene::with_metastore(), Topic::create("other", 1));
-    scene.topic.produce([crate::scene::event_at(0, "2014-01-09")].into_iter().chain(events(1..5)));
+    scene.topic.produce([crate::support::scene::event_at(0, "2014-01-09")].into_iter().chain(events(1..5)));
     other.produce(events(5..10));
     scene.load("--limit 1").run().succeeds();
     let adding = AtomicUsize::new(0);
@@ -100,6 +105,7 @@ fn two_loads_that_add_one_partition_at_once_both_succeed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn adding_a_partition_is_tried_until_it_works() {
     let scene = Scene::with_metastore();
     scene.topic.produce(events(0..5));
@@ -107,13 +113,14 @@ fn adding_a_partition_is_tried_until_it_works() {
     let counter = tries.clone();
     let uri = gate(move |request| !request.contains("add_partition") || counter.fetch_add(1, Ordering::SeqCst) >= 5);
     let mut follower = scene.load_through(Some(&uri), "--follow --flush-interval 200ms").spawn();
-    crate::scene::await_line(&mut follower, "again, after");
+    crate::support::scene::await_line(&mut follower, "again, after");
     assert_eq!(terminate(follower).stderr.matches("warning").count(), 1);
     assert!(tries.load(Ordering::SeqCst) > 5);
     scene.assert_verifies();
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn repair_zeroes_the_statistics_of_a_partition_whose_folder_is_gone() {
     let scene = Scene::with_metastore().loaded(0..5);
     std::fs::remove_dir_all(scene.path(DAY)).unwrap();
@@ -122,6 +129,7 @@ fn repair_zeroes_the_statistics_of_a_partition_whose_folder_is_gone() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_column_added_in_hive_during_a_batch_decides_the_type() {
     let scene = Scene::with_metastore().loaded(0..1);
     scene.topic.produce([r#"{"id":1,"EventDate":"2014-01-10","seen":"2014-01-11T08:00:00Z"}"#]);
@@ -137,6 +145,7 @@ fn a_column_added_in_hive_during_a_batch_decides_the_type() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_reset_publishes_what_is_committed_even_if_the_table_was_dropped() {
     let scene = Scene::with_metastore().loaded(0..2);
     scene.topic.produce(events(2..5));

@@ -1,7 +1,7 @@
 //! Replaying and purging rejects, and the limits that stop a load.
 
-use crate::scene::{DAY, Scene, advised, events, ids_in, paths_in};
 use crate::support::Record;
+use crate::support::scene::{DAY, Scene, advised, events, ids_in, paths_in};
 
 /// Events 0 to 4 are rows. Events 5 to 9 have no time and are rejects, as is one broken record.
 fn with_rejects() -> Scene {
@@ -21,6 +21,7 @@ fn kept(scene: &Scene) -> Vec<i64> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_replay_loads_once_what_now_fits_and_keeps_the_rest() {
     let scene = with_rejects();
     scene.command("rejects --replay").run().succeeds();
@@ -37,6 +38,7 @@ fn a_replay_loads_once_what_now_fits_and_keeps_the_rest() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_time_format_of_a_replay_is_for_that_replay_alone() {
     let scene = Scene::new(1);
     let epoch = |id| format!(r#"{{"id":{id},"EventDate":1389355200}}"#);
@@ -49,6 +51,7 @@ fn the_time_format_of_a_replay_is_for_that_replay_alone() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn replays_that_race_load_each_reject_once() {
     let scene = with_rejects();
     let replays = [(); 4].map(|()| scene.command("rejects --replay --on-missing-time kafka --json").spawn());
@@ -60,6 +63,7 @@ fn replays_that_race_load_each_reject_once() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_purge_deletes_only_what_is_old_enough() {
     let scene = with_rejects();
     scene.command("rejects --purge").run().exits(2);
@@ -73,6 +77,7 @@ fn a_purge_deletes_only_what_is_old_enough() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_purge_also_deletes_the_rejects_from_before_a_reset() {
     let scene = with_rejects();
     scene.command("reset").run().succeeds();
@@ -83,6 +88,7 @@ fn a_purge_also_deletes_the_rejects_from_before_a_reset() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn too_many_rejects_stop_the_load_until_they_are_accepted() {
     let scene = Scene::new(1).loaded(0..5);
     scene.topic.produce(events(5..1000).chain(vec![Record::from("{"); 101]));
@@ -95,6 +101,7 @@ fn too_many_rejects_stop_the_load_until_they_are_accepted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn too_many_records_without_a_time_stop_even_a_follower() {
     let scene = Scene::new(1).loaded(0..5);
     scene.topic.produce(timeless(5..106));

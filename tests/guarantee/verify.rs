@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::scene::{DAY, Scene, event_at, events, terminate};
+use crate::support::scene::{DAY, Scene, event_at, events, terminate};
 use crate::support::{Record, data_files, hive};
 
 /// The kinds of differences that `command` finds.
@@ -20,6 +20,7 @@ fn only_file(scene: &Scene) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn rejects_tombstones_and_transactions_are_no_differences() {
     let scene = Scene::with_metastore();
     scene.topic.produce(events(0..5).chain([Record::tombstone(), "{".into()]));
@@ -31,6 +32,7 @@ fn rejects_tombstones_and_transactions_are_no_differences() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_missing_file_is_found_with_the_records_that_it_held() {
     let scene = Scene::new(1).loaded(0..10);
     std::fs::remove_file(only_file(&scene)).unwrap();
@@ -39,6 +41,7 @@ fn a_missing_file_is_found_with_the_records_that_it_held() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_copied_file_is_extra_and_doubles_records() {
     let scene = Scene::new(1).loaded(0..10);
     std::fs::copy(only_file(&scene), scene.path(DAY).join("copy.parquet")).unwrap();
@@ -47,6 +50,7 @@ fn a_copied_file_is_extra_and_doubles_records() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_changed_file_is_found_by_its_size_or_else_by_reading_it() {
     let scene = Scene::new(1).loaded(0..10);
     let file = only_file(&scene);
@@ -61,6 +65,7 @@ fn a_changed_file_is_found_by_its_size_or_else_by_reading_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn kafka_columns_let_it_name_the_absent_and_the_doubled_offset() {
     let scene = Scene::new(1);
     scene.topic.produce(events(0..10));
@@ -79,6 +84,7 @@ fn kafka_columns_let_it_name_the_absent_and_the_doubled_offset() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn offsets_that_were_loaded_again_are_doubled() {
     let scene = Scene::new(1).loaded(0..10);
     scene.load("--start 0:8 --allow-duplicates").run().succeeds();
@@ -86,6 +92,7 @@ fn offsets_that_were_loaded_again_are_doubled() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn repair_mends_a_false_statistic_and_an_unregistered_partition() {
     let scene = Scene::with_metastore().loaded(0..10);
     let (table, day) = (scene.name(), "partition (partitiondate='2014-01-10')");
@@ -102,6 +109,7 @@ fn repair_mends_a_false_statistic_and_an_unregistered_partition() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_running_load_causes_no_false_alarm() {
     let scene = Scene::with_metastore().loaded(0..1);
     let mut follower = scene.follow("");

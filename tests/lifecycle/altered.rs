@@ -6,9 +6,9 @@ use std::process::Command;
 
 use serde_json::json;
 
+use super::{files_in, ids, lines, load};
 use crate::support::fixture::{DAY, HiveTable, Scratch, ids_by_partition};
 use crate::support::metastore;
-use crate::{files_in, ids, lines, load};
 
 const NEXT_DAY: &str = "partitiondate=2024-03-11";
 
@@ -25,6 +25,7 @@ fn set_location(table: &HiveTable, folder: &Path) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_renamed_table_is_named_and_no_second_one_is_made() {
     for (hive, is_managed) in [(3, false), (2, true), (3, true), (4, true)] {
         let (scratch, old, new) = (Scratch::new(), HiveTable::named(hive, "before"), HiveTable::named(hive, "after"));
@@ -48,6 +49,7 @@ fn a_renamed_table_is_named_and_no_second_one_is_made() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn one_log_never_serves_two_tables() {
     let (scratch, old, new) = (Scratch::new(), HiveTable::named(4, "before"), HiveTable::named(4, "after"));
     load(&scratch, &old.new_flags(), &ROWS[..1]);
@@ -71,6 +73,7 @@ fn one_log_never_serves_two_tables() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn one_command_carries_a_table_to_its_new_location_whatever_was_done_with_the_files() {
     for way in ["left", "moved", "copied before the last load"] {
         let (scratch, table) = (Scratch::new(), HiveTable::named(4, "moved"));
@@ -99,6 +102,7 @@ fn one_command_carries_a_table_to_its_new_location_whatever_was_done_with_the_fi
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_managed_table_with_no_partitions_is_carried_there_and_back() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(2, "moved"));
     let [first, second] = ["first", "second"].map(|name| scratch.path(name));

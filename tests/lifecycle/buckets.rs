@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::files_in;
+use super::files_in;
 use crate::support::fixture::{HiveTable, Scratch, event, from_topic};
 use crate::support::scene::Scene;
 use crate::support::{Topic, data_files};
@@ -50,6 +50,7 @@ fn create(version: u8, scratch: &Scratch, shape: &str, hashing: Option<u8>) -> H
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_row_lands_in_the_bucket_that_hive_picks() {
     let (topic, rows) = (Topic::create("bucketed", 1), rows());
     topic.produce(rows.iter().map(Value::to_string));
@@ -60,9 +61,8 @@ fn every_row_lands_in_the_bucket_that_hive_picks() {
         assert_eq!(scratch.load(&format!("{} {}", from_topic(&topic), ours.flags()))["rows"], rows.len());
 
         // The vectorized reader misreads nulls in collections.
-        let hive = crate::support::Hive::start(crate::support::Stack::shared(), version, "UTC");
-        hive.query("set hive.vectorized.execution.enabled=false");
-        hive.query(&format!("insert into {} select * from {}", hives.name, ours.name));
+        let copy = format!("insert into {} select * from {}", hives.name, ours.name);
+        ours.hive().query_with("hive.vectorized.execution.enabled=false", &copy);
         let (found, expected) = (buckets(&scratch, &ours), buckets(&scratch, &hives));
         let misplaced =
             rows.iter().zip(0..).filter(|(_, id)| found[id] != expected[id]).map(|(row, _)| row.to_string());
@@ -71,6 +71,7 @@ fn every_row_lands_in_the_bucket_that_hive_picks() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn compaction_leaves_one_file_a_bucket_in_every_format() {
     for format in ["parquet", "orc", "avro", "textfile", "jsonfile"] {
         let (scratch, scene) = (Scratch::new(), Scene::with_metastore());
@@ -96,6 +97,7 @@ fn compaction_leaves_one_file_a_bucket_in_every_format() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn what_cannot_be_bucketed_as_hive_would_is_refused() {
     let scratch = Scratch::with([event(1)]);
     for (shape, cause) in [
@@ -111,6 +113,7 @@ fn what_cannot_be_bucketed_as_hive_would_is_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_partition_with_other_buckets_than_its_table_gets_no_misplaced_row() {
     let scratch = Scratch::new();
     let shape = "(id int) partitioned by (partitiondate string) clustered by (id) into 4 buckets stored as parquet";

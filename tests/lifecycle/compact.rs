@@ -9,11 +9,11 @@ use std::sync::mpsc::channel;
 use rustix::process::Signal;
 use serde_json::json;
 
+use super::{files_in, ids};
 use crate::support::fixture::{self, HiveTable, Scratch, event, reported};
 use crate::support::gate::gate;
 use crate::support::scene::{DAY, Scene, await_line, event_at, events, terminate};
 use crate::support::{HdfsFolder, data_files, eventually};
-use crate::{files_in, ids};
 
 const IN_HIVE: &str = "partitiondate='2014-01-10'";
 const REWRITTEN: &str = ".beekeep/data";
@@ -25,6 +25,7 @@ fn load_singly(scene: &Scene, ids: Range<i64>) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn small_files_become_one_with_true_statistics_and_can_still_be_rebuilt() {
     let scene = Scene::with_metastore();
     load_singly(&scene, 0..5);
@@ -74,6 +75,7 @@ fn files_grow_to_the_size_asked_for_and_large_ones_stay_as_they_are() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_reads_the_same_values_afterwards_in_every_format() {
     for format in ["parquet", "json", "avro", "orc", "text"] {
         let (scratch, table) = (Scratch::new(), HiveTable::named(4, "compacted"));
@@ -93,6 +95,7 @@ fn hive_reads_the_same_values_afterwards_in_every_format() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_files_of_others_are_merged_only_when_asked() {
     let scratch = Scratch::new();
     let shape =
@@ -121,6 +124,7 @@ fn the_files_of_others_are_merged_only_when_asked() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_with_fields_that_the_table_lacks_is_left() {
     let json = "row format serde 'org.apache.hadoop.hive.serde2.JsonSerDe'";
     for (storage, cause) in [("stored as parquet", "`extra`"), (json, "`extra`"), ("stored as textfile", "more fields")]
@@ -141,6 +145,7 @@ fn a_file_with_fields_that_the_table_lacks_is_left() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_partition_that_shares_its_folder_keeps_its_rows() {
     let scene = Scene::with_metastore().loaded(0..1).loaded(1..2);
     let (table, folder) = (HiveTable::of(&scene), scene.path(DAY));
@@ -152,6 +157,7 @@ fn a_partition_that_shares_its_folder_keeps_its_rows() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn merged_rows_of_others_are_not_placed_anew() {
     let scene = Scene::with_metastore().loaded(0..1);
     for name in ["000000_0", "000001_0"] {
@@ -178,6 +184,7 @@ fn a_damaged_file_is_named_and_never_merged() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn beside_a_running_load_every_query_sees_each_row_once() {
     let hdfs = HdfsFolder::create();
     let scene = Scene { warehouse: hdfs.uri.clone(), ..Scene::with_metastore() }.loaded(0..5).loaded(5..10);
@@ -211,6 +218,7 @@ fn beside_a_running_load_every_query_sees_each_row_once() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_load_compacts_each_partition_as_it_completes() {
     let scene = Scene::with_metastore();
     let now = chrono::Utc::now().to_rfc3339();
@@ -236,6 +244,7 @@ fn a_load_compacts_each_partition_as_it_completes() {
 
 /// The simulation also kills it at each step on storage.
 #[test]
+#[ignore = "needs servers"]
 fn killed_at_each_call_while_a_load_adds_a_file_it_leaves_each_row_once() {
     let scene = Scene::with_metastore();
     load_singly(&scene, 0..20);

@@ -4,9 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use super::{files_in, follow, lines, load};
 use crate::support::Outcome;
 use crate::support::fixture::{DAY, HiveTable, Scratch, reported};
-use crate::{files_in, follow, lines, load};
 
 fn wait(scratch: &Scratch, flags: &str) -> Outcome {
     scratch.run(&format!("wait --partition 2024-03-10 --timeout 0s {flags}"))
@@ -18,6 +18,7 @@ fn day_in_status(scratch: &Scratch, flags: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_dropped_partition_is_not_complete_until_it_is_back() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "dropped"));
     let (flags, marker) = (table.new_flags(), scratch.table(&table.name).join(DAY).join("_SUCCESS"));

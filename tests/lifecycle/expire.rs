@@ -6,15 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
 
+use super::{files_in, follow, hidden_files, ids, load};
 use crate::support::HdfsFolder;
 use crate::support::fixture::{self, HiveTable, Scratch, event, reported};
 use crate::support::gate::gate;
 use crate::support::scene::{DAY, Scene, event_at, events};
-use crate::{files_in, follow, hidden_files, ids, load};
 
 const FALLBACK: &str = "partitiondate=1970-01-01";
 
 #[test]
+#[ignore = "needs servers"]
 fn old_partitions_go_from_the_log_the_metastore_and_storage() {
     let hdfs = HdfsFolder::create();
     let scene = Scene { warehouse: hdfs.uri.clone(), ..Scene::with_metastore() }.loaded(0..1).loaded(1..2);
@@ -49,6 +50,7 @@ fn old_partitions_go_from_the_log_the_metastore_and_storage() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_files_of_others_stay_unless_told() {
     let scene = Scene::with_metastore().loaded(0..2);
     let (table, foreign) = (HiveTable::of(&scene), scene.path(DAY).join("000000_0"));
@@ -67,6 +69,7 @@ fn the_files_of_others_stay_unless_told() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn one_that_dies_at_any_call_is_finished_by_the_next_load() {
     let scene = Scene::with_metastore();
     let table = HiveTable::of(&scene);
@@ -98,6 +101,7 @@ fn partitions_that_have_no_time_are_named_instead() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn files_stay_where_they_lie_for_the_grace_and_one_command_brings_them_back() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "restored"));
     let (flags, folder) = (table.new_flags(), scratch.table(&table.name));
@@ -143,6 +147,7 @@ fn with_no_metastore_files_are_set_aside() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn files_that_the_table_would_now_misread_are_not_restored() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "retyped"));
     load(&scratch, &table.new_flags(), &[(0, 10)]);

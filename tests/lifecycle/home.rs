@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::{files_in, hidden_files, ids, load};
 use crate::support::fixture::{DAY, HiveTable, Scratch, reported};
-use crate::{files_in, hidden_files, ids, load};
 
 const IN_HIVE: &str = "partitiondate='2024-03-10'";
 
@@ -17,6 +17,7 @@ fn with_two_files() -> (Scratch, HiveTable) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn readers_by_path_lag_for_the_grace_and_then_see_every_row() {
     let (scratch, table) = with_two_files();
     let (folder, flags) = (scratch.table(&table.name), table.flags());
@@ -37,6 +38,7 @@ fn readers_by_path_lag_for_the_grace_and_then_see_every_row() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn with_no_grace_a_repartition_leaves_every_row_at_home() {
     let (scratch, table) = with_two_files();
     scratch.repair(&table, "--repartition --timezone Asia/Tokyo --grace 0s");
@@ -46,6 +48,7 @@ fn with_no_grace_a_repartition_leaves_every_row_at_home() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn what_hive_did_meanwhile_comes_home_too_even_under_a_name_that_was_used_before() {
     let scratch = Scratch::new();
     let table = HiveTable::create(4, &scratch, "(id bigint) partitioned by (partitiondate string) stored as textfile");
@@ -69,6 +72,7 @@ fn what_hive_did_meanwhile_comes_home_too_even_under_a_name_that_was_used_before
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_dropped_partition_comes_home_and_stays_dropped() {
     let (scratch, table) = with_two_files();
     scratch.run(&format!("compact {}", table.flags())).succeeds();
@@ -80,6 +84,7 @@ fn a_dropped_partition_comes_home_and_stays_dropped() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_partition_that_was_given_a_location_comes_back_to_that() {
     let (scratch, table) = with_two_files();
     let (usual, cold, flags) = (scratch.table(&table.name).join(DAY), scratch.path("cold"), table.flags());
@@ -88,7 +93,7 @@ fn a_partition_that_was_given_a_location_comes_back_to_that() {
     let finding = scratch.run(&format!("verify {flags}")).exits(3).stdout;
     assert!(finding.contains(&format!("copy it from file:{}", usual.display())), "{finding}");
     files_in(&usual).iter().for_each(|file| fs::rename(file, cold.join(file.file_name().unwrap())).unwrap());
-    crate::follow(&scratch, &finding).succeeds();
+    super::follow(&scratch, &finding).succeeds();
 
     load(&scratch, &flags, &[(2, 10)]);
     scratch.run(&format!("compact --grace 0s {flags}")).succeeds();

@@ -21,6 +21,7 @@ fn ids(scratch: &Scratch, task: &str) -> Vec<i64> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn sixty_four_buckets_give_as_many_tasks_however_many_days_and_a_job_reads_them() {
     let (scratch, hdfs, topic) = (Scratch::new(), HdfsFolder::create(), Topic::create("split", 1));
     let table = HiveTable::named(4, "split");
@@ -45,6 +46,7 @@ fn sixty_four_buckets_give_as_many_tasks_however_many_days_and_a_job_reads_them(
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_parts_of_a_table_that_beekeep_never_loaded_are_grouped_by_number() {
     let scratch = Scratch::new();
     let table = HiveTable::create(4, &scratch, "(id int, note string) partitioned by (dt string) stored as textfile");
@@ -58,7 +60,7 @@ fn the_parts_of_a_table_that_beekeep_never_loaded_are_grouped_by_number() {
     let parts = tasks(&scratch, &by_part);
     assert_eq!((parts.len(), ids(&scratch, &parts[10])), (11, vec![110, 210, 310]));
     let sized = tasks(&scratch, &format!("--task-size 60 {}", table.flags()));
-    assert_eq!((sized.len(), ids(&scratch, &sized.join("\n"))), (4, crate::ids(&table)));
+    assert_eq!((sized.len(), ids(&scratch, &sized.join("\n"))), (4, super::ids(&table)));
     scratch.run(&format!("splits --split-by bucket {}", table.flags())).exits(2).says("has no buckets");
 
     std::fs::rename(scratch.path(&path(2, "part-10")), scratch.path(&path(2, "other"))).unwrap();

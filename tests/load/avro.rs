@@ -3,7 +3,7 @@
 use apache_avro::rabin::Rabin;
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::schemas::{container, datum, framed, record_schema, register};
 use crate::support::{Stack, Topic, data_files, public_data};
 
@@ -23,6 +23,7 @@ fn plainly(types: Value, values: Value) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn logical_types_are_read_by_every_hive() {
     let schema = record_schema(json!([
         ["EventDate", logical("long", "timestamp-millis")],
@@ -65,6 +66,7 @@ fn logical_types_are_read_by_every_hive() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn unions_enums_and_recursion_have_their_stated_types() {
     let record = |name: &str, field: &str| json!({ "type": "record", "name": name, "fields": [{ "name": field, "type": "int" }] });
     let schema = record_schema(json!([
@@ -96,6 +98,7 @@ fn unions_enums_and_recursion_have_their_stated_types() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn schemas_in_a_folder_are_found_by_topic_id_and_fingerprint() {
     let [old, new] = [json!([["id", "int"]]), json!([["name", "string"], ["id", "long"]])].map(record_schema);
     let (one, two) = (datum(&old, json!({ "id": 1 })), datum(&new, json!({ "id": 2, "name": "b" })));
@@ -121,6 +124,7 @@ fn schemas_in_a_folder_are_found_by_topic_id_and_fingerprint() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hostile_lengths_are_rejects_within_the_memory_budget() {
     let schema = record_schema(json!([["text", "string"], ["nothing", { "type": "array", "items": "null" }]]));
     let (scratch, topic) = (Scratch::new(), Topic::create("hostile", 1));
@@ -169,8 +173,9 @@ fn a_reject_from_a_container_file_is_replayed_when_the_file_is_gone() {
 }
 
 #[test]
-fn every_public_avro_file_is_loaded_and_read_by_hive() {
-    let Some(folder) = public_data("arrow-avro") else { return };
+#[ignore = "needs public data"]
+fn public_data_every_avro_file_is_loaded_and_read_by_hive() {
+    let folder = public_data("arrow-avro");
     let (scratch, mut rows, mut found) = (Scratch::new(), 0, std::collections::BTreeMap::new());
     for file in std::fs::read_dir(folder)
         .unwrap()
@@ -223,6 +228,7 @@ fn a_record_that_unfolds_far_beyond_its_size_is_a_reject() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_single_schema_file_leaves_ids_to_the_registry() {
     let [in_file, registered] = ["a", "b"].map(|name| record_schema(json!([[name, "long"]])));
     let (scratch, topic) = (Scratch::new(), Topic::create("avro", 1));
@@ -237,6 +243,7 @@ fn a_single_schema_file_leaves_ids_to_the_registry() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn old_avro_files_stay_readable_when_a_struct_comes_inside_an_earlier_one() {
     let scratch = Scratch::with([json!({ "s": { "x": 1 }, "t": { "y": 1 } })]);
     scratch.write_lines("u.jsonl", [json!({ "s": { "x": 2, "n": { "z": 1 } }, "t": { "y": 2 } })]);
@@ -254,6 +261,7 @@ fn old_avro_files_stay_readable_when_a_struct_comes_inside_an_earlier_one() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn debeziums_infinities_are_the_last_and_the_first_day() {
     let kinds = [
         ("io.debezium.time.MicroTimestamp", json!([9_223_372_036_825_200_000i64, -9_223_372_036_832_400_000i64])),
@@ -309,6 +317,7 @@ fn a_name_in_two_cases_an_unreadable_time_and_a_field_outside_the_schema_are_res
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn very_many_small_values_are_a_reject_that_names_the_flags() {
     let item = logical("long", "timestamp-millis");
     let (scratch, schema) = (Scratch::new(), record_schema(json!([["n", { "type": "array", "items": item }]])));

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::files::gzip;
-use crate::fixture::{DAY, DeadPort, Scratch, event};
+use super::files::gzip;
+use crate::support::fixture::{DAY, DeadPort, Scratch, event};
 use crate::support::{HdfsFolder, brokers, data_files, metastore, unique_name};
 
 const SOON: Duration = Duration::from_secs(30);
@@ -31,6 +31,7 @@ fn a_server_that_refuses_or_is_silent_is_named_and_worth_another_try() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn wrong_settings_are_named_and_nothing_is_made() {
     let (scratch, absent) = (Scratch::with([event(1)]), unique_name("absent"));
     scratch.write("table.json", "a,b\n1,2\n");
@@ -63,6 +64,7 @@ fn an_error_is_also_a_json_report() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_folder_that_cannot_be_written_is_named() {
     let (scratch, folder) = (Scratch::with([event(1)]), HdfsFolder::create());
     scratch.run("load --file t.jsonl --warehouse t.jsonl/below").exits(1).says("t.jsonl/below").says("next:");

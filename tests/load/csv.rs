@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::files::gzip;
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use super::files::gzip;
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::{Record, Topic, public_data};
 
 const CLEAN: &str = "id,When,Unit Price,ok,zip,note\n1,2024-03-10 08:00:00,1234.5,true,01234,\"a, \"\"b\"\"\"\n2,2024-03-11,-0.25,false,90210,\n";
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_as_people_save_it_loads_like_a_clean_one() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "csv"));
     scratch.write("clean.csv", CLEAN);
@@ -118,6 +119,7 @@ fn a_cell_keeps_its_text_unless_the_file_or_a_flag_shows_another_meaning() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn escapes_are_read_in_files_and_in_messages() {
     let dump = "1\t\\N\n2\ta\\tb\n3\tc\\\\d\n";
     assert_eq!(values("t.txt", dump, "--input tsv --csv-header id,v"), json!([null, "a\tb", r"c\d"]));
@@ -182,6 +184,7 @@ fn rows_that_do_not_fit_are_kept_and_replayed_with_their_header() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn messages_take_their_fields_from_a_header_or_from_the_tables_columns() {
     let (scratch, topic) = (Scratch::new(), Topic::create("csv", 1));
     topic.produce(["id,at,tags", "1,2024-03-10,\"[\"\"a\"\"]\"\n", "2,2024-03-10,\n3,2024-03-10,"]);
@@ -200,6 +203,7 @@ fn messages_take_their_fields_from_a_header_or_from_the_tables_columns() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn lines_of_text_and_json_in_any_layout_reach_hive() {
     let (scratch, topic, lines, array) =
         (Scratch::new(), Topic::create("text", 1), HiveTable::named(4, "lines"), HiveTable::named(4, "array"));
@@ -216,8 +220,9 @@ fn lines_of_text_and_json_in_any_layout_reach_hive() {
 }
 
 #[test]
-fn the_public_bird_strikes_load_whole() {
-    let Some(file) = public_data("birdstrikes.csv") else { return };
+#[ignore = "needs public data"]
+fn public_data_bird_strikes_load_whole() {
+    let file = public_data("birdstrikes.csv");
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "birds"));
     let load = scratch
         .command(&format!("load --partition-by year=time(%Y) {}", table.new_flags()))

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, SAMPLE, Scratch, reported};
+use crate::support::fixture::{HiveTable, SAMPLE, Scratch, reported};
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_runs_it_and_then_reads_every_row() {
     let values = ["it's", "a;\nb", "${env:HOME}", "back\\slash", "50%/x", "plain"];
     let record = |(value, id)| json!({ "id": id, "k": value, "select": { "from": id, "a b": true } });

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, from_topic, reported};
+use crate::support::fixture::{HiveTable, Scratch, from_topic, reported};
 use crate::support::{HdfsFolder, Topic, data_files, public_data};
 
 struct Journey<'a> {
@@ -78,7 +78,7 @@ fn comparable(cell: &str) -> String {
 }
 
 fn earthquakes(version: u8) {
-    let Some(file) = public_data("usgs-earthquakes.jsonl") else { return };
+    let file = public_data("usgs-earthquakes.jsonl");
     let rows_by_date = &[
         ("2018-01-31", 198),
         ("2018-02-01", 231),
@@ -125,11 +125,13 @@ macro_rules! in_each_hive {
     ($($module:ident: $version:literal),*) => {$(
         mod $module {
             #[test]
-            fn reads_every_earthquake_once_with_true_statistics() {
+            #[ignore = "needs public data"]
+            fn public_data_reads_every_earthquake_once_with_true_statistics() {
                 super::earthquakes($version);
             }
 
             #[test]
+            #[ignore = "needs servers"]
             fn reads_every_nested_record_once_with_true_statistics() {
                 super::inspections($version);
             }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic};
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic};
 use crate::support::schemas::{container, datum, record_schema};
 use crate::support::{Record, Topic};
 
@@ -31,6 +31,7 @@ fn assert_loads_changes(scratch: &Scratch, topic: &Topic, flags: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn debezium_in_connects_json_is_a_table_of_changes() {
     let field = |name: &str, kind: &str, meaning: &str| json!({ "field": name, "type": kind, "name": meaning, "optional": true });
     let mut price = field("price", "bytes", "org.apache.kafka.connect.data.Decimal");
@@ -58,6 +59,7 @@ fn debezium_in_connects_json_is_a_table_of_changes() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn debezium_in_avro_is_a_table_of_changes() {
     let schema = |named: &dyn Fn(&str, &str) -> Value, price: Value| {
         let row = record_schema(json!([
@@ -103,6 +105,7 @@ fn plain_json_gives_its_row_and_a_delete_its_old_one() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn fields_are_renamed_lifted_and_dropped_alike_in_json_and_avro_and_the_table_remembers_it() {
     let record = json!({ "ID": 1, "When": "2024-03-10", "secret": "x", "user": { "name": "n", "pin": 1, "site": "s" }, "items": [{ "sku": 7, "cost": 2 }] });
     let nested = |fields| serde_json::from_str::<Value>(&record_schema(fields)).unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Scratch, assert_each_has, from_topic, reported};
+use crate::support::fixture::{Scratch, assert_each_has, from_topic, reported};
 use crate::support::{Record, Topic};
 
 const BY_DATE: &str = "--file t.jsonl --time-field ts --partition-by dt=date";
@@ -55,6 +55,7 @@ fn a_missing_time_can_be_rejected_or_taken_from_the_clock() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn kafkas_timestamp_serves_as_the_fallback_or_as_the_time() {
     let (scratch, topic) = (Scratch::new(), Topic::create("stamped", 1));
     let sent = chrono::Utc::now() - chrono::TimeDelta::days(2);

@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use crate::files::gzip;
-use crate::fixture::{DAY, HiveTable, Scratch, event, ids_by_partition};
+use super::files::gzip;
+use crate::support::fixture::{DAY, HiveTable, Scratch, event, ids_by_partition};
 use crate::support::{data_files, metastore};
 
 const JSON: &str = "row format serde 'org.apache.hive.hcatalog.data.JsonSerDe' stored as textfile";
 
 #[test]
+#[ignore = "needs servers"]
 fn its_columns_format_and_partition_locations_win() {
     for version in [2, 3, 4] {
         let record = |id, date| json!({ "ID": id, "EventDate": date, "weight": 1.5, "extra": true });
@@ -36,6 +37,7 @@ fn its_columns_format_and_partition_locations_win() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn several_typed_keys_take_hives_spelling() {
     let record = |id, shard| json!({ "id": id, "EventDate": "2024-03-10T07:00:00Z", "shard": shard });
     let scratch = Scratch::with([record(1, json!("03")), record(2, json!(3)), record(3, json!(300))]);
@@ -54,6 +56,7 @@ fn several_typed_keys_take_hives_spelling() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_without_partitions_needs_no_time_and_gets_statistics() {
     for version in [2, 3, 4] {
         let scratch = Scratch::with([r#"{"id":1}"#, r#"{"id":2}"#]);
@@ -71,6 +74,7 @@ fn a_table_without_partitions_needs_no_time_and_gets_statistics() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn someone_elses_files_need_a_start_and_stay_as_they_are() {
     let scratch = Scratch::with([event(2)]);
     let table = HiveTable::create(4, &scratch, &format!("(id int) partitioned by (partitiondate string) {JSON}"));
@@ -87,6 +91,7 @@ fn someone_elses_files_need_a_start_and_stay_as_they_are() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn targets_that_cannot_be_written_correctly_are_refused_by_name() {
     let scratch = Scratch::with([event(1)]);
     let symlinks = "stored as inputformat 'org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat' \

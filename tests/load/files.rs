@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{DAY, SAMPLE, Scratch, event, reported};
+use crate::support::fixture::{DAY, SAMPLE, Scratch, event, reported};
 use crate::support::schemas::{container, record_schema};
 use crate::support::{HdfsFolder, data_files};
 
@@ -49,6 +49,7 @@ fn a_folder_gives_what_is_new_in_its_plain_and_packed_files() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_load_never_reads_its_own_output() {
     let (scratch, folder) = (Scratch::with([event(1)]), HdfsFolder::create());
     let mut remote =

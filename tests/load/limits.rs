@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::{Days, NaiveDate};
 use serde_json::{Value, json};
 
-use crate::fixture::{DAY, Scratch, event};
+use crate::support::fixture::{DAY, Scratch, event};
 use crate::support::{Outcome, data_files, public_data};
 
 /// Runs its arguments with 256 descriptors, and ends standard error with their peak memory in KiB.
@@ -138,8 +138,9 @@ fn thousands_of_shuffled_dates_fit_in_256_mb_and_256_descriptors() {
 }
 
 #[test]
-fn shuffled_bird_strikes_fit_in_256_mb_and_256_descriptors() {
-    let Some(path) = public_data("birdstrikes.csv") else { return };
+#[ignore = "needs public data"]
+fn public_data_shuffled_bird_strikes_fit_in_256_mb_and_256_descriptors() {
+    let path = public_data("birdstrikes.csv");
     let text = std::fs::read_to_string(path).unwrap();
     let mut lines = text.lines().map(|line| line.split(','));
     let names: Vec<_> = lines.next().unwrap().map(|name| name.replace("Flight Date", "EventDate")).collect();

@@ -2,14 +2,15 @@
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, event, from_topic, reported};
 use crate::support::Topic;
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, event, from_topic, reported};
 use crate::support::schemas::{container, record_schema};
 
 const FLAT: &str = "id int, ok boolean, tiny tinyint, big bigint, f float, d double, price decimal(19,2), note string, code varchar(3), raw binary, day date, ts timestamp";
 const NESTED: &str = "item struct<sku:int,parts:array<struct<n:string>>>, tags map<string,array<int>>";
 
 #[test]
+#[ignore = "needs servers"]
 fn every_hive_reads_the_values_of_every_format() {
     let topic = Topic::create("formats", 1);
     topic.produce([
@@ -55,6 +56,7 @@ fn every_hive_reads_the_values_of_every_format() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn rows_of_every_format_are_placed_anew_from_their_files_and_their_ddl_reads_them() {
     for format in ["avro", "orc", "text --text-delimiter tab"] {
         let scratch = Scratch::with([json!({ "id": 1, "note": "a\tb\\", "EventDate": "2024-03-10T20:00:00Z" })]);
@@ -74,6 +76,7 @@ fn rows_of_every_format_are_placed_anew_from_their_files_and_their_ddl_reads_the
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry() {
     for version in [2, 4] {
         let scratch = Scratch::with(
@@ -123,6 +126,7 @@ fn a_tab_separated_table_keeps_its_own_marks_and_rejects_what_they_cannot_carry(
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_delimiter_that_the_table_and_its_serde_disagree_on_is_refused() {
     let scratch = Scratch::with([json!({ "id": 1, "note": "a", "EventDate": "2024-03-01" })]);
     let shape =
@@ -135,6 +139,7 @@ fn a_delimiter_that_the_table_and_its_serde_disagree_on_is_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_partition_is_written_in_its_own_format() {
     // Hive mixes ORC with no other format: it cannot read such a partition, and refuses others in such a table.
     for (version, own) in [(2, "parquet"), (3, "textfile"), (4, "parquet")] {
@@ -161,6 +166,7 @@ fn each_partition_is_written_in_its_own_format() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_avro_table_with_a_schema_of_its_own_gets_files_of_that_schema() {
     let schema = record_schema(
         json!([["userId", "long"], ["state", [{ "type": "enum", "name": "State", "symbols": ["NEW", "PAID"] }, "null"]]]),
@@ -189,6 +195,7 @@ fn an_avro_table_with_a_schema_of_its_own_gets_files_of_that_schema() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn parquet_takes_other_codecs_and_int64_timestamps() {
     let time = "1969-12-31T23:59:59.999999999Z";
     for (version, flags, read) in [
@@ -216,6 +223,7 @@ fn parquet_takes_other_codecs_and_int64_timestamps() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn repair_counts_the_rows_that_hive_wrote_as_orc_and_avro() {
     for format in ["orc", "avro"] {
         let scratch = Scratch::new();
@@ -228,6 +236,7 @@ fn repair_counts_the_rows_that_hive_wrote_as_orc_and_avro() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn options_that_the_metastores_hive_cannot_read_are_refused() {
     let scratch = Scratch::with([event(1)]);
     for (version, flag) in [(2, "--parquet-compression zstd"), (3, "--parquet-timestamps micros")] {
@@ -259,6 +268,7 @@ fn times_that_lose_digits_are_counted_and_said() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_avro_table_whose_schema_counts_finer_units_keeps_them() {
     let counting = |unit: &str| json!({ "type": "long", "logicalType": format!("timestamp-{unit}") });
     let schema = record_schema(json!([["micros", counting("micros")], ["nanos", ["null", counting("nanos")]]]));

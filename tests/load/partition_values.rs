@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, ids_by_partition};
 use crate::support::HdfsFolder;
+use crate::support::fixture::{HiveTable, Scratch, ids_by_partition};
 
 const BY_FIELD: &str = "--file t.jsonl --partition-by k=field(k)";
 
@@ -12,6 +12,7 @@ fn keyed(values: Value) -> Scratch {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn folders_are_escaped_and_hive_gets_the_raw_values() {
     let values = ["a/b", "10:30", "50%", "k=v", "x y", "..", "Ünï", " x", "X y"];
     let (scratch, warehouse) = (keyed(json!(values)), HdfsFolder::create());
@@ -29,6 +30,7 @@ fn folders_are_escaped_and_hive_gets_the_raw_values() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn null_absent_and_empty_go_to_the_default_partition_with_a_warning() {
     let scratch = Scratch::with([r#"{"id":1,"k":null}"#, r#"{"id":2}"#, r#"{"id":3,"k":""}"#]);
     let table = HiveTable::named(4, "nulls");
@@ -38,6 +40,7 @@ fn null_absent_and_empty_go_to_the_default_partition_with_a_warning() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn values_that_would_be_refused_or_confused_after_the_commit_are_rejects() {
     let longest = "x".repeat(253);
     let scratch =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, Scratch, from_topic};
+use crate::support::fixture::{HiveTable, Scratch, from_topic};
 use crate::support::scene::paths_in;
 use crate::support::schemas::{container, record_schema};
 use crate::support::{Record, Topic};
@@ -29,6 +29,7 @@ fn files_with(folder: &Path, text: &str) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_exclusion_holds_for_every_source_and_after_a_reset_until_it_is_lifted_by_name() {
     let (scratch, [first, second]) =
         (Scratch::with([with_card(3)]), ["first", "second"].map(|stem| Topic::create(stem, 1)));
@@ -51,6 +52,7 @@ fn an_exclusion_holds_for_every_source_and_after_a_reset_until_it_is_lifted_by_n
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_reject_is_cleaned_or_else_kept_for_the_owner_alone() {
     let (scratch, topic) = (Scratch::new(), Topic::create("private", 1));
     let broken = format!("card {CARD}-broken");
@@ -74,6 +76,7 @@ fn a_reject_is_cleaned_or_else_kept_for_the_owner_alone() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn rejects_of_every_input_are_cleaned_and_can_be_replayed() {
     let change = |id| json!({ "op": "u", "before": { "id": 0, "card": CARD }, "after": { "id": id, "card": CARD }, "patch": CARD });
     let scratch = Scratch::with([change("x1")]);
@@ -114,6 +117,7 @@ fn a_later_exclusion_says_what_still_holds_the_field_and_those_commands_erase_it
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_dropped_column_stays_dropped_and_one_command_erases_it() {
     // Hive lets a column go only if those that move up have its type.
     let (scratch, table) = (Scratch::with([with_card("a")]), HiveTable::named(4, "dropped"));
@@ -131,6 +135,7 @@ fn a_dropped_column_stays_dropped_and_one_command_erases_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_renamed_column_stops_the_load_until_it_is_told_what_happened() {
     let (scratch, table) = (Scratch::with([with_card(1)]), HiveTable::named(4, "renamed"));
     scratch.load(&format!("--file t.jsonl {}", table.new_flags()));

@@ -4,7 +4,7 @@ use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic};
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic};
 use crate::support::schemas::{framed, register};
 use crate::support::{Stack, Topic, unique_name};
 
@@ -39,6 +39,7 @@ fn orders(scratch: &Scratch) -> [Vec<u8>; 2] {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn messages_and_files_are_read_by_a_descriptor_set_or_a_schema_file() {
     let (scratch, topic) = (Scratch::new(), Topic::create("protobuf", 1));
     let orders = orders(&scratch);
@@ -64,6 +65,7 @@ fn messages_and_files_are_read_by_a_descriptor_set_or_a_schema_file() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_registry_gives_a_schema_with_its_imports_and_the_frame_picks_the_message() {
     let (scratch, topic, table, subject) =
         (Scratch::new(), Topic::create("protobuf", 1), HiveTable::named(4, "protobuf"), unique_name("place"));
@@ -110,6 +112,7 @@ fn a_message_that_unfolds_far_beyond_its_size_is_a_reject() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn what_confluents_serializer_sent_is_read_as_the_messages_that_it_was_given() {
     let (scratch, topic) = (Scratch::new(), Topic::create("protobuf", 1));
     let recorded: Value = serde_json::from_str(include_str!("../fixtures/protobuf/confluent.json")).unwrap();

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{DeadPort, HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::support::fixture::{DeadPort, HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::schemas::{MockRegistry, datum, framed, record_schema, register};
 use crate::support::{Stack, Topic, data_files, unique_name};
 
@@ -15,6 +15,7 @@ fn registry() -> String {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn avro_with_references_and_framed_json_reach_hive_and_later_runs_need_no_flags() {
     let (address, subject) = (record_schema(json!([["city", "string"]])), unique_name("address"));
     let name = serde_json::from_str::<serde_json::Value>(&address).unwrap()["name"].clone();
@@ -54,6 +55,7 @@ fn avro_with_references_and_framed_json_reach_hive_and_later_runs_need_no_flags(
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn interleaved_versions_share_files() {
     let fields = [
         json!([["id", "int"], ["EventDate", "string"]]),
@@ -90,6 +92,7 @@ fn load(topic: &Topic) -> String {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_outage_is_waited_out_and_rejects_nothing() {
     let (scratch, topic, answer) = one_record();
     let mock = MockRegistry::start(
@@ -105,6 +108,7 @@ fn an_outage_is_waited_out_and_rejects_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_wrong_url_rejects_nothing() {
     let (scratch, topic, _) = one_record();
     let wrong = Stack::shared().registry() + "/nothing";
@@ -118,6 +122,7 @@ fn a_wrong_url_rejects_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn tls_and_passwords_are_checked_and_no_password_is_shown_or_stored() {
     let (scratch, topic, answer) = one_record();
     // The Base64 of ann:s3cr@t.
@@ -148,6 +153,7 @@ fn tls_and_passwords_are_checked_and_no_password_is_shown_or_stored() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn camus_ids_are_looked_up_under_their_topic() {
     let (scratch, topic, answer) = one_record();
     let (schema, name) = (
@@ -168,6 +174,7 @@ fn camus_ids_are_looked_up_under_their_topic() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_id_and_its_references_are_taken_from_the_context_that_has_the_topics_subject() {
     let (scratch, topic) = (Scratch::new(), Topic::create("contexts", 1));
     let record = |name: &str, field: &str, kind: &str| {
@@ -202,6 +209,7 @@ fn an_id_and_its_references_are_taken_from_the_context_that_has_the_topics_subje
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_password_goes_only_to_a_registry_that_the_run_was_given() {
     let (scratch, topic, answer) = one_record();
     let is_open = Arc::new(AtomicBool::new(true));

@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use crate::fixture::{DAY, Scratch, event, from_topic};
+use crate::support::fixture::{DAY, Scratch, event, from_topic};
 use crate::support::{Record, Topic};
 
 #[test]
+#[ignore = "needs servers"]
 fn a_reject_keeps_its_bytes_offset_and_reason() {
     let (scratch, topic) = (Scratch::new(), Topic::create("rejects", 1));
     topic.produce([

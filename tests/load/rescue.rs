@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{DAY, HiveTable, Scratch, assert_each_has, event, from_topic};
 use crate::support::Topic;
+use crate::support::fixture::{DAY, HiveTable, Scratch, assert_each_has, event, from_topic};
 use crate::support::schemas::{container, record_schema};
 
 fn rescued(row: &Value) -> Value {
@@ -11,6 +11,7 @@ fn rescued(row: &Value) -> Value {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_unreadable_time_is_kept_and_one_command_files_its_row_after_kafka_has_deleted_it() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("teatime", 1), HiveTable::named(4, "teatime"));
     let odd = |id, time| json!({ "id": id, "EventDate": time }).to_string();
@@ -51,6 +52,7 @@ fn an_unreadable_time_is_kept_from_every_input_also_when_nested_and_renamed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_of_others_gains_no_column_so_such_a_record_is_a_reject_unless_the_user_says_where_it_goes() {
     let scratch = Scratch::with([
         event(1),

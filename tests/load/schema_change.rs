@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::scene::{Scene, await_line, terminate};
 use crate::support::schemas::{datum, framed, record_schema};
 use crate::support::{Topic, eventually};
@@ -12,6 +12,7 @@ fn nested(fields: Value) -> Value {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn old_files_stay_readable_as_fields_are_added_at_any_depth_and_types_widen() {
     let items = |fields| json!({ "type": "array", "items": nested(fields) });
     let price =
@@ -70,6 +71,7 @@ fn old_files_stay_readable_as_fields_are_added_at_any_depth_and_types_widen() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_new_struct_is_null_in_old_partitions_and_on_hive_2_a_new_field_of_one_is_rescued() {
     let scratch = Scratch::with([json!({ "id": 1, "EventDate": "2024-03-01", "user": { "name": "a" } })]);
     scratch.write_lines(
@@ -90,6 +92,7 @@ fn a_new_struct_is_null_in_old_partitions_and_on_hive_2_a_new_field_of_one_is_re
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_takes_new_nested_fields_of_json_with_no_restart() {
     let scene = Scene::with_metastore();
     let record = |id, user| json!({ "id": id, "EventDate": "2014-01-10", "user": user }).to_string();
@@ -104,6 +107,7 @@ fn a_follower_takes_new_nested_fields_of_json_with_no_restart() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_column_added_in_hive_gets_the_values_of_the_batch_that_is_under_way() {
     let scene = Scene::with_metastore().loaded(0..1);
     let table = HiveTable::of(&scene);
@@ -119,6 +123,7 @@ fn a_column_added_in_hive_gets_the_values_of_the_batch_that_is_under_way() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_incompatible_change_is_kept_until_the_table_is_fixed() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("changed", 1), HiveTable::named(4, "changed"));
     let schemas = ["int", "string"].map(|kind| record_schema(json!([["id", "int"], ["code", kind]])));
@@ -139,6 +144,7 @@ fn an_incompatible_change_is_kept_until_the_table_is_fixed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_new_column_that_the_format_cannot_have_is_a_string() {
     let (scratch, table) = (Scratch::with([json!({ "id": 1 })]), HiveTable::named(4, "flat"));
     scratch.write_lines("u.jsonl", [json!({ "id": 2, "tags": ["a"] })]);

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::fixture::{Scratch, event, from_topic, reported};
 use crate::support::Topic;
+use crate::support::fixture::{Scratch, event, from_topic, reported};
 
 #[test]
 fn flags_beat_variables_which_beat_the_file() {
@@ -47,6 +47,7 @@ fn all_bytes(path: &Path) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_secret_reaches_no_output_and_no_log_entry() {
     let (scratch, topic) = (Scratch::new(), Topic::create("secrets", 1));
     topic.produce([event(1), "broken".into()]);

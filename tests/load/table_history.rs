@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, Scratch, event};
+use crate::support::fixture::{HiveTable, Scratch, event};
 
 /// With row 1 on the 9th and row 2 on the 10th, and the flags that load `t.jsonl` into it.
 fn loaded() -> (Scratch, HiveTable, String) {
@@ -14,6 +14,7 @@ fn loaded() -> (Scratch, HiveTable, String) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_dropped_table_stops_the_load_until_it_is_repaired() {
     let (scratch, table, flags) = loaded();
     table.ask("drop table $t");
@@ -24,6 +25,7 @@ fn a_dropped_table_stops_the_load_until_it_is_repaired() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_with_another_id_or_without_its_log_stops_the_load() {
     let (scratch, table, flags) = loaded();
     table.ask("alter table $t set tblproperties ('beekeep.table.id'='other')");
@@ -36,6 +38,7 @@ fn a_table_with_another_id_or_without_its_log_stops_the_load() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_dropped_partition_stays_dropped_until_rows_arrive_or_repair_is_asked() {
     let (scratch, table, flags) = loaded();
     table.ask("alter table $t drop partition (partitiondate='2024-03-09'), partition (partitiondate='2024-03-10')");
@@ -53,6 +56,7 @@ fn a_dropped_partition_stays_dropped_until_rows_arrive_or_repair_is_asked() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_column_added_in_hive_is_filled() {
     let (scratch, table, flags) = loaded();
     table.ask("alter table $t add columns (price decimal(5,2)) cascade");
@@ -62,12 +66,14 @@ fn a_column_added_in_hive_is_filled() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_in_a_metastore_is_not_loaded_behind_its_back() {
     let (scratch, table, _) = loaded();
     scratch.run(&format!("load --file t.jsonl --table {}", table.name)).exits(2).says("add --metastore");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_loaded_without_a_metastore_joins_one_whole() {
     let (scratch, table) = (Scratch::with([event(1)]), HiveTable::named(4, "joining"));
     scratch.load(&format!("--file t.jsonl --table {}", table.name));

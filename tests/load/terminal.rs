@@ -1,6 +1,6 @@
 //! The progress bar.
 
-use crate::fixture::{Scratch, event};
+use crate::support::fixture::{Scratch, event};
 
 /// Runs its arguments with standard error on a pseudo-terminal, and copies what that shows to its own.
 const ON_A_TERMINAL: &str = "

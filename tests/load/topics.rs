@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{DAY, Scratch, event, from_topic, reported};
+use crate::support::fixture::{DAY, Scratch, event, from_topic, reported};
 use crate::support::{Record, Stack, Topic, data_files, unique_name};
 
 fn load(scratch: &Scratch, topic: &Topic, flags: &str) -> Value {
@@ -18,6 +18,7 @@ fn position(scratch: &Scratch) -> Value {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn tombstones_are_counted_and_passed_and_make_no_file() {
     let (scratch, topic) = (Scratch::new(), Topic::create("tombstones", 1));
     topic.produce([event(1).into(), Record::tombstone(), event(2).into()]);
@@ -30,6 +31,7 @@ fn tombstones_are_counted_and_passed_and_make_no_file() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn aborted_records_are_left_out_and_markers_are_no_lag() {
     let (scratch, topic) = (Scratch::new(), Topic::create("transactions", 1));
     topic.transaction((1..=3).map(event)).commit();
@@ -40,6 +42,7 @@ fn aborted_records_are_left_out_and_markers_are_no_lag() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_load_resumes_after_gaps_in_the_offsets() {
     let (scratch, topic) = (Scratch::new(), Topic::create("gaps", 1));
     // Each aborted transaction takes one offset more than it has records.
@@ -56,6 +59,7 @@ fn a_load_resumes_after_gaps_in_the_offsets() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_compression_codec_is_read() {
     let (scratch, topic) = (Scratch::new(), Topic::create("codecs", 1));
     for (codec, first) in ["gzip", "snappy", "lz4", "zstd"].into_iter().zip((0..).step_by(10)) {
@@ -66,6 +70,7 @@ fn every_compression_codec_is_read() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_limit_leaves_the_rest_for_the_next_run_and_status_shows_it() {
     let (scratch, topic) = (Scratch::new(), Topic::create("limit", 2));
     topic.produce((0..10).map(|id| Record::from(event(id)).partition(id as i32 % 2)));
@@ -80,6 +85,7 @@ fn a_limit_leaves_the_rest_for_the_next_run_and_status_shows_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn line_breaks_in_a_message_never_break_a_json_line() {
     let (scratch, topic) = (Scratch::new(), Topic::create("breaks", 1));
     topic.produce(["{\n  \"id\": 1,\n  \"s\": \"a\"\n}", "{\"id\":2,\"s\":\"b\"}\n\n", r#"{"id":3,"s":"c\nd"}"#]);
@@ -89,6 +95,7 @@ fn line_breaks_in_a_message_never_break_a_json_line() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn two_topics_share_a_table_only_when_asked_to() {
     let (scratch, table) = (Scratch::new(), unique_name("shop_orders_v2"));
     let names = [table.replace("shop_orders_", "Shop.orders-"), table.clone()];

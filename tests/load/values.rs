@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, from_topic, reported};
+use crate::support::fixture::{HiveTable, Scratch, from_topic, reported};
 use crate::support::{Topic, public_data};
 
 const FORMATS: [&str; 2] = ["parquet", "json"];
@@ -12,6 +12,7 @@ fn each_hive_and_format() -> impl Iterator<Item = (u8, &'static str)> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn stated_columns_hold_exact_values_in_every_hive() {
     let columns = "id int, item struct<skuid:int>, tags map<string,string>, price decimal(19,2), big bigint, \
                    tiny tinyint, ts timestamp, note string";
@@ -40,6 +41,7 @@ fn stated_columns_hold_exact_values_in_every_hive() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_sees_a_new_column_in_old_and_new_partitions() {
     for (version, format) in each_hive_and_format() {
         let scratch = Scratch::with([
@@ -89,8 +91,9 @@ fn evolve_can_be_switched_off_for_an_inferred_table() {
 }
 
 #[test]
-fn every_text_that_a_json_parser_must_accept_is_loaded_unchanged() {
-    let Some(folder) = public_data("json-y") else { return };
+#[ignore = "needs public data"]
+fn public_data_every_text_that_a_json_parser_must_accept_is_loaded_unchanged() {
+    let folder = public_data("json-y");
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let texts: Vec<_> = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
     assert_eq!(texts.len(), 95);
@@ -112,6 +115,7 @@ fn every_text_that_a_json_parser_must_accept_is_loaded_unchanged() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn what_common_writers_take_for_json_loads() {
     let scratch = Scratch::with([
         "{\"id\":1,\"x\":1.5,\"s\":\"a\tb\"}",

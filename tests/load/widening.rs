@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
+use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
 use crate::support::scene::{Scene, terminate};
 use crate::support::{Topic, eventually};
 
@@ -17,6 +17,7 @@ fn prices(scratch: &Scratch) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn integers_widen_to_fractions_and_numbers_to_text_and_every_hive_reads_old_and_new_rows() {
     for (version, format) in
         [(2, "parquet"), (3, "parquet"), (4, "parquet"), (2, "orc"), (3, "avro"), (4, "json"), (2, "text")]
@@ -42,6 +43,7 @@ fn integers_widen_to_fractions_and_numbers_to_text_and_every_hive_reads_old_and_
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_nested_field_widens_or_on_hive_2_is_rescued() {
     let scratch = Scratch::with(priced(0..1, |_| json!([{ "net": 1 }])));
     scratch.write_lines("u.jsonl", priced(1..2, |_| json!([{ "net": 2 }, { "net": 2.5 }])));
@@ -102,6 +104,7 @@ fn stated_columns_keep_their_types() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn one_continuous_load_widens_a_table_while_another_goes_on_committing() {
     let scene = Scene { metastore: Some(crate::support::metastore(4)), ..Scene::new(2) };
     let send = |partition, records: Vec<String>| {

@@ -2,9 +2,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::fixture::{DAY, HiveTable, SAMPLE, Scratch, event, from_topic, reported};
-use crate::scene::{Scene, events, paths_in};
 use crate::support::Topic;
+use crate::support::fixture::{DAY, HiveTable, SAMPLE, Scratch, event, from_topic, reported};
+use crate::support::scene::{Scene, events, paths_in};
 
 /// Every path below `folder`, with the content of each file.
 fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Option<Vec<u8>>)> {
@@ -14,6 +14,7 @@ fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Option<Vec<u8>>)> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn it_shows_the_table_that_a_load_then_makes_and_leaves_nothing() {
     let (scratch, table, topic) = (Scratch::new(), HiveTable::named(4, "dry"), Topic::create("dry", 1));
     topic.produce(SAMPLE.lines());
@@ -60,6 +61,7 @@ fn its_rows_are_read_back_from_every_format() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn of_a_loaded_table_it_shows_only_what_is_new() {
     let scene = Scene::with_metastore().loaded(0..5);
     scene.topic.produce(events(5..7).chain([r#"{"id":7,"EventDate":"2014-01-11","added":true}"#.into()]));
@@ -72,6 +74,7 @@ fn of_a_loaded_table_it_shows_only_what_is_new() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_of_many_topics_is_shown_or_fails_alone() {
     let (scratch, topics) =
         (Scratch::new(), [Topic::create("dry_a", 1), Topic::create("dry_b", 1), Topic::create("dry_c", 1)]);

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::fixture::{Scratch, event};
 use crate::support::Outcome;
+use crate::support::fixture::{Scratch, event};
 
 fn log_of(outcome: &Outcome) -> Vec<Value> {
     let lines = Vec::from_iter(outcome.stderr.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::fixture::{SAMPLE, Scratch};
+use super::{in_project, project_text};
+use crate::support::fixture::{SAMPLE, Scratch};
 use crate::support::{brokers, hive, metastore, unique_name};
-use crate::{in_project, project_text};
 
 /// The fenced blocks of a page, each with its language.
 fn blocks(page: &str) -> Vec<(String, String)> {
@@ -56,11 +56,13 @@ fn follow_page(page: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_readme_runs_as_written() {
     follow_page("README.md");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn getting_started_runs_as_written() {
     follow_page("docs/getting-started.md");
 }
@@ -105,7 +107,7 @@ fn texts_under(folder: &std::path::Path) -> String {
     let text = |path: std::path::PathBuf| {
         if path.is_dir() { texts_under(&path) } else { std::fs::read_to_string(path).unwrap() }
     };
-    crate::scene::paths_in(folder).into_iter().map(text).collect()
+    crate::support::scene::paths_in(folder).into_iter().map(text).collect()
 }
 
 #[test]
@@ -130,7 +132,7 @@ fn every_link_leads_somewhere() {
             .replace(' ', "-")
             .replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
     };
-    let pages = crate::scene::paths_in(in_project("docs")).into_iter().chain([in_project("README.md")]);
+    let pages = crate::support::scene::paths_in(in_project("docs")).into_iter().chain([in_project("README.md")]);
     for page in pages.filter(|page| page.extension().unwrap() == "md") {
         for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
             let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };

@@ -5,10 +5,10 @@ use std::time::SystemTime;
 
 use serde_json::Value;
 
-use crate::fixture::{DeadPort, Scratch, event, from_topic};
-use crate::project_text;
-use crate::prometheus::{Prometheus, assert_promtool_passes, get};
-use crate::scene::{Scene, await_line, events, terminate};
+use super::project_text;
+use super::prometheus::{Prometheus, assert_promtool_passes, get};
+use crate::support::fixture::{DeadPort, Scratch, event, from_topic};
+use crate::support::scene::{Scene, await_line, events, terminate};
 use crate::support::{Running, Topic, data_files, eventually};
 
 /// `HOST:PORT`, as the run logs it.
@@ -28,6 +28,7 @@ fn now() -> f64 {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn prometheus_scrapes_a_follower_and_answers_every_query_of_the_dashboard() {
     let (scene, began) = (Scene::new(2), now());
     scene.topic.produce(events(0..50).chain(["broken".into()]));
@@ -61,6 +62,7 @@ fn prometheus_scrapes_a_follower_and_answers_every_query_of_the_dashboard() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_alert_rules_fire_for_faults_alone() {
     assert_promtool_passes(&["test", "rules", "tests/product/alerts_test.yml"], "");
     let (rules, manual) = (project_text("examples/monitoring/alerts.yml"), project_text("docs/monitoring.md"));
@@ -71,6 +73,7 @@ fn the_alert_rules_fire_for_faults_alone() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_checks_follow_a_topic_that_breaks_and_is_deleted() {
     let (scratch, topic) = (Scratch::new(), Topic::create("checks", 1));
     topic.produce([event(1)]);
@@ -95,6 +98,7 @@ fn the_checks_follow_a_topic_that_breaks_and_is_deleted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn scheduled_runs_add_up_in_their_file_and_a_failure_shows() {
     let (scratch, topic) = (Scratch::new(), Topic::create("scheduled", 1));
     let load = format!("load {} --metrics-file hourly.prom", from_topic(&topic));

@@ -19,7 +19,7 @@ pub fn get(url: &str, query: &[(&str, &str)]) -> Option<(u16, String)> {
 #[track_caller]
 pub fn assert_promtool_passes(arguments: &[&str], input: &str) {
     let mut command = Command::new(Stack::shared().prometheus().join("promtool"));
-    command.args(arguments).current_dir(crate::in_project(""));
+    command.args(arguments).current_dir(super::in_project(""));
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();

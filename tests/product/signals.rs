@@ -4,8 +4,8 @@ use std::net::TcpListener;
 
 use rustix::process::Signal;
 
-use crate::fixture::{Scratch, event};
 use crate::support::eventually;
+use crate::support::fixture::{Scratch, event};
 
 #[test]
 fn each_command_gives_up_on_a_silent_server_with_status_75_and_the_next_step() {
@@ -39,7 +39,7 @@ fn a_wait_that_is_stopped_is_not_taken_for_complete() {
     scratch.load("--file t.jsonl");
     scratch.run("expire --table t --partition 2024-03-10").succeeds();
     let mut waiting = scratch.command("wait --table t --partition 2024-03-10").spawn();
-    crate::scene::await_line(&mut waiting, "no load will complete");
+    crate::support::scene::await_line(&mut waiting, "no load will complete");
     waiting.signal(Signal::TERM);
     waiting.wait().exits(75).says("next: ");
 }

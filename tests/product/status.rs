@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, event, reported};
-use crate::scene::{Scene, event_at};
+use crate::support::fixture::{HiveTable, Scratch, event, reported};
+use crate::support::scene::{Scene, event_at};
 use crate::support::{metastore, unique_name};
 
 fn on_day(day: u8, rows: usize) -> Vec<Value> {
@@ -36,6 +36,7 @@ fn a_missing_day_stands_out_and_small_files_are_counted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_is_fresh_as_far_as_it_has_read() {
     let scene = Scene::new(1);
     scene.topic.produce([event_at(1, "2014-01-10T12:00:00Z"), event_at(2, "2014-01-11T12:00:00Z")]);
@@ -60,7 +61,9 @@ fn all_tables_of_a_warehouse_are_listed_and_a_damaged_one_fails_alone() {
     assert_eq!(names(&scratch.run("status --json").succeeds().report()), ["default.a", "default.b", "web.a"]);
     assert_eq!(names(&scratch.run("status --json --database web").succeeds().report()), ["web.a"]);
 
-    for file in crate::scene::paths_in(scratch.table("a").join(".beekeep/log")).iter().filter(|it| it.is_file()) {
+    for file in
+        crate::support::scene::paths_in(scratch.table("a").join(".beekeep/log")).iter().filter(|it| it.is_file())
+    {
         std::fs::write(file, "damaged").unwrap();
     }
     let tables = &scratch.run("status --json").exits(1).report()["tables"];
@@ -81,6 +84,7 @@ fn a_configuration_file_names_the_tables() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_metastore_lists_the_tables_that_beekeep_loads() {
     for version in [2, 3, 4] {
         let (scratch, database) = (Scratch::with([event(1)]), unique_name("listed"));
@@ -103,6 +107,7 @@ fn each_metastore_lists_the_tables_that_beekeep_loads() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_stuck_topic_shows_in_status_and_in_the_log_until_it_loads_again() {
     let (good, stuck) = (Scene::new(1), Scene::new(1));
     good.topic.produce([event_at(1, "2014-01-10")]);

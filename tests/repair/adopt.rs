@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use crate::any_table::parquet;
-use crate::fixture::{DAY, HiveTable, Scratch, event};
-use crate::scene::paths_in;
-use crate::{field_of_each, remedy};
+use super::any_table::parquet;
+use super::{field_of_each, remedy};
+use crate::support::fixture::{DAY, HiveTable, Scratch, event};
+use crate::support::scene::paths_in;
 
 #[test]
+#[ignore = "needs servers"]
 fn an_adopted_file_is_counted_checked_and_summarized_like_our_own() {
     let (scratch, table) = (Scratch::with((0..2).map(event)), HiveTable::named(4, "adopted"));
     let verify = || scratch.command(&format!("verify --deep {}", table.flags()));
@@ -33,6 +34,7 @@ fn an_adopted_file_is_counted_checked_and_summarized_like_our_own() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_that_was_never_loaded_is_adopted_and_its_first_load_still_needs_a_start() {
     let scratch = Scratch::with([json!({ "id": 3, "at": "2014-01-10T10:00:00Z" })]);
     let serde = "row format serde 'org.apache.hive.hcatalog.data.JsonSerDe'";
@@ -55,6 +57,7 @@ fn a_table_that_was_never_loaded_is_adopted_and_its_first_load_still_needs_a_sta
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_that_is_overwritten_under_its_name_and_size_is_not_taken_for_the_old_one() {
     let scratch = Scratch::new();
     let table = HiveTable::create(4, &scratch, "(id bigint) partitioned by (p string) stored as parquet");

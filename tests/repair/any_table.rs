@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::field_of_each;
-use crate::fixture::{HiveTable, Scratch};
+use super::field_of_each;
+use crate::support::fixture::{HiveTable, Scratch};
 use crate::support::{HdfsFolder, data_files, gzip, metastore};
 
 /// A Parquet file with these values in `id`.
@@ -68,21 +68,25 @@ fn adds_counts_and_drops(version: u8) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn adds_counts_and_drops_in_hive_2() {
     adds_counts_and_drops(2);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn adds_counts_and_drops_in_hive_3() {
     adds_counts_and_drops(3);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn adds_counts_and_drops_in_hive_4() {
     adds_counts_and_drops(4);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn takes_a_filter_and_respects_custom_locations() {
     let scratch = Scratch::new();
     let table = HiveTable::create(4, &scratch, "(id bigint) partitioned by (dt date) stored as parquet");
@@ -101,6 +105,7 @@ fn takes_a_filter_and_respects_custom_locations() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn text_is_counted_only_by_a_scan() {
     let scratch = Scratch::new();
     let table = HiveTable::create(2, &scratch, "(line string) partitioned by (p string) stored as textfile");
@@ -124,6 +129,7 @@ fn text_is_counted_only_by_a_scan() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_scan_gives_column_statistics_to_files_that_hive_wrote() {
     let scratch = Scratch::new();
     let columns = "(id int, price decimal(9,2), seen timestamp, tags array<struct<a:string>>, word string)";
@@ -142,6 +148,7 @@ fn a_scan_gives_column_statistics_to_files_that_hive_wrote() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn any_format_gets_its_partitions_and_a_bad_file_only_loses_its_count() {
     let scratch = Scratch::new();
     let orc = HiveTable::create(
@@ -165,6 +172,7 @@ fn any_format_gets_its_partitions_and_a_bad_file_only_loses_its_count() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn works_on_hdfs() {
     let (scratch, hdfs, table) = (Scratch::new(), HdfsFolder::create(), HiveTable::named(4, "on_hdfs"));
     table.ask(&format!(
@@ -184,6 +192,7 @@ fn works_on_hdfs() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn refuses_what_its_files_do_not_describe() {
     let scratch = Scratch::new();
     let view = HiveTable::named(4, "a_view");

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HiveTable, Scratch, event, from_topic};
-use crate::gate::gate;
-use crate::remedy;
+use super::remedy;
 use crate::support::Topic;
+use crate::support::fixture::{HiveTable, Scratch, event, from_topic};
+use crate::support::gate::gate;
 
 const COLUMNS: &str = "id bigint, flag boolean, tiny tinyint, small smallint, number int, single float, wide double, \
     money decimal(12,2), huge decimal(38,10), word string, brief varchar(9), born date, seen timestamp, nothing int, \
@@ -69,26 +69,31 @@ fn agree_with_analyze(version: u8, format: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn agree_with_analyze_in_hive_2() {
     agree_with_analyze(2, "parquet");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn agree_with_analyze_in_hive_3() {
     agree_with_analyze(3, "parquet");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn agree_with_analyze_in_hive_4() {
     agree_with_analyze(4, "parquet");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn agree_with_analyze_for_json() {
     agree_with_analyze(4, "json");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_without_partitions_has_them_itself_and_a_new_column_is_null_in_old_rows() {
     for version in [2, 3, 4] {
         let (scratch, table) = (Scratch::with([r#"{"id":5}"#, r#"{"id":-2}"#]), HiveTable::named(version, "flat"));
@@ -108,6 +113,7 @@ fn loaded(ids: std::ops::Range<i64>, scratch: &Scratch, table: &HiveTable, flags
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn rows_that_were_not_summarized_end_the_accuracy_until_a_scan() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(2, "unsummarized"));
     loaded(0..3, &scratch, &table, "");
@@ -123,6 +129,7 @@ fn rows_that_were_not_summarized_end_the_accuracy_until_a_scan() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_lost_summary_costs_only_column_statistics() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "lost_summary"));
     loaded(0..3, &scratch, &table, "");
@@ -133,6 +140,7 @@ fn a_lost_summary_costs_only_column_statistics() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_run_that_dies_before_sending_them_is_finished_by_the_next() {
     let (scratch, table) = (Scratch::with((0..4).map(event)), HiveTable::named(4, "unsent"));
     let uri = gate(|request| !request.contains("set_aggr_stats_for"));
@@ -144,6 +152,7 @@ fn a_run_that_dies_before_sending_them_is_finished_by_the_next() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn verify_finds_a_false_bound_and_its_remedy_mends_it() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "false_bound"));
     loaded(0..3, &scratch, &table, "");
@@ -154,6 +163,7 @@ fn verify_finds_a_false_bound_and_its_remedy_mends_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn sparks_statistics_go_when_they_are_stale() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "spark"));
     let spoil = || {

@@ -9,12 +9,12 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use serde_json::{Value, json};
 
-use crate::any_table::parquet;
-use crate::field_of_each;
-use crate::fixture::{HiveTable, Scratch, event, from_topic};
-use crate::gate::gate;
-use crate::rebuild::ids;
-use crate::scene::paths_in;
+use super::any_table::parquet;
+use super::field_of_each;
+use super::rebuild::ids;
+use crate::support::fixture::{HiveTable, Scratch, event, from_topic};
+use crate::support::gate::gate;
+use crate::support::scene::paths_in;
 use crate::support::{HdfsFolder, Topic, data_files, gzip, metastore};
 
 const DAY: &str = "partitiondate='2014-01-10'";
@@ -41,6 +41,7 @@ fn kinds(report: &Value) -> Vec<(String, String)> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn finished_files_reach_hive_across_file_systems_and_the_others_stay() {
     let (scratch, hdfs, table) = (Scratch::new(), HdfsFolder::create(), HiveTable::named(3, "moved"));
     let put =
@@ -85,6 +86,7 @@ fn finished_files_reach_hive_across_file_systems_and_the_others_stay() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn parquet_must_fit_the_table_and_each_table_gets_its_own() {
     let scratch = Scratch::new();
     let fitting = HiveTable::create(
@@ -111,6 +113,7 @@ fn parquet_must_fit_the_table_and_each_table_gets_its_own() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_move_that_dies_at_any_call_to_the_metastore_moves_each_file_once() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "move_crash"));
     let command = |uri: &str| scratch.run(&format!("move out --warehouse warehouse --metastore {uri} --json"));
@@ -162,6 +165,7 @@ fn a_file_that_is_in_the_log_but_gone_from_the_table_is_not_deleted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn staged_files_wait_for_a_move_and_are_staged_once() {
     for format in ["parquet", "json"] {
         let (scratch, topic, table) = (Scratch::new(), Topic::create("staged", 2), HiveTable::named(4, "staged"));
@@ -203,6 +207,7 @@ fn files_staged_elsewhere_make_their_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_partitions_own_folder_is_not_emptied() {
     let scratch = Scratch::new();
     let table = HiveTable::create(4, &scratch, "(id bigint) partitioned by (partitiondate string) stored as parquet");
@@ -217,6 +222,7 @@ fn a_partitions_own_folder_is_not_emptied() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_column_that_a_moved_file_already_had_gets_statistics_only_by_a_scan() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(2, "more_columns"));
     let move_in = |mapper, line| {
@@ -249,6 +255,7 @@ fn parquet_of(column: &str, encoding: Encoding, compression: Compression) -> Vec
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_that_the_tables_hive_cannot_read_stays() {
     let (scratch, plain, none) = (Scratch::new(), Encoding::PLAIN, Compression::UNCOMPRESSED);
     let shape =

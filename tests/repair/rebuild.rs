@@ -7,11 +7,11 @@ use std::sync::{Arc, Barrier};
 
 use serde_json::json;
 
-use crate::any_table::parquet;
-use crate::fixture::{HiveTable, reported};
-use crate::gate::gate;
-use crate::remedy;
-use crate::scene::{DAY, Scene, event_at, events, paths_in, terminate};
+use super::any_table::parquet;
+use super::remedy;
+use crate::support::fixture::{HiveTable, reported};
+use crate::support::gate::gate;
+use crate::support::scene::{DAY, Scene, event_at, events, paths_in, terminate};
 use crate::support::{HdfsFolder, Record, data_files, eventually};
 
 const IN_HIVE: &str = "partitiondate='2014-01-10'";
@@ -29,11 +29,12 @@ fn files_in(scene: &Scene, folder: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-fn rebuild(scene: &Scene, flags: &str) -> crate::Beekeep {
+fn rebuild(scene: &Scene, flags: &str) -> super::Beekeep {
     scene.command(&format!("repair --rebuild {DAY} {flags}"))
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_lost_file_comes_back_and_the_old_ones_go_after_their_grace() {
     let scene = Scene::with_metastore().loaded(0..3);
     scene.topic.produce([event_at(3, "2014-01-11"), Record::tombstone(), "broken".into()]);
@@ -66,6 +67,7 @@ fn a_lost_file_comes_back_and_the_old_ones_go_after_their_grace() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_fixed_column_is_written_anew_and_rejects_stay_rejects_until_replayed() {
     let scene = Scene::with_metastore();
     let (table, record) =
@@ -85,6 +87,7 @@ fn a_fixed_column_is_written_anew_and_rejects_stay_rejects_until_replayed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn is_refused_when_the_same_rows_cannot_come_of_it() {
     let scene = Scene::with_metastore().loaded(0..200);
     let (table, before) = (HiveTable::of(&scene), files_in(&scene, DAY));
@@ -102,6 +105,7 @@ fn is_refused_when_the_same_rows_cannot_come_of_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn files_that_are_not_from_kafka_go_along_and_those_of_others_are_never_deleted() {
     let scene = Scene::with_metastore().loaded(0..2);
     let (table, foreign) = (HiveTable::of(&scene), scene.path(DAY).join("000000_0"));
@@ -119,6 +123,7 @@ fn files_that_are_not_from_kafka_go_along_and_those_of_others_are_never_deleted(
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn beside_a_running_load_every_query_sees_each_row_once() {
     let hdfs = HdfsFolder::create();
     let scene = Scene { warehouse: hdfs.uri.clone(), ..Scene::with_metastore() }.loaded(0..10);
@@ -148,6 +153,7 @@ fn beside_a_running_load_every_query_sees_each_row_once() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn one_that_dies_at_any_call_to_the_metastore_is_finished_by_the_next_load() {
     let mut scene = Scene::with_metastore().loaded(0..2);
     let (table, mut rows) = (HiveTable::of(&scene), 2);
@@ -169,6 +175,7 @@ fn one_that_dies_at_any_call_to_the_metastore_is_finished_by_the_next_load() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_paused_load_that_puts_the_old_folder_back_is_mended() {
     let scene = Scene::with_metastore().loaded(0..2);
     let (table, pause) = (HiveTable::of(&scene), Arc::new(Barrier::new(2)));
@@ -191,6 +198,7 @@ fn a_paused_load_that_puts_the_old_folder_back_is_mended() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn without_a_metastore_it_works_in_place() {
     let scene = Scene::new(2).loaded(0..4).loaded(4..6);
     rebuild(&scene, "").run().exits(2).says("add --in-place");
@@ -203,6 +211,7 @@ fn without_a_metastore_it_works_in_place() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_partition_that_a_person_moves_back_stays_there() {
     let scene = Scene::with_metastore().loaded(0..2);
     let table = HiveTable::of(&scene);
@@ -218,6 +227,7 @@ fn a_partition_that_a_person_moves_back_stays_there() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn repair_finds_a_rebuilt_partition_that_the_log_has_forgotten() {
     let scene = Scene::with_metastore().loaded(0..2);
     let table = HiveTable::of(&scene);
@@ -234,6 +244,7 @@ fn repair_finds_a_rebuilt_partition_that_the_log_has_forgotten() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_reset_leaves_each_row_once_where_a_new_table_finds_it() {
     let scene = Scene::with_metastore().loaded(0..2);
     let table = HiveTable::of(&scene);
@@ -248,6 +259,7 @@ fn a_reset_leaves_each_row_once_where_a_new_table_finds_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn rows_that_a_person_overwrote_or_dropped_do_not_come_back() {
     let scene = Scene::with_metastore().loaded(0..3);
     let table = HiveTable::of(&scene);

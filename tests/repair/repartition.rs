@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, Scratch, reported};
-use crate::scene::{Scene, event_at, terminate};
+use crate::support::fixture::{HiveTable, Scratch, reported};
+use crate::support::scene::{Scene, event_at, terminate};
 
 const PLACES: &str = "select partitiondate, id from $t";
 
@@ -17,6 +17,7 @@ fn loaded() -> (Scene, HiveTable) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_new_zone_moves_the_rows_and_later_loads_follow_it() {
     let (scene, table) = loaded();
     let refusal = scene.load("--timezone Asia/Tokyo").run().exits(2);
@@ -38,6 +39,7 @@ fn a_new_zone_moves_the_rows_and_later_loads_follow_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn what_kafka_no_longer_has_comes_from_the_tables_files() {
     let (scene, table) = loaded();
     scene.topic.delete_records_before(0, 2);
@@ -50,6 +52,7 @@ fn what_kafka_no_longer_has_comes_from_the_tables_files() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_mistyped_time_field_and_a_running_load_are_refused() {
     let (scene, table) = loaded();
     scene.command("repair --repartition --time-field EventDat").run().exits(2).says("3 of 3 rows have no time");
@@ -63,6 +66,7 @@ fn a_mistyped_time_field_and_a_running_load_are_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_value_survives_a_new_time_field_in_a_table_loaded_from_files() {
     let columns = "id int, eventdate timestamp, meta struct<sent_at:string, seen:array<timestamp>>, ratio float, \
                    price decimal(30,9), byday map<date,string>, born date";

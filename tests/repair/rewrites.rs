@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use beekeep::{Control, ErrorKind, Event, Events, Settings};
 use serde_json::{Value, json};
 
-use crate::fixture::{DAY, HiveTable, Scratch, from_topic, reported};
-use crate::scene::paths_in;
+use crate::support::fixture::{DAY, HiveTable, Scratch, from_topic, reported};
+use crate::support::scene::paths_in;
 use crate::support::{Outcome, Topic, data_files, gzip};
 
 const FORMATS: [&str; 5] = ["parquet", "json", "avro", "orc", "text"];
@@ -55,6 +55,7 @@ fn a_staged_file_that_was_moved_into_a_narrower_table_is_left_until_the_table_ha
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_values_of_a_column_that_hive_has_renamed_or_dropped_stay_in_the_files() {
     for format in FORMATS {
         let (scratch, table) = (Scratch::new(), HiveTable::named(4, "altered"));
@@ -62,9 +63,8 @@ fn the_values_of_a_column_that_hive_has_renamed_or_dropped_stay_in_the_files() {
         (0..2).for_each(|id| _ = load(&scratch, &flags, &format!(r#""a":"kept{id}","b":"other""#)));
         // Hive alters no table with some SerDes, and drops a column with few.
         let alter = |change: &str| {
-            table.ask("set hive.legacy.schema.for.all.serdes=true");
-            table.ask(&format!("alter table $t {change}"));
-            table.ask("set hive.legacy.schema.for.all.serdes=false");
+            let statement = format!("alter table {} {change}", table.name);
+            table.hive().query_with("hive.legacy.schema.for.all.serdes=true", &statement);
         };
         let (before, compact) =
             (data_files(scratch.table(&table.name)), format!("compact --in-place {}", table.flags()));
@@ -91,6 +91,7 @@ fn the_values_of_a_column_that_hive_has_renamed_or_dropped_stay_in_the_files() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn rows_from_kafka_replace_no_file_that_has_more_and_a_rename_carries_a_column_over() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("renamed", 1), HiveTable::named(4, "renamed"));
     let load = |id: i64, flags: &str| {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::Place;
+use super::Place;
 use crate::support::Beekeep;
 use crate::support::fixture::event;
 use crate::support::s3::{ACCESS_KEY, SECRET_KEY};
@@ -38,6 +38,7 @@ fn without_keys(command: Beekeep) -> Beekeep {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn keys_come_from_hadoop_a_profile_or_a_role() {
     let place = Place::new();
     without_keys(place.load(0)).run().exits(2).says("no keys for the bucket beekeep").says("AWS_ACCESS_KEY_ID");
@@ -77,6 +78,7 @@ fn keys_come_from_hadoop_a_profile_or_a_role() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn wrong_keys_buckets_and_certificates_are_named() {
     let place = Place::new();
     for variable in ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"] {
@@ -97,6 +99,7 @@ fn wrong_keys_buckets_and_certificates_are_named() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_quota_that_fills_at_any_write_is_named_and_loses_nothing() {
     let place = Place::new();
     place.load(0).run().succeeds();
@@ -126,6 +129,7 @@ fn a_quota_that_fills_at_any_write_is_named_and_loses_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_store_that_lets_two_writers_create_one_key_gets_no_table() {
     let (place, has_erred) = (Place::new(), Arc::new(AtomicBool::new(false)));
     let note = has_erred.clone();
@@ -143,6 +147,7 @@ fn a_store_that_lets_two_writers_create_one_key_gets_no_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn no_secret_is_printed_or_stored() {
     let place = Place::new();
     let hadoop = place.core_site(&[("encryption.algorithm", "SSE-C"), ("encryption.key", CUSTOMER_KEY)]);

@@ -1,10 +1,11 @@
 //! Files that are read from S3, or moved through it.
 
-use crate::Place;
+use super::Place;
 use crate::support::fixture::{DAY, event, reported};
 use crate::support::gzip;
 
 #[test]
+#[ignore = "needs servers"]
 fn an_object_is_loaded_once_under_either_scheme_and_a_change_is_noticed() {
     let place = Place::new();
     let load = |scheme| place.command(&"load --file $s3/in --warehouse $s3 --table t".replace("$s3", scheme));
@@ -22,6 +23,7 @@ fn an_object_is_loaded_once_under_either_scheme_and_a_change_is_noticed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_outbox_is_filled_and_emptied_and_is_still_there() {
     let place = Place::new();
     place.scratch.write_lines("t.jsonl", (0..3).map(event));
@@ -35,6 +37,7 @@ fn an_outbox_is_filled_and_emptied_and_is_still_there() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn check_and_archive_leave_nothing_of_their_own() {
     let place = Place::new();
     place.s3.put("in/t.jsonl", event(1));

@@ -25,6 +25,7 @@ fn ids(table: &HiveTable) -> Vec<i64> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_reads_a_table_through_loads_compaction_a_rebuild_and_expiry() {
     let (scene, table, s3) = scene();
     let data = || Vec::from_iter(s3.keys("").into_iter().filter(|key| key.ends_with(".parquet")));
@@ -64,6 +65,7 @@ fn hive_reads_a_table_through_loads_compaction_a_rebuild_and_expiry() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn odd_partition_values_and_a_file_of_several_parts_reach_hive_unchanged() {
     let (scene, table, s3) = scene();
     let values = ["../up", "10:30", "50%", "a/b", "größe+1", "k=v", "x y"];
@@ -86,6 +88,7 @@ fn odd_partition_values_and_a_file_of_several_parts_reach_hive_unchanged() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_table_that_hive_made_is_repaired_loaded_compacted_and_archived() {
     let (scene, table, s3) = scene();
     let (name, serde) = (scene.name(), "row format serde 'org.apache.hive.hcatalog.data.JsonSerDe'");

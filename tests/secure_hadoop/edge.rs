@@ -11,7 +11,7 @@ use crate::support::scene::{events, paths_in};
 use crate::support::secure::{fact, kinit};
 use crate::support::{Beekeep, Hive, Running, Stack, Topic, eventually};
 
-/// Only this test binary uses the Kerberised HDFS, so a test that holds this alone may stop its servers.
+/// Only the tests of this folder use the Kerberised HDFS, so a test that holds this alone may stop its servers.
 static CLUSTER: RwLock<()> = RwLock::new(());
 
 pub fn share_the_cluster() -> RwLockReadGuard<'static, ()> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use crate::edge::{EdgeNode, share_the_cluster, stack, take_the_cluster};
+use super::edge::{EdgeNode, share_the_cluster, stack, take_the_cluster};
 use crate::support::fixture::DeadPort;
 use crate::support::scene::{event_at, terminate};
 
@@ -25,6 +25,7 @@ fn in_the_next_commit(node: &EdgeNode, action: impl Fn() + Send + Sync + 'static
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_failover_in_the_middle_of_a_commit_loses_and_repeats_nothing() {
     let (_cluster, node) = (take_the_cluster(), EdgeNode::new().logged_in("beekeep"));
     let produce = |ids: std::ops::Range<i64>| {
@@ -67,6 +68,7 @@ fn a_failover_in_the_middle_of_a_commit_loses_and_repeats_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_name_node_that_is_silent_does_not_hide_the_active_one() {
     let (_cluster, node, silent) = (share_the_cluster(), EdgeNode::new().logged_in("beekeep"), DeadPort::silent());
     node.configure("hadoop/hdfs-site.xml", "dfs.ha.namenodes.secure", "away, nn2, nn1");

@@ -4,13 +4,14 @@ use std::io::Write;
 
 use hdfs_native::WriteOptions;
 
-use crate::edge::{EdgeNode, assert_hive_reads, share_the_cluster, stack, take_the_cluster, without_kerberos_library};
+use super::edge::{EdgeNode, assert_hive_reads, share_the_cluster, stack, take_the_cluster, without_kerberos_library};
 use crate::support::fixture::from_topic;
 use crate::support::scene::events;
 use crate::support::secure::{assert_refused, fact};
 use crate::support::{HdfsFolder, Stack, Topic, hive, metastore};
 
 #[test]
+#[ignore = "needs servers"]
 fn a_full_quota_is_named_and_loses_nothing() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new().logged_in("beekeep"));
     let admin = |words: &str| stack(&format!("secure-dfsadmin {words} /warehouse/{}", node.name()));
@@ -24,6 +25,7 @@ fn a_full_quota_is_named_and_loses_nothing() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn data_nodes_are_reached_with_and_without_sasl() {
     let (_cluster, node) = (take_the_cluster(), EdgeNode::new().logged_in("beekeep"));
     node.copy_configuration(fact("/hadoop_conf_without_data_protection"), "hadoop");
@@ -37,6 +39,7 @@ fn data_nodes_are_reached_with_and_without_sasl() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_cluster_without_kerberos_needs_no_library_and_takes_the_stated_user_and_umask() {
     let (node, folder) = (EdgeNode::bare(), HdfsFolder::create());
     folder.client.set_permission(&folder.path, 0o777).unwrap();
@@ -51,6 +54,7 @@ fn a_cluster_without_kerberos_needs_no_library_and_takes_the_stated_user_and_uma
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn files_get_the_replication_and_the_block_size_of_the_client() {
     let (node, folder) = (EdgeNode::bare(), HdfsFolder::create());
     node.configure("hadoop/hdfs-site.xml", "dfs.replication", "2");
@@ -69,6 +73,7 @@ fn files_get_the_replication_and_the_block_size_of_the_client() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn no_ticket_goes_to_a_cluster_that_only_the_log_names() {
     let (node, folder) = (EdgeNode::bare(), HdfsFolder::create());
     let schema = r#"{"type":"record","name":"R","fields":[{"name":"id","type":"int"}]}"#;

@@ -1,6 +1,6 @@
 //! Logins by ticket, keytab and delegation token.
 
-use crate::edge::{EdgeNode, kerberised_hive, keytab, share_the_cluster, tokens, without_kerberos_library};
+use super::edge::{EdgeNode, kerberised_hive, keytab, share_the_cluster, tokens, without_kerberos_library};
 use crate::support::fixture::{DeadPort, from_topic};
 use crate::support::scene::{events, terminate};
 use crate::support::secure::{BLINK, assert_refused, fact};
@@ -9,6 +9,7 @@ use crate::support::{Stack, metastore};
 const TOKEN_FILE: &str = "HADOOP_TOKEN_FILE_LOCATION";
 
 #[test]
+#[ignore = "needs servers"]
 fn brokers_and_a_topic_are_enough_with_a_keytab_a_token_or_a_ticket() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new());
     let as_task = |words| without_kerberos_library(&node, node.load(words)).env(TOKEN_FILE, tokens());
@@ -32,6 +33,7 @@ fn brokers_and_a_topic_are_enough_with_a_keytab_a_token_or_a_ticket() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn check_tries_the_servers_that_the_machines_files_name() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new());
     let check = |flags: &str| node.command(&format!("check {} {flags}", from_topic(&node.topic))).run();
@@ -43,6 +45,7 @@ fn check_tries_the_servers_that_the_machines_files_name() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_failed_login_is_named_by_both_servers_clients() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new());
     let mut outdated = std::fs::read(fact("/keytabs/beekeep")).unwrap();
@@ -82,6 +85,7 @@ fn each_failed_login_is_named_by_both_servers_clients() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_client_and_a_server_that_differ_about_kerberos_say_so() {
     let (_cluster, plain, secured) = (share_the_cluster(), EdgeNode::bare(), EdgeNode::new().logged_in("beekeep"));
     let uri = fact("/metastores/secure-hms/uri");
@@ -100,6 +104,7 @@ fn a_client_and_a_server_that_differ_about_kerberos_say_so() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_keytab_outlives_its_tickets_and_an_expired_ticket_loses_nothing() {
     let (_cluster, lasting, expiring) = (share_the_cluster(), EdgeNode::new(), EdgeNode::new().logged_in("blink"));
     let cutters = [&lasting, &expiring].map(EdgeNode::connection_cutter);

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use memchr::memmem::find;
 
-use crate::edge::{EdgeNode, assert_hive_reads, share_the_cluster, stack, take_the_cluster, tokens};
+use super::edge::{EdgeNode, share_the_cluster, tokens};
+use crate::support::Beekeep;
 use crate::support::scene::events;
 use crate::support::secure::assert_refused;
-use crate::support::{Beekeep, Hive, Stack};
 
-const LEVELS: [&str; 3] = ["authentication", "integrity", "privacy"];
+pub const LEVELS: [&str; 3] = ["authentication", "integrity", "privacy"];
 const CALL: &[u8] = b"get_table_req";
 
 /// Leads the machine's clients through a relay, and gives the requests that have passed.
@@ -32,6 +32,7 @@ fn by_ticket_and_by_token(command: impl Fn() -> Beekeep) -> [(Beekeep, &'static 
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_metastore_is_spoken_to_at_the_level_of_core_site() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new().logged_in("beekeep"));
     let (requests, mut end) = (tap(&node, |_| ()), 3);
@@ -56,6 +57,7 @@ fn the_metastore_is_spoken_to_at_the_level_of_core_site() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn messages_may_be_longer_than_javas_buffer_for_sasl() {
     let (_cluster, node) = (share_the_cluster(), EdgeNode::new().logged_in("beekeep"));
     let fields = String::from_iter((0..500).map(|number| format!(r#","column_{number:0120}":1"#)));
@@ -65,27 +67,4 @@ fn messages_may_be_longer_than_javas_buffer_for_sasl() {
         load.run().succeeds();
     }
     node.assert_holds(0..5);
-}
-
-#[test]
-#[ignore = "restarts the servers for each level: tests/soak-secure runs it"]
-fn servers_that_offer_one_level_get_that_one() {
-    let _cluster = take_the_cluster();
-    for level in LEVELS {
-        stack(&format!("STACK_PROTECTION={level} restart secure-hdfs secure-hms"));
-        let node = EdgeNode::new().logged_in("beekeep");
-        node.load("").run().succeeds();
-        node.topic.produce(events(3..5));
-        let file = node.scratch.path("tokens");
-        stack(&format!("token {}", file.display()));
-        node.load("").env("HADOOP_TOKEN_FILE_LOCATION", file).run().succeeds();
-        assert_hive_reads(&Hive::through(Stack::shared(), "secure", "UTC"), node.name(), 0..5);
-
-        let other = if level == "privacy" { "integrity" } else { "privacy" };
-        node.configure("hadoop/core-site.xml", "hadoop.rpc.protection", other);
-        for flags in ["", "--metastore none --warehouse hdfs:///tmp"] {
-            assert_refused(node.load(flags).run(), 2, &[&format!("`{level}`, and not `{other}`")]);
-        }
-    }
-    stack("restart secure-hdfs secure-hms");
 }

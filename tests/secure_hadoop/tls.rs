@@ -1,16 +1,16 @@
 //! The metastore over TLS and over HTTP.
 
-use crate::edge::{EdgeNode, assert_hive_reads};
+use super::edge::{EdgeNode, assert_hive_reads};
 use crate::support::scene::events;
 use crate::support::secure::{assert_refused, fact};
 use crate::support::{Hive, Stack, metastore};
 
-fn uri(server: &str) -> &'static str {
+pub fn uri(server: &str) -> &'static str {
     fact(&format!("/metastores/{server}-hms/uri"))
 }
 
 /// Once by the server's `hive-site.xml`, and once by flags alone.
-fn load_both_ways(server: &str, flags: &str) {
+pub fn load_both_ways(server: &str, flags: &str) {
     let node = EdgeNode::bare();
     node.load(flags).run().succeeds();
     node.topic.produce(events(3..4).chain([r#"{"id":4,"EventDate":"2014-01-11","more":true}"#.into()]));
@@ -21,25 +21,20 @@ fn load_both_ways(server: &str, flags: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_reads_what_was_registered_over_tls() {
     load_both_ways("tls", &format!("--metastore {}?tls=true --metastore-ca {}", uri("tls"), fact("/tls/ca")));
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hive_reads_what_was_registered_over_https() {
     let address = uri("https").replace("thrift", "https");
     load_both_ways("https", &format!("--metastore {address}/metastore --metastore-ca {}", fact("/tls/ca")));
 }
 
 #[test]
-#[ignore = "needs one more server: tests/soak-secure runs it"]
-fn hive_reads_what_was_registered_over_http() {
-    let node = EdgeNode::bare();
-    assert_refused(node.load(&format!("--metastore {}", uri("http"))).run(), 2, &["expects HTTP", "transport=http"]);
-    load_both_ways("http", &format!("--metastore {}?transport=http", uri("http")));
-}
-
-#[test]
+#[ignore = "needs servers"]
 fn certificates_and_host_names_are_checked() {
     let node = EdgeNode::bare();
     for address in [format!("{}?tls=true", uri("tls")), uri("https").replace("thrift", "https")] {
@@ -58,6 +53,7 @@ fn certificates_and_host_names_are_checked() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_client_of_another_transport_is_told_the_right_one() {
     let node = EdgeNode::bare();
     for (address, cause) in [

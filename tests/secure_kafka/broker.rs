@@ -12,7 +12,7 @@ use rdkafka::bindings as sys;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use serde_json::Value;
 
-use crate::fixture::Scratch;
+use crate::support::fixture::Scratch;
 use crate::support::scene::{events, ids_in};
 use crate::support::{Beekeep, Outcome, Stack, Topic, unique_name};
 

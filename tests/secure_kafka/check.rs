@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use rdkafka::consumer::Consumer;
 
-use crate::broker::{Secured, everything_in, fact, port, superuser, with_password};
-use crate::fixture::{DeadPort, Scratch, event};
+use super::broker::{Secured, everything_in, fact, port, superuser, with_password};
+use crate::support::fixture::{DeadPort, Scratch, event};
 use crate::support::{HdfsFolder, Outcome, Stack, metastore, unique_name};
 
 fn with_status(outcome: &Outcome, status: &str) -> Vec<String> {
@@ -21,6 +21,7 @@ pub fn failures(outcome: &Outcome) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn all_that_a_load_needs_is_tried_and_nothing_is_left() {
     let (it, hdfs) = (Secured::new(), HdfsFolder::create());
     let (name, registry) = (&it.topic.name, Stack::shared().registry());
@@ -77,6 +78,7 @@ fn all_that_a_load_needs_is_tried_and_nothing_is_left() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn it_goes_on_after_a_failure_and_gives_each_its_fix() {
     let (it, dead) = (Secured::new(), DeadPort::refusing());
     it.scratch.write("file", "in the way");

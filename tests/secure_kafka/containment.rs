@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::broker::everything_in;
-use crate::fixture::{HiveTable, Scratch, event};
+use super::broker::everything_in;
+use crate::support::fixture::{HiveTable, Scratch, event};
 use crate::support::scene::ids_in;
 use crate::support::{Stack, Topic, gzip, metastore, unique_name};
 
@@ -45,6 +45,7 @@ fn loadable() -> Vec<i64> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn partition_values_stay_in_their_table_through_loads_and_rewrites() {
     let (scratch, table) = (with_values(), HiveTable::named(4, "contained"));
     let folder = scratch.path(WAREHOUSE).join(&table.name);
@@ -86,6 +87,7 @@ fn a_programs_partitioner_cannot_leave_the_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn topics_and_layouts_name_no_other_folder() {
     let scratch = with_values();
     let (warehouse, stem) = (scratch.path(WAREHOUSE), unique_name("dots"));
@@ -137,6 +139,7 @@ fn a_files_name_cannot_move_it_out_of_its_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn odd_partitions_of_a_metastore_lead_nowhere_else() {
     let scratch = with_values();
     let table = HiveTable::named(4, "odd");

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::broker::{Secured, assert_refused, fact, port};
+use super::broker::{Secured, assert_refused, fact, port};
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
 
@@ -19,6 +19,7 @@ fn kinit(cache: &Path, user: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_ticket_or_a_keytab_is_enough_and_no_program_is_run() {
     let (it, plain) = (Secured::new(), port("sasl_plaintext", "sasl_plaintext"));
     it.scratch.write("bin/kinit", "#!/bin/sh\n: > ran\n");
@@ -46,6 +47,7 @@ fn a_ticket_or_a_keytab_is_enough_and_no_program_is_run() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_outlives_its_ticket_if_a_new_one_can_be_had() {
     let (it, plain) = (Secured::new(), port("sasl_plaintext", "sasl_plaintext"));
     // Connections outlive tickets, so those that rest are closed.

@@ -1,6 +1,6 @@
 //! TLS, mutual TLS and passwords.
 
-use crate::broker::{Secured, assert_refused, fact, port, with_password};
+use super::broker::{Secured, assert_refused, fact, port, with_password};
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
 
@@ -10,6 +10,7 @@ fn client_certificate(key: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_mechanism_loads() {
     let it = Secured::new();
     it.scratch.write("windows", format!("\u{FEFF}{}\r\n", fact("/kafka/passwords/beekeep")));
@@ -34,11 +35,12 @@ fn every_mechanism_loads() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_command_logs_in() {
     let (it, login) = (Secured::new(), with_password("SCRAM-SHA-512") + " --kafka-password-file password");
     let (name, run) = (&it.topic.name, |words: &str| it.command(&format!("{words} {login}")).run().succeeds());
     it.topic.delete();
-    it.scratch.write_lines("t.jsonl", (0..3).map(crate::fixture::event));
+    it.scratch.write_lines("t.jsonl", (0..3).map(crate::support::fixture::event));
     run(&format!("produce --file t.jsonl --topic {name}")).says("created topic");
     run(&format!("load --topic ^{name}"));
     assert_eq!(it.topic.group_offsets(&format!("beekeep.default.{name}")), [(0, 3)].into());
@@ -57,6 +59,7 @@ fn every_command_logs_in() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_client_that_is_not_let_in_is_told_why() {
     let it = Secured::new();
     it.scratch.write("wrong", "wrong");

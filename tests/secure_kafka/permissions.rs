@@ -1,10 +1,10 @@
 //! The least ACLs that each command needs, and what happens without them.
 
-use crate::broker::{
+use super::broker::{
     CLUSTER, CREATE, DESCRIBE, DESCRIBE_CONFIGS, GROUP, READ, Secured, TOPIC, WRITE, allow, assert_refused,
     with_password,
 };
-use crate::check::failures;
+use super::check::failures;
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
 
@@ -15,6 +15,7 @@ fn without_cluster_rights() -> (Secured, String) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_denial_is_named_until_the_least_acl_is_granted() {
     let (it, login) = without_cluster_rights();
     let (name, mirror) = (&it.topic.name, &format!("beekeep.default.{}", it.topic.name));
@@ -53,6 +54,7 @@ fn each_denial_is_named_until_the_least_acl_is_granted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn produce_needs_write_and_for_a_new_topic_create() {
     let (it, login) = without_cluster_rights();
     let produce = || it.on_topic(&format!("produce --generate 2 {login}")).run();

@@ -3,9 +3,9 @@
 use std::io::{Read, Write};
 use std::net::TcpListener;
 
-use crate::broker::assert_refused;
-use crate::fixture::{Scratch, event, from_topic};
+use super::broker::assert_refused;
 use crate::support::Topic;
+use crate::support::fixture::{Scratch, event, from_topic};
 use crate::support::scene::await_line;
 use crate::support::schemas::framed;
 
@@ -24,6 +24,7 @@ fn answering(reply: &'static [u8]) -> String {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_huge_length_from_a_broker_or_a_registry_is_refused() {
     let scratch = Scratch::new();
     let limited = |words: String| {
@@ -41,6 +42,7 @@ fn a_huge_length_from_a_broker_or_a_registry_is_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_follower_does_not_take_a_batch_over_the_limit_for_a_quiet_topic() {
     let (scratch, topic) = (Scratch::new(), Topic::create("oversized", 1));
     topic.produce([event(1)]);

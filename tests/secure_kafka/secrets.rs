@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
-use crate::broker::{Secured, everything_in, fact, port, with_password};
-use crate::fixture::{DeadPort, HiveTable};
+use super::broker::{Secured, everything_in, fact, port, with_password};
+use crate::support::fixture::{DeadPort, HiveTable};
 use crate::support::gate::relay;
 use crate::support::schemas::{MockRegistry, framed};
 
@@ -17,6 +17,7 @@ use crate::support::schemas::{MockRegistry, framed};
 const PLANTED: &str = "hunter2";
 
 #[test]
+#[ignore = "needs servers"]
 fn no_secret_shows_anywhere() {
     let (it, table, dead) = (Secured::new(), HiveTable::named(4, "secrets"), DeadPort::refusing());
     let (password, key_password) = (fact("/kafka/passwords/beekeep"), fact("/tls/client_key_password"));
@@ -139,6 +140,7 @@ fn no_secret_shows_anywhere() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn no_login_goes_to_brokers_that_only_the_log_names() {
     let it = Secured::new();
     // The table remembers an address at which the test counts connections.

@@ -9,10 +9,10 @@ use std::time::Duration;
 use beekeep::{Control, Event, Events, Settings};
 use rustix::process::Signal;
 
-use crate::fixture::{HiveTable, Scratch};
+use super::{client, set_time};
+use crate::support::fixture::{HiveTable, Scratch};
 use crate::support::scene::paths_in;
 use crate::support::{HdfsFolder, eventually};
-use crate::{client, set_time};
 
 /// Everything below `root` by its path, with the content of each file.
 fn contents(root: &Path) -> BTreeMap<String, Option<Vec<u8>>> {
@@ -41,6 +41,7 @@ fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hadoop_lists_an_archive_and_reads_every_byte_back() {
     let (scratch, hdfs, mut random) = (Scratch::new(), HdfsFolder::create(), fastrand::Rng::with_seed(1));
     let odd = [
@@ -98,6 +99,7 @@ fn hadoop_lists_an_archive_and_reads_every_byte_back() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn only_closed_partitions_are_archived_and_hive_reads_the_copy() {
     let days = ["2014-01-10", "2014-01-10", "2014-01-11", "2014-01-13"];
     let scratch = Scratch::with(days.iter().zip(1..).map(|(day, id)| format!(r#"{{"id":{id},"EventDate":"{day}"}}"#)));

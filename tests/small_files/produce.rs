@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::client;
-use crate::fixture::{HiveTable, Scratch, from_topic, reported};
+use super::client;
+use crate::support::fixture::{HiveTable, Scratch, from_topic, reported};
 use crate::support::schemas::{container, record_schema};
 use crate::support::{Beekeep, Stack, Topic, gzip, unique_name};
 
@@ -21,6 +21,7 @@ fn load(scratch: &Scratch, topic: &Topic, sent: &Value, flags: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_postgres_table_reaches_hive_as_the_docs_show() {
     let (scratch, topic, table) = (Scratch::new(), Topic::create("orders", 2), HiveTable::named(4, "orders"));
     let script = r#"
@@ -59,6 +60,7 @@ fn a_postgres_table_reaches_hive_as_the_docs_show() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_text_that_postgres_dumps_gives_the_same_rows_from_a_file_and_through_a_topic() {
     let (scratch, topic) = (Scratch::new(), Topic::create("dump", 1));
     let copy = r#"copy (values (1, null), (2, ''), (3, E'a\tb\r\n'), (4, 'c\d'), (5, '\N'), (6, '"a, b"'), (7, ' x ')) to stdout"#;
@@ -73,6 +75,7 @@ fn the_text_that_postgres_dumps_gives_the_same_rows_from_a_file_and_through_a_to
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn csv_as_people_save_it_gives_the_same_rows_through_a_topic() {
     let saved: [(&str, Vec<u8>); 5] = [
         ("plain.csv", "id,note,net price\n1,\"a,\nb\",1.5\n2,,1250\n".into()),
@@ -103,6 +106,7 @@ fn csv_as_people_save_it_gives_the_same_rows_through_a_topic() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn avro_records_name_their_schema_and_reach_hive() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "avro"));
     let old = record_schema(json!([["id", "long"], ["EventDate", "string"]]));
@@ -133,6 +137,7 @@ fn avro_records_name_their_schema_and_reach_hive() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_key_keeps_its_records_in_order_where_java_would_send_them() {
     let topic = Topic::create("keyed", 4);
     let scratch = Scratch::with((0..2000).map(|id| json!({ "id": id, "user": { "name": format!("u{}", id % 10) } })));
@@ -161,6 +166,7 @@ fn a_key_keeps_its_records_in_order_where_java_would_send_them() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn what_cannot_be_sent_is_named_by_file_and_line() {
     let scratch = Scratch::new();
     let topic = Topic::create_on(Stack::shared(), &unique_name("narrow"), 1, &[("max.message.bytes", "100000")]);
@@ -182,6 +188,7 @@ fn what_cannot_be_sent_is_named_by_file_and_line() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_larger_than_the_memory_limit_is_sent_within_it() {
     let (scratch, topic, line) = (Scratch::new(), Topic::create("large", 2), format!("1,{}\n", "x".repeat(1000)));
     scratch.write("large.csv", format!("id,note\n{}", line.repeat(200_000)));

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::fixture::{HiveTable, Scratch};
-use crate::set_time;
+use super::set_time;
+use crate::support::fixture::{HiveTable, Scratch};
 use crate::support::scene::{paths_in, terminate};
 use crate::support::{HdfsFolder, eventually, gzip, table_rows};
 
 const JANUARY_10: Duration = Duration::new(1_389_395_182, 842_848_900);
 
 #[test]
+#[ignore = "needs servers"]
 fn each_file_is_one_row_in_hive_once() {
     let (scratch, table) = (Scratch::new(), HiveTable::named(4, "files"));
     let files =
@@ -68,6 +69,7 @@ fn a_hard_link_is_a_row_and_a_symbolic_one_is_not() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn files_on_hdfs_can_be_text_and_a_follower_takes_new_ones() {
     let (scratch, hdfs) = (Scratch::new(), HdfsFolder::create());
     let put = |name: &str, content: &[u8]| {

@@ -16,7 +16,7 @@ use super::stack::Stack;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Hive 2, 3 or 4 on the shared servers. A start is slow, so all tests of a binary take turns on one driver:
-/// none may leave a `set` or `use` behind.
+/// none may send `set` or `use`. [`Hive::query_with`] changes a setting for one statement.
 pub fn hive(version: u8) -> &'static Hive {
     static DRIVERS: [OnceLock<Hive>; 5] = [const { OnceLock::new() }; 5];
     DRIVERS[usize::from(version)].get_or_init(|| Hive::start(Stack::shared(), version, "UTC"))
@@ -46,6 +46,15 @@ impl Hive {
         match self.try_query(statement) {
             Ok(rows) => rows,
             Err(reason) => panic!("Hive {} failed on `{statement}`: {reason}", self.version),
+        }
+    }
+
+    /// Runs one statement under `setting`, such as `hive.x=false`, which no other test's statement sees.
+    #[track_caller]
+    pub fn query_with(&self, setting: &str, statement: &str) {
+        let mut driver = self.driver.lock().unwrap_or_else(PoisonError::into_inner);
+        for answer in [&format!("set {setting}"), statement, "reset"].map(|each| driver.ask(each)) {
+            answer.unwrap_or_else(|reason| panic!("Hive {} failed on `{statement}`: {reason}", self.version));
         }
     }
 

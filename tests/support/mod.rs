@@ -1,8 +1,7 @@
 //! What the integration tests share: the binary, the real servers, and reading tables back.
 //!
 //! A helper that cannot do its job panics, so tests need no error handling.
-#![allow(dead_code, unused_imports, reason = "each test binary uses a part of this module")]
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
+#![allow(dead_code, unused_imports, reason = "the unit tests use other parts of these files")]
 
 mod beekeep;
 mod files;

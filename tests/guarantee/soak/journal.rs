@@ -6,7 +6,7 @@ use std::io::Read;
 use serde_json::Value;
 
 use super::warehouse::Warehouse;
-use crate::scene::Scene;
+use crate::support::scene::Scene;
 
 const SEGMENT_LENGTH: u64 = 50;
 

@@ -20,7 +20,7 @@ use runs::Runs;
 use tap::Tap;
 use warehouse::Warehouse;
 
-use crate::scene::Scene;
+use crate::support::scene::Scene;
 use crate::support::{Hive, PrivateStack};
 
 /// Each server is restarted once in so many events.
@@ -31,6 +31,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn each_record_is_there_once_after_kills_pauses_and_restarts() {
     let (events, seed, began) = (setting("SOAK_EVENTS", 30), setting("SOAK_SEED", 1), Instant::now());
     let storage = std::env::var("SOAK_STORAGE").unwrap_or("hdfs".into());

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::scene::event_at;
+use crate::support::scene::event_at;
 use crate::support::{Record, Topic};
 
 pub const DATES: [&str; 2] = ["2014-01-10", "2014-01-11"];

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::scene::{Scene, advised, events, terminate};
+use crate::support::scene::{Scene, advised, events, terminate};
 use crate::support::{PrivateStack, Running, Stack, Topic, eventually, unique_name};
 
 pub struct Witness {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::scene::Scene;
 use crate::support::s3::S3Folder;
+use crate::support::scene::Scene;
 use crate::support::{HdfsFolder, Stack, Topic, unique_name};
 
 pub enum Warehouse {

@@ -4,7 +4,9 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.hive.conf.HiveConf;
@@ -17,6 +19,8 @@ public final class HiveDriver {
     private static final Pattern SET = Pattern.compile("(?is)set\\s+([^=\\s]+)\\s*=\\s*(.*)");
 
     private final HiveConf conf = new HiveConf(SessionState.class);
+    /** What each setting was before its first `set`, or null if it had no value. */
+    private final Map<String, String> beforeSet = new HashMap<>();
     private final PrintStream output;
 
     private HiveDriver(PrintStream output) {
@@ -72,7 +76,14 @@ public final class HiveDriver {
     private void execute(String statement) throws Exception {
         Matcher setting = SET.matcher(statement);
         if (setting.matches()) {
+            if (!beforeSet.containsKey(setting.group(1))) {
+                beforeSet.put(setting.group(1), conf.getRaw(setting.group(1)));
+            }
             conf.set(setting.group(1), setting.group(2));
+            return;
+        }
+        if (statement.equalsIgnoreCase("reset")) {
+            reset();
             return;
         }
         // A query's scratch files are named after its id, which some versions never renew themselves.
@@ -89,6 +100,17 @@ public final class HiveDriver {
             driver.close();
             driver.destroy();
         }
+    }
+
+    private void reset() {
+        beforeSet.forEach((name, value) -> {
+            if (value == null) {
+                conf.unset(name);
+            } else {
+                conf.set(name, value);
+            }
+        });
+        beforeSet.clear();
     }
 
     /** Before Hive 4, failure is a code in the response; since then it is an exception, and the getter is gone. */

@@ -1,8 +1,4 @@
-//! What a user sees of beekeep beside the rows: metrics, logs, status, dry runs and the manual.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
-
-#[path = "../support/mod.rs"]
-mod support;
+//! What a user sees of beekeep beside the rows: metrics, logs, status, dry runs, the manual and old tables.
 
 mod dry_run;
 mod logs;
@@ -11,8 +7,7 @@ mod metrics;
 mod prometheus;
 mod signals;
 mod status;
-
-use support::{fixture, scene};
+mod stored_formats;
 
 /// `name` is a path from the top of the project.
 fn in_project(name: &str) -> std::path::PathBuf {

@@ -1,5 +1,4 @@
 //! Many topics and machines, the servers of real clusters, other loaders' settings and offsets, and the library.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod brokers;
 mod camus;
@@ -10,15 +9,13 @@ mod kafka_etl;
 mod library;
 mod many_topics;
 mod spark;
-#[path = "../support/mod.rs"]
-mod support;
 mod tasks;
 mod yarn;
 
 use std::ops::Range;
 
-use support::Topic;
-use support::scene::events;
+use crate::support::Topic;
+use crate::support::scene::events;
 
 /// Deals the events out to the topic's first `partitions` in turn.
 fn deal(topic: &Topic, ids: Range<i64>, partitions: i32) {

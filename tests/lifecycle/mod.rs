@@ -1,8 +1,4 @@
 //! The life of a partition after it is loaded, and buckets.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
-
-#[path = "../support/mod.rs"]
-mod support;
 
 mod altered;
 mod buckets;
@@ -14,7 +10,7 @@ mod splits;
 
 use std::path::{Path, PathBuf};
 
-use support::fixture::{HiveTable, Scratch};
+use crate::support::fixture::{HiveTable, Scratch};
 
 /// The ids that Hive reads, in order and with their repeats.
 fn ids(table: &HiveTable) -> Vec<i64> {
@@ -24,7 +20,7 @@ fn ids(table: &HiveTable) -> Vec<i64> {
 }
 
 fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let files = support::data_files(&folder);
+    let files = crate::support::data_files(&folder);
     files.iter().map(|file| folder.as_ref().join(&file.partition).join(&file.name)).collect()
 }
 
@@ -46,7 +42,7 @@ fn hidden_files(table: impl AsRef<Path>) -> Vec<PathBuf> {
 
 /// Runs the first command that `text` names.
 #[track_caller]
-fn follow(scratch: &Scratch, text: &str) -> support::Outcome {
+fn follow(scratch: &Scratch, text: &str) -> crate::support::Outcome {
     let command = text.split("`beekeep ").nth(1).and_then(|rest| rest.split('`').next());
     let arguments = command.unwrap_or_else(|| panic!("no command is named in: {text}"));
     scratch.command("").through(&["sh", "-c", &format!("\"$0\" {arguments}")]).run()

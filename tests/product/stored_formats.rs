@@ -1,7 +1,4 @@
 //! Tables that earlier releases stored open whole.
-#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
-
-mod support;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,7 +6,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use serde_json::json;
-use support::{Stack, Topic, beekeep, hive, metastore, unique_name};
+
+use crate::support::{Stack, Topic, beekeep, data_files, hive, metastore, table_rows, unique_name};
 
 /// With old modification times, by which `verify` knows the files from before a reset.
 fn copy(from: &Path, to: &Path) {
@@ -29,6 +27,7 @@ fn events(ids: impl IntoIterator<Item = u32>) -> String {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn format_1_is_read_and_written_on() {
     let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_1"));
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
@@ -67,6 +66,7 @@ fn format_1_is_read_and_written_on() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn format_1_with_rewritten_and_adopted_files_is_read_and_written_on() {
     let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_1_mended"));
     let (fixture, table) =
@@ -77,7 +77,7 @@ fn format_1_with_rewritten_and_adopted_files_is_read_and_written_on() {
     };
     copy(&fixture, &table);
     command("repair").run().succeeds();
-    assert_eq!(support::data_files(&table).len(), 3, "its files have come home");
+    assert_eq!(data_files(&table).len(), 3, "its files have come home");
     command("load --file -").stdin(events([1999, 2000, 2004])).run().succeeds();
     command("verify").run().succeeds();
 
@@ -96,6 +96,7 @@ fn format_1_with_rewritten_and_adopted_files_is_read_and_written_on() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn format_2_is_read_and_written_on() {
     let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_2"));
     let table = warehouse.path().join(&name);
@@ -116,6 +117,7 @@ fn format_2_is_read_and_written_on() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn format_3_is_read_and_written_on() {
     let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_3"));
     let command = |words: &str| {
@@ -128,7 +130,7 @@ fn format_3_is_read_and_written_on() {
     command("load --file -").stdin(events(6..9)).run().succeeds();
     command("compact --grace 0s").run().succeeds();
     let table = warehouse.path().join(&name);
-    assert_eq!((support::table_rows(&table).len(), support::data_files(table.join(".beekeep/data"))), (9, vec![]));
+    assert_eq!((table_rows(&table).len(), data_files(table.join(".beekeep/data"))), (9, vec![]));
     command("verify --deep").run().succeeds();
     let ids = |from: &str| BTreeSet::from_iter(hive(4).query(&format!("select id from {from}")).concat());
     assert_eq!(hive(4).query(&format!("select id from {name}")).len(), 9);
@@ -140,6 +142,7 @@ fn format_3_is_read_and_written_on() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn format_4_is_read_and_written_on() {
     let (warehouse, name) = (tempfile::tempdir().unwrap(), unique_name("format_4"));
     let command = |words: &str| {
@@ -157,8 +160,8 @@ fn format_4_is_read_and_written_on() {
     command("compact --grace 0s").run().succeeds();
     command("verify --deep").run().succeeds();
     assert_eq!(ids(), "0 1 2 3 4 5 6 7");
-    assert_eq!((support::table_rows(&table).len(), support::data_files(table.join(".beekeep/data"))), (8, vec![]));
-    assert!(support::table_rows(&table).iter().all(|row| row.get("card").is_none()));
+    assert_eq!((table_rows(&table).len(), data_files(table.join(".beekeep/data"))), (8, vec![]));
+    assert!(table_rows(&table).iter().all(|row| row.get("card").is_none()));
     let rescued = hive(4).query(&format!("select beekeep_rescued from {name} where id = 6"));
     assert_eq!(rescued, [[r#"{"EventDate":"teatime"}"#]]);
     hive(4).query(&format!("drop table {name}"));

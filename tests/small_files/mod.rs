@@ -1,8 +1,4 @@
 //! `produce`, `archive` and `--input whole-file` as a user meets them, against real Kafka, PostgreSQL, HDFS and Hive.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
-
-#[path = "../support/mod.rs"]
-mod support;
 
 mod archive;
 mod produce;
@@ -12,7 +8,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use support::{Stack, fixture};
+use crate::support::Stack;
 
 /// What a client of the launcher prints.
 #[track_caller]

@@ -1,5 +1,4 @@
 //! Every record once, with no hand repair: the real binary on real servers, under faults.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod completeness;
 mod crashes;
@@ -10,8 +9,4 @@ mod overlap;
 mod registration;
 mod rejects;
 mod soak;
-#[path = "../support/mod.rs"]
-mod support;
 mod verify;
-
-use support::{gate, scene};

@@ -1,16 +1,12 @@
 //! Tables and files on S3 as a user meets them, against real Kafka, SeaweedFS and Hive.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
-
-#[path = "../support/mod.rs"]
-mod support;
 
 mod access;
 mod files;
 mod tables;
 
-use support::fixture::Scratch;
-use support::s3::{S3Folder, s3_variables};
-use support::{Beekeep, data_files_on};
+use crate::support::fixture::Scratch;
+use crate::support::s3::{S3Folder, s3_variables};
+use crate::support::{Beekeep, data_files_on};
 
 /// A working directory, and a folder on S3.
 struct Place {
@@ -29,6 +25,6 @@ impl Place {
     }
 
     fn ids(&self, table: &str) -> Vec<i64> {
-        support::scene::ids_of(&data_files_on(&self.s3, table))
+        crate::support::scene::ids_of(&data_files_on(&self.s3, table))
     }
 }

@@ -1,8 +1,4 @@
 //! `repair`, `move` and column statistics as a user meets them, against real Kafka, HDFS and Hive.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
-
-#[path = "../support/mod.rs"]
-mod support;
 
 mod adopt;
 mod any_table;
@@ -13,7 +9,8 @@ mod repartition;
 mod rewrites;
 
 use serde_json::Value;
-use support::{Beekeep, Outcome, beekeep, fixture, gate, scene};
+
+use crate::support::{Beekeep, Outcome, beekeep};
 
 /// The command that mends the first finding of `kind`.
 #[track_caller]

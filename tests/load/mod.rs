@@ -1,8 +1,4 @@
-//! `beekeep load` as a user runs it, against real Kafka, HDFS and Hive. One binary, since Hive is slow to start.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
-
-#[path = "../support/mod.rs"]
-mod support;
+//! `beekeep load` as a user runs it, against real Kafka, HDFS and Hive.
 
 mod avro;
 mod bad_input;
@@ -28,5 +24,3 @@ mod terminal;
 mod topics;
 mod values;
 mod widening;
-
-use support::fixture;
