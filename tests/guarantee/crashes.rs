@@ -26,16 +26,29 @@ fn has_staged(hdfs: &HdfsFolder, scene: &Scene) -> bool {
     files.unwrap_or_default().iter().any(|file| !file.isdir && !file.path.contains("alive"))
 }
 
-#[test]
-#[ignore = "needs servers"]
-fn a_file_left_idle_past_its_hdfs_lease_closes_whole() {
+fn a_file_on_hdfs_closes_whole_after(rest: Duration) {
     let (hdfs, scene) = on_hdfs();
     let follower = holding_a_file(&scene, || has_staged(&hdfs, &scene));
-    std::thread::sleep(Duration::from_secs(90));
+    std::thread::sleep(rest);
     let outcome = terminate(follower);
     assert!(!outcome.stderr.contains("warning"), "{outcome}");
     scene.assert_holds(0..3000);
     scene.assert_verifies();
+}
+
+#[test]
+#[ignore = "needs servers"]
+fn a_follower_that_is_stopped_closes_its_file_on_hdfs_whole() {
+    a_file_on_hdfs_closes_whole_after(Duration::ZERO);
+}
+
+mod slow {
+    /// No clock can be passed in: the lease of a minute is a constant of HDFS, and its renewal one of the client library.
+    #[test]
+    #[ignore = "takes 90 seconds: tests/soak-secure runs it"]
+    fn a_file_left_idle_past_its_hdfs_lease_closes_whole() {
+        super::a_file_on_hdfs_closes_whole_after(std::time::Duration::from_secs(90));
+    }
 }
 
 #[test]

@@ -17,18 +17,26 @@ fn statistics(scene: &Scene) -> BTreeMap<String, String> {
     hive(4).parameters(&day_of(scene))
 }
 
-/// Kills a load at its first call to the metastore after the table has got `rows`.
-fn kill_once_published(scene: &Scene, rows: usize) {
-    let (table, (arrive, arrived)) = (scene.path(""), mpsc::channel());
+/// Kills a load at its first call to the metastore once `is_time` holds. That call never arrives.
+fn kill_at_a_call(scene: &Scene, is_time: impl Fn() -> bool + Send + Sync + 'static) {
+    let (arrive, arrived) = mpsc::channel();
     let uri = gate(move |_| {
-        if ids_in(&table).len() == rows && arrive.send(()).is_ok() {
-            std::thread::sleep(Duration::from_secs(60));
-            return false;
+        if !is_time() {
+            return true;
         }
-        true
+        let (hold, held) = mpsc::channel::<()>();
+        let _ = arrive.send(hold);
+        held.recv().is_ok()
     });
     let load = scene.load_through(Some(&uri), "").spawn();
-    assert!(arrived.recv_timeout(Duration::from_secs(120)).is_ok(), "{}", load.stderr());
+    let hold = arrived.recv_timeout(Duration::from_secs(120));
+    assert!(hold.is_ok(), "{}", load.stderr());
+    drop(load);
+}
+
+fn kill_once_published(scene: &Scene, rows: usize) {
+    let table = scene.path("");
+    kill_at_a_call(scene, move || ids_in(&table).len() == rows);
 }
 
 #[test]
@@ -149,17 +157,11 @@ fn a_column_added_in_hive_during_a_batch_decides_the_type() {
 fn a_reset_publishes_what_is_committed_even_if_the_table_was_dropped() {
     let scene = Scene::with_metastore().loaded(0..2);
     scene.topic.produce(events(2..5));
-    let (table, (arrive, arrived)) = (scene.path(""), mpsc::channel());
-    let uri = gate(move |_| {
-        let log = paths_in(table.join(".beekeep/log")).into_iter().flat_map(std::fs::read_to_string);
-        if log.filter(|entry| entry.contains(r#"{"append":"#)).count() == 2 && arrive.send(()).is_ok() {
-            std::thread::sleep(Duration::from_secs(60));
-        }
-        true
+    let log = scene.path(".beekeep/log");
+    kill_at_a_call(&scene, move || {
+        let entries = paths_in(&log).into_iter().flat_map(std::fs::read_to_string);
+        entries.filter(|entry| entry.contains(r#"{"append":"#)).count() == 2
     });
-    let load = scene.load_through(Some(&uri), "").spawn();
-    arrived.recv_timeout(Duration::from_secs(120)).unwrap();
-    drop(load);
     scene.assert_holds(0..2);
     hive(4).query(&format!("drop table {}", scene.name()));
     scene.command("reset").run().succeeds();

@@ -6,5 +6,5 @@ mod hdfs;
 mod kerberos;
 mod protection;
 mod replies;
-mod soak;
+mod slow;
 mod tls;

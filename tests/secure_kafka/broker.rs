@@ -4,25 +4,15 @@ use std::ffi::CString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
-use std::sync::OnceLock;
-use std::time::Duration;
 
 use rdkafka::ClientConfig;
 use rdkafka::bindings as sys;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use serde_json::Value;
 
 use crate::support::fixture::Scratch;
 use crate::support::scene::{events, ids_in};
-use crate::support::{Beekeep, Outcome, Stack, Topic, unique_name};
-
-/// What `stack secure-env` has at a path such as `/kafka/ssl`.
-pub fn fact(path: &str) -> &'static str {
-    static FACTS: OnceLock<Value> = OnceLock::new();
-    let read =
-        || serde_json::from_slice(&Stack::shared().command().arg("secure-env").output().unwrap().stdout).unwrap();
-    FACTS.get_or_init(read).pointer(path).and_then(Value::as_str).unwrap_or_else(|| panic!("the stack has no {path}"))
-}
+use crate::support::secure::fact;
+use crate::support::{Beekeep, Topic, unique_name};
 
 /// The flags that lead to one of the broker's ports, and trust its certificate.
 pub fn port(name: &str, protocol: &str) -> String {
@@ -65,13 +55,6 @@ impl Secured {
     pub fn assert_holds(&self, table: &str, ids: Range<i64>) {
         assert_eq!(ids_in(self.scratch.table(table)), Vec::from_iter(ids), "{table}");
     }
-}
-
-/// Asserts that it ended by itself, soon, with this status, and said these things.
-#[track_caller]
-pub fn assert_refused(outcome: Outcome, status: i32, words: &[&str]) {
-    assert!(outcome.elapsed < Duration::from_secs(30), "it took {:?}\n{outcome}", outcome.elapsed);
-    words.iter().fold(outcome.exits(status).says("next: "), |outcome, word| outcome.says(word));
 }
 
 /// Every file and folder below `root`, hidden or not.

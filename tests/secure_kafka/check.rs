@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use rdkafka::consumer::Consumer;
 
-use super::broker::{Secured, everything_in, fact, port, superuser, with_password};
+use super::broker::{Secured, everything_in, port, superuser, with_password};
 use crate::support::fixture::{DeadPort, Scratch, event};
+use crate::support::secure::fact;
 use crate::support::{HdfsFolder, Outcome, Stack, metastore, unique_name};
 
 fn with_status(outcome: &Outcome, status: &str) -> Vec<String> {

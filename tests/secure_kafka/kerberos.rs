@@ -1,22 +1,12 @@
 //! Kerberos, with tickets of a real KDC.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::broker::{Secured, assert_refused, fact, port};
+use super::broker::{Secured, port};
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
-
-/// How long the tickets of `blink` last, and a little more.
-const BLINK: Duration = Duration::from_secs(17);
-
-fn kinit(cache: &Path, user: &str) {
-    let mut kinit = Command::new(Path::new(fact("/kerberos_bin")).join("kinit"));
-    kinit.env("KRB5_CONFIG", fact("/KRB5_CONFIG")).env("KRB5CCNAME", cache);
-    assert!(kinit.args(["-kt", fact(&format!("/keytabs/{user}")), user]).status().unwrap().success());
-}
+use crate::support::secure::{BLINK, assert_refused, fact, kinit};
 
 #[test]
 #[ignore = "needs servers"]

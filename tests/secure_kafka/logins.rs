@@ -1,8 +1,9 @@
 //! TLS, mutual TLS and passwords.
 
-use super::broker::{Secured, assert_refused, fact, port, with_password};
+use super::broker::{Secured, port, with_password};
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
+use crate::support::secure::{assert_refused, fact};
 
 fn client_certificate(key: &str) -> String {
     let (certificate, key) = (fact("/tls/client_certificate"), fact(key));

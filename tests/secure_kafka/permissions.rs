@@ -1,12 +1,12 @@
 //! The least ACLs that each command needs, and what happens without them.
 
 use super::broker::{
-    CLUSTER, CREATE, DESCRIBE, DESCRIBE_CONFIGS, GROUP, READ, Secured, TOPIC, WRITE, allow, assert_refused,
-    with_password,
+    CLUSTER, CREATE, DESCRIBE, DESCRIBE_CONFIGS, GROUP, READ, Secured, TOPIC, WRITE, allow, with_password,
 };
 use super::check::failures;
 use crate::support::eventually;
 use crate::support::scene::{events, ids_in, terminate};
+use crate::support::secure::assert_refused;
 
 /// A topic, and the login of a user who has no right on the cluster as a whole.
 fn without_cluster_rights() -> (Secured, String) {

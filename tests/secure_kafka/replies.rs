@@ -3,11 +3,11 @@
 use std::io::{Read, Write};
 use std::net::TcpListener;
 
-use super::broker::assert_refused;
 use crate::support::Topic;
 use crate::support::fixture::{Scratch, event, from_topic};
 use crate::support::scene::await_line;
 use crate::support::schemas::framed;
+use crate::support::secure::assert_refused;
 
 /// The address of a server that answers anything with `reply`, and then waits.
 fn answering(reply: &'static [u8]) -> String {

@@ -8,10 +8,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
-use super::broker::{Secured, everything_in, fact, port, with_password};
+use super::broker::{Secured, everything_in, port, with_password};
 use crate::support::fixture::{DeadPort, HiveTable};
 use crate::support::gate::relay;
 use crate::support::schemas::{MockRegistry, framed};
+use crate::support::secure::fact;
 
 /// Is in each secret that the test is free to choose.
 const PLANTED: &str = "hunter2";

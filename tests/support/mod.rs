@@ -1,7 +1,6 @@
 //! What the integration tests share: the binary, the real servers, and reading tables back.
 //!
 //! A helper that cannot do its job panics, so tests need no error handling.
-#![allow(dead_code, unused_imports, reason = "the unit tests use other parts of these files")]
 
 mod beekeep;
 mod files;
@@ -24,7 +23,7 @@ mod waiting;
 pub use beekeep::{Beekeep, Outcome, Running, beekeep};
 pub use files::{DataFile, HdfsFolder, data_files, data_files_on, gzip, table_rows};
 pub use hive::{Hive, hive};
-pub use kafka::{Record, Topic, Transaction};
+pub use kafka::{Record, Topic};
 pub use names::unique_name;
 pub use public_data::public_data;
 pub use stack::{PrivateStack, Stack, brokers, metastore};

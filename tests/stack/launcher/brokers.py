@@ -13,7 +13,7 @@ SCRAM_MECHANISMS = ["SCRAM-SHA-256", "SCRAM-SHA-512"]
 
 
 def prepare_plain(instance: Instance, server: Process) -> list[str]:
-    return _broker(server, jvm.kafka(instance), _plain_settings(instance), [])
+    return _broker(server, [*jvm.kafka(instance), *jvm.for_moving_data()], _plain_settings(instance), [])
 
 
 def prepare_member(instance: Instance, server: Process) -> list[str]:

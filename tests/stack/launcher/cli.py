@@ -58,13 +58,15 @@ inherit the environment: use -cmdenv NAME=VALUE. Their logs are under yarn/logs 
 For `hive`, `spark` and `trino`, a statement ends with a semicolon at the end of a line. Rows are printed with tabs
 between cells, \\\\, \\t, \\n and \\r inside them, and nested values as JSON. Then comes a line `\\ok` or
 `\\failed REASON`, and the next statement runs. The exit status is 1 if any failed. TZ sets the time zone (default UTC);
-Trino's JVM keeps the one that `up` had.
+Trino's JVM keeps the one that `up` had. In Hive, `reset` undoes each `set`.
 
   STACK_INSTANCE   0 to 99: an independent set of servers, with every port 100 times this much higher
   STACK_RUN        parent of the instances' data and logs (default: beekeep-servers-UID in the temporary folder)
   STACK_CACHE      downloads (default: ~/.cache/beekeep)
   STACK_METASTORE_SETTINGS
                    NAME=VALUE pairs, separated by spaces, for the metastores that are being started
+  STACK_QUICK_START
+                   if set, kafka and datanode start with less work, and never reach their full speed
   STACK_PROTECTION authentication, integrity or privacy: the only SASL level of the secure-hdfs and secure-hms
                    servers that are being started (default: all three, and the client picks)
   STACK_DATANODE_SASL

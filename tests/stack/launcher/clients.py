@@ -21,10 +21,13 @@ from launcher import (
 )
 from launcher.instance import SOURCES, Instance
 
+# By default each job clears 100 MB to sort in.
+SMALL_JOBS = {"tez.runtime.io.sort.mb": "16", "mapreduce.task.io.sort.mb": "16"}
+
 
 def hive(instance: Instance, metastore: metastores.Metastore, *, full_speed: bool) -> int:
     servers.require(instance, metastore.name)
-    settings = site_xml.properties(metastores.client_settings(instance, metastore))
+    settings = site_xml.properties(metastores.client_settings(instance, metastore) | ({} if full_speed else SMALL_JOBS))
     # Local jobs of two drivers would collide in a shared scratch folder.
     folder = tempfile.TemporaryDirectory(prefix="driver-", dir=instance.folder, ignore_cleanup_errors=True)
     with folder as scratch, _login_for(instance, metastore) as with_ticket:
@@ -32,9 +35,7 @@ def hive(instance: Instance, metastore: metastores.Metastore, *, full_speed: boo
         engine = "tez" if metastore.version >= 4 else "mr"
         # Tez wants its staging folder to belong to the Kerberos user, who has no local account.
         file_system = secure_hdfs.URI if metastore.sasl else ""
-        instance.configure(
-            "driver", conf, scratch=scratch, file_system=file_system, metastore_settings=settings, engine=engine
-        )
+        instance.configure("driver", conf, scratch=scratch, file_system=file_system, settings=settings, engine=engine)
         java = metastores.java(instance, metastore, conf, install.hive_driver(metastore.version))
         tuning = ["-Xmx6g", "-XX:-UseSerialGC"] if full_speed else ["-Xmx2g", *jvm.QUICK_START]
         return subprocess.call([*with_ticket, *java, *tuning, f"-Djava.io.tmpdir={scratch}", "HiveDriver"], cwd=scratch)

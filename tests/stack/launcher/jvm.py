@@ -8,7 +8,15 @@ from launcher.instance import Instance
 
 LIGHT = ["-XX:+UseSerialGC", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true", "-Dfile.encoding=UTF-8"]
 # Halves the start-up work, at the price of peak speed: not for anything that a benchmark moves data through.
-QUICK_START = ["-XX:TieredStopAtLevel=1"]
+QUICK_START = [
+    "-XX:TieredStopAtLevel=1",
+    # That level alone would get a cache of 48 MB, which a Hive that runs for long fills.
+    "-XX:ReservedCodeCacheSize=160m",
+    # Loading classes is most of a start: they are not verified, and their growth causes no full collection.
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    "-XX:MetaspaceSize=256m",
+]
 REFLECTED_PACKAGES = [
     "io",
     "lang",
@@ -22,6 +30,11 @@ REFLECTED_PACKAGES = [
     "util.regex",
 ]
 OPENS = [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in REFLECTED_PACKAGES]
+
+
+def for_moving_data() -> list[str]:
+    """The options of Kafka and the DataNode, which benchmarks need at full speed and tests do not."""
+    return QUICK_START if os.environ.get("STACK_QUICK_START") else []
 
 
 def kafka(instance: Instance) -> list[str]:

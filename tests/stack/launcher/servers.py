@@ -135,7 +135,7 @@ def _prepare(instance: Instance, server: Process) -> list[str]:
         case "namenode":
             return _namenode(instance, server)
         case "datanode":
-            return [*jvm.hadoop(instance), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
+            return [*jvm.hadoop(instance), *jvm.for_moving_data(), "org.apache.hadoop.hdfs.server.datanode.DataNode"]
         case name if name in secure_hdfs.NAMENODE_IDS:
             return secure_hdfs.prepare_namenode(instance, server)
         case "secure-datanode":

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <configuration>
-  $metastore_settings
+  $settings
   <property><name>hive.execution.engine</name><value>$engine</value></property>
   <property><name>hadoop.tmp.dir</name><value>$scratch/hadoop</value></property>
   <property><name>hive.exec.scratchdir</name><value>$file_system$scratch/hive</value></property>
