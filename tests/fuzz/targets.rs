@@ -2,16 +2,16 @@
 
 use chrono::{DateTime, Timelike};
 
+use crate::decode::reference::{assert_agrees_with_serde, batch_of, decode_as, unpack, unpartitioned};
 use crate::decode::{Decoder, time_like_paths};
 use crate::model::{
     Column, CsvLayout, HIVE_YEARS, HivePartitionName, HiveType, Layout, Location, Number, Partitioning, TimeReader,
     Timestamp, Zone, is_valid_name, parse_date, valid_name,
 };
 use crate::partition::{Partitioner, Selection, folder_value, name_of, parse_keys};
-use crate::reference::{assert_agrees_with_serde, batch_of, decode_as, unpack, unpartitioned};
 
-pub fn named(name: &str) -> Option<fn(&[u8])> {
-    Some(match name {
+pub fn named(name: &str) -> fn(&[u8]) {
+    match name {
         "json" => |input| _ = assert_agrees_with_serde(input),
         "rows" => |input| with_parts(input, rows),
         "avro" => avro,
@@ -23,8 +23,8 @@ pub fn named(name: &str) -> Option<fn(&[u8])> {
         "locations" => |input| with_parts(input, locations),
         "names" => |input| with_parts(input, names),
         "selections" => |input| with_parts(input, selections),
-        _ => return None,
-    })
+        _ => panic!("there is no fuzz target `{name}`"),
+    }
 }
 
 fn with_parts<const N: usize>(input: &[u8], target: fn([&str; N])) {
