@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Layout, Millis, SourcePartitionId};
+use serde::{Deserialize, Serialize};
+
+use super::{CsvLayout, Millis, SourcePartitionId};
 
 /// The key and the value of each `KEY=VALUE` directory above a file.
 pub type DirectoryFields = Vec<(String, String)>;
@@ -63,4 +65,22 @@ impl Batch {
         self.bytes.extend_from_slice(bytes);
         start..self.bytes.len()
     }
+}
+
+/// What a file says about the records in it. A reject keeps it, to be read again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    Text,
+    Csv(CsvLayout),
+    Avro {
+        schema: String,
+    },
+    Protobuf,
+    /// JSON, whatever the format of its source: a reject from which excluded fields were taken.
+    Json,
+    /// JSON with the table's own names.
+    Stored,
+    /// Not a record at all, for this reason.
+    Stray(String),
 }

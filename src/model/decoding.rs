@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-pub use super::csv::CsvLayout;
-use super::csv::Escape;
-use super::{Batch, Location, is_default};
+use super::{Batch, CsvOptions, Location, is_default};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,11 +32,19 @@ pub enum Framing {
     /// A zero byte and a schema's id.
     Confluent,
     /// The same, with ids that count within a topic.
+    #[serde(rename = "camus")]
     Camus,
     /// Avro's own: two bytes and a schema's fingerprint.
     SingleObject,
     /// Kafka Connect's JSON with `schema` and `payload`.
     Connect,
+}
+
+impl Framing {
+    /// Whether a zero byte and a schema's id stand before the record.
+    pub fn has_schema_id(self) -> bool {
+        matches!(self, Self::Confluent | Self::Camus)
+    }
 }
 
 /// What is None was not said. An empty list or text was said to be none.
@@ -67,26 +73,6 @@ pub struct Decoding {
     pub include: Option<Vec<String>>,
     #[serde(skip_serializing_if = "is_default")]
     pub exclude: Option<Vec<String>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CsvOptions {
-    pub delimiter: Option<u8>,
-    pub header: Option<Vec<String>>,
-    /// Lines above the header.
-    pub skip: Option<u64>,
-    pub null: Option<String>,
-    pub decimal_mark: Option<u8>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub escape: Option<Escape>,
-}
-
-impl CsvOptions {
-    /// Whether all below the header is to be taken for rows, with no guess at units or totals.
-    pub fn states_the_rows(&self) -> bool {
-        self.skip.is_some() || self.header.is_some()
-    }
 }
 
 impl Decoding {
@@ -211,22 +197,4 @@ impl Decodings {
             self.0.insert(name.into(), decoding)
         };
     }
-}
-
-/// What a file says about the records in it. A reject keeps it, to be read again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Layout {
-    Text,
-    Csv(CsvLayout),
-    Avro {
-        schema: String,
-    },
-    Protobuf,
-    /// JSON, whatever the format of its source: a reject from which excluded fields were taken.
-    Json,
-    /// JSON with the table's own names.
-    Stored,
-    /// Not a record at all, for this reason.
-    Stray(String),
 }

@@ -6,7 +6,7 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Buckets, Column, Decodings, Dialect, Dropped, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions,
+    Buckets, Column, Decodings, Dialect, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions,
     Partitioning, StorageClasses, TableName, first_moment, is_default,
 };
 
@@ -42,6 +42,16 @@ pub struct Definition {
     /// Whether some load had `--evolve`, so that rows may have been given all that their records had.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_evolved: bool,
+}
+
+/// A column or field that a person has taken out of the table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dropped {
+    /// As in `items[].price`.
+    pub path: String,
+    /// The name of a new column in its place. Only a person knows whether that is the old one, renamed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub successor: Option<String>,
 }
 
 /// The parts of a program without which its records would be misread.

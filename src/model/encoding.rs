@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::program::{FileStorage, SuppliedFormat};
+use crate::model::program::{FileStorage, SuppliedFormat};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Encoding {
@@ -70,11 +70,8 @@ impl FileFormat {
     }
 
     pub fn classes(self) -> StorageClasses<'static> {
-        let in_lines = |serde| StorageClasses {
-            serde,
-            input: "org.apache.hadoop.mapred.TextInputFormat",
-            output: "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
-        };
+        let in_lines =
+            |serde| StorageClasses { serde, input: FileStorage::LINES_INPUT, output: FileStorage::LINES_OUTPUT };
         match self {
             Self::Parquet => StorageClasses {
                 serde: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",

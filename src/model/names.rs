@@ -1,4 +1,4 @@
-//! Names of tables and columns.
+//! Names of topics, tables and columns.
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
@@ -32,6 +32,11 @@ pub fn valid_name(text: &str) -> String {
     }
     name.truncate(MAX_NAME_LENGTH);
     name
+}
+
+pub fn is_topic_name(name: &str) -> bool {
+    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    !matches!(name, "" | "." | "..") && name.len() <= 249 && name.bytes().all(is_legal)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -110,6 +110,11 @@ impl<'a> Number<'a> {
     }
 }
 
+/// How a float that is no number is spelled, in JSON that is not strict and in Hive.
+pub fn is_not_finite(text: &str) -> bool {
+    matches!(text, "NaN" | "Infinity" | "-Infinity")
+}
+
 /// A decimal from its two's complement.
 pub fn unscaled(big_endian: &[u8]) -> i128 {
     let sign = big_endian.first().map_or(0, |first| i128::from(first.cast_signed() >> 7));

@@ -137,9 +137,9 @@ impl FromStr for Zone {
         if text.eq_ignore_ascii_case("as-written") {
             return Ok(Self::AsWritten);
         }
-        chrono_tz::Tz::from_str_insensitive(text)
-            .map(Self::Named)
-            .map_err(|_| format!("`{text}` is not a zone such as UTC or America/Sao_Paulo, nor `as-written`"))
+        let zone = chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(text));
+        zone.map(Self::Named)
+            .ok_or_else(|| format!("`{text}` is not a zone such as UTC or America/Sao_Paulo, nor `as-written`"))
     }
 }
 

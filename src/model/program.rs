@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::row::Cursor;
-use super::spelling::{JsonShape, write_plain};
-use super::{Column, SchemaKind, SchemaText};
+pub use crate::model::spelling::RowSpeller;
+use crate::model::{SchemaKind, SchemaText};
 
 /// Reads records of a format that beekeep does not know.
 ///
@@ -80,15 +79,16 @@ pub struct FileStorage {
 impl FileStorage {
     /// The SerDe's property that holds the extension, and so marks a table as a program's.
     pub(crate) const MARK: &str = "beekeep.extension";
+    pub(crate) const LINES_INPUT: &str = "org.apache.hadoop.mapred.TextInputFormat";
+    pub(crate) const LINES_OUTPUT: &str = "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat";
 
     /// For files of lines, whose names end in a dot and `extension`, and which the Java class `serde` reads.
     pub fn new(extension: &str, serde: &str) -> Self {
-        let classes = super::FileFormat::Text.classes();
         Self {
             extension: extension.trim_start_matches('.').into(),
             serde: serde.into(),
-            input: classes.input.into(),
-            output: classes.output.into(),
+            input: Self::LINES_INPUT.into(),
+            output: Self::LINES_OUTPUT.into(),
             properties: BTreeMap::new(),
         }
     }
@@ -108,8 +108,8 @@ impl FileStorage {
 /// A decoded row. Its values are text as Hive spells it: bytes in Base64, and arrays, maps and structs as JSON.
 #[derive(Debug)]
 pub struct Row {
-    columns: Vec<Column>,
-    values: Vec<Option<String>>,
+    pub(crate) names: Vec<String>,
+    pub(crate) values: Vec<Option<String>>,
 }
 
 impl Row {
@@ -120,37 +120,7 @@ impl Row {
 
     /// Each column's name and value, in the table's order and without the partition keys.
     pub fn iter(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.columns.iter().zip(&self.values).map(|(column, value)| (column.name.as_str(), value.as_deref()))
-    }
-}
-
-/// Spells packed rows out for a program.
-pub struct RowSpeller {
-    shapes: Vec<JsonShape>,
-    row: Row,
-}
-
-impl RowSpeller {
-    pub fn new(columns: &[Column]) -> Self {
-        let shapes = columns.iter().map(|column| JsonShape::new(&column.hive_type, false)).collect();
-        Self { shapes, row: Row { columns: columns.to_vec(), values: Vec::new() } }
-    }
-
-    pub fn spell(&mut self, packed: &mut Cursor) -> &Row {
-        let (Row { columns, values }, mut places) = (&mut self.row, Vec::new());
-        packed.in_order(columns, &mut places);
-        values.clear();
-        for ((column, shape), place) in columns.iter().zip(&self.shapes).zip(places) {
-            values.push(place.map(|mut value| {
-                let mut text = Vec::new();
-                match column.hive_type.is_primitive() {
-                    true => write_plain(&column.hive_type, &mut value, &mut text),
-                    false => shape.write(&mut value, &mut text),
-                }
-                String::from_utf8_lossy(&text).into_owned()
-            }));
-        }
-        &self.row
+        self.names.iter().zip(&self.values).map(|(name, value)| (name.as_str(), value.as_deref()))
     }
 }
 

@@ -6,8 +6,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{Datelike, NaiveDate};
 
-use super::row::Cursor;
-use super::{Column, HiveType};
+use crate::model::program::Row;
+use crate::model::row::Cursor;
+use crate::model::{Column, HiveType};
 
 pub struct JsonShape(Shape);
 
@@ -40,6 +41,38 @@ impl JsonShape {
     #[inline]
     pub fn write(&self, value: &mut Cursor, out: &mut Vec<u8>) {
         write_value(&self.0, value, out);
+    }
+}
+
+/// Spells packed rows out for a program.
+pub struct RowSpeller {
+    columns: Vec<Column>,
+    shapes: Vec<JsonShape>,
+    row: Row,
+}
+
+impl RowSpeller {
+    pub fn new(columns: &[Column]) -> Self {
+        let shapes = columns.iter().map(|column| JsonShape::new(&column.hive_type, false)).collect();
+        let row = Row { names: columns.iter().map(|column| column.name.clone()).collect(), values: Vec::new() };
+        Self { columns: columns.to_vec(), shapes, row }
+    }
+
+    pub fn spell(&mut self, packed: &mut Cursor) -> &Row {
+        let (columns, values, mut places) = (&self.columns, &mut self.row.values, Vec::new());
+        packed.in_order(columns, &mut places);
+        values.clear();
+        for ((column, shape), place) in columns.iter().zip(&self.shapes).zip(places) {
+            values.push(place.map(|mut value| {
+                let mut text = Vec::new();
+                match column.hive_type.is_primitive() {
+                    true => write_plain(&column.hive_type, &mut value, &mut text),
+                    false => shape.write(&mut value, &mut text),
+                }
+                String::from_utf8_lossy(&text).into_owned()
+            }));
+        }
+        &self.row
     }
 }
 

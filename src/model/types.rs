@@ -68,6 +68,10 @@ impl HiveType {
         matches!(self, Self::String | Self::Varchar(_) | Self::Char(_))
     }
 
+    pub fn is_number(&self) -> bool {
+        self.integer_bits().is_some() || matches!(self, Self::Float | Self::Double | Self::Decimal { .. })
+    }
+
     /// The bits of an integer type.
     pub fn integer_bits(&self) -> Option<u32> {
         match self {

@@ -3,35 +3,12 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memchr3};
-use serde::{Deserialize, Serialize};
 
-use super::escapes::{Escape, unescaped};
+use super::escapes::{meaning, unescaped};
+use crate::model::{Escape, Padding, Quoting};
 
 /// A record has no line end, and UTF-8 never has this byte.
 pub const NO_LINE_END: u8 = 0xFF;
-
-/// When the quotes around a cell are not part of its value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Quoting {
-    #[default]
-    Always,
-    /// If what is between them would make a writer add them. Much TSV has no quoting at all.
-    WhereNeeded,
-    Never,
-}
-
-/// The spaces that belong to a file's layout, and not to its values.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Padding {
-    #[default]
-    None,
-    OneAfterDelimiter,
-    AtLineEnd,
-    /// The columns are aligned.
-    Around,
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Syntax {
@@ -177,6 +154,30 @@ impl<'a> Iterator for Cells<'a> {
         }
         Some(Ok(self.literal()))
     }
+}
+
+/// Whether a database could have written each backslash of the cell. It would not write `C:\temp`, `\d` or `""`.
+pub fn is_as_a_dump_writes(cell: Cell, syntax: &Syntax) -> bool {
+    let mut rest = cell.raw;
+    if matches!(rest, [drive, b':', b'\\', next, ..] if drive.is_ascii_alphabetic() && *next != b'\\') {
+        return false;
+    }
+    while let Some(at) = if cell.is_quoted { memchr2(b'\\', b'"', rest) } else { memchr(b'\\', rest) } {
+        let is_escape = match &rest[at..] {
+            [b'\\', next, ..] if *next == syntax.delimiter || b"\\0\n\r".contains(next) => true,
+            [b'\\', next, ..] if cell.is_quoted => *next == b'"',
+            [b'\\', after @ ..] => {
+                after.first().is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'\'')
+                    && meaning(after, Escape::Backslash).is_some()
+            }
+            _ => false,
+        };
+        if !is_escape {
+            return false;
+        }
+        rest = &rest[at + 2..];
+    }
+    true
 }
 
 /// The first of two bytes that no backslash escapes.

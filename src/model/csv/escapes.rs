@@ -3,36 +3,11 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr2};
-use serde::{Deserialize, Serialize};
 
-use super::{Cell, Syntax};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Escape {
-    /// It is text, even in `\N`.
-    None,
-    /// It is text, except in `\N`, as Hive writes.
-    NullOnly,
-    /// Between quotes it escapes a quote or itself, as Spark writes.
-    Quote,
-    /// It escapes everywhere, as in the dumps of PostgreSQL and MySQL.
-    Backslash,
-    /// It escapes itself or begins `\xHH`, as Zeek writes.
-    Hex,
-}
-
-impl Escape {
-    /// Those that `--csv-escape` takes.
-    pub const NAMES: [(&str, Self); 3] = [("backslash", Self::Backslash), ("quote", Self::Quote), ("none", Self::None)];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(_, escape)| *escape == self).map_or("none", |(name, _)| name)
-    }
-}
+use crate::model::Escape;
 
 /// The byte that the escape after a backslash stands for, and its length.
-fn meaning(after: &[u8], escape: Escape) -> Option<(u8, usize)> {
+pub fn meaning(after: &[u8], escape: Escape) -> Option<(u8, usize)> {
     let number = |skipped: usize, most: usize, radix: u32| {
         let digits = after[skipped..].iter().take(most).map_while(|byte| char::from(*byte).to_digit(radix));
         let (value, count) = digits.fold((0, 0), |(value, count), digit| (value * radix + digit, count + 1));
@@ -89,28 +64,4 @@ fn resolved(raw: &str, is_quoted: bool, escape: Escape) -> Option<Cow<'_, str>> 
     }
     value.extend_from_slice(rest);
     String::from_utf8(value).ok().map(Cow::from).or((escape == Escape::Hex).then_some(raw.into()))
-}
-
-/// Whether a database could have written each backslash of the cell. It would not write `C:\temp`, `\d` or `""`.
-pub fn is_as_a_dump_writes(cell: Cell, syntax: &Syntax) -> bool {
-    let mut rest = cell.raw;
-    if matches!(rest, [drive, b':', b'\\', next, ..] if drive.is_ascii_alphabetic() && *next != b'\\') {
-        return false;
-    }
-    while let Some(at) = if cell.is_quoted { memchr2(b'\\', b'"', rest) } else { memchr(b'\\', rest) } {
-        let is_escape = match &rest[at..] {
-            [b'\\', next, ..] if *next == syntax.delimiter || b"\\0\n\r".contains(next) => true,
-            [b'\\', next, ..] if cell.is_quoted => *next == b'"',
-            [b'\\', after @ ..] => {
-                after.first().is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'\'')
-                    && meaning(after, Escape::Backslash).is_some()
-            }
-            _ => false,
-        };
-        if !is_escape {
-            return false;
-        }
-        rest = &rest[at + 2..];
-    }
-    true
 }

@@ -2,10 +2,10 @@
 
 mod cells;
 mod escapes;
-mod layout;
 mod numbers;
+mod rows;
 
-pub use cells::{Cell, Cells, NO_LINE_END, Padding, QuoteFault, Quoting, Syntax, unescaped_position};
-pub use escapes::{Escape, is_as_a_dump_writes};
-pub use layout::CsvLayout;
-pub use numbers::{Notation, Numeral, is_code, is_null_word, may_mean_null};
+pub use cells::{Cell, Cells, QuoteFault, Syntax, is_as_a_dump_writes, unescaped_position};
+pub use numbers::{Numeral, is_code, is_null_word, may_mean_null};
+
+pub use crate::model::{Escape, Notation, Padding, Quoting};

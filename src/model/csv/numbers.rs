@@ -1,27 +1,6 @@
 //! Numbers as spreadsheets show them.
 
-use serde::{Deserialize, Serialize};
-
-use crate::model::{Number, is_default};
-
-/// What a file shows of the numbers in one column.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Notation {
-    /// With none, only numbers that need no mark or have a plain point are read.
-    #[serde(skip_serializing_if = "is_default")]
-    pub mark: Option<u8>,
-    /// Whether cells with a mark have a second reading: `1,2` as a list, or `1.250` as thousands. With a `mark`, a column
-    /// that is known to hold numbers settles that.
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_unsure: bool,
-    /// Whether `(3.50)` and `3.50-` are shown to be negative.
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_accounting: bool,
-    /// Whether the file says that the column is text, whatever it looks like.
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_text: bool,
-}
+use crate::model::Number;
 
 /// A cell read as a number, under one decimal mark.
 #[derive(Debug, PartialEq)]

@@ -1,86 +1,17 @@
-//! Reads times from text: ISO 8601, epoch numbers and strftime patterns.
-
-mod epochs;
-mod iso;
-mod spellings;
-#[cfg(test)]
-mod tests;
+//! Reads a time by the formats that a table states.
 
 use std::fmt::Write;
-use std::ops::Range;
 
 use chrono::format::{Item, Numeric, Parsed, StrftimeItems};
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone, Timelike, Weekday};
-use chrono_tz::GapInfo;
+use chrono::{DateTime, Datelike, Timelike};
 
-use self::epochs::{Epoch, likelier_format, read_by_size};
-use self::iso::{UTC_NAMES, read_array, read_iso};
-pub use self::spellings::{UnreadTimes, either_format, swaps_day_and_month};
-use super::{Millis, Number, Zone};
+use super::epochs::{Epoch, likelier_format, read_by_size};
+use super::iso::{UTC_NAMES, read_array, read_iso};
+use super::wall_clock::WallClock;
+use crate::model::{HIVE_YEARS, Millis, Number, SECONDS_PER_DAY, Timestamp, Zone};
 
-pub const SECONDS_PER_DAY: i64 = 86_400;
-/// The years 0001 to 9999, in seconds since 1970.
-pub const HIVE_YEARS: Range<i64> = -62_135_596_800..253_402_300_800;
-const NANOS_PER_SECOND: i128 = 1_000_000_000;
 /// Stands between formats that are tried in turn.
-const OR: &str = "||";
-
-/// An instant in the years 0001 to 9999.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Timestamp {
-    /// Since 1970-01-01 UTC.
-    pub seconds: i64,
-    pub nanos: u32,
-    /// Seconds east of UTC that the text stated, or zero.
-    pub written_offset: i32,
-}
-
-impl Timestamp {
-    pub fn new(seconds: i64, nanos: u32, written_offset: i32) -> Option<Self> {
-        HIVE_YEARS.contains(&seconds).then_some(Self { seconds, nanos, written_offset })
-    }
-
-    fn from_nanos(nanos: i128) -> Option<Self> {
-        Self::new(nanos.div_euclid(NANOS_PER_SECOND).try_into().ok()?, nanos.rem_euclid(NANOS_PER_SECOND) as u32, 0)
-    }
-
-    pub fn from_millis(time: Millis) -> Option<Self> {
-        Self::new(time.div_euclid(1000), time.rem_euclid(1000) as u32 * 1_000_000, 0)
-    }
-
-    pub fn millis(self) -> Millis {
-        self.seconds * 1000 + i64::from(self.nanos / 1_000_000)
-    }
-}
-
-/// A reading of a clock, in seconds since it showed 1970-01-01 00:00.
-struct WallClock {
-    seconds: i64,
-    nanos: u32,
-    offset: Option<i32>,
-}
-
-impl WallClock {
-    fn as_date(&self) -> Option<i32> {
-        let Self { seconds, nanos: 0, offset: None | Some(0) } = *self else { return None };
-        (seconds % SECONDS_PER_DAY == 0 && HIVE_YEARS.contains(&seconds)).then_some((seconds / SECONDS_PER_DAY) as i32)
-    }
-
-    /// A reading that the zone repeats or skips takes the offset from before the change.
-    #[inline]
-    fn in_zone(self, zone: Zone) -> Option<Timestamp> {
-        let offset = match (self.offset, zone) {
-            (Some(offset), _) => offset,
-            (None, Zone::AsWritten | Zone::Named(chrono_tz::UTC)) => 0,
-            (None, Zone::Named(zone)) => {
-                let local = DateTime::from_timestamp(self.seconds, 0)?.naive_utc();
-                let before_gap = || Some(GapInfo::new(&local, &zone)?.begin?.1);
-                zone.offset_from_local_datetime(&local).earliest().or_else(before_gap)?.fix().local_minus_utc()
-            }
-        };
-        Timestamp::new(self.seconds - i64::from(offset), self.nanos, self.offset.unwrap_or(0))
-    }
-}
+pub const OR: &str = "||";
 
 fn read_pattern(text: &str, items: &[Item]) -> Option<WallClock> {
     let mut parsed = Parsed::new();
@@ -157,10 +88,17 @@ pub struct TimeReader {
     now: i64,
 }
 
+/// Reads ISO 8601 and Unix epochs, in UTC.
+impl Default for TimeReader {
+    fn default() -> Self {
+        Self { zone: Zone::UTC, formats: vec![TimeFormat::Unstated], now: chrono::Utc::now().timestamp() }
+    }
+}
+
 impl TimeReader {
     pub fn new(zone: Zone, format: Option<&str>) -> Result<Self, String> {
         let formats = format.unwrap_or("auto").split(OR).map(TimeFormat::parse).collect::<Result<_, _>>()?;
-        Ok(Self { zone, formats, now: chrono::Utc::now().timestamp() })
+        Ok(Self { zone, formats, ..Self::default() })
     }
 
     /// Reads the time field: by the stated formats, else as ISO 8601.
@@ -185,7 +123,7 @@ impl TimeReader {
         likelier_format(text, self.now)
     }
 
-    fn by_pattern(&self, text: &str) -> Option<WallClock> {
+    pub(super) fn by_pattern(&self, text: &str) -> Option<WallClock> {
         self.formats
             .iter()
             .find_map(|it| if let TimeFormat::Pattern(items) = it { read_pattern(text, items) } else { None })
@@ -218,25 +156,10 @@ pub fn parse_date(text: &str) -> Option<i32> {
 
 /// Reads ISO 8601 or an epoch number, as flags such as `--start` take them.
 pub fn parse_time(text: &str, zone: Zone) -> Option<Millis> {
-    TimeReader::new(zone, None).ok()?.event_time(text).map(Timestamp::millis)
+    TimeReader { zone, ..TimeReader::default() }.event_time(text).map(Timestamp::millis)
 }
 
 /// Checks a value of `--time-format`.
 pub fn check_time_format(format: &str) -> Result<(), String> {
     TimeReader::new(Zone::UTC, Some(format)).map(drop)
-}
-
-/// Where the stretch of time begins that some parts of a date and time name.
-pub fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
-    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
-        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
-        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
-        None => {
-            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
-            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
-            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
-        }
-    })?;
-    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
-    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
 }

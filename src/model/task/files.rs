@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::task::task_lines;
-use super::{Column, Dialect, FileFormat, HivePartitionName, Location, TableName, is_default};
+use super::offsets::task_lines;
+use crate::model::{Column, Dialect, FileFormat, HivePartitionName, Location, TableName, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileTask {

@@ -1,65 +1,14 @@
-//! How the rows of one file or topic are written, and their values under that.
+//! The values of a row, as its layout has them.
 
 use std::borrow::Cow;
 
 use memchr::{memchr2, memmem};
-use serde::{Deserialize, Serialize};
 
+use super::cells::{Cell, Cells, NO_LINE_END, QuoteFault, Syntax, is_as_a_dump_writes};
 use super::escapes::unescaped;
-use super::{Cell, Cells, Escape, NO_LINE_END, Notation, Padding, QuoteFault, Quoting, Syntax, is_as_a_dump_writes};
-use crate::model::{CsvOptions, is_default};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CsvLayout {
-    pub delimiter: u8,
-    pub names: Vec<String>,
-    /// Where every field has quotes, `""` is null and not the empty text.
-    pub is_all_quoted: bool,
-    /// For the columns that have no notation with a mark of its own.
-    pub decimal_mark: Option<u8>,
-    /// One for each of the first columns.
-    #[serde(skip_serializing_if = "is_default")]
-    pub notations: Vec<Notation>,
-    /// What stands for null; several have commas between them.
-    #[serde(skip_serializing_if = "is_default")]
-    pub null: Option<String>,
-    /// What stands for the empty text.
-    #[serde(skip_serializing_if = "is_default")]
-    pub empty: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub escape: Option<Escape>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub quoting: Quoting,
-    #[serde(skip_serializing_if = "is_default")]
-    pub padding: Padding,
-    /// Why the record is guessed not to be a row.
-    #[serde(skip_serializing_if = "is_default")]
-    pub doubt: Option<String>,
-}
+use crate::model::{CsvLayout, Escape};
 
 impl CsvLayout {
-    /// What the user says beats what the file shows, also in a replay.
-    pub fn overrule(&mut self, stated: &CsvOptions) {
-        self.null = match (self.null.take(), &stated.null) {
-            (Some(own), Some(more)) if own != *more => Some(format!("{own},{more}")),
-            (own, more) => own.or(more.clone()),
-        };
-        if stated.decimal_mark.is_some() {
-            self.decimal_mark = stated.decimal_mark;
-            self.notations.iter_mut().for_each(|own| (own.mark, own.is_unsure) = (None, false));
-        }
-        if stated.escape == Some(Escape::Backslash) && self.escape != stated.escape && self.delimiter == b'\t' {
-            self.quoting = Quoting::Never;
-        }
-        self.escape = stated.escape.or(self.escape);
-    }
-
-    pub fn notation(&self, column: usize) -> Notation {
-        let own = self.notations.get(column).copied().unwrap_or_default();
-        Notation { mark: own.mark.or(self.decimal_mark.filter(|_| !own.is_unsure)), ..own }
-    }
-
     pub fn syntax(&self) -> Syntax {
         let Self { delimiter, escape, quoting, padding, .. } = *self;
         Syntax { delimiter, line_end: NO_LINE_END, escape, quoting, padding }
@@ -116,6 +65,14 @@ impl CsvLayout {
     pub fn values<'a>(&self, record: &'a str) -> Result<Vec<Option<Cow<'a, str>>>, String> {
         let mut values = Vec::new();
         self.split(record, |_, _, value| values.push(value)).map(|()| values)
+    }
+
+    /// The time in the fields `date` and `time`, in ISO 8601. None unless both are readable.
+    pub fn joined_time(&self, record: &str) -> Option<String> {
+        let values = self.values(record).ok()?;
+        let cell = |name: &str| values.get(self.names.iter().position(|it| it == name)?)?.as_deref();
+        let date: chrono::NaiveDate = cell("date")?.parse().ok()?;
+        Some(date.and_time(cell("time")?.parse().ok()?).and_utc().to_rfc3339())
     }
 
     #[inline]
@@ -175,11 +132,6 @@ impl CsvLayout {
     #[inline(always)]
     pub fn is_stated_null(&self, raw: &[u8]) -> bool {
         self.null.as_deref().is_some_and(|all| all.split(',').chain([all]).any(|text| text.as_bytes() == raw))
-    }
-
-    /// That of messages with the same fields, which show nothing of their own.
-    pub fn of_messages(&self) -> Self {
-        Self { delimiter: self.delimiter, names: self.names.clone(), null: self.null.clone(), ..Self::default() }
     }
 
     /// A row of RFC 4180, which [`Self::of_messages`] reads back.

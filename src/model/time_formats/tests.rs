@@ -1,8 +1,10 @@
-use chrono::{FixedOffset, SecondsFormat};
+use chrono::{DateTime, FixedOffset, SecondsFormat};
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use super::epochs::{likelier_format, read_by_size};
 use super::*;
+use crate::model::{HIVE_YEARS, SECONDS_PER_DAY, Timestamp, Zone};
 
 const EPOCH_UNITS: [(&str, u8); 4] = [("seconds", 9), ("millis", 6), ("micros", 3), ("nanos", 0)];
 

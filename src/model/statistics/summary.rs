@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, ColumnStatistics, Figures, HiveType, Sketch};
+use super::sketch::Sketch;
+use crate::model::{Column, ColumnStatistics, Figures, HiveType};
 
 /// The metastore lists the accurate columns in one parameter of 4,000 characters, each as `"NAME":"true",`.
 const ROOM_FOR_NAMES: usize = 3950;

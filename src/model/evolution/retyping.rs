@@ -2,22 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Column, HiveType, Number};
+use crate::model::{Column, HiveType, Number, is_not_finite};
 
 const MOST_DIGITS: usize = 38;
 /// Fewer records than this, or than one in a hundred, are strays: they do not turn a column into text.
 const FEWEST_FOR_TEXT: u64 = 20;
 
-/// How a float that is no number is spelled, in JSON that is not strict and in Hive.
-pub fn is_not_finite(text: &str) -> bool {
-    matches!(text, "NaN" | "Infinity" | "-Infinity")
-}
-
 impl HiveType {
-    pub fn is_number(&self) -> bool {
-        self.integer_bits().is_some() || matches!(self, Self::Float | Self::Double | Self::Decimal { .. })
-    }
-
     /// Whether its values can be written anew as `wide`, provided that each is exact there.
     pub fn can_become(&self, wide: &Self) -> bool {
         match (self, wide) {
@@ -47,8 +38,8 @@ impl HiveType {
         let Some((text, parsed)) = number.and_then(|text| Some((text, Number::parse(text)?))) else {
             return Some(if number.is_some_and(is_not_finite) { Self::Double } else { Self::String });
         };
-        let (whole, fraction) =
-            text.trim_start_matches('-').split_once('.').unwrap_or((text.trim_start_matches('-'), ""));
+        let digits = text.trim_start_matches('-');
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         Some(match self {
             // A larger integer type needs no rewrite.
             _ if self.integer_bits().is_some() && text.parse::<i64>().is_ok() => return None,

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::{Offsets, SourcePartitionId, excerpt};
+use crate::model::{Offsets, SourcePartitionId, excerpt, is_topic_name};
 
 /// Written `events:0:100..250,events:1:0..80`. A span ends before its second offset, and may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -93,11 +93,6 @@ impl FromStr for OffsetTask {
 pub(super) fn task_lines(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.trim_start_matches('\u{feff}').lines();
     lines.map(|line| line.split_once('\t').filter(|(key, _)| key.parse::<u64>().is_ok()).map_or(line, |(_, line)| line))
-}
-
-pub fn is_topic_name(name: &str) -> bool {
-    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    !matches!(name, "" | "." | "..") && name.len() <= 249 && name.bytes().all(is_legal)
 }
 
 #[cfg(test)]

@@ -5,8 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use tempfile::SpooledTempFile;
 
-use super::{HivePartitionName, Summary};
+use super::summary::Summary;
 use crate::error::{Error, Result};
+use crate::model::HivePartitionName;
 
 const KEPT_IN_MEMORY: usize = 4 << 20;
 
@@ -25,11 +26,11 @@ impl Default for Summaries {
 
 impl Summary {
     pub fn stored(&self) -> Result<Vec<u8>> {
-        serde_json::to_vec(self).map_err(Error::failed)
+        serde_json::to_vec(self).map_err(|error| Error::failed("cannot store a column summary").because(error))
     }
 
     pub fn from_stored(bytes: &[u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).map_err(|error| Error::failed(format!("a column summary is damaged: {error}")))
+        serde_json::from_slice(bytes).map_err(|error| Error::failed("a column summary is damaged").because(error))
     }
 }
 
@@ -69,6 +70,7 @@ impl Summaries {
 }
 
 fn spool_failure(error: io::Error) -> Error {
-    Error::failed(format!("cannot keep column summaries in a temporary file: {error}"))
-        .next("set TMPDIR to a writable folder that has room")
+    Error::failed("cannot keep column summaries in a temporary file")
+        .because(error)
+        .next("set TMPDIR to a writable directory that has room")
 }

@@ -24,7 +24,7 @@ pub enum Sketch {
     Registers(Box<[u8; REGISTERS]>),
 }
 
-super::stored_as_text!(Sketch);
+crate::model::stored_as_text!(Sketch);
 
 impl Default for Sketch {
     fn default() -> Self {

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::{Column, HiveType};
+use crate::model::{Column, HiveType};
 
 impl HiveType {
     /// Whether it is `narrow`, or has grown from that.

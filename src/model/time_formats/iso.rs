@@ -2,7 +2,8 @@
 
 use chrono::NaiveDate;
 
-use super::{SECONDS_PER_DAY, WallClock};
+use super::wall_clock::WallClock;
+use crate::model::SECONDS_PER_DAY;
 
 pub const UTC_NAMES: [&[u8]; 5] = [b"Z", b"z", b"UTC", b"utc", b"GMT"];
 

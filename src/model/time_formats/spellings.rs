@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
 
-use super::{OR, TimeReader};
+use super::reader::{OR, TimeReader};
 use crate::model::Zone;
 
 /// `%B` takes a month's name whole or short.

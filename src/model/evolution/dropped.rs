@@ -1,17 +1,7 @@
 //! The columns that a person has taken out of a table, which records must not bring back.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Column, HiveType, is_default, type_at};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Dropped {
-    /// As in `items[].price`.
-    pub path: String,
-    /// The name of a new column in its place. Only a person knows whether that is the old one, renamed.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub successor: Option<String>,
-}
+use super::retyping::type_at;
+use crate::model::{Column, Dropped, HiveType};
 
 /// `earlier` and what `now` has lost since `before`, without those that are back.
 pub fn dropped_since(earlier: &[Dropped], before: &[Column], now: &[Column]) -> Vec<Dropped> {
