@@ -12,6 +12,7 @@
 //! # Ok(())
 //! # }
 //! ```
+#![cfg_attr(fuzzing, no_main)]
 
 mod ambient;
 mod auth;
@@ -24,12 +25,17 @@ mod decode;
 mod error;
 mod events;
 mod format;
+#[cfg(test)]
+#[path = "../tests/fuzz/mod.rs"]
+mod fuzz;
 mod hadoop;
 mod kafka;
 mod log;
 mod memory;
 mod metrics;
+mod migration;
 mod model;
+mod options;
 mod partition;
 mod pipeline;
 mod report;
@@ -40,19 +46,16 @@ mod table;
 #[cfg(test)]
 mod testing;
 
+pub use commands::load::{LoadReport, TableLoad, load};
 pub use config::Settings;
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
 pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
-pub use pipeline::{LoadReport, TableLoad, load};
-// These are public for the `beekeep` program alone. Others should run its commands with `--json`.
+// These are public for the `beekeep` program and its tests alone. Others should run its commands with `--json`.
 #[doc(hidden)]
 pub use {
-    commands::{
-        archive, cat, check, compact, ddl, expire, move_files, plan, produce, rejects, repair, reset, restore, seek,
-        splits, status, verify, wait,
-    },
+    commands::{COMMANDS, Command, archive::archive, check::check, compact::compact, mover::move_files},
     config::Setting,
     report::Report,
 };

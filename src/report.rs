@@ -1,8 +1,10 @@
-//! What a command other than `load` has to say, for people and for programs.
+//! What a command has to say, for people and for programs.
 
 use std::fmt::{self, Display};
 
+use indicatif::HumanCount;
 use serde::{Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::error::ErrorKind;
@@ -12,15 +14,21 @@ use crate::model::TableName;
 #[derive(Clone, Debug)]
 pub struct Report {
     text: String,
-    json: Value,
+    json: Box<RawValue>,
     has_differences: bool,
     needs_a_person: bool,
     failure: Option<ErrorKind>,
 }
 
 impl Report {
-    pub(crate) fn new(text: String, json: Value) -> Self {
-        Self { text, json, has_differences: false, needs_a_person: false, failure: None }
+    pub(crate) fn new(text: String, json: impl Serialize) -> Self {
+        Self {
+            text,
+            json: to_raw_value(&json).unwrap_or_default(),
+            has_differences: false,
+            needs_a_person: false,
+            failure: None,
+        }
     }
 
     /// `fields` is a JSON object.
@@ -37,13 +45,13 @@ impl Report {
         Self { needs_a_person, ..self }
     }
 
-    /// Whether [`move_files`](crate::move_files) or [`compact`](crate::compact) left a file that no later run will take
-    /// as it is, or [`plan`](crate::plan) left out a topic.
+    /// Whether `move` or `compact` left a file that no later run will take
+    /// as it is, or `plan` left out a topic.
     pub fn needs_a_person(&self) -> bool {
         self.needs_a_person
     }
 
-    /// The weightiest kind among the failures that [`check`](crate::check) found.
+    /// The weightiest kind among the failures that `check` found, or that `load` or `status` met in some tables.
     pub fn failure(&self) -> Option<ErrorKind> {
         self.failure
     }
@@ -52,7 +60,7 @@ impl Report {
         Self { failure, ..self }
     }
 
-    /// Whether [`verify`](crate::verify) found a difference.
+    /// Whether `verify` found a difference.
     pub fn has_differences(&self) -> bool {
         self.has_differences
     }
@@ -76,4 +84,9 @@ pub(crate) fn lines(label: &str, items: &[impl Display]) -> String {
     let named = |item: String| format!("{label} {}\n", if item.is_empty() { "the table" } else { &item });
     let rest = (items.len() > SHOWN).then(|| format!("{} more, which --json lists", items.len() - SHOWN));
     items.iter().take(SHOWN).map(ToString::to_string).chain(rest).map(named).collect()
+}
+
+/// `1 row`, `5,273 rows`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Every part of the library may use these, and they use only each other.
-const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient", "avro", "hadoop"];
+const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient", "avro", "hadoop", "net"];
 const STAGES: &[&str] = &["source", "decode", "partition", "format", "table"];
-const FOR_COMMANDS: &[&str] = &["config", "control", "report", "kafka"];
+const FOR_COMMANDS: &[&str] = &["options", "control", "report", "kafka"];
 const BELOW_STAGES: &[&str] = &["log", "catalog", "storage"];
 
 /// None for a part that has no place here yet.
@@ -18,9 +18,11 @@ fn allowed(part: &str) -> Option<Vec<&'static str>> {
         "source" => vec!["kafka", "storage"],
         "format" | "log" | "schemas" => vec!["storage"],
         "table" => BELOW_STAGES.to_vec(),
-        "config" => vec!["partition", "schemas"],
-        "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["schemas", "metrics"]].concat(),
-        "commands" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["pipeline", "schemas"]].concat(),
+        "options" => vec!["decode", "kafka", "log", "schemas", "source"],
+        "migration" => vec!["kafka", "log", "options", "storage"],
+        "config" => vec!["migration", "options", "partition", "schemas"],
+        "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES].concat(),
+        "commands" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["config", "metrics", "pipeline", "schemas"]].concat(),
         leaf if LEAVES.contains(&leaf) => Vec::new(),
         _ => return None,
     };
@@ -98,6 +100,16 @@ fn each_part_uses_only_what_it_may() {
         }
     }
     assert!(breaches.is_empty(), "{}", breaches.join("\n"));
+}
+
+#[test]
+fn only_the_entry_point_of_a_command_sees_the_settings() {
+    let commands = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/commands");
+    let inner = files(&commands, 1).into_iter().filter(|(file, depth)| *depth > 2 && !file.ends_with("common/jobs.rs"));
+    for (file, depth) in inner {
+        let code = std::fs::read_to_string(&file).unwrap();
+        assert!(!used_parts(&tokens(&code), depth).contains("config"), "{}", file.display());
+    }
 }
 
 #[test]

@@ -1,31 +1,9 @@
 //! The command line, made from the library's list of settings.
 
-use beekeep::Setting;
+use beekeep::{COMMANDS, Setting};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use clap_complete::Shell;
-
-pub const COMMANDS: &[(&str, &str)] = &[
-    ("load", "Load topics or files into tables, up to the end seen at the start"),
-    ("check", "Try the settings, connections and permissions of a load, and change nothing"),
-    ("status", "Show lag, freshness, rejects, small files and rows a partition, for one table or all"),
-    ("wait", "Block until a period is complete"),
-    ("verify", "Compare the log with the files and the metastore"),
-    ("repair", "Make any table's partitions and statistics match its files, or write partitions anew"),
-    ("move", "Move finished files into the tables and partitions that their names give"),
-    ("compact", "Merge the small files of each partition"),
-    ("expire", "Drop old partitions, and delete their files after a grace"),
-    ("restore", "Bring back the partitions that expire took, within their grace"),
-    ("rejects", "Print rejected records as JSON Lines, or replay or purge them"),
-    ("plan", "Cut a load into tasks for a cluster, one a line"),
-    ("splits", "Cut a table's files into tasks for a cluster, one a line"),
-    ("cat", "Print the records or rows of a task"),
-    ("seek", "Set where the next load of a topic starts"),
-    ("reset", "Start a table's history afresh"),
-    ("ddl", "Print the table's HiveQL"),
-    ("produce", "Send files or sample events to a topic"),
-    ("archive", "Pack a folder of small files, or a copy of a closed partition, into a Hadoop archive"),
-];
 
 /// The commands that are about the program, and take no settings.
 pub const COMPLETIONS: (&str, &str) = ("completions", "Print a shell's completions");
@@ -42,16 +20,16 @@ A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in
 A switch is turned off as in --evolve=false.";
 pub const JSON_HELP: &str = "Print one JSON report";
 
-pub fn settings_of(command: &str) -> impl Iterator<Item = &'static Setting> {
-    let command = if command == "check" { "load" } else { command };
-    Setting::all().iter().filter(move |setting| setting.commands.contains(&command))
+/// The name of each command, and its line in help.
+pub fn commands() -> impl Iterator<Item = (&'static str, &'static str)> {
+    COMMANDS.iter().map(|command| (command.name, command.about)).chain([COMPLETIONS, MANUAL])
 }
 
 /// The parsed arguments. Ends the process for help, the version or wrong usage.
 pub fn parse() -> ArgMatches {
     match command_line(argument).try_get_matches() {
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
-            let is_command = |word: &_| COMMANDS.iter().chain(&[COMPLETIONS, MANUAL]).any(|(name, _)| word == name);
+            let is_command = |word: &_| commands().any(|(name, _)| word == name);
             let command = std::env::args_os().skip(1).find(is_command);
             let words = [Some("beekeep".into()), command, Some("--help".into())];
             as_shown().get_matches_from(words.into_iter().flatten())
@@ -76,10 +54,10 @@ fn without_secret(mut error: clap::Error) -> clap::Error {
 
 fn command_line(argument: fn(&Setting) -> Arg) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help(JSON_HELP);
-    let commands = COMMANDS.iter().map(|&(name, about)| {
+    let commands = COMMANDS.iter().map(|command @ &beekeep::Command { name, about, .. }| {
         // An archive can be of a table instead of a folder.
         let arguments =
-            settings_of(name).map(argument).map(|it| if name == "archive" { it.required(false) } else { it });
+            command.settings().map(argument).map(|it| if name == "archive" { it.required(false) } else { it });
         Command::new(name).about(about).args_override_self(true).args(arguments).after_help(OTHER_SOURCES)
     });
     let shell = Arg::new("shell").required(true).value_name("SHELL").value_parser(clap::value_parser!(Shell));
@@ -131,9 +109,9 @@ fn argument_in_help(setting: &Setting) -> Arg {
 }
 
 /// The command's settings: its flags, and the variables of those that it lacks. An empty variable counts as unset.
-pub fn pairs(command: &str, matches: &ArgMatches) -> Vec<(&'static str, String)> {
+pub fn pairs(command: &beekeep::Command, matches: &ArgMatches) -> Vec<(&'static str, String)> {
     let mut pairs = Vec::new();
-    for setting in settings_of(command) {
+    for setting in command.settings() {
         let flags: Vec<String> = matches.get_many(setting.name).into_iter().flatten().cloned().collect();
         let is_open = flags.is_empty() || setting.name == "kafka-property";
         let variable = std::env::var_os(format!("BEEKEEP_{}", setting.name.to_uppercase().replace('-', "_")));

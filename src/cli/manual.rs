@@ -1,13 +1,11 @@
 //! Shell completions, the manual page and the reference, all made from the list of settings.
 
-use beekeep::Setting;
+use beekeep::{COMMANDS, Command, Setting};
 use clap::ArgMatches;
 use clap_complete::Shell;
 use roff::{Roff, bold, roman};
 
-use super::arguments::{
-    COMMANDS, COMPLETIONS, EXAMPLES, EXIT_STATUS, JSON_HELP, MANUAL, OTHER_SOURCES, as_shown, settings_of,
-};
+use super::arguments::{COMPLETIONS, EXAMPLES, EXIT_STATUS, JSON_HELP, MANUAL, OTHER_SOURCES, as_shown, commands};
 
 /// None for a command that is not about the program itself.
 pub fn asked_for(command: &str, matches: &ArgMatches) -> Option<String> {
@@ -17,10 +15,6 @@ pub fn asked_for(command: &str, matches: &ArgMatches) -> Option<String> {
         return Some(String::from_utf8_lossy(&script).into_owned());
     }
     (command == MANUAL.0).then(|| if matches.get_flag("markdown") { markdown() } else { man_page() })
-}
-
-fn commands() -> impl Iterator<Item = (&'static str, &'static str)> {
-    COMMANDS.iter().copied().chain([COMPLETIONS, MANUAL])
 }
 
 /// The settings under each heading.
@@ -44,9 +38,9 @@ fn meaning(setting: &Setting) -> String {
 
 /// The commands that take it, or where that is shorter, those that do not.
 fn takers(setting: &Setting) -> String {
-    let names = COMMANDS.iter().map(|(name, _)| *name);
-    let (taking, others): (Vec<_>, Vec<_>) =
-        names.partition(|name| settings_of(name).any(|it| it.name == setting.name));
+    let takes = |command: &&Command| command.settings().any(|it| it.name == setting.name);
+    let (taking, others): (Vec<&Command>, Vec<_>) = COMMANDS.iter().partition(takes);
+    let [taking, others] = [taking, others].map(|commands| Vec::from_iter(commands.iter().map(|it| it.name)));
     match others.len() {
         0 => "all".into(),
         count if count < taking.len() => format!("all but {}", others.join(", ")),

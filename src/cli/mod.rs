@@ -6,15 +6,13 @@ mod manual;
 mod signals;
 mod streaming;
 
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use beekeep::{Control, Error, ErrorKind, Event, Events, Report, Settings};
+use beekeep::{COMMANDS, Command, Control, Error, ErrorKind, Event, Events, Report, Settings};
 use console::Console;
-use serde::Serialize;
 
 const DONE: u8 = 0;
 const NEEDS_A_PERSON: u8 = 1;
@@ -28,20 +26,20 @@ pub fn run() -> ExitCode {
     if let Some(text) = manual::asked_for(command, matches) {
         return print(&text, DONE, &Console::new(false, false)).into();
     }
+    let Some(command) = COMMANDS.iter().find(|it| it.name == command) else { return WRONG_USAGE.into() };
     let (as_json, pairs) = (matches.get_flag("json"), arguments::pairs(command, matches));
     // Wrong settings are an error to log too.
     let asks_for_json = pairs.iter().any(|(name, value)| *name == "log-format" && value.eq_ignore_ascii_case("json"));
     let settings = Settings::new(pairs);
-    let is_continuous = command == "load" && settings.as_ref().is_ok_and(Settings::follows);
+    let is_continuous = command.after_stop.is_none() && settings.as_ref().is_ok_and(Settings::follows);
     let console = Arc::new(Console::new(is_continuous, settings.as_ref().map_or(asks_for_json, Settings::logs_json)));
     let (stop, is_ending) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     let mut watching = signals::stop_on_signals(&stop);
-    // A load commits its batch first, however long that takes.
-    if command != "load" {
-        let (command, console, is_ending) = (command.to_owned(), console.clone(), is_ending.clone());
+    if command.after_stop.is_some() {
+        let (console, is_ending) = (console.clone(), is_ending.clone());
         let last_words = move || {
             let (output, status) =
-                (!is_ending.swap(true, Ordering::Relaxed)).then(|| stopped(&command, &console, as_json))?;
+                (!is_ending.swap(true, Ordering::Relaxed)).then(|| stopped(command, &console, as_json))?;
             Some(if output.is_empty() { status } else { print(&output, status, &console) })
         };
         watching = watching.and_then(|()| signals::enforce(stop.clone(), last_words));
@@ -59,7 +57,7 @@ pub fn run() -> ExitCode {
             failed(&error, &console, as_json)
         }
         // What it found or printed may be only a part.
-        _ if command != "load" && stop.load(Ordering::Relaxed) => stopped(command, &console, as_json),
+        _ if command.after_stop.is_some() && stop.load(Ordering::Relaxed) => stopped(command, &console, as_json),
         outcome => outcome.unwrap_or_else(|error| failed(&error, &console, as_json)),
     };
     print(&output, status, &console).into()
@@ -69,12 +67,11 @@ fn failed(error: &Error, console: &Console, as_json: bool) -> (String, u8) {
     (complain(error.message(), error.next_step(), console, as_json), status_of(error.kind()))
 }
 
-fn stopped(command: &str, console: &Console, as_json: bool) -> (String, u8) {
-    let next = match command {
-        "produce" => "some records may have been sent, and running the command again sends them again",
-        _ => "run the command again: it finishes what this run left",
-    };
-    (complain(&format!("{command} was stopped by a signal"), Some(next), console, as_json), TRY_AGAIN_LATER)
+fn stopped(command: &Command, console: &Console, as_json: bool) -> (String, u8) {
+    (
+        complain(&format!("{} was stopped by a signal", command.name), command.after_stop, console, as_json),
+        TRY_AGAIN_LATER,
+    )
 }
 
 /// Logs an error, and gives what to print as the report.
@@ -96,7 +93,7 @@ fn print(output: &str, status: u8, console: &Console) -> u8 {
 
 /// What to print, and the exit status.
 fn execute(
-    command: &str,
+    command: &Command,
     settings: &Settings,
     console: &Arc<Console>,
     stop: &Arc<AtomicBool>,
@@ -109,31 +106,7 @@ fn execute(
         reporter.iter().flat_map(|reporter| reporter.lines(event)).for_each(|line| listener.line(&line));
     };
     let control = Control::new(Events::new(show), stop.clone());
-    let report: Option<Report> = match command {
-        "load" => {
-            let report = beekeep::load(settings, &control)?;
-            return Ok((rendered(&report, as_json), report.failure().map_or(DONE, status_of)));
-        }
-        "plan" => Some(beekeep::plan(settings, &control)?),
-        "cat" => beekeep::cat(settings, &control, &mut io::stdout()).map(|()| None)?,
-        "rejects" => beekeep::rejects(settings, &control, &mut io::stdout())?,
-        "produce" => beekeep::produce(settings, &control, &mut io::stdout())?,
-        "check" => Some(beekeep::check(settings, &control)?),
-        "archive" => Some(beekeep::archive(settings, &control)?),
-        "status" => Some(beekeep::status(settings, &control)?),
-        "wait" => Some(beekeep::wait(settings, &control)?),
-        "verify" => Some(beekeep::verify(settings, &control)?),
-        "repair" => Some(beekeep::repair(settings, &control)?),
-        "move" => Some(beekeep::move_files(settings, &control)?),
-        "compact" => Some(beekeep::compact(settings, &control)?),
-        "expire" => Some(beekeep::expire(settings, &control)?),
-        "restore" => Some(beekeep::restore(settings, &control)?),
-        "splits" => Some(beekeep::splits(settings, &control)?),
-        "seek" => Some(beekeep::seek(settings, &control)?),
-        "reset" => Some(beekeep::reset(settings, &control)?),
-        "ddl" => Some(beekeep::ddl(settings, &control)?),
-        _ => return Ok((String::new(), WRONG_USAGE)),
-    };
+    let report = command.run(settings, &control, &mut io::stdout())?;
     let status = match &report {
         Some(report) if report.has_differences() => FOUND_A_DIFFERENCE,
         Some(report) if report.needs_a_person() => NEEDS_A_PERSON,
@@ -142,7 +115,7 @@ fn execute(
     Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))
 }
 
-fn rendered(report: &(impl Display + Serialize), as_json: bool) -> String {
+fn rendered(report: &Report, as_json: bool) -> String {
     if as_json { serde_json::to_string(report).unwrap_or_default() + "\n" } else { report.to_string() }
 }
 

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use super::command::{Command, KAFKA, MEMORY, RECORDS};
+use crate::commands::common::jobs::{find_jobs, task_of, task_text};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::decode::Decoder;
@@ -11,20 +13,28 @@ use crate::kafka::Topic;
 use crate::model::{
     Batch, FileTask, InputFormat, OffsetTask, Offsets, PartitionFiles, Partitioning, Reject, is_default,
 };
+use crate::options::{Job, PipelineOptions};
 use crate::pipeline::data_files::{DataReader, StoredRows};
-use crate::pipeline::{brokers_of, connection, find_jobs, inputs, read_options, task_of, task_text};
 use crate::source::{KafkaSource, Read, Source};
+
+pub const COMMAND: Command = Command::new(
+    "cat",
+    "Print the records or rows of a task",
+    &[KAFKA, RECORDS, MEMORY, "envelope task"],
+    |settings, control, out| cat(settings, control, out).map(|()| None),
+);
 
 /// Writes the records or rows of `task` to `out`, one a line. A reader that closes the pipe, as `head` does, is no error.
 pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
     let text = task_text(settings)?;
     let advice = "give it a line that `beekeep plan` or `beekeep splits` printed";
     match text.as_deref().and_then(FileTask::parse_all) {
-        Some(Ok(tasks)) => write_rows(&tasks, settings, control, out),
+        Some(Ok(tasks)) => write_rows(&tasks, &settings.pipeline(), control, out),
         Some(Err(cause)) => Err(Error::usage(format!("--task: {cause}")).next(advice)),
         None => {
             let task = task_of(text, settings)?.ok_or_else(|| Error::usage("cat needs --task").next(advice))?;
-            write_records(&task, settings, control, out)
+            let jobs = find_jobs(settings, Some(&task), &control.events)?;
+            write_records(&task, &jobs, settings.values.envelope, control, out)
         }
     }
 }
@@ -37,7 +47,7 @@ fn deliver(lines: &[u8], out: &mut dyn Write) -> Result<bool> {
     }
 }
 
-fn write_rows(tasks: &[FileTask], settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
+fn write_rows(tasks: &[FileTask], options: &PipelineOptions, control: &Control, out: &mut dyn Write) -> Result<()> {
     let (storage, mut batch, mut lines) = (crate::storage::read_only(), Batch::default(), Vec::new());
     let stale = |error: Error| match error.next_step() {
         None => error.next("if the table has changed, make the tasks anew with `beekeep splits`"),
@@ -45,7 +55,7 @@ fn write_rows(tasks: &[FileTask], settings: &Settings, control: &Control, out: &
     };
     for FileTask { partitions, columns, keys, .. } in tasks {
         let files = partitions.iter().flat_map(|PartitionFiles { name, folder, format, dialect, files }| {
-            let reader = DataReader { storage: storage.as_ref(), format: *format, dialect, columns, settings };
+            let reader = DataReader { storage: storage.as_ref(), format: *format, dialect, columns, options };
             files.iter().map(move |(file, size)| (name.clone(), folder.join(file), *size, reader))
         });
         let keys = Partitioning::unknown(keys).keys;
@@ -65,17 +75,22 @@ fn write_rows(tasks: &[FileTask], settings: &Settings, control: &Control, out: &
     Ok(())
 }
 
-fn write_records(task: &OffsetTask, settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<()> {
+fn write_records(
+    task: &OffsetTask,
+    jobs: &[Job],
+    envelope: bool,
+    control: &Control,
+    out: &mut dyn Write,
+) -> Result<()> {
     let (mut batch, mut lines) = (Batch::default(), Vec::new());
-    let mut jobs = find_jobs(settings, Some(task), &control.events)?;
     for name in task.topics() {
-        let Some(settings) = &jobs.extract_if(.., |job| job.source.topic.as_deref() == Some(name)).next() else {
+        let Some(job) = jobs.iter().find(|job| job.source.topic.as_deref() == Some(name)) else {
             continue;
         };
-        let (inputs, decoding) = (inputs(settings), &settings.decoding);
+        let (inputs, decoding) = (job.pipeline.inputs(), &job.pipeline.decoding);
         let is_decoded = !is_default(decoding) && decoding.input != Some(InputFormat::Text);
-        let mut decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, settings.limits.depth)?;
-        let mut source = open(name, task.offsets_of(name), settings, control)?;
+        let mut decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, job.pipeline.limits.depth)?;
+        let mut source = open(name, task.offsets_of(name), job, control)?;
         loop {
             let progress = match source.read(&mut batch)? {
                 Read::Batch { progress } => progress,
@@ -87,7 +102,7 @@ fn write_records(task: &OffsetTask, settings: &Settings, control: &Control, out:
             }
             lines.clear();
             for index in 0..batch.records.len() {
-                write_line(&batch, index, is_decoded.then_some(&mut decoder), settings, &mut lines)?;
+                write_line(&batch, index, is_decoded.then_some(&mut decoder), envelope, &mut lines)?;
             }
             if !deliver(&lines, out)? {
                 return Ok(());
@@ -100,8 +115,8 @@ fn write_records(task: &OffsetTask, settings: &Settings, control: &Control, out:
     Ok(())
 }
 
-fn open(name: &str, wanted: Offsets, settings: &Settings, control: &Control) -> Result<KafkaSource> {
-    let connection = connection(settings, brokers_of(settings)?);
+fn open(name: &str, wanted: Offsets, job: &Job, control: &Control) -> Result<KafkaSource> {
+    let connection = job.source.stated_connection()?;
     let state = Topic::open(&connection, name, "")?.describe()?;
     for (id, spans) in &wanted {
         let held = state.extents.get(id).map_or(0..0, |extent| extent.low..extent.stable);
@@ -111,14 +126,14 @@ fn open(name: &str, wanted: Offsets, settings: &Settings, control: &Control) -> 
                 .next("make the tasks anew with `beekeep plan`"));
         }
     }
-    KafkaSource::open(&connection, state.identity, wanted, &read_options(settings, control, None))
+    KafkaSource::open(&connection, state.identity, wanted, &job.pipeline.read_options(&control.events))
 }
 
 fn write_line(
     batch: &Batch,
     index: usize,
     decoder: Option<&mut Decoder>,
-    settings: &Settings,
+    envelope: bool,
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let record = &batch.records[index];
@@ -127,7 +142,7 @@ fn write_line(
         Error::failed(format!("the record in topic `{topic}`, partition {id}, offset {offset} {fault}"))
             .next("add --envelope, which prints any record on one line")
     };
-    if settings.task.envelope {
+    if envelope {
         serde_json::to_writer(&mut *out, &Reject::new(batch, index, String::new())).map_err(Error::failed)?;
     } else {
         let json = decoder

@@ -3,25 +3,42 @@
 use indicatif::HumanBytes;
 use serde_json::json;
 
+use super::command::{Command, KAFKA, MEMORY, TABLE};
 use super::repair::adopt_within;
+use crate::commands::common::locate::open_table;
+use crate::commands::common::selection::selected;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::Scope;
 use crate::pipeline::compaction::{Compacted, Compaction};
+use crate::pipeline::holding_claim;
 use crate::pipeline::replacing::grace;
-use crate::pipeline::{counted, holding_claim};
-use crate::report::{Report, lines};
+use crate::report::{Report, counted, lines};
 use crate::table::Table;
+
+pub const COMMAND: Command = Command::new(
+    "compact",
+    "Merge the small files of each partition",
+    &[
+        KAFKA,
+        TABLE,
+        MEMORY,
+        "partition dry-run foreign assume-utc in-place grace location statistics-columns file-size claim-timeout",
+        "threads",
+    ],
+    |settings, control, _| compact(settings, control).map(Some),
+);
 
 /// Merges the small files of each partition into ones of about `file-size`, or into one for each bucket. It may run
 /// beside loads and queries. With `foreign` it first takes the files of others into the log.
 pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
-    let (mut table, dry_run) = (super::open(settings, control)?, settings.task.dry_run);
+    let (values, pipeline, replace) = (&settings.values, settings.pipeline(), settings.loader().replace);
+    let (mut table, dry_run) = (open_table(&settings.table(), control)?, values.dry_run);
     let found = table.catalog_table()?;
     let keys = match (found, table.definition()) {
-        (_, Ok(definition)) => grace(&table, settings).map(|_| definition.partitioning.key_columns())?,
-        (Some(found), _) if settings.upkeep.foreign => found.partition_keys,
+        (_, Ok(definition)) => grace(&table, replace).map(|_| definition.partitioning.key_columns())?,
+        (Some(found), _) if values.foreign => found.partition_keys,
         (Some(_), Err(error)) => return Err(error.next("add --foreign, to merge the files of others")),
         (None, Err(error)) => return Err(error),
     };
@@ -30,16 +47,16 @@ pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
         table.clean()?;
     }
     let (names, mut compaction, mut adopted) =
-        (super::selected(&table, &keys, settings)?, Compaction::new(settings, control), 0);
-    if settings.upkeep.foreign {
-        let adoption = adopt_within(&mut table, &names, settings)?;
+        (selected(&table, &keys, values.partition.as_deref())?, Compaction::new(&pipeline, replace, control), 0);
+    if values.foreign {
+        let adoption = adopt_within(&mut table, &names, &pipeline, values.claim_timeout, dry_run)?;
         (adopted, compaction.left) = (adoption.taken, adoption.left);
     }
     let names = names.into_iter().collect();
     match table.state().definition {
         None => {}
         Some(_) if dry_run => compaction.run(&mut table, None, &names)?,
-        Some(_) => holding_claim(&mut table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
+        Some(_) => holding_claim(&mut table, Scope::Shared, values.claim_timeout, |table, claim| {
             compaction.run(table, Some(claim), &names)
         })?,
     }

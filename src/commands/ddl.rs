@@ -2,27 +2,37 @@
 
 use serde_json::json;
 
+use super::command::{Command, FIELDS, KAFKA, MEMORY, NESTING, PLACING, RECORDS, SHAPE, TABLE};
+use crate::commands::common::definition::wanted_definition;
+use crate::commands::common::input::sample_input;
+use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Batch, Buckets, Definition, Dialect, FileFormat, HivePartitionName, HiveType};
-use crate::pipeline::{Origin, Sampler, open_topic, read_options, sample_topic, wanted_definition};
+use crate::model::{Buckets, Definition, Dialect, FileFormat, HivePartitionName, HiveType};
 use crate::report::Report;
-use crate::source::FileSource;
 use crate::table::{TABLE_ID_PROPERTY, Table};
+
+pub const COMMAND: Command = Command::new(
+    "ddl",
+    "Print the table's HiveQL",
+    &[KAFKA, TABLE, RECORDS, FIELDS, PLACING, SHAPE, MEMORY, NESTING, "file location"],
+    |settings, control, _| ddl(settings, control).map(Some),
+);
 
 const PARTITIONS_A_STATEMENT: usize = 100;
 
 /// The HiveQL that creates the table and adds its partitions. For a table that was never loaded, it is what a load
 /// with the same settings would create. Changes nothing.
 pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
-    let table = super::open(settings, control)?;
+    let job = settings.job();
+    let table = open_table(&job.table, control)?;
     let catalog = table.site.catalog.as_ref();
     let found = catalog.map(|catalog| catalog.table(&table.site.name)).transpose()?.flatten();
-    let has_source = settings.source.topic.is_some() || !settings.source.files.is_empty();
-    let take_sample = || if has_source { sample(&table, settings, control) } else { Ok(Vec::new()) };
+    let has_source = job.source.topic.is_some() || !job.source.files.is_empty();
+    let take_sample = || if has_source { sample_input(&table.site.name, &job, control) } else { Ok(Vec::new()) };
     let unplaced = table.state().definition.clone().filter(|known| !known.partitioning.is_known());
-    let wanted = || wanted_definition(&table, found.as_ref(), settings, take_sample);
+    let wanted = || wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, take_sample);
     let definition = unplaced.map_or_else(wanted, |known| Ok(Some(known)))?.ok_or_else(|| {
         Error::usage(format!(
             "there is no table {} at {}, and no record to infer it from",
@@ -32,20 +42,6 @@ pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
     })?;
     let text = create_table(&table, &definition) + &add_partitions(&table, &definition)?;
     Ok(Report::about(&table.site.name, text.clone(), json!({ "ddl": text })))
-}
-
-pub(super) fn sample(table: &Table, settings: &Settings, control: &Control) -> Result<Vec<Batch>> {
-    match Origin::of(settings)? {
-        Origin::Files(inputs) => {
-            let source = FileSource::open(&inputs, &[].into(), false, &read_options(settings, control, None))?;
-            Sampler::new(source).sample(control)
-        }
-        Origin::Topic { connection, name } => {
-            let topic = open_topic(&connection, &name, &table.site.name)?.describe()?;
-            let wanted = topic.extents.iter().map(|(&id, extent)| (id, (extent.low..extent.stable).into())).collect();
-            sample_topic(&connection, &topic.identity, &wanted, settings, control)
-        }
-    }
 }
 
 fn create_table(table: &Table, definition: &Definition) -> String {

@@ -6,47 +6,75 @@ use std::time::Duration;
 use indicatif::HumanBytes;
 use serde_json::json;
 
+use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::locate::open_table;
+use crate::commands::common::selection::{selected, selection};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Refusal, Scope};
 use crate::model::{HivePartitionName, Millis, Partitioning, format_time};
 use crate::partition::{Selection, period_named, period_to_complete};
-use crate::pipeline::{counted, holding_claim};
-use crate::report::{Report, lines};
+use crate::pipeline::holding_claim;
+use crate::report::{Report, counted, lines};
 use crate::table::{Expiring, HeldClaim, Table};
+
+pub const COMMAND: Command = Command::new(
+    "expire",
+    "Drop old partitions, and delete their files after a grace",
+    &[KAFKA, TABLE, "partition older-than dry-run foreign fallback grace location claim-timeout"],
+    |settings, control, _| expire(settings, control).map(Some),
+);
 
 const PARTITIONS_A_COMMIT: usize = 500;
 /// How often a load of late rows may get in first.
 const TRIES: usize = 10;
 
+/// Which partitions are to go.
+struct ExpireOptions {
+    partition: Option<String>,
+    older_than: Option<Duration>,
+    fallback: bool,
+}
+
 /// Drops the partitions whose period ended more than `older-than` ago, or that `partition` names, and leaves their
 /// files for `grace`. The partition of 1970-01-01 needs `fallback`, and the files of others need `foreign`.
 pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
-    let (mut table, dry_run) = (super::open(settings, control)?, settings.task.dry_run);
+    let (values, place) = (&settings.values, settings.table());
+    let options = &ExpireOptions {
+        partition: values.partition.clone(),
+        // That of a configuration file may be meant for rejects.
+        older_than: values.older_than.filter(|_| settings.is_flag("older-than")),
+        fallback: values.fallback,
+    };
+    let (mut table, dry_run) = (open_table(&place, control)?, values.dry_run);
     table.catalog_table()?;
     let partitioning = table.definition()?.partitioning.clone();
     if !dry_run {
         table.reconcile()?;
     }
-    let (mut names, fallback) =
-        old(&table, &partitioning, super::selected(&table, &partitioning.key_columns(), settings)?, settings)?;
-    let grace = settings.repair.grace;
+    let (mut names, fallback) = old(
+        &table,
+        &partitioning,
+        selected(&table, &partitioning.key_columns(), options.partition.as_deref())?,
+        options,
+    )?;
+    let grace = values.grace;
     if !dry_run {
         // Asked for again with no grace, those in the trash go at once.
         let mut trashed = Vec::from_iter(table.state().trash.keys().cloned());
-        let selection = selection(&partitioning, settings)?;
-        trashed.retain(|name| settings.repair.longest_grace == Some(Duration::ZERO) && selection.has(name));
-        let (unwanted, _) = old(&table, &partitioning, trashed, settings)?;
+        let selection = picked(&partitioning, options)?;
+        trashed.retain(|name| place.longest_grace == Some(Duration::ZERO) && selection.has(name));
+        let (unwanted, _) = old(&table, &partitioning, trashed, options)?;
         table.empty_trash(|trashed| unwanted.contains(&trashed.id.0))?;
         names.retain(|name| table.state().partitions.contains_key(name) || !table.state().has_trash_in_place(name));
     }
-    let (shared, with_foreign) = (take_sharing(&table, &mut names)?, settings.upkeep.foreign);
+    let (shared, with_foreign) = (take_sharing(&table, &mut names)?, values.foreign);
     let mut expired = Vec::new();
     if dry_run {
         expired = table.plan_expiry(&table.ledger()?, &names, with_foreign)?;
     } else if !names.is_empty() {
-        holding_claim(&mut table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
+        holding_claim(&mut table, Scope::Shared, values.claim_timeout, |table, claim| {
             let expire = |names| commit(table, claim, names, with_foreign, grace).map(|done| expired.extend(done));
             names.chunks(PARTITIONS_A_COMMIT).try_for_each(expire)
         })?;
@@ -62,8 +90,8 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
     Ok(report(&table, &expired, &Vec::from_iter(spared), grace, dry_run))
 }
 
-fn selection(partitioning: &Partitioning, settings: &Settings) -> Result<Selection> {
-    super::selection("--partition", settings.task.partition.as_deref().unwrap_or("all"), &partitioning.key_columns())
+fn picked(partitioning: &Partitioning, options: &ExpireOptions) -> Result<Selection> {
+    selection("--partition", options.partition.as_deref().unwrap_or("all"), &partitioning.key_columns())
 }
 
 /// Those of `names` to expire, and those that would be but for holding the rows that have no time.
@@ -71,13 +99,13 @@ fn old(
     table: &Table,
     partitioning: &Partitioning,
     mut names: Vec<HivePartitionName>,
-    settings: &Settings,
+    options: &ExpireOptions,
 ) -> Result<(Vec<HivePartitionName>, Vec<HivePartitionName>)> {
-    let (name, age) = (&table.site.name, settings.upkeep.older_than);
+    let (name, age) = (&table.site.name, options.older_than);
     if partitioning.keys.is_empty() {
         return Err(Error::usage(format!("{name} has no partitions")).next("only partitions expire"));
     }
-    if age.is_none() && settings.task.partition.is_none() {
+    if age.is_none() && options.partition.is_none() {
         return Err(
             Error::usage("expire needs --older-than or --partition").next("give an age, as in --older-than 90d")
         );
@@ -89,14 +117,14 @@ fn old(
     let limit = age.map(|age| table.site.ambient.now() - age.as_millis() as Millis);
     let period = |name: &HivePartitionName| period_named(partitioning, name.as_str());
     names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
-    let text = settings.task.partition.as_deref().unwrap_or("all");
-    let selection = selection(partitioning, settings)?;
+    let text = options.partition.as_deref().unwrap_or("all");
+    let selection = picked(partitioning, options)?;
     if let Some(name) = names.iter().find(|name| selection.is_in_doubt(name)) {
         return Err(Error::usage(format!("--partition {text} picks {name}, which it may not be meant to"))
             .next("give the range an end that is written as the values are, and both ends the same keys"));
     }
     let is_fallback = |name: &_| period(name).is_some() && period_to_complete(partitioning, name).is_none();
-    Ok(names.into_iter().partition(|name| settings.upkeep.fallback || !is_fallback(name)))
+    Ok(names.into_iter().partition(|name| options.fallback || !is_fallback(name)))
 }
 
 /// Takes out of `names` those whose files another partition reads too, as it does after a rename in an external table.

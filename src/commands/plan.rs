@@ -4,24 +4,45 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::command::{Command, FIELDS, KAFKA, MEMORY, NESTING, PLACING, RECORDS, SHAPE, TABLE};
+use crate::commands::common::input::open_topic;
+use crate::commands::common::jobs::find_jobs;
+use crate::commands::common::locate::locate;
+use crate::commands::common::offsets::{Portion, Request, cut_at, limited_ends};
+use crate::commands::load::prepare;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{OffsetTask, Offsets, Zone};
-use crate::pipeline::plan::Request;
-use crate::pipeline::portion::{Portion, cut_at, limited_ends};
-use crate::pipeline::{brokers_of, connection, find_jobs, locate, offset_files, open_topic, prepare};
+use crate::options::Job;
 use crate::report::Report;
 use crate::table::Table;
 
-/// Cuts what the tables lack into tasks, one a line, for [`load`](crate::load) and [`cat`](crate::cat).
+pub const COMMAND: Command = Command::new(
+    "plan",
+    "Cut a load into tasks for a cluster, one a line",
+    &[
+        KAFKA,
+        TABLE,
+        RECORDS,
+        FIELDS,
+        PLACING,
+        SHAPE,
+        MEMORY,
+        NESTING,
+        "tasks exclude-topic location start until partition-limit max-span backfill skip-expired offsets-in",
+    ],
+    |settings, control, _| plan(settings, control).map(Some),
+);
+
+/// Cuts what the tables lack into tasks, one a line, for [`load`](crate::load) and `cat`.
 ///
 /// It makes the tables and logs where they start, so that tasks need not. Where no table exists and no setting speaks
 /// of one, it changes nothing, and the tasks reach from `start` to `until`.
 pub fn plan(settings: &Settings, control: &Control) -> Result<Report> {
-    settings.unused_keys().into_iter().for_each(|line| control.events.notice(line));
-    let files = settings.span.offsets_in.as_ref().map(offset_files).transpose()?;
-    if files.is_none() && settings.task.tasks.is_none() {
+    settings.tell_unused_keys(&control.events);
+    let files = settings.values.offsets_in.as_ref().map(|files| files.tasks()).transpose()?;
+    if files.is_none() && settings.values.tasks.is_none() {
         return Err(
             Error::usage("plan needs --tasks").next("say how many tasks the cluster should get, as in --tasks 8")
         );
@@ -47,7 +68,7 @@ pub fn plan(settings: &Settings, control: &Control) -> Result<Report> {
     }
     let tasks = match files {
         Some(files) => files.into_iter().map(|task| up_to_ends(task, &work)).collect(),
-        None => OffsetTask::balanced(&work, settings.task.tasks.unwrap_or(1)),
+        None => OffsetTask::balanced(&work, settings.values.tasks.unwrap_or(1)),
     };
     let described =
         Vec::from_iter(tasks.iter().map(|task| json!({ "task": task.to_string(), "offsets": task.count() })));
@@ -64,19 +85,19 @@ fn up_to_ends(mut task: OffsetTask, work: &BTreeMap<String, Offsets>) -> OffsetT
     task
 }
 
-fn lacking(job: &Settings, name: &str, control: &Control) -> Result<Offsets> {
-    let (site, mut span) = (locate(job, &control.events)?, job.span.clone());
-    if job.mentions_a_table() || Table::exists(&site)? {
+fn lacking(job: &Job, name: &str, control: &Control) -> Result<Offsets> {
+    let (site, mut options) = (locate(&job.table, &control.events)?, job.offsets.clone());
+    if job.table.is_mentioned() || Table::exists(&site)? {
         prepare(job, control)?;
     }
-    let (table, connection) = (Table::open(site)?, &connection(job, brokers_of(job)?));
+    let (table, connection) = (Table::open(site)?, &job.source.stated_connection()?);
     let topic = open_topic(connection, name, &table.site.name)?;
     let (state, known) = (topic.describe()?, table.state().positions.topics.get(name));
-    span.start.take_if(|_| known.is_some() && !span.backfill);
-    let zone = job.shape.zone.or(table.state().definition.as_ref().map(|definition| definition.partitioning.zone));
-    let request = Request::new(&span, zone.unwrap_or(Zone::UTC), &connection.brokers, &topic, &state)?;
+    options.start.take_if(|_| known.is_some() && !options.backfill);
+    let zone = job.definition.zone.or(table.state().definition.as_ref().map(|definition| definition.partitioning.zone));
+    let request = Request::new(&options, zone.unwrap_or(Zone::UTC), &connection.brokers, &topic, &state)?;
     let wanted = request.plan(known, &state, &|arguments| table.site.command(arguments))?.wanted;
-    let wanted = Portion::of(&span.share, &state).narrow(wanted);
+    let wanted = Portion::of(&options.share, &state).narrow(wanted);
     let ends = limited_ends(&wanted, (connection, &topic, &state), job, control)?;
     Ok(cut_at(wanted, &ends))
 }

@@ -2,22 +2,30 @@
 
 use serde_json::json;
 
+use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::locate::locate;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{ErrorCode, ErrorKind, Result};
-use crate::pipeline::locate;
 use crate::report::Report;
 use crate::table::{TABLE_ID_PROPERTY, Table};
+
+pub const COMMAND: Command = Command::new(
+    "reset",
+    "Start a table's history afresh",
+    &[KAFKA, TABLE, "dry-run file location"],
+    |settings, control, _| reset(settings, control).map(Some),
+);
 
 /// Starts the table's history afresh: its positions, rejects and settings are forgotten, and running loads are
 /// fenced. Its data files stay, as files of others. It works on a damaged log too.
 pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
-    let site = locate(settings, &control.events)?;
+    let site = locate(&settings.table(), &control.events)?;
     let found = site.catalog.as_ref().map(|catalog| catalog.table(&site.name)).transpose()?.flatten();
     if !Table::exists(&site)? && !found.as_ref().is_some_and(|table| table.properties.contains_key(TABLE_ID_PROPERTY)) {
         return Err(site.never_loaded());
     }
-    let dry_run = settings.task.dry_run;
+    let dry_run = settings.values.dry_run;
     let mut table = match Table::open(site.clone()) {
         Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => None,
         table => Some(table?),

@@ -3,15 +3,25 @@
 use indicatif::HumanBytes;
 use serde_json::json;
 
+use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::locate::open_table;
+use crate::commands::common::selection::selection;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Refusal, Scope};
 use crate::model::format_time;
 use crate::partition::Selection;
-use crate::pipeline::{counted, holding_claim};
-use crate::report::{Report, lines};
+use crate::pipeline::holding_claim;
+use crate::report::{Report, counted, lines};
 use crate::table::{HeldClaim, Restoring, Table};
+
+pub const COMMAND: Command = Command::new(
+    "restore",
+    "Bring back the partitions that expire took, within their grace",
+    &[KAFKA, TABLE, "partition dry-run location"],
+    |settings, control, _| restore(settings, control).map(Some),
+);
 
 /// How often a load of late rows may get in first.
 const TRIES: usize = 10;
@@ -21,10 +31,10 @@ type Plans = (Vec<Restoring>, Vec<Restoring>);
 
 /// Brings back the expired partitions that `partition` picks, or all, as long as their files have not been deleted.
 pub fn restore(settings: &Settings, control: &Control) -> Result<Report> {
-    let (mut table, dry_run) = (super::open(settings, control)?, settings.task.dry_run);
+    let (mut table, dry_run) = (open_table(&settings.table(), control)?, settings.values.dry_run);
     table.catalog_table()?;
-    let text = settings.task.partition.as_deref().unwrap_or("all");
-    let selection = super::selection("--partition", text, &table.definition()?.partitioning.key_columns())?;
+    let text = settings.values.partition.as_deref().unwrap_or("all");
+    let selection = selection("--partition", text, &table.definition()?.partitioning.key_columns())?;
     if !dry_run {
         table.reconcile()?;
     }
@@ -33,7 +43,7 @@ pub fn restore(settings: &Settings, control: &Control) -> Result<Report> {
         refuse_deleted(&table, &selection)?;
     }
     if !dry_run && !plans.0.is_empty() {
-        let timeout = settings.batches.claim_timeout;
+        let timeout = settings.values.claim_timeout;
         plans = holding_claim(&mut table, Scope::Shared, timeout, |table, claim| commit(table, claim, &selection))?;
     }
     if plans.0.iter().any(|plan| plan.is_placed_otherwise) {

@@ -2,37 +2,49 @@
 
 use serde_json::json;
 
+use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::input::open_topic;
+use crate::commands::common::locate::open_table;
+use crate::commands::common::offsets::{Request, as_flag};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::kafka::{Connection, Topic};
 use crate::log::{Action, Scope, Seek, TopicPosition};
 use crate::model::Zone;
-use crate::pipeline::plan::{Request, as_flag};
-use crate::pipeline::{connection, holding_claim, open_topic};
+use crate::options::{OffsetOptions, SourceOptions};
+use crate::pipeline::holding_claim;
 use crate::report::Report;
 use crate::table::Table;
 
+pub const COMMAND: Command = Command::new(
+    "seek",
+    "Set where the next load of a topic starts",
+    &[KAFKA, TABLE, "dry-run file location start allow-duplicates claim-timeout"],
+    |settings, control, _| seek(settings, control).map(Some),
+);
+
 /// Sets where the table's next load of a topic starts, as a logged step.
 pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
-    if settings.span.start.is_none() {
+    let (options, values) = (settings.offsets(), &settings.values);
+    if options.start.is_none() {
         return Err(Error::usage("seek needs --start")
             .next("give earliest, latest, a time, PARTITION:OFFSET,... or group:NAME"));
     }
     let control = &Control::new(control.events.without_repeats(), control.stop.clone());
-    let mut table = super::open(settings, control)?;
-    let (name, connection) = chosen_topic(&table, settings)?;
+    let mut table = open_table(&settings.table(), control)?;
+    let (name, connection) = chosen_topic(&table, &settings.source())?;
     let topic = open_topic(&connection, &name, &table.site.name)?;
     let inherits = table.foreign_file()?.is_some();
-    let plan = |table: &Table| planned(table, settings, &connection, &topic, inherits);
+    let plan = |table: &Table| planned(table, &options, &connection, &topic, inherits);
     let mut position = plan(&table)?.1;
-    if !settings.task.dry_run {
+    if !values.dry_run {
         table.reconcile()?;
         if inherits {
             table.inherit()?;
         }
         let scope = Scope::Topic { name: name.clone(), partitions: None };
-        position = holding_claim(&mut table, scope, settings.batches.claim_timeout, |table, claim| {
+        position = holding_claim(&mut table, scope, values.claim_timeout, |table, claim| {
             let (seek, position) = plan(table)?;
             table.record(Some(claim), vec![Action::Seek(seek)]).map(|()| position)
         })?;
@@ -40,34 +52,34 @@ pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
             control.events.warn(error.message());
         }
     }
-    let (dry_run, positions) = (settings.task.dry_run, position.next_offsets());
+    let (dry_run, positions) = (values.dry_run, position.next_offsets());
     let verb = if dry_run { "would go on" } else { "goes on" };
     let text = format!("{}: topic `{name}` {verb} from {}\n", table.site.name, as_flag(&positions));
     Ok(Report::about(&table.site.name, text, json!({ "topic": name, "positions": positions, "dry_run": dry_run })))
 }
 
-fn chosen_topic(table: &Table, settings: &Settings) -> Result<(String, Connection)> {
+fn chosen_topic(table: &Table, source: &SourceOptions) -> Result<(String, Connection)> {
     let topics = &table.state().positions.topics;
-    let name = settings.source.topic.as_ref().or(topics.keys().next().filter(|_| topics.len() == 1));
-    let brokers = settings.source.brokers.as_ref().or_else(|| Some(&topics.get(name?)?.brokers));
+    let name = source.topic.as_ref().or(topics.keys().next().filter(|_| topics.len() == 1));
+    let brokers = source.brokers.as_ref().or_else(|| Some(&topics.get(name?)?.brokers));
     let unknown = || {
         Error::usage(format!("{} at {} has no one topic to seek in", table.site.name, table.site.location))
             .next("name it with --brokers and --topic")
     };
-    name.zip(brokers).map(|(name, brokers)| (name.clone(), connection(settings, brokers))).ok_or_else(unknown)
+    name.zip(brokers).map(|(name, brokers)| (name.clone(), source.connection(brokers))).ok_or_else(unknown)
 }
 
 /// The seek, and the position after it.
 fn planned(
     table: &Table,
-    settings: &Settings,
+    options: &OffsetOptions,
     connection: &Connection,
     topic: &Topic,
     inherits: bool,
 ) -> Result<(Seek, TopicPosition)> {
     let state = topic.describe()?;
     let zone = table.state().definition.as_ref().map_or(Zone::UTC, |definition| definition.partitioning.zone);
-    let request = Request::new(&settings.span, zone, &connection.brokers, topic, &state)?;
+    let request = Request::new(options, zone, &connection.brokers, topic, &state)?;
     let request = Request { start_flag: None, backfill: false, inherits, ..request };
     let known = table.state().positions.topics.get(&state.identity.name);
     let (seek, warnings) = request.seek(known, &state, &|arguments| table.site.command(arguments))?;

@@ -4,15 +4,23 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{HivePartitionState, State, Undated};
 use crate::model::{Definition, HivePartitionName, Location, Millis, Period, format_time};
 use crate::partition::period_named;
-use crate::pipeline::counted;
-use crate::report::Report;
+use crate::report::{Report, counted};
 use crate::table::{Table, is_unique};
+
+pub const COMMAND: Command = Command::new(
+    "wait",
+    "Block until a period is complete",
+    &[KAFKA, TABLE, "partition timeout allow-undated file location"],
+    |settings, control, _| wait(settings, control).map(Some),
+);
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 /// While a person has to act, and each look asks the metastore.
@@ -31,11 +39,11 @@ enum Obstacle {
 /// Blocks until the period of `partition` is loaded whole, whether or not it has rows.
 pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
     let began = Instant::now();
-    let Some(name) = &settings.task.partition else {
+    let Some(name) = &settings.values.partition else {
         return Err(Error::usage("wait needs --partition").next("name one, as in --partition partitiondate=2014-01-10"));
     };
-    let mut table = super::open(settings, control)?;
-    if settings.task.timeout.is_none() {
+    let mut table = open_table(&settings.table(), control)?;
+    if settings.values.timeout.is_none() {
         // With no end in sight, a mistyped table must not be waited for.
         table.definition()?;
     }
@@ -43,7 +51,7 @@ pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
     let undated = loop {
         let period = table.state().definition.as_ref().map(|it| period_of(&table, it, name)).transpose()?;
         let obstacle = match period {
-            Some(period) => obstacle(&mut table, period, settings.task.allow_undated)?,
+            Some(period) => obstacle(&mut table, period, settings.values.allow_undated)?,
             None => Some(Obstacle::Unread(format!("nothing has been loaded at {}", table.site.location))),
         };
         let (reason, step) = match obstacle {
@@ -52,14 +60,14 @@ pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
                 (reason, format!("{} shows how far each source is", table.site.command("status")))
             }
             Some(Obstacle::Lacking { reason, step }) => {
-                let is_last_look = settings.task.timeout.is_some_and(|timeout| began.elapsed() >= timeout);
+                let is_last_look = settings.values.timeout.is_some_and(|timeout| began.elapsed() >= timeout);
                 if !is_last_look && !std::mem::replace(&mut has_warned, true) {
                     control.events.warn(format!("no load will complete {name}: {reason}; {step}"));
                 }
                 (reason, step)
             }
         };
-        let left = settings.task.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
+        let left = settings.values.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
         if left.is_zero() || !control.sleep(left.min(if has_warned { SLOW_LOOK_INTERVAL } else { LOOK_INTERVAL })) {
             return Err(
                 Error::unavailable(format!("{name} of {} is not complete: {reason}", table.site.name)).next(step)

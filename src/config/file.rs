@@ -2,36 +2,36 @@
 
 use toml::{Table, Value};
 
-use super::{Setting, properties};
-
-pub type Pairs = Vec<(&'static Setting, String)>;
+use super::given::{ConfigFile, Pairs, Section};
+use super::setting::Setting;
+use crate::migration::{Translation, translate};
 
 /// Settings that hold for a whole process, and so for no one table.
 const OF_THE_PROCESS: [&str; 7] = ["table", "follow", "group", "shard", "memory", "offsets-in", "offsets-out"];
-
-#[derive(Default)]
-pub struct ConfigFile {
-    pub defaults: Pairs,
-    pub sections: Vec<Section>,
-    /// The keys of another loader's file that have no effect here.
-    pub unused: Vec<String>,
-    pub is_camus: bool,
-}
-
-pub struct Section {
-    /// With none, it only has settings for its topic, should that be loaded.
-    pub table: Option<String>,
-    pub pairs: Pairs,
-}
 
 /// The settings in the file, and what is wrong with it. No message quotes the file, which may hold passwords.
 pub fn read(path: &str, is_flag: &dyn Fn(&str) -> bool, problems: &mut Vec<String>) -> ConfigFile {
     let mut found = Vec::new();
     let is_properties = path.to_lowercase().ends_with(".properties");
-    let file = if is_properties { properties::read(path, is_flag, &mut found) } else { read_toml(path, &mut found) };
+    let file = if is_properties {
+        translate(path, is_flag, &mut found).and_then(translated)
+    } else {
+        read_toml(path, &mut found)
+    };
     let file = file.map_err(|problem| found.push(problem)).unwrap_or_default();
     problems.extend(found.iter().map(|problem| format!("{path}: {problem}")));
     file
+}
+
+fn translated(translation: Translation) -> Result<ConfigFile, String> {
+    let Translation { mut defaults, by_topic, own, unused, usual_time_fields } = translation;
+    for (key, value) in own {
+        let name = setting_for(&key)?.name;
+        defaults.retain(|(other, _)| *other != name);
+        defaults.push((name, value));
+    }
+    let section = |(topic, own)| Section { table: None, pairs: [vec![("topic", topic)], own].concat() };
+    Ok(ConfigFile { defaults, sections: by_topic.into_iter().map(section).collect(), unused, usual_time_fields })
 }
 
 fn read_toml(path: &str, problems: &mut Vec<String>) -> Result<ConfigFile, String> {
@@ -39,13 +39,13 @@ fn read_toml(path: &str, problems: &mut Vec<String>) -> Result<ConfigFile, Strin
     let tables = top.remove("tables").map(|tables| in_sections("", tables)).transpose()?;
     for (name, table) in tables.unwrap_or_default() {
         let mut pairs = pairs(table, problems);
-        for (setting, _) in pairs.iter().filter(|(setting, _)| OF_THE_PROCESS.contains(&setting.name)) {
-            problems.push(format!("`{}` cannot be set for `{name}` alone", setting.name));
+        for (setting, _) in pairs.iter().filter(|(setting, _)| OF_THE_PROCESS.contains(setting)) {
+            problems.push(format!("`{setting}` cannot be set for `{name}` alone"));
         }
-        if pairs.iter().all(|(setting, _)| !matches!(setting.name, "topic" | "file")) {
-            pairs.extend(Setting::named("topic").zip(name.rsplit('.').next().map(String::from)));
+        if pairs.iter().all(|(setting, _)| !matches!(*setting, "topic" | "file")) {
+            pairs.extend(name.rsplit('.').next().map(|topic| ("topic", topic.into())));
         }
-        pairs.extend(Setting::named("table").zip(Some(name.clone())));
+        pairs.push(("table", name.clone()));
         sections.push(Section { table: Some(name), pairs });
     }
     Ok(ConfigFile { defaults: pairs(top, problems), sections, ..ConfigFile::default() })
@@ -69,7 +69,7 @@ fn setting_named(key: &str) -> Option<&'static Setting> {
 }
 
 /// The setting that a file may give under this key.
-pub fn setting_for(key: &str) -> Result<&'static Setting, String> {
+fn setting_for(key: &str) -> Result<&'static Setting, String> {
     match setting_named(key) {
         None => Err(format!("there is no setting `{key}`{}", similar(key))),
         Some(setting) if setting.is_flag_only || setting.name == "config" => Err(format!("`{key}` is only a flag")),
@@ -82,7 +82,7 @@ fn pairs(table: Table, problems: &mut Vec<String>) -> Pairs {
     for (key, value) in table {
         let wrong_kind = || format!("`{key}` cannot be this {}; write text in quotes", value.type_str());
         match setting_for(&key).and_then(|setting| Ok((setting, values(setting, &value).ok_or_else(wrong_kind)?))) {
-            Ok((setting, values)) => pairs.extend(values.into_iter().map(|value| (setting, value))),
+            Ok((setting, values)) => pairs.extend(values.into_iter().map(|value| (setting.name, value))),
             Err(problem) => problems.push(problem),
         }
     }

@@ -1,28 +1,15 @@
 //! Passwords, which come from a variable or a file. No message quotes one, nor what was given as its file.
 
-use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 use super::given::Given;
-use super::values::text;
+use super::setting::Setting;
+use crate::model::shell_word;
+use crate::options::parse::text;
 
 const LONGEST: u64 = 64 << 10;
 /// Each setting, and the property of librdkafka that it fills.
 const FOR_KAFKA: [(&str, &str); 2] = [("kafka-password", "sasl.password"), ("kafka-key-password", "ssl.key.password")];
-
-/// Settings are read once for each table, and a pipe can be read only once.
-#[derive(Clone, Default)]
-pub struct PasswordFiles(Arc<Mutex<BTreeMap<String, Result<String, String>>>>);
-
-impl PasswordFiles {
-    fn read(&self, path: &str) -> Result<String, String> {
-        let mut known = self.0.lock();
-        known.entry(path.into()).or_insert_with(|| password_in(path)).clone()
-    }
-}
 
 fn password_in(path: &str) -> Result<String, String> {
     let content = std::fs::File::open(path).and_then(|file| std::io::read_to_string(file.take(LONGEST + 1)));
@@ -43,7 +30,9 @@ pub fn password(given: &mut Given, name: &str) -> Option<(usize, String)> {
     let file_layer = given.layered(&file_setting, |_| Ok(())).pop().map(|(layer, ())| layer);
     match stated {
         Some((layer, _)) if Some(layer) > file_layer => stated,
-        _ => given.layered(&file_setting, |path| files.read(path)).pop(),
+        _ => given
+            .layered(&file_setting, |path| files.lock().entry(path.into()).or_insert_with(|| password_in(path)).clone())
+            .pop(),
     }
 }
 
@@ -70,4 +59,52 @@ pub fn brokers(list: &str) -> Result<String, String> {
         true => Err("it takes only HOST:PORT; give -X sasl.username=NAME and BEEKEEP_KAFKA_PASSWORD".into()),
         false => text(list),
     }
+}
+
+/// The URLs, and the credentials that were in them. No message quotes the value, which may hold a password.
+pub fn registry(value: &str) -> Result<(Vec<String>, Option<String>), String> {
+    let (mut urls, mut credentials) = (Vec::new(), None);
+    for written in value.split(',').filter(|_| value != "none") {
+        let wrong = || {
+            "it is not http://HOST:PORT or https://HOST:PORT; give a password as BEEKEEP_REGISTRY_PASSWORD".to_owned()
+        };
+        let mut url = url::Url::parse(written.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none())
+            .ok_or_else(wrong)?;
+        if !url.username().is_empty() {
+            let both = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            credentials = Some(percent_encoding::percent_decode_str(&both).decode_utf8_lossy().into_owned());
+        }
+        url.set_username("")
+            .and(url.set_password(None))
+            .ok()
+            .filter(|()| !url.as_str().contains('@'))
+            .ok_or_else(wrong)?;
+        urls.push(url.as_str().trim_end_matches('/').to_owned());
+    }
+    Ok((urls, credentials))
+}
+
+/// A flag as a shell takes it, without what may be secret.
+pub fn shown_flag(setting: &Setting, value: &str) -> Option<String> {
+    Some(match setting.name {
+        // A password mostly comes from a variable, which a flag in the pasted command would hide.
+        name if name.ends_with("-password") => return None,
+        "kafka-property" => match value.split_once('=').unwrap_or_default() {
+            (key, _) if may_be_secret(key.trim()) => format!("-X {}=...", shell_word(key)),
+            _ => format!("-X {}", shell_word(value)),
+        },
+        name if value.contains("://") && value.contains('@') => format!("--{name} ..."),
+        name if setting.value.is_some() => format!("--{name} {}", shell_word(value)),
+        name if value == "true" => format!("--{name}"),
+        name => format!("--{name}={}", shell_word(value)),
+    })
+}
+
+fn may_be_secret(property: &str) -> bool {
+    let is_public =
+        ["protocol", "location", "mechanism", "mechanisms", "username"].iter().any(|end| property.ends_with(end));
+    let is_tuning = ["client.", "fetch.", "max.", "queued.", "socket."].iter().any(|start| property.starts_with(start));
+    !(is_public || is_tuning || property.ends_with(".ms") || property.ends_with(".bytes"))
 }

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
 use super::*;
+use crate::error::Result;
+use crate::options::{Job, PipelineOptions, Tolerance};
 
 fn with_file(toml: &str, flags: &[(&str, &str)]) -> Result<Settings> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -12,9 +14,10 @@ fn with_file(toml: &str, flags: &[(&str, &str)]) -> Result<Settings> {
 fn defaults_are_those_that_help_states() {
     let stated = Setting::all().iter().filter_map(|setting| Some((setting.name, setting.default?)));
     Settings::new(stated).unwrap();
-    let Settings { batches, limits, .. } = Settings::new([("topic", "t")]).unwrap();
-    assert_eq!((batches.flush_interval, batches.file_size), (Duration::from_secs(300), 256 << 20));
-    assert_eq!((batches.max_rejects, batches.max_defaulted), (Tolerance::Percent(1.0), Tolerance::Percent(50.0)));
+    let Job { load, pipeline: PipelineOptions { file_size, limits, .. }, .. } =
+        Settings::new([("topic", "t")]).unwrap().job();
+    assert_eq!((load.flush_interval, file_size), (Duration::from_secs(300), 256 << 20));
+    assert_eq!((load.max_rejects, load.max_defaulted), (Tolerance::Percent(1.0), Tolerance::Percent(50.0)));
     assert_eq!((limits.record_bytes, limits.depth, limits.columns), (64 << 20, 100, 10_000));
 }
 
@@ -29,11 +32,11 @@ fn every_setting_is_read() {
 fn flags_beat_the_file() {
     let toml = "\u{feff}topic = 'a'\r\nflush_interval = '1m'\nlimit = 5\nmetastore = ['thrift://a', 'thrift://b']\n\
                 [kafka-property]\nfetch.max.bytes = 7\n'client.id' = 'x'\n";
-    let settings = with_file(toml, &[("limit", "-1"), ("topic", "b"), ("kafka-property", "client.id=y")]).unwrap();
-    assert_eq!((settings.source.topic, settings.span.limit), (Some("b".into()), None));
-    assert_eq!(settings.batches.flush_interval, Duration::from_secs(60));
-    assert_eq!(settings.metastore, ["thrift://a", "thrift://b"]);
-    let properties: Vec<_> = settings.source.kafka_properties.iter().map(|(key, it)| format!("{key}={it}")).collect();
+    let job = with_file(toml, &[("limit", "-1"), ("topic", "b"), ("kafka-property", "client.id=y")]).unwrap().job();
+    assert_eq!((job.source.topic, job.load.limit), (Some("b".into()), None));
+    assert_eq!(job.load.flush_interval, Duration::from_secs(60));
+    assert_eq!(job.table.metastore, ["thrift://a", "thrift://b"]);
+    let properties: Vec<_> = job.source.kafka_properties.iter().map(|(key, it)| format!("{key}={it}")).collect();
     assert_eq!(properties, ["client.id=x", "fetch.max.bytes=7", "client.id=y"]);
 }
 
@@ -52,12 +55,12 @@ fn no_message_holds_a_secret() {
     assert!(message.contains("line 2") && !message.contains("hunter2"), "{message}");
     let settings = Settings::new([("kafka-property", "sasl.password=hunter2"), ("time-field", "it's $x")]).unwrap();
     assert_eq!(
-        settings.command_with("load", "max-rejects", "5%"),
+        settings.job().load.command_with("max-rejects", "5%"),
         r"`beekeep load -X sasl.password=... --time-field 'it'\''s $x' --max-rejects 5%`"
     );
     let settings = Settings::new([("kafka-property", "security.protocol=ssl"), ("kafka-property", "ssl.key.pem=x")]);
     assert_eq!(
-        settings.unwrap().command_with("load", "limit", "1"),
+        settings.unwrap().job().load.command_with("limit", "1"),
         "`beekeep load -X security.protocol=ssl -X ssl.key.pem=... --limit 1`"
     );
 }
@@ -67,7 +70,7 @@ fn a_property_may_name_others_that_name_others() {
     let topic_of = |more: &str| {
         let file = tempfile::NamedTempFile::with_suffix(".properties").unwrap();
         std::fs::write(&file, format!("kafka.etl.topic=${{site}}_clicks\n{more}")).unwrap();
-        Settings::new([("config", file.path().to_str().unwrap())]).map(|settings| settings.source.topic.unwrap())
+        Settings::new([("config", file.path().to_str().unwrap())]).map(|settings| settings.source().topic.unwrap())
     };
     assert_eq!(topic_of("site=${city}${zone}\ncity=oslo\nzone=1").unwrap(), "oslo1_clicks");
     let doubling = String::from_iter((10..70).map(|n| format!("v{n}=${{v{0}}}${{v{0}}}\n", n + 1)));

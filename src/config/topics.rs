@@ -22,6 +22,10 @@ impl TopicList {
         self.names.first().filter(|_| !self.is_many())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty() && !self.has_patterns()
+    }
+
     pub fn is_many(&self) -> bool {
         self.names.len() > 1 || self.has_patterns()
     }
@@ -68,7 +72,7 @@ impl FromStr for TopicList {
                 list.names.insert(item.into());
             }
         }
-        if list.names.is_empty() && !list.has_patterns() { Err("it is empty".into()) } else { Ok(list) }
+        if list.is_empty() { Err("it is empty".into()) } else { Ok(list) }
     }
 }
 

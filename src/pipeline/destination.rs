@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
 
-use super::report::counted;
 use super::sorter::Destination;
 use crate::catalog::TYPE_CHECK;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::{Definition, Encoding, HivePartitionName, RESCUE_COLUMN};
 use crate::partition::{is_fallback, period_to_complete};
+use crate::report::counted;
 use crate::table::Table;
 
 pub struct TableInRound<'a> {

@@ -2,11 +2,11 @@
 
 use super::loader::{Loader, Ready};
 use super::replacing::grace;
-use super::report::counted;
 use super::rewriting::{Rewritten, TableRewrite};
 use crate::error::{Error, Result};
 use crate::log::Refusal;
 use crate::model::{Column, Definition, HiveType, Retype, either_format, shell_word, swaps_day_and_month, type_at};
+use crate::report::counted;
 use crate::table::{HeldClaim, Table};
 
 /// The types that a batch calls for.
@@ -35,7 +35,7 @@ impl Loader<'_> {
     pub fn widening(&self, definition: &Definition, batch: &Ready) -> Widening {
         let mut retypes = batch.misfits.retypes(batch.counts.rows + batch.counts.rejected);
         // Files that wait for `move` cannot be reached, and a wider key would hash to other buckets.
-        let may_widen = definition.inferred && self.evolves(definition) && self.settings.batches.stage_only.is_none();
+        let may_widen = definition.inferred && self.evolves(definition) && self.options.stage_only.is_none();
         let is_key = |path: &str| definition.buckets.iter().flat_map(|it| &it.keys).any(|key| key.name == path);
         retypes.retain(|it| may_widen && !is_key(&it.path) && !self.given_up.contains(it));
         let columns = batch.contribution.grown.as_ref().unwrap_or(&definition.columns).clone();
@@ -64,11 +64,11 @@ impl Loader<'_> {
             }
             let changes =
                 Vec::from_iter(widening.retypes.iter().map(|it| format!("`{}` to {}", it.path, it.to))).join(", ");
-            let (settings, control, name) = (self.settings, &self.control, table.site.name.clone());
+            let (options, control, name) = (self.pipeline, &self.control, table.site.name.clone());
             control.events.notice(format!("widening {changes} in {name}, for which its files are written anew"));
             // Where readers cannot be switched to a new folder, the files are replaced where they are.
-            let grace = grace(table, settings).unwrap_or(None);
-            match (TableRewrite { definition: &wide, takes_all: false, grace, settings, control }).run(table, claim)? {
+            let grace = grace(table, self.options.replace).unwrap_or(None);
+            match (TableRewrite { definition: &wide, takes_all: false, grace, options, control }).run(table, claim)? {
                 Ok(Rewritten::Done { .. }) => {
                     self.note_widened(table, widening.retypes);
                     return Ok(true);
@@ -119,7 +119,7 @@ impl Loader<'_> {
     }
 
     fn note_widened(&mut self, table: &Table, retypes: Vec<Retype>) {
-        self.report.widened_columns.extend(retypes.into_iter().map(|it| it.path));
+        self.committed.widened_columns.extend(retypes.into_iter().map(|it| it.path));
         if table.state().rejects > 0 {
             let (rejects, replay) = (counted(table.state().rejects, "reject"), table.site.command("rejects --replay"));
             self.control.events.notice(format!("of the {rejects} that it keeps, {replay} loads those that now fit"));
@@ -127,7 +127,7 @@ impl Loader<'_> {
     }
 
     fn learn_time_format(&self, table: &mut Table, batch: &Ready) -> Result<bool> {
-        let formats = if self.settings.shape.time_format.is_none() { batch.unread_times.formats() } else { Vec::new() };
+        let formats = if self.options.time_format.is_none() { batch.unread_times.formats() } else { Vec::new() };
         let ([new], mut definition) = (formats.as_slice(), table.definition()?.clone()) else { return Ok(false) };
         let (field, known) = (definition.partitioning.time_field.clone(), &mut definition.partitioning.time_format);
         let earlier = known.take().unwrap_or_else(|| "auto".into());

@@ -6,13 +6,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
+use super::counts::Counts;
 use super::destination::TableInRound;
-use super::report::{TableLoad, counted};
-use super::sample::inputs;
 use super::sorter::{Rescue, Tally, WithoutRoom};
 use super::stage::{Round, StageOptions, Staged};
 use super::supplied::check_supplied;
-use crate::config::Settings;
 use crate::control::Control;
 use crate::decode::{Guards, Inputs};
 use crate::error::{Error, Result};
@@ -20,20 +18,21 @@ use crate::events::Event;
 use crate::log::Refusal;
 use crate::log::safeguards::{Safeguard, is_on};
 use crate::model::{
-    Consumed, Definition, EventTimes, HivePartitionName, Location, Offsets, OnMissingTime, Provenance,
-    SourcePartitionId, TopicIdentity, offsets_without,
+    Consumed, Definition, Dialect, EventTimes, Growth, HivePartitionName, Location, Misfits, Offsets, OnMissingTime,
+    Provenance, RESCUE_COLUMN, Retype, SourcePartitionId, TopicIdentity, UnreadTimes, offsets_without,
 };
-use crate::model::{Dialect, Growth, Misfits, RESCUE_COLUMN, Retype, UnreadTimes};
+use crate::options::{LoaderOptions, PipelineOptions};
+use crate::report::counted;
 use crate::source::Source;
 use crate::storage::Storage;
-use crate::table::{Contribution, HeldClaim, Site, Table};
+use crate::table::{Contribution, HeldClaim, Table};
 
 /// A batch whose files are staged.
 pub struct Ready {
     pub contribution: Contribution,
     pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
     pub source_ended: bool,
-    pub counts: TableLoad,
+    pub counts: Counts,
     pub first_reject: Option<String>,
     pub first_defaulted: Option<String>,
     first_future: Option<String>,
@@ -68,7 +67,8 @@ impl<'a> Staging<'a> {
 }
 
 pub struct Loader<'a> {
-    pub settings: &'a Settings,
+    pub options: &'a LoaderOptions,
+    pub pipeline: &'a PipelineOptions,
     pub control: Control,
     pub on_missing_time: OnMissingTime,
     /// None leaves it to the table.
@@ -77,6 +77,8 @@ pub struct Loader<'a> {
     pub only: Option<BTreeSet<HivePartitionName>>,
     /// Whether the Hive partitions are about to take their table's format.
     pub is_rewriting: bool,
+    /// Whether the run has no end, so that its limits hold for each batch.
+    pub is_continuous: bool,
     /// Whether the records have all been rows before.
     is_restaging: bool,
     /// The changes of type that this run has tried in vain.
@@ -84,36 +86,35 @@ pub struct Loader<'a> {
     /// The paths at which a value that does not fit is rescued, since the metastore would refuse a wider type.
     pub(super) overflowing: Vec<String>,
     inputs: Inputs,
-    /// What is committed so far.
-    pub report: TableLoad,
+    pub committed: Counts,
     /// The Hive partitions that this run brings into being.
     new_partitions: Mutex<BTreeSet<HivePartitionName>>,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(settings: &'a Settings, control: Control, site: &Site) -> Self {
-        let location = settings.batches.stage_only.as_ref().unwrap_or(&site.location).to_string();
-        let report = TableLoad { table: site.name.to_string(), location, ..TableLoad::default() };
-        let on_missing_time = settings.shape.on_missing_time.unwrap_or(OnMissingTime::Epoch);
+    pub fn new(options: &'a LoaderOptions, pipeline: &'a PipelineOptions, control: Control) -> Self {
+        let on_missing_time = options.on_missing_time.unwrap_or(OnMissingTime::Epoch);
         Self {
-            settings,
+            options,
+            pipeline,
+            is_continuous: false,
             control,
             on_missing_time,
-            evolve: settings.shape.evolve,
+            evolve: options.evolve,
             only: None,
             is_rewriting: false,
             is_restaging: false,
             given_up: Vec::new(),
             overflowing: Vec::new(),
-            inputs: inputs(settings),
-            report,
+            inputs: pipeline.inputs(),
+            committed: Counts::default(),
             new_partitions: Mutex::default(),
         }
     }
 
     /// For records that are in the table already, and are to give the same rows once more.
-    pub fn restaging(settings: &'a Settings, control: Control, site: &Site) -> Self {
-        Self { evolve: Some(false), is_rewriting: true, is_restaging: true, ..Self::new(settings, control, site) }
+    pub fn restaging(options: &'a LoaderOptions, pipeline: &'a PipelineOptions, control: Control) -> Self {
+        Self { evolve: Some(false), is_rewriting: true, is_restaging: true, ..Self::new(options, pipeline, control) }
     }
 
     pub(super) fn evolves(&self, definition: &Definition) -> bool {
@@ -124,7 +125,7 @@ impl<'a> Loader<'a> {
         let is_ours = definition.is_own && self.evolve != Some(false);
         // An Avro schema that beekeep chose cannot grow, and is nobody's list of what to keep.
         let is_fixed = is_ours && !self.is_restaging && matches!(definition.dialect, Dialect::AvroSchema(_));
-        let without_room = match self.settings.shape.on_missing_time {
+        let without_room = match self.options.on_missing_time {
             _ if self.is_restaging => WithoutRoom::LeaveOut,
             _ if is_fixed => WithoutRoom::Reject,
             _ if self.evolves(definition) || is_ours => WithoutRoom::AddColumn,
@@ -158,7 +159,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Counts what `source` would give under `definition`, and leaves the table untouched.
-    pub fn rehearse(&self, table: &Table, definition: &Definition, source: &mut dyn Source) -> Result<TableLoad> {
+    pub fn rehearse(&self, table: &Table, definition: &Definition, source: &mut dyn Source) -> Result<Counts> {
         Ok(self.stage_aside(table, definition, source)?.0.counts)
     }
 
@@ -185,8 +186,7 @@ impl<'a> Loader<'a> {
         source: &mut dyn Source,
         flush_interval: Option<Duration>,
     ) -> Result<Ready> {
-        let settings = self.settings;
-        check_supplied(definition, &settings.program)?;
+        check_supplied(definition, &self.pipeline.program)?;
         let options = StageOptions {
             inputs: self.inputs.clone(),
             on_missing_time: self.on_missing_time,
@@ -199,17 +199,17 @@ impl<'a> Loader<'a> {
                 skips_cleaning: !is_on(Safeguard::Cleaning),
                 ..Guards::default()
             },
-            valid_times: Some(&settings.shape.valid_times).filter(|_| !self.is_restaging).cloned().unwrap_or_default(),
+            valid_times: Some(&self.options.valid_times).filter(|_| !self.is_restaging).cloned().unwrap_or_default(),
             flush_interval,
             only: self.only.clone(),
-            ..StageOptions::new(settings)
+            ..StageOptions::new(self.pipeline)
         };
-        if settings.span.follow {
+        if self.is_continuous {
             // A run without an end would otherwise reach any limit in time.
             self.new_partitions.lock().clear();
         }
         let (started, is_like_table) =
-            (table.site.ambient.now(), self.is_rewriting || settings.batches.stage_only.is_some());
+            (table.site.ambient.now(), self.is_rewriting || self.options.stage_only.is_some());
         let round = Round {
             definition,
             options: &options,
@@ -219,9 +219,9 @@ impl<'a> Loader<'a> {
                 table,
                 definition,
                 is_like_table,
-                takes_expired: self.is_restaging || settings.shape.allow_expired,
+                takes_expired: self.is_restaging || self.options.allow_expired,
                 new_partitions: &self.new_partitions,
-                limit: settings.limits.new_partitions,
+                limit: self.pipeline.limits.new_partitions,
                 events: &self.control.events,
             },
             stop: &self.control.stop,
@@ -239,7 +239,7 @@ impl<'a> Loader<'a> {
             consumed: source.take_consumed()?,
             files: staged.files,
             summaries: staged.summaries,
-            export_to: settings.batches.stage_only.clone(),
+            export_to: self.options.stage_only.clone(),
             rejects: staged.rejects,
             tombstones: staged.tombstones,
             defaulted_time: defaulted.rows,
@@ -265,28 +265,6 @@ impl<'a> Loader<'a> {
             batch.came_from(topic, &offsets);
         }
         Ok(batch)
-    }
-
-    /// Refuses a batch that looks as if its producer has changed.
-    pub fn check_stop_limits(&self, batch: &Ready) -> Result<()> {
-        let (limits, counts) = (&self.settings.batches, &batch.counts);
-        let records = counts.rows + counts.rejected;
-        let checks = [
-            (limits.max_rejects, counts.rejected, "are rejects", &batch.first_reject, "max-rejects"),
-            (limits.max_defaulted, counts.defaulted_time, "have no time", &batch.first_defaulted, "max-defaulted"),
-        ];
-        for (tolerance, bad, what, first, name) in checks {
-            if !tolerance.allows(bad, records) {
-                let share = format!("{}%", (bad * 100).div_ceil(records));
-                return Err(Error::failed(format!(
-                    "{bad} of {records} records for {} {what}, past --{name}, so the batch is not committed; the first is {}",
-                    self.report.table,
-                    first.as_deref().unwrap_or_default()
-                ))
-                .next(format!("mend the table or the settings, or accept them: {}", self.settings.command_with("load", name, &share))));
-            }
-        }
-        Ok(())
     }
 
     /// Commits the batch and shows it to readers.
@@ -323,7 +301,7 @@ impl<'a> Loader<'a> {
         if !counts.widened_columns.is_empty() {
             events.notice(format!("wider columns in {}: {}", table.site.name, some_of(counts.widened_columns.iter())));
         }
-        let unnamed = || counts.ignored_fields.keys().filter(|path| !self.report.ignored_fields.contains_key(*path));
+        let unnamed = || counts.ignored_fields.keys().filter(|path| !self.committed.ignored_fields.contains_key(*path));
         if unnamed().next().is_some() {
             let advice = match table.definition()? {
                 Definition { dialect: Dialect::AvroSchema(_), .. } => "add them to its Avro schema",
@@ -332,19 +310,19 @@ impl<'a> Loader<'a> {
             };
             events.warn(format!("{} has no column for {}; {advice}", table.site.name, some_of(unnamed())));
         }
-        let TableLoad { rows, rejected, files, defaulted_time, .. } = counts;
-        self.report.add(counts);
+        let Counts { rows, rejected, files, defaulted_time, .. } = counts;
+        self.committed.add(counts);
         table.finish()?;
-        let (table, topic, duration) = (self.report.table.clone(), self.settings.source.topic.clone(), began.elapsed());
+        let (table, topic, duration) = (table.site.name.to_string(), self.options.topic.clone(), began.elapsed());
         events.emit(Event::Committed { table, topic, rows, rejected, files, bytes, defaulted_time, duration });
         Ok(Ok(()))
     }
 }
 
-fn counts(staged: &Staged, definition: &Definition) -> TableLoad {
+fn counts(staged: &Staged, definition: &Definition) -> Counts {
     let growth = Growth::between(&definition.columns, &staged.columns);
     let partitions = staged.partitions().into_iter().map(HivePartitionName::to_string);
-    TableLoad {
+    Counts {
         rows: staged.rows(),
         rejected: staged.rejected(),
         defaulted_time: staged.tally.defaulted.rows,
@@ -357,7 +335,7 @@ fn counts(staged: &Staged, definition: &Definition) -> TableLoad {
         new_columns: growth.added,
         widened_columns: growth.widened,
         ignored_fields: staged.tally.ignored_fields.clone(),
-        ..TableLoad::default()
+        ..Counts::default()
     }
 }
 

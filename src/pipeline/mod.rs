@@ -1,38 +1,28 @@
-//! Hands values from stage to stage: threads, flushing and shutdown.
+//! The engine. It hands records from stage to stage on all cores, within the memory budget, and knows no command.
+//!
+//! [`Loader`] takes one batch from a source into a table: `stage` runs the workers, in which `sorter` decodes records and
+//! places their rows, and the staged files are then committed. `compaction` and `rewriting` send a table's own files
+//! through the same workers.
 
-mod camus;
 mod claim;
 pub mod compaction;
+mod counts;
 pub mod data_files;
-mod definition;
 mod destination;
-mod event_time;
 mod evolution;
-mod jobs;
 pub mod kept_rejects;
-mod load;
 mod loader;
-mod origin;
 pub mod parallel;
-mod preview;
 pub mod readers;
 pub mod replacing;
-mod report;
 pub mod rewriting;
 mod sample;
-mod site;
 mod sorter;
 mod stage;
 mod supplied;
-mod takeover;
 
 pub use claim::holding_claim;
-pub use definition::{partitioning as wanted_partitioning, remember_exclusions, wanted_definition};
-pub use jobs::{brokers_of, find_jobs, task_of, task_text};
-pub use load::{Backlog, inherits, load, plan, portion, prepare};
+pub use counts::Counts;
 pub use loader::{Loader, Ready};
-pub use origin::{Origin, Sampler, connection, file_inputs, open_topic, read_options, sample_topic};
-pub use report::{LoadReport, TableLoad, counted};
-pub use sample::{Sample, inputs};
-pub use site::{catalog, locate, locate_any, locate_named, table_name, warehouse};
-pub use takeover::{offset_files, write_offset_files};
+pub use sample::Sample;
+pub use supplied::check_supplied;

@@ -1,14 +1,13 @@
 //! Keeps out of a table the files that its Hive cannot read.
 
-use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::Novelty;
 use crate::model::ParquetOptions;
 use crate::table::Site;
 
 /// The oldest major release of Hive that reads the table. None where it has no metastore, and none is named.
-pub fn oldest_hive(site: &Site, settings: &Settings) -> Result<Option<u8>> {
-    match settings.upkeep.oldest_hive {
+pub fn oldest_hive(site: &Site, stated: Option<u8>) -> Result<Option<u8>> {
+    match stated {
         None => site.catalog.as_ref().map(|catalog| catalog.hive_release()).transpose(),
         named => Ok(named),
     }
@@ -31,10 +30,10 @@ pub fn check_parquet_options(
     site: &Site,
     options: ParquetOptions,
     earlier: ParquetOptions,
-    settings: &Settings,
+    stated_hive: Option<u8>,
 ) -> Result<()> {
     let Some(novelty) = Novelty::of_options(options, earlier) else { return Ok(()) };
-    match oldest_hive(site, settings)?.and_then(|oldest| unreadable(novelty, oldest)) {
+    match oldest_hive(site, stated_hive)?.and_then(|oldest| unreadable(novelty, oldest)) {
         Some(reason) => Err(Error::usage(format!("the files of {} would have {reason}", site.name))
             .next("otherwise leave out --parquet-compression zstd and --parquet-timestamps")),
         None => Ok(()),

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use super::data_files::{DataReader, files_fault};
-use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::log::{Ledger, Refusal};
+use crate::options::{PipelineOptions, ReplaceOptions};
 use crate::table::{HeldClaim, Rewrite, Table};
 
 /// How long replaced files stay. None for a rewrite in place.
-pub fn grace(table: &Table, settings: &Settings) -> Result<Option<Duration>> {
+pub fn grace(table: &Table, options: ReplaceOptions) -> Result<Option<Duration>> {
     let lack = match (&table.site.catalog, table.definition()?.partitioning.keys.is_empty()) {
-        _ if settings.repair.in_place => return Ok(None),
+        _ if options.in_place => return Ok(None),
         (None, _) => "metastore",
         (_, true) => "partitions",
-        _ => return Ok(Some(settings.repair.grace)),
+        _ => return Ok(Some(options.grace)),
     };
     Err(Error::usage(format!("with no {lack}, the readers of {} cannot be switched to a new folder", table.site.name))
         .next("add --in-place, with which a query during the switch may miss rows"))
@@ -26,11 +26,11 @@ pub fn replace(
     claim: &HeldClaim,
     ledger: &mut Ledger,
     rewrite: Rewrite,
-    settings: &Settings,
+    options: &PipelineOptions,
 ) -> Result<Result<usize, Refusal>> {
     let (storage, definition) = (table.site.storage.clone(), rewrite.definition.clone());
     let stop = table.site.stop.clone();
-    let reader = DataReader::new(storage.as_ref(), &definition, settings).until(&stop);
+    let reader = DataReader::new(storage.as_ref(), &definition, options).until(&stop);
     let scan =
         |file: &_, name: &_, size| Ok(files_fault(reader.scan(file, name, size))?.map_err(|it| it.message().into()));
     let outcome = table.replace(claim, ledger, rewrite, &scan)?;

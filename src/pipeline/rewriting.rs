@@ -8,12 +8,12 @@ use super::compaction::{obstacle, table_obstacle};
 use super::data_files::{DataReader, Rewriting};
 use super::replacing::replace;
 use super::stage::{Merge, Sources, StageOptions};
-use crate::config::Settings;
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
 use crate::log::{Commit, DataFile, Ledger, Refusal};
 use crate::model::{Column, Definition, HivePartitionName, Provenance, StagedFile, Summaries, bucket_named};
+use crate::options::PipelineOptions;
 use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table};
 
 /// How often other loads may get in first. Each try writes only the files that they have added.
@@ -26,7 +26,7 @@ pub struct TableRewrite<'a> {
     pub takes_all: bool,
     /// None to rewrite in place.
     pub grace: Option<Duration>,
-    pub settings: &'a Settings,
+    pub options: &'a PipelineOptions,
     pub control: &'a Control,
 }
 
@@ -115,7 +115,7 @@ impl TableRewrite<'_> {
                 grace: self.grace,
                 started,
             };
-            match replace(table, claim, &mut ledger, rewrite, self.settings)? {
+            match replace(table, claim, &mut ledger, rewrite, self.options)? {
                 Ok(_) => {
                     let files = work.read.values().map(|(read, _)| read.len() as u64).sum();
                     let rows = work.files.iter().flat_map(|(files, _)| files).map(|file| file.rows).sum();
@@ -179,9 +179,9 @@ impl TableRewrite<'_> {
         work.read.append(&mut as_read);
         let total = unread.iter().flat_map(|(.., files)| files).map(|(_, file)| file.size).sum();
         self.control.events.emit(Event::Started { table: site.name.to_string(), total: Some(total) });
-        let mut options = StageOptions::new(self.settings);
+        let mut options = StageOptions::new(self.options);
         options.file_size = if self.definition.buckets.is_some() { u64::MAX } else { options.file_size };
-        let reader = DataReader::new(site.storage.as_ref(), self.definition, self.settings);
+        let reader = DataReader::new(site.storage.as_ref(), self.definition, self.options);
         let source = Rewriting::new(reader.until(&self.control.stop), self.definition, ledger);
 
         // Rows that Kafka can give again stay apart from the others, or `repair --rebuild` could write neither.

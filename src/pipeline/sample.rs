@@ -1,38 +1,19 @@
 //! What the first records of a source say before anything is loaded: the columns, and whether the settings fit them.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
 use super::sorter::describe_origin;
-use crate::config::Settings;
 use crate::decode::{Decoder, Inputs, check_column_count, is_connect_envelope};
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Batch, Column, Decodings, Limits, Partitioning, Schemas, grow};
+use crate::model::{Batch, Column, Limits, Partitioning, grow};
 use crate::partition::Partitioner;
-use crate::schemas::{SchemaStore, SuppliedSchemas};
 
 /// How many records are looked at for the names of their fields.
 const RECORDS_FOR_NAMES: usize = 1000;
 /// A record is read into a tree of values for that, which takes many times its size.
 const LONGEST_FOR_NAMES: usize = 256 << 10;
 const BYTES_FOR_NAMES: usize = 4 << 20;
-
-pub fn inputs(settings: &Settings) -> Inputs {
-    let schemas: Arc<dyn Schemas> = match &settings.program.schemas {
-        Some(source) => Arc::new(SuppliedSchemas(source.clone())),
-        None => Arc::new(SchemaStore::new(settings.registry_access.clone(), &settings.decoding)),
-    };
-    Inputs {
-        given: settings.decoding.clone(),
-        remembered: Decodings::default(),
-        schemas,
-        program: settings.program.clone(),
-        row_bytes: settings.memory.largest_row(settings.limits.record_bytes),
-        guards: None,
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -45,7 +26,7 @@ pub struct Sample<'a> {
 
 impl Sample<'_> {
     /// Visits records until `visit` returns false, and gives the decoder as it then is.
-    pub(super) fn each(&self, mut visit: impl FnMut(&mut Decoder, &Batch, usize) -> Result<bool>) -> Result<Decoder> {
+    pub fn each(&self, mut visit: impl FnMut(&mut Decoder, &Batch, usize) -> Result<bool>) -> Result<Decoder> {
         let mut decoder = Decoder::new(&[], self.partitioning, false, self.limits.depth)?;
         for batch in self.batches.iter().filter(|batch| !batch.records.is_empty()) {
             decoder.prepare(batch, self.inputs)?;
@@ -59,7 +40,7 @@ impl Sample<'_> {
     }
 
     /// The first records that are not very long, as JSON.
-    pub(super) fn as_sent(&self) -> Result<(Vec<Vec<u8>>, Decoder)> {
+    pub fn as_sent(&self) -> Result<(Vec<Vec<u8>>, Decoder)> {
         let (mut records, mut bytes) = (Vec::new(), 0);
         let decoder = self.each(|decoder, batch, index| {
             let length = batch.records[index].value.len();

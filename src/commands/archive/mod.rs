@@ -11,30 +11,52 @@ use partitions::Closed;
 use serde_json::json;
 use tree::{Root, Tree};
 
+use super::command::{Command, KAFKA, MEMORY, TABLE};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::hadoop::har;
 use crate::model::Location;
-use crate::pipeline::counted;
+use crate::options::TableOptions;
 use crate::pipeline::parallel::{WAITING_THREADS, each};
-use crate::report::Report;
+use crate::report::{Report, counted};
+
+pub const COMMAND: Command = Command::new(
+    "archive",
+    "Pack a folder of small files, or a copy of a closed partition, into a Hadoop archive",
+    &[KAFKA, TABLE, MEMORY, "folder to partition dry-run location"],
+    |settings, control, _| archive(settings, control).map(Some),
+);
+
+struct ArchiveOptions {
+    folder: Option<Location>,
+    partition: Option<String>,
+    table: TableOptions,
+    dry_run: bool,
+}
 
 /// Packs `folder`, or a copy of the closed partitions that `partition` picks, into a Hadoop archive at `to`. The
 /// archive appears whole or not at all, and the source is left as it is.
 pub fn archive(settings: &Settings, control: &Control) -> Result<Report> {
-    let target = settings.task.to.as_ref().filter(|target| target.name().ends_with(har::EXTENSION));
+    let values = settings.values.clone();
+    let options = ArchiveOptions {
+        folder: values.folder,
+        partition: values.partition,
+        table: settings.table(),
+        dry_run: values.dry_run,
+    };
+    let target = values.to.as_ref().filter(|target| target.name().ends_with(har::EXTENSION));
     let target = target.ok_or_else(|| {
         Error::usage("an archive needs a name that ends in .har").next("give one, as in --to /archives/2014-01.har")
     })?;
-    let mut source = Source::find(settings, control)?;
+    let mut source = Source::find(&options, control)?;
     source.refuse_inside(target)?;
     let draft = Draft::new(target)?;
     let tree = source.list(&draft)?;
     tree.warn_of_inner_archives(&control.events);
     let (parts, entries) = parts::plan(&tree);
-    if !settings.task.dry_run {
+    if !options.dry_run {
         control.events.emit(Event::Started { table: target.name().into(), total: Some(tree.bytes()) });
         let numbered = Vec::from_iter(parts.iter().enumerate());
         let write =
@@ -49,7 +71,7 @@ pub fn archive(settings: &Settings, control: &Control) -> Result<Report> {
         }
         outcome?;
     }
-    Ok(report(target, &tree, parts.len(), settings.task.dry_run))
+    Ok(report(target, &tree, parts.len(), options.dry_run))
 }
 
 struct Source {
@@ -59,13 +81,13 @@ struct Source {
 }
 
 impl Source {
-    fn find(settings: &Settings, control: &Control) -> Result<Self> {
-        match (&settings.task.folder, &settings.task.partition) {
+    fn find(options: &ArchiveOptions, control: &Control) -> Result<Self> {
+        match (&options.folder, &options.partition) {
             (Some(folder), None) => {
                 Ok(Self { roots: vec![Root { location: folder.clone(), path: String::new() }], closed: None })
             }
             (None, Some(text)) => {
-                Closed::find(text, settings, control).map(|(closed, roots)| Self { roots, closed: Some(closed) })
+                Closed::find(text, &options.table, control).map(|(closed, roots)| Self { roots, closed: Some(closed) })
             }
             _ => Err(Error::usage("an archive is of either a folder or partitions")
                 .next("give DIR, or else --table NAME --partition NAME")),

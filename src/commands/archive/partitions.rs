@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::tree::Root;
-use crate::config::Settings;
+use crate::commands::common::locate::locate_any;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::HivePartitionName;
+use crate::options::TableOptions;
 use crate::partition::Selection;
-use crate::pipeline::locate_any;
 use crate::table::{SUCCESS_MARKER, Table};
 
 pub struct Closed {
@@ -25,8 +25,8 @@ pub fn is_copied(name: &str) -> bool {
 
 impl Closed {
     /// One partition that is named in full is the archive's root. Those of a range each get a folder.
-    pub fn find(text: &str, settings: &Settings, control: &Control) -> Result<(Self, Vec<Root>)> {
-        let table = Table::open(locate_any(settings, &control.events)?)?;
+    pub fn find(text: &str, options: &TableOptions, control: &Control) -> Result<(Self, Vec<Root>)> {
+        let table = Table::open(locate_any(options, &control.events)?)?;
         let (site, state) = (&table.site, table.state());
         let layout = site.catalog.as_ref().map(|catalog| catalog.layout(&site.name)).transpose()?.flatten();
         let (keys, mut names) = match layout.zip(site.catalog.as_ref()) {

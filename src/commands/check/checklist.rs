@@ -7,8 +7,7 @@ use serde_json::json;
 
 use crate::error::{ErrorKind, Result};
 use crate::kafka::Connection;
-use crate::pipeline::counted;
-use crate::report::Report;
+use crate::report::{Report, counted};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,12 +3,14 @@
 use super::checklist::Checklist;
 use super::folder;
 use crate::catalog::{Catalog, CatalogTable};
-use crate::commands::ddl::sample;
-use crate::config::Settings;
+use crate::commands::common::definition::wanted_definition;
+use crate::commands::common::foreign::inherits;
+use crate::commands::common::input::sample_input;
+use crate::commands::common::locate::{catalog, locate_named};
 use crate::control::Control;
 use crate::error::Result;
 use crate::model::TableName;
-use crate::pipeline::{catalog, inherits, locate_named, wanted_definition};
+use crate::options::Job;
 use crate::table::Table;
 
 pub const FIT: &str = "fit the settings to it and to the first records";
@@ -16,26 +18,31 @@ pub const FIT: &str = "fit the settings to it and to the first records";
 /// The table, and what the metastore has of it, if both can be read.
 pub fn check(
     name: &TableName,
-    job: &Settings,
+    job: &Job,
     control: &Control,
     list: &mut Checklist,
 ) -> Option<(Table, Option<CatalogTable>)> {
-    let service =
-        format!("metastore {}", job.metastore.join(",")).split(['?', ';']).next().unwrap_or_default().trim().to_owned();
-    let is_readable = match list.note_failure("metastore", "connect", catalog(name, job, &control.events)) {
+    let service = format!("metastore {}", job.table.metastore.join(","))
+        .split(['?', ';'])
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .to_owned();
+    let is_readable = match list.note_failure("metastore", "connect", catalog(name, &job.table, &control.events)) {
         Some(Some(catalog)) => check_metastore(catalog.as_ref(), &service, name, list),
         found => found.is_some(),
     };
     let subject = &format!("table {name}");
     if !is_readable {
         // Where a new table would go.
-        match job.location.as_ref().or(job.warehouse.as_ref()) {
+        match job.table.location.as_ref().or(job.table.warehouse.as_ref()) {
             Some(location) => folder::check(location, &format!("storage {location}"), list),
             None => list.skip("storage", folder::ALL, "only the metastore knows the table's folder"),
         }
         return None;
     }
-    let site = list.note_failure(subject, "find its folder", locate_named(name.clone(), job, &control.events))?;
+    let site =
+        list.note_failure(subject, "find its folder", locate_named(name.clone(), &job.table, &control.events))?;
     folder::check(&site.location, &format!("storage {}", site.location), list);
     let file_system = site.location.file_system().to_owned();
     list.through(&file_system, subject, "read its log", || {
@@ -66,7 +73,10 @@ fn check_metastore(catalog: &dyn Catalog, service: &str, name: &TableName, list:
 }
 
 /// All that a load does before it first writes.
-pub fn check_fit(mut table: Table, found: Option<CatalogTable>, job: &Settings, control: &Control) -> Result<()> {
+pub fn check_fit(mut table: Table, found: Option<CatalogTable>, job: &Job, control: &Control) -> Result<()> {
     inherits(&mut table, job)?;
-    wanted_definition(&table, found.as_ref(), job, || sample(&table, job, control)).map(drop)
+    wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, || {
+        sample_input(&table.site.name, job, control)
+    })
+    .map(drop)
 }

@@ -2,8 +2,8 @@
 
 use std::io::{Read, SeekFrom};
 
-use super::Waiting;
 use super::outcome::Stay;
+use super::waiting::Waiting;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::Novelty;
 use crate::log::DataFile;

@@ -3,19 +3,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Waiting;
 use super::check::partition_of;
 use super::new_table::definition_for;
+use super::options::MoveOptions;
 use super::outcome::{Outcome, Stay, TableMove};
 use super::stager::{Logged, Stager};
-use crate::config::Settings;
+use super::waiting::Waiting;
+use crate::commands::common::locate::locate_named;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::Scope;
 use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName};
 use crate::pipeline::data_files::files_fault;
+use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{each, working_threads};
-use crate::pipeline::{holding_claim, locate_named};
 use crate::table::{HeldClaim, Site, Table};
 
 /// Bounds the memory that summaries take.
@@ -25,7 +26,7 @@ const MOST_COMMITS: usize = 20;
 
 struct Delivery<'a> {
     folder: &'a Location,
-    settings: &'a Settings,
+    options: &'a MoveOptions,
     outcome: &'a mut Outcome,
     moved: TableMove,
     /// Those that are neither moved nor reported yet.
@@ -37,14 +38,15 @@ pub fn deliver(
     name: TableName,
     folder: &Location,
     files: &[Waiting],
-    settings: &Settings,
+    options: &MoveOptions,
     control: &Control,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let moved = TableMove { table: name.clone(), rows: 0, files: 0, moved_before: 0, partitions: BTreeSet::new() };
     let undecided = files.iter().map(|file| (&file.location, file)).collect();
-    let mut delivery = Delivery { folder, settings, outcome, moved, undecided };
-    let site = locate_named(name, settings, &control.events).map(|site| Site { stop: control.stop.clone(), ..site });
+    let mut delivery = Delivery { folder, options, outcome, moved, undecided };
+    let site =
+        locate_named(name, &options.table, &control.events).map(|site| Site { stop: control.stop.clone(), ..site });
     let ended = site.and_then(Table::open).and_then(|table| delivery.run(table));
     let Delivery { moved, undecided, outcome, .. } = delivery;
     if let Err(error) = files_fault(ended)? {
@@ -76,7 +78,7 @@ impl<'a> Delivery<'a> {
             table.define(definition)?;
             table.finish()?;
         }
-        holding_claim(&mut table, Scope::Adoption, self.settings.batches.claim_timeout, |table, claim| {
+        holding_claim(&mut table, Scope::Adoption, self.options.claim_timeout, |table, claim| {
             table.finish()?;
             if !table.state().has_rows() && table.foreign_file()?.is_some() {
                 table.inherit()?;
@@ -93,7 +95,7 @@ impl<'a> Delivery<'a> {
             return Ok(Some(definition));
         }
         for file in Vec::from_iter(self.undecided.values().copied()) {
-            match definition_for(&table.site, file, self.settings)? {
+            match definition_for(&table.site, file, self.options)? {
                 Ok(definition) => return Ok(Some(definition)),
                 Err(stay) => self.leave(file, stay),
             }
@@ -146,7 +148,7 @@ impl<'a> Delivery<'a> {
             return Err(Error::usage(format!("{} is the folder of partition {name}", self.folder))
                 .next(format!("take files in where they lie with {}", table.site.command("repair --adopt"))));
         }
-        let stager = Stager::new(table, claim, definition, self.settings, logged, &folders, &names)?;
+        let stager = Stager::new(table, claim, definition, self.options, logged, &folders, &names)?;
         let (mut files, mut summaries, mut arrived) = (Vec::new(), Summaries::default(), Vec::new());
         for placed in placed.chunks(FILES_AT_A_TIME) {
             let verdicts = each(placed, working_threads(), |(file, partition)| stager.stage(file, partition))?;

@@ -3,38 +3,51 @@
 mod check;
 mod delivery;
 mod new_table;
+mod options;
 mod outcome;
 mod stager;
+mod waiting;
 
 use std::collections::BTreeMap;
 
+use options::MoveOptions;
 use outcome::{Outcome, Stay};
+use waiting::Waiting;
 
+use super::command::{Command, MEMORY, NESTING, TABLE};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{Location, TableName};
 use crate::report::Report;
-use crate::storage::FileInfo;
 use crate::table::FileLabel;
+
+pub const COMMAND: Command = Command::new(
+    "move",
+    "Move finished files into the tables and partitions that their names give",
+    &[TABLE, MEMORY, NESTING, "folder dry-run database statistics-columns oldest-hive columns claim-timeout"],
+    |settings, control, _| move_files(settings, control).map(Some),
+);
 
 /// What tools add to the name of a file while they write it.
 const UNFINISHED_ENDINGS: [&str; 7] = [".tmp", ".temp", ".part", ".partial", ".filepart", ".inprogress", "._copying_"];
 
-/// A file whose name says where it belongs.
-struct Waiting {
-    location: Location,
-    info: FileInfo,
-    label: FileLabel,
-}
-
 /// Moves each finished file in `folder` into the table and partition that its name gives, once. Any other file stays,
 /// and is in the report.
 pub fn move_files(settings: &Settings, control: &Control) -> Result<Report> {
-    let folder = settings.task.folder.as_ref().ok_or_else(|| Error::usage("move needs a folder"))?;
-    let mut outcome = Outcome::new(settings.task.dry_run);
-    for (name, files) in by_table(waiting_files(folder, &mut outcome)?, settings)? {
-        delivery::deliver(name, folder, &files, settings, control, &mut outcome)?;
+    let values = settings.values.clone();
+    let options = &MoveOptions {
+        table: settings.table(),
+        database: values.database,
+        columns: values.columns,
+        oldest_hive: values.oldest_hive,
+        claim_timeout: values.claim_timeout,
+        pipeline: settings.pipeline(),
+    };
+    let folder = values.folder.as_ref().ok_or_else(|| Error::usage("move needs a folder"))?;
+    let mut outcome = Outcome::new(values.dry_run);
+    for (name, files) in by_table(waiting_files(folder, &mut outcome)?, options)? {
+        delivery::deliver(name, folder, &files, options, control, &mut outcome)?;
     }
     // Another run may have taken some meanwhile, or their writer renamed them.
     let present = crate::storage::read_only().list(folder)?.unwrap_or_default();
@@ -62,14 +75,14 @@ fn waiting_files(folder: &Location, outcome: &mut Outcome) -> Result<Vec<Waiting
     Ok(waiting)
 }
 
-fn by_table(files: Vec<Waiting>, settings: &Settings) -> Result<BTreeMap<TableName, Vec<Waiting>>> {
+fn by_table(files: Vec<Waiting>, options: &MoveOptions) -> Result<BTreeMap<TableName, Vec<Waiting>>> {
     let mut tables: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for file in files {
-        let database = settings.task.database.as_deref().unwrap_or(TableName::DEFAULT_DATABASE).into();
+        let database = options.database.as_deref().unwrap_or(TableName::DEFAULT_DATABASE).into();
         let name = TableName { database, ..TableName::for_source(&file.label.source) };
         tables.entry(name).or_default().push(file);
     }
-    match settings.table.as_ref().filter(|_| !settings.is_named_after_topic) {
+    match options.table.name.as_ref().filter(|_| !options.table.is_named_after_topic) {
         Some(table) if tables.len() > 1 => {
             let names = Vec::from_iter(tables.keys().map(|name| name.table.as_str())).join(", ");
             Err(Error::usage(format!("--table would mix in {table} the files of {names}"))

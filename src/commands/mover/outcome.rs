@@ -7,8 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::model::{HivePartitionName, Location, TableName};
-use crate::pipeline::counted;
-use crate::report::Report;
+use crate::report::{Report, counted};
 
 /// Why a file stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

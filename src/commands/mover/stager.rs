@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Waiting;
 use super::check::{Verdict, check_content, check_ends, check_exclusions, check_readable, judged};
+use super::options::MoveOptions;
 use super::outcome::Stay;
-use crate::config::Settings;
+use super::waiting::Waiting;
 use crate::error::Result;
 use crate::log::DataFile;
 use crate::model::{Definition, HivePartitionName, Summary};
@@ -31,15 +31,15 @@ impl<'a> Stager<'a> {
         table: &'a Table,
         claim: Option<&'a HeldClaim>,
         definition: &'a Definition,
-        settings: &'a Settings,
+        options: &'a MoveOptions,
         logged: &'a Logged,
         folders: &Folders,
         names: &'a [HivePartitionName],
     ) -> Result<Self> {
         let storage = table.site.storage.as_ref();
         let listings = folders.list(storage, names)?;
-        let reader = DataReader::new(storage, definition, settings);
-        let oldest_hive = oldest_hive(&table.site, settings)?;
+        let reader = DataReader::new(storage, definition, &options.pipeline);
+        let oldest_hive = oldest_hive(&table.site, options.oldest_hive)?;
         Ok(Self { table, claim, definition, reader, oldest_hive, logged, listings })
     }
 

@@ -85,3 +85,8 @@ fn csv_difference(first: &CsvLayout, other: &CsvLayout) -> Option<&'static str> 
         other.decimal_mark.filter(|mark| first.decimal_mark != Some(*mark)).map(|_| "another decimal mark")
     }
 }
+
+/// What the offsets of a file's records count.
+pub fn unit_of(batch: &Batch) -> &'static str {
+    if matches!(batch.layout.as_deref(), Some(Layout::Avro { .. } | Layout::Protobuf)) { "record" } else { "line" }
+}

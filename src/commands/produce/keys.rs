@@ -1,11 +1,10 @@
 //! Gives records the value of one of their fields as their key.
 
-use super::unit_of;
-use crate::config::Settings;
+use super::form::unit_of;
 use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
 use crate::model::{Batch, Column, Decoding, Envelope, HiveType, KeyExpression, Layout, Partitioning};
-use crate::pipeline::inputs;
+use crate::options::PipelineOptions;
 
 pub struct Keys {
     path: String,
@@ -17,14 +16,14 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub fn new(path: &str, decoding: Decoding, settings: &Settings) -> Result<Self> {
+    pub fn new(path: &str, decoding: Decoding, options: &PipelineOptions) -> Result<Self> {
         // A decoder finds the field as it would for a partition key.
         let mut partitioning = Partitioning::unknown(&[Column::new("message_key", HiveType::String)]);
         partitioning.keys[0].expression = KeyExpression::Field(path.into());
         Ok(Self {
             path: path.into(),
-            decoder: Decoder::new(&[], &partitioning, false, settings.limits.depth)?,
-            inputs: Inputs { given: decoding, ..inputs(settings) },
+            decoder: Decoder::new(&[], &partitioning, false, options.limits.depth)?,
+            inputs: Inputs { given: decoding, ..options.inputs() },
             keyless: 0,
             has_found_one: false,
         })

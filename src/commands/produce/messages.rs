@@ -6,18 +6,18 @@ use std::sync::Arc;
 use super::form::Form;
 use super::generate::Generator;
 use super::keys::Keys;
+use super::options::ProduceOptions;
 use crate::avro::{SINGLE_OBJECT_MARK, Schema, fingerprint};
-use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::csv::{Cells, Escape};
 use crate::model::{Batch, CsvLayout, CsvOptions, Decoding, Framing, Layout, excerpt};
-use crate::pipeline::{counted, file_inputs};
+use crate::report::counted;
 use crate::schemas::SchemaStore;
 use crate::source::{FileInput, FileSource, Read, ReadOptions, Source};
 
 pub struct Messages<'a> {
-    settings: &'a Settings,
+    options: &'a ProduceOptions,
     decoding: Decoding,
     events: &'a Events,
     source: Box<dyn Source>,
@@ -32,35 +32,44 @@ pub struct Messages<'a> {
 }
 
 impl<'a> Messages<'a> {
-    pub fn open(settings: &'a Settings, events: &'a Events) -> Result<Self> {
+    pub fn open(options: &'a ProduceOptions, events: &'a Events) -> Result<Self> {
         // A configuration file may also say what a load does to the fields.
-        let decoding =
-            Decoding { record_path: None, rename: None, include: None, exclude: None, ..settings.decoding.clone() };
-        let (inputs, task) = (file_inputs(settings), &settings.task);
-        let options = ReadOptions {
-            record_bytes: settings.limits.record_bytes,
+        let decoding = Decoding {
+            record_path: None,
+            rename: None,
+            include: None,
+            exclude: None,
+            ..options.pipeline.decoding.clone()
+        };
+        let inputs = options.source.file_inputs();
+        let reading = ReadOptions {
+            record_bytes: options.pipeline.limits.record_bytes,
             decoding: decoding.clone(),
             is_passing_on: true,
             ..ReadOptions::default()
         };
-        let source: Box<dyn Source> = match task.generate {
-            Some(count) => Box::new(Generator::new(count, task.seed)),
+        let source: Box<dyn Source> = match options.generate {
+            Some(count) => Box::new(Generator::new(count, options.seed)),
             None if inputs.is_empty() => {
                 return Err(Error::usage("there is nothing to send").next("give --file PATH or --generate N"));
             }
             None => {
-                refuse_mixed_files(&inputs, &options)?;
-                let options = ReadOptions { events: events.clone(), ..options };
-                Box::new(FileSource::open(&inputs, &BTreeMap::new(), false, &options)?)
+                refuse_mixed_files(&inputs, &reading)?;
+                let reading = ReadOptions { events: events.clone(), ..reading };
+                Box::new(FileSource::open(&inputs, &BTreeMap::new(), false, &reading)?)
             }
         };
         Ok(Self {
-            keys: task.key_field.as_ref().map(|path| Keys::new(path, decoding.clone(), settings)).transpose()?,
+            keys: options
+                .key_field
+                .as_ref()
+                .map(|path| Keys::new(path, decoding.clone(), &options.pipeline))
+                .transpose()?,
             has_pipe: inputs.iter().any(FileInput::is_pipe),
             form: None,
             frame: None,
             held_back: 0,
-            settings,
+            options,
             decoding,
             events,
             source,
@@ -132,13 +141,14 @@ impl<'a> Messages<'a> {
     }
 
     fn frame_for(&self, schema: &str) -> Result<Vec<u8>> {
-        let topic = self.settings.source.topic.as_ref().filter(|_| !self.settings.task.stdout);
+        let topic = self.options.source.topic.as_ref().filter(|_| !self.options.stdout);
         let Some(topic) = topic else {
             return Err(Error::usage("Avro records are binary, and cannot be printed as lines").next("drop --stdout"));
         };
         match (self.decoding.framing, self.decoding.registry.as_ref().filter(|urls| !urls.is_empty())) {
             (None | Some(Framing::Confluent), Some(urls)) => {
-                let registry = SchemaStore::new(self.settings.registry_access.clone(), &self.settings.decoding);
+                let registry =
+                    SchemaStore::new(self.options.pipeline.registry_access.clone(), &self.options.pipeline.decoding);
                 let id = registry.register(urls, topic, schema)?;
                 Ok([&[0][..], &id.to_be_bytes()].concat())
             }

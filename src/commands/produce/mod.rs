@@ -5,6 +5,7 @@ mod form;
 mod generate;
 mod keys;
 mod messages;
+mod options;
 mod patience;
 mod sender;
 #[cfg(test)]
@@ -14,40 +15,56 @@ mod topic;
 use std::io::{self, BufWriter, Write};
 
 use messages::Messages;
+use options::ProduceOptions;
 use sender::Sender;
 use serde_json::json;
 
+use super::command::{Command, KAFKA, MEMORY, RECORDS};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::kafka::{Connection, Topic};
-use crate::model::{Batch, Layout};
-use crate::pipeline::{connection, counted, offset_files, write_offset_files};
-use crate::report::Report;
+use crate::model::Batch;
+use crate::report::{Report, counted};
+
+pub const COMMAND: Command = Command::new(
+    "produce",
+    "Send files or sample events to a topic",
+    &[KAFKA, RECORDS, MEMORY, "generate seed partitions key-field stdout file offsets-in"],
+    produce,
+)
+.after_stop(Some("some records may have been sent, and running the command again sends them again"));
 
 /// Sends the records of `file`, or `generate` sample events, to `topic`. With `stdout`, writes them to `out` instead,
 /// and has no report.
 pub fn produce(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<Option<Report>> {
-    if settings.decoding.is_of_whole_files() {
+    let values = settings.values.clone();
+    let options = &ProduceOptions {
+        source: settings.source(),
+        pipeline: settings.pipeline(),
+        generate: values.generate,
+        seed: values.seed,
+        key_field: values.key_field,
+        partitions: values.partitions,
+        stdout: values.stdout,
+    };
+    if options.pipeline.decoding.is_of_whole_files() {
         return Err(Error::usage("produce does not send whole files").next("load them with `beekeep load --file`"));
     }
-    let (source, events) = (&settings.source, &control.events);
-    let mut messages = Messages::open(settings, events)?;
-    if settings.task.stdout {
+    let (source, events) = (&options.source, &control.events);
+    let mut messages = Messages::open(options, events)?;
+    if options.stdout {
         return to_writer(&mut messages, out).map(|()| None);
     }
     let Some((brokers, topic)) = source.brokers.as_ref().zip(source.topic.as_ref()) else {
         return Err(Error::usage("no topic is named").next("give --brokers HOST:PORT --topic NAME, or --stdout"));
     };
-    let connection = connection(settings, brokers);
-    let records = to_topic(&mut messages, &connection, topic, settings, events)?;
-    if let Some(folder) = &settings.span.offsets_in {
-        // As KafkaETL's generator does, it leaves offset files from which a load reads the topic's beginning.
-        let ids = Topic::open(&connection, topic, "")?.leaders()?.unwrap_or_default().into_keys();
-        if offset_files(folder).is_err() && !folder.name().ends_with('*') {
-            write_offset_files(folder, brokers, topic, &ids.map(|id| (id, -1)).collect())?;
-        }
+    let connection = source.connection(brokers);
+    let records = to_topic(&mut messages, &connection, topic, options, events)?;
+    if let Some(files) = values.offsets_in {
+        let leaders = Topic::open(&connection, topic, "")?.leaders()?.unwrap_or_default();
+        files.seed(brokers, topic, leaders.into_keys().collect())?;
     }
     let (flags, mut text) = (messages.load_flags(), format!("{topic}: {} sent\n", counted(records, "record")));
     if !flags.is_empty() {
@@ -62,13 +79,13 @@ fn to_topic(
     messages: &mut Messages,
     connection: &Connection,
     topic: &str,
-    settings: &Settings,
+    options: &ProduceOptions,
     events: &Events,
 ) -> Result<u64> {
     let mut batch = Batch::default();
     // First, so that a wrong file or flag creates no topic.
     let mut next = messages.next(&mut batch)?;
-    let mut sender = Sender::open(connection, topic, settings.task.partitions, settings.limits.record_bytes, events)?;
+    let mut sender = Sender::open(connection, topic, options.partitions, options.pipeline.limits.record_bytes, events)?;
     events.emit(Event::Started { table: topic.into(), total: messages.total() });
     let mut send_all = || {
         while let Some(progress) = next {
@@ -95,9 +112,4 @@ fn to_writer(messages: &mut Messages, out: &mut dyn Write) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// What the offsets of a file's records count.
-fn unit_of(batch: &Batch) -> &'static str {
-    if matches!(batch.layout.as_deref(), Some(Layout::Avro { .. } | Layout::Protobuf)) { "record" } else { "line" }
 }

@@ -8,6 +8,7 @@ use rdkafka::producer::{Producer, PurgeConfig};
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::deliveries::{Deliveries, Failure};
+use super::form::unit_of;
 use super::patience::{NO_AGE_LIMIT, Patience};
 use super::topic::find_or_create;
 use crate::error::{Error, Result};
@@ -101,11 +102,7 @@ impl Sender {
 
     fn tag_before(&mut self, batch: &Batch) -> usize {
         if self.files.last().is_none_or(|file| file.name != batch.source) {
-            self.files.push(SentFile {
-                name: batch.source.clone(),
-                tag_before: self.last_tag,
-                unit: super::unit_of(batch),
-            });
+            self.files.push(SentFile { name: batch.source.clone(), tag_before: self.last_tag, unit: unit_of(batch) });
         }
         self.files.last().map_or(0, |file| file.tag_before)
     }

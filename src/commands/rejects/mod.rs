@@ -3,42 +3,69 @@
 mod replay;
 
 use std::io::{BufWriter, ErrorKind, Write};
+use std::time::Duration;
 
-use replay::replay;
+use replay::{ReplayOptions, is_outdated, replay};
 use serde_json::json;
 
+use super::command::{Command, FIELDS, KAFKA, MEMORY, NESTING, RECORDS, TABLE};
+use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Action, Discard, Ledger, Refusal};
-use crate::model::{Definition, KeptBytes, Reject};
-use crate::pipeline::counted;
+use crate::model::{Decoding, Definition, KeptBytes, Reject};
 use crate::pipeline::kept_rejects::read_all;
-use crate::report::Report;
+use crate::report::{Report, counted};
 use crate::table::Table;
+
+pub const COMMAND: Command = Command::new(
+    "rejects",
+    "Print rejected records as JSON Lines, or replay or purge them",
+    &[
+        KAFKA,
+        TABLE,
+        RECORDS,
+        FIELDS,
+        MEMORY,
+        NESTING,
+        "replay reveal purge older-than dry-run file location statistics-columns evolve time-format on-missing-time",
+        "valid-times allow-expired file-size claim-timeout threads max-new-partitions",
+    ],
+    rejects,
+);
+
+struct PrintOptions {
+    decoding: Decoding,
+    reveal: bool,
+}
 
 /// Writes the table's rejects to `out` as JSON Lines, and has no report. With `replay`, loads those that now fit
 /// instead, once; with `purge`, deletes those that are `older-than`.
 pub fn rejects(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<Option<Report>> {
-    let mut table = super::open(settings, control)?;
+    let mut table = open_table(&settings.table(), control)?;
     table.definition()?;
-    if settings.task.replay {
-        replay(&mut table, settings, control).map(Some)
-    } else if settings.task.purge {
-        purge(&mut table, settings).map(Some)
+    let values = &settings.values;
+    if values.replay {
+        let options = ReplayOptions {
+            loader: settings.loader(),
+            pipeline: settings.pipeline(),
+            definition: settings.definition(),
+            claim_timeout: values.claim_timeout,
+            dry_run: values.dry_run,
+        };
+        replay(&mut table, &options, control).map(Some)
+    } else if values.purge {
+        purge(&mut table, values.older_than.unwrap_or_default(), values.dry_run).map(Some)
     } else {
-        print(&mut table, settings, out).map(|()| None)
+        let options = PrintOptions { decoding: settings.pipeline().decoding, reveal: values.reveal };
+        print(&mut table, &options, out).map(|()| None)
     }
 }
 
-/// Whether another run has replayed or purged rejects since `ledger` was read, and so may have deleted their files.
-fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
-    table.refresh().is_ok() && table.state().rejects_discarded_at > ledger.state.number
-}
-
-fn print(table: &mut Table, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+fn print(table: &mut Table, options: &PrintOptions, out: &mut dyn Write) -> Result<()> {
     let ledger = table.ledger()?;
-    match write_all(table, &ledger, settings, out) {
+    match write_all(table, &ledger, options, out) {
         Err(_) if is_outdated(&ledger, table) => {
             Err(Error::unavailable(Refusal::RejectsChanged).next("run the command again for those that are left"))
         }
@@ -47,11 +74,11 @@ fn print(table: &mut Table, settings: &Settings, out: &mut dyn Write) -> Result<
 }
 
 /// Whether it may hold a field that the table, or this run, excludes.
-fn may_be_private(reject: &Reject, definition: &Definition, settings: &Settings) -> bool {
+fn may_be_private(reject: &Reject, definition: &Definition, options: &PrintOptions) -> bool {
     let topic = reject.offset.map(|_| reject.source.as_str());
     definition
         .decodings
-        .with(topic, &settings.decoding)
+        .with(topic, &options.decoding)
         .private_paths()
         .iter()
         .any(|path| !reject.without.contains(path))
@@ -63,12 +90,12 @@ fn withheld(reject: Reject) -> Reject {
     Reject { reason, value, key: None, headers: Vec::new(), layout: None, withheld: true, ..reject }
 }
 
-fn write_all(table: &Table, ledger: &Ledger, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+fn write_all(table: &Table, ledger: &Ledger, options: &PrintOptions, out: &mut dyn Write) -> Result<()> {
     let mut out = BufWriter::new(out);
     let (mut written, mut hidden) = (Ok(()), 0);
     for reject in read_all(table, ledger.rejects_files()) {
         let mut reject = reject?;
-        if !settings.task.reveal && may_be_private(&reject, table.definition()?, settings) {
+        if !options.reveal && may_be_private(&reject, table.definition()?, options) {
             (reject, hidden) = (withheld(reject), hidden + 1);
         }
         written = serde_json::to_writer(&mut out, &reject).map_err(Into::into).and_then(|()| out.write_all(b"\n"));
@@ -88,15 +115,14 @@ fn write_all(table: &Table, ledger: &Ledger, settings: &Settings, out: &mut dyn 
     }
 }
 
-fn purge(table: &mut Table, settings: &Settings) -> Result<Report> {
-    let dry_run = settings.task.dry_run;
+fn purge(table: &mut Table, older_than: Duration, dry_run: bool) -> Result<Report> {
     if !dry_run {
         table.reconcile()?;
     }
     // Listed first, so that the ledger has the commit of every file found.
     let mut forgotten = table.site.storage.list(&table.site.rejects_folder())?.unwrap_or_default();
     let ledger = table.ledger()?;
-    let newest = table.site.ambient.now() - settings.task.older_than.unwrap_or_default().as_millis() as i64;
+    let newest = table.site.ambient.now() - older_than.as_millis() as i64;
     let files: Vec<_> = ledger.rejects_files().into_iter().filter(|file| file.time <= newest).collect();
     let purged: u64 = files.iter().map(|file| file.records).sum();
     if !dry_run && purged > 0 {

@@ -1,55 +1,72 @@
 //! Loads the rejects that now fit, once.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use super::is_outdated;
-use crate::config::Settings;
+use crate::commands::common::definition::remember_exclusions;
+use crate::commands::load::TableLoad;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Commit, Discard, Ledger, Scope};
 use crate::model::{Consumed, Definition, HiveType, OnMissingTime, TopicIdentity};
+use crate::options::{DefinitionOptions, LoaderOptions, PipelineOptions};
 use crate::pipeline::kept_rejects::RejectsSource;
-use crate::pipeline::{Loader, TableLoad, counted, holding_claim, remember_exclusions};
-use crate::report::Report;
+use crate::pipeline::{Loader, holding_claim};
+use crate::report::{Report, counted};
 use crate::table::{HeldClaim, Table};
 
-pub fn replay(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
-    let dry_run = settings.task.dry_run;
-    let mut loader = Loader::new(settings, control.clone(), &table.site);
+pub struct ReplayOptions {
+    pub loader: LoaderOptions,
+    pub pipeline: PipelineOptions,
+    pub definition: DefinitionOptions,
+    pub claim_timeout: Duration,
+    pub dry_run: bool,
+}
+
+/// Whether another run has replayed or purged rejects since `ledger` was read, and so may have deleted their files.
+pub fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
+    table.refresh().is_ok() && table.state().rejects_discarded_at > ledger.state.number
+}
+
+pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> Result<Report> {
+    let dry_run = options.dry_run;
+    let mut loader = Loader::new(&options.loader, &options.pipeline, control.clone());
     // A load may have rejected records for having no time, and 1970 could not be taken back.
-    loader.on_missing_time = settings.shape.on_missing_time.unwrap_or(OnMissingTime::Reject);
+    loader.on_missing_time = options.loader.on_missing_time.unwrap_or(OnMissingTime::Reject);
     if dry_run {
         let current = table.current_definition()?;
         let mut source = RejectsSource::new(table, table.ledger()?.rejects_files());
-        loader.report.add(loader.rehearse(table, &with_time_format(current, settings), &mut source)?);
+        loader.committed.add(loader.rehearse(table, &with_time_format(current, &options.loader), &mut source)?);
     } else {
         table.reconcile()?;
-        remember_exclusions(table, settings)?;
+        remember_exclusions(table, &options.definition, &options.pipeline.decoding)?;
         if table.state().rejects > 0 {
-            let timeout = settings.batches.claim_timeout;
+            let timeout = options.claim_timeout;
             holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
         }
     }
-    let TableLoad { table: name, rows, rejected, .. } = &loader.report;
+    let report = TableLoad::at(&table.site, &options.loader).with_counts(loader.committed);
+    let TableLoad { table: name, rows, rejected, .. } = &report;
     let verb = if dry_run { "would load" } else { "loaded" };
     let text = format!("{name}: {verb} {} from rejects, leaving {rejected}\n", counted(*rows, "row"));
-    let mut fields = json!(loader.report);
+    let mut fields = json!(report);
     fields["dry_run"] = dry_run.into();
     Ok(Report::about(&table.site.name, text, fields))
 }
 
 /// The format is for this replay alone: the table's own records may be written otherwise.
-fn with_time_format(mut definition: Definition, settings: &Settings) -> Definition {
+fn with_time_format(mut definition: Definition, options: &LoaderOptions) -> Definition {
     let format = &mut definition.partitioning.time_format;
-    *format = settings.shape.time_format.clone().or(format.take());
+    *format = options.time_format.clone().or(format.take());
     definition
 }
 
 fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
     loop {
-        let (ledger, loaded) = (table.ledger()?, loader.report.rows);
+        let (ledger, loaded) = (table.ledger()?, loader.committed.rows);
         match replay_once(table, &ledger, claim, loader) {
-            Err(_) if loader.report.rows == loaded && is_outdated(&ledger, table) => {}
+            Err(_) if loader.committed.rows == loaded && is_outdated(&ledger, table) => {}
             outcome => return outcome,
         }
     }
@@ -57,7 +74,7 @@ fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Resu
 
 fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
     let files = ledger.rejects_files();
-    let definition = with_time_format(table.definition()?.clone(), loader.settings);
+    let definition = with_time_format(table.definition()?.clone(), loader.options);
     let mut source = RejectsSource::new(table, files.clone());
     let mut batch = loader.stage_as(table, claim, &definition, &mut source)?;
     let read = Vec::from_iter(std::mem::take(&mut source.read));
@@ -81,7 +98,7 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
     }
     // Those that stay are cleaned of what has been excluded since they were kept.
     if batch.counts.rows == 0 && !definition.has_private_fields() {
-        loader.report.add(batch.counts);
+        loader.committed.add(batch.counts);
         return Ok(());
     }
     if let Some(still_rejected) = &mut batch.contribution.rejects {

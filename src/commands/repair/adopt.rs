@@ -1,13 +1,14 @@
 //! `repair --adopt`: takes the files of others into the log, where they lie.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::outcome::Outcome;
 use super::survey::Placed;
-use crate::config::Settings;
 use crate::error::Result;
 use crate::log::Scope;
 use crate::model::{HivePartitionName, Location, Summaries};
+use crate::options::PipelineOptions;
 use crate::partition::period_to_complete;
 use crate::pipeline::data_files::{DataReader, files_fault};
 use crate::pipeline::holding_claim;
@@ -25,7 +26,13 @@ struct Foreign<'a> {
 }
 
 /// Says whether it took all that it found.
-pub fn adopt(table: &mut Table, partitions: &Placed, settings: &Settings, outcome: &mut Outcome) -> Result<bool> {
+pub fn adopt(
+    table: &mut Table,
+    partitions: &Placed,
+    pipeline: &PipelineOptions,
+    claim_timeout: Duration,
+    outcome: &mut Outcome,
+) -> Result<bool> {
     let found = table.catalog_table()?;
     let foreign = foreign_files(table, partitions)?;
     if outcome.dry_run || foreign.is_empty() {
@@ -36,10 +43,10 @@ pub fn adopt(table: &mut Table, partitions: &Placed, settings: &Settings, outcom
         table.define(found.unplaced(table.site.name.clone()))?;
         table.finish()?;
     }
-    holding_claim(table, Scope::Adoption, settings.batches.claim_timeout, |table, claim| {
+    holding_claim(table, Scope::Adoption, claim_timeout, |table, claim| {
         // The claim's last owner may have taken some.
         let foreign = foreign_files(table, partitions)?;
-        foreign.chunks(FILES_A_COMMIT).try_for_each(|files| take(table, claim, files, settings, outcome))?;
+        foreign.chunks(FILES_A_COMMIT).try_for_each(|files| take(table, claim, files, pipeline, outcome))?;
         Ok(outcome.adopted.len() == foreign.len())
     })
 }
@@ -77,11 +84,11 @@ fn take(
     table: &mut Table,
     claim: &HeldClaim,
     foreign: &[Foreign],
-    settings: &Settings,
+    pipeline: &PipelineOptions,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (definition, storage) = (table.definition()?.clone(), table.site.storage.clone());
-    let reader = DataReader::new(storage.as_ref(), &definition, settings);
+    let reader = DataReader::new(storage.as_ref(), &definition, pipeline);
     let own = table.own_encodings(
         &definition,
         &Vec::from_iter(BTreeSet::from_iter(foreign.iter().map(|it| it.partition.clone()))),

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::measure::{Folder, Measured, deep_listing};
+use super::options::SurveyOptions;
 use super::outcome::Outcome;
 use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
-use crate::config::Settings;
 use crate::error::Result;
 use crate::log::{Action, Scope, Tally};
 use crate::model::{HivePartitionName, Location, Summaries};
@@ -30,7 +30,7 @@ pub struct Target<'a> {
 type Seen<'a> = (Target<'a>, Listing);
 
 pub struct Aligner<'a> {
-    settings: &'a Settings,
+    options: &'a SurveyOptions,
     /// What a new Hive partition would be.
     pattern: Option<&'a CatalogPartition>,
     known: KnownFiles,
@@ -39,8 +39,8 @@ pub struct Aligner<'a> {
 }
 
 impl<'a> Aligner<'a> {
-    pub fn new(settings: &'a Settings, pattern: Option<&'a CatalogPartition>) -> Self {
-        Self { settings, pattern, known: KnownFiles::default(), size: 0 }
+    pub fn new(options: &'a SurveyOptions, pattern: Option<&'a CatalogPartition>) -> Self {
+        Self { options, pattern, known: KnownFiles::default(), size: 0 }
     }
 
     pub fn align(&mut self, table: &mut Table, mut targets: Vec<Target>, outcome: &mut Outcome) -> Result<()> {
@@ -103,7 +103,7 @@ impl<'a> Aligner<'a> {
         seen.retain(|(target, listing)| listing.exists || target.stated.is_some());
         let is_missing = |(target, listing): &Seen| !listing.exists && !target.name.as_str().is_empty();
         let missing = Vec::from_iter(seen.iter().filter(|it| is_missing(it)).map(|(target, _)| target.name.clone()));
-        if !self.settings.repair.drop_missing {
+        if !self.options.drop_missing {
             outcome.missing.extend(missing);
             return Ok(seen);
         }
@@ -121,25 +121,25 @@ impl<'a> Aligner<'a> {
 
     /// From the log where that knows the files, and else from the files. The folders were listed after entry `as_of`.
     fn measure(&mut self, table: &mut Table, seen: &[Seen], as_of: u64) -> Result<Vec<Measured>> {
-        let (settings, mut measured, mut unknown) = (self.settings, Vec::new(), Vec::new());
+        let (options, mut measured, mut unknown) = (self.options, Vec::new(), Vec::new());
         for (index, (target, listing)) in seen.iter().enumerate() {
             let totals = table.count(&target.name, listing, &mut self.known)?;
             let columns = table.column_statistics(&target.name, listing, &mut self.known)?;
             let lacks_columns = |partition: &CatalogPartition| {
-                let wanted = partition.typed_columns().into_iter().take(settings.statistics_columns);
+                let wanted = partition.typed_columns().into_iter().take(options.pipeline.statistics_columns);
                 !listing.files.is_empty() && columns.len() < wanted.filter(|it| it.hive_type.is_primitive()).count()
             };
-            let needs_files = |partition: &&_| totals.is_none() || (settings.repair.scan && lacks_columns(partition));
+            let needs_files = |partition: &&_| totals.is_none() || (options.scan && lacks_columns(partition));
             unknown.extend(target.stated.or(self.pattern).filter(needs_files).map(|partition| (index, partition)));
             measured.push(Measured { totals, columns, ..Measured::default() });
         }
         let (threads, at_a_time) =
-            if settings.repair.scan { (working_threads(), SCANS_AT_A_TIME) } else { (WAITING_THREADS, usize::MAX) };
+            if options.scan { (working_threads(), SCANS_AT_A_TIME) } else { (WAITING_THREADS, usize::MAX) };
         for unknown in unknown.chunks(at_a_time) {
             let from_files = each(unknown, threads, |&(index, partition)| {
                 let (target, listing) = &seen[index];
                 Folder { storage: table.site.storage.as_ref(), location: &target.location, listing, partition }
-                    .measure(settings)
+                    .measure(options)
             })?;
             let (mut baselines, mut summaries) = (Vec::new(), Summaries::default());
             for (&(index, _), mut found) in unknown.iter().zip(from_files) {
@@ -157,9 +157,9 @@ impl<'a> Aligner<'a> {
                 measured[index] = Measured { totals: measured[index].totals.or(found.totals), ..found };
             }
             // With these in the log, later loads keep the column statistics up.
-            if table.state().has_rows() && !baselines.is_empty() && !settings.task.dry_run {
+            if table.state().has_rows() && !baselines.is_empty() && !options.dry_run {
                 let note = |table: &mut Table, claim: &_| table.note_scanned(claim, as_of, baselines, summaries);
-                holding_claim(table, Scope::Shared, settings.batches.claim_timeout, note)?;
+                holding_claim(table, Scope::Shared, options.claim_timeout, note)?;
             }
         }
         Ok(measured)

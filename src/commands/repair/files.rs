@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use crate::config::Settings;
+use super::options::RewriteOptions;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::Scope;
+use crate::pipeline::holding_claim;
 use crate::pipeline::replacing::grace;
 use crate::pipeline::rewriting::{Rewritten, TableRewrite};
-use crate::pipeline::{counted, holding_claim};
-use crate::report::Report;
+use crate::report::{Report, counted};
 use crate::table::Table;
 
-pub fn rewrite_files(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
-    let (grace, dry_run, name) = (grace(table, settings)?, settings.task.dry_run, table.site.name.clone());
+pub fn rewrite_files(table: &mut Table, options: &RewriteOptions, control: &Control) -> Result<Report> {
+    let (grace, dry_run, name) = (grace(table, options.loader.replace)?, options.dry_run, table.site.name.clone());
     let outcome = if dry_run {
         let ledger = table.ledger()?;
         Rewritten::Done {
@@ -21,13 +21,13 @@ pub fn rewrite_files(table: &mut Table, settings: &Settings, control: &Control) 
             rows: ledger.data_files().map(|file| file.rows).sum(),
         }
     } else {
-        holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
+        holding_claim(table, Scope::Shared, options.claim_timeout, |table, claim| {
             let definition = &table.definition()?.clone();
-            TableRewrite { definition, takes_all: true, grace, settings, control }.run(table, claim)?.map_err(
-                |refusal| {
+            TableRewrite { definition, takes_all: true, grace, options: &options.pipeline, control }
+                .run(table, claim)?
+                .map_err(|refusal| {
                     Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
-                },
-            )
+                })
         })?
     };
     match outcome {

@@ -1,7 +1,7 @@
 //! Counts the rows of a folder that the log does not know, from footers or by reading the files.
 
+use super::options::SurveyOptions;
 use crate::catalog::{CatalogPartition, Counting, Statistics};
-use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Lines, count_orc_rows, count_parquet_rows};
 use crate::model::{ColumnStatistics, Location, Summary, Totals};
@@ -55,12 +55,12 @@ pub struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    pub fn measure(&self, settings: &Settings) -> Result<Measured> {
+    pub fn measure(&self, options: &SurveyOptions) -> Result<Measured> {
         let unknown = |problem: &str| Measured { problem: Some(problem.into()), ..Measured::default() };
         if !self.listing.subfolders.is_empty() {
             return Ok(unknown("it has subfolders, which some readers look into and some do not"));
         }
-        let scanned = if settings.repair.scan { files_fault(self.scan(settings))? } else { Ok(None) };
+        let scanned = if options.scan { files_fault(self.scan(options))? } else { Ok(None) };
         let problem = match scanned {
             Ok(Some(measured)) => return Ok(measured),
             Ok(None) => None,
@@ -69,11 +69,11 @@ impl Folder<'_> {
         let totals = match self.partition.counting {
             Counting::ParquetFooters => self.sum(|file, size| count_parquet_rows(open(self.storage, file)?, size)),
             Counting::OrcFooters => self.sum(|file, size| count_orc_rows(open(self.storage, file)?, size)),
-            Counting::AvroBlocks if settings.repair.scan => self.sum(|file, size| {
-                AvroBlocks::open(open(self.storage, file)?, settings.limits.record_bytes)?.count(size)
+            Counting::AvroBlocks if options.scan => self.sum(|file, size| {
+                AvroBlocks::open(open(self.storage, file)?, options.pipeline.limits.record_bytes)?.count(size)
             }),
             Counting::AvroBlocks => return Ok(unknown("Avro has no row count; --scan reads it")),
-            Counting::Lines if settings.repair.scan => {
+            Counting::Lines if options.scan => {
                 self.sum(|file, size| Lines::of(file.name(), open(self.storage, file)?)?.count(size))
             }
             Counting::Lines => return Ok(unknown("text has no row count; --scan reads it")),
@@ -88,10 +88,15 @@ impl Folder<'_> {
     }
 
     /// None for a format whose values beekeep cannot read.
-    fn scan(&self, settings: &Settings) -> Result<Option<Measured>> {
+    fn scan(&self, options: &SurveyOptions) -> Result<Option<Measured>> {
         let (&Ok(format), columns) = (&self.partition.format, self.partition.typed_columns()) else { return Ok(None) };
-        let reader =
-            DataReader { storage: self.storage, format, dialect: &self.partition.dialect, columns: &columns, settings };
+        let reader = DataReader {
+            storage: self.storage,
+            format,
+            dialect: &self.partition.dialect,
+            columns: &columns,
+            options: &options.pipeline,
+        };
         let mut summary = Summary::default();
         let totals = self.sum(|file, size| {
             let (totals, of_file) = reader.scan(file, file.name(), size)?;

@@ -6,6 +6,7 @@ mod discover;
 mod files;
 mod forget;
 mod measure;
+mod options;
 mod outcome;
 mod rebuild;
 mod repartition;
@@ -13,26 +14,65 @@ mod rewrite;
 mod stored_rows;
 mod survey;
 
+use std::time::Duration;
+
+use options::{RewriteOptions, SurveyOptions};
 use outcome::Outcome;
 use serde_json::json;
 
-use crate::commands::selection;
+use super::command::{Command, FIELDS, KAFKA, MEMORY, NESTING, PLACING, RECORDS, TABLE};
+use crate::commands::common::definition::remember_exclusions;
+use crate::commands::common::locate::locate_any;
+use crate::commands::common::selection::selection;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::HivePartitionName;
+use crate::options::PipelineOptions;
 use crate::pipeline::compaction::Left;
-use crate::pipeline::{counted, locate_any, remember_exclusions};
-use crate::report::Report;
+use crate::report::{Report, counted};
 use crate::table::{Site, Table};
+
+pub const COMMAND: Command = Command::new(
+    "repair",
+    "Make any table's partitions and statistics match its files, or write partitions anew",
+    &[
+        KAFKA,
+        TABLE,
+        RECORDS,
+        FIELDS,
+        PLACING,
+        MEMORY,
+        NESTING,
+        "partition dry-run drop-missing scan adopt forget-lost rebuild rewrite repartition moved-from in-place grace",
+        "file location statistics-columns file-size claim-timeout max-defaulted threads max-new-partitions",
+    ],
+    |settings, control, _| repair(settings, control).map(Some),
+);
 
 /// Makes the metastore's partitions and statistics match the files, in any table. In one that beekeep has loaded it
 /// first finishes what earlier runs left; with `rebuild` or `repartition` it then writes partitions anew instead.
 pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
-    let site = Site { stop: control.stop.clone(), ..locate_any(settings, &control.events)? };
-    let (repair, dry_run) = (&settings.repair, settings.task.dry_run);
-    if let Some(old) = repair.moved_from.clone().map_or_else(|| Table::evident_move(&site), Ok)? {
-        let carried = Table::relocate(&site, &old, settings.batches.claim_timeout, dry_run)?;
+    let site = Site { stop: control.stop.clone(), ..locate_any(&settings.table(), &control.events)? };
+    let (values, claim_timeout, dry_run) = (&settings.values, settings.values.claim_timeout, settings.values.dry_run);
+    let rewriting = &RewriteOptions {
+        source: settings.source(),
+        pipeline: settings.pipeline(),
+        loader: settings.loader(),
+        definition: settings.definition(),
+        max_defaulted: values.max_defaulted,
+        claim_timeout,
+        dry_run,
+    };
+    let options = &SurveyOptions {
+        drop_missing: values.drop_missing,
+        scan: values.scan,
+        pipeline: settings.pipeline(),
+        claim_timeout,
+        dry_run,
+    };
+    if let Some(old) = values.moved_from.clone().map_or_else(|| Table::evident_move(&site), Ok)? {
+        let carried = Table::relocate(&site, &old, claim_timeout, dry_run)?;
         let (files, partitions) = (counted(carried.files, "file"), counted(carried.partitions, "partition"));
         let what = format!("the log, {files} and {partitions} from {old} to {}", site.location);
         if dry_run {
@@ -43,7 +83,7 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
         control.events.notice(format!("carried {what}; the old files are yours to delete"));
     }
     let mut table = Table::open(site)?;
-    if repair.moved_from == Some(None) && !dry_run {
+    if values.moved_from == Some(None) && !dry_run {
         table.definition()?;
         table.settle_here()?;
     }
@@ -51,17 +91,17 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
         table.register_again()?;
         table.reconcile()?;
         table.clean()?;
-        remember_exclusions(&mut table, settings)?;
+        remember_exclusions(&mut table, &rewriting.definition, &rewriting.pipeline.decoding)?;
     }
-    if let Some(text) = &repair.rebuild {
+    if let Some(text) = &values.rebuild {
         let selection = selection("--rebuild", text, &table.definition()?.partitioning.key_columns())?;
-        return rebuild::rebuild(&mut table, &selection, settings, control);
+        return rebuild::rebuild(&mut table, &selection, rewriting, control);
     }
-    if repair.rewrite {
-        return files::rewrite_files(&mut table, settings, control);
+    if values.rewrite {
+        return files::rewrite_files(&mut table, rewriting, control);
     }
-    if repair.repartition {
-        return repartition::repartition(&mut table, settings, control);
+    if values.repartition {
+        return repartition::repartition(&mut table, rewriting, control);
     }
     let layout = table.site.catalog.as_ref().map(|catalog| catalog.layout(&table.site.name)).transpose()?.flatten();
     let keys = match (&layout, &table.site.catalog, table.definition()) {
@@ -72,24 +112,27 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
         }
         (None, _, definition) => definition?.partitioning.key_columns(),
     };
-    let selection = selection("--partition", settings.task.partition.as_deref().unwrap_or("all"), &keys)?;
-    let survey = survey::Survey { settings, layout: layout.as_ref(), keys: &keys, selection: &selection };
+    let selection = selection("--partition", values.partition.as_deref().unwrap_or("all"), &keys)?;
+    let survey = survey::Survey { options, layout: layout.as_ref(), keys: &keys, selection: &selection };
     let mut outcome = Outcome::new(dry_run);
-    if repair.forget_lost {
+    if values.forget_lost {
         forget::forget_lost(&mut table, &selection, &mut outcome)?;
     }
     let partitions = survey.run(&mut table, &mut outcome)?;
     if partitions.is_empty() && !selection.is_all() {
         control.events.warn(format!("--partition picks no partition of {}", table.site.name));
     }
-    if repair.adopt && !adopt::adopt(&mut table, &partitions, settings, &mut outcome)? && !dry_run {
+    if values.adopt
+        && !adopt::adopt(&mut table, &partitions, &options.pipeline, claim_timeout, &mut outcome)?
+        && !dry_run
+    {
         // The log cannot count a partition in which files were left.
         survey.run(&mut table, &mut Outcome::new(false))?;
     }
     if table.state().definition.is_some() && !dry_run {
         table.note_drops()?;
         // What the survey has registered, or has struck from the log, may have kept a partition from coming home.
-        if repair.forget_lost || !outcome.added.is_empty() {
+        if values.forget_lost || !outcome.added.is_empty() {
             table.sweep()?;
         }
     }
@@ -97,11 +140,17 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
 }
 
 /// Takes the files of others in these Hive partitions into the log, as far as they fit the table.
-pub fn adopt_within(table: &mut Table, names: &[HivePartitionName], settings: &Settings) -> Result<Adoption> {
+pub fn adopt_within(
+    table: &mut Table,
+    names: &[HivePartitionName],
+    pipeline: &PipelineOptions,
+    claim_timeout: Duration,
+    dry_run: bool,
+) -> Result<Adoption> {
     let folders = table.folders(names)?;
     let placed = names.iter().map(|name| (name.clone(), folders.of(name))).collect();
-    let mut outcome = Outcome::new(settings.task.dry_run);
-    adopt::adopt(table, &placed, settings, &mut outcome)?;
+    let mut outcome = Outcome::new(dry_run);
+    adopt::adopt(table, &placed, pipeline, claim_timeout, &mut outcome)?;
     Ok(Adoption { taken: outcome.adopted.len() as u64, left: outcome.skipped })
 }
 

@@ -7,8 +7,7 @@ use serde_json::json;
 
 use crate::model::{HivePartitionName, Location, TableName};
 use crate::pipeline::compaction::Left;
-use crate::pipeline::counted;
-use crate::report::{Report, lines};
+use crate::report::{Report, counted, lines};
 
 #[derive(Default, Serialize)]
 pub struct Outcome {

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
+use super::options::RewriteOptions;
 use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fields};
-use crate::config::Settings;
+use crate::commands::common::definition::wanted_definition;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::log::{Commit, DataFile, Ledger, Scope};
 use crate::model::{HivePartitionName, Provenance};
 use crate::partition::Selection;
 use crate::pipeline::replacing::grace;
-use crate::pipeline::{Loader, counted, holding_claim, wanted_definition};
-use crate::report::Report;
+use crate::pipeline::{Loader, holding_claim};
+use crate::report::{Report, counted};
 use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table};
 
 #[derive(Serialize)]
@@ -43,22 +44,26 @@ impl Plan {
     }
 }
 
-pub fn rebuild(table: &mut Table, selection: &Selection, settings: &Settings, control: &Control) -> Result<Report> {
-    grace(table, settings)?;
+pub fn rebuild(
+    table: &mut Table,
+    selection: &Selection,
+    options: &RewriteOptions,
+    control: &Control,
+) -> Result<Report> {
+    grace(table, options.loader.replace)?;
     let mut ledger = table.ledger()?;
     let plans = plans(table, &ledger, selection)?;
     // Refuses a zone or a time field that is not the table's.
-    wanted_definition(table, None, settings, || Ok(Vec::new()))?;
-    let provenance = provenance(table, &plans, settings)?;
+    wanted_definition(table, None, &options.definition, &options.pipeline, || Ok(Vec::new()))?;
+    let provenance = provenance(table, &plans, options)?;
     let (definition, files) = (table.current_definition()?, ledger.by_partition());
     let replaced = plans.iter().flat_map(|plan| &files[&plan.partition]).filter(|(commit, _)| commit.is_repeatable());
-    refuse_lost_fields(table, &ledger, &definition, replaced.map(|(_, file)| *file), settings)?;
-    let (dry_run, mut carried) = (settings.task.dry_run, None);
+    refuse_lost_fields(table, &ledger, &definition, replaced.map(|(_, file)| *file), options)?;
+    let (dry_run, mut carried) = (options.dry_run, None);
     if !dry_run {
-        carried = Some(holding_claim(table, Scope::Shared, settings.batches.claim_timeout, |table, claim| {
-            let rewrite =
-                stage(table, claim, &plans, provenance, Loader::restaging(settings, control.clone(), &table.site))?;
-            rewrite::commit(table, claim, &mut ledger, rewrite, settings)
+        carried = Some(holding_claim(table, Scope::Shared, options.claim_timeout, |table, claim| {
+            let rewrite = stage(table, claim, &plans, provenance, options, control)?;
+            rewrite::commit(table, claim, &mut ledger, rewrite, options)
         })?);
     }
     let (name, verb) = (&table.site.name, if dry_run { "would rebuild" } else { "rebuilt" });
@@ -125,9 +130,9 @@ fn refuse_overwritten(
 }
 
 /// All that has to be read, if Kafka still has it.
-fn provenance(table: &Table, plans: &[Plan], settings: &Settings) -> Result<Vec<Provenance>> {
+fn provenance(table: &Table, plans: &[Plan], options: &RewriteOptions) -> Result<Vec<Provenance>> {
     let provenance = Provenance::joined(plans.iter().flat_map(|plan| &plan.provenance));
-    let Some(lacking) = lacking_in_kafka(table, &provenance, settings)? else { return Ok(provenance) };
+    let Some(lacking) = lacking_in_kafka(table, &provenance, options)? else { return Ok(provenance) };
     let forget = table.site.command("repair --forget-lost");
     Err(Error::failed(format!("Kafka no longer has {lacking}, so nothing of {} was rebuilt", table.site.name))
         .next(format!("name only later partitions; restore lost files from a backup, or give them up with {forget}")))
@@ -138,11 +143,13 @@ fn stage(
     claim: &HeldClaim,
     plans: &[Plan],
     provenance: Vec<Provenance>,
-    mut loader: Loader,
+    options: &RewriteOptions,
+    control: &Control,
 ) -> Result<Rewrite> {
+    let mut loader = Loader::restaging(&options.loader, &options.pipeline, control.clone());
     let (definition, started) = (table.current_definition()?, table.site.ambient.now());
     loader.only = Some(plans.iter().map(|plan| plan.partition.clone()).collect());
-    let restaged = Restaged::from_kafka(table, claim, &mut loader, &definition, &provenance)?;
+    let restaged = Restaged::from_kafka(table, claim, &options.source, &mut loader, &definition, &provenance)?;
     let mut staged = BTreeMap::new();
     for file in &restaged.files {
         staged.entry(&file.partition).or_insert((0, file.period)).0 += file.rows;
@@ -168,7 +175,7 @@ fn stage(
         merged_from: BTreeMap::new(),
         summaries: restaged.summaries,
         is_repartition: false,
-        grace: grace(table, loader.settings)?,
+        grace: grace(table, options.loader.replace)?,
         started,
     })
 }

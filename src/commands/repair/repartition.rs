@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
+use super::options::RewriteOptions;
 use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fields};
 use super::stored_rows::{Refiled, for_stored_rows};
-use crate::config::Settings;
+use crate::commands::common::definition::wanted_partitioning;
 use crate::control::Control;
 use crate::decode::Refiling;
 use crate::error::{Error, Result};
@@ -15,8 +16,8 @@ use crate::model::{Definition, OnMissingTime, Partitioning, Provenance, either_f
 use crate::partition::{Partitioner, is_fallback, period_to_complete};
 use crate::pipeline::data_files::{DataReader, Rewriting, StoredRows};
 use crate::pipeline::replacing::grace;
-use crate::pipeline::{Loader, counted, holding_claim, wanted_partitioning};
-use crate::report::Report;
+use crate::pipeline::{Loader, holding_claim};
+use crate::report::{Report, counted};
 use crate::table::{HeldClaim, Rewrite, Table};
 
 struct Plan {
@@ -28,20 +29,20 @@ struct Plan {
     for_stored_rows: Result<(Partitioning, Option<Refiling>), String>,
 }
 
-pub fn repartition(table: &mut Table, settings: &Settings, control: &Control) -> Result<Report> {
-    grace(table, settings)?;
-    let dry_run = settings.task.dry_run;
+pub fn repartition(table: &mut Table, options: &RewriteOptions, control: &Control) -> Result<Report> {
+    grace(table, options.loader.replace)?;
+    let dry_run = options.dry_run;
     let (rows, from_kafka, carried) = if dry_run {
-        let plan = Plan::new(table, &table.ledger()?, settings)?;
+        let plan = Plan::new(table, &table.ledger()?, options)?;
         (plan.rows(), plan.provenance.is_ok(), 0)
     } else {
         // Loads would go on placing rows by the old rule, so none may run meanwhile.
-        holding_claim(table, Scope::Table, settings.batches.claim_timeout, |table, claim| {
+        holding_claim(table, Scope::Table, options.claim_timeout, |table, claim| {
             table.reconcile()?;
             let mut ledger = table.ledger()?;
-            let mut plan = Plan::new(table, &ledger, settings)?;
-            let rewrite = plan.stage(table, claim, &ledger, settings, control)?;
-            Ok((plan.rows(), plan.provenance.is_ok(), rewrite::commit(table, claim, &mut ledger, rewrite, settings)?))
+            let mut plan = Plan::new(table, &ledger, options)?;
+            let rewrite = plan.stage(table, claim, &ledger, options, control)?;
+            Ok((plan.rows(), plan.provenance.is_ok(), rewrite::commit(table, claim, &mut ledger, rewrite, options)?))
         })?
     };
     if carried > 0 {
@@ -54,10 +55,11 @@ pub fn repartition(table: &mut Table, settings: &Settings, control: &Control) ->
 }
 
 impl Plan {
-    fn new(table: &mut Table, ledger: &Ledger, settings: &Settings) -> Result<Self> {
+    fn new(table: &mut Table, ledger: &Ledger, options: &RewriteOptions) -> Result<Self> {
         let (found, old) = (table.catalog_table()?, table.current_definition()?);
-        let mut partitioning = wanted_partitioning(table, found.as_ref(), settings)?;
-        partitioning.time_format = with_stated_format(old.partitioning.time_format.as_deref(), settings);
+        let mut partitioning =
+            wanted_partitioning(table, found.as_ref(), &options.definition, &options.pipeline.decoding)?;
+        partitioning.time_format = with_stated_format(old.partitioning.time_format.as_deref(), options);
         if partitioning.key_columns() != old.partitioning.key_columns() {
             return Err(Error::usage(format!("the partition keys of {} cannot get other names", table.site.name))
                 .next("keep their names in --partition-by, or load into a new --table"));
@@ -69,7 +71,7 @@ impl Plan {
         refuse_gaps(table, &placed)?;
         refuse_merged(ledger, &placed)?;
         let plan = Self {
-            provenance: in_kafka(table, &placed, settings)?,
+            provenance: in_kafka(table, &placed, options)?,
             for_stored_rows: for_stored_rows(&old, &partitioning),
             files: placed.into_iter().map(|(_, file)| file.clone()).collect(),
             definition: Definition { partitioning, ..old },
@@ -95,15 +97,15 @@ impl Plan {
         table: &Table,
         claim: &HeldClaim,
         ledger: &Ledger,
-        settings: &Settings,
+        options: &RewriteOptions,
         control: &Control,
     ) -> Result<Rewrite> {
         let (mut loader, started) =
-            (Loader::restaging(settings, control.clone(), &table.site), table.site.ambient.now());
+            (Loader::restaging(&options.loader, &options.pipeline, control.clone()), table.site.ambient.now());
         let mut restaged = Restaged::default();
         if let Ok(provenance) = &self.provenance {
-            refuse_lost_fields(table, ledger, &self.definition, self.files.iter(), settings)?;
-            restaged = Restaged::from_kafka(table, claim, &mut loader, &self.definition, provenance)?;
+            refuse_lost_fields(table, ledger, &self.definition, self.files.iter(), options)?;
+            restaged = Restaged::from_kafka(table, claim, &options.source, &mut loader, &self.definition, provenance)?;
             if let Some(shortfall) = restaged.shortfall(restaged.rows, self.rows()) {
                 self.provenance = Err(format!("in Kafka, {shortfall}"));
                 self.check_has_source(table)?;
@@ -113,7 +115,7 @@ impl Plan {
             control.events.notice(format!("reading the table's own files, since {reason}"));
             restaged = self.stage_stored_rows(table, claim, ledger, &mut loader, placing)?;
         }
-        check_defaulted(&restaged, settings, control)?;
+        check_defaulted(&restaged, options, control)?;
         let mut partitions = BTreeMap::<_, BTreeSet<_>>::new();
         for file in &restaged.files {
             partitions.entry(file.partition.clone()).or_default();
@@ -133,7 +135,7 @@ impl Plan {
             merged_from: BTreeMap::new(),
             summaries: restaged.summaries,
             is_repartition: true,
-            grace: grace(table, settings)?,
+            grace: grace(table, options.loader.replace)?,
             started,
         })
     }
@@ -148,7 +150,7 @@ impl Plan {
     ) -> Result<Restaged> {
         let folders =
             table.folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
-        let reader = DataReader::new(table.site.storage.as_ref(), &self.definition, loader.settings);
+        let reader = DataReader::new(table.site.storage.as_ref(), &self.definition, loader.pipeline);
         let files = self.files.iter().map(|file| {
             (folders.of(&file.partition), file, reader.within(folders.registered.get(&file.partition), file.format))
         });
@@ -202,33 +204,33 @@ fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
 fn in_kafka(
     table: &Table,
     files: &[(&Commit, &DataFile)],
-    settings: &Settings,
+    options: &RewriteOptions,
 ) -> Result<Result<Vec<Provenance>, String>> {
     if let Some((_, file)) = files.iter().find(|(commit, _)| !commit.is_repeatable()) {
         return Ok(Err(format!("the log has no Kafka offsets for {}", file.name)));
     }
     let mut provenance = Provenance::joined(files.iter().flat_map(|(commit, _)| &commit.append.provenance));
-    provenance.iter_mut().for_each(|it| it.time_format = with_stated_format(it.time_format.as_deref(), settings));
+    provenance.iter_mut().for_each(|it| it.time_format = with_stated_format(it.time_format.as_deref(), options));
     let provenance = Provenance::joined(&provenance);
-    Ok(lacking_in_kafka(table, &provenance, settings)?
+    Ok(lacking_in_kafka(table, &provenance, options)?
         .map_or(Ok(provenance), |it| Err(format!("Kafka no longer has {it}"))))
 }
 
 /// A new pattern is tried before the `earlier` format, which still reads the other rows, unless it corrects that one.
-fn with_stated_format(earlier: Option<&str>, settings: &Settings) -> Option<String> {
-    let Some(stated) = settings.shape.time_format.as_deref() else { return earlier.map(String::from) };
+fn with_stated_format(earlier: Option<&str>, options: &RewriteOptions) -> Option<String> {
+    let Some(stated) = options.definition.time_format.as_deref() else { return earlier.map(String::from) };
     let earlier = earlier.unwrap_or("auto");
     let replaces = stated.eq_ignore_ascii_case("auto") || swaps_day_and_month(stated, earlier);
     Some(if replaces { stated.into() } else { either_format(stated, earlier) })
 }
 
 /// A mistyped time field would send every row to 1970.
-fn check_defaulted(restaged: &Restaged, settings: &Settings, control: &Control) -> Result<()> {
+fn check_defaulted(restaged: &Restaged, options: &RewriteOptions, control: &Control) -> Result<()> {
     let (Some(first), Restaged { rows, defaulted_time, .. }) = (&restaged.first_defaulted, restaged) else {
         return Ok(());
     };
     let problem = format!("{defaulted_time} of {rows} rows have no time; the first is {first}");
-    if defaulted_time == rows || !settings.batches.max_defaulted.allows(*defaulted_time, *rows) {
+    if defaulted_time == rows || !options.max_defaulted.allows(*defaulted_time, *rows) {
         return Err(Error::usage(format!("nothing was replaced: {problem}"))
             .next("check --time-field and --time-format; if only some lack a time, raise --max-defaulted"));
     }

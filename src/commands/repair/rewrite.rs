@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::commands::{connection_to, describe_if_same};
-use crate::config::Settings;
+use super::options::RewriteOptions;
+use crate::commands::common::input::{describe_if_same, open_topic};
+use crate::commands::common::offsets::described;
 use crate::error::{Error, Result};
 use crate::log::{DataFile, Ledger};
 use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
+use crate::options::SourceOptions;
 use crate::pipeline::data_files::{DataReader, Rewriting};
-use crate::pipeline::plan::described;
 use crate::pipeline::replacing::replace;
-use crate::pipeline::{Loader, Ready, open_topic, read_options};
+use crate::pipeline::{Loader, Ready};
 use crate::source::KafkaSource;
 use crate::table::{Folders, HeldClaim, Rewrite, Table};
 
@@ -32,11 +33,11 @@ pub fn dropped<'a>(
 }
 
 /// What of `provenance` Kafka no longer has, if anything.
-pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], settings: &Settings) -> Result<Option<String>> {
+pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], options: &RewriteOptions) -> Result<Option<String>> {
     for Provenance { topic: loaded, offsets, .. } in provenance {
         let gone = || Ok(Some(format!("the topic `{}` that was loaded", loaded.name)));
         let Some(known) = table.state().positions.topics.get(&loaded.name) else { return gone() };
-        let topic = open_topic(&connection_to(known, settings), &loaded.name, &table.site.name)?;
+        let topic = open_topic(&options.source.connection_for(known), &loaded.name, &table.site.name)?;
         let Some(state) = describe_if_same(&topic, loaded)? else { return gone() };
         let held: Offsets =
             state.extents.into_iter().map(|(id, extent)| (id, (extent.low..extent.stable).into())).collect();
@@ -53,10 +54,10 @@ pub fn refuse_lost_fields<'a>(
     ledger: &Ledger,
     definition: &Definition,
     files: impl Iterator<Item = &'a DataFile> + Clone,
-    settings: &Settings,
+    options: &RewriteOptions,
 ) -> Result<()> {
     let folders = table.folders(&Vec::from_iter(BTreeSet::from_iter(files.clone().map(|it| it.partition.clone()))))?;
-    let reader = DataReader::new(table.site.storage.as_ref(), definition, settings);
+    let reader = DataReader::new(table.site.storage.as_ref(), definition, &options.pipeline);
     files.into_iter().try_for_each(|file| {
         let reader = reader.within(folders.registered.get(&file.partition), file.format);
         Rewriting::new(reader.until(&table.site.stop), definition, ledger)
@@ -79,6 +80,7 @@ impl Restaged {
     pub fn from_kafka(
         table: &Table,
         claim: &HeldClaim,
+        source: &SourceOptions,
         loader: &mut Loader,
         definition: &Definition,
         provenance: &[Provenance],
@@ -87,7 +89,7 @@ impl Restaged {
         for Provenance { topic, offsets, time_format, on_missing_time } in provenance {
             let Some(known) = table.state().positions.topics.get(&topic.name) else { continue };
             let (connection, options) =
-                (connection_to(known, loader.settings), read_options(loader.settings, &loader.control, None));
+                (source.connection_for(known), loader.pipeline.read_options(&loader.control.events));
             let mut source = KafkaSource::open(&connection, topic.clone(), offsets.clone(), &options)?;
             definition.partitioning.time_format.clone_from(time_format);
             loader.on_missing_time = *on_missing_time;
@@ -126,9 +128,9 @@ pub fn commit(
     claim: &HeldClaim,
     ledger: &mut Ledger,
     rewrite: Rewrite,
-    settings: &Settings,
+    options: &RewriteOptions,
 ) -> Result<usize> {
-    replace(table, claim, ledger, rewrite, settings)?.map_err(|refusal| {
+    replace(table, claim, ledger, rewrite, &options.pipeline)?.map_err(|refusal| {
         Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
     })
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::align::{Aligner, Target};
 use super::discover::discover;
+use super::options::SurveyOptions;
 use super::outcome::Outcome;
 use crate::catalog::{CatalogPartition, TableLayout};
-use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::model::{Column, HivePartitionName, Location};
 use crate::partition::{Selection, name_of};
@@ -16,7 +16,7 @@ use crate::table::{Listing, Table};
 const PARTITIONS_AT_A_TIME: usize = 1000;
 
 pub struct Survey<'a> {
-    pub settings: &'a Settings,
+    pub options: &'a SurveyOptions,
     /// None without a metastore that has the table.
     pub layout: Option<&'a TableLayout>,
     pub keys: &'a [Column],
@@ -40,7 +40,7 @@ impl Survey<'_> {
         let (selected, others): (Vec<_>, Vec<_>) =
             registered.into_iter().flatten().partition(|it| self.selection.has(it));
         self.refuse_absent_disk(table, &selected)?;
-        let mut aligner = Aligner::new(self.settings, self.layout.map(|layout| &layout.pattern));
+        let mut aligner = Aligner::new(self.options, self.layout.map(|layout| &layout.pattern));
         let (mut placed, mut unmarked) = (Placed::new(), Vec::new());
         for names in selected.chunks(PARTITIONS_AT_A_TIME) {
             let folders = match &mut all {
@@ -86,7 +86,7 @@ impl Survey<'_> {
     /// On another machine than the table's, every local folder would seem to be gone.
     fn refuse_absent_disk(&self, table: &Table, registered: &[HivePartitionName]) -> Result<()> {
         let (location, name) = (&table.site.location, &table.site.name);
-        let is_in_doubt = location.scheme() == "file" && !registered.is_empty() && !self.settings.repair.drop_missing;
+        let is_in_doubt = location.scheme() == "file" && !registered.is_empty() && !self.options.drop_missing;
         if is_in_doubt && table.site.storage.list(location)?.is_none() {
             return Err(Error::failed(format!("{location}, the folder of {name}, is not on this machine"))
                 .next("run this where the table's disk is; if the folder was deleted, add --drop-missing"));

@@ -7,15 +7,24 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use self::groups::{balanced, gathered, numbered, packed, part_named};
+use super::command::{Command, KAFKA, TABLE};
 use crate::catalog::{CatalogPartition, Clustering};
+use crate::commands::common::locate::locate_any;
+use crate::commands::common::selection::selected;
 use crate::config::{Settings, SplitBy};
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, Dialect, FileFormat, FileTask, HivePartitionName, PartitionFiles, bucket_named};
-use crate::pipeline::locate_any;
 use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::report::Report;
 use crate::table::{Listing, Table};
+
+pub const COMMAND: Command = Command::new(
+    "splits",
+    "Cut a table's files into tasks for a cluster, one a line",
+    &[KAFKA, TABLE, "partition tasks split-by task-size location"],
+    |settings, control, _| splits(settings, control).map(Some),
+);
 
 /// What tasks need to know of a table.
 struct Shape {
@@ -26,16 +35,16 @@ struct Shape {
     encoding: Option<(FileFormat, Dialect)>,
 }
 
-/// Cuts the files of any table into tasks for [`cat`](crate::cat), one a line: by size, by bucket or by part number.
+/// Cuts the files of any table into tasks for `cat`, one a line: by size, by bucket or by part number.
 /// Changes nothing.
 pub fn splits(settings: &Settings, control: &Control) -> Result<Report> {
-    let table = Table::open(locate_any(settings, &control.events)?)?;
-    let shape = shape(&table)?;
-    let by_bucket = (settings.splitting.by == SplitBy::Bucket).then(|| buckets(&table, &shape)).transpose()?;
-    let partitions = list(&table, &shape, &super::selected(&table, &shape.keys, settings)?, by_bucket)?;
+    let table = Table::open(locate_any(&settings.table(), &control.events)?)?;
+    let (shape, values) = (shape(&table)?, &settings.values);
+    let by_bucket = (values.split_by == SplitBy::Bucket).then(|| buckets(&table, &shape)).transpose()?;
+    let partitions = list(&table, &shape, &selected(&table, &shape.keys, values.partition.as_deref())?, by_bucket)?;
     let files =
         partitions.iter().enumerate().flat_map(|(at, it)| it.files.iter().map(move |(name, size)| (at, name, *size)));
-    let groups = match (by_bucket, settings.splitting.by, settings.task.tasks) {
+    let groups = match (by_bucket, values.split_by, values.tasks) {
         (Some(Clustering { count, .. }), ..) => {
             let bucket = |name: &str| bucket_named(name).filter(|bucket| bucket < count).map(u64::from);
             numbered(
@@ -48,7 +57,7 @@ pub fn splits(settings: &Settings, control: &Control) -> Result<Report> {
         }
         (_, SplitBy::Part, _) => numbered(files, BTreeMap::new(), part_named, &partitions, "part number")?,
         (.., Some(count)) => (0..).zip(balanced(files.collect(), count)).collect(),
-        (.., None) => (0..).zip(packed(files, settings.splitting.task_size)).collect(),
+        (.., None) => (0..).zip(packed(files, values.task_size as u64)).collect(),
     };
     let (mut text, mut described) = (String::new(), Vec::new());
     for (number, files) in groups {

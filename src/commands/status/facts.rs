@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
-use crate::commands::{connection_to, open};
-use crate::config::Settings;
+use crate::commands::common::input::open_topic;
+use crate::commands::common::locate::open_table;
+use crate::commands::common::offsets::Backlog;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
@@ -14,8 +15,8 @@ use crate::log::{HivePartitionState, TopicPosition};
 use crate::model::{
     Definition, FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, format_time,
 };
+use crate::options::{Job, SourceOptions};
 use crate::partition::{Gap, Slot, timeline};
-use crate::pipeline::{Backlog, open_topic};
 use crate::table::{Failure, Table};
 
 /// Those that did not answer for one table, and are not waited for again.
@@ -100,14 +101,14 @@ fn as_time<S: Serializer>(time: &Option<Millis>, serializer: S) -> Result<S::Ok,
 }
 
 impl Status {
-    pub fn of(settings: &Settings, control: &Control, silent: &SilentBrokers) -> Result<Self> {
-        let mut table = open(settings, control)?;
+    pub fn of(job: &Job, control: &Control, silent: &SilentBrokers) -> Result<Self> {
+        let mut table = open_table(&job.table, control)?;
         let failing = failing(&mut table)?;
         let (dropped, undated) = (table.dropped_partitions()?, table.state().undated());
         let (state, definition, now) = (table.state(), table.definition()?, table.site.ambient.now());
         let (mut topics, mut freshness) = (Vec::new(), Vec::new());
         for known in state.positions.topics.values() {
-            let topic = describe(&table, known, settings, silent)?;
+            let topic = describe(&table, known, &job.source, silent)?;
             freshness.push(topic.as_ref().and_then(|topic| Backlog::of(known, topic, now).fresh_until));
             topics.push(topic_status(known, topic.as_ref()));
         }
@@ -115,7 +116,7 @@ impl Status {
             complete: partition.is_sealed() && !dropped.contains(name),
             dropped: dropped.contains(name),
             undated_rows: partition.period.map_or(0, |period| undated.near(period)),
-            ..partition_status(name, partition, definition, settings.batches.file_size)
+            ..partition_status(name, partition, definition, job.pipeline.file_size)
         };
         let partitions = Vec::from_iter(state.partitions.iter().map(status));
         let complete_until = state.positions.complete().filter(|it| it.start < it.end).map(|it| it.end);
@@ -195,10 +196,10 @@ fn partition_status(
 fn describe(
     table: &Table,
     known: &TopicPosition,
-    settings: &Settings,
+    source: &SourceOptions,
     silent: &SilentBrokers,
 ) -> Result<Option<TopicState>> {
-    let (name, connection) = (&known.identity.name, connection_to(known, settings));
+    let (name, connection) = (&known.identity.name, source.connection_for(known));
     let earlier = silent.lock().get(&connection.brokers).cloned();
     let error = match earlier.map_or_else(|| open_topic(&connection, name, &table.site.name)?.describe(), Err) {
         Ok(topic) if topic.identity.is_same(&known.identity) => return Ok(Some(topic)),
@@ -207,7 +208,7 @@ fn describe(
             if error.kind() == ErrorKind::Unavailable {
                 silent.lock().insert(connection.brokers.clone(), error.clone());
             }
-            if settings.source.brokers.is_some() {
+            if source.brokers.is_some() {
                 return Err(error);
             }
             error

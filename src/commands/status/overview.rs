@@ -7,7 +7,7 @@ use super::text::{age, or_dash};
 use crate::error::Result;
 use crate::model::TableName;
 use crate::partition::Slot;
-use crate::pipeline::counted;
+use crate::report::counted;
 
 const PERIODS_SHOWN: usize = 30;
 const HEIGHTS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

@@ -1,42 +1,23 @@
-//! Which tables `status` is about.
-
-use std::collections::BTreeMap;
+//! Finds all tables, for a `status` that names none.
 
 use crate::catalog::Catalog;
-use crate::config::Settings;
+use crate::commands::common::locate::{catalog, warehouse};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Events;
 use crate::model::{Location, TableName};
+use crate::options::TableOptions;
 use crate::pipeline::parallel::{self, WAITING_THREADS};
-use crate::pipeline::{catalog, find_jobs, table_name, warehouse};
 use crate::storage::{self, Storage};
 use crate::table::{OWN_FOLDER, TABLE_ID_PROPERTY};
 
-/// Each with the settings that lead to it. None where the settings mean just one.
-pub fn several(settings: &Settings, events: &Events) -> Result<Option<Vec<(TableName, Settings)>>> {
-    let jobs = if settings.is_many() {
-        find_jobs(settings, None, events)?
-    } else if settings.table.is_none() && settings.source.files.is_empty() {
-        let job = |name| {
-            let mut job = settings.clone();
-            (job.table, job.location) = (Some(name), None);
-            job
-        };
-        all(settings, events)?.into_iter().map(job).collect()
-    } else {
-        return Ok(None);
-    };
-    let named = jobs.into_iter().map(|job| Ok((table_name(&job)?, job)));
-    Ok(Some(Vec::from_iter(named.collect::<Result<BTreeMap<_, _>>>()?)))
-}
-
-fn all(settings: &Settings, events: &Events) -> Result<Vec<TableName>> {
-    let (place, names) = match catalog(&TableName::for_source("beekeep_status"), settings, &Events::default())? {
-        Some(catalog) => ("the metastore".into(), in_metastore(catalog.as_ref(), settings, events)?),
+/// Those that beekeep has loaded, in `database` or in any.
+pub fn all(options: &TableOptions, database: Option<&str>, events: &Events) -> Result<Vec<TableName>> {
+    let (place, names) = match catalog(&TableName::for_source("beekeep_status"), options, &Events::default())? {
+        Some(catalog) => ("the metastore".into(), in_metastore(catalog.as_ref(), database, events)?),
         None => {
-            let folder = warehouse(settings)?;
+            let folder = warehouse(options)?;
             let mut names = in_warehouse(storage::read_only().as_ref(), &folder)?;
-            names.retain(|name| settings.task.database.as_ref().is_none_or(|wanted| *wanted == name.database));
+            names.retain(|name| database.is_none_or(|wanted| wanted == name.database));
             (folder.to_string(), names)
         }
     };
@@ -47,13 +28,16 @@ fn all(settings: &Settings, events: &Events) -> Result<Vec<TableName>> {
     Ok(names)
 }
 
-fn in_metastore(catalog: &dyn Catalog, settings: &Settings, events: &Events) -> Result<Vec<TableName>> {
-    if let Some(database) = &settings.task.database {
-        return catalog.database_location(database).and_then(|_| catalog.tables_with(TABLE_ID_PROPERTY, database));
+fn in_metastore(catalog: &dyn Catalog, database: Option<&str>, events: &Events) -> Result<Vec<TableName>> {
+    let loaded_in = |database: &str| {
+        Ok::<_, Error>(Vec::from_iter(catalog.property_values(TABLE_ID_PROPERTY, database)?.into_keys()))
+    };
+    if let Some(database) = database {
+        return catalog.database_location(database).and_then(|_| loaded_in(database));
     }
     let mut names = Vec::new();
     for database in catalog.databases()? {
-        match catalog.tables_with(TABLE_ID_PROPERTY, &database) {
+        match loaded_in(&database) {
             // Few users may read every database.
             Err(error) if error.kind() != ErrorKind::Unavailable => events.warn(error.message()),
             found => names.extend(found?),

@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, HumanCount, HumanDuration};
 use super::facts::{FailingLoad, HivePartitionStatus, Status, TopicStatus};
 use crate::model::{Millis, format_time};
 use crate::partition::{Gap, Slot};
-use crate::pipeline::counted;
+use crate::report::counted;
 
 /// Text shows the last ones; JSON has all.
 const LINES_SHOWN: usize = 30;

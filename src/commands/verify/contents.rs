@@ -6,12 +6,12 @@ use super::findings::{Findings, Kind};
 use super::offset_bits::OffsetBits;
 use super::remedies;
 use super::survey::Survey;
+use crate::commands::common::offsets::described;
 use crate::error::{ErrorKind, Result};
 use crate::format::{Inspection, checksum, read_rejects};
 use crate::log::{Commit, DataFile};
 use crate::model::{Consumed, FileFormat, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
 use crate::pipeline::data_files::{DataReader, files_fault, open};
-use crate::pipeline::plan::described;
 use crate::table::Table;
 
 /// What was found of one commit.
@@ -122,7 +122,7 @@ fn look_into(
             .map(|checksum| Inspection { checksum, rows: like.rows })
             .map_err(|error| error.message().into()));
     }
-    let reader = DataReader::new(table.site.storage.as_ref(), table.definition()?, survey.settings);
+    let reader = DataReader::new(table.site.storage.as_ref(), table.definition()?, survey.pipeline);
     let reader = reader.within(survey.folders.registered.get(&like.partition), like.format);
     Ok(files_fault(reader.inspect(location, size, on_position))?.map_err(|error| error.message().into()))
 }

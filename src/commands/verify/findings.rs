@@ -6,8 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Survey;
-use crate::pipeline::counted;
-use crate::report::Report;
+use crate::report::{Report, counted};
 use crate::table::Table;
 
 /// Text shows the first ones; JSON has all.

@@ -7,7 +7,7 @@ use super::remedies;
 use super::survey::Survey;
 use crate::error::Result;
 use crate::model::{Location, Millis};
-use crate::pipeline::counted;
+use crate::report::counted;
 use crate::table::Table;
 
 pub fn check(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {

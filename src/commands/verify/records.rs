@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use super::contents::Found;
 use super::findings::{Findings, Kind};
 use super::survey::Survey;
-use crate::config::Settings;
+use crate::commands::common::input::{describe_if_same, open_topic};
+use crate::commands::common::offsets::{as_flag, described};
 use crate::control::Control;
 use crate::error::Result;
 use crate::kafka::{Connection, TopicState};
 use crate::log::TopicPosition;
 use crate::model::{Batch, Consumed, Intervals, Offsets};
-use crate::pipeline::plan::{as_flag, described};
-use crate::pipeline::{counted, open_topic, read_options};
+use crate::options::{PipelineOptions, SourceOptions};
+use crate::report::counted;
 use crate::source::{KafkaSource, Read, Source};
 use crate::table::Table;
 
@@ -20,19 +21,19 @@ pub fn compare(
     table: &Table,
     survey: &Survey,
     contents: &BTreeMap<u64, Found>,
-    settings: &Settings,
+    source: &SourceOptions,
     control: &Control,
     findings: &mut Findings,
 ) -> Result<()> {
     for (name, known) in &survey.before.positions.topics {
-        let connection = crate::commands::connection_to(known, settings);
+        let connection = source.connection_for(known);
         let topic = open_topic(&connection, name, &table.site.name)?;
-        let Some(state) = crate::commands::describe_if_same(&topic, &known.identity)? else {
+        let Some(state) = describe_if_same(&topic, &known.identity)? else {
             findings.note(format!("topic `{name}` is no longer the one that was loaded, and was not compared"));
             continue;
         };
         note_lost(table, known, &state, findings);
-        let in_kafka = records_in_kafka(&connection, known, &state, settings, control)?;
+        let in_kafka = records_in_kafka(&connection, known, &state, survey.pipeline, control)?;
         compare_commits(survey, contents, &state, &in_kafka, topic.is_compacted()?, findings);
     }
     Ok(())
@@ -63,14 +64,14 @@ fn records_in_kafka(
     connection: &Connection,
     known: &TopicPosition,
     topic: &TopicState,
-    settings: &Settings,
+    pipeline: &PipelineOptions,
     control: &Control,
 ) -> Result<Offsets> {
     let wanted = known.partitions.iter().filter_map(|(id, position)| {
         let extent = topic.extents.get(id)?;
         Some((*id, position.loaded.intersection(&(extent.low..extent.stable).into())))
     });
-    let options = read_options(settings, control, None);
+    let options = pipeline.read_options(&control.events);
     let mut source = KafkaSource::open(connection, topic.identity.clone(), wanted.collect(), &options)?;
     let (mut batch, mut records) = (Batch::default(), Offsets::new());
     while source.read(&mut batch)? != Read::End {

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Findings, Kind};
 use super::remedies;
-use crate::config::Settings;
 use crate::error::{ErrorKind, Result};
 use crate::log::{Commit, Ledger, State};
 use crate::model::{HivePartitionName, Location};
+use crate::options::PipelineOptions;
 use crate::table::{Folders, Listing, Table};
 
 pub struct Survey<'a> {
-    pub settings: &'a Settings,
+    pub pipeline: &'a PipelineOptions,
     /// The log before the look. What it had finished must have been seen.
     pub before: State,
     /// The log after the look. Whatever was seen must be in it.
@@ -27,7 +27,7 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn take(table: &mut Table, settings: &'a Settings, findings: &mut Findings) -> Result<Self> {
+    pub fn take(table: &mut Table, pipeline: &'a PipelineOptions, findings: &mut Findings) -> Result<Self> {
         let is_registered = check_registered(table, findings)?;
         let before = table.state().clone();
         let mut names = BTreeSet::from_iter(before.partitions.keys().cloned());
@@ -51,7 +51,7 @@ impl<'a> Survey<'a> {
         }
         table.refresh()?;
         let (ledger, overwritten) = (table.ledger()?, BTreeSet::new());
-        let mut survey = Self { settings, before, ledger, is_registered, folders: known, listings, overwritten };
+        let mut survey = Self { pipeline, before, ledger, is_registered, folders: known, listings, overwritten };
         let gained = BTreeSet::from_iter(survey.unknown_files(table).iter().filter_map(|(file, _)| file.parent()));
         let files = survey.settled().flat_map(|commit| &commit.append.files);
         let lost = files.map(|file| (survey.folders.of(&file.partition), file));

@@ -13,12 +13,12 @@ use self::plan::{Plan, Policy};
 use super::data_files::{DataReader, Rewriting};
 use super::replacing::{grace, replace};
 use super::stage::{Fault, Merge, Merged, Sources, StageOptions};
-use crate::config::Settings;
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
 use crate::log::{Ledger, Refusal};
 use crate::model::{Definition, HivePartitionName, Location, Provenance, StagedFile, Summaries};
+use crate::options::{PipelineOptions, ReplaceOptions};
 use crate::table::{HeldClaim, Listing, Rewrite, Table};
 
 /// One commit takes Hive partitions until it has this many, or this many files or bytes. A failure loses no more work.
@@ -51,7 +51,8 @@ impl Display for Left {
 }
 
 pub struct Compaction<'a> {
-    settings: &'a Settings,
+    options: &'a PipelineOptions,
+    replace: ReplaceOptions,
     control: &'a Control,
     pub compacted: Vec<Compacted>,
     pub left: Vec<Left>,
@@ -67,16 +68,16 @@ struct Ready<'a> {
 }
 
 impl<'a> Compaction<'a> {
-    pub fn new(settings: &'a Settings, control: &'a Control) -> Self {
-        Self { settings, control, compacted: Vec::new(), left: Vec::new(), refusal: None }
+    pub fn new(options: &'a PipelineOptions, replace: ReplaceOptions, control: &'a Control) -> Self {
+        Self { options, replace, control, compacted: Vec::new(), left: Vec::new(), refusal: None }
     }
 
     /// The complete Hive partitions that a load should compact. One whose last replaced files still wait for their
     /// grace does not count, so that a trickle of late rows cannot pile up copies.
-    pub fn due(table: &Table, settings: &Settings) -> BTreeSet<HivePartitionName> {
+    pub fn due(table: &Table, options: &PipelineOptions) -> BTreeSet<HivePartitionName> {
         let state = table.state();
         let Some(definition) = &state.definition else { return BTreeSet::new() };
-        let policy = policy(definition, settings);
+        let policy = policy(definition, options);
         let resting = BTreeSet::from_iter(state.retired.values().flat_map(|(_, replace)| replace.partitions.keys()));
         let due =
             state.partitions.iter().filter(|(name, it)| it.is_sealed() && policy.is_due(it) && !resting.contains(name));
@@ -90,19 +91,19 @@ impl<'a> Compaction<'a> {
         claim: Option<&HeldClaim>,
         names: &BTreeSet<HivePartitionName>,
     ) -> Result<()> {
-        grace(table, self.settings)?;
+        grace(table, self.replace)?;
         // In this order, so that the definition has each column of the ledger's files.
         let mut ledger = table.ledger()?;
         table.refresh()?;
         let definition = table.current_definition()?;
-        let plans = policy(&definition, self.settings).plans(&ledger, names);
+        let plans = policy(&definition, self.options).plans(&ledger, names);
         if !plans.is_empty()
             && let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle)
         {
             self.left.push(Left { path: table.site.location.clone(), reason });
             return Ok(());
         }
-        if claim.is_some() && !plans.is_empty() && !self.settings.upkeep.compact {
+        if claim.is_some() && !plans.is_empty() {
             let total = plans.iter().flat_map(Plan::files).map(|file| file.size).sum();
             self.control.events.emit(Event::Started { table: table.site.name.to_string(), total: Some(total) });
         }
@@ -161,7 +162,7 @@ impl<'a> Compaction<'a> {
             merged_from: BTreeMap::new(),
             summaries: Summaries::default(),
             is_repartition: false,
-            grace: grace(table, self.settings)?,
+            grace: grace(table, self.replace)?,
             started: table.site.ambient.now(),
         };
         let (mut staged, mut faults, mut done) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
@@ -182,7 +183,7 @@ impl<'a> Compaction<'a> {
             done.extend(add_to(&mut rewrite, ledger, plan, listing, sets, &faults));
         }
         let mut committed = BTreeSet::from_iter(rewrite.partitions.keys().cloned());
-        let outcome = if done.is_empty() { Ok(0) } else { replace(table, claim, ledger, rewrite, self.settings)? };
+        let outcome = if done.is_empty() { Ok(0) } else { replace(table, claim, ledger, rewrite, self.options)? };
         match outcome {
             Ok(_) => self.compacted.extend(done),
             Err(refusal) => (self.refusal, committed) = (Some(refusal), BTreeSet::new()),
@@ -226,18 +227,18 @@ impl<'a> Compaction<'a> {
                 files: group.files.iter().map(|(_, file)| file).collect(),
             }));
         }
-        let mut options = StageOptions::new(self.settings);
+        let mut options = StageOptions::new(self.options);
         if definition.buckets.is_some() {
             options.file_size = u64::MAX;
         }
-        let reader = DataReader::new(table.site.storage.as_ref(), definition, self.settings);
+        let reader = DataReader::new(table.site.storage.as_ref(), definition, self.options);
         let source = Rewriting::new(reader.until(&self.control.stop), definition, ledger);
         Merge { source, options: &options, staging: &claim.staging, control: self.control }.run(&all)
     }
 }
 
-fn policy<'a>(definition: &'a Definition, settings: &Settings) -> Policy<'a> {
-    Policy { buckets: definition.buckets.as_ref(), file_size: settings.batches.file_size }
+fn policy<'a>(definition: &'a Definition, options: &PipelineOptions) -> Policy<'a> {
+    Policy { buckets: definition.buckets.as_ref(), file_size: options.file_size }
 }
 
 fn commits(mut plans: &[Plan]) -> impl Iterator<Item = &[Plan]> {

@@ -16,7 +16,6 @@ pub use scanner::Scanner;
 pub use source::StoredRows;
 
 use crate::catalog::CatalogPartition;
-use crate::config::Settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Inspection, checksum, inspect_json, inspect_parquet};
 use crate::log::DataFile;
@@ -25,6 +24,7 @@ use crate::model::{
     Column, Definition, Dialect, FileFormat, HivePartitionName, Location, Period, SourcePartitionId, Summary, Totals,
     kafka_columns,
 };
+use crate::options::PipelineOptions;
 use crate::storage::{Download, Storage};
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ pub struct DataReader<'a> {
     pub format: FileFormat,
     pub dialect: &'a Dialect,
     pub columns: &'a [Column],
-    pub settings: &'a Settings,
+    pub options: &'a PipelineOptions,
 }
 
 /// Lets a caller go on past a bad file. The outer error is that of a server, which may answer later.
@@ -50,14 +50,8 @@ pub fn open(storage: &dyn Storage, file: &Location) -> Result<Box<dyn Download>>
 
 impl<'a> DataReader<'a> {
     /// For files that are written as their table is.
-    pub fn new(storage: &'a dyn Storage, definition: &'a Definition, settings: &'a Settings) -> Self {
-        Self {
-            storage,
-            format: definition.format,
-            dialect: &definition.dialect,
-            columns: &definition.columns,
-            settings,
-        }
+    pub fn new(storage: &'a dyn Storage, definition: &'a Definition, options: &'a PipelineOptions) -> Self {
+        Self { storage, format: definition.format, dialect: &definition.dialect, columns: &definition.columns, options }
     }
 
     /// For a file of `format` in a Hive partition that may have its own delimiters.
@@ -117,6 +111,6 @@ impl<'a> DataReader<'a> {
 
     /// A row may be longer in a file than its record was.
     fn longest_row(&self) -> usize {
-        self.settings.memory.largest_row(self.settings.limits.record_bytes)
+        self.options.memory.largest_row(self.options.limits.record_bytes)
     }
 }

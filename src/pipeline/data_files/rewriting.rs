@@ -139,7 +139,7 @@ impl<'a> Rewriting<'a> {
             Some(zone) => {
                 Err(Error::failed(format!("its timestamps are for the zone {}, and would shift", zone.escape_debug())))
             }
-            None if self.scanner.reader.settings.upkeep.assume_utc => Ok(()),
+            None if self.scanner.reader.options.assume_utc => Ok(()),
             None => Err(Error::failed(
                 "its timestamps may shift; add --assume-utc if its writer and its readers run in UTC",
             )),

@@ -11,7 +11,6 @@ use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Delimited, Lines, OrcRows, ParquetRows, Writer};
 use crate::model::{Batch, Column, Decoding, FileFormat, Layout, Location, Partitioning, Record};
-use crate::pipeline::inputs;
 use crate::storage::Download;
 
 pub enum Rows<'a> {
@@ -76,9 +75,9 @@ impl<'a> DataReader<'a> {
     }
 
     fn decoded(&self, columns: &[Column], layout: Layout) -> Result<Box<Decoded>> {
-        let mut decoder = Decoder::new(columns, &Partitioning::unknown(&[]), false, self.settings.limits.depth)?;
+        let mut decoder = Decoder::new(columns, &Partitioning::unknown(&[]), false, self.options.limits.depth)?;
         let batch = Batch { layout: Some(Arc::new(layout)), ..Batch::default() };
-        decoder.prepare(&batch, &Inputs { given: Decoding::default(), ..inputs(self.settings) })?;
+        decoder.prepare(&batch, &Inputs { given: Decoding::default(), ..self.options.inputs() })?;
         Ok(Box::new(Decoded { decoder, batch, count: 0 }))
     }
 

@@ -49,8 +49,8 @@ impl Scanner<'_> {
 
     /// Reads every value. `name` is the one that the file has in the table, and tells how it is packed.
     pub fn scan(&self, file: &Location, name: &str, size: u64) -> Result<(Totals, Summary)> {
-        let DataReader { columns, settings, .. } = self.reader;
-        let gathered = settings.statistics_columns;
+        let DataReader { columns, options, .. } = self.reader;
+        let gathered = options.statistics_columns;
         let mut values = vec![Values::default(); gathered.min(columns.len())];
         let (mut rows, mut packed) = (self.reader.rows(file, name, size, true)?, Vec::new());
         let mut totals = Totals { files: 1, size, ..Totals::default() };

@@ -32,7 +32,7 @@ pub const TINY: Plan = Plan {
 
 pub fn options() -> StageOptions {
     StageOptions {
-        inputs: crate::pipeline::inputs(&crate::Settings::new([("table", "t")]).unwrap()),
+        inputs: crate::Settings::new([("table", "t")]).unwrap().pipeline().inputs(),
         statistics_columns: 100,
         only: None,
         memory: MemoryBudget::new(0),

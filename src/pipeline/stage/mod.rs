@@ -28,10 +28,7 @@ use self::intake::Intake;
 pub use self::merge::{Fault, Merge, Merged, Sources};
 use self::plan::Plan;
 use self::worker::{Shared, Worker};
-use super::report::counted;
-use super::sample::inputs;
 use super::sorter::{Destination, Rescue, Tally};
-use crate::config::{Settings, ValidTimes};
 use crate::decode::{Guards, Inputs};
 use crate::error::Result;
 use crate::events::Events;
@@ -40,6 +37,8 @@ use crate::model::{
     Column, Definition, Encoding, HivePartitionName, Limits, Location, Offsets, OnMissingTime, RejectsFile, StagedFile,
     Summaries,
 };
+use crate::options::{PipelineOptions, ValidTimes};
+use crate::report::counted;
 use crate::source::Source;
 use crate::storage::Storage;
 
@@ -70,20 +69,20 @@ pub struct StageOptions {
 
 impl StageOptions {
     /// For a round that takes all of its source, and leaves the table's columns as they are.
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(options: &PipelineOptions) -> Self {
         Self {
-            inputs: inputs(settings),
-            memory: settings.memory,
-            threads: settings.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get)),
-            limits: settings.limits,
+            inputs: options.inputs(),
+            memory: options.memory,
+            threads: options.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get)),
+            limits: options.limits,
             on_missing_time: OnMissingTime::Epoch,
             evolve: false,
             rescue: Rescue::default(),
             guards: Guards::default(),
             valid_times: ValidTimes::default(),
-            file_size: settings.batches.file_size,
+            file_size: options.file_size,
             flush_interval: None,
-            statistics_columns: settings.statistics_columns,
+            statistics_columns: options.statistics_columns,
             only: None,
         }
     }

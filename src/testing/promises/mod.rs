@@ -151,26 +151,29 @@ impl History {
             Step::Replay => {
                 let evolve = if self.random.bool() { "evolve=true" } else { "" };
                 self.run(&format!("replay=true {evolve}"), |settings, control| {
-                    crate::rejects(settings, control, &mut std::io::sink()).map(Option::unwrap)
+                    crate::commands::rejects::rejects(settings, control, &mut std::io::sink()).map(Option::unwrap)
                 })
             }
             Step::Compact => self.run("", crate::compact),
             Step::Repartition => {
                 let change =
                     ["time-format=%d/%m/%Y_%H:%M", "partition-by=partitiondate=time(%Y-%m)"][self.random.usize(..2)];
-                self.run(&format!("repartition=true max-defaulted=100% {change}"), crate::repair)
+                self.run(&format!("repartition=true max-defaulted=100% {change}"), crate::commands::repair::repair)
             }
-            Step::Rebuild => self.run("rebuild=all", crate::repair),
-            Step::Rewrite => self.run("rewrite=true", crate::repair),
+            Step::Rebuild => self.run("rebuild=all", crate::commands::repair::repair),
+            Step::Rewrite => self.run("rewrite=true", crate::commands::repair::repair),
         }
     }
 
     /// Every row in the table's directories, with the value of its partition key.
     fn rows(&self) -> Vec<Value> {
         let settings = self.settings("");
-        let table = Table::open(crate::pipeline::locate(&settings, &Events::default()).unwrap()).unwrap();
+        let table =
+            Table::open(crate::commands::common::locate::locate(&settings.table(), &Events::default()).unwrap())
+                .unwrap();
         let (definition, ledger) = (table.definition().unwrap(), table.ledger().unwrap());
-        let reader = DataReader::new(table.site.storage.as_ref(), definition, &settings);
+        let options = settings.pipeline();
+        let reader = DataReader::new(table.site.storage.as_ref(), definition, &options);
         let files = ledger.data_files().map(|file| {
             let path = table.site.location.join(file.partition.as_str()).join(&file.name);
             (file.partition.clone(), path, file.size, reader)
@@ -188,7 +191,8 @@ impl History {
     /// What `beekeep rejects` prints.
     fn rejects(&self) -> Vec<Value> {
         let mut lines = Vec::new();
-        self.run("", |settings, control| crate::rejects(settings, control, &mut lines).map(|_| "")).unwrap();
+        self.run("", |settings, control| crate::commands::rejects::rejects(settings, control, &mut lines).map(|_| ""))
+            .unwrap();
         serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect()
     }
 }

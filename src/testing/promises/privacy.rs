@@ -40,7 +40,7 @@ fn marked(random: &mut Rng, step: usize) -> Vec<String> {
 fn no_marker_gets_through(seed: u64) -> Result<History, String> {
     let mut history = History::new(seed);
     history.unfold("exclude=card,owner.pin,owner_json.pin,parts.key", marked)?;
-    history.run("deep=true", crate::verify).map_err(|error| error.to_string())?;
+    history.run("deep=true", crate::commands::verify::verify).map_err(|error| error.to_string())?;
     let (rows, rejects) = (history.rows(), history.rejects());
     if !rows.iter().any(|row| !row["owner"].is_null()) || !rejects.iter().any(|it| it["withheld"].is_null()) {
         return Err("nothing was stored in which to look".into());

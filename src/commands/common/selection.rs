@@ -1,0 +1,28 @@
+//! The Hive partitions that a flag picks.
+
+use std::collections::BTreeSet;
+
+use crate::error::{Error, Result};
+use crate::model::{Column, HivePartitionName};
+use crate::partition::Selection;
+use crate::table::Table;
+
+pub fn selection(flag: &str, text: &str, keys: &[Column]) -> Result<Selection> {
+    Selection::parse(text, keys).map_err(|problem| {
+        Error::usage(format!("{flag}: {problem}")).next("write it like dt=2014-01-10, dt=2014-01-01..2014-01-31 or all")
+    })
+}
+
+/// The Hive partitions of the log and of the metastore that `--partition` picks.
+pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Result<Vec<HivePartitionName>> {
+    let selection = selection("--partition", partition.unwrap_or("all"), keys)?;
+    let registered =
+        table.site.catalog.as_ref().map(|catalog| catalog.partition_names(&table.site.name)).transpose()?;
+    let mut names =
+        BTreeSet::from_iter(registered.into_iter().flatten().chain(table.state().partitions.keys().cloned()));
+    names.retain(|name| selection.has(name));
+    if names.is_empty() && !selection.is_all() {
+        table.site.events.warn(format!("--partition picks no partition of {}", table.site.name));
+    }
+    Ok(Vec::from_iter(names))
+}

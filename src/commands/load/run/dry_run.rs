@@ -1,0 +1,97 @@
+//! A dry run: all that a load does up to its commit, in a temporary folder.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Run;
+use crate::commands::common::definition::wanted_definition;
+use crate::commands::common::foreign;
+use crate::commands::common::input::{Input, Sampler};
+use crate::commands::load::preview::Preview;
+use crate::error::{Error, Result};
+use crate::model::{Batch, Definition, FileFormat, Location, StagedFile};
+use crate::options::PipelineOptions;
+use crate::pipeline::data_files::{DataReader, StoredRows};
+use crate::source::{Read, Source};
+use crate::table::Table;
+
+const ROWS_SHOWN: usize = 5;
+
+impl Run<'_> {
+    pub(super) fn dry_run(&mut self, table: &mut Table, input: &Input) -> Result<()> {
+        let (job, found) = (self.job, table.catalog_table()?);
+        let mut source = match input {
+            Input::Topic { connection, name } => Sampler::new(self.unread(table, connection, name)?),
+            Input::Files(inputs) => Sampler::new(self.unread_files(table, inputs)?),
+        };
+        let is_new = found.is_none() && table.state().definition.is_none();
+        let mut preview = Preview { dry_run: true, new_table: is_new, ..Preview::default() };
+        let Some(mut definition) =
+            wanted_definition(table, found.as_ref(), &job.definition, &job.pipeline, || source.sample(self.control))?
+        else {
+            self.preview = Some(preview);
+            return Ok(());
+        };
+        if found.is_none() {
+            foreign::refuse_mixing(table, &definition)?;
+        }
+        // So that every file can be read back in the table's format.
+        self.loader.is_rewriting = true;
+        let (batch, scratch) = self.loader.stage_aside(table, &definition, &mut source)?;
+        let retypes = self.loader.widening(&definition, &batch).retypes;
+        for retype in &retypes {
+            self.control.events.notice(format!(
+                "a load would widen `{}` to {}, and take the rejects that then fit",
+                retype.path, retype.to
+            ));
+        }
+        if let (Err(refusal), true) = (self.check_stop_limits(&batch), retypes.is_empty()) {
+            self.control.events.warn(format!("a load would stop here: {}", refusal.message()));
+        }
+        let files = &batch.contribution.files;
+        definition.columns = batch.contribution.grown.clone().unwrap_or(definition.columns);
+        preview.sample = first_rows(files, scratch.path(), &definition, &job.pipeline)?;
+        preview.partition_rows = rows_by_partition(files);
+        preview.is_whole = batch.source_ended && Some(batch.counts.records()) != job.load.limit;
+        preview.format = Some(definition.format);
+        preview.partition_by = definition.partitioning.keys.iter().map(ToString::to_string).collect();
+        (preview.columns, preview.first_reject) = (definition.columns, batch.first_reject);
+        self.loader.committed.add(batch.counts);
+        self.preview = Some(preview);
+        Ok(())
+    }
+}
+
+fn rows_by_partition(files: &[StagedFile]) -> BTreeMap<String, u64> {
+    let mut rows = BTreeMap::new();
+    for file in files.iter().filter(|file| !file.partition.as_str().is_empty()) {
+        *rows.entry(file.partition.to_string()).or_default() += file.rows;
+    }
+    rows
+}
+
+/// As JSON, read back from the files, so that they show what a query would see.
+fn first_rows(
+    files: &[StagedFile],
+    folder: &Path,
+    definition: &Definition,
+    pipeline: &PipelineOptions,
+) -> Result<Vec<String>> {
+    let storage = crate::storage::read_only();
+    let mut readable = Vec::new();
+    for file in files.iter().filter(|file| file.format != FileFormat::Program) {
+        // A reader goes by a file's extension.
+        let path = folder.join(format!("{}{}", file.handle, file.format.extension()));
+        std::fs::rename(folder.join(&file.handle), &path).map_err(Error::failed)?;
+        let reader = DataReader::new(storage.as_ref(), definition, pipeline);
+        readable.push((file.partition.clone(), Location::local(&path).map_err(Error::failed)?, file.size, reader));
+    }
+    readable.sort_by(|one, other| one.0.cmp(&other.0));
+    let mut source = StoredRows::new(&definition.columns, &definition.partitioning.keys, readable);
+    let (mut batch, mut rows) = (Batch::default(), Vec::new());
+    while rows.len() < ROWS_SHOWN && source.read(&mut batch)? != Read::End {
+        let wanted = batch.records.iter().take(ROWS_SHOWN - rows.len());
+        rows.extend(wanted.map(|record| String::from_utf8_lossy(batch.value(record)).into_owned()));
+    }
+    Ok(rows)
+}

@@ -1,0 +1,314 @@
+//! One attempt at loading a topic.
+
+use std::time::{Duration, Instant};
+
+use super::{Next, Run};
+use crate::commands::common::foreign;
+use crate::commands::common::input::{open_topic, sample_topic};
+use crate::commands::common::offsets::{Backlog, OffsetPlan, Portion, Request, cut_at, limited_ends, start_flag};
+use crate::commands::load::watermark::{self, TopicSnapshot};
+use crate::error::{Error, ErrorKind, Result};
+use crate::events::{Condition, Event};
+use crate::kafka::{Connection, Topic, TopicState};
+use crate::log::{Refusal, Scope, TopicPosition};
+use crate::model::{Consumed, Offsets, Zone};
+use crate::options::OffsetOptions;
+use crate::pipeline::holding_claim;
+use crate::source::{KafkaSource, Read, Source, Until};
+use crate::table::{HeldClaim, Table};
+
+/// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
+const MIRROR_TRIES: u32 = 3;
+/// How often a long run looks for statistics that a paused one has put back.
+const MEND_INTERVAL: Duration = Duration::from_secs(60);
+
+const GROUP_LOOK_INTERVAL: Duration = Duration::from_millis(50);
+
+struct Feed<'a> {
+    connection: &'a Connection,
+    name: &'a str,
+    topic: Topic,
+    /// Whether the table holds others' files.
+    inherits: bool,
+}
+
+impl Run<'_> {
+    pub(super) fn load_topic(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<Next> {
+        let job = self.job;
+        self.refuse_second_topic(table, name)?;
+        // Any other run soon ends with an error of its own.
+        let outage = if job.load.follow { self.outage.clone() } else { connection.outage.clone() };
+        let connection = &Connection { outage, ..connection.clone() };
+        let topic = open_topic(connection, name, &self.site.name)?;
+        let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, job)? };
+        let (snapshot, plan) = self.plan(table, &feed)?;
+        let is_defined = self.define(table, || {
+            sample_topic(connection, &snapshot.state.identity, &plan.wanted, &job.pipeline, self.control)
+        })?;
+        if !is_defined && self.control.is_stopped() {
+            return self.stopped();
+        }
+        // A start has to be logged even so, or `latest` would move on before the next run.
+        let must_seek =
+            plan.seek.is_some() && (is_defined || job.offsets.start.is_some() || !table.state().is_untouched());
+        let Some(portion) = self.portion(&snapshot.state)? else { return self.stopped() };
+        if job.offsets.until.is_none() {
+            portion.check_is_covered(&plan, &snapshot.state)?;
+        }
+        let has_work = match job.load.follow {
+            true => portion != Portion::Partitions([].into()),
+            false => !portion.narrow(plan.wanted.clone()).is_empty(),
+        };
+        let must_read = is_defined && has_work && self.records_left() != Some(0);
+        if !must_seek && !must_read {
+            self.rest(table, &feed, &snapshot)?;
+            return Ok(self.idle());
+        }
+        if feed.inherits {
+            table.inherit()?;
+        }
+        // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
+        let is_beside = job.offsets.backfill && table.state().positions.topics.contains_key(name);
+        let scope = if is_beside { Scope::Shared } else { portion.scope(name) };
+        let mut has_claimed = false;
+        let outcome = holding_claim(table, scope, job.load.claim_timeout, |table, claim| {
+            has_claimed = true;
+            // The claim's last owner may have read on meanwhile.
+            table.finish()?;
+            let is_current = plan.as_of.as_ref() == table.state().positions.topics.get(name);
+            let (snapshot, mut plan) = if is_current { (snapshot, plan) } else { self.plan(table, &feed)? };
+            if let Some(seek) = plan.seek.take().filter(|_| !is_beside)
+                && !table.seek(claim, seek, plan.as_of.as_ref())?
+            {
+                return Ok(Next::Again(Duration::ZERO));
+            }
+            self.has_sought = true;
+            plan.warnings.drain(..).for_each(|warning| self.control.events.warn(warning));
+            if !must_read {
+                self.mirror(table, &feed, true);
+                return Ok(self.idle());
+            }
+            self.read_topic(table, claim, &feed, snapshot, plan, &portion)
+        });
+        if !has_claimed && self.control.is_stopped() { self.stopped() } else { outcome }
+    }
+
+    /// What a load would read, with nothing logged.
+    pub(super) fn unread(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<KafkaSource> {
+        let job = self.job;
+        self.refuse_second_topic(table, name)?;
+        let topic = open_topic(connection, name, &self.site.name)?;
+        let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, job)? };
+        let (snapshot, plan) = self.plan(table, &feed)?;
+        plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
+        let portion = Portion::of(&job.offsets.share, &snapshot.state);
+        self.open_source(table, &feed, &snapshot, plan.wanted, &portion)
+    }
+
+    /// None if the run is stopped while its group is sharing the topic out.
+    fn portion(&mut self, topic: &TopicState) -> Result<Option<Portion>> {
+        let Some(membership) = self.membership else {
+            return Ok(Some(Portion::of(&self.job.offsets.share, topic)));
+        };
+        loop {
+            if let Some(ours) = membership.partitions_of(&topic.identity.name)? {
+                // Their last owner may still be committing.
+                self.is_under_way = true;
+                return Ok(Some(Portion::Partitions(ours)));
+            }
+            if !self.control.sleep(GROUP_LOOK_INTERVAL) {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Two topics whose names differ only in what a table's name cannot hold must not mix unasked.
+    fn refuse_second_topic(&self, table: &Table, name: &str) -> Result<()> {
+        let topics = &table.state().positions.topics;
+        match topics.keys().next().filter(|_| self.job.table.is_named_after_topic && !topics.contains_key(name)) {
+            None => Ok(()),
+            Some(other) => {
+                let table = &self.site.name;
+                Err(Error::usage(format!("topic `{name}` would go to {table}, which holds topic `{other}`"))
+                    .next(format!("name another table with --table, or mix both with --table {table}")))
+            }
+        }
+    }
+
+    /// Looks at the topic after the log, so that nothing in the log can be ahead of what it sees.
+    fn plan(&mut self, table: &Table, feed: &Feed) -> Result<(TopicSnapshot, OffsetPlan)> {
+        let job = self.job;
+        let snapshot = TopicSnapshot::of(&feed.topic, table)?;
+        let known = table.state().positions.topics.get(feed.name);
+        let zone = table.state().definition.as_ref().map(|definition| definition.partitioning.zone);
+        let zone = job.definition.zone.or(zone).unwrap_or(Zone::UTC);
+        let mut offsets = job.offsets.clone();
+        let had_flag = |allow_duplicates| {
+            let flag = start_flag(&OffsetOptions { allow_duplicates, ..job.offsets.clone() });
+            known.zip(flag).is_some_and(|(known, flag)| known.start_flags.contains(&flag))
+        };
+        let was_applied = had_flag(true) || (had_flag(false) && !offsets.allow_duplicates);
+        let predecessor =
+            offsets.start.as_ref().filter(|_| !offsets.backfill).and_then(|start| start.predecessor.clone());
+        if (self.has_sought || predecessor.is_some()) && !offsets.backfill {
+            offsets.start = None;
+        } else if was_applied {
+            self.site.events.notice(
+                "an earlier run had this --start, so this one goes on from what is loaded; `beekeep seek` would apply it again",
+            );
+            offsets.start = None;
+        }
+        let mut request = Request::new(&offsets, zone, &feed.connection.brokers, &feed.topic, &snapshot.state)?;
+        request.inherits = feed.inherits;
+        if let Some(loader) = predecessor {
+            request.starts = loader.starts(&snapshot.state, known, offsets.skip_expired)?;
+            if request.starts.is_empty() && known.is_none() {
+                self.site.events.warn(format!("the earlier loader has stored no offsets for topic `{}`", feed.name));
+            }
+        }
+        if let Some(next) = known.filter(|_| had_flag(false)).map(TopicPosition::next_offsets) {
+            // All that --allow-duplicates adds to a start that has taken effect is going back.
+            request.starts.retain(|id, start| next.get(id).is_some_and(|next| *start < *next));
+        }
+        if offsets.backfill {
+            request.ends = self.backfill_ends.get_or_insert_with(|| request.ends_in(&snapshot.state)).clone();
+        }
+        let plan = request.plan(known, &snapshot.state, &|arguments| self.site.command(arguments))?;
+        Ok((snapshot, plan))
+    }
+
+    fn read_topic(
+        &mut self,
+        table: &mut Table,
+        claim: &HeldClaim,
+        feed: &Feed,
+        mut snapshot: TopicSnapshot,
+        plan: OffsetPlan,
+        portion: &Portion,
+    ) -> Result<Next> {
+        let (job, membership, deadline) = (self.job, self.membership, self.deadline);
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let is_reassigned = || {
+            // The next attempt reports a group that has shut this member out.
+            let ours = membership.and_then(|membership| membership.partitions_of(feed.name).transpose());
+            ours.is_some_and(|ours| !ours.is_ok_and(|ours| Portion::Partitions(ours) == *portion))
+        };
+        let source = self.open_source(table, feed, &snapshot, plan.wanted, portion)?;
+        // Even the shortest turn waits for one batch, or it might never get any.
+        let mut source = Until::new(source, |read| (read != Read::Idle && is_late()) || is_reassigned());
+        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
+        self.got_under_way();
+        self.tell_backlog(table, &snapshot);
+        let (mut mirror_failures, mut mended) = (0, Instant::now());
+        loop {
+            let mut batch = match self.loader.stage(table, claim, &mut source, Some(job.load.flush_interval)) {
+                Err(error) if error.kind() == ErrorKind::Failed => return self.after_failed_read(table, feed, error),
+                batch => batch?,
+            };
+            let has_ended = batch.source_ended;
+            let (times, options) = (&batch.event_times, &job.load);
+            batch.contribution.progress = match job.offsets.backfill {
+                true => Some(snapshot.backfill_progress(table, plan.start_time.as_ref(), times, options)),
+                false => snapshot.progress(table, &batch.contribution.consumed, times, options),
+            };
+            if !self.commit(table, claim, batch)? {
+                return Ok(Next::Again(Duration::ZERO));
+            }
+            self.went_well();
+            let is_last_try = !job.load.follow || mirror_failures + 1 >= MIRROR_TRIES;
+            mirror_failures = if self.mirror(table, feed, is_last_try) { 0 } else { mirror_failures + 1 };
+            if has_ended || !job.load.follow {
+                self.tell_backlog(table, &snapshot);
+            }
+            if has_ended {
+                self.has_more = source.was_cut_short;
+                return Ok(if self.has_more && !is_late() { Next::Again(Duration::ZERO) } else { Next::Done });
+            }
+            if self.control.is_stopped() {
+                return self.stopped();
+            }
+            if table.has_lost(claim)? {
+                return Err(Refusal::Fenced.into());
+            }
+            table.reconcile()?;
+            if job.load.follow {
+                let before = std::mem::replace(&mut snapshot, TopicSnapshot::of(&feed.topic, table)?);
+                if !snapshot.is_like(&before, table) {
+                    return Ok(Next::Again(Duration::ZERO));
+                }
+                self.note_caught_up(table, &snapshot)?;
+            }
+            self.compact(table, Some(claim))?;
+            if mended.elapsed() >= MEND_INTERVAL {
+                table.mend_recent_statistics()?;
+                table.sweep()?;
+                mended = Instant::now();
+            }
+        }
+    }
+
+    fn open_source(
+        &mut self,
+        table: &Table,
+        feed: &Feed,
+        snapshot: &TopicSnapshot,
+        planned: Offsets,
+        portion: &Portion,
+    ) -> Result<KafkaSource> {
+        let (job, topic) = (self.job, &snapshot.state);
+        let known = table.state().positions.topics.get(feed.name);
+        let mut wanted = portion.narrow(known.filter(|_| job.load.follow).map_or(planned, TopicPosition::all_lacking));
+        if !job.load.is_endless() {
+            let ends = match self.limited_ends.take() {
+                Some(ends) => ends,
+                None => limited_ends(&wanted, (feed.connection, &feed.topic, topic), job, self.control)?,
+            };
+            wanted = cut_at(wanted, self.limited_ends.insert(ends));
+        }
+        let mut loaded = known.map(TopicPosition::last_records).unwrap_or_default();
+        loaded.retain(|id, record| topic.extents.get(id).is_some_and(|extent| extent.low <= record.offset));
+        let options = job.read_options(&self.loader.control.events, self.records_left());
+        KafkaSource::resume(feed.connection, topic.identity.clone(), wanted, &loaded, &options)
+    }
+
+    /// If the topic has changed under the read, a new plan says what is lost and how to go on, or goes on itself.
+    fn after_failed_read(&mut self, table: &mut Table, feed: &Feed, symptom: Error) -> Result<Next> {
+        match table.refresh().and_then(|()| self.plan(table, feed)) {
+            Ok((_, plan)) if !plan.warnings.is_empty() => Ok(Next::Again(Duration::ZERO)),
+            Err(cause) if cause.kind() == ErrorKind::Failed => Err(cause),
+            _ => Err(symptom),
+        }
+    }
+
+    /// What is left to do when the topic has nothing new.
+    fn rest(&self, table: &mut Table, feed: &Feed, snapshot: &TopicSnapshot) -> Result<()> {
+        self.note_caught_up(table, snapshot)?;
+        self.mirror(table, feed, true);
+        Ok(())
+    }
+
+    fn note_caught_up(&self, table: &mut Table, snapshot: &TopicSnapshot) -> Result<()> {
+        self.tell_backlog(table, snapshot);
+        let progress = snapshot.progress(table, &Consumed::Untracked, &[].into(), &self.job.load);
+        let progress = progress.filter(|_| self.completes_periods(table));
+        watermark::note(table, progress)
+    }
+
+    fn tell_backlog(&self, table: &Table, snapshot: &TopicSnapshot) {
+        if let Some(known) = table.state().positions.topics.get(&snapshot.state.identity.name) {
+            let Backlog { lag, fresh_until } = Backlog::of(known, &snapshot.state, snapshot.time);
+            self.tell(Condition::Behind { lag: Some(lag), fresh_until });
+        }
+    }
+
+    /// Says whether it worked.
+    fn mirror(&self, table: &Table, feed: &Feed, is_last_try: bool) -> bool {
+        let Some(known) = table.state().positions.topics.get(feed.name) else { return true };
+        self.membership.inspect(|membership| membership.show(feed.name, &known.next_offsets()));
+        let Err(error) = feed.topic.mirror(&known.next_offsets()) else { return true };
+        if is_last_try || error.kind() != ErrorKind::Unavailable {
+            self.loader.control.events.warn(format!("{}; only lag tools depend on it", error.message()));
+        }
+        false
+    }
+}

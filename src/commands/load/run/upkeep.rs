@@ -1,0 +1,64 @@
+//! `load --compact`: between batches, compacts the Hive partitions that have become complete.
+
+use super::Run;
+use crate::control::Control;
+use crate::error::{Error, ErrorKind, Result};
+use crate::events::Events;
+use crate::log::Scope;
+use crate::pipeline::compaction::Compaction;
+use crate::pipeline::holding_claim;
+use crate::report::counted;
+use crate::table::{HeldClaim, Table};
+
+impl Run<'_> {
+    pub(super) fn check_compact(&self) -> Result<()> {
+        let job = self.job;
+        if job.load.compact && self.site.catalog.is_none() && !job.loader.replace.in_place {
+            return Err(Error::usage("with no metastore, --compact cannot switch readers to a new folder")
+                .next("add --in-place, with which a query during the switch may miss rows"));
+        }
+        Ok(())
+    }
+
+    /// What cannot be compacted is no reason to stop loading.
+    pub(super) fn compact(&mut self, table: &mut Table, claim: Option<&HeldClaim>) -> Result<()> {
+        let job = self.job;
+        if !job.load.compact || self.control.is_stopped() {
+            return Ok(());
+        }
+        let mut due = Compaction::due(table, &job.pipeline);
+        let change = |table: &Table, name: &_| table.state().partitions.get(name).map(|known| known.appended_at);
+        due.retain(|name| self.looked_at.get(name).copied() != change(table, name));
+        if due.is_empty() {
+            return Ok(());
+        }
+        // Its records are not the load's progress.
+        let silent = Control::new(Events::default(), self.control.stop.clone());
+        let (mut compaction, events) =
+            (Compaction::new(&job.pipeline, job.loader.replace, &silent), &self.loader.control.events);
+        let mut run = |table: &mut Table, claim: &HeldClaim| compaction.run(table, Some(claim), &due);
+        let outcome = match claim {
+            Some(claim) => run(table, claim),
+            None => holding_claim(table, Scope::Shared, job.load.claim_timeout, run),
+        };
+        for done in &compaction.compacted {
+            let (merged, files) = (counted(done.merged, "file"), done.files.unwrap_or_default());
+            self.control
+                .events
+                .notice(format!("compacted {} of {}: {merged} into {files}", done.partition, self.site.name));
+            self.loader.committed.compacted.insert(done.partition.to_string());
+        }
+        compaction.left.iter().for_each(|left| events.warn(format!("{} is not compacted: {}", left.path, left.reason)));
+        match outcome {
+            Err(_) if self.control.is_stopped() => {}
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+            Err(error) => events.warn(format!("compaction failed, and the load goes on: {error}")),
+            Ok(()) if compaction.refusal.is_some() => return Ok(()),
+            // The end of a claim sweeps too, but a load's may last for months.
+            Ok(()) if claim.is_some() && !compaction.compacted.is_empty() => table.sweep()?,
+            Ok(()) => {}
+        }
+        self.looked_at.extend(due.into_iter().filter_map(|name| change(table, &name).map(|change| (name, change))));
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! KafkaETL: its properties, and its offset files.
+
+pub mod directory;
+pub mod offset_file;
+pub mod settings;
