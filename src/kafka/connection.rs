@@ -1,12 +1,13 @@
 //! Where the brokers are, and the settings of a client.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaConfRes;
 
-use super::security;
+use super::{logging, security};
 use crate::error::{Error, Result};
 use crate::events::Outage;
 
@@ -39,6 +40,37 @@ const ALIASES: [(&str, &str); 10] = [
 const NESTED_SIZES: [(&str, u64); 3] =
     [("message.max.bytes", 0), ("fetch.max.bytes", 0), ("receive.message.max.bytes", 512)];
 
+/// How long the brokers may be silent before they count as unreachable.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub struct Timeouts {
+    /// After this, silent brokers count as unreachable.
+    pub silence: Duration,
+    /// A request's first try is cut short, to see whether a lost connection holds it up.
+    pub first_try: Duration,
+    /// How long other brokers may answer while a leader does not. One that crashed is replaced when its session ends:
+    /// by default after 9 seconds, or 18 with ZooKeeper.
+    pub election: Duration,
+    /// For the mirror and for hints in errors, which must not hold up a load.
+    pub optional: Duration,
+    /// A silent topic is looked up this often, and a look-up may take this long.
+    pub topic_check: Duration,
+    /// How long a read that has an end may go without getting further.
+    pub stall: Duration,
+}
+
+impl Timeouts {
+    pub const DEFAULT: Self = Self {
+        silence: PATIENCE,
+        first_try: Duration::from_millis(1500),
+        election: Duration::from_secs(25),
+        optional: Duration::from_secs(4),
+        topic_check: Duration::from_secs(2),
+        stall: Duration::from_secs(20),
+    };
+}
+
 /// Has no `Debug`, since properties hold passwords.
 #[derive(Clone)]
 pub struct Connection {
@@ -49,11 +81,13 @@ pub struct Connection {
     pub outage: Outage,
     /// Whether only a table's log names these brokers. Others can write that log, so no login goes to them.
     pub is_remembered: bool,
+    pub timeouts: Timeouts,
 }
 
 impl Connection {
     pub fn new(brokers: impl Into<String>, properties: Vec<(String, String)>) -> Self {
-        Self { brokers: brokers.into(), properties, outage: Outage::default(), is_remembered: false }
+        let (brokers, outage) = (brokers.into(), Outage::default());
+        Self { brokers, properties, outage, is_remembered: false, timeouts: Timeouts::DEFAULT }
     }
 
     /// The settings of one client: `defaults`, and over them the user's.
@@ -73,6 +107,7 @@ impl Connection {
         }
         // Without it librdkafka may fetch in a version that knows no transactions, and so read aborted ones.
         settings.set("api.version.request", "true");
+        logging::configure(&mut settings);
         self.make_room(&mut settings);
         if self.is_remembered && security::logs_in(&settings) {
             return Err(Error::usage(format!(

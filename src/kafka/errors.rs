@@ -1,8 +1,32 @@
-//! What each of Kafka's error codes asks of a caller.
+//! Kafka's failures, and what each of their codes asks of a caller.
 
+use rdkafka::error::KafkaError;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use crate::error::Error;
+
+pub type Answer<T> = Result<T, Failure>;
+
+/// What librdkafka or a broker said went wrong.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Failure {
+    pub code: Code,
+    pub cause: String,
+}
+
+impl From<Code> for Failure {
+    fn from(code: Code) -> Self {
+        let is_timeout = code == Code::OperationTimedOut;
+        Self { code, cause: if is_timeout { "no broker answered in time".into() } else { code.to_string() } }
+    }
+}
+
+impl From<KafkaError> for Failure {
+    fn from(error: KafkaError) -> Self {
+        error.rdkafka_error_code().map_or_else(|| Self { code: Code::Fail, cause: error.to_string() }, Self::from)
+    }
+}
 
 /// An error of the kind that `code` calls for.
 pub fn error_for(code: Code, message: String) -> Error {
@@ -29,7 +53,7 @@ pub fn error_for(code: Code, message: String) -> Error {
         Code::UnsupportedFeature | Code::UnsupportedVersion => Error::failed(message)
             .next("check the brokers' version: it must be 0.11 or later, and 2.4 to create a topic"),
         Code::Unknown => Error::unavailable(message).next("run this again; if it fails again, see the broker's log"),
-        _ if may_pass(code) => {
+        _ if is_transient(code) => {
             Error::unavailable(message).next("check --brokers and that the brokers are up, then run this again")
         }
         _ => Error::failed(message).next("see the broker's log"),
@@ -45,7 +69,7 @@ pub(super) fn is_silence(code: Code) -> bool {
     )
 }
 
-pub(super) fn may_pass(code: Code) -> bool {
+pub(super) fn is_transient(code: Code) -> bool {
     use Code::*;
     // Below zero are librdkafka's own codes, and a broker's for any exception. Which of them a call gives while brokers
     // come and go is not documented: with no leader at all it is "no such entry". So the lasting ones are listed.

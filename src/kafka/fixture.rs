@@ -1,4 +1,4 @@
-//! The integration tests' topics on the real broker, for unit tests.
+//! Brokers for unit tests: the integration tests' topics on the real one, librdkafka's mock, and one that is silent.
 #![allow(dead_code, reason = "shared with the integration tests")]
 
 #[path = "../../tests/support/kafka.rs"]
@@ -12,14 +12,39 @@ mod stack {
 mod waiting;
 
 use std::net::TcpListener;
+use std::time::Duration;
 
 pub use kafka::{Record as Sent, Topic as TestTopic};
 pub use names::unique_name;
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::DefaultProducerContext;
 pub use stack::Stack;
 pub use waiting::eventually;
 
-use super::{Connection, Topic};
+use super::{Connection, Timeouts, Topic};
 use crate::error::{Error, ErrorKind};
+use crate::model::TopicIdentity;
+
+/// For a test that waits for a client to give up.
+pub const SHORT: Timeouts = Timeouts {
+    silence: Duration::from_secs(1),
+    first_try: Duration::from_millis(300),
+    election: Duration::from_millis(1500),
+    optional: Duration::from_millis(400),
+    ..Timeouts::DEFAULT
+};
+
+/// Mock brokers with the topic `events`, and their address.
+pub fn mock_cluster(brokers: i32, partitions: i32) -> (MockCluster<'static, DefaultProducerContext>, String) {
+    let cluster = MockCluster::new(brokers).unwrap();
+    cluster.create_topic("events", partitions, brokers).unwrap();
+    let address = cluster.bootstrap_servers();
+    (cluster, address)
+}
+
+pub fn events_identity() -> TopicIdentity {
+    TopicIdentity { name: "events".into(), cluster_id: None, topic_id: None }
+}
 
 pub fn connection(brokers: &str) -> Connection {
     Connection::new(brokers, Vec::new())

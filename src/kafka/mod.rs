@@ -1,10 +1,13 @@
-//! Kafka's client settings, metadata and errors, shared by reading and producing.
+//! Kafka's clients, their settings and their errors, shared by reading and producing.
 
+mod client;
 mod connection;
 mod errors;
 #[cfg(test)]
 pub mod fixture;
 mod group;
+mod logging;
+mod monitor;
 mod native;
 mod permissions;
 mod refusal;
@@ -13,8 +16,9 @@ mod security;
 mod tests;
 mod topic;
 
-pub use connection::Connection;
-pub use errors::error_for;
+pub use connection::{Connection, PATIENCE, Timeouts};
+pub use errors::{Failure, error_for};
 pub use group::Membership;
-pub use native::{Failure, Fetcher, Message, Outgoing, Outlet};
+pub use logging::forward_log;
+pub use native::{Fetcher, Message, Outgoing, Outlet};
 pub use topic::*;

@@ -7,11 +7,14 @@ use std::time::Duration;
 
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use super::native::{AFTER_GREETING, Failure};
-use super::{Connection, security};
+use super::connection::Connection;
+use super::errors::Failure;
+use super::monitor::AFTER_GREETING;
+use super::native::certificate_fault;
+use super::security;
 use crate::error::{Error, ErrorCode};
 
-const PROBE_PATIENCE: Duration = Duration::from_secs(1);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 /// ApiVersions in version 0, with correlation id 1 and no client id. Every broker answers it before a login.
 const GREETING: [u8; 14] = [0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 1, 0xFF, 0xFF];
 
@@ -29,6 +32,11 @@ impl Failure {
         words.iter().any(|word| self.cause.contains(word))
     }
 
+    /// The broker that the cause begins with, as in `ssl://host:9093/bootstrap: ...`.
+    fn broker(&self) -> Option<&str> {
+        self.cause.split(": ").next()?.rsplit("://").next()?.split('/').next()
+    }
+
     /// Whether a reply's length was over the limit, so that it was not read.
     pub fn is_oversized(&self) -> bool {
         self.says(&["Invalid response size"])
@@ -37,7 +45,7 @@ impl Failure {
 
 /// The error for a connection's `failure`, if trying again would fail in the same way.
 /// `subject` is what cannot be done.
-pub fn refusal(connection: &Connection, failure: &Failure, has_answered: bool, subject: &str) -> Option<Error> {
+pub fn refusal(connection: &Connection, mut failure: Failure, has_answered: bool, subject: &str) -> Option<Error> {
     let is_login = failure.code == Code::Authentication;
     if is_login
         && failure.says(&["GSSAPI"])
@@ -46,9 +54,14 @@ pub fn refusal(connection: &Connection, failure: &Failure, has_answered: bool, s
     {
         return Some(error);
     }
-    let (cause, step) = if is_login { of_login(failure) } else { of_tls(failure) }
-        .or_else(|| of_protocol(connection, failure).filter(|_| !has_answered))?;
-    Some(Error::usage(format!("{subject}: {cause} ({})", failure.cause)).next(step).with_code(ErrorCode::NotLetIn))
+    if failure.cause.ends_with("certificate verify failed")
+        && let Some(fault) = failure.broker().and_then(|broker| certificate_fault(connection, broker))
+    {
+        failure.cause = format!("{failure}: {fault}");
+    }
+    let (cause, step) = if is_login { of_login(&failure) } else { of_tls(&failure) }
+        .or_else(|| of_protocol(connection, &failure).filter(|_| !has_answered))?;
+    Some(Error::usage(format!("{subject}: {cause}")).because(failure).next(step).with_code(ErrorCode::NotLetIn))
 }
 
 fn of_login(failure: &Failure) -> Option<(&'static str, &'static str)> {
@@ -113,7 +126,7 @@ fn of_protocol(connection: &Connection, failure: &Failure) -> Option<(&'static s
     if !failure.is_oversized() && !failure.says(&["Disconnected", "SSL handshake failed"]) {
         return None;
     }
-    match first_bytes(&failure.cause).as_deref() {
+    match failure.broker().and_then(first_bytes).as_deref() {
         // A TLS alert.
         Some([0x15, 0x03, ..]) if !uses_tls => Some(USE_TLS),
         Some([0, 0, _, _, 0, 0, 0, 1]) if uses_tls => Some(DROP_TLS),
@@ -124,12 +137,11 @@ fn of_protocol(connection: &Connection, failure: &Failure) -> Option<(&'static s
     }
 }
 
-/// How the broker that `cause` begins with, as in `ssl://host:9093/bootstrap: ...`, answers a greeting in the clear.
-fn first_bytes(cause: &str) -> Option<Vec<u8>> {
-    let broker = cause.split(": ").next()?.rsplit("://").next()?.split('/').next()?;
+/// How `broker` answers a greeting in the clear.
+fn first_bytes(broker: &str) -> Option<Vec<u8>> {
     let mut addresses = broker.to_socket_addrs().ok()?.take(2);
-    let mut stream = addresses.find_map(|address| TcpStream::connect_timeout(&address, PROBE_PATIENCE).ok())?;
-    stream.set_read_timeout(Some(PROBE_PATIENCE)).and_then(|()| stream.write_all(&GREETING)).ok()?;
+    let mut stream = addresses.find_map(|address| TcpStream::connect_timeout(&address, PROBE_TIMEOUT).ok())?;
+    stream.set_read_timeout(Some(PROBE_TIMEOUT)).and_then(|()| stream.write_all(&GREETING)).ok()?;
     let mut bytes = [0; 8];
     stream.read(&mut bytes).ok().map(|length| bytes[..length].to_vec())
 }

@@ -1,19 +1,47 @@
 use std::collections::BTreeMap;
+use std::io::{self, Read, Seek};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
-use rdkafka::mocking::MockCluster;
-use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+use rdkafka::types::RDKafkaApiKey::{FindCoordinator, ListOffsets};
+use rdkafka::types::RDKafkaRespErr::*;
+use tracing::{Dispatch, Level};
 
 use super::fixture::*;
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
+use crate::error::Result;
 use crate::model::Bound;
 
-fn with(properties: &[(&str, &str)]) -> Connection {
-    let properties = properties.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-    Connection::new(Stack::shared().brokers(), properties)
+const LOGIN: [(&str, &str); 4] = [
+    ("security.protocol", "sasl_plaintext"),
+    ("sasl.mechanism", "PLAIN"),
+    ("sasl.username", "beeswax"),
+    ("sasl.password", "hunter2"),
+];
+
+fn with(brokers: &str, properties: &[(&str, &str)]) -> Connection {
+    Connection::new(brokers, properties.iter().map(|&(key, value)| (key.into(), value.into())).collect())
+}
+
+/// The topic `events`, whose mirror group is `lag`.
+fn events(brokers: &str, properties: &[(&str, &str)], timeouts: Timeouts) -> Result<Topic> {
+    Topic::open(&Connection { timeouts, ..with(brokers, properties) }, "events", "lag")
+}
+
+/// Describes `topic`, while `elect` gives it leaders only after `delay`.
+fn describe_during_election(topic: &Topic, delay: Duration, elect: impl Fn()) -> TopicState {
+    thread::scope(|scope| {
+        let describing = scope.spawn(|| topic.describe());
+        thread::sleep(delay);
+        elect();
+        describing.join().unwrap().unwrap()
+    })
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn extents_tell_deleted_records_and_open_transactions() {
     let test = TestTopic::create("extents", 2);
     test.produce(["a", "b", "c"]);
@@ -33,6 +61,7 @@ fn extents_tell_deleted_records_and_open_transactions() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_re_created_topic_has_another_id() {
     let test = TestTopic::create("identity", 3);
     test.produce(["a"]);
@@ -50,6 +79,7 @@ fn a_re_created_topic_has_another_id() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_time_resolves_to_the_first_record_at_or_after_it() {
     let test = TestTopic::create("times", 2);
     test.produce([1000, 2000, 3000].map(|time| Sent::from("a").timestamp(time)));
@@ -62,6 +92,7 @@ fn a_time_resolves_to_the_first_record_at_or_after_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn offsets_must_name_source_partitions_that_exist() {
     let test = TestTopic::create("offsets", 2);
     let topic = opened(&test);
@@ -71,6 +102,7 @@ fn offsets_must_name_source_partitions_that_exist() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_group_resolves_to_its_offsets_and_else_to_the_start() {
     let test = TestTopic::create("group", 2);
     test.produce([0, 0, 0, 1, 1].map(|id| Sent::from("a").partition(id)));
@@ -84,6 +116,7 @@ fn a_group_resolves_to_its_offsets_and_else_to_the_start() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn positions_are_mirrored_forwards_and_back() {
     let test = TestTopic::create("mirror", 2);
     // The first commit on a new broker waits for its offsets topic.
@@ -96,6 +129,7 @@ fn positions_are_mirrored_forwards_and_back() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn compaction_is_read_from_the_topics_settings() {
     for (policy, is_compacted) in [("delete", false), ("compact,delete", true)] {
         let test = TestTopic::create_on(Stack::shared(), &unique_name("policy"), 1, &[("cleanup.policy", policy)]);
@@ -104,99 +138,108 @@ fn compaction_is_read_from_the_topics_settings() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_missing_topic_is_named_beside_similar_ones() {
     let test = TestTopic::create("orders", 1);
     let typo = test.name.replacen("orders", "order", 1);
-    let topic = Topic::open(&with(&[]), &typo, "").unwrap();
+    let topic = Topic::open(&connection(&test.brokers), &typo, "").unwrap();
     assert_fails(topic.describe(), Usage, &[&test.brokers, &format!("no topic `{typo}`; similar: {}", test.name)]);
     assert_eq!(topic.identity(PATIENCE).unwrap(), None);
 }
 
 #[test]
 fn names_that_kafka_cannot_take_are_refused() {
+    let (_listener, brokers) = silent_broker();
     for name in ["", ".", "..", "a b", "a\0b", "é", &"a".repeat(250)] {
-        assert_fails(Topic::open(&with(&[]), name, ""), Usage, &["not a valid topic name"]);
+        assert_fails(Topic::open(&connection(&brokers), name, ""), Usage, &["not a valid topic name"]);
     }
     assert_fails(Topic::open(&connection(" "), "a", ""), Usage, &["--brokers is empty"]);
 }
 
 #[test]
 fn a_broker_that_is_down_is_unavailable() {
-    let cluster = MockCluster::new(1).unwrap();
+    let (cluster, brokers) = mock_cluster(1, 1);
     cluster.broker_down(1).unwrap();
-    let brokers = cluster.bootstrap_servers();
-    let topic = Topic::open(&connection(&brokers), "events", "").unwrap();
-    assert_fails(topic.describe(), Unavailable, &["`events`", &brokers, "Connection refused"]);
+    let topic = events(&brokers, &[], SHORT).unwrap();
+    let error = assert_fails(topic.describe(), Unavailable, &["`events`", &brokers, "Connection refused"]);
+    assert!(std::error::Error::source(&error).is_some());
+    let state =
+        TopicState { extents: [(0, Extent { low: 0, stable: 0, high: 0 })].into(), identity: events_identity() };
+    assert_fails(topic.resolve(&Bound::Group("lag".into()), &state), Unavailable, &["`lag`", "Connection refused"]);
 }
 
 #[test]
 fn a_broker_that_never_answers_is_unavailable_and_no_password_is_shown() {
     let (_listener, brokers) = silent_broker();
-    let sasl = [("security.protocol", "sasl_plaintext"), ("sasl.mechanism", "PLAIN"), ("sasl.username", "bee")];
-    let connection =
-        Connection { brokers: brokers.clone(), ..with(&[&sasl[..], &[("sasl.password", "hunter2")]].concat()) };
-    let error = assert_fails(Topic::open(&connection, "events", "").unwrap().describe(), Unavailable, &[&brokers]);
+    let error = assert_fails(events(&brokers, &LOGIN, SHORT).unwrap().describe(), Unavailable, &[&brokers]);
     assert!(!format!("{error:?}").contains("hunter2"), "{error}");
 }
 
 #[test]
-fn an_election_is_waited_out_and_a_denial_is_not() {
-    let cluster = MockCluster::new(1).unwrap();
-    cluster.create_topic("events", 1, 1).unwrap();
-    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
-    cluster
-        .request_errors(RDKafkaApiKey::ListOffsets, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION; 3]);
-    assert_eq!(topic.describe().unwrap().extents.len(), 1);
-    cluster.topic_error("events", RDKafkaRespErr::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED).unwrap();
+fn an_election_and_an_exception_are_waited_out_and_a_denial_is_not() {
+    let (cluster, brokers) = mock_cluster(1, 1);
+    let topic = events(&brokers, &[], Timeouts { first_try: SHORT.first_try, ..Timeouts::DEFAULT }).unwrap();
+    for transient in [RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_UNKNOWN] {
+        cluster.request_errors(ListOffsets, &[transient; 3]);
+        assert_eq!(topic.describe().unwrap().extents.len(), 1);
+    }
+    let state = topic.describe().unwrap();
+    cluster.request_errors(FindCoordinator, &[RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED; 50]);
+    assert_fails(topic.resolve(&Bound::Group("lag".into()), &state), Failed, &["Group authorization failed", "grant"]);
+    cluster.topic_error("events", RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED).unwrap();
     assert_fails(topic.describe(), Failed, &["`events`", "authorization", "grant"]);
 }
 
 #[test]
 fn a_topic_with_no_leader_at_all_is_waited_for_and_then_unavailable() {
-    let cluster = MockCluster::new(1).unwrap();
-    cluster.create_topic("events", 2, 1).unwrap();
-    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
+    let (cluster, brokers) = mock_cluster(1, 2);
+    let mut topic = events(&brokers, &[], Timeouts { silence: PATIENCE, ..SHORT }).unwrap();
     let lead = |broker| (0..2).for_each(|id| cluster.partition_leader("events", id, broker).unwrap());
     lead(None);
     assert_fails(topic.describe(), Unavailable, &["`events`", "No leaders found"]);
-    let state = std::thread::scope(|scope| {
-        let describing = scope.spawn(|| topic.describe());
-        std::thread::sleep(std::time::Duration::from_millis(300));
-        lead(Some(1));
-        describing.join().unwrap()
-    });
-    assert_eq!(state.unwrap().extents.len(), 2);
+    topic.client.connection.timeouts = Timeouts::DEFAULT;
+    assert_eq!(describe_during_election(&topic, SHORT.first_try, || lead(Some(1))).extents.len(), 2);
 }
 
 #[test]
 fn a_crashed_leader_is_waited_for_until_another_is_elected() {
-    let cluster = MockCluster::new(2).unwrap();
-    cluster.create_topic("events", 2, 2).unwrap();
+    let (cluster, brokers) = mock_cluster(2, 2);
     (0..2).for_each(|id| cluster.partition_leader("events", id, Some(id + 1)).unwrap());
-    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
+    let mut topic = events(&brokers, &[], Timeouts::DEFAULT).unwrap();
     topic.describe().unwrap();
     cluster.broker_down(2).unwrap();
-    let state = std::thread::scope(|scope| {
-        let describing = scope.spawn(|| topic.describe());
-        std::thread::sleep(PATIENCE + std::time::Duration::from_secs(2));
-        cluster.partition_leader("events", 1, Some(1)).unwrap();
-        describing.join().unwrap()
-    });
-    assert_eq!(state.unwrap().extents.len(), 2);
+    let silence = 2 * SHORT.silence;
+    topic.client.connection.timeouts = Timeouts { silence, first_try: SHORT.first_try, ..Timeouts::DEFAULT };
+    let elect = || cluster.partition_leader("events", 1, Some(1)).unwrap();
+    assert_eq!(describe_during_election(&topic, silence + 2 * SHORT.first_try, elect).extents.len(), 2);
 }
 
 #[test]
-fn an_exception_in_a_broker_is_tried_again() {
-    let cluster = MockCluster::new(1).unwrap();
-    cluster.create_topic("events", 1, 1).unwrap();
-    let topic = Topic::open(&connection(&cluster.bootstrap_servers()), "events", "").unwrap();
-    cluster.request_errors(RDKafkaApiKey::ListOffsets, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN; 3]);
-    assert_eq!(topic.describe().unwrap().extents.len(), 1);
+fn the_log_shows_what_a_client_does_only_when_asked_and_never_its_login() {
+    let (_cluster, brokers) = mock_cluster(1, 1);
+    let properties = [&LOGIN[..], &[("debug", "all")]].concat();
+    // While there is only one, `tracing` lets other tests' threads decide which lines are of interest.
+    let _second = Dispatch::new(tracing_subscriber::registry());
+    let log_at = |level: Level| -> io::Result<(String, Option<String>)> {
+        let (mut file, mut log) = (Arc::new(tempfile::tempfile()?), String::new());
+        let subscriber = tracing_subscriber::fmt().with_max_level(level).with_writer(file.clone()).finish();
+        let _scope = tracing::subscriber::set_default(subscriber);
+        assert!(events(&brokers, &properties, SHORT).unwrap().describe().is_err(), "the mock takes no login");
+        file.rewind().and_then(|()| file.read_to_string(&mut log))?;
+        Ok((log, with(&brokers, &properties).settings(&[]).unwrap().get("debug").map(String::from)))
+    };
+    assert_eq!(log_at(Level::INFO).unwrap().1, None);
+    for (level, shows_requests) in [(Level::DEBUG, false), (Level::TRACE, true)] {
+        let log = log_at(level).unwrap().0;
+        assert!(log.contains("DEBUG librdkafka:") && log.contains("Connecting to"), "{log}");
+        assert_eq!(log.contains("Sent ApiVersionRequest"), shows_requests, "{log}");
+        assert!(["hunter2", "beeswax", "Client configuration"].iter().all(|secret| !log.contains(secret)), "{log}");
+    }
 }
 
 #[test]
 fn refused_settings_never_show_their_values() {
-    let secret = "hunter2-and-more";
+    let ((_listener, brokers), secret) = (silent_broker(), "hunter2-and-more");
     let keys = [
         "sasl.passwrd",
         "sasl.jaas.config",
@@ -207,12 +250,12 @@ fn refused_settings_never_show_their_values() {
         "debug",
     ];
     for key in keys {
-        let error = assert_fails(Topic::open(&with(&[(key, secret)]), "events", ""), Usage, &[key]);
+        let error = assert_fails(events(&brokers, &[(key, secret)], SHORT), Usage, &[key]);
         assert!(!format!("{error:?}").contains("hunter2"), "{error}");
     }
     // Valid one by one, and refused only when the client is made.
     let together = [("client.id", "hunter2"), ("security.protocol", "sasl_plaintext"), ("sasl.mechanism", secret)];
-    let error = assert_fails(Topic::open(&with(&together), "events", ""), Usage, &["refuses its settings", "***"]);
+    let error = assert_fails(events(&brokers, &together, SHORT), Usage, &["refuses its settings", "***"]);
     assert!(!error.to_string().contains("hunter2") && !error.to_string().contains("and-more"), "{error}");
 }
 
@@ -228,29 +271,30 @@ fn settings_that_could_lose_or_repeat_records_cannot_be_changed() {
         ("group.id", "mine"),
     ];
     for (key, value) in changes {
-        assert_fails(with(&[(key, value)]).settings(&[]), Usage, &[&format!("-X {key} cannot be set")]);
+        assert_fails(with("unused", &[(key, value)]).settings(&[]), Usage, &[&format!("-X {key} cannot be set")]);
     }
-    let allowed = with(&[("isolation.level", "read_committed"), ("compression.type", "zstd")]);
+    let allowed = with("unused", &[("isolation.level", "read_committed"), ("compression.type", "zstd")]);
     let settings = allowed.settings(&[("compression.codec", "lz4".into())]).unwrap();
     assert_eq!((settings.get("compression.codec"), settings.get("compression.type")), (Some("zstd"), None));
 }
 
 #[test]
 fn a_coordinator_that_returns_after_the_mirror_gave_up_does_no_harm() {
-    let cluster = rdkafka::mocking::MockCluster::new(1).unwrap();
-    cluster.create_topic("t", 1, 1).unwrap();
+    let (cluster, brokers) = mock_cluster(1, 1);
     cluster.broker_down(1).unwrap();
-    let topic = Topic::open(&Connection::new(cluster.bootstrap_servers(), Vec::new()), "t", "g").unwrap();
+    let mut topic = events(&brokers, &[], SHORT).unwrap();
     assert!(topic.mirror(&[(0, 1)].into()).is_err());
     cluster.broker_up(1).unwrap();
-    topic.leaders().unwrap();
+    topic.client.connection.timeouts = Timeouts::DEFAULT;
+    let state = topic.describe().unwrap();
     topic.mirror(&[(0, 2)].into()).unwrap();
+    assert!(topic.resolve(&Bound::Group("lag".into()), &state).unwrap()[&0] > 0);
 }
 
 #[test]
 fn a_setting_has_one_name_and_cannot_hide_transactions() {
     let refresh = "topic.metadata.refresh.interval.ms";
-    let given = with(&[("topic.partitioner", "random"), (refresh, "900"), ("api.version.request", "false")]);
+    let given = with("unused", &[("topic.partitioner", "random"), (refresh, "900"), ("api.version.request", "false")]);
     let settings = given.settings(&[("partitioner", "murmur2".into())]).unwrap();
     let values = ["partitioner", "topic.partitioner", refresh, "api.version.request"].map(|key| settings.get(key));
     assert_eq!(values, [Some("random"), None, Some("900"), Some("true")]);

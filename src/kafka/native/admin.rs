@@ -1,23 +1,34 @@
 //! Admin requests. Each copies its arguments when sent, and its answer lives as long as the event that brought it.
 
-use std::collections::BTreeMap;
+use std::ptr::NonNull;
 use std::time::Duration;
 
-use rdkafka::TopicPartitionList;
 use rdkafka::bindings as sys;
+use rdkafka::consumer::Consumer;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::{Answer, Failure, Handle, Owned, c_string, check, items, text};
+use super::ffi::{Owned, c_string, check, items, new_queue, text};
+use crate::kafka::client::{Client, Positions, partition_list};
+use crate::kafka::errors::{Answer, Failure};
 use crate::model::SourcePartitionId;
 
-/// An offset or a time for each source partition.
-pub type Positions = BTreeMap<SourcePartitionId, i64>;
-
 /// librdkafka aborts the process if it finds a group's coordinator after the request has timed out, as it may after a
-/// pause or an outage. So these requests get its longest timeout, and we stop waiting by ourselves.
+/// pause or an outage. So a commit gets its longest timeout, and we stop waiting by ourselves.
 const COORDINATOR_TIMEOUT: Duration = Duration::from_secs(3600);
 
-impl Handle {
+impl Client {
+    /// The rdkafka crate's own call never frees the text, which adds up while a topic is followed.
+    pub fn cluster_id(&self, timeout: Duration) -> Option<String> {
+        let client = self.consumer.client().native_ptr();
+        // SAFETY: the client is live, and the text is null or ours to free.
+        unsafe {
+            let pointer = NonNull::new(sys::rd_kafka_clusterid(client, timeout.as_millis() as i32))?;
+            let id = text(pointer.as_ptr());
+            sys::rd_kafka_mem_free(client, pointer.as_ptr().cast());
+            Some(id)
+        }
+    }
+
     /// As Kafka's tools print it. None from brokers before 2.8.
     pub fn topic_id(&self, topic: &str, broker: i32, timeout: Duration) -> Answer<Option<String>> {
         let name = c_string(topic)?;
@@ -38,11 +49,12 @@ impl Handle {
     }
 
     /// The offset for each of `times`: a timestamp, -2 for the start or -1 for the end. It is -1 past the last record.
+    /// The crate's calls cannot see past an open transaction from a client that reads only committed records.
     pub fn offsets(&self, topic: &str, times: &Positions, committed: bool, timeout: Duration) -> Answer<Positions> {
         use sys::rd_kafka_IsolationLevel_t::*;
         let level =
             if committed { RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED } else { RD_KAFKA_ISOLATION_LEVEL_READ_UNCOMMITTED };
-        let list = list_of(topic, times)?;
+        let list = partition_list(topic, times)?;
         // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
         unsafe {
             let event = self.request(timeout, timeout, |client, options, queue| {
@@ -54,24 +66,9 @@ impl Handle {
         }
     }
 
-    /// What `group` committed for the keys of `wanted`; negative where it committed nothing.
-    pub fn group_offsets(&self, group: &str, topic: &str, wanted: &Positions, timeout: Duration) -> Answer<Positions> {
-        let (group, list) = (c_string(group)?, list_of(topic, wanted)?);
-        // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
-        unsafe {
-            let query = sys::rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
-            let query = Owned::new(query, sys::rd_kafka_ListConsumerGroupOffsets_destroy)?;
-            let event = self.request(timeout, COORDINATOR_TIMEOUT, |client, options, queue| {
-                // Offsets in an open transaction are waited for, since the ones before them would repeat its records.
-                sys::rd_kafka_error_destroy(sys::rd_kafka_AdminOptions_set_require_stable_offsets(options, 1));
-                sys::rd_kafka_ListConsumerGroupOffsets(client, &mut query.pointer(), 1, options, queue);
-            })?;
-            group_positions(*first(answers(&event, sys::rd_kafka_ListConsumerGroupOffsets_result_groups))?)
-        }
-    }
-
+    /// The crate's own commit has no timeout, and needs a consumer for each group.
     pub fn commit(&self, group: &str, topic: &str, positions: &Positions, timeout: Duration) -> Answer<()> {
-        let (group, list) = (c_string(group)?, list_of(topic, positions)?);
+        let (group, list) = (c_string(group)?, partition_list(topic, positions)?);
         // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
         unsafe {
             let change = sys::rd_kafka_AlterConsumerGroupOffsets_new(group.as_ptr(), list.ptr());
@@ -79,10 +76,14 @@ impl Handle {
             let event = self.request(timeout, COORDINATOR_TIMEOUT, |client, options, queue| {
                 sys::rd_kafka_AlterConsumerGroupOffsets(client, &mut change.pointer(), 1, options, queue);
             })?;
-            group_positions(*first(answers(&event, sys::rd_kafka_AlterConsumerGroupOffsets_result_groups))?).map(drop)
+            let group = *first(answers(&event, sys::rd_kafka_AlterConsumerGroupOffsets_result_groups))?;
+            check_error(sys::rd_kafka_group_result_error(group))?;
+            let list = sys::rd_kafka_group_result_partitions(group).as_ref();
+            list.iter().flat_map(|list| items(list.elems, list.cnt as usize)).try_for_each(|element| check(element.err))
         }
     }
 
+    /// The crate's own call drops the error of a topic whose settings are denied.
     pub fn topic_setting(&self, topic: &str, key: &str, timeout: Duration) -> Answer<Option<String>> {
         let name = c_string(topic)?;
         // SAFETY: the arguments outlive the request, and the answer is read while its event lives.
@@ -109,9 +110,10 @@ impl Handle {
         timeout: Duration,
         send: impl FnOnce(*mut sys::rd_kafka_t, *mut sys::rd_kafka_AdminOptions_t, *mut sys::rd_kafka_queue_t),
     ) -> Answer<Owned<sys::rd_kafka_event_t>> {
-        let (client, queue, millis) = (self.client.native_ptr(), self.new_queue()?, timeout.as_millis() as i32);
-        // SAFETY: the options and the event are ours, and callers drop the event before they return.
+        let (client, millis) = (self.consumer.client().native_ptr(), timeout.as_millis() as i32);
+        // SAFETY: the queue, the options and the event are ours, and callers drop the event before they return.
         unsafe {
+            let queue = new_queue(client)?;
             let options = sys::rd_kafka_AdminOptions_new(client, sys::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY);
             let options = Owned::new(options, sys::rd_kafka_AdminOptions_destroy)?;
             check(sys::rd_kafka_AdminOptions_set_request_timeout(options.pointer(), millis, std::ptr::null_mut(), 0))?;
@@ -128,15 +130,6 @@ impl Handle {
             Ok(event)
         }
     }
-}
-
-fn list_of(topic: &str, positions: &Positions) -> Answer<TopicPartitionList> {
-    let (name, list) = (c_string(topic)?, TopicPartitionList::with_capacity(positions.len()));
-    for (&id, &offset) in positions {
-        // SAFETY: the list is live and copies the name; the new element is written before the list grows again.
-        unsafe { (*sys::rd_kafka_topic_partition_list_add(list.ptr(), name.as_ptr(), id)).offset = offset };
-    }
-    Ok(list)
 }
 
 fn first<T>(answers: &[T]) -> Answer<&T> {
@@ -163,15 +156,4 @@ unsafe fn answers<T>(
 unsafe fn check_error(error: *const sys::rd_kafka_error_t) -> Answer<()> {
     // SAFETY: the caller's promise.
     if error.is_null() { Ok(()) } else { check(unsafe { sys::rd_kafka_error_code(error) }) }
-}
-
-/// # Safety
-/// `group` is live.
-unsafe fn group_positions(group: *const sys::rd_kafka_group_result_t) -> Answer<Positions> {
-    // SAFETY: the caller's promise; the group owns its error and its list.
-    unsafe {
-        check_error(sys::rd_kafka_group_result_error(group))?;
-        let list = sys::rd_kafka_group_result_partitions(group).as_ref();
-        list.map_or(&[][..], |list| items(list.elems, list.cnt as usize)).iter().map(position).collect()
-    }
 }

@@ -6,11 +6,14 @@ use std::ptr;
 use std::time::Duration;
 
 use rdkafka::bindings as sys;
+use rdkafka::consumer::Consumer;
 use rdkafka::types::RDKafkaErrorCode;
 
-use super::{Answer, Failure, Handle, Owned, check, items, open_topic, text};
+use super::ffi::{Owned, check, items, new_queue, open_topic, text};
 use crate::error::{Error, Result};
-use crate::kafka::Connection;
+use crate::kafka::client::Client;
+use crate::kafka::connection::Connection;
+use crate::kafka::errors::{Answer, Failure};
 use crate::model::{Millis, SourcePartitionId};
 
 /// The messages of some source partitions of one topic, in one queue. librdkafka's batch call is unsound beside a
@@ -24,7 +27,7 @@ pub struct Fetcher {
     queue: Owned<sys::rd_kafka_queue_t>,
     topic: Owned<sys::rd_kafka_topic_t>,
     /// Last, so that it is dropped last.
-    handle: Handle,
+    pub client: Client,
 }
 
 // SAFETY: librdkafka ties none of these objects to a thread.
@@ -32,12 +35,13 @@ unsafe impl Send for Fetcher {}
 
 impl Fetcher {
     pub fn new(connection: &Connection, topic: &str, defaults: &[(&str, String)]) -> Result<Self> {
-        let handle = Handle::new(connection, defaults)?;
-        let failed = |failure: Failure| Error::failed(format!("cannot read topic `{topic}`: {}", failure.cause));
-        let queue = handle.new_queue().map_err(failed)?;
-        // SAFETY: the topic is dropped before the handle.
-        let topic = unsafe { open_topic(handle.client.native_ptr(), topic) }.map_err(failed)?;
-        Ok(Self { taken: Vec::new(), started: BTreeSet::new(), fetched: BTreeMap::new(), queue, topic, handle })
+        let client = Client::new(connection, defaults)?;
+        let failed = |failure| Error::failed(format!("cannot read topic `{topic}`")).because(failure);
+        let native = client.consumer.client().native_ptr();
+        // SAFETY: the queue and the topic are dropped before the client.
+        let (queue, topic) =
+            unsafe { (new_queue(native).map_err(failed)?, open_topic(native, topic).map_err(failed)?) };
+        Ok(Self { taken: Vec::new(), started: BTreeSet::new(), fetched: BTreeMap::new(), queue, topic, client })
     }
 
     /// Starts at `offset`, or jumps there. Messages that were already taken still come first.
@@ -85,25 +89,17 @@ impl Fetcher {
         self.taken.pop().map(|raw| Message { raw, _fetcher: self })
     }
 
-    /// Why a connection last failed.
-    pub fn connection_failure(&self) -> Option<Failure> {
-        self.handle.connection_failure()
-    }
-
     /// Whether fetching has got further since the last call, with or without a message to show for it. It needs
     /// `statistics.interval.ms`, and lags by that.
     pub fn has_advanced(&mut self) -> bool {
+        let Some(statistics) = self.client.consumer.context().take_statistics() else { return false };
         let mut has_advanced = false;
-        for (id, offset) in self.handle.take_fetch_offsets().unwrap_or_default() {
-            if let Some(known) = self.fetched.get_mut(&id).filter(|known| **known < offset) {
-                (*known, has_advanced) = (offset, true);
+        for (id, partition) in statistics.topics.into_values().flat_map(|topic| topic.partitions) {
+            if let Some(known) = self.fetched.get_mut(&id).filter(|known| **known < partition.next_offset) {
+                (*known, has_advanced) = (partition.next_offset, true);
             }
         }
         has_advanced
-    }
-
-    pub fn forget_connection_failure(&self) {
-        self.handle.note_answer();
     }
 }
 
@@ -141,9 +137,9 @@ impl Message<'_> {
         self.fields().err.into()
     }
 
-    pub fn cause(&self) -> String {
+    pub fn failure(&self) -> Failure {
         // SAFETY: the message owns the text.
-        unsafe { text(sys::rd_kafka_message_errstr(self.raw)) }
+        Failure { code: self.code(), cause: unsafe { text(sys::rd_kafka_message_errstr(self.raw)) } }
     }
 
     pub fn value(&self) -> Option<&[u8]> {

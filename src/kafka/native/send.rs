@@ -6,7 +6,7 @@ use rdkafka::bindings as sys;
 use rdkafka::producer::{BaseProducer, Producer, ProducerContext};
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 
-use super::{Failure, Owned, open_topic};
+use super::ffi::{Owned, open_topic};
 use crate::error::{Error, Result};
 use crate::model::SourcePartitionId;
 
@@ -29,7 +29,7 @@ pub struct Outlet<C: ProducerContext> {
 
 impl<C: ProducerContext<DeliveryOpaque = usize>> Outlet<C> {
     pub fn new(producer: BaseProducer<C>, topic: &str) -> Result<Self> {
-        let failed = |failure: Failure| Error::failed(format!("cannot send to topic `{topic}`: {}", failure.cause));
+        let failed = |failure| Error::failed(format!("cannot send to topic `{topic}`")).because(failure);
         // SAFETY: the topic is dropped before the producer.
         let topic = unsafe { open_topic(producer.client().native_ptr(), topic) }.map_err(failed)?;
         Ok(Self { topic, producer })

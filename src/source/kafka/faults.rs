@@ -4,23 +4,22 @@ use std::time::Duration;
 
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use super::reading::Reading;
 use crate::error::{Error, Result};
-use crate::kafka::{self, Topic};
+use crate::kafka::{self, Failure, Topic, TopicState};
 use crate::model::{Intervals, SourcePartitionId, TopicIdentity};
 
 /// What became of a topic since it was described.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
-    Same,
+pub enum TopicChange {
+    None,
     Deleted,
     Recreated,
 }
 
-impl Fate {
-    pub fn of(topic: &Topic, described: &TopicIdentity, patience: Duration) -> Result<Self> {
-        Ok(match topic.identity(patience)? {
-            Some(now) if now.is_same(described) => Self::Same,
+impl TopicChange {
+    pub fn of(topic: &Topic, described: &TopicIdentity, limit: Duration) -> Result<Self> {
+        Ok(match topic.identity(limit)? {
+            Some(now) if now.is_same(described) => Self::None,
             Some(_) => Self::Recreated,
             None => Self::Deleted,
         })
@@ -28,7 +27,7 @@ impl Fate {
 
     pub fn check(self, topic: &str) -> Result<()> {
         let how = match self {
-            Self::Same => return Ok(()),
+            Self::None => return Ok(()),
             Self::Deleted => "deleted",
             Self::Recreated => "re-created",
         };
@@ -37,9 +36,9 @@ impl Fate {
     }
 }
 
-pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, code: Code, cause: &str) -> Error {
-    let message = format!("cannot read topic `{topic}`, partition {id}, from offset {offset}: {cause}");
-    match code {
+pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, failure: Failure) -> Error {
+    let message = format!("cannot read topic `{topic}`, partition {id}, from offset {offset}");
+    let error = match failure.code {
         Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation => Error::failed(message)
             .next("Kafka does not hold that offset; run this again to see what is lost and how to go on"),
         // librdkafka triples its buffer for a zstd batch, and gives up on a sound one when that outgrows a reply.
@@ -49,12 +48,14 @@ pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, code: Code, c
         ),
         Code::BadMessage | Code::InvalidMessage | Code::NotImplemented => Error::failed(message)
             .next("the batch is damaged; read it from another replica, or move past it with `beekeep seek`"),
-        _ => kafka::error_for(code, message),
-    }
+        code => kafka::error_for(code, message),
+    };
+    error.because(failure)
 }
 
-pub fn oversized(topic: &str, cause: &str) -> Error {
-    Error::failed(format!("cannot read topic `{topic}`: a reply is longer than the limit ({cause})"))
+pub fn oversized(topic: &str, failure: Failure) -> Error {
+    Error::failed(format!("cannot read topic `{topic}`: a reply is longer than the limit"))
+        .because(failure)
         .next("if the topic has batches of that size, raise --max-record-size above it")
 }
 
@@ -70,12 +71,11 @@ pub fn refilled(topic: &str, id: SourcePartitionId, offset: i64) -> Error {
 }
 
 /// Names the offsets that Kafka deleted before they were read, if there are any.
-pub fn overtaken(topic: &Topic, reading: &Reading) -> Option<Error> {
-    let extents = topic.describe().ok()?.extents;
-    let (id, lost) = reading.next_wanted().find_map(|(id, next)| {
+pub fn overtaken(topic: &Topic, mut next_wanted: impl Iterator<Item = (SourcePartitionId, i64)>) -> Option<Error> {
+    let TopicState { identity: TopicIdentity { name, .. }, extents } = topic.describe().ok()?;
+    let (id, lost) = next_wanted.find_map(|(id, next)| {
         Some((id, Intervals::from(next..extents.get(&id)?.low))).filter(|(_, lost)| !lost.is_empty())
     })?;
-    let name = &reading.identity.name;
     let message = format!("Kafka deleted offsets {lost} of topic `{name}`, partition {id}, before they were read");
     Some(Error::failed(message).next("run this again to see all that is lost and how to go on"))
 }

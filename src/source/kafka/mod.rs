@@ -12,20 +12,16 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use faults::{Fate, oversized, overtaken, unreadable};
-use reading::{Reading, Steer};
+use faults::{TopicChange, oversized, overtaken, unreadable};
+use reading::{FetchAction, Reading};
 
 use super::{BATCH_BYTES, BATCH_RECORDS, IDLE_WAIT, Read, ReadOptions, Source};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
-use crate::kafka::{Connection, Failure, Fetcher, PATIENCE, Topic};
+use crate::kafka::{Connection, Failure, Fetcher, Timeouts, Topic};
 use crate::model::{Batch, Consumed, Intervals, Landmarks, Offsets, TopicIdentity};
 
 /// The most messages to take from librdkafka in one call.
 const MESSAGES_A_CALL: usize = 1024;
-/// A silent topic is looked up this often, and a look-up may take this long.
-const CHECK_EVERY: Duration = Duration::from_secs(2);
-/// How long a read that has an end may go without getting further.
-const STALL: Duration = Duration::from_secs(20);
 
 pub struct KafkaSource {
     /// None when there is nothing to read.
@@ -34,13 +30,13 @@ pub struct KafkaSource {
     name: Arc<str>,
     total: Option<u64>,
     /// Once the topic is seen to be re-created, nothing read since the last look can be trusted.
-    fate: Fate,
+    change: TopicChange,
     /// Time spent waiting since the last message. The caller's own pauses do not count.
     silent_for: Duration,
-    /// The part of that since the last fetch that passed over aborted records, and how long it may be.
+    /// The part of that since the last fetch that passed over aborted records.
     stalled_for: Duration,
-    stall_limit: Duration,
     unreachable_for: Duration,
+    timeouts: Timeouts,
     /// Held back until the records before it have been handed out, and then repeated.
     error: Option<Error>,
 }
@@ -49,7 +45,6 @@ struct Clients {
     fetcher: Fetcher,
     /// Has its own connection, so that it never waits behind a fetch.
     topic: Topic,
-    connection: Connection,
 }
 
 impl KafkaSource {
@@ -73,11 +68,11 @@ impl KafkaSource {
             name: topic.name.as_str().into(),
             total: (!is_following).then(|| wanted.values().map(Intervals::count).fold(0, u64::saturating_add)),
             reading: Reading::new(topic, &wanted, loaded, options),
-            fate: Fate::Same,
+            change: TopicChange::None,
             silent_for: Duration::ZERO,
             stalled_for: Duration::ZERO,
-            stall_limit: STALL,
             unreachable_for: Duration::ZERO,
+            timeouts: connection.timeouts,
             error: None,
         };
         if !source.reading.is_done() {
@@ -90,7 +85,7 @@ impl KafkaSource {
         let name = &self.name;
         let topic = Topic::open(connection, name, "")?;
         let leaders = topic.leaders()?.unwrap_or_default();
-        Fate::of(&topic, &self.reading.identity, PATIENCE)?.check(name)?;
+        TopicChange::of(&topic, &self.reading.identity, self.timeouts.silence)?.check(name)?;
         let brokers: BTreeSet<_> = wanted.keys().filter_map(|id| leaders.get(id)).collect();
         let settings = tuning::settings(options, brokers.len(), self.total.is_none());
         let mut fetcher = Fetcher::new(connection, name, &settings)?;
@@ -100,11 +95,10 @@ impl KafkaSource {
                 return Err(Error::usage(format!("topic `{name}` has no offset {first} in partition {id}"))
                     .next("check --start and --until"));
             }
-            fetcher
-                .fetch_from(id, first)
-                .map_err(|failure| unreadable(name, id, first, failure.code, &failure.cause))?;
+            tracing::debug!(topic = &**name, partition = id, offset = first, "fetching");
+            fetcher.fetch_from(id, first).map_err(|failure| unreadable(name, id, first, failure))?;
         }
-        self.clients = Some(Clients { fetcher, topic, connection: connection.clone() });
+        self.clients = Some(Clients { fetcher, topic });
         Ok(())
     }
 
@@ -117,15 +111,15 @@ impl KafkaSource {
             let count = (BATCH_BYTES / reading.last_record_bytes.max(1)).clamp(1, MESSAGES_A_CALL);
             fetcher.refill(count, if messages == 0 { IDLE_WAIT } else { Duration::ZERO });
             let Some(message) = fetcher.pop() else { break };
-            let (id, steer) = (message.source_partition(), reading.accept(&message, batch)?);
+            let (id, action) = (message.source_partition(), reading.accept(&message, batch)?);
             drop(message);
             messages += 1;
-            match steer {
-                Steer::Continue => {}
-                Steer::Stop => fetcher.stop(id),
-                Steer::Seek(offset) => fetcher
-                    .fetch_from(id, offset)
-                    .map_err(|failure| unreadable(&self.name, id, offset, failure.code, &failure.cause))?,
+            match action {
+                FetchAction::Continue => {}
+                FetchAction::Stop => fetcher.stop(id),
+                FetchAction::Seek(offset) => {
+                    fetcher.fetch_from(id, offset).map_err(|failure| unreadable(&self.name, id, offset, failure))?
+                }
             }
         }
         Ok(messages > 0)
@@ -133,24 +127,26 @@ impl KafkaSource {
 
     /// Fails if the topic is no longer the one that was described, or the brokers do not say.
     fn check_topic(&mut self) -> Result<()> {
-        if let Some(Clients { topic, .. }) = self.clients.as_ref().filter(|_| self.fate != Fate::Recreated) {
-            self.fate = Fate::of(topic, &self.reading.identity, CHECK_EVERY)?;
+        if let Some(Clients { topic, .. }) = self.clients.as_ref().filter(|_| self.change != TopicChange::Recreated) {
+            self.change = TopicChange::of(topic, &self.reading.identity, self.timeouts.topic_check)?;
         }
-        self.fate.check(&self.name)
+        self.change.check(&self.name)
     }
 
     /// A fetch tells only of the symptom when the topic or its records have gone.
     fn explain(&mut self, symptom: Error) -> Error {
         match self.check_topic() {
-            Ok(()) => self.clients.as_ref().and_then(|it| overtaken(&it.topic, &self.reading)).unwrap_or(symptom),
-            Err(_) if self.fate == Fate::Same => symptom,
+            Ok(()) => {
+                self.clients.as_ref().and_then(|it| overtaken(&it.topic, self.reading.next_wanted())).unwrap_or(symptom)
+            }
+            Err(_) if self.change == TopicChange::None => symptom,
             Err(cause) => cause,
         }
     }
 
-    /// Also drops librdkafka's log lines, which would otherwise pile up.
+    /// Also serves librdkafka's events, which would otherwise pile up.
     fn connection_failure(&self) -> Option<Failure> {
-        self.clients.as_ref()?.fetcher.connection_failure()
+        self.clients.as_ref()?.fetcher.client.connection_failure()
     }
 
     /// Fails if the fetcher is shut out while the other client's open connection still answers, as after a change of
@@ -158,12 +154,12 @@ impl KafkaSource {
     fn check_fetcher(&self) -> Result<()> {
         let Some((clients, failure)) = self.clients.as_ref().zip(self.connection_failure()) else { return Ok(()) };
         if failure.is_oversized() {
-            return Err(oversized(&self.name, &failure.cause));
+            return Err(oversized(&self.name, failure));
         }
         if self.total.is_none() {
-            match Topic::open(&clients.connection, &self.name, "").and_then(|fresh| fresh.describe()) {
+            match Topic::open(&clients.fetcher.client.connection, &self.name, "").and_then(|fresh| fresh.describe()) {
                 Err(error) if error.code() == Some(&ErrorCode::NotLetIn) => return Err(error),
-                _ => clients.fetcher.forget_connection_failure(),
+                _ => clients.fetcher.client.forget_connection_failure(),
             }
         }
         Ok(())
@@ -172,30 +168,31 @@ impl KafkaSource {
     /// Tells a quiet topic from a deleted one and from dead brokers, which librdkafka would wait on for ever.
     fn note_silence(&mut self) -> Result<()> {
         let connection_failure = self.connection_failure();
+        let Timeouts { silence, topic_check, stall, .. } = self.timeouts;
         self.silent_for += IDLE_WAIT;
         let has_advanced = self.clients.as_mut().is_some_and(|clients| clients.fetcher.has_advanced());
         self.stalled_for = if has_advanced { Duration::ZERO } else { self.stalled_for + IDLE_WAIT };
-        if !self.unreachable_for.is_zero() || self.silent_for.as_millis().is_multiple_of(CHECK_EVERY.as_millis()) {
+        if !self.unreachable_for.is_zero() || self.silent_for.as_millis().is_multiple_of(topic_check.as_millis()) {
             match self.check_topic() {
                 Ok(()) => {
                     self.unreachable_for = Duration::ZERO;
                     self.check_fetcher()?;
                 }
                 Err(error)
-                    if error.kind() == ErrorKind::Unavailable && self.unreachable_for + CHECK_EVERY < PATIENCE =>
+                    if error.kind() == ErrorKind::Unavailable && self.unreachable_for + topic_check < silence =>
                 {
-                    self.unreachable_for += CHECK_EVERY;
+                    self.unreachable_for += topic_check;
                 }
                 Err(error) => return Err(error),
             }
         }
-        if self.total.is_none() || self.stalled_for < self.stall_limit {
+        if self.total.is_none() || self.stalled_for < stall {
             return Ok(());
         }
         let (id, offset) = self.reading.next_wanted().next().unwrap_or_default();
         let cause = connection_failure
             .map_or_else(|| "it has no leader, or no committed record there yet".into(), |it| it.cause);
-        let (name, seconds) = (&self.name, self.stall_limit.as_secs());
+        let (name, seconds) = (&self.name, stall.as_secs());
         Err(Error::unavailable(format!(
             "nothing came for {seconds} seconds from topic `{name}`, partition {id}, offset {offset}: {cause}"
         ))
@@ -235,13 +232,13 @@ impl Source for KafkaSource {
         let offsets = self.reading.take_settled();
         // While other brokers deliver, a follower never meets the silence that would show this.
         if let Some(failure) = self.connection_failure().filter(|it| it.is_oversized() && self.total.is_none()) {
-            self.error.get_or_insert(oversized(&self.name, &failure.cause));
+            self.error.get_or_insert(oversized(&self.name, failure));
         }
         // librdkafka reads on in a re-created topic. Brokers that are away, or a topic that is merely gone, do not
         // spoil what was read.
-        if (!offsets.is_empty() || self.fate == Fate::Recreated)
+        if (!offsets.is_empty() || self.change == TopicChange::Recreated)
             && let Err(error) = self.check_topic()
-            && self.fate == Fate::Recreated
+            && self.change == TopicChange::Recreated
         {
             return Err(self.error.insert(error).clone());
         }

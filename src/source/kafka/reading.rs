@@ -28,7 +28,7 @@ pub struct Reading {
 }
 
 /// What the fetcher should do about a source partition after one of its messages.
-pub enum Steer {
+pub enum FetchAction {
     Continue,
     Seek(i64),
     Stop,
@@ -78,19 +78,19 @@ impl Reading {
         self.unfinished == 0 || self.records_left == 0
     }
 
-    pub fn accept(&mut self, message: &Message<'_>, batch: &mut Batch) -> Result<Steer> {
+    pub fn accept(&mut self, message: &Message<'_>, batch: &mut Batch) -> Result<FetchAction> {
         let (id, offset, code) = (message.source_partition(), message.offset(), message.code());
         let name = &self.identity.name;
         let Some(cursor) = self.cursors.get_mut(&id) else {
-            return Err(unreadable(name, id, offset, code, &message.cause()));
+            return Err(unreadable(name, id, offset, message.failure()));
         };
-        let Some(wanted_before) = cursor.next_wanted() else { return Ok(Steer::Continue) };
+        let Some(wanted_before) = cursor.next_wanted() else { return Ok(FetchAction::Continue) };
         match code {
             // The end comes with the offset after the last marker or aborted record.
             Code::NoError | Code::PartitionEOF => self.progress += cursor.advance_to(offset),
             // librdkafka's guess when a fetch holds only batches that compaction has emptied. It skips nothing.
-            Code::MessageSizeTooLarge => return Ok(Steer::Continue),
-            _ => return Err(unreadable(name, id, wanted_before, code, &message.cause())),
+            Code::MessageSizeTooLarge => return Ok(FetchAction::Continue),
+            _ => return Err(unreadable(name, id, wanted_before, message.failure())),
         }
         if code == Code::NoError && cursor.next_wanted() == Some(offset) {
             self.last_record_bytes = message.value().map_or(0, <[u8]>::len);
@@ -111,10 +111,10 @@ impl Reading {
         Ok(match cursor.next_wanted() {
             None => {
                 self.unfinished -= 1;
-                Steer::Stop
+                FetchAction::Stop
             }
-            Some(next) if next != wanted_before && next - offset > SEEK_OVER => Steer::Seek(next),
-            Some(_) => Steer::Continue,
+            Some(next) if next != wanted_before && next - offset > SEEK_OVER => FetchAction::Seek(next),
+            Some(_) => FetchAction::Continue,
         })
     }
 }

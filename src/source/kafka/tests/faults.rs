@@ -3,12 +3,11 @@
 use std::io::{Read as _, Write};
 use std::net::TcpStream;
 
-use rdkafka::mocking::MockCluster;
-
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
 
 #[test]
+#[ignore = "needs servers"]
 fn deleted_offsets_are_named_and_not_jumped_over() {
     let topic = TestTopic::create("deleted", 1);
     topic.produce(numbered(0..50));
@@ -20,6 +19,7 @@ fn deleted_offsets_are_named_and_not_jumped_over() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn records_deleted_during_a_read_stop_it() {
     let topic = TestTopic::create("overtaken", 1);
     topic.produce((0..10_000).map(|number| format!("{number:01000}")));
@@ -34,6 +34,7 @@ fn records_deleted_during_a_read_stop_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn offsets_that_the_topic_never_had_are_refused() {
     let topic = TestTopic::create("beyond", 1);
     topic.produce(["a"]);
@@ -46,6 +47,7 @@ fn offsets_that_the_topic_never_had_are_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_topic_re_created_before_the_read_is_refused() {
     let topic = TestTopic::create("swapped", 1);
     let identity = opened(&topic).describe().unwrap().identity;
@@ -55,13 +57,11 @@ fn a_topic_re_created_before_the_read_is_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_topic_re_created_during_the_read_never_yields_positions() {
     // With 150 the old position is in range, so that fetching alone would notice nothing.
     for count in [5, 150] {
-        let topic = TestTopic::create("swapped", 1);
-        topic.produce(numbered(0..100));
-        let mut reader = Reader::open(&topic, &[(0, 0..FOR_EVER)]);
-        reader.read_until(100);
+        let (topic, mut reader) = Reader::following(100);
         topic.recreate(1);
         topic.produce(numbered(0..count));
         assert_fails(reader.finish(), Failed, &[&topic.name, "re-created"]);
@@ -70,28 +70,25 @@ fn a_topic_re_created_during_the_read_never_yields_positions() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn taking_positions_notices_a_re_created_topic_by_itself() {
-    let topic = TestTopic::create("swapped", 1);
-    topic.produce(["a"]);
-    let mut reader = Reader::open(&topic, &[(0, 0..FOR_EVER)]);
-    reader.read_until(1);
+    let (topic, mut reader) = Reader::following(1);
     topic.recreate(1);
     assert_fails(reader.source.take_consumed(), Failed, &["re-created"]);
     assert_fails(reader.step(), Failed, &["re-created"]);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_topic_deleted_during_the_read_stops_it_and_what_was_read_stands() {
-    let topic = TestTopic::create("gone", 1);
-    topic.produce(["a"]);
-    let mut reader = Reader::open(&topic, &[(0, 0..FOR_EVER)]);
-    reader.read_until(1);
+    let (topic, mut reader) = Reader::following(1);
     drop(topic);
     assert_fails(reader.finish(), Failed, &["was deleted"]);
     assert_eq!(reader.consumed(), offsets(&[(0, 0..1)]));
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_record_larger_than_a_fetch_is_read_and_one_over_the_limit_stops_the_read() {
     let topic = TestTopic::create_on(Stack::shared(), &unique_name("long"), 1, &[("max.message.bytes", "9000000")]);
     topic.produce(["a".repeat(4 << 20), "b".repeat((4 << 20) + 1), "c".into()]);
@@ -102,25 +99,28 @@ fn a_record_larger_than_a_fetch_is_read_and_one_over_the_limit_stops_the_read() 
 
 #[test]
 fn a_short_outage_is_waited_out_and_a_long_one_is_unavailable() {
-    let cluster = MockCluster::new(1).unwrap();
-    cluster.create_topic("events", 1, 1).unwrap();
-    let brokers = cluster.bootstrap_servers();
+    let (cluster, brokers) = mock_cluster(1, 1);
     append_batch(&brokers, PLAIN, true);
     let mut reader = Reader::open_with(&brokers, "events", offsets(&[(0, 0..FOR_EVER)]), &options());
     reader.read_until(1);
     cluster.broker_down(1).unwrap();
-    (0..21).for_each(|_| assert_eq!(reader.step().unwrap(), Read::Idle));
+    reader.source.timeouts.topic_check = 2 * IDLE_WAIT;
+    while reader.source.unreachable_for.is_zero() {
+        assert_eq!(reader.step().unwrap(), Read::Idle);
+    }
     cluster.broker_up(1).unwrap();
     eventually("the mock's port", || TcpStream::connect(&brokers).is_ok());
     append_batch(&brokers, PLAIN, true);
     reader.read_until(2);
 
     cluster.broker_down(1).unwrap();
+    reader.source.timeouts.silence = SHORT.silence;
     assert_fails(reader.finish(), Unavailable, &["`events`", &brokers]);
     assert_eq!((reader.offsets(), reader.consumed()), (vec![0, 1], offsets(&[(0, 0..2)])));
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_read_that_wants_offsets_behind_an_open_transaction_gives_up() {
     let topic = TestTopic::create("stalled", 1);
     topic.produce(["a"]);
@@ -130,7 +130,7 @@ fn a_read_that_wants_offsets_behind_an_open_transaction_gives_up() {
     while reader.source.silent_for.is_zero() {
         assert_eq!(reader.step().unwrap(), Read::Idle);
     }
-    reader.source.stall_limit = Duration::ZERO;
+    reader.source.timeouts.stall = Duration::ZERO;
     assert_fails(reader.finish(), Unavailable, &["nothing came", "partition 0, offset 1", "no committed record"]);
     assert_eq!(reader.consumed(), offsets(&[(0, 0..1)]));
 }
@@ -140,9 +140,7 @@ fn a_read_that_wants_offsets_behind_an_open_transaction_gives_up() {
 fn a_damaged_batch_is_an_error_and_never_skipped() {
     let (gzip, snappy, lz4, zstd, unknown) = (1, 2, 3, 4, 7);
     for (codec, has_right_checksum) in [gzip, snappy, lz4, zstd, unknown, PLAIN].map(|codec| (codec, codec != PLAIN)) {
-        let cluster = MockCluster::new(1).unwrap();
-        cluster.create_topic("events", 1, 1).unwrap();
-        let brokers = cluster.bootstrap_servers();
+        let (_cluster, brokers) = mock_cluster(1, 1);
         append_batch(&brokers, PLAIN, true);
         append_batch(&brokers, codec, has_right_checksum);
         append_batch(&brokers, PLAIN, true);

@@ -11,41 +11,37 @@ use super::super::cursor::Cursor;
 use super::*;
 
 #[test]
+#[ignore = "needs servers"]
 fn tombstones_are_counted_and_an_empty_value_is_a_record() {
     let topic = TestTopic::create("tombstones", 1);
     topic.produce([Sent::from("a"), Sent::tombstone().key("k"), Sent::from(""), Sent::tombstone(), Sent::tombstone()]);
     for (wanted, values, tombstones) in [(0..3, &["a", ""][..], 1), (3..5, &[], 2)] {
-        let mut reader = Reader::open(&topic, &[(0, wanted.clone())]);
-        reader.finish().unwrap();
+        let reader = Reader::of_all(&topic, wanted);
         assert_eq!((reader.values(), reader.tombstones), (values.to_vec(), tombstones));
-        assert_eq!(reader.consumed(), offsets(&[(0, wanted)]));
     }
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn markers_and_aborted_records_are_consumed_and_not_handed_out() {
     let topic = TestTopic::create("transactions", 1);
     topic.transaction(["a", "b", "c"]).commit();
     topic.transaction(["x", "y"]).abort();
     assert_eq!(opened(&topic).describe().unwrap().extents[&0].stable, 7);
     for (wanted, values) in [(0..7, &["a", "b", "c"][..]), (0..4, &["a", "b", "c"]), (3..7, &[]), (5..6, &[])] {
-        let mut reader = Reader::open(&topic, &[(0, wanted.clone())]);
-        reader.finish().unwrap();
-        assert_eq!(reader.values(), values);
-        assert_eq!(reader.consumed(), offsets(&[(0, wanted)]));
+        assert_eq!(Reader::of_all(&topic, wanted).values(), values);
     }
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_read_ends_before_an_open_transaction_and_a_follower_waits_for_it() {
     let topic = TestTopic::create("open", 1);
     topic.transaction(["a"]).commit();
     let open = topic.transaction(["b"]);
     topic.produce(["c"]);
     let stable = opened(&topic).describe().unwrap().extents[&0].stable;
-    let mut bounded = Reader::open(&topic, &[(0, 0..stable)]);
-    bounded.finish().unwrap();
-    assert_eq!((bounded.consumed(), bounded.values()), (offsets(&[(0, 0..2)]), vec!["a"]));
+    assert_eq!((stable, Reader::of_all(&topic, 0..stable).values()), (2, vec!["a"]));
 
     let mut follower = Reader::open(&topic, &[(0, 0..FOR_EVER)]);
     follower.read_until(1);
@@ -62,6 +58,7 @@ fn a_read_ends_before_an_open_transaction_and_a_follower_waits_for_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn gaps_from_compaction_are_consumed_and_a_restart_repeats_nothing() {
     let settings = [("cleanup.policy", "compact"), ("segment.ms", "1"), ("min.cleanable.dirty.ratio", "0")];
     let topic = TestTopic::create_on(Stack::shared(), &unique_name("compacted"), 1, &settings);
@@ -70,12 +67,7 @@ fn gaps_from_compaction_are_consumed_and_a_restart_repeats_nothing() {
     topic.produce((0..=20).map(|offset| Sent::from(offset.to_string()).key(key(offset)).timestamp(1000)));
     // Its later time starts a new segment, which frees the first for compaction.
     topic.produce([Sent::from("21").key("21")]);
-    let read = |wanted: Range<i64>| {
-        let mut reader = Reader::open(&topic, &[(0, wanted.clone())]);
-        reader.finish().unwrap();
-        assert_eq!(reader.consumed(), offsets(&[(0, wanted)]));
-        reader.offsets()
-    };
+    let read = |wanted| Reader::of_all(&topic, wanted).offsets();
     eventually("compaction", || read(0..21) == survivors);
     assert_eq!(read(21..22), [21]);
     assert_eq!(read(4..15), [7, 8]);
@@ -137,6 +129,7 @@ fn slow_link_to(broker: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn passing_over_a_long_aborted_transaction_is_progress() {
     let topic = TestTopic::create("aborted", 1);
     topic.transaction((0..5000).map(|number| format!("{number:01000}"))).abort();
@@ -145,11 +138,11 @@ fn passing_over_a_long_aborted_transaction_is_progress() {
     let (slow, identity) =
         (Connection::new(slow_link_to(&topic.brokers), often), opened(&topic).describe().unwrap().identity);
     let source = KafkaSource::open(&slow, identity, offsets(&[(0, 0..5002)]), &options()).unwrap();
-    let (stall_limit, mut longest_silence) = (Duration::from_secs(3), Duration::ZERO);
-    let mut reader = Reader::of(KafkaSource { stall_limit, ..source });
+    let (mut reader, mut longest_silence) = (Reader::of(source), Duration::ZERO);
+    reader.source.timeouts.stall = Duration::from_secs(3);
     while reader.step().unwrap() != Read::End {
         longest_silence = longest_silence.max(reader.source.silent_for);
     }
-    assert!(longest_silence > stall_limit, "the link was not slow enough to show anything");
+    assert!(longest_silence > reader.source.timeouts.stall, "the link was not slow enough to show anything");
     assert_eq!((reader.consumed(), reader.values()), (offsets(&[(0, 0..5002)]), vec!["a"]));
 }

@@ -42,6 +42,23 @@ impl Reader {
         Self::of(KafkaSource::open(&connection(brokers), identity, wanted, options).unwrap())
     }
 
+    /// Reads all of `wanted` in source partition 0, which is then consumed.
+    fn of_all(topic: &TestTopic, wanted: Range<i64>) -> Self {
+        let mut reader = Self::open(topic, &[(0, wanted.clone())]);
+        reader.finish().unwrap();
+        assert_eq!(reader.consumed(), offsets(&[(0, wanted)]));
+        reader
+    }
+
+    /// Follows source partition 0 of a new topic, and has read its first `count` records.
+    fn following(count: i64) -> (TestTopic, Self) {
+        let topic = TestTopic::create("followed", 1);
+        topic.produce(numbered(0..count));
+        let mut reader = Self::open(&topic, &[(0, 0..FOR_EVER)]);
+        reader.read_until(count as usize);
+        (topic, reader)
+    }
+
     fn of(source: KafkaSource) -> Self {
         Self { source, batch: Batch::default(), records: Vec::new(), tombstones: 0 }
     }
@@ -87,6 +104,7 @@ impl Reader {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_codec_is_read() {
     let topic = TestTopic::create("codecs", 1);
     let mut sent = Vec::new();
@@ -95,14 +113,14 @@ fn every_codec_is_read() {
         topic.produce_compressed(codec, values.clone());
         sent.extend(values);
     }
-    let mut reader = Reader::open(&topic, &[(0, 0..40)]);
-    reader.finish().unwrap();
+    let mut reader = Reader::of_all(&topic, 0..40);
     assert_eq!(reader.values(), sent);
-    assert_eq!((reader.source.total(), reader.consumed()), (Some(40), offsets(&[(0, 0..40)])));
+    assert_eq!(reader.source.total(), Some(40));
     assert_eq!((reader.step().unwrap(), reader.consumed()), (Read::End, Offsets::new()));
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn keys_headers_and_timestamps_stay_with_their_records() {
     let topic = TestTopic::create("envelopes", 1);
     let keyed = Sent::from("b").key("k").header("h", "1").header("h", "");
@@ -126,6 +144,7 @@ fn keys_headers_and_timestamps_stay_with_their_records() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn only_wanted_offsets_are_read_across_short_and_long_holes() {
     let topic = TestTopic::create("holes", 3);
     topic.produce(numbered(0..40_000));
@@ -140,6 +159,7 @@ fn only_wanted_offsets_are_read_across_short_and_long_holes() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn consumed_offsets_are_those_handed_out_at_every_cut() {
     let topic = TestTopic::create("cuts", 4);
     topic.produce((0..8000).map(|number| Sent::from(format!("{number:01000}")).partition(number % 4)));
@@ -162,6 +182,7 @@ fn consumed_offsets_are_those_handed_out_at_every_cut() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_limit_counts_tombstones_and_leaves_the_rest_unconsumed() {
     let topic = TestTopic::create("limit", 1);
     topic.produce([Sent::from("a"), Sent::tombstone(), Sent::from("b"), Sent::from("c")]);
@@ -175,6 +196,7 @@ fn a_limit_counts_tombstones_and_leaves_the_rest_unconsumed() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn following_idles_and_then_hands_out_new_records() {
     let topic = TestTopic::create("follow", 2);
     topic.produce(["a"]);
@@ -182,7 +204,8 @@ fn following_idles_and_then_hands_out_new_records() {
     reader.read_until(1);
     assert_eq!((reader.source.total(), reader.consumed()), (None, offsets(&[(0, 0..1)])));
     // Long enough for the silent topic to be looked up.
-    (0..25).for_each(|_| assert_eq!(reader.step().unwrap(), Read::Idle));
+    reader.source.timeouts.topic_check = 2 * IDLE_WAIT;
+    (0..5).for_each(|_| assert_eq!(reader.step().unwrap(), Read::Idle));
     topic.produce([Sent::from("b").partition(1)]);
     reader.read_until(2);
     assert_eq!((reader.consumed(), reader.values()), (offsets(&[(1, 0..1)]), vec!["a", "b"]));
@@ -191,7 +214,7 @@ fn following_idles_and_then_hands_out_new_records() {
 #[test]
 fn wanting_nothing_needs_no_broker() {
     let (listener, brokers) = silent_broker();
-    let identity = TopicIdentity { name: "events".into(), cluster_id: None, topic_id: None };
+    let identity = events_identity();
     let mut source = KafkaSource::open(&connection(&brokers), identity, offsets(&[(0, 5..5)]), &options()).unwrap();
     assert_eq!(source.read(&mut Batch::default()).unwrap(), Read::End);
     assert!(source.take_consumed().unwrap().is_empty());
