@@ -1,5 +1,6 @@
 //! The bytes of a file or pipe, unpacked.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::os::unix::fs::MetadataExt;
@@ -11,12 +12,13 @@ use std::time::{Duration, Instant};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::listing::{Listed, is_gzip_name};
+use super::listing::{ListedFile, is_gzip_name};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Location;
 use crate::source::IDLE_WAIT;
 use crate::storage::Storage;
 
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 32;
 /// Part of the stored format.
@@ -27,12 +29,12 @@ pub type Content = Box<dyn Read + Send>;
 
 /// Counts the bytes read, before unpacking, and knows whether the run is to stop.
 #[derive(Clone, Default)]
-pub struct Meter {
+pub struct ReadMeter {
     bytes: Arc<AtomicU64>,
     stop: Arc<AtomicBool>,
 }
 
-impl Meter {
+impl ReadMeter {
     pub fn new(stop: &Arc<AtomicBool>) -> Self {
         Self { bytes: Arc::default(), stop: stop.clone() }
     }
@@ -53,7 +55,7 @@ impl Meter {
     }
 }
 
-pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Content> {
+pub fn of_file(file: &ListedFile, storage: &dyn Storage, meter: &ReadMeter) -> Result<Content> {
     let location = &file.location;
     let moved = || Error::unavailable(format!("{location} was moved or deleted during the run")).next("run this again");
     let raw: Content = match file.inode {
@@ -63,7 +65,7 @@ pub fn of_file(file: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Co
             Ok((found, opened)) if found == inode && !file.is_gzip => Box::new(opened.take(file.size)),
             Ok((found, opened)) if found == inode => Box::new(opened),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(unreadable(&location.to_string(), error));
+                return Err(unreadable(location, error));
             }
             _ => return Err(moved()),
         },
@@ -82,25 +84,25 @@ pub fn at(location: &Location, is_gzip: bool, storage: &dyn Storage) -> Result<O
     Ok(storage.open(location)?.map(|raw| unpacked(raw, is_gzip)))
 }
 
-pub fn head_of_file(file: &Listed, storage: &dyn Storage) -> Result<u64> {
+pub fn head_of_file(file: &ListedFile, storage: &dyn Storage) -> Result<u64> {
     start_of_file(file, HEAD_BYTES, storage).map(|start| head(&start))
 }
 
 /// Shorter if the file is, or is still being packed. Empty if it has gone.
-pub fn start_of_file(file: &Listed, length: usize, storage: &dyn Storage) -> Result<Vec<u8>> {
+pub fn start_of_file(file: &ListedFile, length: usize, storage: &dyn Storage) -> Result<Vec<u8>> {
     let mut start = Vec::new();
     match at(&file.location, file.is_gzip, storage)?.map(|it| it.take(length as u64).read_to_end(&mut start)) {
         Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof || start.is_empty() => {
-            Err(unreadable(&file.location.to_string(), error))
+            Err(unreadable(&file.location, error))
         }
         _ => Ok(start),
     }
 }
 
 /// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.
-pub fn of_pipe(path: Option<PathBuf>, meter: &Meter) -> io::Result<Content> {
+pub fn of_pipe(path: Option<PathBuf>, meter: &ReadMeter) -> io::Result<Content> {
     let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
-    let meter = Meter { bytes: meter.bytes.clone(), ..Meter::default() };
+    let meter = ReadMeter { bytes: meter.bytes.clone(), ..ReadMeter::default() };
     std::thread::Builder::new().name("pipe".into()).spawn(move || {
         if let Err(error) = pump(path, meter, &sender) {
             let _ = sender.send(Err(error));
@@ -109,23 +111,28 @@ pub fn of_pipe(path: Option<PathBuf>, meter: &Meter) -> io::Result<Content> {
     Ok(Box::new(Pipe { chunks, chunk: Cursor::default(), waited: Duration::ZERO }))
 }
 
-pub fn unreadable(uri: &str, error: io::Error) -> Error {
+pub fn unreadable(uri: impl Display, error: io::Error) -> Error {
     use io::ErrorKind::*;
     error.downcast().unwrap_or_else(|error| match error.kind() {
-        UnexpectedEof => Error::failed(format!("{uri} is cut short: its gzip data has no end"))
-            .next("wait until the file is complete, or copy it again")
-            .with_code(ErrorCode::UnfinishedFile { uri: uri.into() }),
-        InvalidInput | InvalidData => Error::failed(format!("{uri} is not valid gzip: {error}"))
+        UnexpectedEof => cut_short(uri, "its gzip data"),
+        InvalidInput | InvalidData => Error::failed(format!("{uri} is not valid gzip"))
+            .because(error)
             .next("copy the file again, or drop `.gz` from its name if it is not packed"),
-        _ => Error::failed(format!("cannot read {uri}: {error}")).next("check the file and its permissions"),
+        _ => Error::failed(format!("cannot read {uri}")).because(error).next("check the file and its permissions"),
     })
+}
+
+pub fn cut_short(uri: impl Display, part: impl Display) -> Error {
+    Error::failed(format!("{uri} is cut short: {part} has no end"))
+        .next("wait until the file is complete; if it is, copy it again or fix it")
+        .with_code(ErrorCode::UnfinishedFile { uri: uri.to_string() })
 }
 
 fn unpacked(raw: Content, is_gzip: bool) -> Content {
     if is_gzip { Box::new(MultiGzDecoder::new(BufReader::with_capacity(CHUNK_BYTES, raw))) } else { raw }
 }
 
-fn pump(path: Option<PathBuf>, meter: Meter, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
+fn pump(path: Option<PathBuf>, meter: ReadMeter, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
     let is_gzip = path.as_ref().is_some_and(|path| is_gzip_name(&path.to_string_lossy()));
     let raw: Content = match path {
         Some(path) => Box::new(File::open(path)?),
@@ -144,7 +151,7 @@ fn pump(path: Option<PathBuf>, meter: Meter, sender: &SyncSender<io::Result<Vec<
     }
 }
 
-struct Metered(Content, Meter);
+struct Metered(Content, ReadMeter);
 
 impl Read for Metered {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{FileInput, directories};
+use super::directories;
 use crate::error::{Error, Result};
 use crate::model::{DirectoryFields, FilePosition, Location};
 use crate::storage::{FileInfo, Storage};
@@ -16,8 +16,28 @@ use crate::storage::{FileInfo, Storage};
 const TABLE_MARK: &str = ".beekeep";
 pub const PIPE_SCHEME: &str = "stdin:";
 
+/// What `--file` names.
+#[derive(Clone, Debug)]
+pub enum FileInput {
+    /// A file, a folder or a named pipe.
+    Path(Location),
+    /// Only with an id does it have a position.
+    StandardInput { source_id: Option<String> },
+}
+
+impl FileInput {
+    /// Whether it can be read only once.
+    pub fn is_pipe(&self) -> bool {
+        let Self::Path(location) = self else { return true };
+        let path = location.path();
+        let is_descriptor = path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
+        location.scheme() == "file"
+            && fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_descriptor || !it.is_file()))
+    }
+}
+
 pub enum Input {
-    File(Listed),
+    File(ListedFile),
     /// Can be read only once. Without a path it is standard input.
     Pipe {
         path: Option<PathBuf>,
@@ -28,7 +48,7 @@ pub enum Input {
 
 /// A file as it was when the run began.
 #[derive(Clone)]
-pub struct Listed {
+pub struct ListedFile {
     /// Canonical, so that each file has one position.
     pub location: Location,
     pub is_gzip: bool,
@@ -41,7 +61,7 @@ pub struct Listed {
     pub directory_fields: DirectoryFields,
 }
 
-impl Listed {
+impl ListedFile {
     pub fn stamp(&self) -> (u64, i64) {
         // S3's times are whole seconds, so the version stands in for the finer digits.
         (self.size, self.modified_nanos.saturating_add((self.version % 1_000_000_000) as i64))
@@ -77,7 +97,7 @@ impl Listed {
 }
 
 impl Input {
-    pub fn file(&self) -> Option<&Listed> {
+    pub fn file(&self) -> Option<&ListedFile> {
         if let Self::File(file) = self { Some(file) } else { None }
     }
 
@@ -107,7 +127,6 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
         inputs: Vec::new(),
         seen_local: HashSet::new(),
         seen_locations: HashSet::new(),
-        seen_pipes: HashSet::new(),
         remote_folders: BTreeMap::new(),
     };
     for input in inputs {
@@ -141,13 +160,12 @@ struct Listing<'a> {
     /// Device and inode, which also stop a loop of links.
     seen_local: HashSet<(u64, u64)>,
     seen_locations: HashSet<Location>,
-    seen_pipes: HashSet<Option<PathBuf>>,
     remote_folders: BTreeMap<Location, BTreeMap<String, FileInfo>>,
 }
 
 impl Listing<'_> {
     fn add_pipe(&mut self, path: Option<PathBuf>, uri: String, is_tracked: bool) {
-        if self.seen_pipes.insert(path.clone()) {
+        if !self.inputs.iter().any(|input| matches!(input, Input::Pipe { path: other, .. } if *other == path)) {
             self.inputs.push(Input::Pipe { path, uri, is_tracked });
         }
     }
@@ -155,7 +173,7 @@ impl Listing<'_> {
     fn add_local(&mut self, path: &Path) -> Result<()> {
         let unreadable = |error: io::Error| match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => missing(&path.display()),
-            _ => Error::failed(format!("cannot read {}: {error}", path.display())).next("check its permissions"),
+            _ => Error::failed(format!("cannot read {}", path.display())).because(error).next("check its permissions"),
         };
         let metadata = fs::metadata(path).map_err(unreadable)?;
         // A whole file is known by its path, so each of its hard links is a row.
@@ -180,7 +198,7 @@ impl Listing<'_> {
             if is_by_path && !self.seen_locations.insert(location.clone()) {
                 return Ok(());
             }
-            self.inputs.push(Input::File(Listed {
+            self.inputs.push(Input::File(ListedFile {
                 version: 0,
                 listed_at: Instant::now(),
                 directory_fields: directories::fields(path, &self.named)?,
@@ -220,7 +238,7 @@ impl Listing<'_> {
         }
         let (size, version, modified_nanos) = (info.size, info.version, info.modified.saturating_mul(1_000_000));
         let is_gzip = !self.whole && is_gzip_name(&info.name);
-        self.inputs.push(Input::File(Listed {
+        self.inputs.push(Input::File(ListedFile {
             directory_fields: directories::fields(Path::new(location.path()), &self.named)?,
             listed_at: Instant::now(),
             inode: None,

@@ -1,77 +1,54 @@
-//! Reads records from files, folders and pipes, resuming where an earlier run stopped.
+//! Reads records from files, directories and pipes, resuming where an earlier run stopped.
 
-mod container;
 mod content;
-mod copies;
-mod csv;
+mod directives;
 mod directories;
-mod json;
-mod layout;
+mod formats;
 mod listing;
-mod pieces;
-mod renames;
 mod rest;
+mod rotation;
 mod skipped;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod whole;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Seek};
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
-use std::{fs, mem};
 
-use content::{Content, Meter, unreadable};
-use copies::RotatedCopy;
-use layout::Cutter;
-use listing::{Input, Listed};
-use renames::Positions;
-use rest::{Watch, Writers};
-use stream::Stream;
+use content::{ReadMeter, unreadable};
+use formats::RecordReader;
+pub use listing::FileInput;
+use listing::{Input, ListedFile};
+use rest::{RestWatch, Writers};
+use rotation::Rotation;
+use stream::{Positions, Stream};
 
 use super::{BATCH_RECORDS, IDLE_WAIT, Read, ReadOptions, Source};
 use crate::error::{Error, Result};
-use crate::model::{Batch, Consumed, FilePosition, FileSpan, Location};
+use crate::model::{Batch, Consumed, FilePosition, FileSpan};
 use crate::storage::{self, Storage};
-
-#[derive(Clone, Debug)]
-pub enum FileInput {
-    /// A file, a folder or a named pipe.
-    Path(Location),
-    /// Only with an id does it have a position.
-    StandardInput { source_id: Option<String> },
-}
-
-impl FileInput {
-    /// Whether it can be read only once.
-    pub fn is_pipe(&self) -> bool {
-        let Self::Path(location) = self else { return true };
-        let path = location.path();
-        let is_descriptor = path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/");
-        location.scheme() == "file"
-            && fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_descriptor || !it.is_file()))
-    }
-}
 
 pub struct FileSource {
     storage: Arc<dyn Storage>,
     waiting: VecDeque<Input>,
-    current: Option<(Input, Stream, Option<Cutter>)>,
+    current: Option<(Input, Stream, Option<Box<dyn RecordReader>>)>,
     /// What the log holds once everything taken so far is committed.
     taken: Positions,
     /// Positions that have moved since.
     moved: Positions,
-    /// Those of files that are yet to be opened.
-    copies: Vec<RotatedCopy>,
+    /// As in [`Rotation`].
+    copies: Positions,
     writers: Writers,
     has_positions: bool,
     allow_duplicates: bool,
     options: ReadOptions,
     records_left: u64,
-    meter: Meter,
+    meter: ReadMeter,
     total: Option<u64>,
     error: Option<Error>,
 }
@@ -80,7 +57,7 @@ impl FileSource {
     /// `known` is what the log holds. `allow_duplicates` lets a rewritten file be read from its start.
     pub fn open(
         inputs: &[FileInput],
-        known: &BTreeMap<String, FilePosition>,
+        known: &Positions,
         allow_duplicates: bool,
         options: &ReadOptions,
     ) -> Result<Self> {
@@ -93,7 +70,7 @@ impl FileSource {
         passed_over: &BTreeSet<String>,
         stop: &Arc<AtomicBool>,
         inputs: &[FileInput],
-        known: &BTreeMap<String, FilePosition>,
+        known: &Positions,
         allow_duplicates: bool,
         options: &ReadOptions,
     ) -> Result<Self> {
@@ -105,9 +82,9 @@ impl FileSource {
         let has_positions = inputs.is_empty() || inputs.iter().any(Input::is_tracked);
         inputs.retain(|input| !passed_over.contains(&input.uri()));
         // A whole file's path is part of its row, so the same content under another name is another row.
-        let (moved, copies) = match is_whole {
-            true => Default::default(),
-            false => follow_rotation(&mut inputs, known, &*storage, &Meter::new(stop), options)?,
+        let Rotation { moved, copies } = match is_whole {
+            true => Rotation::default(),
+            false => rotation::follow(&mut inputs, known, &*storage, &ReadMeter::new(stop), &options.events)?,
         };
         inputs.retain(|input| {
             let position = moved.get(&input.uri()).or_else(|| known.get(&input.uri()));
@@ -116,7 +93,8 @@ impl FileSource {
         if is_whole {
             whole::admit(&mut inputs, options)?;
         }
-        let work = |file: &Listed| if is_whole { whole::work(file) } else { file.size };
+        tracing::debug!(known = known.len(), to_read = inputs.len(), "listed the files");
+        let work = |file: &ListedFile| if is_whole { whole::work(file) } else { file.size };
         Ok(Self {
             storage,
             total: inputs.iter().map(|input| input.file().map(work)).sum(),
@@ -130,7 +108,7 @@ impl FileSource {
             allow_duplicates,
             options: options.clone(),
             records_left: options.limit.unwrap_or(u64::MAX),
-            meter: Meter::new(stop),
+            meter: ReadMeter::new(stop),
             error: None,
         })
     }
@@ -143,7 +121,7 @@ impl FileSource {
     fn fill(&mut self, batch: &mut Batch) -> Result<Read> {
         let began = Instant::now();
         while self.records_left > 0 {
-            let Some((input, stream, cutter)) = &mut self.current else {
+            let Some((input, stream, reader)) = &mut self.current else {
                 let Some(input) = self.waiting.pop_front() else { break };
                 if let Some(file) = input.file().filter(|_| self.options.decoding.is_of_whole_files()) {
                     match self.take_whole(file, batch)? {
@@ -166,19 +144,19 @@ impl FileSource {
             batch.clear();
             (batch.source, batch.is_kafka) = (stream.uri.clone(), false);
             batch.directory_fields = input.file().map(|file| file.directory_fields.clone()).unwrap_or_default();
-            if cutter.is_none() {
-                *cutter = Cutter::choose(stream, &self.options)?;
+            if reader.is_none() {
+                *reader = formats::reader_for(stream, &self.options)?;
             }
             let most = self.records_left.min(BATCH_RECORDS as u64) as usize;
-            if !cutter.as_mut().map_or(Ok(false), |cutter| cutter.read(stream, batch, most, &self.options))? {
+            if !reader.as_mut().map_or(Ok(false), |reader| reader.read(stream, batch, most, &self.options))? {
                 return Ok(Read::Idle);
             }
             let has_left_some = stream.has_left_a_line || stream.has_ended_short();
             if input.is_tracked() {
                 let inode = input.file().and_then(|file| file.inode);
-                let read_whole = input.file().filter(|_| stream.is_finished() && !has_left_some).map(Listed::stamp);
+                let read_whole = input.file().filter(|_| stream.is_finished() && !has_left_some).map(ListedFile::stamp);
                 self.moved.insert(stream.uri.to_string(), FilePosition { inode, read_whole, ..stream.position() });
-                self.moved.extend(stream.copies_passed.drain(..).map(|copy| (copy.uri, copy.position)));
+                self.moved.extend(mem::take(&mut stream.copies_passed));
             }
             if has_left_some && self.options.is_passing_on {
                 return Err(Error::failed(format!("{} is being written, and its last line has no end", stream.uri))
@@ -202,14 +180,35 @@ impl FileSource {
         Ok(Read::End)
     }
 
+    /// Makes `batch` the record of `file`, unless that is loaded already or has to wait.
+    fn take_whole(&mut self, file: &ListedFile, batch: &mut Batch) -> Result<bool> {
+        let (uri, events) = (file.location.to_string(), &self.options.events);
+        batch.clear();
+        let Some(position) = whole::read(file, &*self.storage, &self.writers, events, batch)? else { return Ok(false) };
+        let loaded = self.taken.get(&uri).map(|loaded| (loaded.offset, loaded.hash));
+        let is_new = loaded != Some((position.offset, position.hash));
+        if !is_new {
+            batch.clear();
+        } else if loaded.is_some() && self.allow_duplicates {
+            events.warn(format!("{uri} has changed since it was loaded, and gets another row"));
+        } else if loaded.is_some() {
+            return Err(Error::failed(format!("{uri} has changed since it was loaded"))
+                .next("give it another name; or add a second row for it with --allow-duplicates"));
+        }
+        self.records_left -= u64::from(is_new);
+        self.moved.insert(uri, position);
+        Ok(is_new)
+    }
+
     fn begin(&self, input: &Input) -> Result<Stream> {
-        let mut stream = self.resume(input)?;
+        let (began, mut stream) = (Instant::now(), self.resume(input)?);
+        tracing::debug!(uri = &*stream.uri, offset = stream.offset, elapsed = ?began.elapsed(), "opened a file");
         if let Some(file) = input.file().cloned() {
             if let Some((key, _)) = file.directory_fields.first().filter(|_| self.options.is_passing_on) {
                 self.options.events.warn(format!("the directory's `{key}` is in no message from {}", stream.uri));
             }
             let (storage, writers) = (self.storage.clone(), self.writers.clone());
-            stream.watch(Watch { file, is_following: self.options.is_following, storage, writers });
+            stream.watch(RestWatch { file, is_following: self.options.is_following, storage, writers });
         }
         Ok(stream)
     }
@@ -217,8 +216,9 @@ impl FileSource {
     /// The lines of `input` that no earlier run has read.
     fn resume(&self, input: &Input) -> Result<Stream> {
         let uri = input.uri();
-        let mut stream = Stream::new(uri.as_str().into(), self.content(input)?);
-        stream.copies_ahead.extend(self.copies.iter().filter(|it| it.position.copy_of.as_ref() == Some(&uri)).cloned());
+        let mut stream = self.stream(input)?;
+        let copies = self.copies.iter().filter(|(_, copy)| copy.copy_of.as_ref() == Some(&uri));
+        stream.copies_ahead.extend(copies.map(|(uri, copy)| (uri.clone(), copy.clone())));
         let position = self.moved.get(&uri).or_else(|| self.taken.get(&uri));
         let Some(position) = position.filter(|_| input.is_tracked()) else { return Ok(stream) };
         let stream = if input.file().is_none() && self.allow_duplicates {
@@ -231,10 +231,10 @@ impl FileSource {
             stream.rewound(skipped)
         } else if stream.skip_to(position, &mut io::sink(), &self.meter)? {
             return Ok(stream);
-        } else if input.file().is_some_and(Listed::has_shrunk) {
+        } else if input.file().is_some_and(ListedFile::has_shrunk) {
             return Err(Error::unavailable(format!("{uri} was truncated during the run")).next("run this again"));
         } else if self.allow_duplicates {
-            Stream::new(stream.uri, self.content(input)?)
+            self.stream(input)?
         } else {
             return Err(rewritten(input, position));
         };
@@ -242,11 +242,11 @@ impl FileSource {
         Ok(stream)
     }
 
-    fn content(&self, input: &Input) -> Result<Content> {
+    fn stream(&self, input: &Input) -> Result<Stream> {
         match input {
-            Input::File(file) => content::of_file(file, &*self.storage, &self.meter),
+            Input::File(file) => Stream::of_file(file, &*self.storage, &self.meter),
             Input::Pipe { path, uri, .. } => {
-                content::of_pipe(path.clone(), &self.meter).map_err(|error| unreadable(uri, error))
+                Ok(Stream::new(uri, content::of_pipe(path.clone(), &self.meter).map_err(|it| unreadable(uri, it))?))
             }
         }
     }
@@ -275,36 +275,6 @@ impl Source for FileSource {
     fn total(&self) -> Option<u64> {
         self.total
     }
-}
-
-/// Leaves copies out of `inputs`. Gives the positions that rotation changes, and the copies that get theirs once their
-/// originals are read.
-fn follow_rotation(
-    inputs: &mut Vec<Input>,
-    known: &Positions,
-    storage: &dyn Storage,
-    meter: &Meter,
-    options: &ReadOptions,
-) -> Result<(Positions, Vec<RotatedCopy>)> {
-    copies::drop_packed_copies(inputs, storage, &options.events)?;
-    let files = Vec::from_iter(inputs.iter().filter_map(Input::file));
-    let loaded = |file: &Listed| known.get(&file.location.to_string()).filter(|own| file.is_as_read(own));
-    // In this order, so that a log which is truncated between the two is noticed by one of them.
-    let mut copies = copies::rotated_copies(&files, |file| loaded(file).is_some(), storage, meter)?;
-    let mut moved = renames::follow(&files, known, storage, meter, &options.events)?;
-    copies.retain(|copy| moved.get(&copy.uri).is_none_or(|taken_over| taken_over.offset == 0));
-    for RotatedCopy { uri, position } in &copies {
-        let original = position.copy_of.as_deref().unwrap_or_default();
-        options.events.warn(format!(
-            "{uri} is passed over, since {original} begins with all of it; if it is other data, copy it to another name"
-        ));
-        let read = files.iter().find(|file| file.location.to_string() == original).and_then(|file| loaded(file));
-        if read.is_some_and(|read| read.offset >= position.offset) {
-            moved.insert(uri.clone(), position.clone());
-        }
-    }
-    inputs.retain(|input| copies.iter().all(|copy| copy.uri != input.uri()));
-    Ok((moved, copies))
 }
 
 fn rewritten(input: &Input, position: &FilePosition) -> Error {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::listing::Listed;
+use super::listing::ListedFile;
 use crate::error::Result;
 use crate::source::IDLE_WAIT;
 use crate::storage::Storage;
@@ -31,7 +31,7 @@ pub enum Writer {
 pub struct Writers(Arc<OnceLock<HashMap<PathBuf, Writer>>>);
 
 impl Writers {
-    pub fn of(&self, file: &Listed) -> Option<Writer> {
+    pub fn of(&self, file: &ListedFile) -> Option<Writer> {
         let may_have_one = file.inode.is_some() && !file.is_older_than(LONGEST_PAUSE);
         may_have_one.then(|| self.0.get_or_init(open_for_writing).get(Path::new(file.location.path())).copied())?
     }
@@ -58,14 +58,14 @@ fn open_for_writing() -> HashMap<PathBuf, Writer> {
     writers
 }
 
-pub struct Watch {
-    pub file: Listed,
+pub struct RestWatch {
+    pub file: ListedFile,
     pub is_following: bool,
     pub storage: Arc<dyn Storage>,
     pub writers: Writers,
 }
 
-impl Watch {
+impl RestWatch {
     /// None if it is too early to tell.
     pub fn is_at_rest(&self) -> Result<Option<bool>> {
         let file = &self.file;

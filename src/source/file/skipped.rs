@@ -2,8 +2,8 @@
 
 use memchr::memrchr2;
 
-use super::csv::directive;
-use super::layout::BYTE_ORDER_MARK;
+use super::content::BYTE_ORDER_MARK;
+use super::directives::directive;
 use crate::source::BATCH_BYTES;
 
 /// How much of a file's start may be needed to read the rest.

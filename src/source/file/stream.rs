@@ -1,23 +1,37 @@
 //! The content of one file as it is handed out, with the position after the last record.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read as _, Write};
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::content::{Content, Meter, head, unreadable};
-use super::copies::RotatedCopy;
-use super::pieces::End;
-use super::rest::Watch;
+use super::content::{self, Content, ReadMeter, head, unreadable};
+use super::listing::ListedFile;
+use super::rest::RestWatch;
 use super::skipped::Skipped;
 use crate::error::{Error, Result};
 use crate::model::FilePosition;
 use crate::source::{BATCH_BYTES, too_long};
+use crate::storage::Storage;
 
+/// By the URI of each file.
+pub type Positions = BTreeMap<String, FilePosition>;
+
+/// What follows the bytes at hand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    NotYet,
+    /// Nothing, but a writer may be in the middle of a line.
+    ForNow,
+    Final,
+}
+
+#[derive(Default)]
 pub struct Stream {
     pub uri: Arc<str>,
-    content: Content,
-    pub is_drained: bool,
+    /// None once it is drained.
+    content: Option<Content>,
     /// How many bytes the content has given.
     received: u64,
     /// Read from the content and not yet passed.
@@ -36,51 +50,40 @@ pub struct Stream {
     /// Of a file that is not packed, when the run began.
     pub listed_size: Option<u64>,
     /// Until it has told whether the file is at rest.
-    watch: Option<Watch>,
-    is_at_rest: bool,
-    /// Those whose ends lie ahead, and those that were found to have the bytes passed.
-    pub copies_ahead: Vec<RotatedCopy>,
-    pub copies_passed: Vec<RotatedCopy>,
+    watch: Option<RestWatch>,
+    may_grow: bool,
+    /// The rotated copies of this file whose ends lie ahead, and those that were found to have the bytes passed.
+    pub copies_ahead: Positions,
+    pub copies_passed: Positions,
 }
 
 impl Stream {
-    pub fn new(uri: Arc<str>, content: Content) -> Self {
-        let (carried, skipped, hasher) = Default::default();
-        Self {
-            uri,
-            content,
-            is_drained: false,
-            received: 0,
-            carried,
-            skipped,
-            hasher,
-            head: 0,
-            offset: 0,
-            last_byte: None,
-            count: 0,
-            unfinished: 0,
-            has_left_a_line: false,
-            listed_size: None,
-            watch: None,
-            is_at_rest: true,
-            copies_ahead: Vec::new(),
-            copies_passed: Vec::new(),
-        }
+    pub fn new(uri: &str, content: Content) -> Self {
+        Self { uri: uri.into(), content: Some(content), ..Self::default() }
+    }
+
+    pub fn of_file(file: &ListedFile, storage: &dyn Storage, meter: &ReadMeter) -> Result<Self> {
+        Ok(Self::new(&file.location.to_string(), content::of_file(file, storage, meter)?))
     }
 
     /// Says that its content is a file, whose end may be only for now.
-    pub fn watch(&mut self, watch: Watch) {
+    pub fn watch(&mut self, watch: RestWatch) {
         self.listed_size = (!watch.file.is_gzip).then_some(watch.file.size);
-        (self.watch, self.is_at_rest) = (Some(watch), false);
+        (self.watch, self.may_grow) = (Some(watch), true);
     }
 
     #[inline]
     pub fn end(&self) -> End {
-        match (self.is_drained, self.is_at_rest) {
+        match (self.is_drained(), self.may_grow) {
             (false, _) => End::NotYet,
-            (true, false) => End::ForNow,
-            (true, true) => End::Final,
+            (true, true) => End::ForNow,
+            (true, false) => End::Final,
         }
+    }
+
+    #[inline]
+    pub fn is_drained(&self) -> bool {
+        self.content.is_none()
     }
 
     /// For a stream that is drained. None while it is too early to tell.
@@ -88,9 +91,9 @@ impl Stream {
         if let Some(watch) = &self.watch {
             let is_as_listed = self.listed_size.is_none_or(|size| size == self.received);
             let Some(verdict) = (if is_as_listed { watch.is_at_rest()? } else { Some(false) }) else { return Ok(None) };
-            (self.watch, self.is_at_rest) = (None, verdict);
+            (self.watch, self.may_grow) = (None, !verdict);
         }
-        Ok(Some(self.is_at_rest))
+        Ok(Some(!self.may_grow))
     }
 
     pub fn is_watched(&self) -> bool {
@@ -98,9 +101,9 @@ impl Stream {
     }
 
     /// Passes the bytes up to `position`, copying them to `copy`, and says whether they are the ones read before.
-    pub fn skip_to(&mut self, position: &FilePosition, copy: &mut dyn Write, meter: &Meter) -> Result<bool> {
+    pub fn skip_to(&mut self, position: &FilePosition, copy: &mut dyn Write, meter: &ReadMeter) -> Result<bool> {
         let mut chunk = Vec::new();
-        while self.offset < position.offset && !self.is_drained {
+        while self.offset < position.offset && !self.is_drained() {
             meter.check_stop()?;
             chunk.clear();
             self.append((position.offset - self.offset).min(BATCH_BYTES as u64) as usize, &mut chunk)?;
@@ -114,11 +117,11 @@ impl Stream {
 
     /// Starts again, given the bytes that were passed.
     pub fn rewound(self, passed: impl io::Read + Send + 'static) -> Self {
-        Self::new(self.uri, Box::new(passed.chain(self.content)))
+        Self::new(&self.uri, Box::new(passed.chain(self.content.unwrap_or_else(|| Box::new(io::empty())))))
     }
 
     pub fn is_finished(&self) -> bool {
-        self.is_drained && self.carried.is_empty()
+        self.is_drained() && self.carried.is_empty()
     }
 
     /// HDFS gives out the last block of a file only once that is closed.
@@ -133,15 +136,14 @@ impl Stream {
 
     /// Reads `count` bytes, or to the end. Returns false if a pipe fell silent first.
     pub fn append(&mut self, count: usize, bytes: &mut Vec<u8>) -> Result<bool> {
-        if self.is_drained {
-            return Ok(true);
-        }
+        let Some(content) = &mut self.content else { return Ok(true) };
         bytes.reserve(count);
         let before = bytes.len();
-        let outcome = self.content.by_ref().take(count as u64).read_to_end(bytes);
+        let outcome = content.take(count as u64).read_to_end(bytes);
         self.received += (bytes.len() - before) as u64;
         match outcome {
-            Ok(length) => self.is_drained = length < count,
+            Ok(length) if length < count => self.content = None,
+            Ok(_) => {}
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
             Err(error) => return Err(unreadable(&self.uri, error)),
         }
@@ -172,10 +174,10 @@ impl Stream {
             self.head = head(bytes);
         }
         let end = self.offset + bytes.len() as u64;
-        for copy in self.copies_ahead.extract_if(.., |copy| copy.position.offset <= end) {
+        for (uri, copy) in self.copies_ahead.extract_if(.., |_, copy| copy.offset <= end) {
             let mut hasher = self.hasher.clone();
-            hasher.update(&bytes[..(copy.position.offset - self.offset) as usize]);
-            self.copies_passed.extend((hasher.digest() == copy.position.hash).then_some(copy));
+            hasher.update(&bytes[..(copy.offset - self.offset) as usize]);
+            self.copies_passed.extend((hasher.digest() == copy.hash).then_some((uri, copy)));
         }
         self.hasher.update(bytes);
         self.offset += bytes.len() as u64;

@@ -67,8 +67,8 @@ fn a_quote_after_a_backslash_is_text_where_only_that_makes_rows() {
 #[test]
 fn escapes_are_noticed_however_far_down_they_begin() {
     for (last, value) in [("\\N\ta\\tb", "∅|a\tb"), ("1\t\"a \\\"b\\\"\"", "1|a \"b\"")] {
-        let mut loads = Loads::new();
-        loads.write("t.tsv", format!("a\tb\n{}{last}\n", format!("1\t{}\n", "x".repeat(1000)).repeat(1100)));
+        let mut loads =
+            Loads::of("t.tsv", format!("a\tb\n{}{last}\n", format!("1\t{}\n", "x".repeat(1000)).repeat(1100)));
         assert_eq!(loads.values().last().unwrap(), value);
     }
 }
@@ -90,19 +90,16 @@ fn spaces_are_kept_unless_the_header_has_them_too() {
         ("\"a\",\"b\"\n\"x\",\"\"\n", "x|∅"),
         ("a,b\n\"\",\" \"\n", "| "),
     ] {
-        let mut loads = Loads::new();
-        loads.write("t.csv", content);
+        let mut loads = Loads::of("t.csv", content);
         assert_eq!(loads.values(), ["a b", values], "{content}");
     }
-    let mut loads = Loads::new();
-    loads.write("t.csv", "\"a\",\"b\"\n\"x\",\"\"\n\"y\",\n");
+    let mut loads = Loads::of("t.csv", "\"a\",\"b\"\n\"x\",\"\"\n\"y\",\n");
     assert_eq!(loads.values(), ["a b", "x|", "y|∅"]);
 }
 
 #[test]
 fn a_log_is_read_by_the_directives_in_force_also_when_it_is_resumed() {
-    let mut loads = Loads::new();
-    loads.write("u_ex.log", "#Software: IIS\r\n#Fields: date cs(Referer) s\r\n2024-03-10 - \"tag\"\r\n");
+    let mut loads = Loads::of("u_ex.log", "#Software: IIS\r\n#Fields: date cs(Referer) s\r\n2024-03-10 - \"tag\"\r\n");
     loads.append("u_ex.log", "#Date: 2024-03-10\r\n#Fields: s date\r\nC:\\new 2024-03-11\r\n");
     assert_eq!(loads.values(), ["date cs(Referer) s", "2024-03-10|∅|\"tag\"", "s date", r"C:\new|2024-03-11"]);
     loads.append("u_ex.log", "200 2024-03-12\r\n");

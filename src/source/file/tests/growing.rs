@@ -74,7 +74,8 @@ fn a_last_line_waits_for_a_writer_that_has_its_file_open_and_for_a_continuous_lo
 #[test]
 fn files_that_were_just_written_give_their_last_lines_in_the_same_run() {
     let mut loads = Loads::new();
-    loads.rest = Duration::ZERO;
+    // Most of the two seconds for which they are watched are over.
+    loads.rest = Duration::from_millis(1700);
     loads.write("a.csv", "a,b\n1,2");
     loads.write("b.csv.gz", gzip("a,b\n3,4"));
     loads.write("c.jsonl", "{\"a\":");
@@ -126,7 +127,7 @@ fn an_endless_run_of_blank_lines_gives_the_caller_its_turn() {
         loads.write(name, "");
         let mut source = loads.open(&[name]).unwrap();
         let endless = io::Read::chain(start.as_bytes(), io::repeat(b'\n'));
-        source.current = Some((source.waiting.pop_front().unwrap(), Stream::new(name.into(), Box::new(endless)), None));
+        source.current = Some((source.waiting.pop_front().unwrap(), Stream::new(name, Box::new(endless)), None));
         assert!(matches!(source.read(&mut batch).unwrap(), Read::Batch { .. }));
         assert_eq!(source.read(&mut batch).unwrap(), Read::Idle);
     }

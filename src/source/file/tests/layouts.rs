@@ -116,8 +116,7 @@ fn directories_named_key_and_value_are_fields() {
 
 #[test]
 fn an_array_that_is_written_anew_with_more_records_resumes() {
-    let mut loads = Loads::new();
-    loads.write("a.json", "[\n{\"a\":1}\n]\n");
+    let mut loads = Loads::of("a.json", "[\n{\"a\":1}\n]\n");
     assert_eq!(loads.load(&["a.json"]).unwrap(), ["2:{\"a\":1}"]);
     loads.write("a.json", "[\n{\"a\":1},\n{\"a\":2}\n]\n");
     assert_eq!(loads.load(&["a.json"]).unwrap(), ["3:{\"a\":2}"]);
@@ -172,8 +171,7 @@ fn lines_that_could_be_rows_are_not_taken_for_titles() {
 
 #[test]
 fn the_header_stays_above_the_rows_that_were_loaded() {
-    let mut loads = Loads::new();
-    loads.write("t.csv", "name,,\nann,,\n");
+    let mut loads = Loads::of("t.csv", "name,,\nann,,\n");
     assert_eq!(loads.load(&["t.csv"]).unwrap(), ["2:ann,,"]);
     loads.append("t.csv", "bob,x,y\ncy,1,2\n");
     assert_eq!(loads.load(&["t.csv"]).unwrap(), ["3:bob,x,y", "4:cy,1,2"]);

@@ -5,6 +5,7 @@ mod pipes;
 mod properties;
 mod resuming;
 
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -15,8 +16,8 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
-
 use crate::kafka::fixture::assert_fails;
+use crate::model::Location;
 
 /// A folder of input files, and the positions that a table's log would hold for them.
 struct Loads {
@@ -33,6 +34,19 @@ impl Loads {
         let options = ReadOptions { memory: 0, record_bytes: 4 << 20, ..ReadOptions::default() };
         let rest = Duration::from_secs(3600);
         Self { folder: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false, rest }
+    }
+
+    fn of(name: &str, content: impl AsRef<[u8]>) -> Self {
+        let loads = Self::new();
+        loads.write(name, content);
+        loads
+    }
+
+    /// Has loaded that file.
+    fn after(name: &str, content: impl AsRef<[u8]>) -> Self {
+        let mut loads = Self::of(name, content);
+        loads.load(&[name]).unwrap();
+        loads
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -107,13 +121,11 @@ fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
 
 fn read_lines(stream: &mut Stream, batch: &mut Batch, most: usize, record_bytes: usize) -> Result<bool> {
     let options = ReadOptions { record_bytes, ..ReadOptions::default() };
-    pieces::read(&mut json::JsonLines::new(b"", (0, 0)), stream, batch, most, &options)
+    formats::JsonLines::new(b"", (0, 0)).read(stream, batch, most, &options)
 }
 
 fn load_one(name: &str, content: impl AsRef<[u8]>) -> Result<Vec<String>> {
-    let mut loads = Loads::new();
-    loads.write(name, content);
-    loads.load(&[name])
+    Loads::of(name, content).load(&[name])
 }
 
 #[test]
@@ -141,8 +153,7 @@ fn folders_are_read_in_name_order_with_nothing_hidden_and_nothing_twice() {
 
 #[test]
 fn a_missing_file_is_refused_before_any_is_read() {
-    let loads = Loads::new();
-    loads.write("a", "{}\n");
+    let loads = Loads::of("a", "{}\n");
     assert_fails(loads.open(&["a", "absent"]), Usage, &["no file or folder", "absent"]);
 }
 
@@ -211,7 +222,7 @@ fn a_line_at_the_limit_is_read_and_a_longer_one_stops_the_read_before_it() {
 
 #[test]
 fn a_line_with_no_end_is_refused_without_reading_on() {
-    let (mut stream, mut batch) = (Stream::new("endless".into(), Box::new(io::repeat(b'x'))), Batch::default());
+    let (mut stream, mut batch) = (Stream::new("endless", Box::new(io::repeat(b'x'))), Batch::default());
     assert_fails(read_lines(&mut stream, &mut batch, 1, 3 << 20), Failed, &["line 1 of endless"]);
     assert!(batch.bytes.len() <= 4 << 20);
 }

@@ -21,7 +21,7 @@ fn json_lines() -> impl Strategy<Value = String> {
 fn expected(content: &[u8]) -> Vec<String> {
     let lines = (1..).zip(content.split(|byte| *byte == b'\n')).map(|(number, line)| {
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        (number, line.strip_prefix(layout::BYTE_ORDER_MARK).unwrap_or(line))
+        (number, line.strip_prefix(content::BYTE_ORDER_MARK).unwrap_or(line))
     });
     let filled = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
     filled.map(|(number, line)| format!("{number}:{}", String::from_utf8_lossy(line))).collect()
@@ -49,7 +49,7 @@ proptest! {
         most in 1..5usize,
     ) {
         let content = [b"first\n".to_vec(), pieces.concat()].concat();
-        let mut stream = Stream::new("pipe".into(), Box::new(Trickle(content.clone().into(), sizes.into_iter())));
+        let mut stream = Stream::new("pipe", Box::new(Trickle(content.clone().into(), sizes.into_iter())));
         let (mut batch, mut records) = (Batch::default(), Vec::new());
         while !stream.is_finished() {
             batch.clear();

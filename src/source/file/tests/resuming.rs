@@ -6,8 +6,7 @@ use crate::kafka::fixture::{Stack, unique_name};
 #[test]
 fn a_grown_file_resumes_and_an_unchanged_one_is_not_opened() {
     for (name, pack) in [("a", (|text| text.into()) as fn(&str) -> Vec<u8>), ("a.gz", |text| gzip(text))] {
-        let mut loads = Loads::new();
-        loads.write(name, pack("a\nb\n"));
+        let mut loads = Loads::of(name, pack("a\nb\n"));
         assert_eq!(loads.load(&[name]).unwrap(), ["1:a", "2:b"]);
         let mut unchanged = loads.open(&[name]).unwrap();
         assert_eq!((unchanged.total(), unchanged.read(&mut Batch::default()).unwrap()), (Some(0), Read::End));
@@ -20,9 +19,7 @@ fn a_grown_file_resumes_and_an_unchanged_one_is_not_opened() {
 #[test]
 fn a_rewritten_file_is_refused_unless_duplicates_are_allowed() {
     for rewritten in ["a\nX\nc\n", "a\n", ""] {
-        let mut loads = Loads::new();
-        loads.write("f", "a\nb\n");
-        loads.load(&["f"]).unwrap();
+        let mut loads = Loads::after("f", "a\nb\n");
         loads.write("f", rewritten);
         assert_fails(loads.load(&["f"]), Failed, &["/f no longer begins with the 4 bytes", "--allow-duplicates"]);
         loads.allow_duplicates = true;
@@ -34,9 +31,7 @@ fn a_rewritten_file_is_refused_unless_duplicates_are_allowed() {
 
 #[test]
 fn a_file_replaced_by_a_longer_copy_resumes() {
-    let mut loads = Loads::new();
-    loads.write("f", "a\n");
-    loads.load(&["f"]).unwrap();
+    let mut loads = Loads::after("f", "a\n");
     loads.write("new", "a\nb\n");
     loads.rename("new", "f");
     assert_eq!(loads.load(&["f"]).unwrap(), ["2:b"]);
@@ -58,18 +53,14 @@ fn an_unfinished_last_line_is_handed_out_once_and_again_when_it_has_grown() {
 
 #[test]
 fn an_unfinished_last_line_that_is_mended_in_place_is_read() {
-    let mut loads = Loads::new();
-    loads.write("f", "{}\n{\"a\":1]");
-    loads.load(&["f"]).unwrap();
+    let mut loads = Loads::after("f", "{}\n{\"a\":1]");
     loads.write("f", "{}\n{\"a\":1}\n");
     assert_eq!(loads.load(&["f"]).unwrap(), ["2:{\"a\":1}"]);
 }
 
 #[test]
 fn rotation_repeats_and_loses_nothing() {
-    let mut loads = Loads::new();
-    loads.write("log", "a\n");
-    loads.load(&[""]).unwrap();
+    let mut loads = Loads::after("log", "a\n");
     loads.append("log", "b\n");
     loads.rename("log", "log.1");
     loads.write("log", "c\n");
@@ -102,9 +93,7 @@ fn a_loaded_file_that_is_packed_keeps_its_position() {
 
 #[test]
 fn a_packed_copy_beside_its_original_is_not_loaded_again() {
-    let mut loads = Loads::new();
-    loads.write("log", "a\n");
-    loads.load(&[""]).unwrap();
+    let mut loads = Loads::after("log", "a\n");
     loads.append("log", "b\n");
     loads.write("log.gz", gzip("a\nb\n"));
     assert_eq!(loads.load(&[""]).unwrap(), ["2:b"]);
@@ -115,9 +104,7 @@ fn a_packed_copy_beside_its_original_is_not_loaded_again() {
 
 #[test]
 fn rotation_by_copying_and_truncating_repeats_and_loses_nothing() {
-    let mut loads = Loads::new();
-    loads.write("log", "a\n");
-    loads.load(&[""]).unwrap();
+    let mut loads = Loads::after("log", "a\n");
     loads.write("log.1", "a\nb\n");
     loads.write("log", "c\nd\n");
     assert_eq!(loads.load(&[""]).unwrap(), ["1:c", "2:d", "2:b"]);
@@ -130,8 +117,7 @@ fn a_load_between_the_copy_and_the_truncation_takes_each_line_once() {
     for copy in ["app.log.1", "app.log-20240310", "app.1.log", "old/app.log.1", "app.log.1.gz"] {
         // What is loaded before the copy, and what the log gains between that and the load.
         for (before, between) in [("", ""), ("a\n", ""), ("a\nb\n", ""), ("a\n", "c\n"), ("", "c\n")] {
-            let mut loads = Loads::new();
-            loads.write("app.log", before);
+            let mut loads = Loads::of("app.log", before);
             let mut lines = loads.load(&[""]).unwrap();
             loads.write("app.log", format!("a\nb\n{between}"));
             loads.write(copy, if copy.ends_with(".gz") { gzip("a\nb\n") } else { "a\nb\n".into() });
@@ -172,17 +158,14 @@ fn files_that_only_begin_alike_or_lie_under_other_values_are_no_copies() {
 
 #[test]
 fn a_link_to_nothing_in_a_folder_is_passed_over() {
-    let mut loads = Loads::new();
-    loads.write("f", "a\n");
+    let mut loads = Loads::of("f", "a\n");
     std::os::unix::fs::symlink(loads.path("gone"), loads.path("link")).unwrap();
     assert_eq!(loads.load(&[""]).unwrap(), ["1:a"]);
 }
 
 #[test]
 fn a_renamed_file_with_other_content_is_a_new_file() {
-    let mut loads = Loads::new();
-    loads.write("old", "a\n");
-    loads.load(&[""]).unwrap();
+    let mut loads = Loads::after("old", "a\n");
     loads.rename("old", "new");
     loads.write("new", "b\nc\n");
     assert_eq!(loads.load(&[""]).unwrap(), ["1:b", "2:c"]);
@@ -190,9 +173,7 @@ fn a_renamed_file_with_other_content_is_a_new_file() {
 
 #[test]
 fn a_hard_link_shares_what_was_read() {
-    let mut loads = Loads::new();
-    loads.write("f", "a\n");
-    loads.load(&["f"]).unwrap();
+    let mut loads = Loads::after("f", "a\n");
     fs::hard_link(loads.path("f"), loads.path("g")).unwrap();
     loads.append("f", "b\n");
     assert_eq!(loads.load(&["g"]).unwrap(), ["2:b"]);
@@ -220,6 +201,7 @@ fn a_run_that_dies_after_any_batch_of_a_large_file_resumes_exactly() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_folder_on_hdfs_is_read_and_resumed() {
     let folder: Location = format!("{}/tmp/{}", Stack::shared().hdfs(), unique_name("input")).parse().unwrap();
     let (hdfs, mut loads) = (storage::for_table(&folder).unwrap(), Loads::new());
@@ -242,9 +224,7 @@ fn a_folder_on_hdfs_is_read_and_resumed() {
 
 #[test]
 fn files_with_the_same_header_are_told_apart_by_their_rows() {
-    let mut loads = Loads::new();
-    loads.write("app.csv", "id,v\n1,a\n");
-    loads.load(&[""]).unwrap();
+    let mut loads = Loads::after("app.csv", "id,v\n1,a\n");
     loads.write("app-1.csv", "id,v\n1,a\n2,b\n");
     loads.write("app.csv", "id,v\n3,c\n");
     assert_eq!(loads.load(&[""]).unwrap(), ["3:2,b", "2:3,c"]);

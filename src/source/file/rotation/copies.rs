@@ -3,35 +3,28 @@
 use std::collections::{HashMap, HashSet};
 use std::io::Read as _;
 
-use super::content::{self, Meter};
-use super::listing::{Input, Listed};
-use super::stream::Stream;
 use crate::error::Result;
 use crate::events::Events;
 use crate::model::FilePosition;
 use crate::source::BATCH_BYTES;
+use crate::source::file::content::{self, ReadMeter};
+use crate::source::file::listing::{Input, ListedFile};
+use crate::source::file::stream::{Positions, Stream};
 use crate::storage::Storage;
 
 const COMPARED_BYTES: usize = 1 << 20;
 const SEPARATORS: [char; 3] = ['.', '-', '_'];
 
-/// A file that holds just a start of its original, which is yet to be truncated.
-#[derive(Clone)]
-pub struct RotatedCopy {
-    pub uri: String,
-    /// At its end. It gets this in the commit that takes the original that far.
-    pub position: FilePosition,
-}
-
-/// Those of `files` that are named as a rotation of another one, and have nothing that this lacks.
+/// The ends of those `files` that are named as a rotation of another one, and hold just a start of it: that one is yet
+/// to be truncated.
 pub fn rotated_copies(
-    files: &[&Listed],
-    is_loaded: impl Fn(&Listed) -> bool,
+    files: &[&ListedFile],
+    is_loaded: impl Fn(&ListedFile) -> bool,
     storage: &dyn Storage,
-    meter: &Meter,
-) -> Result<Vec<RotatedCopy>> {
+    meter: &ReadMeter,
+) -> Result<Positions> {
     let by_location = HashMap::<_, _>::from_iter(files.iter().map(|file| (&file.location, *file)));
-    let mut copies = Vec::new();
+    let mut copies = Positions::new();
     for copy in files.iter().filter(|file| file.size > 0 && !is_loaded(file)) {
         // Rotated files may go to a directory of their own.
         let folders = std::iter::successors(copy.location.parent(), |folder| folder.parent()).take(2);
@@ -41,7 +34,7 @@ pub fn rotated_copies(
             if original.directory_fields == copy.directory_fields
                 && let Some(position) = end_within(copy, original, storage, meter)?
             {
-                copies.push(RotatedCopy { uri: copy.location.to_string(), position });
+                copies.insert(copy.location.to_string(), position);
                 break;
             }
         }
@@ -62,11 +55,16 @@ fn original_names(name: &str) -> Vec<String> {
 }
 
 /// The position at the end of `copy`, if `original` begins with all of it.
-fn end_within(copy: &Listed, original: &Listed, storage: &dyn Storage, meter: &Meter) -> Result<Option<FilePosition>> {
+fn end_within(
+    copy: &ListedFile,
+    original: &ListedFile,
+    storage: &dyn Storage,
+    meter: &ReadMeter,
+) -> Result<Option<FilePosition>> {
     let Some(mut theirs) = content::at(&original.location, original.is_gzip, storage)? else { return Ok(None) };
-    let mut stream = Stream::new(copy.location.to_string().into(), content::of_file(copy, storage, meter)?);
+    let mut stream = Stream::of_file(copy, storage, meter)?;
     let (mut ours, mut same) = (Vec::new(), Vec::new());
-    while !stream.is_drained {
+    while !stream.is_drained() {
         meter.check_stop()?;
         ours.clear();
         // What cannot be read is reported when its turn comes.

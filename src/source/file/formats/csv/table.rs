@@ -13,8 +13,9 @@ use crate::events::Events;
 use crate::model::csv::{Cells, Escape, Padding, Syntax};
 use crate::model::{CsvLayout, InputFormat, Layout, excerpt, valid_name};
 use crate::source::ReadOptions;
-use crate::source::file::layout::BYTE_ORDER_MARK;
-use crate::source::file::pieces::{Cut, End, Piece, Stray};
+use crate::source::file::content::BYTE_ORDER_MARK;
+use crate::source::file::formats::frames::{Frame, Framer, Stray};
+use crate::source::file::stream::End;
 
 const ROWS_FOR_NUMBERS: usize = 2000;
 const UNITS: &str = "it looks like units or a second header; with --csv-skip N or --csv-header it is a row";
@@ -22,7 +23,7 @@ const SUMS: &str = "it looks like the totals of the rows above it; with --csv-sk
 const HEADER: &str = "it may be the header again; with --csv-skip N or --csv-header it is a row";
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "summe"];
 
-pub struct Table {
+pub struct CsvFramer {
     uri: String,
     events: Events,
     rows: Rows,
@@ -39,7 +40,7 @@ pub struct Table {
     passed_over: u64,
 }
 
-impl Table {
+impl CsvFramer {
     /// Earlier runs have read up to `resumed_at`.
     pub fn recognize(
         uri: &str,
@@ -182,7 +183,7 @@ impl Table {
     }
 }
 
-impl Cut for Table {
+impl Framer for CsvFramer {
     fn look_ahead(&mut self, bytes: &[u8], offset: u64) {
         let rows = bytes.get(self.start.saturating_sub(offset) as usize..).unwrap_or_default();
         let notice = self.dialect.learn(&mut self.rows, rows, false);
@@ -190,34 +191,34 @@ impl Cut for Table {
     }
 
     #[inline]
-    fn cut(&mut self, rest: &[u8], offset: u64, end: End) -> Option<Piece> {
+    fn frame(&mut self, rest: &[u8], offset: u64, end: End) -> Option<Frame> {
         let Syntax { delimiter, line_end, escape, .. } = self.rows.syntax;
         if offset < self.start {
             let above = rest.get(..(self.start - offset) as usize)?;
             let is_ended = end == End::Final || above.ends_with(&[line_end]);
-            return is_ended.then(|| Piece::new(above.len(), memchr_iter(line_end, above).count() as u64, None));
+            return is_ended.then(|| Frame::new(above.len(), memchr_iter(line_end, above).count() as u64, None));
         }
-        let mut piece = self.rows.row(rest, end)?;
-        let text = &rest[piece.record.clone().unwrap_or_default()];
+        let mut frame = self.rows.row(rest, end)?;
+        let text = &rest[frame.record.clone().unwrap_or_default()];
         let doubt = |reason| (!self.are_all_rows).then_some(Stray::Doubtful(reason));
         if self.rows.is_blank(text) {
             if !self.is_row_of_empty_texts(text) {
-                piece.record = None;
+                frame.record = None;
                 self.passed_over += u64::from(text.contains(&delimiter));
             }
         } else if text == self.header && self.rows.width == Some(1) {
-            piece.stray = doubt(HEADER);
+            frame.stray = doubt(HEADER);
         } else if text == self.header {
             // Files get joined with `cat`, each with its header.
-            (piece.record, self.passed_over) = (None, self.passed_over + 1);
+            (frame.record, self.passed_over) = (None, self.passed_over + 1);
         } else if text == END_OF_DUMP && matches!(escape, Some(Escape::Backslash | Escape::NullOnly)) {
-            piece.record = None;
+            frame.record = None;
         } else if offset == self.start && self.begins_with_units {
-            piece.stray = doubt(UNITS);
-        } else if end != End::NotYet && self.rows.is_blank(&rest[piece.length..]) && self.is_totals(text) {
-            piece.stray = doubt(SUMS);
+            frame.stray = doubt(UNITS);
+        } else if end != End::NotYet && self.rows.is_blank(&rest[frame.length..]) && self.is_totals(text) {
+            frame.stray = doubt(SUMS);
         }
-        Some(piece)
+        Some(frame)
     }
 
     fn layout(&mut self) -> Option<Arc<Layout>> {

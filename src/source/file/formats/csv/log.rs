@@ -6,43 +6,31 @@ use super::header::distinct_names;
 use crate::model::csv::{Cell, Escape, Notation, Quoting, Syntax};
 use crate::model::{CsvLayout, CsvOptions, Layout};
 use crate::source::ReadOptions;
-use crate::source::file::layout::BYTE_ORDER_MARK;
-use crate::source::file::pieces::{Cut, End, Piece, empty_lines, line};
-use crate::source::file::skipped::Skipped;
+use crate::source::file::directives::{W3C_FIELDS, ZEEK_FIELDS, directive};
+use crate::source::file::formats::frames::{Frame, Framer, empty_lines, line};
+use crate::source::file::stream::End;
 
-const W3C_FIELDS: &str = "#Fields:";
-const ZEEK_FIELDS: &str = "#fields";
-const DIRECTIVES: [&str; 6] = [W3C_FIELDS, ZEEK_FIELDS, "#separator", "#unset_field", "#empty_field", "#types"];
 const ZEEK_NUMBERS: [&str; 6] = ["count", "int", "double", "interval", "port", "time"];
 
-/// The name and the value of a line that says how rows are written.
-pub fn directive(line: &[u8]) -> Option<(&'static str, &[u8])> {
-    let line = Some(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)).filter(|line| line.starts_with(b"#"))?;
-    DIRECTIVES.into_iter().find_map(|name| match line.strip_prefix(name.as_bytes())? {
-        value if name == W3C_FIELDS => Some((name, value.trim_ascii())),
-        [separator, value @ ..] if !separator.is_ascii_alphanumeric() && *separator != b':' => Some((name, value)),
-        _ => None,
-    })
-}
-
-pub struct Log {
+pub struct LogFramer {
     /// The delimiter is zero until a row has shown it.
     layout: CsvLayout,
     zeek_delimiter: u8,
     stated: CsvOptions,
 }
 
-impl Log {
+impl LogFramer {
     /// Whether the remarks that `text` begins with name the fields.
     pub fn begins(text: &[u8]) -> bool {
         let remarks = text.split(|byte| *byte == b'\n').take_while(|line| line.starts_with(b"#"));
         remarks.filter_map(directive).any(|(name, _)| name == W3C_FIELDS || name == ZEEK_FIELDS)
     }
 
-    pub fn new(skipped: &Skipped, options: &ReadOptions) -> Self {
+    /// `earlier` are the directives in what earlier runs have read.
+    pub fn new(earlier: &[Vec<u8>], options: &ReadOptions) -> Self {
         let layout = CsvLayout { null: Some("-".into()), ..CsvLayout::default() };
         let mut log = Self { layout, zeek_delimiter: b'\t', stated: options.decoding.csv.clone() };
-        skipped.directives.iter().flat_map(|line| directive(line)).for_each(|(name, value)| log.obey(name, value));
+        earlier.iter().flat_map(|line| directive(line)).for_each(|(name, value)| log.obey(name, value));
         log
     }
 
@@ -80,21 +68,21 @@ impl Log {
     }
 }
 
-impl Cut for Log {
-    fn cut(&mut self, rest: &[u8], _: u64, end: End) -> Option<Piece> {
-        let mut piece = empty_lines(rest, b'\n').or_else(|| line(rest, b'\n', end))?;
-        let text = &rest[piece.record.clone().unwrap_or_default()];
+impl Framer for LogFramer {
+    fn frame(&mut self, rest: &[u8], _: u64, end: End) -> Option<Frame> {
+        let mut frame = empty_lines(rest, b'\n').or_else(|| line(rest, b'\n', end))?;
+        let text = &rest[frame.record.clone().unwrap_or_default()];
         if let Some((name, value)) = directive(text) {
             self.obey(name, value);
-            (piece.record, piece.ends_batch) = (None, true);
+            (frame.record, frame.ends_batch) = (None, true);
         } else if text.starts_with(b"#") || text.trim_ascii().is_empty() {
-            piece.record = None;
+            frame.record = None;
         } else if self.layout.delimiter == 0 && text.contains(&b'\t') {
             (self.layout.delimiter, self.layout.quoting) = (b'\t', Quoting::Never);
         } else if self.layout.delimiter == 0 {
             self.layout.delimiter = b' ';
         }
-        Some(piece)
+        Some(frame)
     }
 
     fn layout(&mut self) -> Option<Arc<Layout>> {

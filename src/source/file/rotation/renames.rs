@@ -1,26 +1,24 @@
 //! Follows files through renames, packing and copying away, as in log rotation.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
-use super::content::{self, Meter};
-use super::listing::{Listed, PIPE_SCHEME, is_gzip_name};
-use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::{FilePosition, Location};
+use crate::source::file::content::{self, ReadMeter};
+use crate::source::file::listing::{ListedFile, PIPE_SCHEME, is_gzip_name};
+use crate::source::file::stream::{Positions, Stream};
 use crate::storage::Storage;
-
-pub type Positions = BTreeMap<String, FilePosition>;
 
 /// The positions that renames change: a new name takes over the old name's, which goes back to the start. They
 /// must be committed together, and no later than anything read from these files.
 pub fn follow(
-    files: &[&Listed],
+    files: &[&ListedFile],
     known: &Positions,
     storage: &dyn Storage,
-    meter: &Meter,
+    meter: &ReadMeter,
     events: &Events,
 ) -> Result<Positions> {
     let begun = known.iter().filter(|(_, position)| position.offset + position.unfinished > 0);
@@ -52,7 +50,7 @@ pub fn follow(
         }
         // Inodes are reused, so the content decides. One pass tries every candidate, and the longest match wins.
         candidates.sort_by_key(|(name, position)| (position.offset, **name == uri));
-        let mut stream = Stream::new(uri.as_str().into(), content::of_file(file, storage, meter)?);
+        let mut stream = Stream::of_file(file, storage, meter)?;
         let mut longest = None;
         for (name, position) in candidates {
             // With no whole line read there is no hash to go by.
@@ -92,12 +90,15 @@ pub fn follow(
 }
 
 /// Whether what was read under `uri` is no longer there. A hard link or a copy leaves it in place.
-fn has_left(uri: &str, position: &FilePosition, storage: &dyn Storage, meter: &Meter) -> Result<bool> {
+fn has_left(uri: &str, position: &FilePosition, storage: &dyn Storage, meter: &ReadMeter) -> Result<bool> {
     let inode = uri.strip_prefix("file:").and_then(|path| fs::metadata(path).ok()).map(|found| found.ino());
     if inode != position.inode || position.offset == 0 {
         return Ok(inode != position.inode);
     }
-    let location = uri.parse().map(Location::remembered).map_err(Error::failed)?;
+    let location = uri
+        .parse()
+        .map(Location::remembered)
+        .map_err(|cause| Error::failed("the log names a file that is no location").because(cause))?;
     let Some(content) = content::at(&location, is_gzip_name(uri), storage)? else { return Ok(true) };
-    Ok(!Stream::new(uri.into(), content).skip_to(position, &mut io::sink(), meter)?)
+    Ok(!Stream::new(uri, content).skip_to(position, &mut io::sink(), meter)?)
 }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::skipped::START_BYTES;
-use super::stream::Stream;
+use super::frames::RecordReader;
 use crate::avro::{Block, Header, Unread};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, Result};
 use crate::model::{Batch, Layout, Record};
-use crate::source::{BATCH_BYTES, too_long};
+use crate::source::file::content::cut_short;
+use crate::source::file::skipped::START_BYTES;
+use crate::source::file::stream::Stream;
+use crate::source::{BATCH_BYTES, ReadOptions, too_long};
 
-pub struct Container {
+pub struct AvroReader {
     header: Header,
     layout: Arc<Layout>,
     /// The block at the start of what the stream carries.
@@ -21,13 +23,11 @@ fn unreadable(uri: &str, fault: Unread, limit: usize) -> Error {
         Unread::TooLong => too_long(&format!("a block of {uri}"), limit),
         Unread::Damaged(cause) => Error::failed(format!("{uri} cannot be read as Avro: {cause}"))
             .next("copy the file again, or check --input"),
-        Unread::Incomplete => Error::failed(format!("{uri} is cut short: its Avro data has no end"))
-            .next("wait until the file is complete, or copy it again")
-            .with_code(ErrorCode::UnfinishedFile { uri: uri.into() }),
+        Unread::Incomplete => cut_short(uri, "its Avro data"),
     }
 }
 
-impl Container {
+impl AvroReader {
     pub fn new(uri: &str, start: &[u8], is_whole: bool) -> Result<Self> {
         let header = Header::read(start).map_err(|fault| match fault {
             Unread::Incomplete if !is_whole => {
@@ -37,8 +37,11 @@ impl Container {
         })?;
         Ok(Self { layout: Arc::new(Layout::Avro { schema: header.schema_text.clone() }), header, current: None })
     }
+}
 
-    pub fn read(&mut self, stream: &mut Stream, batch: &mut Batch, most: usize, record_bytes: usize) -> Result<bool> {
+impl RecordReader for AvroReader {
+    fn read(&mut self, stream: &mut Stream, batch: &mut Batch, most: usize, options: &ReadOptions) -> Result<bool> {
+        let record_bytes = options.record_bytes;
         batch.layout = Some(self.layout.clone());
         let is_flowing = stream.carry(BATCH_BYTES)?;
         let (mut start, block_bytes) =
@@ -46,15 +49,12 @@ impl Container {
         let is_full = |batch: &Batch| batch.records.len() == most || batch.bytes.len() >= BATCH_BYTES;
         let mut has_large_next = false;
         while start < stream.carried.len() && !is_full(batch) && !has_large_next {
-            let mut block = match self
-                .current
-                .take()
-                .map_or_else(|| self.header.block(&stream.carried[start..], block_bytes), Ok)
-            {
+            let next = self.current.take().map_or_else(|| self.header.block(&stream.carried[start..], block_bytes), Ok);
+            let mut block = match next {
                 Ok(block) => block,
                 // The records before it are handed out first.
                 Err(_) if start > 0 => break,
-                Err(Unread::Incomplete) if !stream.is_drained => {
+                Err(Unread::Incomplete) if !stream.is_drained() => {
                     let mut carried = std::mem::take(&mut stream.carried);
                     let is_flowing = stream.extend(&mut carried, block_bytes);
                     stream.carried = carried;

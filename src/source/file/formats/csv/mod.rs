@@ -7,5 +7,5 @@ mod notation;
 mod rows;
 mod table;
 
-pub use log::{Log, directive};
-pub use table::Table;
+pub use log::LogFramer;
+pub use table::CsvFramer;

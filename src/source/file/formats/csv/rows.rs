@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use memchr::{memchr_iter, memchr2};
 
 use crate::model::csv::{Cells, QuoteFault, Quoting, Syntax, unescaped_position};
-use crate::source::file::pieces::{End, Piece, empty_lines, line, line_to};
+use crate::source::file::formats::frames::{Frame, empty_lines, line, line_to};
+use crate::source::file::stream::End;
 
 /// While the width is not known, lines are joined into no more cells than this.
 const WIDEST_GUESS: usize = 2048;
@@ -46,11 +47,11 @@ impl Rows {
     pub fn sample<'a>(&self, bytes: &'a [u8], start: usize, is_whole: bool, most: usize) -> Vec<Row<'a>> {
         let (mut found, mut end) = (Vec::<Row>::new(), start);
         let ending = if is_whole { End::Final } else { End::NotYet };
-        while let Some(piece) =
+        while let Some(frame) =
             (end < bytes.len() && found.len() < most).then(|| self.row(&bytes[end..], ending)).flatten()
         {
-            let text = &bytes[end..][piece.record.unwrap_or_default()];
-            end += piece.length;
+            let text = &bytes[end..][frame.record.unwrap_or_default()];
+            end += frame.length;
             if !self.is_blank(text) {
                 let cells = self.cells(text).map(|cell| cell.trim().into()).collect();
                 found.push(Row { text, end, is_above_a_blank: false, cells });
@@ -63,7 +64,7 @@ impl Rows {
 
     /// The first row of `rest`, blank or not.
     #[inline]
-    pub fn row(&self, rest: &[u8], end: End) -> Option<Piece> {
+    pub fn row(&self, rest: &[u8], end: End) -> Option<Frame> {
         // In a table of one column, each may be a row.
         if self.width != Some(1)
             && let Some(empty) = empty_lines(rest, self.syntax.line_end)
@@ -76,11 +77,11 @@ impl Rows {
         }
     }
 
-    fn lines_to(&self, rest: &[u8], end: usize) -> Piece {
+    fn lines_to(&self, rest: &[u8], end: usize) -> Frame {
         line_to(rest, end, memchr_iter(self.syntax.line_end, &rest[..rest.len().min(end + 1)]).count() as u64)
     }
 
-    fn first_line(&self, rest: &[u8], end: End) -> Option<Piece> {
+    fn first_line(&self, rest: &[u8], end: End) -> Option<Frame> {
         let line_end = self.syntax.line_end;
         if !self.syntax.has_backslash_escapes() {
             return line(rest, line_end, end);
@@ -90,7 +91,7 @@ impl Rows {
     }
 
     /// Stray quotes must not swallow the rows between them, so a row has several lines only if it is then whole.
-    fn row_with_quotes(&self, rest: &[u8], ending: End) -> Option<Piece> {
+    fn row_with_quotes(&self, rest: &[u8], ending: End) -> Option<Frame> {
         let first_line = self.first_line(rest, ending)?;
         if self.syntax.quoting == Quoting::Never {
             return Some(first_line);
