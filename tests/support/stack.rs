@@ -145,6 +145,7 @@ impl PrivateStack {
     }
 
     /// `down`, then `up`.
+    #[allow(dead_code, reason = "only the unit tests call it")]
     pub fn restart(&self, services: &[&str]) {
         self.0.run("restart", services);
     }
