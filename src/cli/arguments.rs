@@ -19,6 +19,8 @@ pub const OTHER_SOURCES: &str = "\
 A flag such as --flush-interval can also be set as BEEKEEP_FLUSH_INTERVAL, or in the --config file.
 A switch is turned off as in --evolve=false.";
 pub const JSON_HELP: &str = "Print one JSON report";
+pub const VERBOSE_HELP: &str =
+    "Log each call to a server; twice, also what the clients do. RUST_LOG picks in more detail";
 
 /// The name of each command, and its line in help.
 pub fn commands() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -54,6 +56,7 @@ fn without_secret(mut error: clap::Error) -> clap::Error {
 
 fn command_line(argument: fn(&Setting) -> Arg) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help(JSON_HELP);
+    let verbose = Arg::new("verbose").short('v').long("verbose").action(ArgAction::Count).help(VERBOSE_HELP);
     let commands = COMMANDS.iter().map(|command @ &beekeep::Command { name, about, .. }| {
         // An archive can be of a table instead of a folder.
         let arguments =
@@ -67,7 +70,7 @@ fn command_line(argument: fn(&Setting) -> Arg) -> Command {
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .arg(json.global(true))
+        .args([json.global(true), verbose.global(true)])
         .subcommands(commands)
         .subcommand(Command::new(COMPLETIONS.0).about(COMPLETIONS.1).arg(shell))
         .subcommand(Command::new(MANUAL.0).about(MANUAL.1).arg(markdown))

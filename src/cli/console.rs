@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use beekeep::Event;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const WITH_TOTAL: &str = "{prefix} {wide_bar} {percent}%  {msg}, {eta} left";
 const WITHOUT_TOTAL: &str = "{prefix} {spinner} {msg}, {elapsed}";
@@ -146,6 +146,17 @@ impl Console {
         let time = self.is_continuous.then(|| format!("{} ", humantime::format_rfc3339_seconds(now)));
         let level = (level != "info").then(|| format!("{level}: "));
         self.line(&format!("{}{}{message}", time.unwrap_or_default(), level.unwrap_or_default()));
+    }
+
+    /// A line of `-v` or `RUST_LOG`. It always has its time, and a server's text in it cannot move the cursor.
+    pub fn trace(&self, level: &str, target: &str, message: &str, mut fields: Map<String, Value>) {
+        if self.is_json {
+            fields.insert("target".into(), target.into());
+            return self.log(level, message, fields.into());
+        }
+        let time = humantime::format_rfc3339_millis(SystemTime::now());
+        let fields = String::from_iter(fields.iter().map(|(name, value)| format!(" {name}={value}")));
+        self.line(&format!("{time} {level} {target}: {message}{fields}").replace(char::is_control, " "));
     }
 
     /// As it is, whatever the log's format.

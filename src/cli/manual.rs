@@ -5,7 +5,9 @@ use clap::ArgMatches;
 use clap_complete::Shell;
 use roff::{Roff, bold, roman};
 
-use super::arguments::{COMPLETIONS, EXAMPLES, EXIT_STATUS, JSON_HELP, MANUAL, OTHER_SOURCES, as_shown, commands};
+use super::arguments::{
+    COMPLETIONS, EXAMPLES, EXIT_STATUS, JSON_HELP, MANUAL, OTHER_SOURCES, VERBOSE_HELP, as_shown, commands,
+};
 
 /// None for a command that is not about the program itself.
 pub fn asked_for(command: &str, matches: &ArgMatches) -> Option<String> {
@@ -59,6 +61,7 @@ fn man_page() -> String {
     }
     page.control("SH", ["SETTINGS"]).text([roman(OTHER_SOURCES)]);
     page.control("TP", []).text([bold("--json")]).text([roman(format!("{JSON_HELP}."))]);
+    page.control("TP", []).text([bold("-v, --verbose")]).text([roman(format!("{VERBOSE_HELP}."))]);
     for (heading, settings) in groups() {
         page.control("SS", [heading]);
         for setting in settings {
@@ -79,6 +82,7 @@ fn markdown() -> String {
     page += "| Command | Job |\n|---|---|\n";
     page.extend(commands().map(|(name, about)| format!("| `{name}` | {about} |\n")));
     page += &format!("\nExit status: {EXIT_STATUS}\n\n{OTHER_SOURCES}\nEvery command takes `--json`: {JSON_HELP}.\n");
+    page += &format!("Every command takes `-v` or `--verbose`: {VERBOSE_HELP}.\n");
     for (heading, settings) in groups() {
         page += &format!("\n## {heading}\n\n| Flag | Meaning | Commands |\n|---|---|---|\n");
         page.extend(settings.iter().map(|setting| {

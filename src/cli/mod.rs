@@ -2,6 +2,7 @@
 
 mod arguments;
 mod console;
+mod logging;
 mod manual;
 mod signals;
 mod streaming;
@@ -33,6 +34,7 @@ pub fn run() -> ExitCode {
     let settings = Settings::new(pairs);
     let is_continuous = command.after_stop.is_none() && settings.as_ref().is_ok_and(Settings::follows);
     let console = Arc::new(Console::new(is_continuous, settings.as_ref().map_or(asks_for_json, Settings::logs_json)));
+    logging::start(matches.get_count("verbose"), &console);
     let (stop, is_ending) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     let mut watching = signals::stop_on_signals(&stop);
     if command.after_stop.is_some() {

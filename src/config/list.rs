@@ -152,7 +152,7 @@ settings! {
     parquet_compression: Option<Compression> = optional(compression) => SHAPE.option("parquet-compression", "CODEC", "snappy for a new table; gzip; or zstd, which needs Hive 4");
     parquet_timestamps: Option<TimestampStorage> = optional(timestamps) => SHAPE.option("parquet-timestamps", "TYPE", "int96 for a new table; or INT64 in millis, micros or nanos, which needs Hive 4");
     oldest_hive: Option<u8> = optional(within(2..=4)) => SHAPE.option("oldest-hive", "N", "The oldest Hive that must be able to read new files: 2, 3 or 4; by default the metastore's release");
-    text_delimiter: Option<u8> = optional(character) => SHAPE.option("text-delimiter", "SIGN", "What parts the fields of a new text table, such as tab; by default Ctrl-A");
+    text_delimiter: Option<u8> = optional(character) => SHAPE.option("text-delimiter", "SIGN", "Field delimiter of a new text table, such as tab; by default Ctrl-A");
     columns: Option<Vec<Column>> = optional(Column::parse_list) => SHAPE.option("columns", "DDL", "Such as 'id bigint, tags array<string>'; by default inferred; an existing table's columns win");
     evolve: Option<bool> = optional(switch) => SHAPE.switch("evolve", "Add new fields, and widen types; the default where beekeep inferred the table");
     kafka_columns: bool = value(switch) => SHAPE.switch("kafka-columns", "Add each record's topic, partition, offset, timestamp, key and headers as columns");
