@@ -4,46 +4,26 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::cleaning::{Cleaning, without_quotations};
-use super::context::{Context, Guards};
-use super::directories::Directories;
-use super::infer::Inference;
+use super::envelope::{Directories, Envelope, KafkaColumns, Mapping, reshape};
+use super::hints::{envelope_hint, framing_hint};
+use super::infer::{Inference, check_column_count};
+use super::inputs::Inputs;
 use super::json::JsonDecoder;
-use super::kafka_columns::KafkaColumns;
-use super::lenient::as_strict;
-use super::mapping::Mapping;
-use super::placing::Placing;
-use super::rescue::{Room, Wanted};
-use super::reshape::{Envelope, reshape};
+use super::json_text::as_strict;
+use super::redaction::{Redaction, without_quotations};
+use super::rescue::{Wanted, remainder};
 use super::route::{Routed, Router};
+use super::row::{Context, Guards, PartitionValues};
 use super::target::{Target, time_reader};
 use crate::error::Result;
-use crate::model::program::Program;
 use crate::model::row::END_OF_FIELDS;
 use crate::model::{
-    Batch, Column, Decoding, Decodings, DirectoryFields, Dropped, HiveType, KeptBytes, Layout, Limits, Partitioning,
-    Reject, Schemas, Timestamp,
+    Batch, Column, Decoding, Dropped, HiveType, KeptBytes, Layout, Limits, Partitioning, Reject, Timestamp,
 };
 
-/// All that says how records are to be read.
-#[derive(Clone)]
-pub struct Inputs {
-    /// What this run was told, which beats what the table remembers.
-    pub given: Decoding,
-    pub remembered: Decodings,
-    pub schemas: Arc<dyn Schemas>,
-    pub program: Program,
-    /// A larger row is a reject.
-    pub row_bytes: usize,
-    /// Set where the records are on their way into a table.
-    pub guards: Option<Guards>,
-}
-
 pub struct Decoder {
-    partitioning: Partitioning,
     target: Target,
     context: Context,
-    placing: Placing,
     json: JsonDecoder,
     router: Router,
     /// A JSON record with the fields of its directories.
@@ -55,8 +35,6 @@ pub struct Decoder {
     was_json: bool,
     /// Whether no message may quote the time field.
     hides_time: bool,
-    /// Made when first needed.
-    room: Option<Room>,
 }
 
 impl Decoder {
@@ -67,38 +45,26 @@ impl Decoder {
         with_kafka_columns: bool,
         depth: usize,
     ) -> Result<Self> {
-        Self::reading(columns, partitioning, with_kafka_columns, depth, Decoding::default(), &Vec::new(), None)
+        check_column_count(columns, usize::MAX)?;
+        let target = Target::new(columns, partitioning, with_kafka_columns, depth, Mapping::default());
+        Self::reading(target, Decoding::default(), None)
     }
 
-    fn reading(
-        columns: &[Column],
-        partitioning: &Partitioning,
-        with_kafka_columns: bool,
-        depth: usize,
-        decoding: Decoding,
-        directories: &DirectoryFields,
-        guards: Option<Guards>,
-    ) -> Result<Self> {
-        super::check_column_count(columns, usize::MAX)?;
-        let mut mapping = Mapping::new(&decoding);
-        let directories = Directories::new(directories, &mut mapping);
-        let mut target = Target::new(columns, partitioning, with_kafka_columns, depth, mapping);
-        target.directories = directories;
-        target.is_loading = guards.is_some();
-        let wanted = target.key_paths.iter().chain(&target.time_path).filter(|_| target.mapping.is_plain());
+    fn reading(target: Target, decoding: Decoding, guards: Option<Guards>) -> Result<Self> {
+        let Target { columns, partitioning, mapping, .. } = &target;
+        let wanted = target.key_paths.iter().chain(&target.time_path).filter(|_| mapping.is_plain());
+        let mut context = Context { guards, ..Context::new(time_reader(partitioning)?, wanted.cloned().collect()) };
+        context.placing.key_values = vec![String::new(); target.key_paths.len()];
         Ok(Self {
-            partitioning: partitioning.clone(),
-            context: Context { guards, ..Context::new(time_reader(partitioning)?, wanted.cloned().collect()) },
-            placing: Placing { key_values: vec![String::new(); target.key_paths.len()], ..Placing::default() },
+            context,
             json: JsonDecoder::new(&target),
             router: Router::new(decoding),
             extended: String::new(),
             topic: None,
-            kafka_columns: with_kafka_columns.then(|| KafkaColumns::find(columns, &target.mapping)).transpose()?,
+            kafka_columns: target.with_kafka_columns.then(|| KafkaColumns::find(columns, mapping)),
             takes_kafka_time: partitioning.uses_time() && target.time_path.is_none(),
             was_json: true,
-            hides_time: target.time_path.as_ref().is_some_and(|path| target.mapping.excludes(path)),
-            room: None,
+            hides_time: target.time_path.as_ref().is_some_and(|path| mapping.excludes(path)),
             target,
         })
     }
@@ -115,18 +81,14 @@ impl Decoder {
             || guards != self.context.guards.as_ref()
             || *directories != self.target.directories.as_listed
         {
-            let Target { columns, with_kafka_columns, depth, .. } = &self.target;
-            let new = Self::reading(
-                columns,
-                &self.partitioning,
-                *with_kafka_columns,
-                *depth,
-                decoding,
-                directories,
-                guards.cloned(),
-            );
-            *self = Self { topic, ..new? };
+            let Target { columns, partitioning, with_kafka_columns, depth, .. } = &self.target;
+            let mut mapping = Mapping::new(&decoding);
+            let directories = Directories::new(directories, &mut mapping);
+            let target = Target::new(columns, partitioning, *with_kafka_columns, *depth, mapping);
+            let target = Target { directories, is_loading: guards.is_some(), ..target };
+            *self = Self { topic, ..Self::reading(target, decoding, guards.cloned())? };
         }
+        self.kafka_columns.as_ref().map_or(Ok(()), KafkaColumns::check)?;
         self.context.shrink();
         self.json.shrink();
         self.extended = String::new();
@@ -138,34 +100,33 @@ impl Decoder {
     #[inline]
     pub fn decode(&mut self, batch: &Batch, index: usize, out: &mut Vec<u8>) -> Result<(), String> {
         let record = &batch.records[index];
-        self.context.could_widen = false;
-        self.context.row_end = out.len().saturating_add(self.context.row_bytes);
-        self.context.misfits.clear();
-        self.placing.clear();
-        let routed = self.router.route(batch.value(record), &self.target, &mut self.context)?;
-        let (target, context, placing) = (&self.target, &mut self.context, &mut self.placing);
-        let routed = target.directories.add_to_json(routed, target.depth, &mut self.extended);
+        let (target, context) = (&self.target, &mut self.context);
+        context.row_end = out.len().saturating_add(context.row_bytes);
+        context.forget_misfits();
+        context.placing.clear();
+        let routed =
+            self.router.route(batch.value(record), target, context)?.with_directories(target, &mut self.extended);
         self.was_json = matches!(routed, Routed::Json(_));
         match routed {
-            Routed::Json(json) => self.json.decode(json, target, context, placing, out)?,
-            Routed::Csv(decoder) => decoder.decode(batch.value(record), context, placing, out)?,
-            Routed::Typed(typed, payload) => typed.decode(payload, target, context, placing, out)?,
+            Routed::Json(json) => self.json.decode(json, target, context, out)?,
+            Routed::Csv(decoder) => decoder.decode(batch.value(record), context, out)?,
+            Routed::Typed(typed, payload) => typed.decode(payload, target, context, out)?,
         }
         if let Some(columns) = self.kafka_columns.as_ref().filter(|_| batch.is_kafka) {
             columns.pack(batch, index, out).ok_or("the Kafka key or a header is too long")?;
         }
         out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
         if self.takes_kafka_time {
-            placing.time = record.timestamp.and_then(Timestamp::from_millis);
+            context.placing.time = record.timestamp.and_then(Timestamp::from_millis);
         } else if self.hides_time {
-            placing.unreadable_time.iter_mut().for_each(|text| *text = "an excluded value".into());
+            context.placing.unreadable_time.iter_mut().for_each(|text| *text = "an excluded value".into());
         }
         Ok(())
     }
 
     /// Of the record decoded last.
-    pub fn placing(&self) -> &Placing {
-        &self.placing
+    pub fn placing(&self) -> &PartitionValues {
+        &self.context.placing
     }
 
     /// Whether the record decoded last has a value that a new column or field could hold.
@@ -217,7 +178,7 @@ impl Decoder {
     /// Whether the record decoded last may have a [remainder](Self::remainder).
     #[inline]
     pub fn may_have_remainder(&self, unplaced: bool) -> bool {
-        let (left, placing) = (&self.context.leftovers, &self.placing);
+        let (left, placing) = (&self.context.leftovers, &self.context.placing);
         let has_empty_key = || left.in_keys != 0 && placing.key_values.iter().any(String::is_empty);
         (left.is_displaced || placing.unreadable_time.is_some() || (unplaced && (left.is_unplaced || has_empty_key())))
             && self.target.is_loading
@@ -241,9 +202,7 @@ impl Decoder {
             reshape(&Envelope::new(row.as_bytes(), mapping, usize::MAX)?, mapping, &mut mapped)?;
             row = mapped.into();
         }
-        let wanted = Wanted { unplaced, keys, key_fields: &self.placing.key_values };
-        let room = self.room.get_or_insert_with(|| Room::of_row(&self.target));
-        let mut remainder = room.remainder(&row, &wanted, &mut self.context);
+        let mut remainder = remainder(&mut self.json.row, &row, &Wanted { unplaced, keys }, &mut self.context);
         // With no name, nothing tells whether they are excluded.
         for (key, json) in unnamed.into_iter().filter(|_| unplaced && self.router.decoding.private_paths().is_empty()) {
             let others = remainder.as_ref().map_or("}".into(), |object| format!(",{}", &object[1..]));
@@ -254,6 +213,16 @@ impl Decoder {
 
     /// The record as it is to be kept, without what the user has excluded.
     pub fn reject(&mut self, batch: &Batch, index: usize, reason: String) -> Reject {
+        let mut reject = self.redacted_reject(batch, index, reason);
+        // The records of files have no frames.
+        let message = Some(batch.value(&batch.records[index])).filter(|_| batch.is_kafka && batch.layout.is_none());
+        if let Some(hint) = message.and_then(|message| framing_hint(&mut self.router, message, &mut self.context)) {
+            reject.reason = format!("{}; {hint}", reject.reason);
+        }
+        reject
+    }
+
+    fn redacted_reject(&mut self, batch: &Batch, index: usize, reason: String) -> Reject {
         let (mut reject, without) = (Reject::new(batch, index, reason), self.router.decoding.private_paths());
         #[cfg(test)]
         if self.context.guards.as_ref().is_some_and(|guards| guards.skips_cleaning) {
@@ -267,7 +236,7 @@ impl Decoder {
             self.kafka_columns.as_ref().map(KafkaColumns::takes_key_and_headers).unwrap_or_default();
         reject.key.take_if(|_| !takes_key);
         reject.headers.retain(|_| takes_headers);
-        match self.cleaned(batch, index) {
+        match self.redacted(batch, index) {
             Some((text, layout)) => {
                 reject.directory_fields.retain(|(key, _)| !self.target.mapping.excludes(key));
                 Reject { value: KeptBytes::Text(text), layout, without, ..reject }
@@ -277,14 +246,14 @@ impl Decoder {
     }
 
     /// With the layout by which it is to be read.
-    fn cleaned(&mut self, batch: &Batch, index: usize) -> Option<(String, Option<Layout>)> {
-        let (record, cleaning) =
-            (batch.value(&batch.records[index]), Cleaning::new(&self.router.decoding, &self.target)?);
+    fn redacted(&mut self, batch: &Batch, index: usize) -> Option<(String, Option<Layout>)> {
+        let (record, redaction) =
+            (batch.value(&batch.records[index]), Redaction::new(&self.router.decoding, &self.target)?);
         if let Routed::Csv(csv) = self.router.route(record, &self.target, &mut self.context).ok()? {
-            return Some((csv.cleaned(record)?, batch.layout.as_deref().cloned()));
+            return Some((csv.redacted(record)?, batch.layout.as_deref().cloned()));
         }
         let sent = self.as_json(batch, index)?;
-        Some((cleaning.apply(&as_strict(&sent, self.target.depth)?, &self.target)?, Some(Layout::Json)))
+        Some((redaction.apply(&as_strict(&sent, self.target.depth)?, &self.target)?, Some(Layout::Json)))
     }
 
     /// Counts the ignored fields of the record decoded last, which is going into the table.
@@ -307,7 +276,7 @@ impl Decoder {
     pub fn observe(&mut self, batch: &Batch, index: usize, inference: &mut Inference) -> Result<Option<String>> {
         let record = batch.value(&batch.records[index]);
         let routed = self.router.route(record, &self.target, &mut self.context);
-        match routed.map(|it| self.target.directories.add_to_json(it, self.target.depth, &mut self.extended)) {
+        match routed.map(|it| it.with_directories(&self.target, &mut self.extended)) {
             Ok(Routed::Json(json)) => self.json.observe(json, &self.target, inference),
             Ok(Routed::Csv(decoder)) => decoder.observe(record, inference).map(|()| None),
             Ok(Routed::Typed(typed, _)) => {
@@ -322,11 +291,16 @@ impl Decoder {
     pub fn as_json(&mut self, batch: &Batch, index: usize) -> Option<Vec<u8>> {
         let record = batch.value(&batch.records[index]);
         let routed = self.router.route(record, &self.target, &mut self.context).ok()?;
-        match self.target.directories.add_to_json(routed, self.target.depth, &mut self.extended) {
+        match routed.with_directories(&self.target, &mut self.extended) {
             Routed::Json(json) => Some(json.into()),
             Routed::Csv(decoder) => decoder.as_json(record),
             Routed::Typed(typed, payload) => typed.as_json(payload, &mut self.context),
         }
+    }
+
+    /// A warning for records like `sent`, which [`Self::as_json`] gave, if their rows are inside an envelope.
+    pub fn envelope_hint(&self, sent: &[u8]) -> Option<&'static str> {
+        envelope_hint(&self.router, sent)
     }
 
     /// The paths in `--rename`, `--include` and `--exclude` that none of these records has.

@@ -1,43 +1,43 @@
 //! Turns records of any input format into packed rows or reasons to reject them, and infers columns from them.
+//!
+//! [`Decoder`] asks `route` for the format of each record, and that format's module packs the row. A new format
+//! implements [`typed::SchemaReader`] in a module of its own, and gets an arm in `route`.
 
-mod cell;
-mod cleaning;
-mod context;
-mod csv;
 mod decoder;
-mod directories;
-mod fields;
-mod frames;
-mod ignored;
-mod infer;
-mod json;
-mod kafka_columns;
-mod keys;
-mod lenient;
-mod mapping;
-mod names;
-mod novelty;
-mod pack;
-mod paths;
-mod placing;
-#[cfg(test)]
-pub mod reference;
-mod refiling;
-mod rescue;
-mod reshape;
+mod inputs;
 mod route;
-mod scalar;
-mod scanner;
-mod shape;
-mod strings;
 mod target;
-#[cfg(test)]
-mod tests;
+
+// The input formats.
+mod avro;
+mod connect;
+mod csv;
+mod json;
+mod protobuf;
+mod text;
+
+// What is done to records of any format.
+mod envelope;
+mod hints;
+mod infer;
+mod redaction;
+mod rescue;
+
+// What the formats are built from.
+mod json_text;
+mod row;
 mod typed;
 
-pub use context::Guards;
-pub use decoder::{Decoder, Inputs, path_in_row};
+#[cfg(test)]
+pub mod reference;
+#[cfg(test)]
+mod tests;
+
+pub use connect::is_connect_envelope;
+pub use decoder::{Decoder, path_in_row};
+pub use hints::time_like_paths;
 pub use infer::check_column_count;
-pub use paths::{text_at, time_like_paths};
-pub use refiling::Refiling;
-pub use typed::is_connect_envelope;
+pub use inputs::Inputs;
+pub use json_text::text_at;
+pub use rescue::Refiling;
+pub use row::Guards;

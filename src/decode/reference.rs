@@ -30,17 +30,20 @@ pub fn unpartitioned() -> Partitioning {
     Partitioning { keys: Vec::new(), time_field: "ts".into(), time_format: None, zone: Zone::UTC }
 }
 
-pub fn no_inputs() -> Inputs {
-    struct NoSchemas;
-    impl Schemas for NoSchemas {
-        fn find(&self, _: &Decoding, _: &str, _: SchemaKey) -> crate::error::Result<Option<Arc<SchemaText>>> {
-            Ok(None)
-        }
+/// Has this schema for every record, once the settings name a source of schemas.
+pub struct OneSchema(pub Option<Arc<SchemaText>>);
+
+impl Schemas for OneSchema {
+    fn find(&self, decoding: &Decoding, _: &str, _: SchemaKey) -> crate::error::Result<Option<Arc<SchemaText>>> {
+        Ok(self.0.clone().filter(|_| decoding.schema.is_some() || decoding.has_registry()))
     }
+}
+
+pub fn no_inputs() -> Inputs {
     Inputs {
         given: Decoding::default(),
         remembered: Default::default(),
-        schemas: Arc::new(NoSchemas),
+        schemas: Arc::new(OneSchema(None)),
         program: Default::default(),
         row_bytes: usize::MAX,
         guards: None,

@@ -1,17 +1,17 @@
-//! Finds for each record the decoder of its format and schema.
+//! Finds for each record the decoder of its format and schema. [`Router::mode_for`] and [`compile`] list the formats.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::context::Context;
 use super::csv::CsvDecoder;
-use super::decoder::Inputs;
-use super::frames::{message_indexes, with_fingerprint, with_id};
-use super::mapping::in_payload;
+use super::envelope::{in_payload, message_indexes, with_fingerprint, with_id};
+use super::inputs::Inputs;
+use super::row::Context;
 use super::target::Target;
-use super::typed::{self, Typed};
+use super::typed::{CompiledSchema, TypedDecoder};
+use super::{avro, connect, protobuf, text};
 use crate::error::{Error, Result};
 use crate::model::{
     Batch, CsvLayout, Decoding, Framing, InputFormat, Layout, SchemaKey, SchemaKind, SchemaText, Schemas, program,
@@ -19,23 +19,36 @@ use crate::model::{
 
 /// Past this many schemas, those that are still in use are prepared again.
 const MOST_KEPT: usize = 1000;
+const REFUSED: &str = "the program's decoder refused it";
 
 pub enum Routed<'a> {
     Json(&'a [u8]),
     Csv(&'a mut CsvDecoder),
-    Typed(&'a mut Typed, &'a [u8]),
+    Typed(&'a mut TypedDecoder, &'a [u8]),
 }
 
-enum Mode {
+impl<'a> Routed<'a> {
+    /// With the fields of the directories above its file. Other formats than JSON add them by themselves.
+    #[inline(always)]
+    pub fn with_directories(self, target: &Target, buffer: &'a mut String) -> Self {
+        match self {
+            Self::Json(json) => Self::Json(target.directories.add_to_json(json, target.depth, buffer)),
+            other => other,
+        }
+    }
+}
+
+/// How the records of a batch are read.
+pub enum Mode {
     Json,
     /// Or Connect's envelope.
     Enveloped,
     FramedJson,
     Csv(Box<CsvDecoder>),
-    Single(Box<Typed>),
+    Single(Box<TypedDecoder>),
     ById,
     /// With the decoder for messages that have no known fingerprint.
-    ByFingerprint(Option<Box<Typed>>),
+    ByFingerprint(Option<Box<TypedDecoder>>),
     /// With the JSON that it last gave.
     Supplied(Arc<dyn program::Decoder>, String),
     Refused(String),
@@ -51,9 +64,9 @@ pub struct Router {
     pub decoding: Decoding,
     /// That which `mode` was chosen for.
     layout: Option<Option<Arc<Layout>>>,
-    mode: Mode,
-    texts: HashMap<SchemaKey, Option<Arc<SchemaText>>>,
-    typed: HashMap<Key, Result<Typed, String>>,
+    pub mode: Mode,
+    pub texts: HashMap<SchemaKey, Option<Arc<SchemaText>>>,
+    typed: HashMap<Key, Result<TypedDecoder, String>>,
 }
 
 impl Router {
@@ -94,32 +107,33 @@ impl Router {
         } else {
             Mode::Json
         };
-        let single =
-            |typed: Result<Typed, String>| typed.map_or_else(Mode::Refused, |typed| Mode::Single(typed.into()));
+        let single = |schema: Result<CompiledSchema, String>, context: &mut Context| {
+            let typed = schema.and_then(|schema| TypedDecoder::new(schema, target, context));
+            typed.map_or_else(Mode::Refused, |typed| Mode::Single(typed.into()))
+        };
         let csv = |layout, context| {
             CsvDecoder::new(layout, decoding, target, context).map_or_else(Mode::Refused, |it| Mode::Csv(it.into()))
         };
         let implied = |context: &mut Context| {
             let Some(text) = schemas.find(decoding, &batch.source, SchemaKey::Implied)? else { return Ok(None) };
-            let typed = Typed::of_schema(&text, &[], decoding.message.as_deref(), target, context);
+            let schema = compile(&text, &[], decoding.message.as_deref());
+            let typed = schema.and_then(|schema| TypedDecoder::new(schema, target, context));
             typed.map(|it| Some(Box::new(it))).map_err(|reason| {
-                Error::usage(format!("cannot use the schema for {}: {reason}", batch.source)).next("check --schema")
+                let error = Error::usage(format!("cannot use the schema for {}", batch.source)).because(reason);
+                if decoding.schema.is_some() { error.next("check --schema") } else { error }
             })
         };
-        let lacking = || {
-            Error::usage(format!("there is no schema for the records of {}", batch.source))
-                .next("give --schema-registry URL, or --schema with a file or a folder that has TOPIC.avsc")
-        };
+        let lacking = || no_schema(decoding, batch);
         let has_schemas = decoding.has_registry() || decoding.schema.is_some() || schemas.is_supplied();
         let framing = decoding.framing.or(decoding.has_registry().then_some(Framing::Confluent));
         Ok(match (batch.layout.as_deref(), decoding.input, framing) {
             (Some(Layout::Stored | Layout::Json), ..) => Mode::Json,
             (Some(Layout::Stray(reason)), ..) => Mode::Refused(reason.clone()),
             (Some(Layout::Csv(layout)), ..) => csv(layout.clone(), context),
-            (Some(Layout::Avro { schema }), ..) => single(Typed::of_avro(schema.as_bytes(), &[], target, context)),
+            (Some(Layout::Avro { schema }), ..) => single(avro::reader(schema.as_bytes(), &[]), context),
             (Some(Layout::Protobuf), ..) => Mode::Single(implied(context)?.ok_or_else(lacking)?),
             (None, ..) if !batch.is_kafka => json,
-            (Some(Layout::Text), ..) | (_, Some(InputFormat::Text), _) => single(Typed::of_line(target, context)),
+            (Some(Layout::Text), ..) | (_, Some(InputFormat::Text), _) => single(Ok(text::reader()), context),
             (_, Some(input @ (InputFormat::Csv | InputFormat::Tsv)), _) => {
                 let names = decoding.csv.header.clone().ok_or_else(|| {
                     Error::usage(format!("nothing names the fields of the messages in {}", batch.source))
@@ -129,8 +143,8 @@ impl Router {
                 csv(CsvLayout { delimiter, names, ..CsvLayout::default() }, context)
             }
             (.., Some(Framing::Connect)) => json,
-            (.., Some(Framing::Confluent | Framing::Camus)) if has_schemas => Mode::ById,
-            (_, None | Some(InputFormat::Json), Some(Framing::Confluent | Framing::Camus)) => Mode::FramedJson,
+            (.., Some(framing)) if framing.has_schema_id() && has_schemas => Mode::ById,
+            (_, None | Some(InputFormat::Json), Some(framing)) if framing.has_schema_id() => Mode::FramedJson,
             (.., Some(Framing::SingleObject)) if has_schemas => Mode::ByFingerprint(None),
             (_, Some(InputFormat::Json), _) => json,
             (_, None, None | Some(Framing::Plain)) if !has_schemas => json,
@@ -167,7 +181,9 @@ impl Router {
         let (key, mut payload) = match &mut self.mode {
             Mode::Json => return Ok(Routed::Json(record)),
             Mode::Supplied(decoder, json) => {
-                *json = decoder.decode(record)?;
+                // Nothing tells which part of a program's words is an excluded value.
+                let is_private = || !self.decoding.private_paths().is_empty();
+                *json = decoder.decode(record).map_err(|reason| if is_private() { REFUSED.into() } else { reason })?;
                 return Ok(Routed::Json(json.as_bytes()));
             }
             Mode::Csv(decoder) => return Ok(Routed::Csv(decoder)),
@@ -208,19 +224,38 @@ impl Router {
         };
         let message = self.decoding.message.as_deref();
         let new = || {
-            Typed::of_schema(text, &indexes, message, target, context)
-                .map_err(|reason| format!("its schema cannot be used: {reason}"))
+            let typed = compile(text, &indexes, message).and_then(|schema| TypedDecoder::new(schema, target, context));
+            typed.map_err(|reason| format!("its schema cannot be used: {reason}"))
         };
         Ok(Routed::Typed(kept(&mut self.typed, Key::Named(key, indexes.clone()), new)?, payload))
     }
 }
 
+/// `indexes` or else `message` picks the message of a Protobuf schema.
+fn compile(schema: &SchemaText, indexes: &[usize], message: Option<&str>) -> Result<CompiledSchema, String> {
+    match schema.kind {
+        SchemaKind::Avro => avro::reader(&schema.content, &schema.references),
+        SchemaKind::Protobuf | SchemaKind::DescriptorSet => protobuf::reader(schema, indexes, message),
+        SchemaKind::Json => Err("a JSON Schema is not needed to read JSON".into()),
+    }
+}
+
+/// For records that need one schema for all of them, and have none.
+fn no_schema(decoding: &Decoding, batch: &Batch) -> Error {
+    let source = &batch.source;
+    Error::usage(format!("there is no schema for the records of {source}")).next(match batch.is_kafka {
+        false => "give --schema a .proto file or a descriptor set".into(),
+        true if decoding.has_registry() => format!("give --schema a file, or register the subject {source}-value"),
+        true => format!("give --schema-registry URL, or --schema with a file or a directory that has {source}.avsc"),
+    })
+}
+
 #[inline]
 fn kept(
-    all: &mut HashMap<Key, Result<Typed, String>>,
+    all: &mut HashMap<Key, Result<TypedDecoder, String>>,
     key: Key,
-    new: impl FnOnce() -> Result<Typed, String>,
-) -> Result<&mut Typed, String> {
+    new: impl FnOnce() -> Result<TypedDecoder, String>,
+) -> Result<&mut TypedDecoder, String> {
     if all.len() > MOST_KEPT {
         all.clear();
     }
@@ -228,20 +263,19 @@ fn kept(
 }
 
 fn enveloped<'a>(
-    all: &'a mut HashMap<Key, Result<Typed, String>>,
+    all: &'a mut HashMap<Key, Result<TypedDecoder, String>>,
     decoding: &Decoding,
     record: &'a [u8],
     target: &Target,
     context: &mut Context,
 ) -> Result<Routed<'a>, String> {
     let record_path = &target.mapping.record_path;
-    match typed::connect_parts(record, target.depth) {
+    match connect::parts(record, target.depth) {
         Some(("null", payload)) if in_payload(record_path) == record_path => Ok(Routed::Json(payload.as_bytes())),
         Some(("null", _)) => Ok(Routed::Json(record)),
         Some((schema, payload)) => {
-            let typed =
-                kept(all, Key::Inline(xxh3_128(schema.as_bytes())), || Typed::of_connect(schema, target, context))?;
-            Ok(Routed::Typed(typed, payload.as_bytes()))
+            let new = || TypedDecoder::new(connect::reader(schema)?, target, context);
+            Ok(Routed::Typed(kept(all, Key::Inline(xxh3_128(schema.as_bytes())), new)?, payload.as_bytes()))
         }
         None if decoding.framing == Some(Framing::Connect) => {
             Err("it is not JSON with just a `schema` and a `payload`".into())

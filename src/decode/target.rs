@@ -1,13 +1,13 @@
 //! The table that records are decoded for.
 
-use super::directories::Directories;
-use super::mapping::Mapping;
-use super::names::{Owner, Reserved};
+use super::envelope::{Directories, Mapping};
+use super::row::{Owner, Reserved};
 use crate::error::{Error, Result};
 use crate::model::{Column, KeyExpression, Partitioning, RESCUE_COLUMN, TimeReader, kafka_columns, valid_name};
 
 pub struct Target {
     pub columns: Vec<Column>,
+    pub partitioning: Partitioning,
     pub mapping: Mapping,
     pub directories: Directories,
     /// With the paths that its fields have once they are mapped.
@@ -18,7 +18,7 @@ pub struct Target {
     pub key_paths: Vec<String>,
     pub time_path: Option<String>,
     /// The path in the row of the time field's column.
-    time_column: Option<String>,
+    pub time_column: Option<String>,
     /// Whether the records are on their way into a table, and not a table's own rows.
     pub is_loading: bool,
 }
@@ -42,18 +42,18 @@ impl Target {
         let time_path = is_in_record.then(|| partitioning.time_field.clone());
         let beside_key = in_row.time_column_beside_key().map(|column| column.name);
         let time_column = is_in_record.then(|| beside_key.unwrap_or_else(|| in_row.time_field.clone()));
-        let (columns, is_loading) = (columns.to_vec(), false);
         Self {
-            directories: Directories::default(),
-            columns,
+            columns: columns.to_vec(),
+            partitioning: partitioning.clone(),
             mapping,
+            directories: Directories::default(),
             in_row,
             with_kafka_columns,
             depth,
             key_paths,
             time_path,
             time_column,
-            is_loading,
+            is_loading: false,
         }
     }
 
@@ -64,14 +64,14 @@ impl Target {
     }
 
     /// Empty, or the path of the column that holds the event time.
-    pub fn time_column(&self) -> Vec<&str> {
+    pub fn time_paths(&self) -> Vec<&str> {
         Vec::from_iter(self.time_column.as_deref())
     }
 }
 
 pub fn time_reader(partitioning: &Partitioning) -> Result<TimeReader> {
     TimeReader::new(partitioning.zone, partitioning.time_format.as_deref())
-        .map_err(|cause| Error::usage(format!("--time-format: {cause}")))
+        .map_err(|cause| Error::usage("--time-format").because(cause))
 }
 
 pub fn reserved_names(partitioning: &Partitioning, with_kafka_columns: bool) -> Reserved {

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use crate::model::spelling::RowSpeller;
-use crate::model::{SchemaKind, SchemaText};
 
 /// Reads records of a format that beekeep does not know.
 ///
 /// It is called from several threads, and may see a record more than once, so it must always give the same answer.
 pub trait Decoder: Send + Sync {
     /// The value of a Kafka record, or a line of a file, as one JSON object. An error is the reason to keep it as a
-    /// reject.
+    /// reject. With `exclude` or `include` its text is dropped, since it may quote a private value.
     fn decode(&self, record: &[u8]) -> Result<String, String>;
 }
 
@@ -52,17 +51,20 @@ pub trait FileFormat: Send + Sync {
 
 /// What a [`SchemaSource`] finds.
 #[derive(Clone, Debug)]
-pub struct Schema(pub(crate) SchemaText);
+pub struct Schema {
+    pub(crate) text: String,
+    pub(crate) is_protobuf: bool,
+}
 
 impl Schema {
     /// From the JSON of an Avro schema.
     pub fn avro(text: impl Into<String>) -> Self {
-        Self(SchemaText::new(SchemaKind::Avro, text.into().into()))
+        Self { text: text.into(), is_protobuf: false }
     }
 
     /// From the text of a `.proto` file.
     pub fn protobuf(text: impl Into<String>) -> Self {
-        Self(SchemaText { kind: SchemaKind::Protobuf, ..Self::avro(text).0 })
+        Self { text: text.into(), is_protobuf: true }
     }
 }
 

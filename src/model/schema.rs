@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Decoding;
 use crate::error::Result;
+use crate::model::program::Schema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SchemaKind {
@@ -27,6 +28,12 @@ pub struct SchemaText {
 impl SchemaText {
     pub fn new(kind: SchemaKind, content: Vec<u8>) -> Self {
         Self { kind, content, references: Vec::new(), is_source: false }
+    }
+}
+
+impl From<Schema> for SchemaText {
+    fn from(schema: Schema) -> Self {
+        Self::new(if schema.is_protobuf { SchemaKind::Protobuf } else { SchemaKind::Avro }, schema.text.into())
     }
 }
 

@@ -18,7 +18,7 @@ impl Schemas for SuppliedSchemas {
         let found = self.0.schema(topic, id).map_err(|cause| {
             Error::unavailable(format!("cannot get a schema for {topic}: {cause}")).next("run this again")
         })?;
-        Ok(found.map(|schema| Arc::new(schema.0)))
+        Ok(found.map(|schema| Arc::new(schema.into())))
     }
 
     fn is_supplied(&self) -> bool {

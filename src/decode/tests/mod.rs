@@ -1,5 +1,7 @@
+mod hints;
 mod inference;
 mod keys;
+mod settings;
 mod syntax;
 mod typed;
 mod values;
@@ -8,9 +10,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
 
-use super::Decoder;
-use super::reference::{batch_of, unpack, unpartitioned};
-use crate::model::{Column, Limits};
+use super::reference::{batch_of, no_inputs, unpack, unpartitioned};
+use super::{Decoder, Guards, Inputs};
+use crate::model::{Batch, Column, Decoding, HiveType, KeyExpression, Limits, PartitionKey, Partitioning};
 
 /// What one decoder makes of each record in turn.
 fn decode_all(columns: &[Column], depth: usize, records: &[impl AsRef<[u8]>]) -> Vec<Result<Value, String>> {
@@ -25,6 +27,43 @@ fn decode_all(columns: &[Column], depth: usize, records: &[impl AsRef<[u8]>]) ->
 
 fn decode(columns: &str, record: impl AsRef<[u8]>) -> Result<Value, String> {
     decode_all(&Column::parse_list(columns).unwrap(), Limits::default().depth, &[record]).remove(0)
+}
+
+/// The first record of a batch on its way into a new table, which is partitioned by the date in `time_field`.
+#[derive(Clone)]
+struct Load {
+    batch: Batch,
+    inputs: Inputs,
+    time_field: String,
+}
+
+impl Load {
+    fn of_message(message: impl AsRef<[u8]>, given: Decoding) -> Self {
+        let inputs = Inputs { given, guards: Some(Guards::default()), ..no_inputs() };
+        Self { batch: Batch { is_kafka: true, ..batch_of(&[message]) }, inputs, time_field: "ts".into() }
+    }
+
+    fn decoder(&self, columns: &[Column]) -> crate::Result<Decoder> {
+        let date = PartitionKey { name: "dt".into(), hive_type: HiveType::String, expression: KeyExpression::Date };
+        let partitioning = Partitioning { keys: vec![date], time_field: self.time_field.clone(), ..unpartitioned() };
+        let mut decoder = Decoder::new(columns, &partitioning, false, 100)?;
+        decoder.prepare(&self.batch, &self.inputs).map(|()| decoder)
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let mut decoder = self.decoder(&[]).unwrap();
+        let mut inference = decoder.inference(Limits::default()).unwrap();
+        decoder.observe(&self.batch, 0, &mut inference).unwrap();
+        inference.columns()
+    }
+
+    /// The row and its event time in seconds, or the reason that its reject has.
+    fn run(&self) -> Result<(Value, Option<i64>), String> {
+        let (columns, mut row) = (self.columns(), Vec::new());
+        let mut decoder = self.decoder(&columns).unwrap();
+        decoder.decode(&self.batch, 0, &mut row).map_err(|reason| decoder.reject(&self.batch, 0, reason).reason)?;
+        Ok((unpack(&row, &columns), decoder.placing().time.map(|time| time.seconds)))
+    }
 }
 
 /// Valid JSON as text, so that it has what a tree would lose: repeated keys, spaces, and spellings.

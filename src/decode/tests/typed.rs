@@ -1,13 +1,11 @@
 //! Records of formats other than JSON.
 
-use std::sync::Arc;
-
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::decode::Decoder;
-use crate::decode::reference::{batch_of, decode_as, unpartitioned};
-use crate::model::{Column, CsvLayout, Layout, Limits};
+use super::Load;
+use crate::decode::reference::decode_as;
+use crate::model::{Column, CsvLayout, Decoding, Layout};
 
 const SCHEMA: &str = r#"{"type":"record","name":"R","fields":[
     {"name":"a","type":["null","long","string"]},
@@ -18,11 +16,8 @@ const SCHEMA: &str = r#"{"type":"record","name":"R","fields":[
 fn csv(columns: &str, line: &str) -> Result<Value, String> {
     let columns = Column::parse_list(columns).unwrap();
     let names = columns.iter().map(|column| column.name.clone()).collect();
-    decode_as(
-        Layout::Csv(CsvLayout { delimiter: b';', names, decimal_mark: Some(b','), ..CsvLayout::default() }),
-        &columns,
-        line.as_bytes(),
-    )
+    let layout = CsvLayout { delimiter: b';', names, decimal_mark: Some(b','), ..CsvLayout::default() };
+    decode_as(Layout::Csv(layout), &columns, line.as_bytes())
 }
 
 #[test]
@@ -39,13 +34,8 @@ fn cells_fit_their_columns_exactly_or_not_at_all() {
 
 #[test]
 fn avro_values_are_converted_exactly_or_not_at_all() {
-    let avro = |columns: &str| {
-        decode_as(
-            Layout::Avro { schema: SCHEMA.into() },
-            &Column::parse_list(columns).unwrap(),
-            &[2, 14, 2, 0xFB, 2, 0],
-        )
-    };
+    let layout = || Layout::Avro { schema: SCHEMA.into() };
+    let avro = |columns| decode_as(layout(), &Column::parse_list(columns).unwrap(), &[2, 14, 2, 0xFB, 2, 0]);
     assert_eq!(
         avro("a string, d decimal(12,4), t timestamp, m map<string,string>"),
         Ok(json!({"a": r#"{"long":7}"#, "d": "-500", "t": "1970-01-01 00:00:00.000001", "m": {}}))
@@ -75,13 +65,9 @@ proptest! {
 
     #[test]
     fn any_bytes_give_a_whole_row_or_a_reason(bytes in prop::collection::vec(prop_oneof![3 => 0..5u8, 1 => any::<u8>()], 0..24)) {
-        let layout = Layout::Avro { schema: SCHEMA.into() };
-        let batch = crate::model::Batch { layout: Some(Arc::new(layout.clone())), ..batch_of(&[&bytes]) };
-        let mut decoder = Decoder::new(&[], &unpartitioned(), false, 100).unwrap();
-        decoder.prepare(&batch, &crate::decode::reference::no_inputs()).unwrap();
-        let mut inference = decoder.inference(Limits::default()).unwrap();
-        decoder.observe(&batch, 0, &mut inference).unwrap();
-        let columns = inference.columns();
+        let (layout, mut load) = (Layout::Avro { schema: SCHEMA.into() }, Load::of_message(&bytes, Decoding::default()));
+        load.batch.layout = Some(layout.clone().into());
+        let columns = load.columns();
         prop_assert_eq!(columns.len(), 4);
         prop_assert!(decode_as(layout, &columns, &bytes).map_or(true, |row| row.get("t").is_some()));
     }

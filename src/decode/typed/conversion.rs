@@ -1,12 +1,12 @@
 //! Turns a packed value of a record's own type into one of a column's. What has no short way goes through JSON, and
 //! so fits just where it would as JSON.
 
-use super::room::fits_as_json;
-use super::{as_field, as_item, end_fields};
-use crate::decode::context::Context;
-use crate::decode::names::{Names, Reserved, Use, note_unused, paths_below};
-use crate::decode::pack::Node;
-use crate::decode::scalar::{bytes_as_text, pack_scalar, pack_timestamp};
+use super::size_limit::fits_as_json;
+use crate::decode::json::Node;
+use crate::decode::row::{
+    Context, Names, Reserved, Use, as_field, as_item, bytes_as_text, end_fields, note_unused, pack_scalar,
+    pack_timestamp, paths_below,
+};
 use crate::model::row::{Cursor, END_OF_ITEMS};
 use crate::model::spelling::JsonShape;
 use crate::model::{Column, HIVE_YEARS, HiveType, Limits, SECONDS_PER_DAY};
@@ -31,14 +31,20 @@ enum Way {
     /// With the least number that is too large.
     Decimal(u128),
     Items(Option<Box<Conversion>>, Box<Conversion>),
-    Struct(Plan),
+    Struct(FieldConversions),
     ThroughJson(JsonShape, Box<Node>),
 }
 
 /// For each field of a struct, by its index in the record's type.
-pub struct Plan(Vec<(Use, Result<Conversion, HiveType>)>);
+pub struct FieldConversions(Vec<Field>);
 
-impl Plan {
+enum Field {
+    /// With the index of its column.
+    Converted(u16, Conversion),
+    Skipped(Use, HiveType),
+}
+
+impl FieldConversions {
     pub fn new(
         from: &[Column],
         to: &[Column],
@@ -48,13 +54,10 @@ impl Plan {
     ) -> Result<Self, String> {
         let uses = names.uses_of(&Vec::from_iter(from.iter().map(|field| field.name.as_str())), context)?;
         let planned = from.iter().zip(uses).map(|(field, purpose)| {
-            let Use::Field { index, .. } = purpose else { return Ok((purpose, Err(field.hive_type.clone()))) };
+            let Use::Field { index, .. } = purpose else { return Ok(Field::Skipped(purpose, field.hive_type.clone())) };
             let Column { name, hive_type } = &to[usize::from(index)];
-            let below = Vec::from_iter(time_paths.iter().flat_map(|path| paths_below(path, name)));
-            Ok((
-                purpose,
-                Ok(Conversion::new(&field.hive_type, hive_type, format!("{}{name}", names.prefix), &below, context)?),
-            ))
+            let (path, below) = (format!("{}{name}", names.prefix), paths_below(time_paths, name));
+            Conversion::new(&field.hive_type, hive_type, path, &below, context).map(|it| Field::Converted(index, it))
         });
         planned.collect::<Result<_, _>>().map(Self)
     }
@@ -67,7 +70,7 @@ impl Plan {
         loop {
             let (length, index) = (run.len() - fields.0.len(), fields.field());
             if let Some(index) = index
-                && let (Use::Field { index: column, .. }, Ok(conversion)) = &self.0[index]
+                && let Field::Converted(column, conversion) = &self.0[index]
                 && usize::from(*column) == index
                 && let Some(rest) = conversion.after_unchanged(*fields)
             {
@@ -90,16 +93,13 @@ impl Plan {
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
         match &mut self.0[index] {
-            (Use::Field { index, .. }, Ok(conversion)) => {
-                return as_field(*index, out, |out| conversion.convert(value, context, out));
-            }
-            (purpose, Err(hive_type)) => {
+            Field::Converted(index, conversion) => as_field(*index, out, |out| conversion.convert(value, context, out)),
+            Field::Skipped(purpose, hive_type) => {
                 value.skip(hive_type);
                 note_unused(*purpose, context);
+                Ok(())
             }
-            (_, Ok(conversion)) => value.skip(&conversion.from),
         }
-        Ok(())
     }
 }
 
@@ -131,13 +131,10 @@ impl Conversion {
             (Binary, _) if to.is_text() => Way::BytesAsText(to.clone()),
             (Array(from), Array(to)) => Way::Items(None, item(from, to)?),
             (Map(key, from), Map(same, to)) if key == same => Way::Items(Some(item(key, same)?), item(from, to)?),
-            (Struct(from), Struct(to)) => Way::Struct(Plan::new(
-                from,
-                to,
-                &Names::new(to, format!("{path}."), Reserved::new()),
-                time_paths,
-                context,
-            )?),
+            (Struct(from), Struct(to)) => {
+                let names = Names::new(to, format!("{path}."), Reserved::new());
+                Way::Struct(FieldConversions::new(from, to, &names, time_paths, context)?)
+            }
             _ => Way::ThroughJson(JsonShape::new(from, true), Node::new(to, path.clone(), time_paths).into()),
         };
         Ok(Self { from: from.clone(), way, path })
@@ -195,7 +192,7 @@ impl Conversion {
                 }
                 out.push(END_OF_ITEMS);
             }
-            Way::Struct(plan) => return plan.convert(value, context, out).map(|()| end_fields(out)),
+            Way::Struct(fields) => return fields.convert(value, context, out).map(|()| end_fields(out)),
             Way::ThroughJson(shape, node) => {
                 if !is_possible(&self.from, start) {
                     return Err(self.impossible());

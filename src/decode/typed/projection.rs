@@ -3,12 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::conversion::{Plan, is_possible};
-use super::place::Place;
-use crate::decode::context::Context;
-use crate::decode::mapping::{Filter, OPERATION, check_new_names};
-use crate::decode::names::{Names, paths_below};
-use crate::decode::placing::Placing;
+use super::conversion::{FieldConversions, is_possible};
+use super::field_path::FieldPath;
+use crate::decode::envelope::{Filter, OPERATION, check_new_names};
+use crate::decode::row::{Context, Names, paths_below};
 use crate::decode::target::Target;
 use crate::model::row::Cursor;
 use crate::model::spelling::write_plain;
@@ -24,24 +22,25 @@ pub struct Projection {
 }
 
 struct Row {
-    place: Place,
+    place: FieldPath,
     /// For the row's fields, and after those for `lifts`.
-    plan: Plan,
+    conversions: FieldConversions,
     width: usize,
-    lifts: Vec<Place>,
-    keys: Vec<Option<Place>>,
-    time: Option<Place>,
+    lifts: Vec<FieldPath>,
+    keys: Vec<Option<FieldPath>>,
+    time: Option<FieldPath>,
 }
 
 impl Projection {
     pub fn new(record: HiveType, target: &Target, context: &mut Context) -> Result<Self, String> {
         let (mapping, path) = (&target.mapping, &target.mapping.record_path);
-        let beside = |name| Place::of(&record, &mapping.beside_after(name)?);
+        let beside = |name| FieldPath::of(&record, &mapping.beside_after(name)?);
         let (operation, mut seen, mut rows) = (beside("op"), Vec::new(), Vec::new());
-        let first = Place::of(&record, path).ok_or_else(|| format!("it has no field at --record-path `{path}`"))?;
+        let first = FieldPath::of(&record, path).ok_or_else(|| format!("it has no field at --record-path `{path}`"))?;
         if first.hive_type == HiveType::String && !path.is_empty() {
             return Ok(Self { record, rows, may_have_no_row: true, seen: seen.into(), would_grow: false });
         }
+        let (names, time_paths) = (Names::new(&target.columns, String::new(), target.reserved()), target.time_paths());
         for place in [first].into_iter().chain(beside("before").filter(|_| operation.is_some())) {
             let HiveType::Struct(own) = &place.hive_type else {
                 return Err(format!("at --record-path `{path}` it has {}, and not a record", place.hive_type));
@@ -49,7 +48,8 @@ impl Projection {
             let (mut fields, mut lifts) = (masked_fields(own, &mapping.filter())?, Vec::new());
             let mut keys = Vec::from_iter(own.iter().map(|field| field.name.clone()));
             for lift in &mapping.lifts {
-                let found = if lift.is_in_envelope { Place::of(&record, &lift.path) } else { place.then(&lift.path) };
+                let found =
+                    if lift.is_in_envelope { FieldPath::of(&record, &lift.path) } else { place.then(&lift.path) };
                 let Some(found) = found else { continue };
                 let Some(kept) = masked(&lift.path, &found.hive_type, &mapping.filter_in(lift))? else { continue };
                 fields.push(Column::new(&lift.name, kept));
@@ -59,22 +59,15 @@ impl Projection {
             check_new_names(keys.iter().zip(&fields).map(|(key, field)| (&**key, &*field.name)))?;
             fields.extend(operation.iter().map(|found| Column::new(OPERATION, found.hive_type.clone())));
             lifts.extend(operation.clone());
-            let (reserved, time_column) = (target.reserved(), target.time_column());
-            let mut columns = as_columns(&fields, &time_column);
-            columns.retain(|column| !reserved.contains_key(&column.name));
+            let mut columns = as_columns(&fields, &time_paths);
+            columns.retain(|column| !names.reserved.contains_key(&column.name));
             grow(&mut seen, &columns);
             let at = |path: &String| match mapping.in_row(path) {
                 inner if inner != path => place.then(inner),
-                _ => Place::of(&record, path),
+                _ => FieldPath::of(&record, path),
             };
             rows.push(Row {
-                plan: Plan::new(
-                    &fields,
-                    &target.columns,
-                    &Names::new(&target.columns, String::new(), reserved),
-                    &time_column,
-                    context,
-                )?,
+                conversions: FieldConversions::new(&fields, &target.columns, &names, &time_paths, context)?,
                 width: own.len(),
                 lifts,
                 keys: target.key_paths.iter().map(at).collect(),
@@ -104,27 +97,26 @@ impl Projection {
         packed: &[u8],
         target: &Target,
         context: &mut Context,
-        placing: &mut Placing,
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
-        let find = |place: &Place| place.find(&self.record, packed);
+        let find = |place: &FieldPath| place.find(&self.record, packed);
         let found = self.rows.iter().enumerate().find_map(|(index, row)| Some((index, find(&row.place)?)));
         let row = &mut self.rows[found.map_or(0, |(index, _)| index)];
         match found {
-            Some((_, mut fields)) => row.plan.convert(&mut fields, context, out)?,
+            Some((_, mut fields)) => row.conversions.convert(&mut fields, context, out)?,
             None if self.may_have_no_row => {}
             None => return Err(format!("it has nothing at --record-path `{}`", target.mapping.record_path)),
         }
         for (lift, index) in row.lifts.iter().zip(row.width..) {
-            find(lift).map_or(Ok(()), |mut value| row.plan.convert_field(index, &mut value, context, out))?;
+            find(lift).map_or(Ok(()), |mut value| row.conversions.convert_field(index, &mut value, context, out))?;
         }
-        for ((place, path), key_value) in row.keys.iter().zip(&target.key_paths).zip(&mut placing.key_values) {
+        for ((place, path), key_value) in row.keys.iter().zip(&target.key_paths).zip(&mut context.placing.key_values) {
             let Some((place, value)) = place.as_ref().and_then(|place| Some((place, find(place)?))) else { continue };
             *key_value = plain(&place.hive_type, value)
                 .ok_or_else(|| format!("field `{path}`: this {} cannot be a partition's value", place.hive_type))?;
         }
         if let Some((place, value)) = row.time.as_ref().and_then(|place| Some((place, find(place)?))) {
-            read_time(&place.hive_type, value, context, placing);
+            read_time(&place.hive_type, value, context);
         }
         Ok(())
     }
@@ -138,7 +130,8 @@ fn plain(hive_type: &HiveType, mut value: Cursor) -> Option<String> {
 }
 
 #[inline]
-fn read_time(hive_type: &HiveType, mut value: Cursor, context: &Context, placing: &mut Placing) {
+fn read_time(hive_type: &HiveType, mut value: Cursor, context: &mut Context) {
+    let placing = &mut context.placing;
     match hive_type {
         _ if let Some((left, time)) = context.packed_time
             && left == value.0.len() =>
@@ -198,7 +191,7 @@ fn as_columns(fields: &[Column], time_paths: &[&str]) -> Vec<Column> {
     let named =
         fields.iter().filter(|field| !field.name.is_empty()).map(|field| (valid_name(&field.name), &field.hive_type));
     let column = |(name, hive_type): (String, _)| {
-        let below = Vec::from_iter(time_paths.iter().flat_map(|path| paths_below(path, &name)));
+        let below = paths_below(time_paths, &name);
         Column::new(name, as_column_type(hive_type, &below))
     };
     named.filter(|(name, _)| names.insert(name.clone())).map(column).collect()

@@ -1,0 +1,6 @@
+//! Reads Avro datums.
+
+mod json;
+mod reader;
+
+pub use reader::reader;

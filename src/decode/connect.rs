@@ -1,0 +1,209 @@
+//! Packs the payload of Kafka Connect's JSON envelope in the Hive types that its schema stands for.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::json_text::{Scanner, scalar_text, utf8, value_at};
+use super::row::{Context, as_field, as_item, end_fields, pack_scalar, pack_text};
+use super::typed::{
+    Blob, CompiledSchema, Key, LogicalType, Path, Reading, SchemaReader, VARIABLE_DECIMAL, count_type, decimal_text,
+};
+use crate::model::row::END_OF_ITEMS;
+use crate::model::{Column, HiveType, Limits, excerpt};
+
+/// The schema and the payload of a record that has just those two.
+pub fn parts(record: &[u8], depth: usize) -> Option<(&str, &str)> {
+    let (mut scanner, mut found, mut has_others) = (Scanner::for_record(record, depth).ok()?, (None, None), false);
+    let entries = scanner.entries(|key, value, _| match key.raw {
+        "schema" if value == "null" || value.starts_with('{') => found.0 = Some(value),
+        "payload" => found.1 = Some(value),
+        _ => has_others = true,
+    });
+    found.0.zip(found.1).filter(|_| !has_others && entries.and(scanner.end()).is_ok())
+}
+
+pub fn is_connect_envelope(record: &[u8]) -> bool {
+    parts(record, usize::MAX).is_some_and(|(schema, _)| reader(schema).is_ok())
+}
+
+pub fn reader(schema: &str) -> Result<CompiledSchema, String> {
+    let planned = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(|it| plan(&it, &mut 0));
+    let (root, hive_type) = planned.map_err(|reason| format!("in its `schema`, {reason}"))?;
+    Ok((Box::new(ConnectReader(root)), hive_type))
+}
+
+struct ConnectReader(Step);
+
+enum Step {
+    Plain(HiveType),
+    Logical(LogicalType),
+    VariableDecimal,
+    Array(Box<Step>),
+    Map(Box<Step>, Box<Step>),
+    Struct(HashMap<String, u16>, Vec<(String, Step)>),
+}
+
+fn plan(schema: &Value, types: &mut usize) -> Result<(Step, HiveType), String> {
+    let (name, fields) =
+        (schema["name"].as_str().unwrap_or_default(), schema["fields"].as_array().map_or(&[][..], Vec::as_slice));
+    count_type(types, fields.len())?;
+    if let Some(logical) = LogicalType::of_connect(name, &schema["parameters"]) {
+        return Ok((Step::Logical(logical.clone()), logical.hive_type()));
+    }
+    let plain = match schema["type"].as_str().unwrap_or_default() {
+        "boolean" => HiveType::Boolean,
+        "int8" => HiveType::TinyInt,
+        "int16" => HiveType::SmallInt,
+        "int32" => HiveType::Int,
+        "int64" => HiveType::BigInt,
+        "float" | "float32" => HiveType::Float,
+        "double" | "float64" => HiveType::Double,
+        "bytes" => HiveType::Binary,
+        "struct" if name == VARIABLE_DECIMAL => return Ok((Step::VariableDecimal, HiveType::String)),
+        "string" => HiveType::String,
+        "struct" if fields.is_empty() => HiveType::String,
+        "array" => {
+            return plan(&schema["items"], types)
+                .map(|(step, item)| (Step::Array(step.into()), HiveType::Array(item.into())));
+        }
+        "map" => match (plan(&schema["keys"], types)?, plan(&schema["values"], types)?) {
+            ((key, key_type), (value, value_type)) if key_type.is_primitive() => {
+                return Ok((Step::Map(key.into(), value.into()), HiveType::Map(key_type.into(), value_type.into())));
+            }
+            _ => HiveType::String,
+        },
+        "struct" => {
+            let (mut steps, mut columns) = (Vec::new(), Vec::new());
+            for field in fields {
+                let name = field["field"].as_str().filter(|name| !name.is_empty()).ok_or("a field has no name")?;
+                let (step, hive_type) = plan(field, types)?;
+                steps.push((name.to_owned(), step));
+                columns.push(Column::new(name, hive_type));
+            }
+            let indexes = steps.iter().map(|(name, _)| name.clone()).zip(0..).collect();
+            return Ok((Step::Struct(indexes, steps), HiveType::Struct(columns)));
+        }
+        other => return Err(format!("`{}` is not one of Connect's types", excerpt(other))),
+    };
+    Ok((Step::Plain(plain.clone()), plain))
+}
+
+impl SchemaReader for ConnectReader {
+    /// `payload` is valid JSON.
+    fn read(&self, payload: &[u8], mut reading: Reading, out: &mut Vec<u8>) -> Result<bool, String> {
+        let outcome = self.0.read(utf8(payload)?, &Path::Root, &mut reading, out);
+        outcome.map_err(|reason| format!("in its `payload`, {reason}"))
+    }
+}
+
+fn check_size(reading: &Reading, out: &[u8]) -> Result<(), String> {
+    let most = reading.limit.most;
+    if out.len() + reading.unknown.bytes() > most { Err(Limits::too_large(most)) } else { Ok(()) }
+}
+
+/// Visits the items of an array, or the keys and values of an object, up to the first error. Keys keep their quotes.
+fn each_part<'a>(
+    json: &'a str,
+    mut visit: impl FnMut(Option<&'a str>, &'a str) -> Result<(), String>,
+) -> Result<(), String> {
+    let (mut outcome, mut scanner) = (Ok(()), Scanner::new(json, usize::MAX));
+    let mut visit = |key, value| {
+        if outcome.is_ok() {
+            outcome = visit(key, value);
+        }
+    };
+    let _already_checked = match scanner.peek() {
+        b'[' => scanner.items(|item, _| visit(None, item)),
+        _ => scanner.entries(|key, value, _| {
+            let start = key.raw.as_ptr().addr() - json.as_ptr().addr();
+            visit(Some(&json[start - 1..=start + key.raw.len()]), value);
+        }),
+    };
+    outcome
+}
+
+/// Where keys are not strings, each entry of a map is an array of two.
+fn pair(json: &str) -> Option<(&str, &str)> {
+    let (mut parts, mut count) = ([""; 2], 0);
+    let note = |_, part| {
+        count += 1;
+        parts.get_mut(count - 1).map(|place| *place = part).ok_or_else(String::new)
+    };
+    (json.starts_with('[') && each_part(json, note).is_ok() && count == 2).then_some(parts.into())
+}
+
+impl Step {
+    fn read(&self, json: &str, path: &Path, reading: &mut Reading, out: &mut Vec<u8>) -> Result<bool, String> {
+        let misfit = || format!("{} does not fit its schema", excerpt(json));
+        match (self, json.as_bytes()[0]) {
+            (_, b'n') => return Ok(false),
+            (Self::Array(element), b'[') => {
+                let mut index = -1;
+                each_part(json, |_, item| {
+                    index += 1;
+                    check_size(reading, out)?;
+                    as_item(out, |out| element.read(item, &Path::Item(path, Key::Number(index)), reading, out))
+                })?;
+            }
+            (Self::Map(key, value), b'{' | b'[') => each_part(json, |name, part| {
+                let (key_json, value_json) = name.map(|name| (name, part)).or_else(|| pair(part)).ok_or_else(misfit)?;
+                let path = &Path::Item(path, Key::Text(key_json.trim_matches('"').as_bytes()));
+                check_size(reading, out)?;
+                as_item(out, |out| match key.read(key_json, path, reading, out)? {
+                    true => value.read(value_json, path, reading, out),
+                    false => Err(misfit()),
+                })
+            })?,
+            (Self::Struct(indexes, fields), b'{') => {
+                let (mut values, mut outcome) = (vec!["null"; fields.len()], Ok(()));
+                let _already_checked = Scanner::new(json, usize::MAX).entries(|key, value, _| {
+                    let key = key.text();
+                    match indexes.get(&*key).map(|index| &mut values[usize::from(*index)]) {
+                        _ if value == "null" || outcome.is_err() => {}
+                        Some(known) if ["null", value].contains(known) => *known = value,
+                        Some(_) => outcome = Err(format!("`{}` has two values", excerpt(&key))),
+                        None => {
+                            reading.context.ignored.note_path(&excerpt(&key));
+                            reading.unknown.keep(&Path::Field(path, &key), value);
+                            outcome = check_size(reading, out);
+                        }
+                    }
+                });
+                outcome?;
+                for (((name, step), value), index) in fields.iter().zip(values).zip(0..) {
+                    as_field(index, out, |out| step.read(value, &Path::Field(path, name), reading, out))
+                        .map_err(|reason| format!("`{}`: {reason}", excerpt(name)))?;
+                }
+                return Ok(end_fields(out));
+            }
+            _ => return self.read_scalar(json, reading.context, out).map(|()| true).ok_or_else(misfit),
+        }
+        out.push(END_OF_ITEMS);
+        Ok(true)
+    }
+
+    fn read_scalar(&self, json: &str, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
+        let Context { text: buffer, times, .. } = context;
+        if let Self::VariableDecimal = self {
+            let digits = BASE64_STANDARD.decode(scalar_text(value_at(json, "value")?, buffer)?).ok()?;
+            return pack_text(&decimal_text(&digits, value_at(json, "scale")?.parse().ok()?)?, out);
+        }
+        let (text, is_string) = (scalar_text(json, buffer), json.starts_with('"'));
+        match self {
+            Self::Plain(HiveType::String) => pack_text(text.unwrap_or(json), out),
+            Self::Plain(HiveType::Float) => text?.parse::<f32>().ok().map(|value| out.extend(value.to_le_bytes())),
+            Self::Plain(HiveType::Double) => text?.parse::<f64>().ok().map(|value| out.extend(value.to_le_bytes())),
+            Self::Plain(hive_type) => pack_scalar(hive_type, text?, times, out),
+            Self::Logical(LogicalType::Count(count)) => count.pack(text?.parse().ok()?, times, out),
+            Self::Logical(LogicalType::Spelled(spelled)) => text.map(|text| spelled.pack(text, times, out)),
+            Self::Logical(LogicalType::Blob(blob)) if is_string => blob.pack(&BASE64_STANDARD.decode(text?).ok()?, out),
+            Self::Logical(logical @ LogicalType::Blob(Blob::Decimal { .. })) => {
+                pack_scalar(&logical.hive_type(), text?, times, out)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Decodes CSV and TSV, whose cells have no types of their own.
+
+mod cell;
+mod decoder;
+
+pub use decoder::CsvDecoder;

@@ -1,0 +1,10 @@
+//! Decodes JSON objects. Other formats pack through it whatever has no shorter way into a column.
+
+mod decoder;
+mod fields;
+mod keys;
+mod pack;
+
+pub use decoder::JsonDecoder;
+pub use fields::{Candidate, Fields};
+pub use pack::{Node, Packer};

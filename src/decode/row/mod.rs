@@ -1,0 +1,19 @@
+//! What all formats share when they pack a row: matching names with columns, packing values, and noting the rest.
+
+mod context;
+mod ignored;
+mod infinity;
+mod names;
+mod nested;
+mod placing;
+mod scalar;
+
+pub use context::{Context, Guards};
+pub use infinity::Infinity;
+pub use names::{Lack, Names, Owner, Reserved, Use, describe_collision, note_unused, paths_below};
+pub use nested::{as_field, as_item, end_fields};
+pub use placing::PartitionValues;
+pub use scalar::{
+    as_plain_number, bytes_as_text, comes_back_the_same, pack_bytes, pack_integer, pack_scalar, pack_text,
+    pack_timestamp,
+};

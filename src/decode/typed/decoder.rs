@@ -1,0 +1,121 @@
+//! Decodes the records of one schema, whatever their format.
+
+use std::sync::Arc;
+
+use super::conversion::is_possible;
+use super::projection::Projection;
+use super::reader::{CompiledSchema, Reading, SchemaReader};
+use super::size_limit::{SizeLimit, fits_as_json};
+use super::unknown_fields::UnknownFields;
+use crate::decode::envelope::AddedToPacked;
+use crate::decode::row::{Context, as_field, end_fields};
+use crate::decode::target::Target;
+use crate::model::row::Cursor;
+use crate::model::spelling::JsonShape;
+use crate::model::{Column, HiveType, Limits};
+
+/// What is kept of the buffer for packed records, since many schemas may each have had one large record.
+const KEPT_BYTES: usize = 16 << 10;
+
+pub struct TypedDecoder {
+    reader: Box<dyn SchemaReader>,
+    /// Whether the reader gives a bare value, and not a struct.
+    is_bare: bool,
+    projection: Projection,
+    directories: AddedToPacked,
+    packed: Vec<u8>,
+    unknown: UnknownFields,
+}
+
+impl TypedDecoder {
+    pub fn new((reader, own): CompiledSchema, target: &Target, context: &mut Context) -> Result<Self, String> {
+        let is_bare = !matches!(own, HiveType::Struct(_));
+        let mut record = if is_bare { HiveType::Struct(vec![Column::new("value", own)]) } else { own };
+        let directories = target.directories.add_to_type(&mut record);
+        let projection = Projection::new(record, target, context)?;
+        Ok(Self { reader, is_bare, projection, directories, packed: Vec::new(), unknown: UnknownFields::default() })
+    }
+
+    /// The columns that would hold all of its records.
+    pub fn seen(&self) -> &Arc<Vec<Column>> {
+        &self.projection.seen
+    }
+
+    #[inline]
+    pub fn decode(
+        &mut self,
+        payload: &[u8],
+        target: &Target,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        context.begin(true);
+        let outcome = self.read(payload, context).and_then(|()| {
+            // What has no name cannot be among the fields that --include names.
+            if self.unknown.bytes() > 0 && target.mapping.filter().is_included() {
+                self.unknown.rescue(context);
+            }
+            let outcome = self.projection.project(&self.packed, target, context, out);
+            (context.has_new_field, context.could_widen) = (self.projection.would_grow, self.projection.would_grow);
+            outcome
+        });
+        self.forget();
+        outcome
+    }
+
+    /// Whether at the record path it has a string, which then holds the row as JSON.
+    #[inline]
+    pub fn has_row_as_json(&self) -> bool {
+        self.projection.is_of_text()
+    }
+
+    /// Like [`Self::as_json`], until the next record is read.
+    pub fn json_of(&mut self, payload: &[u8], context: &mut Context) -> Result<&[u8], String> {
+        self.packed = self.spell(payload, context)?;
+        Ok(&self.packed)
+    }
+
+    /// None also if a value would not be the one that was sent.
+    pub fn as_json(&mut self, payload: &[u8], context: &mut Context) -> Option<Vec<u8>> {
+        let json = self.spell(payload, context).ok();
+        self.forget();
+        json
+    }
+
+    /// Whether these bytes are a record of its schema.
+    pub fn can_read(&mut self, payload: &[u8], context: &mut Context) -> bool {
+        let is_record = self.read(payload, context).is_ok();
+        self.forget();
+        is_record
+    }
+
+    fn spell(&mut self, payload: &[u8], context: &mut Context) -> Result<Vec<u8>, String> {
+        self.read(payload, context)?;
+        let (record, mut packed, mut json) = (&self.projection.record, Cursor(&self.packed), Vec::new());
+        if !is_possible(record, packed) {
+            return Err("it has a time or a decimal that Hive cannot hold".into());
+        }
+        if !fits_as_json(record, packed, context.row_bytes) {
+            return Err(Limits::too_large(context.row_bytes));
+        }
+        JsonShape::new(record, true).write(&mut packed, &mut json);
+        Ok(json)
+    }
+
+    #[inline]
+    fn forget(&mut self) {
+        self.packed.clear();
+        self.packed.shrink_to(KEPT_BYTES);
+        self.unknown = UnknownFields::default();
+    }
+
+    #[inline]
+    fn read(&mut self, payload: &[u8], context: &mut Context) -> Result<(), String> {
+        self.forget();
+        let (out, unknown) = (&mut self.packed, &mut self.unknown);
+        let reading = Reading { limit: SizeLimit::new(payload, context.row_bytes), context, unknown };
+        let read = |out: &mut Vec<u8>| self.reader.read(payload, reading, out);
+        let has_value = if self.is_bare { as_field(0, out, read).map(|()| end_fields(out)) } else { read(out) }?;
+        has_value.then(|| self.directories.add_to(out)).ok_or_else(|| "the whole record is null".into())
+    }
+}

@@ -1,0 +1,57 @@
+//! Values that a record has and its schema lacks. They have no column, and are kept beside the row.
+
+use std::fmt::{self, Display};
+
+use serde_json::Value;
+
+use crate::decode::row::Context;
+
+/// Their key among a row's rescued values.
+const KEY: &str = "not_in_schema";
+
+/// The members of a JSON object, each after a comma.
+#[derive(Default)]
+pub struct UnknownFields(String);
+
+impl UnknownFields {
+    pub fn keep(&mut self, path: &Path, json: &str) {
+        self.0.extend([",", &Value::from(path.to_string()).to_string(), ":", json]);
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub fn rescue(&self, context: &mut Context) {
+        if let Some(members) = self.0.strip_prefix(',') {
+            context.rescue(KEY.into(), format!("{{{members}}}"));
+        }
+    }
+}
+
+/// Where a value is in its record. It is spelled out only for a field that the schema lacks.
+pub enum Path<'a> {
+    Root,
+    Field(&'a Self, &'a str),
+    Item(&'a Self, Key<'a>),
+}
+
+/// The place of an item in an array, or its key in a map.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key<'a> {
+    Number(i128),
+    Text(&'a [u8]),
+}
+
+impl Display for Path<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => out.write_str("$"),
+            Self::Field(outer, name) => write!(out, "{outer}.{name}"),
+            Self::Item(outer, Key::Number(number)) => write!(out, "{outer}[{number}]"),
+            Self::Item(outer, Key::Text(text)) => write!(out, "{outer}[{}]", String::from_utf8_lossy(text)),
+        }
+    }
+}
