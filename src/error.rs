@@ -29,6 +29,8 @@ pub(crate) enum ErrorCode {
     Inexact {
         path: String,
     },
+    /// A server let the time limit pass in silence.
+    NoAnswer,
     /// A data file has a value for which its table has no column.
     NoColumn,
     /// Kafka does not let this client in, whatever the topic.
@@ -40,16 +42,28 @@ pub(crate) enum ErrorCode {
 
 /// A failure, with the step that gets past it. Its text is complete, and [`source`](StdError::source) leads to the
 /// errors from which it was made.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}{}", hint.as_ref().map(|step| format!("\n  next: {step}")).unwrap_or_default())]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     code: Option<ErrorCode>,
     /// What failed, and then the text of each cause.
     message: String,
-    #[source]
     cause: Option<Arc<dyn StdError + Send + Sync>>,
     hint: Option<String>,
+}
+
+impl Display for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|step| write!(out, "\n  next: {step}"))
+    }
+}
+
+impl StdError for Error {
+    /// The cause itself, which can be downcast, and not the `Arc` around it.
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        self.cause.as_deref().map(|cause| cause as _)
+    }
 }
 
 impl Error {
@@ -123,5 +137,25 @@ impl Error {
     /// What gets past the failure.
     pub fn next_step(&self) -> Option<&str> {
         self.hint.as_deref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    #[test]
+    fn an_error_tells_each_cause_once_and_leads_to_the_first() {
+        let error = Error::unavailable("cannot read a").because(io::Error::other("reset")).next("try again");
+        let error = error.context("cannot load t");
+        assert_eq!(error.to_string(), "cannot load t: cannot read a: reset\n  next: try again");
+        assert_eq!(error.kind(), ErrorKind::Unavailable);
+        assert!(error.source().unwrap().source().unwrap().is::<io::Error>());
+        assert_eq!(
+            Error::failed("cannot go on").because(error).message(),
+            "cannot go on: cannot load t: cannot read a: reset"
+        );
     }
 }
