@@ -29,3 +29,20 @@ fn an_error_is_one_line_with_its_next_step_even_for_wrong_settings() {
         assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn steps_are_traced_only_on_request_and_never_with_a_password() {
+    let load = |flags: &str, variable: &str| {
+        let scratch = Scratch::with([event(1)]);
+        let command = scratch.command(&format!("load --file t.jsonl -X sasl.password=hunter2 {flags}"));
+        command.env("RUST_LOG", variable).run().succeeds()
+    };
+    assert_eq!(load("", "").stderr, "");
+    assert_eq!(load("", "librdkafka=trace").stderr, "");
+    assert!(load("-v", "off").stderr.contains(" debug beekeep::"));
+    assert!(load("", "a=b=c").stderr.contains("RUST_LOG has no effect"));
+    let traced = load("--log-format json", "trace");
+    let is_ours = |line: &Value| line["target"].as_str().is_some_and(|target| target.starts_with("beekeep::"));
+    assert!(log_of(&traced).iter().any(|line| line["level"] == "debug" && is_ours(line)), "{}", traced.stderr);
+    assert!(!traced.stderr.contains("hunter2"), "{}", traced.stderr);
+}
