@@ -10,12 +10,11 @@ use crate::commands::common::selection::selected;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::Scope;
 use crate::pipeline::compaction::{Compacted, Compaction};
 use crate::pipeline::holding_claim;
 use crate::pipeline::replacing::grace;
 use crate::report::{Report, counted, lines};
-use crate::table::Table;
+use crate::table::{Scope, Table};
 
 pub const COMMAND: Command = Command::new(
     "compact",
@@ -43,7 +42,7 @@ pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
         (None, Err(error)) => return Err(error),
     };
     if !dry_run {
-        table.reconcile()?;
+        table.recover()?;
         table.clean()?;
     }
     let (names, mut compaction, mut adopted) =
@@ -53,7 +52,7 @@ pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
         (adopted, compaction.left) = (adoption.taken, adoption.left);
     }
     let names = names.into_iter().collect();
-    match table.state().definition {
+    match table.snapshot().definition() {
         None => {}
         Some(_) if dry_run => compaction.run(&mut table, None, &names)?,
         Some(_) => holding_claim(&mut table, Scope::Shared, values.claim_timeout, |table, claim| {
@@ -70,10 +69,10 @@ pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
 }
 
 fn report(table: &Table, Compaction { compacted, left, .. }: &Compaction, adopted: u64, dry_run: bool) -> Report {
-    let (name, verb) = (&table.site.name, if dry_run { "would merge" } else { "merged" });
+    let (name, verb) = (&table.context.name, if dry_run { "would merge" } else { "merged" });
     let described = |done: &Compacted| {
         let into = done.files.map(|files| format!(" into {files}")).unwrap_or_default();
-        let place = if done.partition.as_str().is_empty() { "the table" } else { done.partition.as_str() };
+        let place = if done.partition.is_whole_table() { "the table".into() } else { done.partition.to_string() };
         format!(
             "{} of {place}{into}: {}, {}",
             counted(done.merged, "file"),

@@ -9,8 +9,9 @@ use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Buckets, Definition, Dialect, FileFormat, HivePartitionName, HiveType};
+use crate::model::{Buckets, Definition, Dialect, FileFormat, HiveType};
 use crate::report::Report;
+use crate::table::hive;
 use crate::table::{TABLE_ID_PROPERTY, Table};
 
 pub const COMMAND: Command = Command::new(
@@ -27,21 +28,21 @@ const PARTITIONS_A_STATEMENT: usize = 100;
 pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
     let job = settings.job();
     let table = open_table(&job.table, control)?;
-    let catalog = table.site.catalog.as_ref();
-    let found = catalog.map(|catalog| catalog.table(&table.site.name)).transpose()?.flatten();
+
+    let found = table.context.registered_table()?;
     let has_source = job.source.topic.is_some() || !job.source.files.is_empty();
-    let take_sample = || if has_source { sample_input(&table.site.name, &job, control) } else { Ok(Vec::new()) };
-    let unplaced = table.state().definition.clone().filter(|known| !known.partitioning.is_known());
+    let take_sample = || if has_source { sample_input(&table.context.name, &job, control) } else { Ok(Vec::new()) };
+    let unplaced = table.snapshot().definition().cloned().filter(|known| !known.partitioning.is_known());
     let wanted = || wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, take_sample);
     let definition = unplaced.map_or_else(wanted, |known| Ok(Some(known)))?.ok_or_else(|| {
         Error::usage(format!(
             "there is no table {} at {}, and no record to infer it from",
-            table.site.name, table.site.location
+            table.context.name, table.context.location
         ))
         .next("check --table, and --metastore or --warehouse; or give --columns, or a source")
     })?;
     let text = create_table(&table, &definition) + &add_partitions(&table, &definition)?;
-    Ok(Report::about(&table.site.name, text.clone(), json!({ "ddl": text })))
+    Ok(Report::about(&table.context.name, text.clone(), json!({ "ddl": text })))
 }
 
 fn create_table(table: &Table, definition: &Definition) -> String {
@@ -85,30 +86,30 @@ fn create_table(table: &Table, definition: &Definition) -> String {
             format!("ROW FORMAT SERDE {}{with}\nSTORED AS {files}", literal(classes.serde))
         }
     };
-    let id = table.state().table_id.as_ref().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));
-    let location = literal(&table.site.location.to_string());
+    let id = table.snapshot().table_id().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));
+    let location = literal(&table.context.location.to_string());
     let version = definition.buckets.as_ref().map(|it| format!(", '{}'='{}'", Buckets::VERSION_PROPERTY, it.version));
     let properties = String::from_iter(id.into_iter().chain(version));
     text + &format!("\nLOCATION {location}\nTBLPROPERTIES ('discover.partitions'='false'{properties});\n")
 }
 
 fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {
-    let names: Vec<_> = table.state().partitions.keys().filter(|name| !name.as_str().is_empty()).cloned().collect();
-    let folders = table.folders(&names)?;
+    let names: Vec<_> = table.snapshot().partition_names().filter(|name| !name.is_whole_table()).cloned().collect();
+    let folders = table.hive().folders(&names)?;
     let (mut clauses, mut has_default_value) = (Vec::new(), false);
     for partition in &names {
         let (folder, values) = (folders.of(partition), partition.values());
-        if table.site.storage.list(&folder)?.is_none() {
+        if table.context.storage.list(&folder)?.is_none() {
             continue;
         }
-        if values.iter().any(|value| value == HivePartitionName::DEFAULT_VALUE) {
+        if partition.has_null() {
             has_default_value = true;
             continue;
         }
         let pairs = definition.partitioning.keys.iter().zip(&values);
         let pairs: Vec<_> = pairs.map(|(key, value)| format!("{}={}", identifier(&key.name), literal(value))).collect();
         let mut clause = format!("\n  PARTITION ({})", pairs.join(", "));
-        if !folder.is_same(&table.site.location.join(partition.as_str())) {
+        if !folder.is_same(&table.context.location.join(&hive::path_of(partition))) {
             clause += &format!(" LOCATION {}", literal(&folder.to_string()));
         }
         clauses.push(clause);

@@ -12,12 +12,12 @@ use crate::commands::common::selection::{selected, selection};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Refusal, Scope};
 use crate::model::{HivePartitionName, Millis, Partitioning, format_time};
-use crate::partition::{Selection, period_named, period_to_complete};
+use crate::partition::Selection;
+use crate::partition::{is_fallback, period_of_partition};
 use crate::pipeline::holding_claim;
 use crate::report::{Report, counted, lines};
-use crate::table::{Expiring, HeldClaim, Table};
+use crate::table::{Expiring, Scope, Table};
 
 pub const COMMAND: Command = Command::new(
     "expire",
@@ -27,8 +27,6 @@ pub const COMMAND: Command = Command::new(
 );
 
 const PARTITIONS_A_COMMIT: usize = 500;
-/// How often a load of late rows may get in first.
-const TRIES: usize = 10;
 
 /// Which partitions are to go.
 struct ExpireOptions {
@@ -51,7 +49,7 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
     table.catalog_table()?;
     let partitioning = table.definition()?.partitioning.clone();
     if !dry_run {
-        table.reconcile()?;
+        table.recover()?;
     }
     let (mut names, fallback) = old(
         &table,
@@ -62,20 +60,26 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
     let grace = values.grace;
     if !dry_run {
         // Asked for again with no grace, those in the trash go at once.
-        let mut trashed = Vec::from_iter(table.state().trash.keys().cloned());
+        let mut trashed = Vec::from_iter(table.snapshot().trashed_partitions().cloned());
         let selection = picked(&partitioning, options)?;
         trashed.retain(|name| place.longest_grace == Some(Duration::ZERO) && selection.has(name));
         let (unwanted, _) = old(&table, &partitioning, trashed, options)?;
-        table.empty_trash(|trashed| unwanted.contains(&trashed.id.0))?;
-        names.retain(|name| table.state().partitions.contains_key(name) || !table.state().has_trash_in_place(name));
+        table.empty_trash(&|name| unwanted.contains(name))?;
+        names.retain(|name| table.snapshot().has_partition(name) || !table.snapshot().has_trash_in_place(name));
     }
     let (shared, with_foreign) = (take_sharing(&table, &mut names)?, values.foreign);
     let mut expired = Vec::new();
     if dry_run {
-        expired = table.plan_expiry(&table.ledger()?, &names, with_foreign)?;
+        expired = table.plan_expiry(&names, with_foreign)?;
     } else if !names.is_empty() {
         holding_claim(&mut table, Scope::Shared, values.claim_timeout, |table, claim| {
-            let expire = |names| commit(table, claim, names, with_foreign, grace).map(|done| expired.extend(done));
+            let events = table.context.events.clone();
+            let announce = |plan: &Expiring| {
+                events.notice(format!("expiring {}", described(plan)));
+                Ok(())
+            };
+            let expire =
+                |names| table.expire(claim, names, with_foreign, grace, announce).map(|done| expired.extend(done));
             names.chunks(PARTITIONS_A_COMMIT).try_for_each(expire)
         })?;
     }
@@ -101,7 +105,7 @@ fn old(
     mut names: Vec<HivePartitionName>,
     options: &ExpireOptions,
 ) -> Result<(Vec<HivePartitionName>, Vec<HivePartitionName>)> {
-    let (name, age) = (&table.site.name, options.older_than);
+    let (name, age) = (&table.context.name, options.older_than);
     if partitioning.keys.is_empty() {
         return Err(Error::usage(format!("{name} has no partitions")).next("only partitions expire"));
     }
@@ -114,8 +118,8 @@ fn old(
         return Err(Error::usage(format!("beekeep does not know how old the partitions of {name} are"))
             .next("name them in place of --older-than, as in --partition dt=..2014-01-31"));
     }
-    let limit = age.map(|age| table.site.ambient.now() - age.as_millis() as Millis);
-    let period = |name: &HivePartitionName| period_named(partitioning, name.as_str());
+    let limit = age.map(|age| table.context.ambient.now() - age.as_millis() as Millis);
+    let period = |name: &HivePartitionName| period_of_partition(partitioning, name);
     names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
     let text = options.partition.as_deref().unwrap_or("all");
     let selection = picked(partitioning, options)?;
@@ -123,8 +127,8 @@ fn old(
         return Err(Error::usage(format!("--partition {text} picks {name}, which it may not be meant to"))
             .next("give the range an end that is written as the values are, and both ends the same keys"));
     }
-    let is_fallback = |name: &_| period(name).is_some() && period_to_complete(partitioning, name).is_none();
-    Ok(names.into_iter().partition(|name| options.fallback || !is_fallback(name)))
+
+    Ok(names.into_iter().partition(|name| options.fallback || !is_fallback(partitioning, name)))
 }
 
 /// Takes out of `names` those whose files another partition reads too, as it does after a rename in an external table.
@@ -132,38 +136,11 @@ fn take_sharing(table: &Table, names: &mut Vec<HivePartitionName>) -> Result<Vec
     if names.is_empty() {
         return Ok(Vec::new());
     }
-    let (in_use, folders) = (table.paths_in_use(names)?, table.folders(names)?);
-    let is_shared =
-        |name: &mut _| [folders.of(name), table.default_folder(name)].iter().any(|it| in_use.contains(it.path()));
+    let (in_use, folders) = (table.hive().paths_in_use(names)?, table.hive().folders(names)?);
+    let is_shared = |name: &mut _| {
+        [folders.of(name), table.hive().default_folder(name)].iter().any(|it| in_use.contains(it.path()))
+    };
     Ok(names.extract_if(.., is_shared).collect())
-}
-
-fn commit(
-    table: &mut Table,
-    claim: &HeldClaim,
-    names: &[HivePartitionName],
-    with_foreign: bool,
-    grace: Duration,
-) -> Result<Vec<Expiring>> {
-    for _ in 0..TRIES {
-        table.refresh()?;
-        table.finish()?;
-        let as_of = table.state().number;
-        if !table.state().is_settled(names, as_of) {
-            continue;
-        }
-        let plans = table.plan_expiry(&table.ledger()?, names, with_foreign)?;
-        if plans.is_empty() {
-            return Ok(plans);
-        }
-        plans.iter().for_each(|plan| table.site.events.notice(format!("expiring {}", described(plan))));
-        match table.expire(claim, as_of, &plans, grace)? {
-            Err(Refusal::Outdated) => {}
-            outcome => return outcome.map_err(Error::from).and_then(|_| table.finish()).map(|()| plans),
-        }
-    }
-    Err(Error::unavailable(format!("rows keep arriving for old partitions of {}", table.site.name))
-        .next("run the command again"))
 }
 
 fn described(plan: &Expiring) -> String {
@@ -178,11 +155,11 @@ fn report(
     grace: Duration,
     dry_run: bool,
 ) -> Report {
-    let (name, verb) = (&table.site.name, if dry_run { "would delete" } else { "deleted" });
-    let until = table.site.ambient.now().saturating_add(grace.as_millis().try_into().unwrap_or(Millis::MAX));
+    let (name, verb) = (&table.context.name, if dry_run { "would delete" } else { "deleted" });
+    let until = table.context.ambient.now().saturating_add(grace.as_millis().try_into().unwrap_or(Millis::MAX));
     let until = (!grace.is_zero() && !expired.is_empty() && !dry_run).then(|| format_time(until));
     let (verb, way_back) = match &until {
-        Some(until) => ("expired", format!("until {until}, {} brings them back\n", table.site.command("restore"))),
+        Some(until) => ("expired", format!("until {until}, {} brings them back\n", table.context.command("restore"))),
         None => (verb, String::new()),
     };
     let files = counted(expired.iter().map(|it| it.deleted.len() as u64).sum(), "file");

@@ -86,17 +86,17 @@ fn up_to_ends(mut task: OffsetTask, work: &BTreeMap<String, Offsets>) -> OffsetT
 }
 
 fn lacking(job: &Job, name: &str, control: &Control) -> Result<Offsets> {
-    let (site, mut options) = (locate(&job.table, &control.events)?, job.offsets.clone());
-    if job.table.is_mentioned() || Table::exists(&site)? {
+    let (context, mut options) = (locate(&job.table, &control.events)?, job.offsets.clone());
+    if job.table.is_mentioned() || Table::exists(&context)? {
         prepare(job, control)?;
     }
-    let (table, connection) = (Table::open(site)?, &job.source.stated_connection()?);
-    let topic = open_topic(connection, name, &table.site.name)?;
-    let (state, known) = (topic.describe()?, table.state().positions.topics.get(name));
+    let (table, connection) = (Table::open(context)?, &job.source.stated_connection()?);
+    let topic = open_topic(connection, name, &table.context.name)?;
+    let (state, known) = (topic.describe()?, table.snapshot().topic(name));
     options.start.take_if(|_| known.is_some() && !options.backfill);
-    let zone = job.definition.zone.or(table.state().definition.as_ref().map(|definition| definition.partitioning.zone));
+    let zone = job.definition.zone.or(table.snapshot().definition().map(|definition| definition.partitioning.zone));
     let request = Request::new(&options, zone.unwrap_or(Zone::UTC), &connection.brokers, &topic, &state)?;
-    let wanted = request.plan(known, &state, &|arguments| table.site.command(arguments))?.wanted;
+    let wanted = request.plan(known, &state, &|arguments| table.context.command(arguments))?.wanted;
     let wanted = Portion::of(&options.share, &state).narrow(wanted);
     let ends = limited_ends(&wanted, (connection, &topic, &state), job, control)?;
     Ok(cut_at(wanted, &ends))

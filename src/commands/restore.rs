@@ -9,12 +9,11 @@ use crate::commands::common::selection::selection;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Refusal, Scope};
 use crate::model::format_time;
 use crate::partition::Selection;
 use crate::pipeline::holding_claim;
 use crate::report::{Report, counted, lines};
-use crate::table::{HeldClaim, Restoring, Table};
+use crate::table::{Restoring, Scope, Table};
 
 pub const COMMAND: Command = Command::new(
     "restore",
@@ -22,9 +21,6 @@ pub const COMMAND: Command = Command::new(
     &[KAFKA, TABLE, "partition dry-run location"],
     |settings, control, _| restore(settings, control).map(Some),
 );
-
-/// How often a load of late rows may get in first.
-const TRIES: usize = 10;
 
 /// What can be restored, and what cannot.
 type Plans = (Vec<Restoring>, Vec<Restoring>);
@@ -36,18 +32,20 @@ pub fn restore(settings: &Settings, control: &Control) -> Result<Report> {
     let text = settings.values.partition.as_deref().unwrap_or("all");
     let selection = selection("--partition", text, &table.definition()?.partitioning.key_columns())?;
     if !dry_run {
-        table.reconcile()?;
+        table.recover()?;
     }
-    let mut plans = plan(&mut table, &selection)?;
-    if plans.0.is_empty() && plans.1.is_empty() {
+    let is_wanted = &|name: &_| selection.has(name);
+    let mut plans = table.plan_restore(is_wanted)?;
+    if !dry_run && plans.iter().any(|plan| plan.obstacle.is_none()) {
+        let timeout = settings.values.claim_timeout;
+        plans = holding_claim(&mut table, Scope::Shared, timeout, |table, claim| table.restore(claim, is_wanted))?;
+    }
+    if plans.is_empty() {
         refuse_deleted(&table, &selection)?;
     }
-    if !dry_run && !plans.0.is_empty() {
-        let timeout = settings.values.claim_timeout;
-        plans = holding_claim(&mut table, Scope::Shared, timeout, |table, claim| commit(table, claim, &selection))?;
-    }
+    let plans: Plans = plans.into_iter().partition(|plan| plan.obstacle.is_none());
     if plans.0.iter().any(|plan| plan.is_placed_otherwise) {
-        let repartition = table.site.command("repair --repartition");
+        let repartition = table.context.command("repair --repartition");
         control
             .events
             .warn(format!("the table was repartitioned after the expiry; {repartition} places these rows too"));
@@ -55,38 +53,17 @@ pub fn restore(settings: &Settings, control: &Control) -> Result<Report> {
     Ok(report(&table, &plans, dry_run))
 }
 
-fn plan(table: &mut Table, selection: &Selection) -> Result<Plans> {
-    let definition = table.current_definition()?;
-    let plans = table.plan_restoring(&table.ledger()?, &definition, |name| selection.has(name))?;
-    Ok(plans.into_iter().partition(|plan| plan.obstacle.is_none()))
-}
-
-fn commit(table: &mut Table, claim: &HeldClaim, selection: &Selection) -> Result<Plans> {
-    for _ in 0..TRIES {
-        table.refresh()?;
-        table.finish()?;
-        let (version, plans) = (table.state().definition_version, plan(table, selection)?);
-        if plans.0.is_empty() {
-            return if plans.1.is_empty() { refuse_deleted(table, selection).map(|()| plans) } else { Ok(plans) };
-        }
-        match table.restore(claim, version, &plans.0)? {
-            Err(Refusal::Outdated) => {}
-            outcome => return outcome.map_err(Error::from).and_then(|_| table.finish()).map(|()| plans),
-        }
-    }
-    Err(Error::unavailable(format!("rows keep arriving for expired partitions of {}", table.site.name))
-        .next("run the command again"))
-}
-
 /// For a run that has found nothing to restore. That is no failure if all is back already.
 fn refuse_deleted(table: &Table, selection: &Selection) -> Result<()> {
-    let Some(last) = table.expired_partitions().into_iter().rfind(|name| selection.has(name)) else { return Ok(()) };
-    Err(Error::failed(format!("{} has nothing left to restore: the grace is over, as for {last}", table.site.name))
+    let Some(last) = table.snapshot().expired_partitions().into_iter().rfind(|name| selection.has(name)) else {
+        return Ok(());
+    };
+    Err(Error::failed(format!("{} has nothing left to restore: the grace is over, as for {last}", table.context.name))
         .next("load the records again, from their source or a backup"))
 }
 
 fn report(table: &Table, (restored, left): &Plans, dry_run: bool) -> Report {
-    let (name, verb) = (&table.site.name, if dry_run { "would restore" } else { "restored" });
+    let (name, verb) = (&table.context.name, if dry_run { "would restore" } else { "restored" });
     let described = |it: &Restoring| format!("{}: {}, {}", it.name, counted(it.files, "file"), HumanBytes(it.bytes));
     let reason = |it: &Restoring| it.obstacle.clone().unwrap_or_default();
     let refused = |it: &Restoring| {

@@ -10,12 +10,11 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::kafka::{Connection, Topic};
-use crate::log::{Action, Scope, Seek, TopicPosition};
 use crate::model::Zone;
 use crate::options::{OffsetOptions, SourceOptions};
 use crate::pipeline::holding_claim;
 use crate::report::Report;
-use crate::table::Table;
+use crate::table::{Scope, Seek, Table, TopicPosition};
 
 pub const COMMAND: Command = Command::new(
     "seek",
@@ -34,19 +33,19 @@ pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
     let control = &Control::new(control.events.without_repeats(), control.stop.clone());
     let mut table = open_table(&settings.table(), control)?;
     let (name, connection) = chosen_topic(&table, &settings.source())?;
-    let topic = open_topic(&connection, &name, &table.site.name)?;
+    let topic = open_topic(&connection, &name, &table.context.name)?;
     let inherits = table.foreign_file()?.is_some();
     let plan = |table: &Table| planned(table, &options, &connection, &topic, inherits);
     let mut position = plan(&table)?.1;
     if !values.dry_run {
-        table.reconcile()?;
+        table.recover()?;
         if inherits {
             table.inherit()?;
         }
         let scope = Scope::Topic { name: name.clone(), partitions: None };
         position = holding_claim(&mut table, scope, values.claim_timeout, |table, claim| {
             let (seek, position) = plan(table)?;
-            table.record(Some(claim), vec![Action::Seek(seek)]).map(|()| position)
+            table.seek(claim, seek).map(|()| position)
         })?;
         if let Err(error) = topic.mirror(&position.next_offsets()) {
             control.events.warn(error.message());
@@ -54,16 +53,16 @@ pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
     }
     let (dry_run, positions) = (values.dry_run, position.next_offsets());
     let verb = if dry_run { "would go on" } else { "goes on" };
-    let text = format!("{}: topic `{name}` {verb} from {}\n", table.site.name, as_flag(&positions));
-    Ok(Report::about(&table.site.name, text, json!({ "topic": name, "positions": positions, "dry_run": dry_run })))
+    let text = format!("{}: topic `{name}` {verb} from {}\n", table.context.name, as_flag(&positions));
+    Ok(Report::about(&table.context.name, text, json!({ "topic": name, "positions": positions, "dry_run": dry_run })))
 }
 
 fn chosen_topic(table: &Table, source: &SourceOptions) -> Result<(String, Connection)> {
-    let topics = &table.state().positions.topics;
+    let topics = table.snapshot().topics();
     let name = source.topic.as_ref().or(topics.keys().next().filter(|_| topics.len() == 1));
     let brokers = source.brokers.as_ref().or_else(|| Some(&topics.get(name?)?.brokers));
     let unknown = || {
-        Error::usage(format!("{} at {} has no one topic to seek in", table.site.name, table.site.location))
+        Error::usage(format!("{} at {} has no one topic to seek in", table.context.name, table.context.location))
             .next("name it with --brokers and --topic")
     };
     name.zip(brokers).map(|(name, brokers)| (name.clone(), source.connection(brokers))).ok_or_else(unknown)
@@ -78,12 +77,12 @@ fn planned(
     inherits: bool,
 ) -> Result<(Seek, TopicPosition)> {
     let state = topic.describe()?;
-    let zone = table.state().definition.as_ref().map_or(Zone::UTC, |definition| definition.partitioning.zone);
+    let zone = table.snapshot().definition().map_or(Zone::UTC, |definition| definition.partitioning.zone);
     let request = Request::new(options, zone, &connection.brokers, topic, &state)?;
     let request = Request { start_flag: None, backfill: false, inherits, ..request };
-    let known = table.state().positions.topics.get(&state.identity.name);
-    let (seek, warnings) = request.seek(known, &state, &|arguments| table.site.command(arguments))?;
-    warnings.into_iter().for_each(|warning| table.site.events.warn(warning));
+    let known = table.snapshot().topic(&state.identity.name);
+    let (seek, warnings) = request.seek(known, &state, &|arguments| table.context.command(arguments))?;
+    warnings.into_iter().for_each(|warning| table.context.events.warn(warning));
     let position = TopicPosition::after(known, &seek);
     Ok((seek, position))
 }

@@ -1,5 +1,6 @@
 //! The `wait` command.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -9,11 +10,12 @@ use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{HivePartitionState, State, Undated};
 use crate::model::{Definition, HivePartitionName, Location, Millis, Period, format_time};
 use crate::partition::period_named;
+use crate::partition::period_of_partition;
 use crate::report::{Report, counted};
-use crate::table::{Table, is_unique};
+use crate::table::Snapshot;
+use crate::table::{PartitionInfo, Table, Undated, hive};
 
 pub const COMMAND: Command = Command::new(
     "wait",
@@ -49,15 +51,15 @@ pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
     }
     let mut has_warned = false;
     let undated = loop {
-        let period = table.state().definition.as_ref().map(|it| period_of(&table, it, name)).transpose()?;
+        let period = table.snapshot().definition().map(|it| period_of(&table, it, name)).transpose()?;
         let obstacle = match period {
             Some(period) => obstacle(&mut table, period, settings.values.allow_undated)?,
-            None => Some(Obstacle::Unread(format!("nothing has been loaded at {}", table.site.location))),
+            None => Some(Obstacle::Unread(format!("nothing has been loaded at {}", table.context.location))),
         };
         let (reason, step) = match obstacle {
-            None => break period.map_or(0, |period| table.state().undated().near(period)),
+            None => break period.map_or(0, |period| table.snapshot().undated().near(period)),
             Some(Obstacle::Unread(reason)) => {
-                (reason, format!("{} shows how far each source is", table.site.command("status")))
+                (reason, format!("{} shows how far each source is", table.context.command("status")))
             }
             Some(Obstacle::Lacking { reason, step }) => {
                 let is_last_look = settings.values.timeout.is_some_and(|timeout| began.elapsed() >= timeout);
@@ -70,14 +72,18 @@ pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
         let left = settings.values.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
         if left.is_zero() || !control.sleep(left.min(if has_warned { SLOW_LOOK_INTERVAL } else { LOOK_INTERVAL })) {
             return Err(
-                Error::unavailable(format!("{name} of {} is not complete: {reason}", table.site.name)).next(step)
+                Error::unavailable(format!("{name} of {} is not complete: {reason}", table.context.name)).next(step)
             );
         }
         table.refresh()?;
     };
     let doubt = if undated > 0 { format!(", but for {}", undated_rows(undated)) } else { String::new() };
-    let text = format!("{}: {name} is complete{doubt}\n", table.site.name);
-    Ok(Report::about(&table.site.name, text, json!({ "partition": name, "complete": true, "undated_rows": undated })))
+    let text = format!("{}: {name} is complete{doubt}\n", table.context.name);
+    Ok(Report::about(
+        &table.context.name,
+        text,
+        json!({ "partition": name, "complete": true, "undated_rows": undated }),
+    ))
 }
 
 fn period_of(table: &Table, definition: &Definition, name: &str) -> Result<Period> {
@@ -85,7 +91,7 @@ fn period_of(table: &Table, definition: &Definition, name: &str) -> Result<Perio
         let keys: Vec<_> = definition.partitioning.keys.iter().map(ToString::to_string).collect();
         Error::usage(format!(
             "`{name}` is no period of {}, which is partitioned by '{}'",
-            table.site.name,
+            table.context.name,
             keys.join(",")
         ))
         .next("name a partition as its folder is named, such as partitiondate=2014-01-10")
@@ -97,33 +103,33 @@ fn undated_rows(rows: u64) -> String {
 }
 
 fn obstacle(table: &mut Table, period: Period, allows_undated: bool) -> Result<Option<Obstacle>> {
-    let undated = table.state().undated();
-    if let Some(reason) = why_unread(table.state(), period, &undated) {
+    let undated = table.snapshot().undated();
+    if let Some(reason) = why_unread(table.snapshot(), period, &undated) {
         return Ok(Some(Obstacle::Unread(reason)));
     }
     if let Some(lacking) = taken_away(table, period)? {
         return Ok(Some(lacking));
     }
-    let place = if table.state().metastore_version.is_none() { " --in-place" } else { "" };
+    let place = if !table.snapshot().is_in_metastore() { " --in-place" } else { "" };
     Ok((undated.hold_back(period) && !allows_undated).then(|| Obstacle::Lacking {
         reason: format!("it lacks {}", undated_rows(undated.near(period))),
         step: format!(
             "file them with {}, or do without them with --allow-undated",
-            table.site.command(&format!("repair --repartition{place} --time-format PATTERN"))
+            table.context.command(&format!("repair --repartition{place} --time-format PATTERN"))
         ),
     }))
 }
 
-fn why_unread(state: &State, period: Period, undated: &Undated) -> Option<String> {
-    let within = || state.partitions.iter().filter(|(_, it)| it.period.is_some_and(|own| period.contains(own)));
+fn why_unread(state: Snapshot, period: Period, undated: &Undated) -> Option<String> {
+    let within = || state.partitions().filter(|it| it.period.is_some_and(|own| period.contains(own)));
     let pending = state.pending_partitions();
-    let is_withheld = |it: &HivePartitionState| it.is_dropped || it.period.is_some_and(|own| undated.hold_back(own));
-    let is_open = within().any(|(name, it)| pending.contains(name) || !(it.is_sealed() || is_withheld(it)));
+    let is_withheld = |it: PartitionInfo| it.is_dropped || it.period.is_some_and(|own| undated.hold_back(own));
+    let is_open = within().any(|it| pending.contains(it.name) || !(it.is_sealed || is_withheld(it)));
     // A period that was complete stays so, whatever is passed over later.
-    if !is_open && within().any(|(_, partition)| partition.period == Some(period) && partition.sealed_at.is_some()) {
+    if !is_open && within().any(|partition| partition.period == Some(period) && partition.was_sealed) {
         return None;
     }
-    match state.positions.complete() {
+    match state.complete_period() {
         None | Some(Period { start: Millis::MAX, .. }) => Some("not every source has been read yet".into()),
         Some(complete) if complete.start > period.start => Some(format!(
             "loading began within or after it, at {}; `load --backfill` fills the gap",
@@ -139,39 +145,46 @@ fn why_unread(state: &State, period: Period, undated: &Undated) -> Option<String
 /// For a period that has been loaded: what has since been expired, dropped, deleted or forgotten.
 fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
     let lacking = |reason, step| Ok(Some(Obstacle::Lacking { reason, step }));
-    if table.site.catalog.is_some() {
+    if table.context.catalog.is_some() {
         table.catalog_table()?;
     }
     let partitioning = table.definition()?.partitioning.clone();
     let is_within = |name: &HivePartitionName| {
-        period_named(&partitioning, name.as_str()).is_some_and(|own| own.start < period.end && period.start < own.end)
+        period_of_partition(&partitioning, name).is_some_and(|own| own.start < period.end && period.start < own.end)
     };
-    let mut expired = table.expired_partitions().into_iter().chain(table.state().trash.keys().cloned());
-    if let Some(name) = expired.find(is_within) {
-        let step = match table.state().trashed().any(|it| it.id.0 == name && !it.is_final) {
-            true => format!("bring it back with {}", table.site.command_on("restore --partition", &name)),
+    let state = table.snapshot();
+    let expired = state.expired_partitions().into_iter().chain(state.trashed_partitions()).find(|name| is_within(name));
+    if let Some(name) = expired {
+        let step = match table.snapshot().is_restorable(name) {
+            true => format!("bring it back with {}", table.context.command_on("restore --partition", name)),
             false => "load its records again".into(),
         };
         return lacking(format!("{name} was expired"), step);
     }
-    if let Some(name) = table.dropped_partitions()?.into_iter().find(is_within) {
+    if let Some(name) = table.hive().dropped_partitions()?.into_iter().find(is_within) {
         // Others watch its marker. This user may not be allowed to take that away.
-        let _ = table.note_drops();
+        let _ = hive::note_drops(table);
         return lacking(
             format!("{name} was dropped"),
-            format!("register it again with {}", table.site.command("repair")),
+            format!("register it again with {}", table.context.command("repair")),
         );
     }
-    let names = Vec::from_iter(table.state().partitions.keys().filter(|name| is_within(name)).cloned());
+    let names = Vec::from_iter(table.snapshot().partition_names().filter(|name| is_within(name)).cloned());
     // Only the metastore knows where the partitions of its tables are.
-    if table.site.catalog.is_some() || table.state().metastore_version.is_none() {
-        for (name, listing) in table.folders(&names)?.list(table.site.storage.as_ref(), &names)? {
+    if table.context.catalog.is_some() || !table.snapshot().is_in_metastore() {
+        for (name, live) in table.live_files(&names)? {
+            if table.snapshot().partition(&name).is_none_or(|known| live.sizes.len() as u64 >= known.ours.totals.files)
+            {
+                continue;
+            }
             // Another job may have merged its files into fewer.
-            let are_ours = listing.files.keys().all(|file| is_unique(file));
-            if are_ours && (listing.files.len() as u64) < table.state().partitions[name].ours.totals.files {
+            let ledger = table.ledger()?;
+            let logged =
+                BTreeSet::from_iter(ledger.data_files().chain(&ledger.replaced).map(|file| (&file.name, &file.size)));
+            if live.sizes.iter().all(|file| logged.contains(&file)) {
                 return lacking(
                     format!("{name} has lost files"),
-                    format!("{} says what to do", table.site.command("verify")),
+                    format!("{} says what to do", table.context.command("verify")),
                 );
             }
         }
@@ -179,7 +192,7 @@ fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
     match forgotten(table, &is_within)? {
         Some(file) => lacking(
             format!("nothing is known of its rows from before the reset, such as those in {file}"),
-            format!("vouch for them with {}", table.site.command("repair --adopt")),
+            format!("vouch for them with {}", table.context.command("repair --adopt")),
         ),
         None => Ok(None),
     }
@@ -187,14 +200,14 @@ fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
 
 /// A file of the period from before a reset, in a Hive partition that has had no row since.
 fn forgotten(table: &Table, is_within: &dyn Fn(&HivePartitionName) -> bool) -> Result<Option<Location>> {
-    if table.state().reset_at == 0 {
+    if table.snapshot().reset_at() == 0 {
         return Ok(None);
     }
-    let mut names = match &table.site.catalog {
-        Some(catalog) => catalog.partition_names(&table.site.name)?,
-        None => table.partitions_on_storage()?,
+    let mut names = match &table.context.catalog {
+        Some(catalog) => catalog.partition_names(&table.context.name)?,
+        None => table.hive().partitions_on_storage()?,
     };
-    names.retain(|name| is_within(name) && !table.state().partitions.contains_key(name));
-    let folders = table.folders(&names)?;
-    table.last_data_file(names.iter().map(|name| folders.of(name)).collect())
+    names.retain(|name| is_within(name) && !table.snapshot().has_partition(name));
+    let folders = table.hive().folders(&names)?;
+    table.context.last_data_file(names.iter().map(|name| folders.of(name)).collect())
 }

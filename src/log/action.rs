@@ -52,11 +52,11 @@ pub enum Action {
     Swept {
         entries: Vec<u64>,
     },
-    /// Where the summaries of these Hive partitions are, each of all its files as they are after this entry.
+    /// Where the summaries of these partitions are, each of all its files as they are after this entry.
     Summarize(BTreeMap<HivePartitionName, SummaryPlace>),
     /// The table held files of others when this entry was made.
     Inherit,
-    /// The files of others in a Hive partition, counted from statistics that Hive had marked accurate.
+    /// The files of others in a partition, counted from statistics that Hive had marked accurate.
     Baseline {
         partition: HivePartitionName,
         foreign: Tally,
@@ -69,17 +69,17 @@ pub enum Action {
     Published {
         entries: Vec<u64>,
     },
-    /// The catalog has the Hive partitions of these entries and, if it is a metastore, this version of the definition.
+    /// The catalog has the partitions of these entries and, if it is a metastore, this version of the definition.
     Registered {
         entries: Vec<u64>,
         metastore_version: Option<u32>,
     },
-    /// These Hive partitions have their `_SUCCESS`, for what was appended up to entry `as_of`.
+    /// These partitions have their `_SUCCESS`, for what was appended up to entry `as_of`.
     Seal {
         partitions: Vec<HivePartitionName>,
         as_of: u64,
     },
-    /// These Hive partitions have lost their `_SUCCESS`. Dropped ones get none until they are back.
+    /// These partitions have lost their `_SUCCESS`. Dropped ones get none until they are back.
     Unseal {
         partitions: Vec<HivePartitionName>,
         are_dropped: bool,
@@ -121,7 +121,7 @@ pub enum Scope {
     Files,
     /// Taking in files of others.
     Adoption,
-    /// Bringing rewritten Hive partitions home.
+    /// Bringing rewritten partitions home.
     Homecoming,
     /// All work on the table.
     Table,
@@ -179,11 +179,11 @@ pub struct Export {
     pub files: Vec<DataFile>,
 }
 
-/// Valid only while its Hive partitions have nothing pending, and have gained no file since entry `as_of`.
+/// Valid only while its partitions have nothing pending, and have gained no file since entry `as_of`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replace {
     pub as_of: u64,
-    /// The Hive partitions move to `data/gGENERATION/`. With None each keeps its folder, and with 0 each comes home.
+    /// The partitions move to `data/gGENERATION/`. With None each keeps its folder, and with 0 each comes home.
     pub generation: Option<u64>,
     /// How long the old folders' files stay after readers are switched.
     pub grace_millis: i64,
@@ -193,7 +193,7 @@ pub struct Replace {
 impl Replace {
     pub const HOME: Option<u64> = Some(0);
 
-    /// Whether its Hive partitions leave their generations, with the files that they have.
+    /// Whether its partitions leave their generations, with the files that they have.
     pub fn is_homecoming(&self) -> bool {
         self.generation == Self::HOME
     }
@@ -228,7 +228,7 @@ pub struct Replacement {
     pub last_reusable: Option<Millis>,
 }
 
-/// All files of some Hive partitions leave the log. Valid only as long as a [`Replace`] would be.
+/// All files of some partitions leave the log. Valid only as long as a [`Replace`] would be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expiry {
     pub as_of: u64,
@@ -242,7 +242,7 @@ pub struct Expiry {
 pub struct Expired {
     /// The names of the files to delete, by their folder as [`Replacement::folder`] has one.
     pub files: BTreeMap<String, Vec<String>>,
-    /// Whether the Hive partition lives on, for files of others.
+    /// Whether the partition lives on, for files of others.
     pub stays: bool,
     /// The folder that has its rows. The files in any other were replaced earlier.
     #[serde(default)]
@@ -255,7 +255,7 @@ pub struct Expired {
     pub last_reusable: Option<Millis>,
 }
 
-/// A Hive partition, and the entry that expired it.
+/// A partition, and the entry that expired it.
 pub type TrashId = (HivePartitionName, u64);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -281,11 +281,11 @@ pub struct SummaryPlace {
 pub struct DataFile {
     pub partition: HivePartitionName,
     pub period: Option<Period>,
-    /// The generation of the Hive partition that it was written for; 0 for one that never moved.
+    /// The generation of the partition that it was written for; 0 for one that never moved.
     pub generation: u64,
     /// Its name in the staging folder of the entry's claim. Empty for a file that was adopted where it lay.
     pub handle: String,
-    /// Its name in the Hive partition's folder.
+    /// Its name in the partition's folder.
     pub name: String,
     pub format: FileFormat,
     pub size: u64,
@@ -333,6 +333,14 @@ impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.totals += other.totals;
         self.digest = self.digest.wrapping_add(other.digest);
+    }
+}
+
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        let mut sum = Self::default();
+        tallies.for_each(|tally| sum += tally);
+        sum
     }
 }
 

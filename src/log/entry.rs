@@ -66,7 +66,8 @@ fn checksum(content: &str) -> String {
 
 impl<T: Serialize> Stored<T> {
     pub fn encode(value: T) -> Result<Self> {
-        let content = serde_json::to_string(&value).map_err(Error::failed)?;
+        let content = serde_json::to_string(&value)
+            .map_err(|error| Error::failed("cannot encode the log's next file").because(error))?;
         let checksum = checksum(&content);
         let bytes = format!("{{\"checksum\":\"{checksum}\",\"content\":{content}}}\n").into_bytes();
         Ok(Self { value, checksum, bytes })
@@ -75,7 +76,7 @@ impl<T: Serialize> Stored<T> {
 
 impl<T: DeserializeOwned> Stored<T> {
     pub fn decode(bytes: Vec<u8>, file: &Location) -> Result<Self> {
-        let unreadable = |error| damaged(file, error);
+        let unreadable = |error: serde_json::Error| damaged(file, error);
         let envelope: Envelope = serde_json::from_slice(&bytes).map_err(unreadable)?;
         let content = envelope.content.get();
         let checksum = checksum(content);
@@ -90,8 +91,9 @@ impl<T: DeserializeOwned> Stored<T> {
     }
 }
 
-pub fn damaged(file: &Location, cause: impl std::fmt::Display) -> Error {
-    Error::failed(format!("the table's log is damaged at {file}: {cause}"))
+pub fn damaged(file: &Location, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::failed(format!("the table's log is damaged at {file}"))
+        .because(cause)
         .next("restore that file from a backup, or start the table's history afresh with `beekeep reset`")
         .with_code(ErrorCode::DamagedLog)
 }

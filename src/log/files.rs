@@ -24,13 +24,13 @@ pub fn segment_end(number: u64) -> u64 {
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum LogFile {
     Entry,
     Segment,
     Checkpoint,
 }
 
-impl Kind {
+impl LogFile {
     fn folder_and_extension(self) -> (&'static str, &'static str) {
         match self {
             Self::Entry => ("log", "entry"),
@@ -47,49 +47,50 @@ pub struct LogFiles {
 }
 
 impl LogFiles {
-    fn folder(&self, kind: Kind) -> Location {
+    fn folder(&self, kind: LogFile) -> Location {
         self.root.join(kind.folder_and_extension().0)
     }
 
-    pub fn file(&self, kind: Kind, number: u64) -> Location {
+    pub fn file(&self, kind: LogFile, number: u64) -> Location {
         self.folder(kind).join(&format!("{number:020}.{}", kind.folder_and_extension().1))
     }
 
     /// Names and numbers, with the temporary files that crashes left.
-    fn list(&self, kind: Kind) -> Result<Vec<(String, u64)>> {
+    fn list(&self, kind: LogFile) -> Result<Vec<(String, u64)>> {
         let number = |name: &str| name.trim_start_matches('.').split('.').next()?.parse().ok();
         let files = self.storage.list(&self.folder(kind))?.unwrap_or_default();
         Ok(files.into_iter().filter_map(|file| number(&file.name).map(|number| (file.name, number))).collect())
     }
 
     /// 0 if there is none.
-    pub fn highest(&self, kind: Kind) -> Result<u64> {
+    pub fn highest(&self, kind: LogFile) -> Result<u64> {
         let whole = self.list(kind)?.into_iter().filter(|(name, _)| !name.starts_with('.'));
         Ok(whole.map(|(_, number)| number).max().unwrap_or(0))
     }
 
-    pub fn delete_up_to(&self, kind: Kind, last: u64) -> Result<()> {
+    pub fn delete_up_to(&self, kind: LogFile, last: u64) -> Result<()> {
         let mut old = self.list(kind)?.into_iter().filter(|(_, number)| *number <= last);
         old.try_for_each(|(name, _)| self.storage.delete(&self.folder(kind).join(&name)))
     }
 
-    pub fn create(&self, kind: Kind, number: u64, content: &[u8]) -> Result<bool> {
+    pub fn create(&self, kind: LogFile, number: u64, content: &[u8]) -> Result<bool> {
         self.storage.put_if_absent(&self.file(kind, number), content)
     }
 
     pub fn create_segment(&self, end: u64, entries: &[Stored<Entry>]) -> Result<bool> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-        entries.iter().try_for_each(|entry| packer.write_all(&entry.bytes)).map_err(Error::failed)?;
-        self.create(Kind::Segment, end, &packer.finish().map_err(Error::failed)?)
+        let packed = entries.iter().try_for_each(|entry| packer.write_all(&entry.bytes)).and_then(|()| packer.finish());
+        let packed = packed.map_err(|error| Error::failed("cannot pack a segment of the log").because(error))?;
+        self.create(LogFile::Segment, end, &packed)
     }
 
     pub fn entry(&self, number: u64) -> Result<Option<Stored<Entry>>> {
-        let file = self.file(Kind::Entry, number);
+        let file = self.file(LogFile::Entry, number);
         self.storage.read(&file)?.map(|bytes| Stored::decode(bytes, &file)).transpose()
     }
 
     pub fn segment(&self, end: u64) -> Result<Option<Vec<Stored<Entry>>>> {
-        let file = self.file(Kind::Segment, end);
+        let file = self.file(LogFile::Segment, end);
         let Some(packed) = self.storage.read(&file)? else { return Ok(None) };
         let mut lines = Vec::new();
         GzDecoder::new(packed.as_slice()).read_to_end(&mut lines).map_err(|error| damaged(&file, error))?;
@@ -104,8 +105,8 @@ impl LogFiles {
     /// The state at the newest checkpoint. It only saves reading the history, so one that is gone or unreadable is
     /// passed over: the history then gives the state, or the reason why it cannot.
     pub fn checkpoint(&self) -> Result<State> {
-        let number = self.highest(Kind::Checkpoint)?;
-        let file = self.file(Kind::Checkpoint, number);
+        let number = self.highest(LogFile::Checkpoint)?;
+        let file = self.file(LogFile::Checkpoint, number);
         let bytes = if number > 0 { self.storage.read(&file)? } else { None };
         Ok(bytes.and_then(|bytes| Stored::decode(bytes, &file).ok()).map(|stored| stored.value).unwrap_or_default())
     }

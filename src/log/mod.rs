@@ -1,12 +1,13 @@
 //! The commit log: numbered, immutable entries that are the one authority on what a table holds.
 //!
 //! Creating entry N+1 only if it is absent is the one atomic step. [`State::check`] says what may be in it.
+//! Only `table` uses this module.
 
 mod action;
-mod crowding;
+mod backoff;
 mod entry;
 mod files;
-mod ledger;
+mod outcome;
 mod partition;
 mod pending;
 mod positions;
@@ -22,12 +23,10 @@ mod writer;
 
 pub use action::*;
 use entry::{Entry, Stored};
-pub use ledger::{Commit, Departure, Ledger};
-pub use partition::HivePartitionState;
+pub use outcome::{CommitOutcome, Refusal};
+pub use partition::{PartitionState, Trashed};
 pub use pending::Pending;
 pub use positions::{Positions, TopicPosition};
-pub use rules::Refusal;
 pub use state::State;
-pub use trash::Trashed;
 pub use undated::Undated;
 pub use writer::Log;

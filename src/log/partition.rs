@@ -1,12 +1,12 @@
-//! What the log knows of one Hive partition.
+//! What the log knows of one partition, and of what has expired from it.
 
 use serde::{Deserialize, Serialize};
 
-use super::{SummaryPlace, Tally};
+use super::{Expired, SummaryPlace, Tally, TrashId};
 use crate::model::{Millis, Period, is_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct HivePartitionState {
+pub struct PartitionState {
     pub ours: Tally,
     pub foreign: Tally,
     pub period: Option<Period>,
@@ -34,7 +34,7 @@ pub struct HivePartitionState {
     pub summary: Option<SummaryPlace>,
 }
 
-impl HivePartitionState {
+impl PartitionState {
     pub fn is_sealed(&self) -> bool {
         self.sealed_at >= Some(self.appended_at)
     }
@@ -53,5 +53,24 @@ impl HivePartitionState {
         let mut tally = self.ours;
         tally += self.foreign;
         tally
+    }
+}
+
+/// What one entry took from one partition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trashed {
+    pub id: TrashId,
+    /// When its grace ends.
+    pub until: Millis,
+    pub expired: Expired,
+    pub before: PartitionState,
+    /// Whether its files may be being deleted.
+    pub is_final: bool,
+}
+
+impl Trashed {
+    /// The names of the files that had the partition's rows.
+    pub fn files(&self) -> &[String] {
+        self.expired.files.get(&self.expired.folder).map_or(&[], Vec::as_slice)
     }
 }

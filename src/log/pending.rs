@@ -27,13 +27,13 @@ pub struct Pending {
 }
 
 impl Pending {
-    /// The Hive partitions from which it takes files, or to which it gives some back.
+    /// The partitions from which it takes files, or to which it gives some back.
     pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
         let replaced = self.replace.iter().flat_map(|replace| replace.partitions.keys());
         replaced.chain(self.expired.keys()).chain(self.restored.iter().map(|restoration| &restoration.id.0))
     }
 
-    /// The Hive partitions that it changes, some more than once.
+    /// The partitions that it changes, some more than once.
     pub fn partitions(&self) -> impl Iterator<Item = &HivePartitionName> {
         self.files.iter().map(|file| &file.partition).chain(self.replaced())
     }

@@ -1,7 +1,7 @@
 //! Follows the log from entry to entry.
 
 use super::entry::damaged;
-use super::files::{Kind, LogFiles, segment_end};
+use super::files::{LogFile, LogFiles, segment_end};
 use super::{Action, Entry, State, Stored};
 use crate::error::Result;
 
@@ -30,7 +30,8 @@ pub fn next_stretch(files: &LogFiles, state: &State) -> Result<Option<Stretch>> 
     for Stored { value: entry, checksum, .. } in &entries {
         let follows = entry.number == before.0 + 1 && entry.previous.as_ref() == before.1;
         if !follows && entry.actions.first() != Some(&Action::Reset) {
-            let file = if packed { files.file(Kind::Segment, end) } else { files.file(Kind::Entry, before.0 + 1) };
+            let file =
+                if packed { files.file(LogFile::Segment, end) } else { files.file(LogFile::Entry, before.0 + 1) };
             return Err(damaged(&file, format!("it does not follow from entry {}", before.0)));
         }
         before = (entry.number, Some(checksum));

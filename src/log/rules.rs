@@ -1,35 +1,8 @@
 //! Which entry may come next.
 
 use super::safeguards::{Safeguard, is_on};
-use super::{Action, DataFile, Epoch, Expiry, Replace, Restoration, State};
-use crate::error::Error;
+use super::{Action, DataFile, Epoch, Expiry, Refusal, Replace, Restoration, State};
 use crate::model::HivePartitionName;
-
-/// Why an entry may not follow the log as it now stands. Nothing of it is committed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("another run has taken over this one's work")]
-    Fenced,
-    #[error("another run has claimed this work")]
-    Claimed,
-    #[error("another run has meanwhile loaded {0}")]
-    Overlap(String),
-    #[error("the table's definition has meanwhile changed")]
-    DefinitionChanged,
-    #[error("the table has meanwhile been pointed at another topic of the same name")]
-    TopicChanged,
-    #[error("another run has meanwhile replayed or purged rejects")]
-    RejectsChanged,
-    #[error("another run has meanwhile changed the table")]
-    Outdated,
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::unavailable(format!("{refusal}, so this batch was not committed"))
-            .next("run the command again: it goes on from what is committed")
-    }
-}
 
 impl State {
     pub(super) fn check(&self, claim: Option<Epoch>, actions: &[Action]) -> Result<(), Refusal> {
@@ -59,7 +32,7 @@ impl State {
                     refuse_if(*version != definition_version, Refusal::DefinitionChanged)?;
                 }
                 Action::Replace(Replace { partitions, as_of, .. }) => {
-                    // A file that came meanwhile, in any Hive partition, was written for the definition before.
+                    // A file that came meanwhile, in any partition, was written for the definition before.
                     let redefines = definition_version != self.definition_version;
                     refuse_if(redefines && self.has_changed_at_all_since(*as_of), Refusal::Outdated)?;
                     refuse_if(!self.is_settled(partitions.keys(), *as_of), Refusal::Outdated)?;
@@ -86,7 +59,7 @@ impl State {
         Ok(())
     }
 
-    /// Whether these Hive partitions have nothing pending, and the files that they had at entry `as_of`.
+    /// Whether these partitions have nothing pending, and the files that they had at entry `as_of`.
     pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a HivePartitionName>, as_of: u64) -> bool {
         let pending = self.pending_partitions();
         names.into_iter().all(|name| !pending.contains(name) && !self.has_changed_since(name, as_of))

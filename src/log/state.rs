@@ -1,11 +1,12 @@
-//! What the entries fold to. The list of files grows with every commit, and is left to [`super::Ledger`].
+//! What the entries fold to. The list of files grows with every commit, and is left to those who
+//! [replay](super::Log::replay) the history.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Append, Claim, DataFile, Discard, Entry, Epoch, HivePartitionState, Pending, Positions, Replace, Stored,
+    Action, Append, Claim, DataFile, Discard, Entry, Epoch, PartitionState, Pending, Positions, Replace, Stored,
     Trashed,
 };
 use crate::model::{Definition, HivePartitionName, Location, Millis, Period};
@@ -26,7 +27,7 @@ pub struct State {
     pub metastore_version: Option<u32>,
     pub claims: BTreeMap<Epoch, Claim>,
     pub positions: Positions,
-    pub partitions: BTreeMap<HivePartitionName, HivePartitionState>,
+    pub partitions: BTreeMap<HivePartitionName, PartitionState>,
     /// Entries that are committed but not yet registered, by number.
     pub pending: BTreeMap<u64, Pending>,
     /// Rejects that are kept now.
@@ -42,7 +43,7 @@ pub struct State {
     /// Whether rows have gone to a folder outside the table.
     #[serde(default)]
     pub has_exported: bool,
-    /// The Hive partitions that have ever expired, each with the number and time of the last such entry.
+    /// The partitions that have ever expired, each with the number and time of the last such entry.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expired: BTreeMap<HivePartitionName, (u64, Millis)>,
     /// Expired files that are not yet deleted.
@@ -207,7 +208,7 @@ impl State {
         self.pending_of(entry).discarded.clone_from(&discard.files);
     }
 
-    /// The Hive partitions that pending entries change.
+    /// The partitions that pending entries change.
     pub fn pending_partitions(&self) -> BTreeSet<&HivePartitionName> {
         self.pending.values().flat_map(Pending::partitions).collect()
     }
@@ -221,7 +222,7 @@ impl State {
         names
     }
 
-    /// Whether an entry after number `as_of` has given the Hive partition files, or taken some away.
+    /// Whether an entry after number `as_of` has given the partition files, or taken some away.
     pub fn has_changed_since(&self, name: &HivePartitionName, as_of: u64) -> bool {
         self.partitions.get(name).is_some_and(|known| known.appended_at > as_of) || self.expired_at(name) > as_of
     }
@@ -230,7 +231,7 @@ impl State {
         self.partitions.keys().any(|name| self.has_changed_since(name, as_of))
     }
 
-    /// The entry with which the Hive partition last expired, or 0.
+    /// The entry with which the partition last expired, or 0.
     pub fn expired_at(&self, name: &HivePartitionName) -> u64 {
         self.expired.get(name).map_or(0, |(number, _)| *number)
     }
@@ -241,6 +242,16 @@ impl State {
 
     pub fn generation_of(&self, name: &HivePartitionName) -> u64 {
         self.partitions.get(name).and_then(|known| known.moved.as_ref()).map_or(0, |(generation, _)| *generation)
+    }
+
+    /// The replacements of pending entries.
+    pub fn pending_replaces(&self) -> impl Iterator<Item = &Replace> {
+        self.pending.values().flat_map(|pending| &pending.replace)
+    }
+
+    /// The partitions whose state `is_wanted` picks.
+    pub fn partitions_where(&self, is_wanted: impl Fn(&PartitionState) -> bool) -> Vec<HivePartitionName> {
+        self.partitions.iter().filter(|(_, known)| is_wanted(known)).map(|(name, _)| name.clone()).collect()
     }
 
     /// Whether files have been written for its definition, which is then no longer free to change.

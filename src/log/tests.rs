@@ -4,6 +4,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::CommitOutcome::{Committed, Refused};
 use super::files::SEGMENT_LENGTH;
 use super::*;
 use crate::ambient::{Ambient, System};
@@ -29,8 +30,8 @@ impl Folder {
     fn with_offsets(end: i64) -> (Self, Log) {
         let folder = Self::new();
         let mut log = folder.open().unwrap();
-        commit(&mut log, seek(0, false)).unwrap();
-        (0..end).for_each(|offset| commit(&mut log, append(offset..offset + 1)).map(drop).unwrap());
+        add(&mut log, seek(0, false));
+        (0..end).for_each(|offset| _ = add(&mut log, append(offset..offset + 1)));
         (folder, log)
     }
 
@@ -65,14 +66,27 @@ fn seek(start: i64, again: bool) -> Action {
 
 fn append(offsets: std::ops::Range<i64>) -> Action {
     let consumed = Consumed::Kafka { topic: topic(), offsets: [(0, offsets.into())].into(), last_records: [].into() };
-    let (files, rejects) = (Vec::new(), None);
-    Action::Append(Append { definition_version: 0, consumed, files, rejects, ..Append::default() })
+    Action::Append(Append { consumed, ..Append::default() })
 }
 
-fn commit(log: &mut Log, action: Action) -> Result<u64, Refusal> {
+fn commit(log: &mut Log, action: Action) -> CommitOutcome {
     let outcome = log.commit(None, vec![action]).unwrap();
     log.tidy().unwrap();
     outcome
+}
+
+fn add(log: &mut Log, action: Action) -> u64 {
+    commit(log, action).or_fail().unwrap()
+}
+
+fn appends_in_history(log: &Log) -> Result<u64> {
+    let mut appends = 0;
+    log.replay(&mut log.start_of_history(), |action, _, _| match action {
+        Action::Append(_) => appends += 1,
+        Action::Reset => appends = 0,
+        _ => {}
+    })?;
+    Ok(appends)
 }
 
 fn loaded(log: &Log) -> Intervals {
@@ -84,7 +98,7 @@ fn old_entries_are_pruned_and_the_history_stays_whole() {
     let (folder, log) = Folder::with_offsets(10 * SEGMENT_LENGTH as i64);
     assert_eq!((folder.count("log"), folder.count("checkpoints"), folder.count("history")), (1, 2, 10));
     assert_eq!(folder.open().unwrap().state(), log.state());
-    assert_eq!(log.ledger().unwrap().commits.len() as u64, 10 * SEGMENT_LENGTH);
+    assert_eq!(appends_in_history(&log).unwrap(), 10 * SEGMENT_LENGTH);
 }
 
 #[test]
@@ -92,7 +106,7 @@ fn opening_reads_none_of_the_history() {
     let (folder, log) = Folder::with_offsets(22);
     std::fs::remove_dir_all(folder.0.path().join("history")).unwrap();
     assert_eq!(folder.open().unwrap().state(), log.state());
-    assert!(log.ledger().err().unwrap().message().contains("damaged"));
+    assert!(appends_in_history(&log).unwrap_err().message().contains("damaged"));
 }
 
 #[test]
@@ -123,7 +137,7 @@ fn an_entry_shuts_earlier_releases_out_whatever_it_says() {
     folder.edit(1, |entry| (entry["reader_version"], entry["writer_version"]) = (json!(1), json!(1)));
     let mut log = folder.open().unwrap();
     assert_eq!(log.state().reader_version, 1);
-    commit(&mut log, append(0..1)).unwrap();
+    add(&mut log, append(0..1));
     assert_eq!((log.state().reader_version, log.state().writer_version), (4, 4));
 }
 
@@ -145,9 +159,9 @@ fn a_later_release_stops_readers_or_only_writers_as_it_says() {
 fn a_writer_that_slept_through_pruning_cannot_fill_an_old_slot() {
     let (folder, mut sleeper) = Folder::with_offsets(1);
     let mut other = folder.open().unwrap();
-    (1..20).for_each(|offset| commit(&mut other, append(offset..offset + 1)).map(drop).unwrap());
-    assert!(matches!(commit(&mut sleeper, append(1..3)), Err(Refusal::Overlap(_))));
-    assert_eq!(commit(&mut sleeper, append(20..21)), Ok(22));
+    (1..20).for_each(|offset| _ = add(&mut other, append(offset..offset + 1)));
+    assert!(matches!(commit(&mut sleeper, append(1..3)), Refused(Refusal::Overlap(_))));
+    assert_eq!(commit(&mut sleeper, append(20..21)), Committed(22));
     assert_eq!(loaded(&folder.open().unwrap()), (0..21).into());
 }
 
@@ -159,11 +173,11 @@ fn a_claim_fences_the_one_that_it_names() {
         claim: Claim { owner: owner.clone(), scope: Scope::Files, timeout_millis: 1, time: 0 },
         fences,
     };
-    let first = commit(&mut log, claim(vec![])).unwrap();
-    assert_eq!(commit(&mut log, claim(vec![])), Err(Refusal::Claimed));
-    let second = commit(&mut log, claim(vec![first])).unwrap();
-    assert_eq!(log.commit(Some(first), vec![append(0..1)]).unwrap(), Err(Refusal::Fenced));
-    assert!(log.commit(Some(second), vec![append(0..1)]).unwrap().is_ok());
+    let first = add(&mut log, claim(vec![]));
+    assert_eq!(commit(&mut log, claim(vec![])), Refused(Refusal::Claimed));
+    let second = add(&mut log, claim(vec![first]));
+    assert_eq!(log.commit(Some(first), vec![append(0..1)]).unwrap(), Refused(Refusal::Fenced));
+    assert!(log.commit(Some(second), vec![append(0..1)]).unwrap().is_committed());
 }
 
 #[test]
@@ -176,21 +190,21 @@ fn a_reset_forgets_a_damaged_log_and_fences_its_writers() {
         assert!(old.commit(None, vec![append(50..51)]).unwrap_err().message().contains("was reset"));
         let mut new = folder.open().unwrap();
         assert!(new.state().is_untouched() && new.state().table_id != old_id);
-        commit(&mut new, seek(0, false)).unwrap();
-        commit(&mut new, append(0..1)).unwrap();
-        assert_eq!(folder.open().unwrap().ledger().unwrap().commits.len(), 1);
+        add(&mut new, seek(0, false));
+        add(&mut new, append(0..1));
+        assert_eq!(appends_in_history(&folder.open().unwrap()).unwrap(), 1);
     }
 }
 
 #[test]
 fn periods_are_complete_only_where_nothing_was_passed_over() {
     let (_folder, mut log) = Folder::with_offsets(0);
-    commit(&mut log, seek(10, false)).unwrap();
+    add(&mut log, seek(10, false));
     assert_eq!(log.state().positions.complete(), None);
     let mut load = |offsets: std::ops::Range<i64>, first, reached| {
         let marks = [(0, Mark { first, first_offset: offsets.start, reached })].into();
-        commit(&mut log, append(offsets)).unwrap();
-        commit(&mut log, Action::Progress(Progress { topic: Some("t".into()), marks, lateness_millis: 100 })).unwrap();
+        add(&mut log, append(offsets));
+        add(&mut log, Action::Progress(Progress { topic: Some("t".into()), marks, lateness_millis: 100 }));
         log.state().positions.complete().map(|period| (period.start, period.end))
     };
     assert_eq!(load(10..12, 500, Some(700)), Some((500, 600)));
@@ -198,7 +212,7 @@ fn periods_are_complete_only_where_nothing_was_passed_over() {
     assert_eq!(load(3..6, 200, None), Some((500, 800)));
     assert_eq!(load(6..10, 300, None), Some((200, 800)));
     assert_eq!(load(0..3, 100, None), Some((i64::MIN, 800)));
-    commit(&mut log, seek(5, true)).unwrap();
+    add(&mut log, seek(5, true));
     assert_eq!((log.state().positions.complete(), loaded(&log)), (None, (0..5).into()));
 }
 
@@ -214,7 +228,7 @@ proptest! {
         let mut expected = Intervals::default();
         for (writer, from, length) in attempts {
             let is_new = expected.intersection(&(from..from + length).into()).is_empty();
-            prop_assert_eq!(commit(&mut writers[writer], append(from..from + length)).is_ok(), is_new);
+            prop_assert_eq!(commit(&mut writers[writer], append(from..from + length)).is_committed(), is_new);
             if is_new {
                 expected.insert(from..from + length);
             }

@@ -1,31 +1,10 @@
 //! Expired files, for as long as they can be restored.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Entry, Expired, Expiry, HivePartitionState, Restoration, State, Tally, TrashId, is_generation};
+use super::{Entry, Expired, Expiry, PartitionState, Restoration, State, Tally, TrashId, Trashed, is_generation};
 use crate::model::{HivePartitionName, Millis};
 
 /// How long what a paused run does to the metastore around an expiry is looked for.
 const LATELY_MILLIS: Millis = 7 * 24 * 60 * 60 * 1000;
-
-/// What one entry took from one Hive partition.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trashed {
-    pub id: TrashId,
-    /// When its grace ends.
-    pub until: Millis,
-    pub expired: Expired,
-    pub before: HivePartitionState,
-    /// Whether its files may be being deleted.
-    pub is_final: bool,
-}
-
-impl Trashed {
-    /// The names of the files that had the Hive partition's rows.
-    pub fn files(&self) -> &[String] {
-        self.expired.files.get(&self.expired.folder).map_or(&[], Vec::as_slice)
-    }
-}
 
 impl State {
     pub fn trashed(&self) -> impl Iterator<Item = &Trashed> {
@@ -36,7 +15,7 @@ impl State {
         self.trash.get(&id.0)?.iter().find(|trashed| trashed.id == *id && !trashed.is_final)
     }
 
-    /// Whether expired files lie in the Hive partition's folder, so that it must not be registered.
+    /// Whether expired files lie in the partition's folder, so that it must not be registered.
     pub fn has_trash_in_place(&self, name: &HivePartitionName) -> bool {
         self.trash.get(name).is_some_and(|all| all.iter().any(|trashed| !trashed.expired.is_set_aside))
     }
@@ -50,8 +29,8 @@ impl State {
         for (name, expired) in &mut partitions {
             let before = self.partitions.remove(name).unwrap_or_default();
             if expired.stays {
-                let emptied = HivePartitionState { ours: Tally::default(), summary: None, ..before.clone() };
-                self.partitions.insert(name.clone(), HivePartitionState { appended_at: entry.number, ..emptied });
+                let emptied = PartitionState { ours: Tally::default(), summary: None, ..before.clone() };
+                self.partitions.insert(name.clone(), PartitionState { appended_at: entry.number, ..emptied });
             } else {
                 self.expired.insert(name.clone(), (entry.number, entry.time));
             }
@@ -74,7 +53,7 @@ impl State {
         self.pending_of(entry).expired = partitions;
     }
 
-    /// For a Hive partition whose folder is to be read again.
+    /// For a partition whose folder is to be read again.
     pub(super) fn set_aside(&mut self, entry: &Entry, name: &HivePartitionName) {
         let in_place = self.trash.get_mut(name).into_iter().flatten().filter(|it| !it.expired.is_set_aside);
         let mut leaving = Vec::new();
@@ -104,7 +83,7 @@ impl State {
             known.ours += restoration.ours;
             known.summary = None;
         });
-        let partition = partition.or_insert(HivePartitionState { ours: restoration.ours, ..before });
+        let partition = partition.or_insert(PartitionState { ours: restoration.ours, ..before });
         (partition.appended_at, partition.is_dropped) = (entry.number, false);
         self.pending_of(entry).restored.push(restoration.clone());
     }

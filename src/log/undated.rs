@@ -16,7 +16,7 @@ pub struct Undated {
     /// For each time, the rows of the spans that start, and of those that end, no later.
     starts: BTreeMap<Millis, u64>,
     ends: BTreeMap<Millis, u64>,
-    /// The rows of all Hive partitions of a period, by its start.
+    /// The rows of all partitions of a period, by its start.
     dated: BTreeMap<Millis, u64>,
 }
 

@@ -1,17 +1,18 @@
 //! Opens a table's log and commits to it.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::crowding::Crowding;
+use super::CommitOutcome::{Committed, Refused};
+use super::backoff::Backoff;
 use super::entry::{FORMAT_VERSION, damaged, too_new};
-use super::files::{Kind, LogFiles, SEGMENT_LENGTH, segment_end};
+use super::files::{LogFile, LogFiles, SEGMENT_LENGTH, segment_end};
 use super::reader::next_stretch;
 use super::safeguards::{Safeguard, is_on};
-use super::{Action, DataFile, Entry, Epoch, Ledger, Refusal, State, Stored};
+use super::{Action, CommitOutcome, DataFile, Entry, Epoch, Refusal, State, Stored};
 use crate::ambient::Ambient;
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::Location;
+use crate::model::{Location, Millis};
 use crate::storage::Storage;
 
 /// How often an entry is sent when the store does not say what became of it.
@@ -19,6 +20,7 @@ const SENDS: u32 = 3;
 /// No sending starts later than this after the first, so that a silent server is reported in time.
 const SENDING_MILLIS: i64 = 5_000;
 
+#[derive(Clone)]
 pub struct Log {
     files: LogFiles,
     ambient: Arc<dyn Ambient>,
@@ -27,25 +29,25 @@ pub struct Log {
     unpacked: Vec<Stored<Entry>>,
     /// The state at the last end of a segment, until it is saved.
     checkpoint_due: Option<State>,
-    crowding: Crowding,
+    backoff: Backoff,
 }
 
 impl Log {
     /// Reads the log under `root`. One that does not exist is empty, and nothing is made until the first commit.
     pub fn open(storage: Arc<dyn Storage>, root: Location, ambient: Arc<dyn Ambient>) -> Result<Self> {
         let files = LogFiles { storage, root };
-        let highest = files.highest(Kind::Entry)?;
+        let highest = files.highest(LogFile::Entry)?;
         let mut log = Self {
             state: files.checkpoint()?,
             files,
             ambient,
             unpacked: Vec::new(),
             checkpoint_due: None,
-            crowding: Crowding::default(),
+            backoff: Backoff::default(),
         };
         log.read_on()?;
         if log.state.number < highest {
-            let missing = log.files.file(Kind::Entry, log.state.number + 1);
+            let missing = log.files.file(LogFile::Entry, log.state.number + 1);
             return Err(damaged(&missing, format!("it is missing, though entry {highest} exists")));
         }
         Ok(log)
@@ -55,12 +57,23 @@ impl Log {
         &self.state
     }
 
-    pub fn ledger(&self) -> Result<Ledger> {
-        Ledger::read(&self.files, &self.state)
+    /// The state from which [`Self::replay`] gives all that has happened since the last reset.
+    pub fn start_of_history(&self) -> State {
+        State { number: self.state.reset_at.saturating_sub(SEGMENT_LENGTH), ..State::default() }
     }
 
-    pub fn refresh_ledger(&self, ledger: &mut Ledger) -> Result<()> {
-        ledger.read_on(&self.files, &self.state)
+    /// Takes `state` to the log's end. `visit` gets each action, with the state after its entry and that entry's time.
+    pub fn replay(&self, state: &mut State, mut visit: impl FnMut(Action, &State, Millis)) -> Result<()> {
+        while let Some(stretch) = next_stretch(&self.files, state)? {
+            for entry in stretch.entries {
+                state.apply(&entry);
+                entry.value.actions.into_iter().for_each(|action| visit(action, state, entry.value.time));
+            }
+        }
+        if state.number < self.state.number {
+            return Err(damaged(&self.files.file(LogFile::Segment, segment_end(state.number + 1)), "it is missing"));
+        }
+        Ok(())
     }
 
     /// Takes in what others have committed.
@@ -109,7 +122,7 @@ impl Log {
     }
 
     /// Commits `actions` as one entry and gives its number. After an error, the entry may or may not be in the log.
-    pub fn commit(&mut self, claim: Option<Epoch>, actions: Vec<Action>) -> Result<Result<u64, Refusal>> {
+    pub fn commit(&mut self, claim: Option<Epoch>, actions: Vec<Action>) -> Result<CommitOutcome> {
         self.commit_if(claim, actions, |_| true)
     }
 
@@ -119,15 +132,16 @@ impl Log {
         claim: Option<Epoch>,
         actions: Vec<Action>,
         still_holds: impl Fn(&State) -> bool,
-    ) -> Result<Result<u64, Refusal>> {
+    ) -> Result<CommitOutcome> {
         let mut entry = new_entry(self.ambient.as_ref(), actions);
         entry.claim = claim;
         loop {
             self.check_writable()?;
             let holds = |()| if still_holds(&self.state) { Ok(()) } else { Err(Refusal::Outdated) };
             if let Err(refusal) = self.state.check(claim, &entry.actions).and_then(holds) {
-                self.crowding.give_up();
-                return Ok(Err(refusal));
+                self.backoff.give_up();
+                tracing::debug!(log = %self.files.root, %refusal, "refused an entry");
+                return Ok(Refused(refusal));
             }
             if self.wait_for_room()? {
                 continue;
@@ -137,23 +151,25 @@ impl Log {
             entry.previous.clone_from(&self.state.checksum);
             entry.table_id = self.state.table_id.clone().unwrap_or(entry.table_id);
             let stored = Stored::encode(entry.clone())?;
+            let began = Instant::now();
             let created = self.send(&stored)?;
-            self.crowding.end_try(created, self.ambient.as_ref());
+            tracing::debug!(log = %self.files.root, number, created, took = ?began.elapsed(), "sent an entry");
+            self.backoff.end_try(created, self.ambient.as_ref());
             if created && (!is_on(Safeguard::Floor) || self.files.segment(segment_end(number))?.is_none()) {
                 self.take_in(stored);
-                return Ok(Ok(number));
+                return Ok(Committed(number));
             }
             let ours = self.id_in_slot(number)? == entry.id;
             self.refresh()?;
             if ours && is_on(Safeguard::LostReply) {
-                return Ok(Ok(number));
+                return Ok(Committed(number));
             }
         }
     }
 
     /// Among other writers, waits a while and takes in what they have committed. Says whether it did.
     pub fn wait_for_room(&mut self) -> Result<bool> {
-        if self.crowding.wait(self.ambient.as_ref()) { self.refresh().map(|()| true) } else { Ok(false) }
+        if self.backoff.wait(self.ambient.as_ref()) { self.refresh().map(|()| true) } else { Ok(false) }
     }
 
     /// The state at the log's end as it is now, and the files that have been appended since this writer last looked.
@@ -176,7 +192,7 @@ impl Log {
         let began = self.ambient.now();
         let mut sends = 1;
         loop {
-            match self.files.create(Kind::Entry, entry.value.number, &entry.bytes) {
+            match self.files.create(LogFile::Entry, entry.value.number, &entry.bytes) {
                 Err(_) if sends < SENDS && self.ambient.now() - began < SENDING_MILLIS => sends += 1,
                 outcome => return outcome,
             }
@@ -190,7 +206,7 @@ impl Log {
             Some(segment) => segment.into_iter().find(|entry| entry.value.number >= number),
             None => loose,
         };
-        let vanished = || damaged(&self.files.file(Kind::Entry, number), "it was there and is gone");
+        let vanished = || damaged(&self.files.file(LogFile::Entry, number), "it was there and is gone");
         entry.map(|entry| entry.value.id).ok_or_else(vanished)
     }
 
@@ -217,8 +233,8 @@ impl Log {
         let excluded = excluded_fields(&files)?;
         let kept = (!excluded.is_empty()).then_some(Action::KeepExcluded(excluded));
         let actions = Vec::from_iter([Action::Reset].into_iter().chain(kept));
-        let next_slot = files.highest(Kind::Entry)?.max(files.highest(Kind::Checkpoint)?) + 1;
-        let mut end = files.highest(Kind::Segment)?;
+        let next_slot = files.highest(LogFile::Entry)?.max(files.highest(LogFile::Checkpoint)?) + 1;
+        let mut end = files.highest(LogFile::Segment)?;
         loop {
             end += SEGMENT_LENGTH;
             let reset = Stored::encode(Entry { number: end, ..new_entry(ambient, actions.clone()) })?;
@@ -267,8 +283,8 @@ fn new_entry(ambient: &dyn Ambient, actions: Vec<Action>) -> Entry {
 }
 
 fn save_checkpoint(files: &LogFiles, state: &State) -> Result<()> {
-    files.create(Kind::Checkpoint, state.number, &Stored::encode(state)?.bytes)?;
-    files.delete_up_to(Kind::Entry, state.number)?;
+    files.create(LogFile::Checkpoint, state.number, &Stored::encode(state)?.bytes)?;
+    files.delete_up_to(LogFile::Entry, state.number)?;
     // The one before stays for whoever is opening it now.
-    files.delete_up_to(Kind::Checkpoint, state.number.saturating_sub(SEGMENT_LENGTH + 1))
+    files.delete_up_to(LogFile::Checkpoint, state.number.saturating_sub(SEGMENT_LENGTH + 1))
 }

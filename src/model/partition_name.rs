@@ -1,11 +1,13 @@
-//! The names of Hive partitions, escaped as Hive escapes them.
+//! The values that make a row belong to one partition.
 
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-/// The name of a Hive partition, which is also its default folder: `dt=2014-01-10/site=a%2Fb`.
-/// A table without partitions has one, whose name is empty.
+/// A value for each of a table's partition keys. A table without keys has one partition, which is the default.
+///
+/// It is shown, stored and ordered as `dt=2014-01-10/site=a%2Fb`, in tables of any format. That is a label and not a
+/// place: only the table's format knows where its files are.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct HivePartitionName(String);
 
@@ -26,7 +28,7 @@ impl HivePartitionName {
         Self(name)
     }
 
-    /// Takes a name that is escaped already, such as the metastore lists.
+    /// Reads its label, which is also how the metastore lists partitions.
     pub fn from_escaped(name: impl Into<String>) -> Self {
         Self(name.into())
     }
@@ -35,14 +37,34 @@ impl HivePartitionName {
         &self.0
     }
 
+    /// Whether it is the one partition of a table that has no keys.
+    pub fn is_whole_table(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// For a message.
+    pub fn described(&self) -> String {
+        if self.is_whole_table() { "the table".into() } else { format!("partition {self}") }
+    }
+
     /// The value of `--partition` that picks just this one.
     pub fn as_selection(&self) -> String {
         if self.0.is_empty() { "all".into() } else { self.0.replace("..", "%2E%2E") }
     }
 
-    /// The raw values, as the metastore stores them.
+    /// Each key with its value, in the one spelling that the key's type has for that. None stands for null.
+    pub fn fields(&self) -> impl Iterator<Item = (String, Option<String>)> {
+        let fields = self.0.split('/').filter_map(|field| field.split_once('='));
+        fields.map(|(key, value)| (unescape(key), (value != Self::DEFAULT_VALUE).then(|| unescape(value))))
+    }
+
+    pub fn has_null(&self) -> bool {
+        self.fields().any(|(_, value)| value.is_none())
+    }
+
+    /// With [`Self::DEFAULT_VALUE`] for null, as the metastore stores them.
     pub fn values(&self) -> Vec<String> {
-        self.0.split('/').filter_map(|part| part.split_once('=')).map(|(_, value)| unescape(value)).collect()
+        self.fields().map(|(_, value)| value.unwrap_or_else(|| Self::DEFAULT_VALUE.into())).collect()
     }
 }
 
@@ -87,13 +109,19 @@ mod tests {
         assert_eq!(names, ["k=a%2Fb", "k=10%3A30", "k=50%25", "k=k%3Dv", "k=x y", "k=__HIVE_DEFAULT_PARTITION__"]);
     }
 
+    #[test]
+    fn an_empty_value_is_null() {
+        let fields = Vec::from_iter(HivePartitionName::new([("a:b", "1"), ("c", "")]).fields());
+        assert_eq!(fields, [("a:b".into(), Some("1".into())), ("c".into(), None)]);
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn values_come_back_from_a_name(first in ".{1,20}", second in "[%/=a-f0-9]{1,8}") {
             let name = HivePartitionName::new([("a", first.as_str()), ("b", second.as_str())]);
-            prop_assert_eq!(name.as_str().matches('/').count(), 1);
+            prop_assert_eq!(name.to_string().matches('/').count(), 1);
             prop_assert_eq!(name.values(), [first, second]);
         }
     }

@@ -79,7 +79,7 @@ mod tests {
 
         #[test]
         fn reads_what_beekeep_writes(text in "[%/=a-fé0-9 ]{1,12}") {
-            assert_eq!(value("k string", HivePartitionName::new([("k", &*text)]).as_str()), Ok(text));
+            assert_eq!(value("k string", &HivePartitionName::new([("k", &*text)]).to_string()), Ok(text));
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::model::{Partitioning, first_moment};
 /// 2014-11-23 22:37:41, which is the first moment of no stretch.
 const EXAMPLE: i64 = 1_416_782_261;
 
-/// The error says why `pattern` does not give each Hive partition a folder of its own, inside the table.
+/// The error says why `pattern` does not give each partition a folder of its own, inside the table.
 pub fn check_layout(partitioning: &Partitioning, pattern: &str) -> Result<(), String> {
     let folders = TimeParts::of_pattern(pattern)?.stretch(EXAMPLE);
     let example = wall_clock(EXAMPLE).unwrap_or_default().format(pattern).to_string();
@@ -28,7 +28,7 @@ pub fn check_layout(partitioning: &Partitioning, pattern: &str) -> Result<(), St
     Ok(())
 }
 
-/// The values of the Hive partition whose folder is at `path` below its table's.
+/// The values of the partition whose folder is at `path` below its table's.
 pub fn values_at(partitioning: &Partitioning, pattern: &str, path: &str) -> Option<Vec<String>> {
     let mut parsed = Parsed::new();
     parse(&mut parsed, path, StrftimeItems::new(pattern)).ok()?;

@@ -1,4 +1,4 @@
-//! From the name of a Hive partition, which need not exist, back to its period.
+//! From the name of a partition, which need not exist, back to its period.
 
 use chrono::format::{Parsed, StrftimeItems, parse};
 
@@ -18,6 +18,17 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
             None => (partitioning.keys.get(index)?, part.into()),
         });
     }
+    period_of_values(partitioning, named)
+}
+
+/// None if the partition is not one stretch of time.
+pub fn period_of_partition(partitioning: &Partitioning, partition: &HivePartitionName) -> Option<Period> {
+    let key_named = |name: &str| partitioning.keys.iter().find(|key| key.name.eq_ignore_ascii_case(name));
+    let values = partition.fields().map(|(name, value)| Some((key_named(&name)?, value.unwrap_or_default())));
+    period_of_values(partitioning, values.collect::<Option<_>>()?)
+}
+
+fn period_of_values(partitioning: &Partitioning, named: Vec<(&PartitionKey, String)>) -> Option<Period> {
     let mut parsed = Parsed::new();
     for (key, value) in &named {
         if let Some(pattern) = key.time_pattern() {
@@ -29,15 +40,15 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
     period_of(parts.stretch(first_moment(&parsed)?.and_utc().timestamp())?, partitioning.zone)
 }
 
-/// The period after which the Hive partition is complete. That of 1970-01-01 never is, since rows with no time go there.
+/// The period after which the partition is complete. That of 1970-01-01 never is, since rows with no time go there.
 pub fn period_to_complete(partitioning: &Partitioning, name: &HivePartitionName) -> Option<Period> {
-    let in_utc = period_named(&Partitioning { zone: Zone::UTC, ..partitioning.clone() }, name.as_str())?;
-    period_named(partitioning, name.as_str()).filter(|_| !(in_utc.start..in_utc.end).contains(&0))
+    let in_utc = period_of_partition(&Partitioning { zone: Zone::UTC, ..partitioning.clone() }, name)?;
+    period_of_partition(partitioning, name).filter(|_| !(in_utc.start..in_utc.end).contains(&0))
 }
 
-/// Whether it is the Hive partition of 1970-01-01.
+/// Whether it is the partition of 1970-01-01.
 pub fn is_fallback(partitioning: &Partitioning, name: &HivePartitionName) -> bool {
-    period_named(partitioning, name.as_str()).is_some() && period_to_complete(partitioning, name).is_none()
+    period_of_partition(partitioning, name).is_some() && period_to_complete(partitioning, name).is_none()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Gives each row the number of its Hive partition, formatting a name only for values that it has not met.
+//! Gives each row the number of its partition, formatting a name only for values that it has not met.
 
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
@@ -27,8 +27,7 @@ pub struct Partitioner<'a> {
 
 impl<'a> Partitioner<'a> {
     pub fn new(partitioning: &'a Partitioning) -> Result<Self> {
-        let parts =
-            TimeParts::of_keys(partitioning).map_err(|cause| Error::usage(format!("--partition-by: {cause}")))?;
+        let parts = TimeParts::of_keys(partitioning).map_err(|cause| Error::usage("--partition-by").because(cause))?;
         for key in &partitioning.keys {
             if !is_supported(&key.hive_type) {
                 return Err(Error::usage(format!("the partition key `{}` is {}", key.name, key.hive_type))
@@ -123,8 +122,9 @@ impl<'a> Partitioner<'a> {
         });
         let values = values.collect::<Result<Vec<_>, _>>()?;
         let name = HivePartitionName::new(keys.iter().zip(&values).map(|(key, value)| (&*key.name, &**value)));
-        if name.as_str().len() > MAX_NAME_BYTES {
-            let name = excerpt(name.as_str());
+        let label = name.to_string();
+        if label.len() > MAX_NAME_BYTES {
+            let name = excerpt(&label);
             return Err(format!(
                 "the partition name `{name}` is over the {MAX_NAME_BYTES} bytes that a metastore holds"
             ));
@@ -153,7 +153,7 @@ fn checked_value(key: &PartitionKey, value: &str) -> Result<String, String> {
         return Err(reason("is Hive's name for null, and would be read back as null"));
     }
     if value.len() > MAX_FOLDER_BYTES
-        || HivePartitionName::new([(&*key.name, &*value)]).as_str().len() > MAX_FOLDER_BYTES
+        || HivePartitionName::new([(&*key.name, &*value)]).to_string().len() > MAX_FOLDER_BYTES
     {
         return Err(reason(&format!("is too long for a folder name of {MAX_FOLDER_BYTES} bytes")));
     }

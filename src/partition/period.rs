@@ -1,4 +1,4 @@
-//! The stretch of time that a Hive partition holds.
+//! The stretch of time that a partition holds.
 
 use chrono::format::{Fixed, Item, Numeric, StrftimeItems};
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeZone};
@@ -139,7 +139,7 @@ fn gap_end(skipped: NaiveDateTime, zone: Tz) -> Option<i64> {
     Some(GapInfo::new(&skipped, &zone)?.end?.timestamp())
 }
 
-/// The period of the Hive partition that holds `time`, if the keys pin one stretch of time.
+/// The period of the partition that holds `time`, if the keys pin one stretch of time.
 pub fn period_at(partitioning: &Partitioning, time: Millis) -> Option<Period> {
     let reading = reading_at(Timestamp::from_millis(time)?, partitioning.zone);
     period_of(TimeParts::of_keys(partitioning).ok()?.stretch(reading)?, partitioning.zone)

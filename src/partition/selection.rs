@@ -1,4 +1,4 @@
-//! Picks Hive partitions by their values.
+//! Picks partitions by their values.
 
 use std::cmp::Ordering;
 
@@ -68,7 +68,7 @@ impl Selection {
         })
     }
 
-    /// Whether it may have a Hive partition whose first keys have these values.
+    /// Whether it may have a partition whose first keys have these values.
     pub fn may_have(&self, values: &[String]) -> bool {
         let is_beyond = |bound: &Point, side| {
             let known = bound.iter().map_while(|(key, bound)| Some((values.get(*key)?, bound)));

@@ -119,7 +119,7 @@ fn rows_with_no_time_go_to_1970_in_every_zone_and_it_is_never_complete() {
     let mut partitioner = Partitioner::new(&partitioning).unwrap();
     let id = partitioner.place(None, &[]).unwrap();
     let (name, period) = partitioner.partition(id);
-    assert_eq!((name.as_str(), period), ("dt=1970-01-01/h=00", None));
+    assert_eq!((name.to_string(), period), ("dt=1970-01-01/h=00".into(), None));
 }
 
 fn any_expression() -> impl Strategy<Value = KeyExpression> {

@@ -1,4 +1,4 @@
-//! Puts Hive partitions in order of time, and finds the periods that have none.
+//! Puts partitions in order of time, and finds the periods that have none.
 
 use std::collections::BTreeMap;
 

@@ -4,8 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::error::{ErrorKind, Result};
-use crate::log::{Refusal, Scope};
-use crate::table::{HeldClaim, Table};
+use crate::table::{HeldClaim, Refusal, Scope, Table};
 
 const BEATS_PER_TIMEOUT: u32 = 5;
 

@@ -29,11 +29,11 @@ pub struct TableInRound<'a> {
 impl Destination for TableInRound<'_> {
     fn admit(&self, name: &HivePartitionName) -> Result<()> {
         let mut new = self.new_partitions.lock();
-        if !self.table.state().partitions.contains_key(name) && new.insert(name.clone()) && new.len() > self.limit {
+        if !self.table.snapshot().has_partition(name) && new.insert(name.clone()) && new.len() > self.limit {
             return Err(Error::failed(format!(
                 "this run would make more than {} of {}, such as {name}; the batch is not committed",
                 counted(self.limit as u64, "new partition"),
-                self.table.site.name
+                self.table.context.name
             ))
             .next("check --partition-by and --time-field, or raise --max-new-partitions"));
         }
@@ -45,12 +45,13 @@ impl Destination for TableInRound<'_> {
     }
 
     fn refusals(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
-        let mut refusals = self.table.unregistrable(names)?;
-        let expired = if self.takes_expired { BTreeSet::new() } else { self.table.expired_partitions() };
+        let mut refusals = self.table.refused_partitions(names)?;
+        let expired = if self.takes_expired { BTreeSet::new() } else { self.table.snapshot().expired_partitions() };
         if !expired.is_empty() {
             let period = |name: &_| period_to_complete(&self.definition.partitioning, name).map(|it| it.start);
-            let live = BTreeSet::from_iter(self.table.state().partitions.keys().filter_map(period));
-            let gone = BTreeSet::from_iter(expired.iter().filter_map(period).filter(|start| !live.contains(start)));
+            let live = BTreeSet::from_iter(self.table.snapshot().partition_names().filter_map(period));
+            let gone =
+                BTreeSet::from_iter(expired.iter().copied().filter_map(period).filter(|start| !live.contains(start)));
             let has_expired =
                 |name: &&_| expired.contains(*name) || period(name).is_some_and(|start| gone.contains(&start));
             let reason = |name| format!("its partition {name} has expired; --allow-expired starts it anew");
@@ -63,11 +64,11 @@ impl Destination for TableInRound<'_> {
     }
 
     fn grows_nested_types(&self) -> Result<bool> {
-        let grows = self.table.site.catalog.as_ref().map_or(Ok(true), |catalog| catalog.grows_nested_types())?;
+        let grows = self.table.context.catalog.as_ref().map_or(Ok(true), |catalog| catalog.grows_nested_types())?;
         if !grows {
             self.events.warn(format!(
                 "the metastore lets no struct of {} change, so new fields go to `{RESCUE_COLUMN}`; set {TYPE_CHECK}=false there",
-                self.table.site.name
+                self.table.context.name
             ));
         }
         Ok(grows)

@@ -4,10 +4,10 @@ use super::loader::{Loader, Ready};
 use super::replacing::grace;
 use super::rewriting::{Rewritten, TableRewrite};
 use crate::error::{Error, Result};
-use crate::log::Refusal;
 use crate::model::{Column, Definition, HiveType, Retype, either_format, shell_word, swaps_day_and_month, type_at};
 use crate::report::counted;
-use crate::table::{HeldClaim, Table};
+use crate::table::CommitOutcome::{Committed, Refused};
+use crate::table::{HeldClaim, Refusal, Table};
 
 /// The types that a batch calls for.
 pub struct Widening {
@@ -20,7 +20,7 @@ pub struct Widening {
 impl Widening {
     /// For when its batch has been committed after all.
     pub fn rebase(&mut self, table: &Table) -> Result<()> {
-        (self.columns, self.version) = (table.definition()?.columns.clone(), table.state().definition_version);
+        (self.columns, self.version) = (table.definition()?.columns.clone(), table.snapshot().definition_version());
         Ok(())
     }
 }
@@ -48,8 +48,8 @@ impl Loader<'_> {
             return Ok(false);
         }
         table.refresh()?;
-        table.reconcile()?;
-        if table.state().definition_version != widening.version {
+        table.recover()?;
+        if table.snapshot().definition_version() != widening.version {
             return Ok(true);
         }
         let overflows = self.overflow_where_refused(table, &mut widening)?;
@@ -64,18 +64,18 @@ impl Loader<'_> {
             }
             let changes =
                 Vec::from_iter(widening.retypes.iter().map(|it| format!("`{}` to {}", it.path, it.to))).join(", ");
-            let (options, control, name) = (self.pipeline, &self.control, table.site.name.clone());
+            let (options, control, name) = (self.pipeline, &self.control, table.context.name.clone());
             control.events.notice(format!("widening {changes} in {name}, for which its files are written anew"));
             // Where readers cannot be switched to a new folder, the files are replaced where they are.
             let grace = grace(table, self.options.replace).unwrap_or(None);
             match (TableRewrite { definition: &wide, takes_all: false, grace, options, control }).run(table, claim)? {
-                Ok(Rewritten::Done { .. }) => {
+                Committed(Rewritten::Done { .. }) => {
                     self.note_widened(table, widening.retypes);
                     return Ok(true);
                 }
-                Err(Refusal::DefinitionChanged | Refusal::Outdated) => return Ok(true),
-                Err(refusal) => return Err(refusal.into()),
-                Ok(Rewritten::Impossible { reason, inexact }) => {
+                Refused(Refusal::DefinitionChanged | Refusal::Outdated) => return Ok(true),
+                Refused(refusal) => return Err(refusal.into()),
+                Committed(Rewritten::Impossible { reason, inexact }) => {
                     let is_at_fault =
                         |it: &Retype| inexact.as_ref().is_none_or(|path| it.path.replace("[]", "") == *path);
                     let (faulty, others): (Vec<_>, Vec<_>) = widening.retypes.into_iter().partition(is_at_fault);
@@ -97,7 +97,7 @@ impl Loader<'_> {
 
     /// Sends the values for which the metastore would refuse a new type to the rescue column, and says if there are any.
     fn overflow_where_refused(&mut self, table: &Table, widening: &mut Widening) -> Result<bool> {
-        let (Some(catalog), known) = (&table.site.catalog, self.overflowing.len()) else { return Ok(false) };
+        let (Some(catalog), known) = (&table.context.catalog, self.overflowing.len()) else { return Ok(false) };
         let mut own = table.definition()?.columns.clone();
         for retype in std::mem::take(&mut widening.retypes) {
             let is_taken = match type_at(&mut own, &retype.path) {
@@ -110,7 +110,7 @@ impl Loader<'_> {
             } else if !self.overflowing.contains(&retype.path) {
                 self.control.events.warn(format!(
                     "the metastore does not let `{}` of {} become {}",
-                    retype.path, table.site.name, retype.to
+                    retype.path, table.context.name, retype.to
                 ));
                 self.overflowing.push(retype.path);
             }
@@ -120,8 +120,9 @@ impl Loader<'_> {
 
     fn note_widened(&mut self, table: &Table, retypes: Vec<Retype>) {
         self.committed.widened_columns.extend(retypes.into_iter().map(|it| it.path));
-        if table.state().rejects > 0 {
-            let (rejects, replay) = (counted(table.state().rejects, "reject"), table.site.command("rejects --replay"));
+        if table.snapshot().rejects() > 0 {
+            let (rejects, replay) =
+                (counted(table.snapshot().rejects(), "reject"), table.context.command("rejects --replay"));
             self.control.events.notice(format!("of the {rejects} that it keeps, {replay} loads those that now fit"));
         }
     }
@@ -134,7 +135,7 @@ impl Loader<'_> {
         if swaps_day_and_month(new, &earlier) {
             return Err(Error::failed(format!(
                 "{} reads `{field}` as `{earlier}`, and these records have the day and the month the other way round; the batch is not committed",
-                table.site.name
+                table.context.name
             ))
             .next(format!("load them with --time-format {}", shell_word(new))));
         }
@@ -143,6 +144,6 @@ impl Loader<'_> {
         }
         self.control.events.notice(format!("reading `{field}` also as --time-format {}", shell_word(new)));
         table.define(definition)?;
-        table.finish().map(|()| true)
+        table.publish().map(|()| true)
     }
 }

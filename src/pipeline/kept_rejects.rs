@@ -17,7 +17,7 @@ type Rejects<'a> = Box<dyn Iterator<Item = Result<Reject>> + Send + 'a>;
 /// Every reject in `files`. A file that holds fewer than the log says ends with an error.
 pub fn read_all(table: &Table, files: Vec<RejectsFile>) -> Rejects<'_> {
     Box::new(files.into_iter().flat_map(move |file| -> Rejects<'_> {
-        let location = table.site.rejects_folder().join(&file.handle);
+        let location = table.context.rejects_folder().join(&file.handle);
         let mut rejects = match table.open_rejects(&file) {
             Ok(download) => read_rejects(download),
             Err(error) => return Box::new(std::iter::once(Err(error))),

@@ -15,8 +15,6 @@ use crate::control::Control;
 use crate::decode::{Guards, Inputs};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::log::Refusal;
-use crate::log::safeguards::{Safeguard, is_on};
 use crate::model::{
     Consumed, Definition, Dialect, EventTimes, Growth, HivePartitionName, Location, Misfits, Offsets, OnMissingTime,
     Provenance, RESCUE_COLUMN, Retype, SourcePartitionId, TopicIdentity, UnreadTimes, offsets_without,
@@ -25,11 +23,13 @@ use crate::options::{LoaderOptions, PipelineOptions};
 use crate::report::counted;
 use crate::source::Source;
 use crate::storage::Storage;
-use crate::table::{Contribution, HeldClaim, Table};
+use crate::table::CommitOutcome::{self, Committed, Refused};
+use crate::table::safeguards::{Safeguard, is_on};
+use crate::table::{HeldClaim, StagedBatch, Table};
 
 /// A batch whose files are staged.
 pub struct Ready {
-    pub contribution: Contribution,
+    pub contribution: StagedBatch,
     pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
     pub source_ended: bool,
     pub counts: Counts,
@@ -62,7 +62,7 @@ struct Staging<'a> {
 
 impl<'a> Staging<'a> {
     fn of(table: &'a Table, claim: &'a HeldClaim) -> Self {
-        Self { storage: table.site.storage.as_ref(), folder: &claim.staging }
+        Self { storage: table.context.storage.as_ref(), folder: &claim.staging }
     }
 }
 
@@ -209,7 +209,7 @@ impl<'a> Loader<'a> {
             self.new_partitions.lock().clear();
         }
         let (started, is_like_table) =
-            (table.site.ambient.now(), self.is_rewriting || self.options.stage_only.is_some());
+            (table.context.ambient.now(), self.is_rewriting || self.options.stage_only.is_some());
         let round = Round {
             definition,
             options: &options,
@@ -230,8 +230,8 @@ impl<'a> Loader<'a> {
         let staged = round.run(source)?;
         let counts = counts(&staged, definition);
         let Tally { defaulted, future, rescued, ignored_fields, event_times, misfits, unread_times } = staged.tally;
-        let contribution = Contribution {
-            definition_version: table.state().definition_version,
+        let contribution = StagedBatch {
+            definition_version: table.snapshot().definition_version(),
             grown: Some(staged.columns).filter(|columns| *columns != definition.columns),
             encodings: staged.encodings,
             lacked_columns: flush_interval.is_some()
@@ -244,7 +244,7 @@ impl<'a> Loader<'a> {
             tombstones: staged.tombstones,
             defaulted_time: defaulted.rows,
             started,
-            ..Contribution::default()
+            ..StagedBatch::default()
         };
         let mut batch = Ready {
             contribution,
@@ -268,14 +268,14 @@ impl<'a> Loader<'a> {
     }
 
     /// Commits the batch and shows it to readers.
-    pub fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<Result<(), Refusal>> {
+    pub fn commit(&mut self, table: &mut Table, claim: &HeldClaim, batch: Ready) -> Result<CommitOutcome<()>> {
         let (began, bytes) = (Instant::now(), batch.contribution.files.iter().map(|file| file.size).sum());
-        if let Err(refusal) = table.commit(claim, batch.contribution)? {
-            return Ok(Err(refusal));
+        if let Refused(refusal) = table.append(claim, batch.contribution)? {
+            return Ok(Refused(refusal));
         }
         let (events, counts) = (&self.control.events, batch.counts);
         if let Some(first) = batch.first_reject {
-            let (count, list) = (counted(counts.rejected, "reject"), table.site.command("rejects"));
+            let (count, list) = (counted(counts.rejected, "reject"), table.context.command("rejects"));
             events.warn(format!("{count} kept, which {list} prints; the first is {first}"));
         }
         if let Some(first) = batch.first_defaulted {
@@ -296,10 +296,14 @@ impl<'a> Loader<'a> {
             events.warn(format!("rows with no value for a field(PATH) of --partition-by went to {name}"));
         }
         if !counts.new_columns.is_empty() {
-            events.notice(format!("new columns in {}: {}", table.site.name, some_of(counts.new_columns.iter())));
+            events.notice(format!("new columns in {}: {}", table.context.name, some_of(counts.new_columns.iter())));
         }
         if !counts.widened_columns.is_empty() {
-            events.notice(format!("wider columns in {}: {}", table.site.name, some_of(counts.widened_columns.iter())));
+            events.notice(format!(
+                "wider columns in {}: {}",
+                table.context.name,
+                some_of(counts.widened_columns.iter())
+            ));
         }
         let unnamed = || counts.ignored_fields.keys().filter(|path| !self.committed.ignored_fields.contains_key(*path));
         if unnamed().next().is_some() {
@@ -308,14 +312,14 @@ impl<'a> Loader<'a> {
                 definition if self.evolve.unwrap_or(definition.inferred) => "it cannot gain them",
                 _ => "--evolve adds them, and --exclude drops them without this warning",
             };
-            events.warn(format!("{} has no column for {}; {advice}", table.site.name, some_of(unnamed())));
+            events.warn(format!("{} has no column for {}; {advice}", table.context.name, some_of(unnamed())));
         }
         let Counts { rows, rejected, files, defaulted_time, .. } = counts;
         self.committed.add(counts);
-        table.finish()?;
-        let (table, topic, duration) = (table.site.name.to_string(), self.options.topic.clone(), began.elapsed());
+        table.publish()?;
+        let (table, topic, duration) = (table.context.name.to_string(), self.options.topic.clone(), began.elapsed());
         events.emit(Event::Committed { table, topic, rows, rejected, files, bytes, defaulted_time, duration });
-        Ok(Ok(()))
+        Ok(Committed(()))
     }
 }
 

@@ -3,12 +3,12 @@
 use crate::error::{Error, Result};
 use crate::format::Novelty;
 use crate::model::ParquetOptions;
-use crate::table::Site;
+use crate::table::TableContext;
 
 /// The oldest major release of Hive that reads the table. None where it has no metastore, and none is named.
-pub fn oldest_hive(site: &Site, stated: Option<u8>) -> Result<Option<u8>> {
+pub fn oldest_hive(context: &TableContext, stated: Option<u8>) -> Result<Option<u8>> {
     match stated {
-        None => site.catalog.as_ref().map(|catalog| catalog.hive_release()).transpose(),
+        None => context.catalog.as_ref().map(|catalog| catalog.hive_release()).transpose(),
         named => Ok(named),
     }
 }
@@ -27,14 +27,14 @@ pub fn unreadable(novelty: Novelty, oldest_hive: u8) -> Option<String> {
 
 /// A table that already writes its files so may go on.
 pub fn check_parquet_options(
-    site: &Site,
+    context: &TableContext,
     options: ParquetOptions,
     earlier: ParquetOptions,
     stated_hive: Option<u8>,
 ) -> Result<()> {
     let Some(novelty) = Novelty::of_options(options, earlier) else { return Ok(()) };
-    match oldest_hive(site, stated_hive)?.and_then(|oldest| unreadable(novelty, oldest)) {
-        Some(reason) => Err(Error::usage(format!("the files of {} would have {reason}", site.name))
+    match oldest_hive(context, stated_hive)?.and_then(|oldest| unreadable(novelty, oldest)) {
+        Some(reason) => Err(Error::usage(format!("the files of {} would have {reason}", context.name))
             .next("otherwise leave out --parquet-compression zstd and --parquet-timestamps")),
         None => Ok(()),
     }

@@ -2,22 +2,26 @@
 
 use std::time::Duration;
 
-use super::data_files::{DataReader, files_fault};
+use super::data_files::DataReader;
+use crate::error::ErrorKind;
 use crate::error::{Error, Result};
-use crate::log::{Ledger, Refusal};
 use crate::options::{PipelineOptions, ReplaceOptions};
-use crate::table::{HeldClaim, Rewrite, Table};
+use crate::table::{CommitOutcome, Scanned};
+use crate::table::{HeldClaim, Ledger, Rewrite, Table};
 
 /// How long replaced files stay. None for a rewrite in place.
 pub fn grace(table: &Table, options: ReplaceOptions) -> Result<Option<Duration>> {
-    let lack = match (&table.site.catalog, table.definition()?.partitioning.keys.is_empty()) {
+    let lack = match (&table.context.catalog, table.definition()?.partitioning.keys.is_empty()) {
         _ if options.in_place => return Ok(None),
         (None, _) => "metastore",
         (_, true) => "partitions",
         _ => return Ok(Some(options.grace)),
     };
-    Err(Error::usage(format!("with no {lack}, the readers of {} cannot be switched to a new folder", table.site.name))
-        .next("add --in-place, with which a query during the switch may miss rows"))
+    Err(Error::usage(format!(
+        "with no {lack}, the readers of {} cannot be switched to a new folder",
+        table.context.name
+    ))
+    .next("add --in-place, with which a query during the switch may miss rows"))
 }
 
 /// Commits and finishes the rewrite, and gives the number of files that were carried over.
@@ -27,12 +31,14 @@ pub fn replace(
     ledger: &mut Ledger,
     rewrite: Rewrite,
     options: &PipelineOptions,
-) -> Result<Result<usize, Refusal>> {
-    let (storage, definition) = (table.site.storage.clone(), rewrite.definition.clone());
-    let stop = table.site.stop.clone();
+) -> Result<CommitOutcome<usize>> {
+    let (storage, definition) = (table.context.storage.clone(), rewrite.definition.clone());
+    let stop = table.context.stop.clone();
     let reader = DataReader::new(storage.as_ref(), &definition, options).until(&stop);
-    let scan =
-        |file: &_, name: &_, size| Ok(files_fault(reader.scan(file, name, size))?.map_err(|it| it.message().into()));
-    let outcome = table.replace(claim, ledger, rewrite, &scan)?;
-    table.finish().map(|()| outcome)
+    let scan = |file: &_, name: &_, size| match reader.scan(file, name, size) {
+        Ok((totals, summary)) => Ok(Scanned::Read(totals, summary)),
+        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        Err(error) => Ok(Scanned::Unreadable(error.message().into())),
+    };
+    table.replace(claim, ledger, rewrite, &scan)
 }

@@ -11,10 +11,11 @@ use super::stage::{Merge, Sources, StageOptions};
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
-use crate::log::{Commit, DataFile, Ledger, Refusal};
 use crate::model::{Column, Definition, HivePartitionName, Provenance, StagedFile, Summaries, bucket_named};
 use crate::options::PipelineOptions;
-use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table};
+use crate::table::CommitOutcome::{self, Committed, Refused};
+use crate::table::hive::Folders;
+use crate::table::{Commit, DataFile, HeldClaim, Ledger, Listing, Refusal, Rewrite, Table};
 
 /// How often other loads may get in first. Each try writes only the files that they have added.
 const TRIES: usize = 30;
@@ -56,27 +57,27 @@ struct Work {
 type Logged<'a> = Vec<(&'a Commit, &'a DataFile)>;
 
 impl TableRewrite<'_> {
-    pub fn run(&self, table: &mut Table, claim: &HeldClaim) -> Result<Result<Rewritten, Refusal>> {
+    pub fn run(&self, table: &mut Table, claim: &HeldClaim) -> Result<CommitOutcome<Rewritten>> {
         let mut work = Work::default();
         let outcome = self.commit(table, claim, &mut work)?;
-        if !matches!(outcome, Ok(Rewritten::Done { .. })) {
+        if !matches!(outcome, Committed(Rewritten::Done { .. })) {
             // A load's claim may last for months, and cleaning waits for its end.
             for file in work.files.iter().flat_map(|(files, _)| files) {
-                table.site.storage.delete(&claim.staging.join(&file.handle))?;
+                table.context.storage.delete(&claim.staging.join(&file.handle))?;
             }
         }
         Ok(outcome)
     }
 
-    fn commit(&self, table: &mut Table, claim: &HeldClaim, work: &mut Work) -> Result<Result<Rewritten, Refusal>> {
-        let (version, started) = (table.state().definition_version, table.site.ambient.now());
+    fn commit(&self, table: &mut Table, claim: &HeldClaim, work: &mut Work) -> Result<CommitOutcome<Rewritten>> {
+        let (version, started) = (table.snapshot().definition_version(), table.context.ambient.now());
         for _ in 0..TRIES {
             table.refresh()?;
-            table.finish()?;
+            table.publish()?;
             let mut ledger = table.ledger()?;
             table.refresh()?;
-            if table.state().definition_version != version {
-                return Ok(Err(Refusal::DefinitionChanged));
+            if table.snapshot().definition_version() != version {
+                return Ok(Refused(Refusal::DefinitionChanged));
             }
             let current = BTreeSet::from_iter(ledger.data_files().map(|file| (&file.partition, &file.name)));
             if work.read.iter().any(|(name, (read, _))| read.iter().any(|file| !current.contains(&(name, file)))) {
@@ -85,10 +86,10 @@ impl TableRewrite<'_> {
             if let Some(impossible) = self.stage(table, claim, &ledger, work)? {
                 table.refresh()?;
                 // Another run's files may have been on their way.
-                let is_settled =
-                    ledger.state.pending.is_empty() && !table.state().has_changed_at_all_since(ledger.state.number);
+                let is_settled = ledger.snapshot().unfinished_commits().count() == 0
+                    && !table.snapshot().has_changed_at_all_since(ledger.snapshot().version());
                 if is_settled || matches!(impossible, Rewritten::Impossible { inexact: Some(_), .. }) {
-                    return Ok(Ok(impossible));
+                    return Ok(Committed(impossible));
                 }
                 if work.is_spoilt {
                     break;
@@ -96,7 +97,7 @@ impl TableRewrite<'_> {
                 continue;
             }
             // Files that were still on their way have not been read, and must not stay in the old types.
-            if ledger.state.pending.values().any(|pending| !pending.files.is_empty()) {
+            if ledger.snapshot().unfinished_commits().any(|commit| commit.files > 0) {
                 continue;
             }
             let mut summaries = Summaries::default();
@@ -106,7 +107,7 @@ impl TableRewrite<'_> {
                 definition: self.definition.clone(),
                 definition_version: version,
                 partitions: each()
-                    .map(|(name, read, _)| (name.clone(), (ledger.state.period_of(&name), read)))
+                    .map(|(name, read, _)| (name.clone(), (ledger.snapshot().period_of(&name), read)))
                     .collect(),
                 files: work.files.clone(),
                 merged_from: each().map(|(name, _, listing)| (name, listing)).collect(),
@@ -116,16 +117,16 @@ impl TableRewrite<'_> {
                 started,
             };
             match replace(table, claim, &mut ledger, rewrite, self.options)? {
-                Ok(_) => {
+                Committed(_) => {
                     let files = work.read.values().map(|(read, _)| read.len() as u64).sum();
                     let rows = work.files.iter().flat_map(|(files, _)| files).map(|file| file.rows).sum();
-                    return Ok(Ok(Rewritten::Done { files, rows }));
+                    return Ok(Committed(Rewritten::Done { files, rows }));
                 }
-                Err(Refusal::Outdated) => {}
-                Err(refusal) => return Ok(Err(refusal)),
+                Refused(Refusal::Outdated) => {}
+                Refused(refusal) => return Ok(Refused(refusal)),
             }
         }
-        Ok(Err(Refusal::Outdated))
+        Ok(Refused(Refusal::Outdated))
     }
 
     /// Stages the files that `work` lacks, unless there is one that cannot be.
@@ -140,13 +141,10 @@ impl TableRewrite<'_> {
         if let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle) {
             return impossible(reason);
         }
-        let (mut logged, site) = (ledger.by_partition(), &table.site);
-        logged
-            .values_mut()
-            .for_each(|files| files.retain(|(commit, _)| !ledger.state.pending.contains_key(&commit.number)));
+        let (logged, context) = (ledger.finished_by_partition(), &table.context);
         let mut names = BTreeSet::from_iter(logged.keys().copied().cloned());
-        names.extend(site.catalog.as_ref().map(|it| it.partition_names(&site.name)).transpose()?.into_iter().flatten());
-        let folders = table.folders(&Vec::from_iter(names.iter().cloned()))?;
+        names.extend(context.registered_names()?);
+        let folders = table.hive().folders(&Vec::from_iter(names.iter().cloned()))?;
         // Only their formats must be alike.
         let untyped = Definition { columns: Vec::new(), ..self.definition.clone() };
         let (mut unread, mut as_read, no_files) = (Vec::new(), BTreeMap::new(), Vec::new());
@@ -155,8 +153,8 @@ impl TableRewrite<'_> {
             if !self.takes(name, files, &folders, ledger) {
                 continue;
             }
-            let (listing, registered) = (Listing::of(site.storage.as_ref(), &folder)?, folders.registered.get(name));
-            if registered.is_none() && (site.catalog.is_some() || !listing.exists) {
+            let (listing, registered) = (context.list(&folder)?, folders.registered.get(name));
+            if registered.is_none() && (context.catalog.is_some() || !listing.exists) {
                 continue;
             }
             let own = Vec::from_iter(files.iter().map(|(_, file)| *file));
@@ -166,7 +164,7 @@ impl TableRewrite<'_> {
                 return impossible(format!(
                     "{} is not beekeep's; {} takes it over",
                     folder.join(other),
-                    site.command("compact --foreign")
+                    context.command("compact --foreign")
                 ));
             }
             if let Some(reason) = obstacle(&untyped, registered, &listing, &own) {
@@ -178,10 +176,10 @@ impl TableRewrite<'_> {
         }
         work.read.append(&mut as_read);
         let total = unread.iter().flat_map(|(.., files)| files).map(|(_, file)| file.size).sum();
-        self.control.events.emit(Event::Started { table: site.name.to_string(), total: Some(total) });
+        self.control.events.emit(Event::Started { table: context.name.to_string(), total: Some(total) });
         let mut options = StageOptions::new(self.options);
         options.file_size = if self.definition.buckets.is_some() { u64::MAX } else { options.file_size };
-        let reader = DataReader::new(site.storage.as_ref(), self.definition, self.options);
+        let reader = DataReader::new(context.storage.as_ref(), self.definition, self.options);
         let source = Rewriting::new(reader.until(&self.control.stop), self.definition, ledger);
 
         // Rows that Kafka can give again stay apart from the others, or `repair --rebuild` could write neither.
@@ -196,7 +194,7 @@ impl TableRewrite<'_> {
                         .or_default()
                         .push(*file);
                 }
-                let period = ledger.state.period_of(partition);
+                let period = ledger.snapshot().period_of(partition);
                 all.extend(buckets.into_iter().map(|(bucket, files)| Sources {
                     partition,
                     period,

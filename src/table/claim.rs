@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Table, as_millis};
+use super::Table;
+use super::context::as_millis;
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
+use crate::log::CommitOutcome::Committed;
 use crate::log::{Action, Claim, Epoch, Scope};
 use crate::model::{Location, Millis, format_time};
 use crate::storage::Storage;
 
-pub(super) const HEARTBEAT_FILE: &str = "alive";
+const HEARTBEAT_FILE: &str = "alive";
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
-/// A homecoming shows life only between files. Work that cannot wait fences it soon, and another homecoming late.
-const HOMECOMING_TIMEOUT_MILLIS: Millis = 10_000;
-const HOMECOMING_SILENCE_MILLIS: Millis = 10 * 60 * 1000;
 
 pub struct HeldClaim {
-    pub epoch: Epoch,
+    pub(super) epoch: Epoch,
     /// Where its owner stages files.
     pub staging: Location,
 }
@@ -48,14 +47,14 @@ impl Table {
     /// Claims `scope`, taking over from owners that have ended or gone silent. While one is at work, waits for
     /// `timeout` and then gives up.
     pub fn claim(&mut self, scope: Scope, timeout: Duration) -> Result<HeldClaim> {
-        let ambient = self.site.ambient.clone();
+        let ambient = self.context.ambient.clone();
         let timeout_millis = as_millis(timeout);
         let began = ambient.now();
         let mut watches = BTreeMap::new();
         loop {
             let mut fences = Vec::new();
             let mut must_wait = false;
-            for (&epoch, rival) in self.state().claims.iter().filter(|(_, rival)| rival.scope.overlaps(&scope)) {
+            for (&epoch, rival) in self.rivals(&scope) {
                 if self.is_over(rival) || self.has_gone_silent(epoch, rival, &mut watches) {
                     fences.push(epoch);
                 } else if ambient.now() - began >= timeout_millis && watches[&epoch].has_changed {
@@ -67,7 +66,7 @@ impl Table {
             if !must_wait && let Some(claim) = self.log_claim(scope.clone(), timeout_millis, fences)? {
                 return Ok(claim);
             }
-            self.site.check_not_stopped()?;
+            self.context.check_not_stopped()?;
             ambient.sleep(LOOK_INTERVAL);
             self.refresh()?;
         }
@@ -75,24 +74,26 @@ impl Table {
 
     /// None if another run got in first. The entry also notes where the table is, if that is news.
     fn log_claim(&mut self, scope: Scope, timeout_millis: i64, fences: Vec<Epoch>) -> Result<Option<HeldClaim>> {
-        let (ambient, location) = (&self.site.ambient, &self.site.location);
+        let (ambient, location) = (&self.context.ambient, &self.context.location);
         let claim = Claim { owner: ambient.this_process().clone(), scope, timeout_millis, time: ambient.now() };
         let is_news = self.state().moving_from.is_none() && !self.is_where_it_was();
         let located = is_news.then(|| Action::Locate { location: location.clone(), from: None });
-        let epoch = self.log.commit(None, [Action::Claim { claim, fences }].into_iter().chain(located).collect())?;
-        Ok(epoch.ok().map(|epoch| HeldClaim { epoch, staging: self.site.staging(epoch) }))
+        let actions = [Action::Claim { claim, fences }].into_iter().chain(located).collect();
+        let Committed(epoch) = self.log.commit(None, actions)? else { return Ok(None) };
+        tracing::debug!(table = %self.context.name, epoch, "claimed");
+        Ok(Some(HeldClaim { epoch, staging: self.context.staging(epoch) }))
     }
 
-    fn homecoming_rivals(&self) -> impl Iterator<Item = (&Epoch, &Claim)> {
-        self.state().claims.iter().filter(|(_, rival)| rival.scope.overlaps(&Scope::Homecoming))
+    fn rivals(&self, scope: &Scope) -> impl Iterator<Item = (&Epoch, &Claim)> {
+        self.state().claims.iter().filter(|(_, rival)| rival.scope.overlaps(scope))
     }
 
-    /// Whether another run is bringing Hive partitions home, or any run has the whole table.
-    pub(super) fn is_homecoming_claimed(&self) -> Result<bool> {
-        for (&epoch, rival) in self.homecoming_rivals() {
-            let is_over = match rival.scope {
-                Scope::Homecoming => self.is_over(rival) || self.is_silent(epoch, rival, HOMECOMING_SILENCE_MILLIS)?,
-                _ => self.site.ambient.has_ended(&rival.owner),
+    /// Whether another run has `scope`, and has shown life within `silence_millis`; or any run has more than that.
+    pub(super) fn is_claimed(&self, scope: &Scope, silence_millis: Millis) -> Result<bool> {
+        for (&epoch, rival) in self.rivals(scope) {
+            let is_over = match rival.scope == *scope {
+                true => self.is_over(rival) || self.is_silent(epoch, rival, silence_millis)?,
+                false => self.context.ambient.has_ended(&rival.owner),
             };
             if !is_over {
                 return Ok(true);
@@ -101,26 +102,37 @@ impl Table {
         Ok(false)
     }
 
-    /// It never waits, since the work is not what the run is for.
-    pub(super) fn claim_homecoming(&mut self) -> Result<Option<HeldClaim>> {
-        if self.is_homecoming_claimed()? {
+    /// For upkeep, which is not what the run is for, and so never waits. None if it [is claimed](Self::is_claimed).
+    pub(super) fn try_claim(
+        &mut self,
+        scope: Scope,
+        timeout_millis: Millis,
+        silence_millis: Millis,
+    ) -> Result<Option<HeldClaim>> {
+        if self.is_claimed(&scope, silence_millis)? {
             return Ok(None);
         }
-        let fences = self.homecoming_rivals().map(|(epoch, _)| *epoch).collect();
-        self.log_claim(Scope::Homecoming, HOMECOMING_TIMEOUT_MILLIS, fences)
+        let fences = self.rivals(&scope).map(|(epoch, _)| *epoch).collect();
+        self.log_claim(scope, timeout_millis, fences)
     }
 
     /// Whether the claim is that of an ended process, or of an earlier attempt by this run.
     pub(super) fn is_over(&self, claim: &Claim) -> bool {
-        claim.owner.run == self.site.ambient.this_process().run || self.site.ambient.has_ended(&claim.owner)
+        claim.owner.run == self.context.ambient.this_process().run || self.context.ambient.has_ended(&claim.owner)
+    }
+
+    pub(super) fn is_silent(&self, epoch: Epoch, claim: &Claim, millis: i64) -> Result<bool> {
+        let files = self.context.storage.list(&self.context.staging(epoch))?.unwrap_or_default();
+        let last_beat = files.iter().find(|file| file.name == HEARTBEAT_FILE).map_or(claim.time, |file| file.modified);
+        Ok(self.context.ambient.now() - last_beat > millis.max(claim.timeout_millis))
     }
 
     fn has_gone_silent(&self, epoch: Epoch, rival: &Claim, watches: &mut BTreeMap<Epoch, Watch>) -> bool {
-        let now = self.site.ambient.now();
+        let now = self.context.ambient.now();
         // A file that is being replaced may fail to read, which is no reason to stop.
-        let beat = self.site.storage.read(&self.site.staging(epoch).join(HEARTBEAT_FILE)).unwrap_or_default();
+        let beat = self.context.storage.read(&self.context.staging(epoch).join(HEARTBEAT_FILE)).unwrap_or_default();
         let watch = watches.entry(epoch).or_insert_with(|| {
-            self.site.events.notice(format!("waiting: {}", self.held_by(rival).message()));
+            self.context.events.notice(format!("waiting: {}", self.held_by(rival).message()));
             Watch { beat: beat.clone(), since: now, has_changed: false }
         });
         if watch.beat != beat {
@@ -133,14 +145,22 @@ impl Table {
         let (owner, since) = (&rival.owner, format_time(rival.time));
         Error::unavailable(format!(
             "process {} on {} has been loading {} since {since}",
-            owner.pid, owner.host, self.site.name
+            owner.pid, owner.host, self.context.name
         ))
         .next("try again when it has finished")
     }
 
     pub fn heartbeat(&self, claim: &HeldClaim) -> Heartbeat {
         let file = claim.staging.join(HEARTBEAT_FILE);
-        Heartbeat { storage: self.site.storage.clone(), ambient: self.site.ambient.clone(), file }
+        Heartbeat { storage: self.context.storage.clone(), ambient: self.context.ambient.clone(), file }
+    }
+
+    /// The handle and size of a durable copy, or None if there is no such file.
+    pub fn stage_copy(&self, claim: &HeldClaim, file: &Location) -> Result<Option<(String, u64)>> {
+        let handle = self.context.ambient.new_id();
+        let Some(size) = self.context.copy(file, &claim.staging.join(&handle))? else { return Ok(None) };
+        self.context.storage.sync_folders(std::slice::from_ref(&claim.staging))?;
+        Ok(Some((handle, size)))
     }
 
     /// Whether another run has taken the claim over.
@@ -151,7 +171,7 @@ impl Table {
 
     /// Gives the claim up, and deletes what was staged under it and not committed.
     pub fn release(&mut self, claim: HeldClaim) -> Result<()> {
-        self.record(None, vec![Action::Release { epoch: claim.epoch }])?;
+        self.record(vec![Action::Release { epoch: claim.epoch }])?;
         self.clean()
     }
 }

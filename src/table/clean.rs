@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Table;
-use super::claim::HEARTBEAT_FILE;
 use crate::error::Result;
-use crate::log::{Action, Claim, Epoch, Pending};
+use crate::log::{Action, Epoch, Pending};
 
 /// A claim that nobody competes for is ended once its heartbeat is this old. Clocks that disagree cost a batch, no more.
 const ABANDONED_AFTER_MILLIS: i64 = 60 * 60 * 1000;
@@ -17,15 +16,26 @@ impl Table {
         self.sweep()
     }
 
+    /// Does what waits for a grace to end. The end of each claim does so too.
+    pub fn sweep(&mut self) -> Result<()> {
+        self.empty_trash(&|_| false)?;
+        self.context.format().sweep(self)
+    }
+
+    /// Corrects what a paused run put back in the catalog when it woke.
+    pub fn correct_catalog(&self) -> Result<()> {
+        self.context.format().correct_catalog(self)
+    }
+
     pub(super) fn clean_staging(&self) -> Result<()> {
-        let storage = self.site.storage.clone();
-        let folders = storage.list(&self.site.staging_root())?.unwrap_or_default();
+        let storage = self.context.storage.clone();
+        let folders = storage.list(&self.context.staging_root())?.unwrap_or_default();
         // Up to our own last entry, a claim that is over stays over, and all that it committed is known to us.
         let is_over = |epoch: &Epoch| *epoch <= self.state().number && !self.state().claims.contains_key(epoch);
         for epoch in folders.iter().filter_map(|folder| folder.name.parse().ok()).filter(is_over) {
             let pending = self.state().pending.values().filter(|pending| pending.epoch == epoch);
             let needed: BTreeSet<_> = pending.flat_map(Pending::handles).collect();
-            let folder = self.site.staging(epoch);
+            let folder = self.context.staging(epoch);
             for file in storage.list(&folder)?.unwrap_or_default().iter().filter(|file| !needed.contains(&file.name)) {
                 storage.delete(&folder.join(&file.name))?;
             }
@@ -41,12 +51,6 @@ impl Table {
                 releases.push(Action::Release { epoch });
             }
         }
-        if releases.is_empty() { Ok(()) } else { self.record(None, releases) }
-    }
-
-    pub(super) fn is_silent(&self, epoch: Epoch, claim: &Claim, millis: i64) -> Result<bool> {
-        let files = self.site.storage.list(&self.site.staging(epoch))?.unwrap_or_default();
-        let last_beat = files.iter().find(|file| file.name == HEARTBEAT_FILE).map_or(claim.time, |file| file.modified);
-        Ok(self.site.ambient.now() - last_beat > millis.max(claim.timeout_millis))
+        if releases.is_empty() { Ok(()) } else { self.record(releases) }
     }
 }

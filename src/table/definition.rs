@@ -1,17 +1,13 @@
 //! Keeps the log's idea of the table and the metastore's in step.
 
-use super::identity::{LOCATION_PROPERTY, NAME_PROPERTY};
-use super::{Site, Table};
+use super::identity::{LOCATION_PROPERTY, NAME_PROPERTY, VERSION_PROPERTY};
+use super::{TABLE_ID_PROPERTY, Table, TableContext};
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
-use crate::log::{Action, Log};
-use crate::model::{Definition, dropped_since, has_grown_from};
+use crate::log::Action;
+use crate::model::{Column, Definition, dropped_since, has_grown_from};
 
-pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
-/// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.
-const VERSION_PROPERTY: &str = "beekeep.definition.version";
-
-pub enum Drift {
+pub(super) enum Drift {
     None,
     /// A slow run has put an old version back.
     PutBack(CatalogTable),
@@ -22,7 +18,7 @@ pub enum Drift {
 impl Table {
     /// The metastore's table, if there is one, after checking that it is the table that the log describes.
     pub fn catalog_table(&mut self) -> Result<Option<CatalogTable>> {
-        let Site { name, location, catalog, .. } = self.site.clone();
+        let TableContext { name, location, catalog, .. } = self.context.clone();
         let was_registered = self.state().metastore_version.is_some();
         let Some(catalog) = catalog else {
             if was_registered {
@@ -41,13 +37,14 @@ impl Table {
             (Some(table), _)
                 if (table.location.bucket(), table.location.path()) != (location.bucket(), location.path()) =>
             {
-                let error = Site { location: table.location.clone(), ..self.site.clone() }.has_moved_from(&location);
+                let error =
+                    TableContext { location: table.location.clone(), ..self.context.clone() }.has_moved_from(&location);
                 return Err(error);
             }
             (_, Some(id)) if self.state().table_id.as_ref() == Some(id) => return Ok(found),
             (_, Some(_)) if self.state().definition.is_none() => {
-                if let Some(old) = self.site.log_left_behind()? {
-                    return Err(self.site.has_moved_from(&old));
+                if let Some(old) = self.context.log_left_behind()? {
+                    return Err(self.context.has_moved_from(&old));
                 }
                 return Err(Error::failed(format!(
                     "table {name} at {location} was loaded by beekeep, but its log is gone"
@@ -55,7 +52,7 @@ impl Table {
                 .next(format!(
                     "restore its .beekeep folder, or start afresh with {}; if the table was moved, give repair its old \
                      location as --moved-from",
-                    self.site.command("reset")
+                    self.context.command("reset")
                 )));
             }
             (_, Some(_)) => "has another id in the metastore than in its log",
@@ -66,8 +63,8 @@ impl Table {
         self.refuse_second_table()?;
         Err(Error::failed(format!("table {name} at {location} {problem}")).next(format!(
             "register it again from its log with {}, or start its history afresh with {}",
-            self.site.command("repair"),
-            self.site.command("reset")
+            self.context.command("repair"),
+            self.context.command("reset")
         )))
     }
 
@@ -75,22 +72,22 @@ impl Table {
     pub fn define(&mut self, definition: Definition) -> Result<bool> {
         let version = self.state().definition_version + 1;
         let (define, was_empty) = (Action::Define { version, definition }, !self.state().has_rows());
-        Ok(self.log.commit_if(None, vec![define], |state| state.has_rows() != was_empty)?.is_ok())
+        Ok(self.log.commit_if(None, vec![define], |state| state.has_rows() != was_empty)?.is_committed())
     }
 
     /// Finishes what earlier runs left, then takes over what a person has changed in the metastore's table.
-    pub fn reconcile(&mut self) -> Result<()> {
+    pub fn recover(&mut self) -> Result<()> {
         self.log.check_writable()?;
-        self.finish()?;
+        self.publish()?;
         match self.drift()? {
             Drift::None => Ok(()),
-            Drift::PutBack(table) => self.register_definition(Some(&table)),
-            Drift::Altered(current) => self.define(current).and_then(|_| self.finish()),
+            Drift::PutBack(table) => self.publish_definition(Some(&table)),
+            Drift::Altered(current) => self.define(current).and_then(|_| self.publish()),
         }
     }
 
     /// Compares the metastore's table with the log's definition, and changes neither.
-    pub fn drift(&mut self) -> Result<Drift> {
+    pub(super) fn drift(&mut self) -> Result<Drift> {
         let version = self.state().definition_version;
         let found = self.catalog_table()?;
         // While a version is on its way to the metastore, a difference is ours and not a person's.
@@ -114,13 +111,13 @@ impl Table {
     }
 
     fn as_in_catalog(&self, known: &Definition, table: &CatalogTable) -> Result<Definition> {
-        let name = self.site.name.clone();
+        let name = self.context.name.clone();
         let mut partitioning = known.partitioning.clone();
         if !partitioning.keys.iter().map(|key| &key.name).eq(table.partition_keys.iter().map(|key| &key.name)) {
             return Err(Error::failed(format!(
                 "table {name} has other partition keys in the metastore than in its log"
             ))
-            .next(format!("start its history afresh with {}", self.site.command("reset"))));
+            .next(format!("start its history afresh with {}", self.context.command("reset"))));
         }
         for (key, column) in partitioning.keys.iter_mut().zip(&table.partition_keys) {
             key.hive_type = column.hive_type.clone();
@@ -138,55 +135,40 @@ impl Table {
     }
 
     /// Creates the metastore's table, or gives it the columns and the id that it lacks.
-    pub(super) fn register_definition(&self, found: Option<&CatalogTable>) -> Result<()> {
-        let (Some(catalog), Some(id)) = (&self.site.catalog, &self.state().table_id) else { return Ok(()) };
-        let definition = Definition { name: self.site.name.clone(), ..self.definition()?.clone() };
+    pub(super) fn publish_definition(&self, found: Option<&CatalogTable>) -> Result<()> {
+        let (Some(_), Some(id)) = (&self.context.catalog, &self.state().table_id) else { return Ok(()) };
+        let definition = Definition { name: self.context.name.clone(), ..self.definition()?.clone() };
         let version = self.state().definition_version.to_string();
-        let (name, location) = (self.site.name.to_string(), self.site.location.to_string());
+        let (name, location) = (self.context.name.to_string(), self.context.location.to_string());
         let properties = [
             (TABLE_ID_PROPERTY, id.as_str()),
             (VERSION_PROPERTY, &version),
             (NAME_PROPERTY, &name),
             (LOCATION_PROPERTY, &location),
         ];
-        match found {
-            None => catalog.create_table(&definition, &self.site.location, &properties),
-            Some(table) => {
-                self.as_in_catalog(&definition, table)?;
-                if !has_grown_from(&definition.columns, &table.columns) {
-                    catalog.retype_table(&definition.name, &definition.columns)?;
-                }
-                catalog.extend_table(
-                    &definition.name,
-                    &definition.columns,
-                    &properties.map(|(key, it)| (key, Some(it))),
-                )
-            }
-        }
+        found.map(|table| self.as_in_catalog(&definition, table)).transpose()?;
+        self.context.format().publish_definition(&self.context, &definition, found, &properties)
     }
 
     /// Makes the metastore's table, whatever became of it, the one that the log describes.
     pub fn register_again(&mut self) -> Result<()> {
         self.log.check_writable()?;
-        let Some(catalog) = &self.site.catalog else { return Ok(()) };
-        let found = catalog.table(&self.site.name)?;
+        let Some(catalog) = &self.context.catalog else { return Ok(()) };
+        let found = catalog.table(&self.context.name)?;
         if found.as_ref().and_then(|table| table.properties.get(TABLE_ID_PROPERTY)) != self.state().table_id.as_ref() {
             self.refuse_second_table()?;
-            self.register_definition(found.as_ref())?;
+            self.publish_definition(found.as_ref())?;
         }
         Ok(())
     }
+}
 
-    /// Forgets the table's history. Its files stay, and are from now on someone else's.
-    pub fn reset(site: &Site) -> Result<()> {
-        Log::reset(site.storage.clone(), site.own_folder(), site.ambient.as_ref())?;
-        match &site.catalog {
-            Some(catalog) if catalog.table(&site.name)?.is_some() => catalog.extend_table(
-                &site.name,
-                &[],
-                &[TABLE_ID_PROPERTY, VERSION_PROPERTY, NAME_PROPERTY, LOCATION_PROPERTY].map(|key| (key, None)),
-            ),
-            _ => Ok(()),
-        }
-    }
+/// Whether files that have `columns`, which are those of `known` or have grown from them, are right for `altered` too.
+pub(super) fn reads_alike(known: &Definition, columns: &[Column], altered: &Definition) -> bool {
+    let (old, new) = columns.split_at(known.columns.len().min(columns.len()));
+    let is_retyped = |new: &Column| altered.columns.iter().any(|column| column.name == new.name && column != new);
+    (known.format, &known.dialect, &known.partitioning) == (altered.format, &altered.dialect, &altered.partitioning)
+        && known.buckets == altered.buckets
+        && (has_grown_from(&altered.columns, columns)
+            || (altered.columns.starts_with(old) && !new.iter().any(is_retyped)))
 }

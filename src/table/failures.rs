@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Site, Table};
+use super::{Table, TableContext};
 use crate::error::{Error, Result};
 use crate::model::{Location, Millis};
 
@@ -15,7 +15,7 @@ pub struct Failure {
     pub next: Option<String>,
 }
 
-impl Site {
+impl TableContext {
     fn failures_folder(&self) -> Location {
         self.own_folder().join("failures")
     }
@@ -36,14 +36,16 @@ impl Site {
             error: error.message().into(),
             next: error.next_step().map(String::from),
         };
-        self.storage.put(&self.failure_file(topic), &serde_json::to_vec(&failure).map_err(Error::failed)?)
+        let note =
+            serde_json::to_vec(&failure).map_err(|error| Error::failed("cannot note a failure").because(error))?;
+        self.storage.put(&self.failure_file(topic), &note)
     }
 
     pub fn clear_failure(&self, topic: Option<&str>) -> Result<()> {
         self.storage.delete(&self.failure_file(topic))
     }
 
-    pub fn clear_failures(&self) -> Result<()> {
+    pub(super) fn clear_failures(&self) -> Result<()> {
         self.failure_files()?.iter().try_for_each(|file| self.storage.delete(file))
     }
 

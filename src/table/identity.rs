@@ -2,21 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use super::{Site, TABLE_ID_PROPERTY, Table};
-use crate::error::{Error, ErrorCode, ErrorKind, Result};
+use super::{Table, TableContext};
+use crate::error::{Error, ErrorKind, Result};
+use crate::log::Action;
 use crate::model::{Location, TableName, shell_word};
 
+pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
+/// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.
+pub(super) const VERSION_PROPERTY: &str = "beekeep.definition.version";
 /// The name and the location that the table had when beekeep last altered it.
 /// The first has no dots, since the metastore's filters allow none.
 pub const NAME_PROPERTY: &str = "beekeep_table_name";
 pub(super) const LOCATION_PROPERTY: &str = "beekeep.table.location";
+pub(super) const OWN_PROPERTIES: [&str; 4] = [TABLE_ID_PROPERTY, VERSION_PROPERTY, NAME_PROPERTY, LOCATION_PROPERTY];
 
 pub fn was_renamed(from: &TableName, to: &TableName) -> Error {
     Error::failed(format!("table {from} was renamed to {to}"))
         .next(format!("run the command again with --table {to}; a new table {from} needs a --location of its own"))
 }
 
-impl Site {
+impl TableContext {
     /// The same table, as it would be in another folder.
     pub(super) fn at(&self, location: &Location) -> Result<Self> {
         let storage = match location.file_system() == self.location.file_system() {
@@ -54,7 +59,7 @@ impl Site {
     }
 
     /// For a table that the metastore has, and whose folder has no log that opens: where its log was left.
-    pub fn log_left_behind(&self) -> Result<Option<Location>> {
+    pub(super) fn log_left_behind(&self) -> Result<Option<Location>> {
         let Some(catalog) = &self.catalog else { return Ok(None) };
         let found = match catalog.table(&self.name) {
             Err(error) if error.kind() == ErrorKind::Usage => None,
@@ -78,39 +83,51 @@ impl Site {
     }
 
     pub(super) fn has_moved_from(&self, old: &Location) -> Error {
-        let carry = self.command(&format!("repair --moved-from {}", shell_word(&old.to_string())));
         Error::failed(format!("table {} has moved from {old} to {}", self.name, self.location))
-            .next(format!("carry its log and its files over with {carry}"))
+            .next(self.carry_from(old))
+    }
+
+    fn carry_from(&self, old: &Location) -> String {
+        let carry = self.command(&format!("repair --moved-from {}", shell_word(&old.to_string())));
+        format!("carry its log and its files over with {carry}")
+    }
+
+    /// Whether `folder` lies in the `old` location, and not in the table's own.
+    pub(super) fn is_left_in(&self, old: &Location, folder: &Location) -> bool {
+        let is_within = |outer: &Location| folder.is_same(outer) || folder.below(outer).is_some();
+        folder.below(old).is_some() && (!is_within(&self.location) || old.below(&self.location).is_some())
     }
 }
 
 impl Table {
     /// For a log that the metastore's table of this name, if there is one, does not claim as its own.
-    pub fn refuse_second_table(&self) -> Result<()> {
-        let (state, site) = (self.state(), &self.site);
+    pub(super) fn refuse_second_table(&self) -> Result<()> {
+        let (state, context) = (self.state(), &self.context);
         let Some(id) = state.table_id.as_ref().filter(|_| state.metastore_version.is_some()) else { return Ok(()) };
-        match site.other_table_at(&site.location, id)? {
+        match context.other_table_at(&context.location, id)? {
             None => Ok(()),
-            Some(other) if state.definition.as_ref().is_some_and(|it| it.name == site.name) => {
-                Err(was_renamed(&site.name, &other))
+            Some(other) if state.definition.as_ref().is_some_and(|it| it.name == context.name) => {
+                Err(was_renamed(&context.name, &other))
             }
-            Some(other) => Err(Error::failed(format!("{} is the folder of {other}", site.location))
-                .next(format!("run the command again with --table {other}, or give {} another location", site.name))),
+            Some(other) => Err(Error::failed(format!("{} is the folder of {other}", context.location)).next(format!(
+                "run the command again with --table {other}, or give {} another location",
+                context.name
+            ))),
         }
     }
 
     /// The metastore is asked only if the log has another name or location than the table, or is not there.
     pub fn check_identity(&self) -> Result<()> {
-        let (state, site) = (self.state(), &self.site);
-        let Some(catalog) = &site.catalog else { return Ok(()) };
+        let (state, context) = (self.state(), &self.context);
+        let Some(catalog) = &context.catalog else { return Ok(()) };
         let (Some(id), Some(definition)) = (&state.table_id, &state.definition) else { return Ok(()) };
-        if definition.name != site.name
+        if definition.name != context.name
             && state.metastore_version.is_some()
             && let Some(twin) = catalog.table(&definition.name).ok().flatten()
             && twin.properties.get(TABLE_ID_PROPERTY) == Some(id)
-            && twin.location.path() == site.location.path()
+            && twin.location.path() == context.location.path()
         {
-            let (twin, name, location) = (&definition.name, &site.name, &site.location);
+            let (twin, name, location) = (&definition.name, &context.name, &context.location);
             return Err(Error::failed(format!("the log in {location} would serve both {twin} and {name}")).next(
                 format!(
                     "run the command again with --table {twin}; or first, in Hive: \
@@ -119,13 +136,11 @@ impl Table {
             ));
         }
         match self.former_location()? {
-            Some((old, true)) => Err(site.has_moved_from(&old)),
-            Some((old, false)) => {
-                let error = site.has_moved_from(&old);
-                let step = error.next_step().unwrap_or_default().to_owned();
-                Err(error
-                    .next(format!("{step}; if this is a copy, and the table there lives on, give --moved-from none")))
-            }
+            Some((old, true)) => Err(context.has_moved_from(&old)),
+            Some((old, false)) => Err(context.has_moved_from(&old).next(format!(
+                "{}; if this is a copy, and the table there lives on, give --moved-from none",
+                context.carry_from(&old)
+            ))),
             None => Ok(()),
         }
     }
@@ -133,40 +148,43 @@ impl Table {
     /// A NameNode has many names, so only the path and the kind of file system count.
     pub(super) fn is_where_it_was(&self) -> bool {
         let place = |it: &Location| (it.path().to_owned(), it.bucket().map(String::from), it.scheme() == "file");
-        self.state().location.as_ref().is_some_and(|known| place(known) == place(&self.site.location))
+        self.state().location.as_ref().is_some_and(|known| place(known) == place(&self.context.location))
     }
 
     /// The folder that the table has left, if something of it is still there; and whether the metastore shows that.
-    pub fn former_location(&self) -> Result<Option<(Location, bool)>> {
-        let (state, site) = (self.state(), &self.site);
+    fn former_location(&self) -> Result<Option<(Location, bool)>> {
+        let (state, context) = (self.state(), &self.context);
         if let Some(old) = &state.moving_from {
             // A table that is moved back finds the log that it had left.
-            let old = state.location.as_ref().filter(|_| old.is_same(&site.location)).unwrap_or(old);
+            let old = state.location.as_ref().filter(|_| old.is_same(&context.location)).unwrap_or(old);
             return Ok(Some((old.clone(), true)));
         }
-        let (Some(old), Some(id), Some(catalog)) = (&state.location, &state.table_id, &site.catalog) else {
+        let (Some(old), Some(id), Some(catalog)) = (&state.location, &state.table_id, &context.catalog) else {
             return Ok(None);
         };
-        if self.is_where_it_was() || state.metastore_version.is_none() || catalog.layout(&site.name)?.is_none() {
+        if self.is_where_it_was() || state.metastore_version.is_none() || catalog.layout(&context.name)?.is_none() {
             return Ok(None);
         }
-        let is_in_use = self.all_registered()?.values().any(|partition| site.is_left_in(old, &partition.location));
+        let is_in_use =
+            context.registered_partitions()?.iter().any(|partition| context.is_left_in(old, &partition.location));
         let has_log = || -> Result<bool> {
             // The log's word alone leads to no other server.
-            let is_near = old.file_system() == site.location.file_system();
-            Ok(is_near && site.log_at(old, id)?.is_some() && site.other_table_at(old, id)?.is_none())
+            let is_near = old.file_system() == context.location.file_system();
+            Ok(is_near && context.log_at(old, id)?.is_some() && context.other_table_at(old, id)?.is_none())
         };
         Ok((is_in_use || has_log()?).then(|| (old.clone(), is_in_use)))
     }
 
     /// Where `repair` is to carry the table over from, without being told.
-    pub fn evident_move(site: &Site) -> Result<Option<Location>> {
-        match Self::open(site.clone()) {
-            Ok(table) if table.state().number > 0 => {
-                Ok(table.former_location()?.filter(|(_, is_evident)| *is_evident).map(|(old, _)| old))
-            }
-            Err(error) if error.code() != Some(&ErrorCode::DamagedLog) => Err(error),
-            _ => site.log_left_behind(),
+    pub fn evident_move(context: &TableContext) -> Result<Option<Location>> {
+        match Self::open_if_sound(context)?.filter(|table| table.state().number > 0) {
+            Some(table) => Ok(table.former_location()?.filter(|(_, is_evident)| *is_evident).map(|(old, _)| old)),
+            None => context.log_left_behind(),
         }
+    }
+
+    /// For a copy of a table that lives on where it was.
+    pub fn settle_here(&mut self) -> Result<()> {
+        self.record(vec![Action::Locate { location: self.context.location.clone(), from: None }])
     }
 }

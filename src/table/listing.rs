@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::file_name::is_unique;
 use crate::catalog::Statistics;
 use crate::error::Result;
-use crate::log::{HivePartitionState, Tally};
+use crate::log::{DataFile, PartitionState, Tally};
 use crate::model::{Location, Millis, Totals};
 use crate::storage::{FileInfo, Storage};
 
@@ -27,7 +26,7 @@ impl Listing {
         let (folders, files): (Vec<FileInfo>, _) = visible.partition(|file| file.is_folder);
         let mut subfolders: Vec<_> = folders.into_iter().map(|folder| folder.name).collect();
         subfolders.sort();
-        let last_reusable = files.iter().filter(|file| !is_unique(&file.name)).map(|file| file.modified).max();
+        let last_reusable = files.iter().filter(|file| Self::may_recur(&file.name)).map(|file| file.modified).max();
         let files = files.into_iter().map(|file| (file.name, file.size)).collect();
         Ok(Self { exists: true, files, subfolders, last_reusable })
     }
@@ -37,19 +36,28 @@ impl Listing {
         !name.starts_with(['_', '.'])
     }
 
+    /// Whether a later file may get this name too, as Hive gives `000000_0` again. It says nothing of who wrote a file.
+    pub fn may_recur(name: &str) -> bool {
+        !name.contains("__count=")
+    }
+
     /// Whether these are exactly the files that the log has counted.
-    pub fn is_as_logged(&self, partition: &HivePartitionState) -> bool {
+    pub(super) fn is_as_logged(&self, partition: &PartitionState) -> bool {
         self.could_be(partition) && self.digest() == partition.expected().digest
     }
 
     /// Whether the names and sizes of the files tell all about the folder.
-    pub fn could_be(&self, partition: &HivePartitionState) -> bool {
+    pub(super) fn could_be(&self, partition: &PartitionState) -> bool {
         self.subfolders.is_empty()
             && (partition.others_counted_at.is_none() || self.last_reusable <= partition.others_counted_at)
     }
 
     pub fn digest(&self) -> u64 {
         self.files.iter().fold(0, |sum, (name, &size)| sum.wrapping_add(Tally::digest_of(name, size)))
+    }
+
+    pub fn has(&self, file: &DataFile) -> bool {
+        self.files.get(&file.name) == Some(&file.size)
     }
 
     /// Whether `statistics` have the number and the size of these files.

@@ -1,32 +1,32 @@
-//! Replaces files of Hive partitions, beside running loads. The files that stay, late ones and those of others too, go
-//! along to the new folder as copies, since readers use the old folder until they are switched.
+//! Takes files out of the log: those that were written anew, and those that are lost.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::fit::reads_alike;
+use super::definition::reads_alike;
 use super::summaries::Coverage;
-use super::{Folders, HeldClaim, Listing, Table, as_millis};
-use crate::error::{Error, Result};
-use crate::log::{Action, Append, DataFile, Ledger, Refusal, Replace, Replacement, Tally};
+use super::{HeldClaim, Ledger, Listing, Table};
+use crate::error::Result;
+use crate::log::{Action, Append, CommitOutcome, DataFile, Replace, Replacement};
 use crate::model::{
-    Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary,
-    Totals,
+    Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary, Totals,
 };
 
-/// How often a load may get in first.
-const TRIES: usize = 50;
-const MOVE_IT_OUT: &str = "move it out of the table, run `beekeep repair --forget-lost`, and load its records again";
+/// Reads a data file of the given name and size with the table's columns.
+pub type Scan<'a> = &'a dyn Fn(&Location, &str, u64) -> Result<Scanned>;
 
-/// Reads a data file of the given name and size with the table's columns. The inner error is the file's fault.
-pub type Scan<'a> = &'a dyn Fn(&Location, &str, u64) -> Result<Result<(Totals, Summary), String>>;
+pub enum Scanned {
+    Read(Totals, Summary),
+    /// With what is wrong with the file.
+    Unreadable(String),
+}
 
 pub struct Rewrite {
     /// What the new files were written for. Its partitioning becomes the table's.
     pub definition: Definition,
     /// The version that `definition` was made from.
     pub definition_version: u32,
-    /// Each Hive partition to rewrite, with its period and the names of the files that leave it.
+    /// Each partition to rewrite, with its period and the names of the files that leave it.
     pub partitions: BTreeMap<HivePartitionName, (Option<Period>, BTreeSet<String>)>,
     /// The new files, in sets, each with where its rows can be read again.
     pub files: Vec<(Vec<StagedFile>, Vec<Provenance>)>,
@@ -40,235 +40,82 @@ pub struct Rewrite {
     pub started: Millis,
 }
 
-/// A file that stays.
-struct Carried {
-    size: u64,
-    copy: Option<String>,
-    /// With its stored summary. None if it cannot be read with the table's columns.
-    scanned: Option<(Totals, Vec<u8>)>,
-}
-
-struct Replacing<'a> {
-    claim: &'a HeldClaim,
-    rewrite: Rewrite,
-    scan: Scan<'a>,
-    folders: Folders,
-    /// Kept from try to try.
-    carried: BTreeMap<(HivePartitionName, String), Carried>,
-}
-
 impl Table {
-    /// Commits the rewrite, and gives the number of files carried over. `ledger` is the one it was worked out from.
+    /// Commits and publishes the rewrite, beside running loads, and gives the number of other files that were carried
+    /// over. `ledger` is the one that it was worked out from.
     pub fn replace(
         &mut self,
         claim: &HeldClaim,
         ledger: &mut Ledger,
         rewrite: Rewrite,
         scan: Scan,
-    ) -> Result<Result<usize, Refusal>> {
-        let names: Vec<_> = rewrite.partitions.keys().cloned().collect();
-        let generations = |ledger: &Ledger| Vec::from_iter(names.iter().map(|name| ledger.state.generation_of(name)));
-        let (mut planned_in, planned_at) = (generations(ledger), ledger.state.number);
+    ) -> Result<CommitOutcome<usize>> {
         self.refresh()?;
-        self.reconcile()?;
-        let mut replacing =
-            Replacing { claim, rewrite, scan, folders: self.folders(&names)?, carried: BTreeMap::new() };
-        for _ in 0..TRIES {
-            self.refresh()?;
-            let as_of = self.state().number;
-            self.finish()?;
-            let list = |name| Listing::of(self.site.storage.as_ref(), &replacing.folders.of(name));
-            let listings = names.iter().map(list).collect::<Result<Vec<_>>>()?;
-            self.log.refresh_ledger(ledger)?;
-            let found_in = generations(ledger);
-            if found_in.iter().zip(&planned_in).any(|(found, planned)| found != planned && *found > 0) {
-                break;
-            }
-            if replacing.rewrite.is_repartition && ledger.state.has_changed_at_all_since(planned_at) {
-                break;
-            }
-            if found_in != planned_in {
-                // Those that have come home have the same files, in another folder.
-                self.refresh()?;
-                (planned_in, replacing.folders) = (found_in, self.folders(&names)?);
-                continue;
-            }
-            if !ledger.state.is_settled(&names, as_of) {
-                continue;
-            }
-            match replacing.commit(self, ledger, as_of, &listings)? {
-                Some(Err(Refusal::Outdated | Refusal::DefinitionChanged)) => {}
-                Some(outcome) => return Ok(outcome.map(|_| replacing.carried.len())),
-                None => break,
-            }
-        }
-        Ok(Err(Refusal::Outdated))
+        self.recover()?;
+        let outcome = self.context.format().replace(self, claim, ledger, rewrite, scan)?;
+        self.publish().map(|()| outcome)
     }
-}
 
-impl Replacing<'_> {
-    /// None if what the rewrite was worked out from no longer holds.
-    fn commit(
+    /// Commits `baselines`, any new definition, `replace` and the new files as one entry. `summaries` are of all files
+    /// that the partitions then have. None if the table is no longer as the files were written for.
+    pub(super) fn commit_rewrite(
         &mut self,
-        table: &mut Table,
-        ledger: &Ledger,
-        as_of: u64,
-        listings: &[Listing],
-    ) -> Result<Option<Result<u64, Refusal>>> {
-        let (files, mut summaries) = (ledger.by_partition(), Summaries::default());
-        let (mut actions, mut partitions) = (Vec::new(), BTreeMap::new());
-        for (name, listing) in Vec::from_iter(self.rewrite.partitions.keys().cloned()).into_iter().zip(listings) {
-            let own = files.get(&name).into_iter().flatten().map(|(_, file)| (file.name.as_str(), *file)).collect();
-            let Some((replacement, foreign)) = self.replacement(table, &name, &own, listing, &mut summaries)? else {
-                return Ok(None);
-            };
-            actions.extend(foreign.map(|foreign| Action::Baseline { partition: name.clone(), foreign }));
-            partitions.insert(name, replacement);
-        }
-        let (rewrite, mut definition_version) = (&self.rewrite, table.state().definition_version);
+        claim: &HeldClaim,
+        rewrite: &Rewrite,
+        baselines: Vec<Action>,
+        replace: Replace,
+        summaries: &mut Summaries,
+    ) -> Result<Option<CommitOutcome>> {
+        let (mut actions, mut definition_version) = (baselines, self.state().definition_version);
         if rewrite.is_repartition && rewrite.definition_version == definition_version {
             definition_version += 1;
             actions.push(Action::Define { version: definition_version, definition: rewrite.definition.clone() });
         } else if rewrite.is_repartition
-            || !reads_alike(&rewrite.definition, &rewrite.definition.columns, table.definition()?)
+            || !reads_alike(&rewrite.definition, &rewrite.definition.columns, self.definition()?)
         {
             return Ok(None);
         }
-        let generation = rewrite.grace.map(|_| as_of + 1);
-        let grace_millis = rewrite.grace.map_or(0, as_millis);
-        actions.push(Action::Replace(Replace { as_of, generation, grace_millis, partitions }));
+        let generation = replace.generation;
+        actions.push(Action::Replace(replace));
         for (files, provenance) in rewrite.files.iter().cloned() {
-            let source = provenance.first().map_or(&table.site.name.table, |it| &it.topic.name);
-            let mut files = table.data_files(source, files, rewrite.started);
+            let source = provenance.first().map_or(&self.context.name.table, |it| &it.topic.name);
+            let mut files = self.data_files(source, files, rewrite.started);
             files.iter_mut().for_each(|file| file.generation = generation.unwrap_or(file.generation));
             actions.push(Action::Append(Append { definition_version, files, provenance, ..Append::default() }));
         }
-        table.commit_summarized(self.claim, actions, &mut summaries, Coverage::AllFiles).map(Some)
+        self.commit_summarized(claim, actions, summaries, Coverage::AllFiles).map(Some)
     }
 
-    /// With what the files of others there add up to, if that is known.
-    fn replacement(
+    /// Strikes from the log the files of these partitions that are gone, and gives them. One that has another size is
+    /// no longer ours either, and is left where it is.
+    pub fn forget_lost(
         &mut self,
-        table: &Table,
-        name: &HivePartitionName,
-        own: &BTreeMap<&str, &DataFile>,
-        listing: &Listing,
-        summaries: &mut Summaries,
-    ) -> Result<Option<(Replacement, Option<Tally>)>> {
-        let (folder, (period, removed)) = (self.folders.of(name), self.rewrite.partitions[name].clone());
-        // Rows that a person has meanwhile dropped or overwritten must not come back.
-        let is_as_read = |read: &Listing| {
-            (table.site.catalog.is_none() || self.folders.registered.contains_key(name))
-                && read.last_reusable == listing.last_reusable
-                && removed.iter().all(|file| listing.files.get(file) == read.files.get(file))
-        };
-        if !removed.iter().all(|name| own.contains_key(name.as_str()))
-            || !self.rewrite.merged_from.get(name).is_none_or(is_as_read)
-        {
-            return Ok(None);
+        is_wanted: impl Fn(&HivePartitionName) -> bool,
+        dry_run: bool,
+    ) -> Result<Vec<Location>> {
+        self.definition()?;
+        let (as_of, pending) = (self.state().number, self.state().pending_partitions());
+        let names = self.state().partitions.keys().filter(|name| is_wanted(name) && !pending.contains(name));
+        let live = self.live_files(&Vec::from_iter(names.cloned()))?;
+        // Read after the listings, so that it knows of each file that a rewrite has taken away.
+        let ledger = self.ledger()?;
+        let is_lost =
+            |file: &&DataFile| live.get(&file.partition).is_some_and(|it| it.sizes.get(&file.name) != Some(&file.size));
+        let (mut lost, mut partitions) = (Vec::new(), BTreeMap::<_, Replacement>::new());
+        let seen = ledger.commits.iter().filter(|commit| commit.number <= as_of);
+        for file in seen.flat_map(|commit| &commit.append.files).filter(is_lost) {
+            lost.push(live[&file.partition].folder.join(&file.name));
+            partitions.entry(file.partition.clone()).or_default().removed.push(file.name.clone());
         }
-        let staying = || own.values().filter(|file| !removed.contains(&file.name));
-        refuse_losses(table, &folder, listing, staying().copied(), self.rewrite.grace.is_some())?;
-        let (names, mut foreign) = (Vec::from_iter(removed.iter().cloned()), Some(Tally::default()));
-        let (is_own_folder, folder) = (table.site.generation_at(&folder).is_some(), table.site.as_logged(&folder));
-        let mut replacement = Replacement {
-            period,
-            folder,
-            obsolete: names.clone(),
-            removed: names,
-            last_reusable: listing.last_reusable,
-            ..Replacement::default()
-        };
-        staying().for_each(|file| replacement.kept += file.tally());
-        summaries.add(name, &self.rewrite.summaries.merged(name, None)?)?;
-        for (file, &size) in listing.files.iter().filter(|(file, _)| !removed.contains(*file)) {
-            let Carried { copy, scanned, .. } = self.carry(table, name, file, size)?;
-            replacement.copies.extend(copy.clone().map(|handle| (file.clone(), handle)));
-            scanned.iter().try_for_each(|(_, summary)| summaries.add(name, summary))?;
-            // A file of others stays where they put it, unless that is in a generation's folder.
-            let leaves = copy.is_some() && (is_own_folder || own.contains_key(file.as_str()));
-            replacement.obsolete.extend(leaves.then(|| file.clone()));
-            if let Some(logged) = own.get(file.as_str()) {
-                // A file that was adopted may have been overwritten under its name.
-                replacement.kept.totals.rows -= logged.rows;
-                replacement.kept.totals.rows += scanned.as_ref().map_or(logged.rows, |(totals, _)| totals.rows);
-            } else if let (Some(sum), Some((totals, _))) = (&mut foreign, scanned) {
-                *sum += Tally { totals: *totals, digest: Tally::digest_of(file, size) };
-            } else {
-                foreign = None;
-            }
+        if lost.is_empty() || dry_run {
+            return Ok(lost);
         }
-        Ok(Some((replacement, foreign)))
-    }
-
-    fn carry(&mut self, table: &Table, name: &HivePartitionName, file: &str, size: u64) -> Result<&Carried> {
-        let (key, original) = ((name.clone(), file.to_owned()), self.folders.of(name).join(file));
-        if self.carried.get(&key).is_none_or(|carried| carried.size != size) {
-            let copy = self.rewrite.grace.map(|_| table.stage_copy(self.claim, &original)).transpose()?;
-            if copy.as_ref().is_some_and(|copy| copy.as_ref().is_none_or(|(_, copied)| *copied != size)) {
-                return Err(Error::unavailable(format!("{original} changed while it was being copied"))
-                    .next("run the command again when the job that writes it has ended"));
-            }
-            self.refuse_unlike(name, &original)?;
-            let scanned = match (self.scan)(&original, file, size)? {
-                Ok((totals, summary)) => Some((totals, summary.stored()?)),
-                Err(reason) => self.refuse_misreading(name, &original, &reason).map(|()| None)?,
-            };
-            self.carried.insert(key.clone(), Carried { size, copy: copy.flatten().map(|(handle, _)| handle), scanned });
+        for file in ledger.data_files().filter(|file| !is_lost(file)) {
+            partitions.entry(file.partition.clone()).and_modify(|replacement| replacement.kept += file.tally());
         }
-        Ok(&self.carried[&key])
-    }
-
-    /// A rewritten Hive partition takes its table's delimiters and buckets, so a file that stays must have those.
-    fn refuse_unlike(&self, name: &HivePartitionName, file: &Location) -> Result<()> {
-        let Some(partition) = self.folders.registered.get(name) else { return Ok(()) };
-        let definition = &self.rewrite.definition;
-        let problem = if partition.format == Ok(FileFormat::Text) && partition.dialect != definition.dialect {
-            "has other delimiters than its table"
-        } else if definition.buckets.is_some() && !partition.is_bucketed_as(definition) {
-            "is not bucketed as its table is"
-        } else {
-            return Ok(());
-        };
-        Err(Error::failed(format!("{file} cannot be written anew, and {problem}")).next(MOVE_IT_OUT))
-    }
-
-    /// A rewritten Hive partition takes its table's format and columns, which must not spoil a file that stays.
-    fn refuse_misreading(&self, name: &HivePartitionName, file: &Location, reason: &str) -> Result<()> {
-        let Definition { format, columns, .. } = &self.rewrite.definition;
-        match self.folders.registered.get(name) {
-            Some(partition) if partition.format != Ok(*format) || !columns.starts_with(&partition.typed_columns()) => {
-                Err(Error::failed(format!(
-                    "{file} cannot be written anew, and does not fit the table as it now is: {reason}"
-                ))
-                .next(MOVE_IT_OUT))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-/// Refuses to go on without rows that the Hive partition should keep.
-fn refuse_losses<'a>(
-    table: &Table,
-    folder: &Location,
-    listing: &Listing,
-    mut staying: impl Iterator<Item = &'a DataFile>,
-    is_moving: bool,
-) -> Result<()> {
-    if let Some(file) = staying.find(|file| listing.files.get(&file.name) != Some(&file.size)) {
-        let forget = table.site.command("repair --forget-lost");
-        return Err(Error::failed(format!(
-            "{} is missing or changed, and its rows are not in Kafka",
-            folder.join(&file.name)
-        ))
-        .next(format!("restore it, or give its rows up with {forget}")));
-    }
-    match listing.subfolders.first().filter(|_| is_moving) {
-        Some(subfolder) => {
-            Err(Error::failed(format!("{folder} holds the folder {subfolder}, which cannot go along to a new one"))
-                .next("move its files up, or add --in-place"))
-        }
-        None => Ok(()),
+        partitions.iter_mut().for_each(|(name, replacement)| replacement.period = ledger.state.period_of(name));
+        let replace = Replace { as_of, generation: None, grace_millis: 0, partitions };
+        self.log.commit(None, vec![Action::Replace(replace)])?.or_fail()?;
+        self.publish().map(|()| lost)
     }
 }

@@ -1,6 +1,6 @@
-//! Each Hive partition's summary, carried forward from commit to commit.
+//! Each partition's summary, carried forward from commit to commit.
 //!
-//! Sketches would make entries and checkpoints a hundred times larger, so a commit writes those of its Hive partitions
+//! Sketches would make entries and checkpoints a hundred times larger, so a commit writes those of its partitions
 //! to one file and logs where each is. A summary that is lost costs only column statistics.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,22 +8,23 @@ use std::io::{Read, SeekFrom, Write};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{HeldClaim, Site, Table};
+use super::{HeldClaim, Table, TableContext};
 use crate::error::Result;
-use crate::log::{Action, Epoch, HivePartitionState, Refusal, State, SummaryPlace};
+use crate::log::{Action, CommitOutcome, Epoch, PartitionState, Refusal, State, SummaryPlace, Tally};
 use crate::model::{HivePartitionName, Location, Summaries, Summary};
 use crate::storage::{Download, from_io};
 
-/// Keeps the last file open, since neighbouring Hive partitions mostly share one.
+/// Keeps the last file open, since neighbouring partitions mostly share one.
 #[derive(Default)]
 pub struct SummaryReader(Option<(String, Box<dyn Download>)>);
 
 impl SummaryReader {
     /// None if there is none, or it is gone or damaged.
-    pub fn read(&mut self, site: &Site, partition: &HivePartitionState) -> Result<Option<Summary>> {
+    pub fn read(&mut self, context: &TableContext, partition: &PartitionState) -> Result<Option<Summary>> {
         let Some(place) = &partition.summary else { return Ok(None) };
         if self.0.as_ref().is_none_or(|(name, _)| *name != place.file) {
-            self.0 = site.storage.open(&site.summaries_folder().join(&place.file))?.map(|it| (place.file.clone(), it));
+            self.0 =
+                context.storage.open(&context.summaries_folder().join(&place.file))?.map(|it| (place.file.clone(), it));
         }
         let Some((_, file)) = &mut self.0 else { return Ok(None) };
         let mut bytes = Vec::new();
@@ -34,7 +35,7 @@ impl SummaryReader {
     }
 }
 
-impl Site {
+impl TableContext {
     fn summaries_folder(&self) -> Location {
         self.own_folder().join("summaries")
     }
@@ -48,20 +49,20 @@ pub(super) enum Coverage {
 }
 
 impl Table {
-    /// Commits `actions`, and with them the new summary of each Hive partition for which one can be made.
+    /// Commits `actions`, and with them the new summary of each partition for which one can be made.
     pub(super) fn commit_summarized(
         &mut self,
         claim: &HeldClaim,
         actions: Vec<Action>,
         summaries: &mut Summaries,
         coverage: Coverage,
-    ) -> Result<Result<u64, Refusal>> {
+    ) -> Result<CommitOutcome> {
         let names = summaries.partitions();
         let look = |state: &State| Vec::from_iter(names.iter().map(|name| state.partitions.get(name).map(contents)));
         loop {
             self.log.wait_for_room()?;
             let seen = look(self.state());
-            let file = format!("{}-{}", claim.epoch, self.site.ambient.new_id());
+            let file = format!("{}-{}", claim.epoch, self.context.ambient.new_id());
             let places = self.write_summaries(&file, &actions, summaries, coverage)?;
             let mut files =
                 BTreeSet::from_iter(seen.iter().filter_map(|it| Some(it.as_ref()?.1.as_ref()?.file.clone())));
@@ -71,7 +72,7 @@ impl Table {
             let outcome = self.log.commit_if(Some(claim.epoch), all, |state| look(state) == seen)?;
             // What this leaves, cleaning takes.
             let _ = self.delete_unused_summaries(files);
-            if outcome != Err(Refusal::Outdated) || coverage == Coverage::AllFiles {
+            if outcome != CommitOutcome::Refused(Refusal::Outdated) || coverage == Coverage::AllFiles {
                 return Ok(outcome);
             }
         }
@@ -95,14 +96,14 @@ impl Table {
                 before.set_foreign(*foreign);
             }
             let needs_earlier = coverage == Coverage::NewFiles && before.expected().totals.files > 0;
-            let earlier = if needs_earlier { reader.read(&self.site, &before)? } else { None };
+            let earlier = if needs_earlier { reader.read(&self.context, &before)? } else { None };
             if needs_earlier && earlier.is_none() {
                 continue;
             }
             let bytes = summaries.merged(&name, earlier)?;
             let upload = match &mut upload {
                 Some(upload) => upload,
-                None => upload.insert(self.site.storage.create(&self.site.summaries_folder().join(file))?),
+                None => upload.insert(self.context.storage.create(&self.context.summaries_folder().join(file))?),
             };
             upload.write_all(&bytes).map_err(from_io)?;
             let length = bytes.len() as u64;
@@ -112,15 +113,18 @@ impl Table {
         upload.map_or(Ok(()), |upload| upload.finish()).map(|()| places)
     }
 
-    /// Logs what reading all the files of some Hive partitions has found, unless they have changed since `as_of`.
+    /// Logs what reading all the files of some partitions has found, unless they have changed since `as_of`.
+    /// `foreign` is the part of that which is not in the log.
     pub fn note_scanned(
         &mut self,
         claim: &HeldClaim,
         as_of: u64,
-        baselines: Vec<Action>,
+        foreign: Vec<(HivePartitionName, Tally)>,
         mut summaries: Summaries,
     ) -> Result<()> {
         if self.state().is_settled(&summaries.partitions(), as_of) {
+            let baselines =
+                foreign.into_iter().map(|(partition, foreign)| Action::Baseline { partition, foreign }).collect();
             let _refused_if_a_load_came_first =
                 self.commit_summarized(claim, baselines, &mut summaries, Coverage::AllFiles)?;
         }
@@ -129,7 +133,7 @@ impl Table {
 
     /// Deletes what dead runs have left.
     pub(super) fn clean_summaries(&self, is_over: impl Fn(&Epoch) -> bool) -> Result<()> {
-        let files = self.site.storage.list(&self.site.summaries_folder())?.unwrap_or_default();
+        let files = self.context.storage.list(&self.context.summaries_folder())?.unwrap_or_default();
         let epoch = |name: &str| name.split_once('-')?.0.parse().ok();
         let names = files.into_iter().map(|file| file.name);
         self.delete_unused_summaries(names.filter(|name| epoch(name).as_ref().is_some_and(&is_over)).collect())
@@ -141,11 +145,11 @@ impl Table {
         for place in self.state().partitions.values().chain(trashed).flat_map(|partition| &partition.summary) {
             files.remove(&place.file);
         }
-        files.iter().try_for_each(|file| self.site.storage.delete(&self.site.summaries_folder().join(file)))
+        files.iter().try_for_each(|file| self.context.storage.delete(&self.context.summaries_folder().join(file)))
     }
 }
 
 /// What a new summary was worked out from.
-fn contents(partition: &HivePartitionState) -> (u64, Option<SummaryPlace>) {
+fn contents(partition: &PartitionState) -> (u64, Option<SummaryPlace>) {
     (partition.expected().digest, partition.summary.clone())
 }

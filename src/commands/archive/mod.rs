@@ -95,7 +95,7 @@ impl Source {
     }
 
     fn refuse_inside(&self, target: &Location) -> Result<()> {
-        let table = self.closed.as_ref().map(|closed| &closed.table.site.location);
+        let table = self.closed.as_ref().map(|closed| &closed.table.context.location);
         // Links are only seen through in folders that exist, as the archive's does not yet.
         let places = Vec::from_iter(std::iter::successors(Some(target.clone()), Location::parent));
         let mut folders = self.roots.iter().map(|root| &root.location).chain(table);

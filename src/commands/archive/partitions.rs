@@ -9,7 +9,9 @@ use crate::error::{Error, Result};
 use crate::model::HivePartitionName;
 use crate::options::TableOptions;
 use crate::partition::Selection;
-use crate::table::{SUCCESS_MARKER, Table};
+use crate::table::Table;
+use crate::table::hive;
+use crate::table::hive::SUCCESS_MARKER;
 
 pub struct Closed {
     pub table: Table,
@@ -27,12 +29,12 @@ impl Closed {
     /// One partition that is named in full is the archive's root. Those of a range each get a folder.
     pub fn find(text: &str, options: &TableOptions, control: &Control) -> Result<(Self, Vec<Root>)> {
         let table = Table::open(locate_any(options, &control.events)?)?;
-        let (site, state) = (&table.site, table.state());
-        let layout = site.catalog.as_ref().map(|catalog| catalog.layout(&site.name)).transpose()?.flatten();
-        let (keys, mut names) = match layout.zip(site.catalog.as_ref()) {
+        let (context, state) = (&table.context, table.snapshot());
+        let layout = context.catalog.as_ref().map(|catalog| catalog.layout(&context.name)).transpose()?.flatten();
+        let (keys, mut names) = match layout.zip(context.catalog.as_ref()) {
             Some((layout, _)) if layout.partition_keys.is_empty() => (Vec::new(), vec![HivePartitionName::default()]),
-            Some((layout, catalog)) => (layout.partition_keys, catalog.partition_names(&site.name)?),
-            None => (table.definition()?.partitioning.key_columns(), state.partitions.keys().cloned().collect()),
+            Some((layout, catalog)) => (layout.partition_keys, catalog.partition_names(&context.name)?),
+            None => (table.definition()?.partitioning.key_columns(), state.partition_names().cloned().collect()),
         };
         let selection = Selection::parse(text, &keys).map_err(|problem| {
             Error::usage(format!("--partition: {problem}"))
@@ -40,38 +42,38 @@ impl Closed {
         })?;
         names = Vec::from_iter(BTreeSet::from_iter(names.into_iter().filter(|name| selection.has(name))));
         if names.is_empty() {
-            return Err(Error::usage(format!("--partition picks no partition of {}", site.name))
+            return Err(Error::usage(format!("--partition picks no partition of {}", context.name))
                 .next("write it as the partition's folder is named"));
         }
         let is_one = selection.names_one() && names.len() == 1;
-        let folders = table.folders(if keys.is_empty() { &[] } else { &names })?;
+        let folders = table.hive().folders(if keys.is_empty() { &[] } else { &names })?;
         let mut roots = Vec::new();
         for name in &names {
-            let location = if keys.is_empty() { site.location.clone() } else { folders.of(name) };
-            let is_sealed = state.partitions.get(name).is_some_and(|known| known.is_sealed());
-            if !is_sealed && site.storage.open(&location.join(SUCCESS_MARKER))?.is_none() {
+            let location = if keys.is_empty() { context.location.clone() } else { folders.of(name) };
+            let is_sealed = state.partition(name).is_some_and(|known| known.is_sealed);
+            if !is_sealed && context.storage.open(&location.join(SUCCESS_MARKER))?.is_none() {
                 return Err(Error::unavailable(format!(
                     "{location} is not closed: its period is not complete, and it holds no {SUCCESS_MARKER}"
                 ))
                 .next(format!(
                     "wait for it with {}; or archive its folder as it is",
-                    site.command_on("wait --partition", name)
+                    context.command_on("wait --partition", name)
                 )));
             }
-            roots.push(Root { location, path: if is_one { String::new() } else { name.to_string() } });
+            roots.push(Root { location, path: if is_one { String::new() } else { hive::path_of(name) } });
         }
-        let mut closed = Self { as_of: state.number, table, names };
+        let mut closed = Self { as_of: state.version(), table, names };
         closed.check_unchanged().map(|()| (closed, roots))
     }
 
     /// A load or a rewrite may be half way through moving files in or out.
     pub fn check_unchanged(&mut self) -> Result<()> {
         self.table.refresh()?;
-        if self.table.state().is_settled(&self.names, self.as_of) {
+        if self.table.snapshot().is_settled(&self.names, self.as_of) {
             return Ok(());
         }
-        let site = &self.table.site;
-        Err(Error::unavailable(format!("another run is changing these partitions of {}", site.name))
-            .next(format!("run this again when it has ended; if it has died, first run {}", site.command("repair"))))
+        let context = &self.table.context;
+        Err(Error::unavailable(format!("another run is changing these partitions of {}", context.name))
+            .next(format!("run this again when it has ended; if it has died, first run {}", context.command("repair"))))
     }
 }

@@ -59,7 +59,7 @@ pub fn check_topic(job: &Job, table: &TableName, list: &mut Checklist) -> Option
 /// A group that a table has taken over from may be gone by now.
 pub fn check_start(job: &Job, (topic, state): &(Topic, TopicState), table: &Table, list: &mut Checklist) {
     let name = &state.identity.name;
-    let start = job.offsets.start.as_ref().filter(|_| !table.state().positions.topics.contains_key(name));
+    let start = job.offsets.start.as_ref().filter(|_| !table.snapshot().topics().contains_key(name));
     if let Some((start, Ok(bound))) = start.map(|start| (start, start.bound(job.definition.zone.unwrap_or(Zone::UTC))))
     {
         list.note(&format!("topic {name}"), &format!("find --start {}", start.as_str()), topic.resolve(&bound, state));
@@ -80,7 +80,7 @@ pub fn check_files(job: &Job, control: &Control, list: &mut Checklist) -> bool {
 
 /// Asks the schema files, and each registry alone. False if a load could get no schemas from one of the two.
 pub fn check_schemas(job: &Job, table: Option<&Table>, list: &mut Checklist) -> bool {
-    let (topic, known) = (job.source.topic.as_deref(), table.and_then(|table| table.state().definition.as_ref()));
+    let (topic, known) = (job.source.topic.as_deref(), table.and_then(|table| table.snapshot().definition()));
     let decoding = known
         .map_or_else(|| job.pipeline.decoding.clone(), |known| known.decodings.with(topic, &job.pipeline.decoding));
     let (schemas, topic) = (job.pipeline.inputs().schemas, topic.unwrap_or(ANY_TABLE));

@@ -41,12 +41,12 @@ pub fn check(
         }
         return None;
     }
-    let site =
+    let context =
         list.note_failure(subject, "find its folder", locate_named(name.clone(), &job.table, &control.events))?;
-    folder::check(&site.location, &format!("storage {}", site.location), list);
-    let file_system = site.location.file_system().to_owned();
+    folder::check(&context.location, &format!("storage {}", context.location), list);
+    let file_system = context.location.file_system().to_owned();
     list.through(&file_system, subject, "read its log", || {
-        let mut table = Table::open(site)?;
+        let mut table = Table::open(context)?;
         table.catalog_table().map(|found| (table, found))
     })
 }
@@ -76,7 +76,7 @@ fn check_metastore(catalog: &dyn Catalog, service: &str, name: &TableName, list:
 pub fn check_fit(mut table: Table, found: Option<CatalogTable>, job: &Job, control: &Control) -> Result<()> {
     inherits(&mut table, job)?;
     wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, || {
-        sample_input(&table.site.name, job, control)
+        sample_input(&table.context.name, job, control)
     })
     .map(drop)
 }

@@ -18,7 +18,7 @@ pub fn inherits(table: &mut Table, job: &Job) -> Result<bool> {
     Err(Error::usage(format!(
         "{} already holds files that beekeep did not load, such as {file}; a guess at where they end would repeat or \
          skip rows",
-        table.site.name
+        table.context.name
     ))
     .next(format!("add --start: earliest if the table has none of these records; else {otherwise}")))
 }
@@ -26,7 +26,7 @@ pub fn inherits(table: &mut Table, job: &Job) -> Result<bool> {
 /// With no metastore to say how they are laid out, their paths do.
 pub fn refuse_mixing(table: &mut Table, wanted: &Definition) -> Result<()> {
     let Some(file) = table.foreign_file()? else { return Ok(()) };
-    let below = file.path().strip_prefix(table.site.location.path()).unwrap_or_default();
+    let below = file.path().strip_prefix(table.context.location.path()).unwrap_or_default();
     let folders = below.rsplit_once('/').unwrap_or_default().0.split('/');
     let keys: Vec<_> = folders.filter_map(|folder| Some(folder.split_once('=')?.0.to_lowercase())).collect();
     let format = FileFormat::ALL.into_iter().find(|it| file.name().ends_with(it.extension()));
@@ -40,7 +40,7 @@ pub fn refuse_mixing(table: &mut Table, wanted: &Definition) -> Result<()> {
     };
     Err(Error::usage(format!(
         "{} holds {file}, which Hive could not read together with this load's files",
-        table.site.name
+        table.context.name
     ))
     .next(format!("add {flag}, or choose another --table")))
 }

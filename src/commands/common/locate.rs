@@ -12,27 +12,27 @@ use crate::hadoop::SiteFiles;
 use crate::model::{Location, TableName};
 use crate::options::TableOptions;
 use crate::schemas::read_schema;
-use crate::table::{NAME_PROPERTY, Site, Table, was_renamed};
+use crate::table::{NAME_PROPERTY, Table, TableContext, TableType, was_renamed};
 use crate::{catalog, storage};
 
 const DEFAULT_WAREHOUSE: &str = "warehouse";
 
 /// Its work ends early once the command is asked to stop.
 pub fn open_table(options: &TableOptions, control: &Control) -> Result<Table> {
-    Table::open(Site { stop: control.stop.clone(), ..locate(options, &control.events)? })
+    Table::open(TableContext { stop: control.stop.clone(), ..locate(options, &control.events)? })
 }
 
 /// Where the table is or would be. Fails for a table that beekeep cannot write correctly.
-pub fn locate(options: &TableOptions, events: &Events) -> Result<Site> {
+pub fn locate(options: &TableOptions, events: &Events) -> Result<TableContext> {
     locate_named(options.name()?, options, events)
 }
 
-pub fn locate_named(name: TableName, options: &TableOptions, events: &Events) -> Result<Site> {
+pub fn locate_named(name: TableName, options: &TableOptions, events: &Events) -> Result<TableContext> {
     locate_by(name, options, events, |catalog, name| Ok(catalog.table(name)?.map(|table| table.location)))
 }
 
 /// Like [`locate`], for a table of any format.
-pub fn locate_any(options: &TableOptions, events: &Events) -> Result<Site> {
+pub fn locate_any(options: &TableOptions, events: &Events) -> Result<TableContext> {
     locate_by(options.name()?, options, events, |catalog, name| Ok(catalog.layout(name)?.map(|it| it.location)))
 }
 
@@ -41,7 +41,7 @@ fn locate_by(
     options: &TableOptions,
     events: &Events,
     registered: impl Fn(&dyn Catalog, &TableName) -> Result<Option<Location>>,
-) -> Result<Site> {
+) -> Result<TableContext> {
     let Some(catalog) = catalog(&name, options, events)? else { return unregistered(&name, options, events) };
     let stated = stated_location(&name, options);
     let location = match (registered(catalog.as_ref(), &name)?, &stated) {
@@ -64,7 +64,7 @@ fn locate_by(
     if options.location.as_ref().is_some_and(|stated| !stated.is_same(&location)) {
         events.warn(format!("--location has no effect: {name} exists, at {location}"));
     }
-    Ok(Site { catalog: Some(catalog), ..site_at(location, &name, options, events)? })
+    Ok(TableContext { catalog: Some(catalog), ..context_at(location, &name, options, events)? })
 }
 
 /// A renamed table may have taken its folder along, and a load would then start a second table from the beginning.
@@ -94,16 +94,17 @@ fn in_warehouse(warehouse: &Location, name: &TableName) -> Location {
 }
 
 /// The table as it is found without a metastore.
-fn unregistered(name: &TableName, options: &TableOptions, events: &Events) -> Result<Site> {
+fn unregistered(name: &TableName, options: &TableOptions, events: &Events) -> Result<TableContext> {
     let location = match stated_location(name, options) {
         Some(stated) => stated,
         None => in_warehouse(&warehouse(options)?, name),
     };
-    site_at(location, name, options, events)
+    context_at(location, name, options, events)
 }
 
-fn site_at(location: Location, name: &TableName, options: &TableOptions, events: &Events) -> Result<Site> {
-    Ok(Site {
+fn context_at(location: Location, name: &TableName, options: &TableOptions, events: &Events) -> Result<TableContext> {
+    Ok(TableContext {
+        table_type: TableType::Hive,
         storage: storage::for_table(&location)?,
         flags: options.flags(name),
         ambient: Arc::new(System::new()),
@@ -133,11 +134,11 @@ pub fn catalog(name: &TableName, options: &TableOptions, events: &Events) -> Res
     if found.as_ref().is_ok_and(|(uris, _)| uris.is_empty()) {
         return Ok(None);
     }
-    let site = unregistered(name, options, events)?;
-    if lives_without_metastore(&site, options)? {
+    let context = unregistered(name, options, events)?;
+    if lives_without_metastore(&context, options)? {
         events.notice(format!(
             "{} at {} is kept out of the metastore of hive-site.xml; --metastore names one, or none",
-            site.name, site.location
+            context.name, context.location
         ));
         return Ok(None);
     }
@@ -146,13 +147,13 @@ pub fn catalog(name: &TableName, options: &TableOptions, events: &Events) -> Res
 }
 
 /// Whether it is a table of this machine alone, or one that has been loaded with no metastore.
-fn lives_without_metastore(site: &Site, options: &TableOptions) -> Result<bool> {
-    if site.location.scheme() == "file" {
-        return Ok(options.warehouse.is_some() || options.location.is_some() || Table::exists(site)?);
+fn lives_without_metastore(context: &TableContext, options: &TableOptions) -> Result<bool> {
+    if context.location.scheme() == "file" {
+        return Ok(options.warehouse.is_some() || options.location.is_some() || Table::exists(context)?);
     }
-    match Table::open(site.clone()) {
+    match Table::open(context.clone()) {
         // A load registers its table before it commits a row.
-        Ok(table) => Ok(table.state().metastore_version.is_none() && !table.state().partitions.is_empty()),
+        Ok(table) => Ok(!table.snapshot().is_in_metastore() && table.snapshot().partitions().next().is_some()),
         Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => Ok(false),
         Err(error) => Err(error),
     }

@@ -16,13 +16,11 @@ pub fn selection(flag: &str, text: &str, keys: &[Column]) -> Result<Selection> {
 /// The Hive partitions of the log and of the metastore that `--partition` picks.
 pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Result<Vec<HivePartitionName>> {
     let selection = selection("--partition", partition.unwrap_or("all"), keys)?;
-    let registered =
-        table.site.catalog.as_ref().map(|catalog| catalog.partition_names(&table.site.name)).transpose()?;
-    let mut names =
-        BTreeSet::from_iter(registered.into_iter().flatten().chain(table.state().partitions.keys().cloned()));
+    let registered = table.context.registered_names()?;
+    let mut names = BTreeSet::from_iter(registered.into_iter().chain(table.snapshot().partition_names().cloned()));
     names.retain(|name| selection.has(name));
     if names.is_empty() && !selection.is_all() {
-        table.site.events.warn(format!("--partition picks no partition of {}", table.site.name));
+        table.context.events.warn(format!("--partition picks no partition of {}", table.context.name));
     }
     Ok(Vec::from_iter(names))
 }

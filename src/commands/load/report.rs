@@ -11,7 +11,7 @@ use crate::model::Column;
 use crate::options::LoaderOptions;
 use crate::pipeline::Counts;
 use crate::report::counted;
-use crate::table::Site;
+use crate::table::TableContext;
 
 const LONGEST_ROW_SHOWN: usize = 400;
 
@@ -92,9 +92,9 @@ impl LoadReport {
 
 impl TableLoad {
     /// With nothing counted yet.
-    pub(crate) fn at(site: &Site, options: &LoaderOptions) -> Self {
-        let location = options.stage_only.as_ref().unwrap_or(&site.location).to_string();
-        Self { table: site.name.to_string(), location, ..Self::default() }
+    pub(crate) fn at(context: &TableContext, options: &LoaderOptions) -> Self {
+        let location = options.stage_only.as_ref().unwrap_or(&context.location).to_string();
+        Self { table: context.name.to_string(), location, ..Self::default() }
     }
 
     pub(crate) fn with_counts(self, counts: Counts) -> Self {

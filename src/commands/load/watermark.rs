@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::error::Result;
 use crate::kafka::{Topic, TopicState};
-use crate::log::{Mark, Progress};
 use crate::model::{Consumed, EventTimes, Intervals, Millis, Period, SourcePartitionId};
 use crate::options::{LoadOptions, Places};
 use crate::partition::period_at;
-use crate::table::Table;
+use crate::table::{Mark, Progress, Table};
 
 /// A topic as it was at one time.
 pub struct TopicSnapshot {
@@ -19,13 +18,13 @@ pub struct TopicSnapshot {
 
 impl TopicSnapshot {
     pub fn of(topic: &Topic, table: &Table) -> Result<Self> {
-        let time = table.site.ambient.now();
+        let time = table.context.ambient.now();
         Ok(Self { state: topic.describe()?, time })
     }
 
     /// Whether reading may go on as it was planned at `before`.
     pub fn is_like(&self, before: &Self, table: &Table) -> bool {
-        let known = table.state().positions.topics.get(&self.state.identity.name);
+        let known = table.snapshot().topic(&self.state.identity.name);
         let is_truncated = |(id, next)| self.state.extents.get(&id).is_none_or(|extent| extent.high < next);
         self.state.identity.is_same(&before.state.identity)
             && self.state.extents.len() == before.state.extents.len()
@@ -42,7 +41,7 @@ impl TopicSnapshot {
     ) -> Option<Progress> {
         let name = &self.state.identity.name;
         let mut marks = BTreeMap::new();
-        for (&id, position) in &table.state().positions.topics.get(name)?.partitions {
+        for (&id, position) in &table.snapshot().topic(name)?.partitions {
             let mut position = position.clone();
             let read = if let Consumed::Kafka { offsets, .. } = consumed { offsets.get(&id) } else { None };
             read.into_iter().for_each(|read| position.loaded.add(read));
@@ -73,7 +72,7 @@ impl TopicSnapshot {
             None => times.iter().map(|(&id, times)| (id, first_mark(times, options))).collect(),
         };
         // What counts as late is for the table's usual loads to say.
-        let lateness_millis = table.state().positions.lateness_millis;
+        let lateness_millis = table.snapshot().lateness_millis();
         Progress { topic: Some(self.state.identity.name.clone()), marks, lateness_millis }
     }
 }
@@ -91,12 +90,10 @@ pub fn of_files(latest: Millis, options: &LoadOptions) -> Progress {
 
 /// Logs progress that comes with no records, but only if it completes a period: an idle table's log stays still.
 pub fn note(table: &mut Table, progress: Option<Progress>) -> Result<()> {
-    let (Some(progress), Some(definition)) = (progress, &table.state().definition) else { return Ok(()) };
-    let mut positions = table.state().positions.clone();
+    let (Some(progress), Some(definition)) = (progress, table.snapshot().definition()) else { return Ok(()) };
     let open_period = |complete: Option<Period>| period_at(&definition.partitioning, complete?.end);
-    let before = open_period(positions.complete());
-    positions.advance(&progress);
-    if open_period(positions.complete()) == before {
+    let state = table.snapshot();
+    if open_period(state.complete_period_after(&progress)) == open_period(state.complete_period()) {
         return Ok(());
     }
     table.note_progress(progress)

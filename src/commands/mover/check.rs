@@ -6,13 +6,12 @@ use super::outcome::Stay;
 use super::waiting::Waiting;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::Novelty;
-use crate::log::DataFile;
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, Summary, excerpt, shell_word};
 use crate::partition::{folder_value, name_of, period_to_complete};
 use crate::pipeline::data_files::{DataReader, Scanner, files_fault, open};
 use crate::pipeline::readers::unreadable;
 use crate::storage::{Storage, from_io};
-use crate::table::Site;
+use crate::table::{DataFile, TableContext};
 
 const PARQUET_MARK: &[u8] = b"PAR1";
 const GZIP_MARK: &[u8] = b"\x1F\x8B";
@@ -77,7 +76,7 @@ pub fn check_ends(storage: &dyn Storage, file: &Waiting) -> Verdict<()> {
 /// Reads the values only if the table excludes any.
 pub fn check_exclusions(
     scanner: Scanner,
-    site: &Site,
+    context: &TableContext,
     definition: &Definition,
     file: &Waiting,
     content: &Location,
@@ -89,11 +88,12 @@ pub fn check_exclusions(
             FileFormat::Json | FileFormat::Avro => {
                 format!(
                     "load its other fields with {}, and then delete it",
-                    site.command(&format!("load --file {}", shell_word(&file.location.to_string())))
+                    context.command(&format!("load --file {}", shell_word(&file.location.to_string())))
                 )
             }
             FileFormat::Parquet => {
-                let (aside, load) = (format!("--table {} --warehouse aside", site.name), site.command("load --file -"));
+                let (aside, load) =
+                    (format!("--table {} --warehouse aside", context.name), context.command("load --file -"));
                 let directory = file.location.parent().unwrap_or_else(|| file.location.clone()).to_string();
                 let directory = shell_word(&directory);
                 format!(

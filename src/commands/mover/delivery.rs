@@ -12,12 +12,11 @@ use super::waiting::Waiting;
 use crate::commands::common::locate::locate_named;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::Scope;
 use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName};
 use crate::pipeline::data_files::files_fault;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{each, working_threads};
-use crate::table::{HeldClaim, Site, Table};
+use crate::table::{HeldClaim, Scope, Table, TableContext};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 64;
@@ -45,9 +44,9 @@ pub fn deliver(
     let moved = TableMove { table: name.clone(), rows: 0, files: 0, moved_before: 0, partitions: BTreeSet::new() };
     let undecided = files.iter().map(|file| (&file.location, file)).collect();
     let mut delivery = Delivery { folder, options, outcome, moved, undecided };
-    let site =
-        locate_named(name, &options.table, &control.events).map(|site| Site { stop: control.stop.clone(), ..site });
-    let ended = site.and_then(Table::open).and_then(|table| delivery.run(table));
+    let context = locate_named(name, &options.table, &control.events)
+        .map(|context| TableContext { stop: control.stop.clone(), ..context });
+    let ended = context.and_then(Table::open).and_then(|table| delivery.run(table));
     let Delivery { moved, undecided, outcome, .. } = delivery;
     if let Err(error) = files_fault(ended)? {
         if undecided.is_empty() {
@@ -62,25 +61,25 @@ pub fn deliver(
 
 impl<'a> Delivery<'a> {
     fn run(&mut self, mut table: Table) -> Result<()> {
-        table.site.refuse_inside(self.folder)?;
+        table.context.refuse_inside(self.folder)?;
         if !self.outcome.dry_run {
-            table.reconcile()?;
+            table.recover()?;
         }
         let Some(definition) = self.definition(&mut table)? else { return Ok(()) };
         if definition.buckets.is_some() {
-            return Err(Error::usage(format!("{} is bucketed, and these files are not", table.site.name))
+            return Err(Error::usage(format!("{} is bucketed, and these files are not", table.context.name))
                 .next("load their records instead"));
         }
         if self.outcome.dry_run {
             return self.move_all(&mut table, None, &definition);
         }
-        if table.state().definition.is_none() {
+        if table.snapshot().definition().is_none() {
             table.define(definition)?;
-            table.finish()?;
+            table.publish()?;
         }
         holding_claim(&mut table, Scope::Adoption, self.options.claim_timeout, |table, claim| {
-            table.finish()?;
-            if !table.state().has_rows() && table.foreign_file()?.is_some() {
+            table.publish()?;
+            if !table.snapshot().has_rows() && table.foreign_file()?.is_some() {
                 table.inherit()?;
             }
             let definition = table.definition()?.clone();
@@ -90,12 +89,12 @@ impl<'a> Delivery<'a> {
 
     /// The log's, else the metastore's, else that of the first file which is in order. None if no file is.
     fn definition(&mut self, table: &mut Table) -> Result<Option<Definition>> {
-        let found = table.catalog_table()?.map(|found| found.unplaced(table.site.name.clone()));
-        if let Some(definition) = table.state().definition.clone().or(found) {
+        let found = table.catalog_table()?.map(|found| found.unplaced(table.context.name.clone()));
+        if let Some(definition) = table.snapshot().definition().cloned().or(found) {
             return Ok(Some(definition));
         }
         for file in Vec::from_iter(self.undecided.values().copied()) {
-            match definition_for(&table.site, file, self.options)? {
+            match definition_for(&table.context, file, self.options)? {
                 Ok(definition) => return Ok(Some(definition)),
                 Err(stay) => self.leave(file, stay),
             }
@@ -114,7 +113,7 @@ impl<'a> Delivery<'a> {
         let files =
             ledger.replaced.iter().map(|file| (file, false)).chain(ledger.data_files().map(|file| (file, true)));
         let logged: Logged = files.map(|entry| ((&entry.0.partition, entry.0.name.as_str()), entry)).collect();
-        let (mut placed, expired) = (Vec::new(), table.expired_partitions());
+        let (mut placed, expired) = (Vec::new(), table.snapshot().expired_partitions());
         for file in Vec::from_iter(self.undecided.values().copied()) {
             match partition_of(file, definition) {
                 Ok(partition)
@@ -142,11 +141,15 @@ impl<'a> Delivery<'a> {
         placed: &[(&'a Waiting, HivePartitionName)],
     ) -> Result<()> {
         let names = Vec::from_iter(BTreeSet::from_iter(placed.iter().map(|(_, partition)| partition.clone())));
-        let is_registered = table.state().metastore_version.is_some();
-        let folders = if is_registered { table.folders(&names)? } else { table.folders_given(&names, Vec::new())? };
+        let is_registered = table.snapshot().is_in_metastore();
+        let folders = if is_registered {
+            table.hive().folders(&names)?
+        } else {
+            table.hive().folders_given(&names, Vec::new())?
+        };
         if let Some(name) = names.iter().find(|name| self.folder.lies_in(&folders.of(name))) {
             return Err(Error::usage(format!("{} is the folder of partition {name}", self.folder))
-                .next(format!("take files in where they lie with {}", table.site.command("repair --adopt"))));
+                .next(format!("take files in where they lie with {}", table.context.command("repair --adopt"))));
         }
         let stager = Stager::new(table, claim, definition, self.options, logged, &folders, &names)?;
         let (mut files, mut summaries, mut arrived) = (Vec::new(), Summaries::default(), Vec::new());
@@ -166,8 +169,7 @@ impl<'a> Delivery<'a> {
             }
         }
         if let Some(claim) = claim.filter(|_| !files.is_empty()) {
-            table.adopt(claim, definition, files.clone(), summaries)??;
-            table.finish()?;
+            table.adopt(claim, definition, files.clone(), summaries)?;
         }
         self.moved.moved_before += (arrived.len() - files.len()) as u64;
         self.moved.files += files.len() as u64;
@@ -178,12 +180,12 @@ impl<'a> Delivery<'a> {
     }
 
     fn delete_originals(&mut self, table: &Table, arrived: &[&Waiting]) -> Result<()> {
-        let listed = table.site.storage.list(self.folder)?.unwrap_or_default();
+        let listed = table.context.storage.list(self.folder)?.unwrap_or_default();
         let listed = BTreeMap::from_iter(listed.iter().map(|info| (&info.name, info)));
         for Waiting { location, info, .. } in arrived {
             let problem = match listed.get(&info.name) {
                 Some(&now) if now != info => Some("it was written to after it was moved".to_owned()),
-                _ => files_fault(table.site.storage.delete(location))?
+                _ => files_fault(table.context.storage.delete(location))?
                     .err()
                     .map(|it| format!("it is in the table, but {}", it.message())),
             };

@@ -10,21 +10,21 @@ use crate::format::{AvroBlocks, Lines, parquet_columns};
 use crate::model::{Batch, Column, Definition, FileFormat, HiveType, Layout, Partitioning, Record, is_valid_name};
 use crate::pipeline::Sample;
 use crate::pipeline::data_files::{DataReader, open};
-use crate::table::Site;
+use crate::table::TableContext;
 
 const SAMPLE_BYTES: usize = 8 << 20;
 
 /// A table that `file` fits: with its format, its name's keys as strings, and its columns unless settings give them.
-pub fn definition_for(site: &Site, file: &Waiting, options: &MoveOptions) -> Verdict<Definition> {
+pub fn definition_for(context: &TableContext, file: &Waiting, options: &MoveOptions) -> Verdict<Definition> {
     let names = file.label.folders.iter().filter_map(|folder| Some(folder.split_once('=')?.0.to_lowercase()));
     let keys: Vec<_> = names.map(|name| Column::new(name, HiveType::String)).collect();
     if let Some(key) = keys.iter().find(|key| !is_valid_name(&key.name) || key.name.starts_with('_')) {
         return Ok(Err((Stay::Misnamed, format!("`{}` cannot name a partition key", key.name))));
     }
-    let (partitioning, storage) = (Partitioning::unknown(&keys), site.storage.as_ref());
+    let (partitioning, storage) = (Partitioning::unknown(&keys), context.storage.as_ref());
     let stated = options.columns.clone().map(Ok);
     let columns = match check_ends(storage, file)? {
-        Ok(()) => judged(stated.unwrap_or_else(|| own_columns(site, file, &partitioning, options)))?,
+        Ok(()) => judged(stated.unwrap_or_else(|| own_columns(context, file, &partitioning, options)))?,
         Err(stay) => Err(stay),
     };
     let mut columns = match columns {
@@ -32,21 +32,26 @@ pub fn definition_for(site: &Site, file: &Waiting, options: &MoveOptions) -> Ver
         Err(stay) => return Ok(Err(stay)),
     };
     columns.retain(|column| keys.iter().all(|key| key.name != column.name));
-    let (name, format) = (site.name.clone(), file.label.format);
+    let (name, format) = (context.name.clone(), file.label.format);
     if format == FileFormat::Text {
         return Ok(Err((Stay::Refused, "it has no table yet, and only that can say what its delimiters are".into())));
     }
     let definition = Definition::unplaced(name, format, columns, &keys);
     let reader = DataReader::new(storage, &definition, &options.pipeline);
     let checked = match partition_of(file, &definition) {
-        Ok(partition) => check_content(reader.until(&site.stop), &definition, file, &partition, &file.location)?,
+        Ok(partition) => check_content(reader.until(&context.stop), &definition, file, &partition, &file.location)?,
         Err(stay) => Err(stay),
     };
     Ok(checked.map(|_| definition))
 }
 
-fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, options: &MoveOptions) -> Result<Vec<Column>> {
-    let download = open(site.storage.as_ref(), &file.location)?;
+fn own_columns(
+    context: &TableContext,
+    file: &Waiting,
+    partitioning: &Partitioning,
+    options: &MoveOptions,
+) -> Result<Vec<Column>> {
+    let download = open(context.storage.as_ref(), &file.location)?;
     match file.label.format {
         FileFormat::Parquet => return parquet_columns(download, file.info.size),
         FileFormat::Avro => {
@@ -77,7 +82,7 @@ fn own_columns(site: &Site, file: &Waiting, partitioning: &Partitioning, options
         partitioning,
         inputs: &options.pipeline.inputs(),
         limits: options.pipeline.limits,
-        events: &site.events,
+        events: &context.events,
     }
     .columns()
 }

@@ -7,11 +7,11 @@ use super::options::MoveOptions;
 use super::outcome::Stay;
 use super::waiting::Waiting;
 use crate::error::Result;
-use crate::log::DataFile;
 use crate::model::{Definition, HivePartitionName, Summary};
 use crate::pipeline::data_files::{DataReader, open};
 use crate::pipeline::readers::oldest_hive;
-use crate::table::{Folders, HeldClaim, Listing, Table};
+use crate::table::hive::Folders;
+use crate::table::{DataFile, HeldClaim, Listing, Table};
 
 /// The files that the log has had, each with whether it is still in its Hive partition as such.
 pub type Logged<'a> = BTreeMap<(&'a HivePartitionName, &'a str), (&'a DataFile, bool)>;
@@ -36,23 +36,23 @@ impl<'a> Stager<'a> {
         folders: &Folders,
         names: &'a [HivePartitionName],
     ) -> Result<Self> {
-        let storage = table.site.storage.as_ref();
-        let listings = folders.list(storage, names)?;
+        let storage = table.context.storage.as_ref();
+        let listings = folders.list(&table.context, names)?;
         let reader = DataReader::new(storage, definition, &options.pipeline);
-        let oldest_hive = oldest_hive(&table.site, options.oldest_hive)?;
+        let oldest_hive = oldest_hive(&table.context, options.oldest_hive)?;
         Ok(Self { table, claim, definition, reader, oldest_hive, logged, listings })
     }
 
     /// None for a file that is in the table already.
     pub fn stage(&self, file: &Waiting, partition: &HivePartitionName) -> Verdict<Option<(DataFile, Summary)>> {
-        let (site, scanner) = (&self.table.site, self.reader.until(&self.table.site.stop));
+        let (context, scanner) = (&self.table.context, self.reader.until(&self.table.context.stop));
         scanner.go_on()?;
         let (name, size) = (file.info.name.as_str(), file.info.size);
         let size_there = self.listings[partition].files.get(name);
         let taken = || (Stay::Refused, format!("{partition} already has another file of this name"));
         match self.logged.get(&(partition, name)) {
             Some((known, true)) if size_there != Some(&known.size) => {
-                let forget = self.table.site.command("repair --forget-lost");
+                let forget = self.table.context.command("repair --forget-lost");
                 return Ok(Err((
                     Stay::Refused,
                     format!("it was moved before, and has gone from {partition}; run {forget} first"),
@@ -74,7 +74,7 @@ impl<'a> Stager<'a> {
             return Ok(Err(stay));
         }
         // Before the copy too, since that lies in the table's directory.
-        if let Err(stay) = check_exclusions(scanner, site, self.definition, file, &file.location)? {
+        if let Err(stay) = check_exclusions(scanner, context, self.definition, file, &file.location)? {
             return Ok(Err(stay));
         }
         // The copy is what is checked, since the original may still change.
@@ -85,7 +85,7 @@ impl<'a> Stager<'a> {
             Some(_) => return Ok(Err((Stay::Unfinished, "it is still changing".into()))),
         };
         if self.claim.is_some()
-            && let Err(stay) = check_exclusions(scanner, site, self.definition, file, &content)?
+            && let Err(stay) = check_exclusions(scanner, context, self.definition, file, &content)?
         {
             return Ok(Err(stay));
         }

@@ -13,11 +13,10 @@ use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Action, Discard, Ledger, Refusal};
 use crate::model::{Decoding, Definition, KeptBytes, Reject};
 use crate::pipeline::kept_rejects::read_all;
 use crate::report::{Report, counted};
-use crate::table::Table;
+use crate::table::{Discard, Ledger, Refusal, Table};
 
 pub const COMMAND: Command = Command::new(
     "rejects",
@@ -105,7 +104,7 @@ fn write_all(table: &Table, ledger: &Ledger, options: &PrintOptions, out: &mut d
     }
     if hidden > 0 {
         let count = counted(hidden, "reject");
-        table.site.events.notice(format!("{count} may hold excluded fields, so only --reveal prints their values"));
+        table.context.events.notice(format!("{count} may hold excluded fields, so only --reveal prints their values"));
     }
     match written.and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -117,24 +116,23 @@ fn write_all(table: &Table, ledger: &Ledger, options: &PrintOptions, out: &mut d
 
 fn purge(table: &mut Table, older_than: Duration, dry_run: bool) -> Result<Report> {
     if !dry_run {
-        table.reconcile()?;
+        table.recover()?;
     }
     // Listed first, so that the ledger has the commit of every file found.
-    let mut forgotten = table.site.storage.list(&table.site.rejects_folder())?.unwrap_or_default();
+    let mut forgotten = table.context.storage.list(&table.context.rejects_folder())?.unwrap_or_default();
     let ledger = table.ledger()?;
-    let newest = table.site.ambient.now() - older_than.as_millis() as i64;
+    let newest = table.context.ambient.now() - older_than.as_millis() as i64;
     let files: Vec<_> = ledger.rejects_files().into_iter().filter(|file| file.time <= newest).collect();
     let purged: u64 = files.iter().map(|file| file.records).sum();
     if !dry_run && purged > 0 {
-        table.record(None, vec![Action::Purge(Discard { files, as_of: ledger.state.number })])?;
-        table.finish()?;
+        table.purge_rejects(Discard { files, as_of: ledger.snapshot().version() })?;
     }
     // A reset leaves files that the log does not name.
     forgotten.retain(|file| file.modified <= newest && !ledger.rejects.contains_key(&file.name));
     for file in forgotten.iter().filter(|_| !dry_run) {
-        table.site.storage.delete(&table.site.rejects_folder().join(&file.name))?;
+        table.context.storage.delete(&table.context.rejects_folder().join(&file.name))?;
     }
-    let (name, kept) = (&table.site.name, ledger.state.rejects.saturating_sub(purged));
+    let (name, kept) = (&table.context.name, ledger.snapshot().rejects().saturating_sub(purged));
     let verb = if dry_run { "would delete" } else { "deleted" };
     let mut text = format!("{name}: {verb} {}, leaving {kept}\n", counted(purged, "reject"));
     if !forgotten.is_empty() {

@@ -8,13 +8,12 @@ use crate::commands::common::definition::remember_exclusions;
 use crate::commands::load::TableLoad;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Commit, Discard, Ledger, Scope};
 use crate::model::{Consumed, Definition, HiveType, OnMissingTime, TopicIdentity};
 use crate::options::{DefinitionOptions, LoaderOptions, PipelineOptions};
 use crate::pipeline::kept_rejects::RejectsSource;
 use crate::pipeline::{Loader, holding_claim};
 use crate::report::{Report, counted};
-use crate::table::{HeldClaim, Table};
+use crate::table::{Commit, Discard, HeldClaim, Ledger, Scope, Table};
 
 pub struct ReplayOptions {
     pub loader: LoaderOptions,
@@ -26,7 +25,7 @@ pub struct ReplayOptions {
 
 /// Whether another run has replayed or purged rejects since `ledger` was read, and so may have deleted their files.
 pub fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
-    table.refresh().is_ok() && table.state().rejects_discarded_at > ledger.state.number
+    table.refresh().is_ok() && table.snapshot().has_discarded_rejects_since(ledger.snapshot().version())
 }
 
 pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> Result<Report> {
@@ -39,20 +38,20 @@ pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> 
         let mut source = RejectsSource::new(table, table.ledger()?.rejects_files());
         loader.committed.add(loader.rehearse(table, &with_time_format(current, &options.loader), &mut source)?);
     } else {
-        table.reconcile()?;
+        table.recover()?;
         remember_exclusions(table, &options.definition, &options.pipeline.decoding)?;
-        if table.state().rejects > 0 {
+        if table.snapshot().rejects() > 0 {
             let timeout = options.claim_timeout;
             holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
         }
     }
-    let report = TableLoad::at(&table.site, &options.loader).with_counts(loader.committed);
+    let report = TableLoad::at(&table.context, &options.loader).with_counts(loader.committed);
     let TableLoad { table: name, rows, rejected, .. } = &report;
     let verb = if dry_run { "would load" } else { "loaded" };
     let text = format!("{name}: {verb} {} from rejects, leaving {rejected}\n", counted(*rows, "row"));
     let mut fields = json!(report);
     fields["dry_run"] = dry_run.into();
-    Ok(Report::about(&table.site.name, text, fields))
+    Ok(Report::about(&table.context.name, text, fields))
 }
 
 /// The format is for this replay alone: the table's own records may be written otherwise.
@@ -105,13 +104,13 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
         // A replay neither makes rejects younger than the youngest, nor lets one be purged early.
         still_rejected.time = files.iter().map(|file| file.time).max().unwrap_or(still_rejected.time);
     }
-    batch.contribution.replayed = Some(Discard { files, as_of: ledger.state.number });
-    Ok(loader.commit(table, claim, batch)??)
+    batch.contribution.replayed = Some(Discard { files, as_of: ledger.snapshot().version() });
+    loader.commit(table, claim, batch)?.or_fail()
 }
 
 /// A reject has only its topic's name, which is enough while each offset under that name was loaded once.
 fn only_topic_named<'a>(name: &str, ledger: &'a Ledger) -> Option<&'a TopicIdentity> {
-    let current = &ledger.state.positions.topics.get(name)?.identity;
+    let current = &ledger.snapshot().topic(name)?.identity;
     let is_ambiguous = |commit: &Commit| match &commit.append.consumed {
         Consumed::Kafka { topic, .. } => topic.name == name && (commit.given_back || !topic.is_same(current)),
         _ => false,

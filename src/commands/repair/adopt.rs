@@ -6,14 +6,13 @@ use std::time::Duration;
 use super::outcome::Outcome;
 use super::survey::Placed;
 use crate::error::Result;
-use crate::log::Scope;
 use crate::model::{HivePartitionName, Location, Summaries};
 use crate::options::PipelineOptions;
 use crate::partition::period_to_complete;
 use crate::pipeline::data_files::{DataReader, files_fault};
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
-use crate::table::{HeldClaim, Listing, Table, is_unique};
+use crate::table::{HeldClaim, Listing, Scope, Table};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 32;
@@ -39,9 +38,9 @@ pub fn adopt(
         outcome.adopted.extend(foreign.into_iter().map(|file| file.location));
         return Ok(true);
     }
-    if let Some(found) = found.filter(|_| table.state().definition.is_none()) {
-        table.define(found.unplaced(table.site.name.clone()))?;
-        table.finish()?;
+    if let Some(found) = found.filter(|_| table.snapshot().definition().is_none()) {
+        table.define(found.unplaced(table.context.name.clone()))?;
+        table.publish()?;
     }
     holding_claim(table, Scope::Adoption, claim_timeout, |table, claim| {
         // The claim's last owner may have taken some.
@@ -53,24 +52,24 @@ pub fn adopt(
 
 fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreign<'a>>> {
     let current =
-        table.folders(&Vec::from_iter(partitions.keys().filter(|it| table.state().generation_of(it) > 0).cloned()))?;
+        table.hive().folders(&Vec::from_iter(partitions.keys().filter(|it| table.snapshot().is_moved(it)).cloned()))?;
     // One that has been rewritten since its folder was looked up has only replaced files there.
     let is_current = |(name, folder): &(&HivePartitionName, &Location)| {
-        table.state().generation_of(name) == 0 || current.of(name) == **folder
+        !table.snapshot().is_moved(name) || current.of(name) == **folder
     };
     let partitions = Vec::from_iter(partitions.iter().filter(is_current));
-    let list = |(_, folder): &(_, &Location)| {
-        Ok(files_fault(Listing::of(table.site.storage.as_ref(), folder))?.unwrap_or_default())
-    };
+    let list = |(_, folder): &(_, &Location)| Ok(files_fault(table.context.list(folder))?.unwrap_or_default());
     let listings = each(&partitions, WAITING_THREADS, list)?;
     // Read after the listings, so that it has each file that a running load has put there.
-    let (ledger, before) = (table.ledger()?, table.state());
+    let (ledger, before) = (table.ledger()?, table.snapshot());
     let mut pending = before.pending_partitions();
-    pending.extend(ledger.state.pending_partitions());
-    let is_changing =
-        |name: &HivePartitionName| pending.contains(name) || ledger.state.has_changed_since(name, before.number);
+    pending.extend(ledger.snapshot().pending_partitions());
+    let is_changing = |name: &HivePartitionName| {
+        pending.contains(name) || ledger.snapshot().has_changed_since(name, before.version())
+    };
     // Once a replaced file has gone, Hive may give its name to another.
-    let replaced = ledger.replaced.iter().filter(|file| is_unique(&file.name) || is_changing(&file.partition));
+    let replaced =
+        ledger.replaced.iter().filter(|file| !Listing::may_recur(&file.name) || is_changing(&file.partition));
     let known: BTreeSet<_> = ledger.data_files().chain(replaced).map(|file| (&file.partition, &file.name)).collect();
     let mut foreign = Vec::new();
     for ((partition, folder), listing) in partitions.into_iter().zip(&listings) {
@@ -87,7 +86,7 @@ fn take(
     pipeline: &PipelineOptions,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (definition, storage) = (table.definition()?.clone(), table.site.storage.clone());
+    let (definition, storage) = (table.definition()?.clone(), table.context.storage.clone());
     let reader = DataReader::new(storage.as_ref(), &definition, pipeline);
     let own = table.own_encodings(
         &definition,
@@ -116,8 +115,8 @@ fn take(
         }
     }
     if !files.is_empty() {
-        table.adopt(claim, &definition, files, summaries)??;
+        table.adopt(claim, &definition, files, summaries)?;
         outcome.adopted.append(&mut adopted);
     }
-    table.finish()
+    Ok(())
 }

@@ -7,12 +7,12 @@ use super::options::SurveyOptions;
 use super::outcome::Outcome;
 use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
 use crate::error::Result;
-use crate::log::{Action, Scope, Tally};
 use crate::model::{HivePartitionName, Location, Summaries};
 use crate::pipeline::data_files::files_fault;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
-use crate::table::{KnownFiles, Listing, STATISTICS_WRITES, Table};
+use crate::table::hive::{KnownFiles, STATISTICS_WRITES};
+use crate::table::{Listing, Scope, Table, Tally};
 
 /// When the metastore refuses so many Hive partitions in a row, the fault is not theirs.
 const REFUSALS: usize = 5;
@@ -44,10 +44,10 @@ impl<'a> Aligner<'a> {
     }
 
     pub fn align(&mut self, table: &mut Table, mut targets: Vec<Target>, outcome: &mut Outcome) -> Result<()> {
-        let as_of = table.state().number;
+        let as_of = table.snapshot().version();
         if !outcome.dry_run {
             // A running load is about to register those.
-            let pending = table.state().pending_partitions();
+            let pending = table.snapshot().pending_partitions();
             targets.retain(|target| !pending.contains(&target.name));
         }
         let seen = self.drop_missing(table, look(table, targets, outcome)?, outcome)?;
@@ -79,7 +79,7 @@ impl<'a> Aligner<'a> {
     /// Partitions have no compare-and-set, so what was written may have undone a load's statistics.
     fn look_again(&mut self, table: &mut Table, mut written: Vec<Seen>, outcome: &mut Outcome) -> Result<()> {
         for write in 2..=STATISTICS_WRITES {
-            let list = |(target, _): &Seen| deep_listing(table.site.storage.as_ref(), &target.location);
+            let list = |(target, _): &Seen| deep_listing(table.context.storage.as_ref(), &target.location);
             let listings = each(&written, WAITING_THREADS, list)?;
             let changed = written.into_iter().zip(listings).filter(|((_, before), now)| now.exists && before != now);
             let changed: Vec<_> =
@@ -101,18 +101,18 @@ impl<'a> Aligner<'a> {
     /// Gives those that are, or are to be, registered.
     fn drop_missing<'t>(&self, table: &Table, mut seen: Vec<Seen<'t>>, outcome: &mut Outcome) -> Result<Vec<Seen<'t>>> {
         seen.retain(|(target, listing)| listing.exists || target.stated.is_some());
-        let is_missing = |(target, listing): &Seen| !listing.exists && !target.name.as_str().is_empty();
+        let is_missing = |(target, listing): &Seen| !listing.exists && !target.name.is_whole_table();
         let missing = Vec::from_iter(seen.iter().filter(|it| is_missing(it)).map(|(target, _)| target.name.clone()));
         if !self.options.drop_missing {
             outcome.missing.extend(missing);
             return Ok(seen);
         }
         // One that has been given another folder since it was fetched is not missing.
-        let current = table.folders(&missing)?;
+        let current = table.hive().folders(&missing)?;
         let gone = seen.iter().filter(|it| is_missing(it) && current.of(&it.0.name) == it.0.location);
         let missing = Vec::from_iter(gone.map(|(target, _)| target.name.clone()));
-        if let Some(catalog) = table.site.catalog.as_ref().filter(|_| !outcome.dry_run) {
-            catalog.drop_partitions(&table.site.name, &missing)?;
+        if let Some(catalog) = table.context.catalog.as_ref().filter(|_| !outcome.dry_run) {
+            catalog.drop_partitions(&table.context.name, &missing)?;
         }
         outcome.dropped.extend(missing);
         seen.retain(|it| !is_missing(it));
@@ -123,8 +123,8 @@ impl<'a> Aligner<'a> {
     fn measure(&mut self, table: &mut Table, seen: &[Seen], as_of: u64) -> Result<Vec<Measured>> {
         let (options, mut measured, mut unknown) = (self.options, Vec::new(), Vec::new());
         for (index, (target, listing)) in seen.iter().enumerate() {
-            let totals = table.count(&target.name, listing, &mut self.known)?;
-            let columns = table.column_statistics(&target.name, listing, &mut self.known)?;
+            let totals = table.hive().count(&target.name, listing, &mut self.known)?;
+            let columns = table.hive().column_statistics(&target.name, listing, &mut self.known)?;
             let lacks_columns = |partition: &CatalogPartition| {
                 let wanted = partition.typed_columns().into_iter().take(options.pipeline.statistics_columns);
                 !listing.files.is_empty() && columns.len() < wanted.filter(|it| it.hive_type.is_primitive()).count()
@@ -138,26 +138,26 @@ impl<'a> Aligner<'a> {
         for unknown in unknown.chunks(at_a_time) {
             let from_files = each(unknown, threads, |&(index, partition)| {
                 let (target, listing) = &seen[index];
-                Folder { storage: table.site.storage.as_ref(), location: &target.location, listing, partition }
+                Folder { storage: table.context.storage.as_ref(), location: &target.location, listing, partition }
                     .measure(options)
             })?;
             let (mut baselines, mut summaries) = (Vec::new(), Summaries::default());
             for (&(index, _), mut found) in unknown.iter().zip(from_files) {
                 let (Target { name, .. }, listing) = &seen[index];
-                let ours = table.state().partitions.get(name).map(|known| known.ours).unwrap_or_default();
+                let ours = table.snapshot().partition(name).map(|known| known.ours).unwrap_or_default();
                 let foreign = found.totals.and_then(|totals| Tally { totals, digest: listing.digest() }.without(ours));
                 if found.columns.len() <= measured[index].columns.len() && measured[index].totals.is_some() {
                     measured[index].problem = found.problem;
                     continue;
                 }
                 if let Some((summary, foreign)) = found.summary.take().zip(foreign) {
-                    baselines.push(Action::Baseline { partition: name.clone(), foreign });
+                    baselines.push((name.clone(), foreign));
                     summaries.add(name, &summary)?;
                 }
                 measured[index] = Measured { totals: measured[index].totals.or(found.totals), ..found };
             }
             // With these in the log, later loads keep the column statistics up.
-            if table.state().has_rows() && !baselines.is_empty() && !options.dry_run {
+            if table.snapshot().has_rows() && !baselines.is_empty() && !options.dry_run {
                 let note = |table: &mut Table, claim: &_| table.note_scanned(claim, as_of, baselines, summaries);
                 holding_claim(table, Scope::Shared, options.claim_timeout, note)?;
             }
@@ -167,7 +167,7 @@ impl<'a> Aligner<'a> {
 }
 
 fn look<'a>(table: &Table, targets: Vec<Target<'a>>, outcome: &mut Outcome) -> Result<Vec<Seen<'a>>> {
-    let list = |target: &Target| files_fault(deep_listing(table.site.storage.as_ref(), &target.location));
+    let list = |target: &Target| files_fault(deep_listing(table.context.storage.as_ref(), &target.location));
     let (listings, mut seen) = (each(&targets, WAITING_THREADS, list)?, Vec::new());
     for (target, listing) in targets.into_iter().zip(listings) {
         match listing {
@@ -187,10 +187,10 @@ fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result
             columns.extend(measured.columns.iter().map(|it| &it.column.name));
         }
     }
-    let (Some(catalog), columns) = (&table.site.catalog, Vec::from_iter(columns.into_iter().cloned())) else {
+    let (Some(catalog), columns) = (&table.context.catalog, Vec::from_iter(columns.into_iter().cloned())) else {
         return Ok(Default::default());
     };
-    catalog.column_statistics(&table.site.name, &names, &columns)
+    catalog.column_statistics(&table.context.name, &names, &columns)
 }
 
 /// Gives those that the metastore took.
@@ -208,13 +208,13 @@ fn send<'a>(
         columns: measured.columns,
     });
     let registrations: Vec<_> = registrations.collect();
-    if files_fault(table.send_registrations(&registrations))?.is_ok() {
+    if files_fault(table.hive().send_registrations(&registrations))?.is_ok() {
         return Ok(seen);
     }
     // One that it refuses fails its whole batch.
     let (mut taken, mut refusals) = (Vec::new(), 0);
     for (seen, registration) in seen.into_iter().zip(registrations.chunks(1)) {
-        match files_fault(table.send_registrations(registration))? {
+        match files_fault(table.hive().send_registrations(registration))? {
             Ok(()) => {
                 taken.push(seen);
                 refusals = 0;

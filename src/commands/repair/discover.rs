@@ -8,7 +8,7 @@ use crate::model::{Column, Definition, HivePartitionName, Location};
 use crate::partition::{Selection, folder_value, name_of, values_at};
 use crate::pipeline::data_files::files_fault;
 use crate::pipeline::parallel::{WAITING_THREADS, each};
-use crate::table::{Listing, Table};
+use crate::table::Table;
 
 /// Each selected Hive partition with the folders that stand for it. Those that are `is_taken` are passed over.
 pub fn discover(
@@ -19,8 +19,8 @@ pub fn discover(
     is_taken: &dyn Fn(&Location) -> bool,
     outcome: &mut Outcome,
 ) -> Result<BTreeMap<HivePartitionName, Vec<Location>>> {
-    if let Some(Definition { partitioning, folders: Some(pattern), .. }) = &table.state().definition
-        && root == table.site.location
+    if let Some(Definition { partitioning, folders: Some(pattern), .. }) = table.snapshot().definition()
+        && root == table.context.location
     {
         let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let folders = folders_at_depth(table, root.clone(), pattern.split('/').count())?;
@@ -36,7 +36,7 @@ pub fn discover(
     }
     let mut level = vec![(root, Vec::new())];
     for key in keys {
-        let list = |(folder, _): &(Location, _)| files_fault(Listing::of(table.site.storage.as_ref(), folder));
+        let list = |(folder, _): &(Location, _)| files_fault(table.context.list(folder));
         let listings = each(&level, WAITING_THREADS, list)?;
         for ((folder, values), listing) in std::mem::take(&mut level).into_iter().zip(listings) {
             let listing = listing.map_err(|error| outcome.skip(folder.clone(), error.message())).unwrap_or_default();
@@ -60,7 +60,7 @@ pub fn discover(
 
 fn folders_at_depth(table: &Table, root: Location, depth: usize) -> Result<Vec<Location>> {
     let below = |folder: &Location| {
-        let names = Listing::of(table.site.storage.as_ref(), folder)?.subfolders;
+        let names = table.context.list(folder)?.subfolders;
         Ok(Vec::from_iter(names.iter().map(|name| folder.join(name))))
     };
     (0..depth).try_fold(vec![root], |level, _| Ok(each(&level, WAITING_THREADS, below)?.concat()))

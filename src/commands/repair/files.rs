@@ -3,17 +3,17 @@
 use serde_json::json;
 
 use super::options::RewriteOptions;
+use super::rewrite::or_nothing_replaced;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::Scope;
 use crate::pipeline::holding_claim;
 use crate::pipeline::replacing::grace;
 use crate::pipeline::rewriting::{Rewritten, TableRewrite};
 use crate::report::{Report, counted};
-use crate::table::Table;
+use crate::table::{Scope, Table};
 
 pub fn rewrite_files(table: &mut Table, options: &RewriteOptions, control: &Control) -> Result<Report> {
-    let (grace, dry_run, name) = (grace(table, options.loader.replace)?, options.dry_run, table.site.name.clone());
+    let (grace, dry_run, name) = (grace(table, options.loader.replace)?, options.dry_run, table.context.name.clone());
     let outcome = if dry_run {
         let ledger = table.ledger()?;
         Rewritten::Done {
@@ -24,10 +24,8 @@ pub fn rewrite_files(table: &mut Table, options: &RewriteOptions, control: &Cont
         holding_claim(table, Scope::Shared, options.claim_timeout, |table, claim| {
             let definition = &table.definition()?.clone();
             TableRewrite { definition, takes_all: true, grace, options: &options.pipeline, control }
-                .run(table, claim)?
-                .map_err(|refusal| {
-                    Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
-                })
+                .run(table, claim)
+                .and_then(or_nothing_replaced)
         })?
     };
     match outcome {

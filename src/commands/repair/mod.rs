@@ -4,7 +4,7 @@ mod adopt;
 mod align;
 mod discover;
 mod files;
-mod forget;
+
 mod measure;
 mod options;
 mod outcome;
@@ -31,7 +31,7 @@ use crate::model::HivePartitionName;
 use crate::options::PipelineOptions;
 use crate::pipeline::compaction::Left;
 use crate::report::{Report, counted};
-use crate::table::{Site, Table};
+use crate::table::{Table, TableContext, hive};
 
 pub const COMMAND: Command = Command::new(
     "repair",
@@ -53,7 +53,7 @@ pub const COMMAND: Command = Command::new(
 /// Makes the metastore's partitions and statistics match the files, in any table. In one that beekeep has loaded it
 /// first finishes what earlier runs left; with `rebuild` or `repartition` it then writes partitions anew instead.
 pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
-    let site = Site { stop: control.stop.clone(), ..locate_any(&settings.table(), &control.events)? };
+    let context = TableContext { stop: control.stop.clone(), ..locate_any(&settings.table(), &control.events)? };
     let (values, claim_timeout, dry_run) = (&settings.values, settings.values.claim_timeout, settings.values.dry_run);
     let rewriting = &RewriteOptions {
         source: settings.source(),
@@ -71,25 +71,25 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
         claim_timeout,
         dry_run,
     };
-    if let Some(old) = values.moved_from.clone().map_or_else(|| Table::evident_move(&site), Ok)? {
-        let carried = Table::relocate(&site, &old, claim_timeout, dry_run)?;
+    if let Some(old) = values.moved_from.clone().map_or_else(|| Table::evident_move(&context), Ok)? {
+        let carried = hive::relocate(&context, &old, claim_timeout, dry_run)?;
         let (files, partitions) = (counted(carried.files, "file"), counted(carried.partitions, "partition"));
-        let what = format!("the log, {files} and {partitions} from {old} to {}", site.location);
+        let what = format!("the log, {files} and {partitions} from {old} to {}", context.location);
         if dry_run {
             let fields =
                 json!({ "moved_from": old, "files": carried.files, "partitions": carried.partitions, "dry_run": true });
-            return Ok(Report::about(&site.name, format!("{}: would carry {what}\n", site.name), fields));
+            return Ok(Report::about(&context.name, format!("{}: would carry {what}\n", context.name), fields));
         }
         control.events.notice(format!("carried {what}; the old files are yours to delete"));
     }
-    let mut table = Table::open(site)?;
+    let mut table = Table::open(context)?;
     if values.moved_from == Some(None) && !dry_run {
         table.definition()?;
         table.settle_here()?;
     }
-    if table.state().definition.is_some() && !dry_run {
+    if table.snapshot().definition().is_some() && !dry_run {
         table.register_again()?;
-        table.reconcile()?;
+        table.recover()?;
         table.clean()?;
         remember_exclusions(&mut table, &rewriting.definition, &rewriting.pipeline.decoding)?;
     }
@@ -103,11 +103,12 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
     if values.repartition {
         return repartition::repartition(&mut table, rewriting, control);
     }
-    let layout = table.site.catalog.as_ref().map(|catalog| catalog.layout(&table.site.name)).transpose()?.flatten();
-    let keys = match (&layout, &table.site.catalog, table.definition()) {
+    let layout =
+        table.context.catalog.as_ref().map(|catalog| catalog.layout(&table.context.name)).transpose()?.flatten();
+    let keys = match (&layout, &table.context.catalog, table.definition()) {
         (Some(layout), ..) => layout.partition_keys.clone(),
         (None, Some(_), Err(_)) => {
-            return Err(Error::usage(format!("the metastore has no table {}", table.site.name))
+            return Err(Error::usage(format!("the metastore has no table {}", table.context.name))
                 .next("check --table; for one that beekeep loaded and that was dropped, add its --warehouse"));
         }
         (None, _, definition) => definition?.partitioning.key_columns(),
@@ -116,11 +117,11 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
     let survey = survey::Survey { options, layout: layout.as_ref(), keys: &keys, selection: &selection };
     let mut outcome = Outcome::new(dry_run);
     if values.forget_lost {
-        forget::forget_lost(&mut table, &selection, &mut outcome)?;
+        outcome.forgotten = table.forget_lost(|name| selection.has(name), dry_run)?;
     }
     let partitions = survey.run(&mut table, &mut outcome)?;
     if partitions.is_empty() && !selection.is_all() {
-        control.events.warn(format!("--partition picks no partition of {}", table.site.name));
+        control.events.warn(format!("--partition picks no partition of {}", table.context.name));
     }
     if values.adopt
         && !adopt::adopt(&mut table, &partitions, &options.pipeline, claim_timeout, &mut outcome)?
@@ -129,14 +130,14 @@ pub fn repair(settings: &Settings, control: &Control) -> Result<Report> {
         // The log cannot count a partition in which files were left.
         survey.run(&mut table, &mut Outcome::new(false))?;
     }
-    if table.state().definition.is_some() && !dry_run {
-        table.note_drops()?;
+    if table.snapshot().definition().is_some() && !dry_run {
+        hive::note_drops(&mut table)?;
         // What the survey has registered, or has struck from the log, may have kept a partition from coming home.
         if values.forget_lost || !outcome.added.is_empty() {
             table.sweep()?;
         }
     }
-    Ok(outcome.report(&table.site.name))
+    Ok(outcome.report(&table.context.name))
 }
 
 /// Takes the files of others in these Hive partitions into the log, as far as they fit the table.
@@ -147,7 +148,7 @@ pub fn adopt_within(
     claim_timeout: Duration,
     dry_run: bool,
 ) -> Result<Adoption> {
-    let folders = table.folders(names)?;
+    let folders = table.hive().folders(names)?;
     let placed = names.iter().map(|name| (name.clone(), folders.of(name))).collect();
     let mut outcome = Outcome::new(dry_run);
     adopt::adopt(table, &placed, pipeline, claim_timeout, &mut outcome)?;

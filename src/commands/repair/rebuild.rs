@@ -10,13 +10,13 @@ use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fiel
 use crate::commands::common::definition::wanted_definition;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::log::{Commit, DataFile, Ledger, Scope};
 use crate::model::{HivePartitionName, Provenance};
 use crate::partition::Selection;
 use crate::pipeline::replacing::grace;
 use crate::pipeline::{Loader, holding_claim};
 use crate::report::{Report, counted};
-use crate::table::{Folders, HeldClaim, Listing, Rewrite, Table};
+use crate::table::hive::Folders;
+use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
 
 #[derive(Serialize)]
 struct Plan {
@@ -37,10 +37,6 @@ impl Plan {
             replaced: repeatable().map(|(_, file)| file.name.clone()).collect(),
             provenance: Provenance::joined(repeatable().flat_map(|(commit, _)| &commit.append.provenance)),
         }
-    }
-
-    fn what(&self) -> String {
-        if self.partition.as_str().is_empty() { "the table".into() } else { format!("partition {}", self.partition) }
     }
 }
 
@@ -66,10 +62,10 @@ pub fn rebuild(
             rewrite::commit(table, claim, &mut ledger, rewrite, options)
         })?);
     }
-    let (name, verb) = (&table.site.name, if dry_run { "would rebuild" } else { "rebuilt" });
+    let (name, verb) = (&table.context.name, if dry_run { "would rebuild" } else { "rebuilt" });
     let line = |plan: &Plan| {
         let (rows, replaced) = (counted(plan.rows, "row"), counted(plan.replaced.len() as u64, "file"));
-        format!("{name}: {verb} {} with {rows} from Kafka, in place of {replaced}\n", plan.what())
+        format!("{name}: {verb} {} with {rows} from Kafka, in place of {replaced}\n", plan.partition.described())
     };
     let kept = carried
         .filter(|files| *files > 0)
@@ -82,29 +78,29 @@ fn plans(table: &Table, ledger: &Ledger, selection: &Selection) -> Result<Vec<Pl
     let mut selected = ledger.by_partition();
     selected.retain(|name, _| selection.has(name));
     let names = Vec::from_iter(selected.keys().copied().cloned());
-    let folders = table.folders(&names)?;
+    let folders = table.hive().folders(&names)?;
     // To name just one is to ask for it back.
     for name in dropped(table, &folders, &names)?.into_iter().filter(|_| names.len() > 1) {
-        table.site.events.warn(format!("partition {name} was dropped, and stays so"));
+        table.context.events.warn(format!("partition {name} was dropped, and stays so"));
         selected.remove(name);
     }
     selected.iter().try_for_each(|(name, files)| refuse_overwritten(table, &folders, ledger, name, files))?;
     let (plans, others): (Vec<_>, Vec<_>) =
         selected.into_iter().map(|(name, files)| Plan::new(name, &files)).partition(|it| it.rows > 0);
-    let name = &table.site.name;
+    let name = &table.context.name;
     for plan in &others {
-        let problem = format!("no file in {} of {name} can be read again from Kafka", plan.what());
+        let problem = format!("no file in {} of {name} can be read again from Kafka", plan.partition.described());
         if plans.is_empty() {
-            let forget = table.site.command("repair --forget-lost");
+            let forget = table.context.command("repair --forget-lost");
             return Err(
                 Error::failed(problem).next(format!("if a file is lost, restore it or give it up with {forget}"))
             );
         }
-        table.site.events.warn(format!("{problem}, so it stays as it is"));
+        table.context.events.warn(format!("{problem}, so it stays as it is"));
     }
     if plans.is_empty() {
         return Err(Error::usage(format!("beekeep has loaded no such partition of {name}"))
-            .next(format!("{} lists those that it has", table.site.command("status"))));
+            .next(format!("{} lists those that it has", table.context.command("status"))));
     }
     Ok(plans)
 }
@@ -117,14 +113,14 @@ fn refuse_overwritten(
     name: &HivePartitionName,
     files: &[(&Commit, &DataFile)],
 ) -> Result<()> {
-    let mut others = Listing::of(table.site.storage.as_ref(), &folders.of(name))?;
+    let mut others = table.context.list(&folders.of(name))?;
     let present = files.iter().filter(|(_, file)| others.files.remove(&file.name).is_some()).count();
     let replaced = ledger.replaced.iter().filter(|file| file.partition == *name && ledger.written_with(file).is_some());
     replaced.for_each(|file| _ = others.files.remove(&file.name));
-    let are_known = ledger.state.partitions.get(name).is_some_and(|known| known.foreign.digest == others.digest());
-    let is_in_doubt = present < files.len() && !are_known && !ledger.state.pending_partitions().contains(name);
+    let are_known = ledger.snapshot().partition(name).is_some_and(|known| known.foreign.digest == others.digest());
+    let is_in_doubt = present < files.len() && !are_known && !ledger.snapshot().pending_partitions().contains(name);
     let Some(other) = others.files.keys().next().filter(|_| is_in_doubt) else { return Ok(()) };
-    let keep = table.site.command_on("repair --forget-lost --adopt --partition", name);
+    let keep = table.context.command_on("repair --forget-lost --adopt --partition", name);
     Err(Error::failed(format!("{} has lost files and gained {other}, which may hold the same rows", folders.of(name)))
         .next(format!("if that has taken their place, run {keep}; else move it away until the rebuild is done")))
 }
@@ -133,8 +129,8 @@ fn refuse_overwritten(
 fn provenance(table: &Table, plans: &[Plan], options: &RewriteOptions) -> Result<Vec<Provenance>> {
     let provenance = Provenance::joined(plans.iter().flat_map(|plan| &plan.provenance));
     let Some(lacking) = lacking_in_kafka(table, &provenance, options)? else { return Ok(provenance) };
-    let forget = table.site.command("repair --forget-lost");
-    Err(Error::failed(format!("Kafka no longer has {lacking}, so nothing of {} was rebuilt", table.site.name))
+    let forget = table.context.command("repair --forget-lost");
+    Err(Error::failed(format!("Kafka no longer has {lacking}, so nothing of {} was rebuilt", table.context.name))
         .next(format!("name only later partitions; restore lost files from a backup, or give them up with {forget}")))
 }
 
@@ -147,7 +143,7 @@ fn stage(
     control: &Control,
 ) -> Result<Rewrite> {
     let mut loader = Loader::restaging(&options.loader, &options.pipeline, control.clone());
-    let (definition, started) = (table.current_definition()?, table.site.ambient.now());
+    let (definition, started) = (table.current_definition()?, table.context.ambient.now());
     loader.only = Some(plans.iter().map(|plan| plan.partition.clone()).collect());
     let restaged = Restaged::from_kafka(table, claim, &options.source, &mut loader, &definition, &provenance)?;
     let mut staged = BTreeMap::new();
@@ -160,8 +156,8 @@ fn stage(
         if let Some(shortfall) = restaged.shortfall(rows, plan.rows) {
             return Err(Error::failed(format!(
                 "nothing of {} was rebuilt: in {}, {shortfall}",
-                table.site.name,
-                plan.what()
+                table.context.name,
+                plan.partition.described()
             ))
             .next("if a column has become too narrow for them, widen it and run this again"));
         }
@@ -169,7 +165,7 @@ fn stage(
     }
     Ok(Rewrite {
         definition,
-        definition_version: table.state().definition_version,
+        definition_version: table.snapshot().definition_version(),
         partitions,
         files: vec![(restaged.files, provenance)],
         merged_from: BTreeMap::new(),

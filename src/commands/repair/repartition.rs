@@ -11,14 +11,13 @@ use crate::commands::common::definition::wanted_partitioning;
 use crate::control::Control;
 use crate::decode::Refiling;
 use crate::error::{Error, Result};
-use crate::log::{Commit, DataFile, Ledger, Scope};
 use crate::model::{Definition, OnMissingTime, Partitioning, Provenance, either_format, swaps_day_and_month};
 use crate::partition::{Partitioner, is_fallback, period_to_complete};
 use crate::pipeline::data_files::{DataReader, Rewriting, StoredRows};
 use crate::pipeline::replacing::grace;
 use crate::pipeline::{Loader, holding_claim};
 use crate::report::{Report, counted};
-use crate::table::{HeldClaim, Rewrite, Table};
+use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
 
 struct Plan {
     /// With the new partitioning.
@@ -38,7 +37,7 @@ pub fn repartition(table: &mut Table, options: &RewriteOptions, control: &Contro
     } else {
         // Loads would go on placing rows by the old rule, so none may run meanwhile.
         holding_claim(table, Scope::Table, options.claim_timeout, |table, claim| {
-            table.reconcile()?;
+            table.recover()?;
             let mut ledger = table.ledger()?;
             let mut plan = Plan::new(table, &ledger, options)?;
             let rewrite = plan.stage(table, claim, &ledger, options, control)?;
@@ -50,8 +49,8 @@ pub fn repartition(table: &mut Table, options: &RewriteOptions, control: &Contro
     }
     let (verb, source) =
         (if dry_run { "would place" } else { "placed" }, if from_kafka { "Kafka" } else { "the table's files" });
-    let text = format!("{}: {verb} {} anew, read from {source}\n", table.site.name, counted(rows, "row"));
-    Ok(Report::about(&table.site.name, text, json!({ "rows": rows, "from_kafka": from_kafka, "dry_run": dry_run })))
+    let text = format!("{}: {verb} {} anew, read from {source}\n", table.context.name, counted(rows, "row"));
+    Ok(Report::about(&table.context.name, text, json!({ "rows": rows, "from_kafka": from_kafka, "dry_run": dry_run })))
 }
 
 impl Plan {
@@ -61,7 +60,7 @@ impl Plan {
             wanted_partitioning(table, found.as_ref(), &options.definition, &options.pipeline.decoding)?;
         partitioning.time_format = with_stated_format(old.partitioning.time_format.as_deref(), options);
         if partitioning.key_columns() != old.partitioning.key_columns() {
-            return Err(Error::usage(format!("the partition keys of {} cannot get other names", table.site.name))
+            return Err(Error::usage(format!("the partition keys of {} cannot get other names", table.context.name))
                 .next("keep their names in --partition-by, or load into a new --table"));
         }
         Partitioner::new(&partitioning)?;
@@ -87,7 +86,7 @@ impl Plan {
         let (Err(not_in_kafka), Err(not_stored)) = (&self.provenance, &self.for_stored_rows) else { return Ok(()) };
         Err(Error::failed(format!(
             "the rows of {} cannot be placed anew: {not_in_kafka}, and {not_stored}",
-            table.site.name
+            table.context.name
         ))
         .next("load the records again into a new --table"))
     }
@@ -101,7 +100,7 @@ impl Plan {
         control: &Control,
     ) -> Result<Rewrite> {
         let (mut loader, started) =
-            (Loader::restaging(&options.loader, &options.pipeline, control.clone()), table.site.ambient.now());
+            (Loader::restaging(&options.loader, &options.pipeline, control.clone()), table.context.ambient.now());
         let mut restaged = Restaged::default();
         if let Ok(provenance) = &self.provenance {
             refuse_lost_fields(table, ledger, &self.definition, self.files.iter(), options)?;
@@ -126,7 +125,7 @@ impl Plan {
         let period = |name: &_| period_to_complete(&self.definition.partitioning, name);
         Ok(Rewrite {
             definition: self.definition.clone(),
-            definition_version: table.state().definition_version,
+            definition_version: table.snapshot().definition_version(),
             partitions: partitions
                 .into_iter()
                 .map(|(name, removed)| (name.clone(), (period(&name), removed)))
@@ -148,19 +147,20 @@ impl Plan {
         loader: &mut Loader,
         (partitioning, refiling): &(Partitioning, Option<Refiling>),
     ) -> Result<Restaged> {
-        let folders =
-            table.folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
-        let reader = DataReader::new(table.site.storage.as_ref(), &self.definition, loader.pipeline);
+        let folders = table
+            .hive()
+            .folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
+        let reader = DataReader::new(table.context.storage.as_ref(), &self.definition, loader.pipeline);
         let files = self.files.iter().map(|file| {
             (folders.of(&file.partition), file, reader.within(folders.registered.get(&file.partition), file.format))
         });
-        let whole = Rewriting::new(reader.until(&table.site.stop), &self.definition, ledger);
+        let whole = Rewriting::new(reader.until(&table.context.stop), &self.definition, ledger);
         let mut source = Refiled(StoredRows::whole(whole, &partitioning.keys, files.collect()), refiling.as_ref());
         let definition =
             Definition { partitioning: partitioning.clone(), kafka_columns: false, ..self.definition.clone() };
         loader.on_missing_time = OnMissingTime::Epoch;
         let verify = |error: Error| {
-            error.next(format!("{} says how to mend the table's files", table.site.command("verify --deep")))
+            error.next(format!("{} says how to mend the table's files", table.context.command("verify --deep")))
         };
         let staged = loader.stage_as(table, claim, &definition, &mut source);
         let mut restaged = Restaged::default();
@@ -180,7 +180,7 @@ impl Plan {
         if lost == 0 || partitioning.time_column_beside_key().is_none() {
             return Ok(());
         }
-        let (name, rows) = (&table.site.name, counted(lost, "row"));
+        let (name, rows) = (&table.context.name, counted(lost, "row"));
         Err(Error::failed(format!("nothing was replaced: only the partitions of {name} hold the time of {rows}"))
             .next("load the records again into a new --table"))
     }
@@ -189,15 +189,15 @@ impl Plan {
 /// From Kafka, rows that a person has dropped or overwritten would come back.
 fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
     let names = Vec::from_iter(BTreeSet::from_iter(files.iter().map(|(_, file)| file.partition.clone())));
-    let folders = table.folders(&names)?;
-    let listings = folders.list(table.site.storage.as_ref(), &names)?;
+    let folders = table.hive().folders(&names)?;
+    let listings = folders.list(&table.context, &names)?;
     let is_gone = |file: &&DataFile| !listings[&file.partition].files.contains_key(&file.name);
     let lost = files.iter().map(|(_, file)| *file).filter(is_gone).map(|file| &file.partition);
-    let pending = table.state().pending_partitions();
+    let pending = table.snapshot().pending_partitions();
     let mut gaps = lost.filter(|name| !pending.contains(*name)).chain(dropped(table, &folders, &names)?);
     let Some(name) = gaps.next() else { return Ok(()) };
-    let (verify, forget) = (table.site.command("verify"), table.site.command("repair --forget-lost"));
-    Err(Error::failed(format!("partition {name} of {} was dropped, or has lost files", table.site.name))
+    let (verify, forget) = (table.context.command("verify"), table.context.command("repair --forget-lost"));
+    Err(Error::failed(format!("partition {name} of {} was dropped, or has lost files", table.context.name))
         .next(format!("bring its rows back as {verify} says; or delete what is left of them, and run {forget}")))
 }
 

@@ -6,14 +6,15 @@ use super::options::RewriteOptions;
 use crate::commands::common::input::{describe_if_same, open_topic};
 use crate::commands::common::offsets::described;
 use crate::error::{Error, Result};
-use crate::log::{DataFile, Ledger};
 use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
 use crate::options::SourceOptions;
 use crate::pipeline::data_files::{DataReader, Rewriting};
 use crate::pipeline::replacing::replace;
 use crate::pipeline::{Loader, Ready};
 use crate::source::KafkaSource;
-use crate::table::{Folders, HeldClaim, Rewrite, Table};
+use crate::table::CommitOutcome;
+use crate::table::hive::Folders;
+use crate::table::{DataFile, HeldClaim, Ledger, Rewrite, Table};
 
 /// Those that a person has taken out of the metastore or, where there is none, whose folder is gone.
 pub fn dropped<'a>(
@@ -21,11 +22,11 @@ pub fn dropped<'a>(
     folders: &Folders,
     names: &'a [HivePartitionName],
 ) -> Result<Vec<&'a HivePartitionName>> {
-    let (pending, mut dropped) = (table.state().pending_partitions(), Vec::new());
+    let (pending, mut dropped) = (table.snapshot().pending_partitions(), Vec::new());
     for name in names.iter().filter(|name| !pending.contains(*name)) {
-        let is_there = match table.site.catalog {
+        let is_there = match table.context.catalog {
             Some(_) => folders.registered.contains_key(name),
-            None => table.site.storage.list(&folders.of(name))?.is_some(),
+            None => table.context.storage.list(&folders.of(name))?.is_some(),
         };
         dropped.extend((!is_there).then_some(name));
     }
@@ -36,8 +37,8 @@ pub fn dropped<'a>(
 pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], options: &RewriteOptions) -> Result<Option<String>> {
     for Provenance { topic: loaded, offsets, .. } in provenance {
         let gone = || Ok(Some(format!("the topic `{}` that was loaded", loaded.name)));
-        let Some(known) = table.state().positions.topics.get(&loaded.name) else { return gone() };
-        let topic = open_topic(&options.source.connection_for(known), &loaded.name, &table.site.name)?;
+        let Some(known) = table.snapshot().topic(&loaded.name) else { return gone() };
+        let topic = open_topic(&options.source.connection_for(known), &loaded.name, &table.context.name)?;
         let Some(state) = describe_if_same(&topic, loaded)? else { return gone() };
         let held: Offsets =
             state.extents.into_iter().map(|(id, extent)| (id, (extent.low..extent.stable).into())).collect();
@@ -56,11 +57,12 @@ pub fn refuse_lost_fields<'a>(
     files: impl Iterator<Item = &'a DataFile> + Clone,
     options: &RewriteOptions,
 ) -> Result<()> {
-    let folders = table.folders(&Vec::from_iter(BTreeSet::from_iter(files.clone().map(|it| it.partition.clone()))))?;
-    let reader = DataReader::new(table.site.storage.as_ref(), definition, &options.pipeline);
+    let folders =
+        table.hive().folders(&Vec::from_iter(BTreeSet::from_iter(files.clone().map(|it| it.partition.clone()))))?;
+    let reader = DataReader::new(table.context.storage.as_ref(), definition, &options.pipeline);
     files.into_iter().try_for_each(|file| {
         let reader = reader.within(folders.registered.get(&file.partition), file.format);
-        Rewriting::new(reader.until(&table.site.stop), definition, ledger)
+        Rewriting::new(reader.until(&table.context.stop), definition, ledger)
             .check_fields(&folders.of(&file.partition), file)
     })
 }
@@ -87,7 +89,7 @@ impl Restaged {
     ) -> Result<Self> {
         let (mut restaged, mut definition) = (Self::default(), definition.clone());
         for Provenance { topic, offsets, time_format, on_missing_time } in provenance {
-            let Some(known) = table.state().positions.topics.get(&topic.name) else { continue };
+            let Some(known) = table.snapshot().topic(&topic.name) else { continue };
             let (connection, options) =
                 (source.connection_for(known), loader.pipeline.read_options(&loader.control.events));
             let mut source = KafkaSource::open(&connection, topic.clone(), offsets.clone(), &options)?;
@@ -130,7 +132,14 @@ pub fn commit(
     rewrite: Rewrite,
     options: &RewriteOptions,
 ) -> Result<usize> {
-    replace(table, claim, ledger, rewrite, &options.pipeline)?.map_err(|refusal| {
-        Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again")
-    })
+    or_nothing_replaced(replace(table, claim, ledger, rewrite, &options.pipeline)?)
+}
+
+pub fn or_nothing_replaced<T>(outcome: CommitOutcome<T>) -> Result<T> {
+    match outcome {
+        CommitOutcome::Committed(value) => Ok(value),
+        CommitOutcome::Refused(refusal) => {
+            Err(Error::unavailable(format!("{refusal}, so nothing was replaced")).next("run the command again"))
+        }
+    }
 }

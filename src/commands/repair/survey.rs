@@ -10,7 +10,7 @@ use crate::catalog::{CatalogPartition, TableLayout};
 use crate::error::{Error, Result};
 use crate::model::{Column, HivePartitionName, Location};
 use crate::partition::{Selection, name_of};
-use crate::table::{Listing, Table};
+use crate::table::Table;
 
 /// Bounds the memory that listings and statistics take.
 const PARTITIONS_AT_A_TIME: usize = 1000;
@@ -29,13 +29,13 @@ pub type Placed = BTreeMap<HivePartitionName, Location>;
 impl Survey<'_> {
     /// Gives the selected Hive partitions.
     pub fn run(&self, table: &mut Table, outcome: &mut Outcome) -> Result<Placed> {
-        let catalog = table.site.catalog.clone().filter(|_| self.layout.is_some());
-        let all = catalog.as_ref().filter(|_| self.selection.is_all()).map(|it| it.all_partitions(&table.site.name));
+        let catalog = table.context.catalog.clone().filter(|_| self.layout.is_some());
+        let all = catalog.as_ref().filter(|_| self.selection.is_all()).map(|it| it.all_partitions(&table.context.name));
         let by_name = |all: Vec<CatalogPartition>| BTreeMap::from_iter(all.into_iter().map(|it| (it.name.clone(), it)));
         let mut all = all.transpose()?.flatten().map(by_name);
         let registered = match &all {
             Some(all) => Some(Vec::from_iter(all.keys().cloned())),
-            None => catalog.as_ref().map(|catalog| catalog.partition_names(&table.site.name)).transpose()?,
+            None => catalog.as_ref().map(|catalog| catalog.partition_names(&table.context.name)).transpose()?,
         };
         let (selected, others): (Vec<_>, Vec<_>) =
             registered.into_iter().flatten().partition(|it| self.selection.has(it));
@@ -44,10 +44,12 @@ impl Survey<'_> {
         let (mut placed, mut unmarked) = (Placed::new(), Vec::new());
         for names in selected.chunks(PARTITIONS_AT_A_TIME) {
             let folders = match &mut all {
-                Some(all) => table.folders_given(names, names.iter().filter_map(|name| all.remove(name)).collect())?,
-                None => table.folders(names)?,
+                Some(all) => {
+                    table.hive().folders_given(names, names.iter().filter_map(|name| all.remove(name)).collect())?
+                }
+                None => table.hive().folders(names)?,
             };
-            unmarked.extend(table.unmarked(names, &folders)?);
+            unmarked.extend(table.hive().unmarked(names, &folders)?);
             let targets = folders.registered.iter().map(|(name, stated)| Target {
                 name: name.clone(),
                 location: folders.of(name),
@@ -59,8 +61,8 @@ impl Survey<'_> {
             aligner.align(table, targets, outcome)?;
         }
         let new = self.unregistered(table, &placed, &others, outcome)?;
-        let (names, has_metastore) = (Vec::from_iter(new.keys().cloned()), table.site.catalog.is_some());
-        unmarked.extend(table.unmarked(&names, &table.folders_given(&names, Vec::new())?)?);
+        let (names, has_metastore) = (Vec::from_iter(new.keys().cloned()), table.context.catalog.is_some());
+        unmarked.extend(table.hive().unmarked(&names, &table.hive().folders_given(&names, Vec::new())?)?);
         for names in names.chunks(PARTITIONS_AT_A_TIME).filter(|_| has_metastore) {
             let target = |name: &HivePartitionName| Target {
                 name: name.clone(),
@@ -71,12 +73,12 @@ impl Survey<'_> {
             aligner.align(table, names.iter().map(target).collect(), outcome)?;
         }
         if !outcome.dry_run {
-            table.mark(&unmarked)?;
+            table.hive().mark(&unmarked)?;
             let spark_size = self.layout.and_then(|layout| layout.pattern.spark_statistics.size);
             if let Some(catalog) =
                 catalog.filter(|_| others.is_empty() && spark_size.is_some_and(|it| it != aligner.size))
             {
-                catalog.remove_spark_statistics(&table.site.name)?;
+                catalog.remove_spark_statistics(&table.context.name)?;
             }
         }
         placed.extend(new);
@@ -85,9 +87,9 @@ impl Survey<'_> {
 
     /// On another machine than the table's, every local folder would seem to be gone.
     fn refuse_absent_disk(&self, table: &Table, registered: &[HivePartitionName]) -> Result<()> {
-        let (location, name) = (&table.site.location, &table.site.name);
+        let (location, name) = (&table.context.location, &table.context.name);
         let is_in_doubt = location.scheme() == "file" && !registered.is_empty() && !self.options.drop_missing;
-        if is_in_doubt && table.site.storage.list(location)?.is_none() {
+        if is_in_doubt && table.context.storage.list(location)?.is_none() {
             return Err(Error::failed(format!("{location}, the folder of {name}, is not on this machine"))
                 .next("run this where the table's disk is; if the folder was deleted, add --drop-missing"));
         }
@@ -102,21 +104,23 @@ impl Survey<'_> {
         others: &[HivePartitionName],
         outcome: &mut Outcome,
     ) -> Result<Placed> {
-        let state = table.state();
+        let state = table.snapshot();
         let registered: HashMap<_, _> =
             placed.iter().map(|(name, at)| (name_of(self.keys, &name.values()), at)).collect();
         let mut taken: HashMap<_, _> = placed.iter().map(|(name, at)| (at.path().to_owned(), name.clone())).collect();
         let mut found = BTreeMap::<_, Vec<_>>::new();
-        for root in std::iter::once(table.site.location.clone()).chain(table.forgotten_generations()?) {
+        for root in std::iter::once(table.context.location.clone()).chain(table.hive().forgotten_generations()?) {
             let is_taken = |folder: &Location| taken.contains_key(folder.path());
             for (name, folders) in discover(table, root, self.keys, self.selection, &is_taken, outcome)? {
                 found.entry(name).or_default().extend(folders);
             }
         }
         // A rewritten one's default folder holds only what it has left behind, and an expired one's what is to go.
-        found.retain(|name, _| state.generation_of(name) == 0 && !state.has_trash_in_place(name));
+        found.retain(|name, _| !state.is_moved(name) && !state.has_trash_in_place(name));
         for names in others.chunks(PARTITIONS_AT_A_TIME).filter(|_| !found.is_empty()) {
-            taken.extend(table.folders(names)?.registered.into_values().map(|it| (it.location.path().into(), it.name)));
+            taken.extend(
+                table.hive().folders(names)?.registered.into_values().map(|it| (it.location.path().into(), it.name)),
+            );
         }
         let mut new = Placed::new();
         for (name, mut folders) in found {
@@ -126,7 +130,9 @@ impl Survey<'_> {
             }
             let problem = match (registered.get(&name), folders.as_slice()) {
                 (Some(location), _) => format!("partition {name} is registered at {location}"),
-                (None, [folder]) if table.site.catalog.is_some() || *folder == table.default_folder(&name) => {
+                (None, [folder])
+                    if table.context.catalog.is_some() || *folder == table.hive().default_folder(&name) =>
+                {
                     new.insert(name, folder.clone());
                     continue;
                 }
@@ -135,20 +141,16 @@ impl Survey<'_> {
             };
             folders.into_iter().for_each(|folder| outcome.skip(folder, &problem));
         }
-        let moved = state.partitions.iter().filter(|(name, known)| {
-            known.moved.is_some()
-                && known.expected().totals.files > 0
-                && self.selection.has(name)
-                && !placed.contains_key(name)
-        });
-        let moved: Vec<_> = moved.map(|(name, _)| name.clone()).collect();
-        let folders = table.folders_given(&moved, Vec::new())?;
+        let moved = state.partitions().filter(|it| it.is_moved && it.ours.totals.files + it.foreign.totals.files > 0);
+        let mut moved = Vec::from_iter(moved.map(|it| it.name.clone()));
+        moved.retain(|name| self.selection.has(name) && !placed.contains_key(name));
+        let folders = table.hive().folders_given(&moved, Vec::new())?;
         new.extend(moved.into_iter().map(|name| (name.clone(), folders.of(&name))));
         Ok(new)
     }
 }
 
 fn with_files(table: &Table, folders: Vec<Location>) -> Result<Vec<Location>> {
-    let kept = |folder| Ok((!Listing::of(table.site.storage.as_ref(), &folder)?.files.is_empty()).then_some(folder));
+    let kept = |folder| Ok((!table.context.list(&folder)?.files.is_empty()).then_some(folder));
     folders.into_iter().filter_map(|folder| kept(folder).transpose()).collect()
 }

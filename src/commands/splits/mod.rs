@@ -63,7 +63,7 @@ pub fn splits(settings: &Settings, control: &Control) -> Result<Report> {
     for (number, files) in groups {
         let (columns, keys) = (shape.columns.clone(), shape.keys.clone());
         let task = FileTask {
-            table: table.site.name.clone(),
+            table: table.context.name.clone(),
             number,
             partitions: gathered(files, &partitions),
             columns,
@@ -77,9 +77,9 @@ pub fn splits(settings: &Settings, control: &Control) -> Result<Report> {
 }
 
 fn shape(table: &Table) -> Result<Shape> {
-    let name = &table.site.name;
-    let Some(catalog) = &table.site.catalog else {
-        if table.state().metastore_version.is_some() {
+    let name = &table.context.name;
+    let Some(catalog) = &table.context.catalog else {
+        if table.snapshot().is_in_metastore() {
             return Err(Error::usage(format!("{name} is in a metastore, which alone knows all its partitions"))
                 .next("add --metastore"));
         }
@@ -110,7 +110,7 @@ fn shape(table: &Table) -> Result<Shape> {
 
 fn buckets<'a>(table: &Table, shape: &'a Shape) -> Result<&'a Clustering> {
     let unbucketed =
-        || Error::usage(format!("{} has no buckets", table.site.name)).next("give --split-by size, or part");
+        || Error::usage(format!("{} has no buckets", table.context.name)).next("give --split-by size, or part");
     shape.clustering.as_ref().ok_or_else(unbucketed)
 }
 
@@ -121,9 +121,9 @@ fn list(
     names: &[HivePartitionName],
     by_bucket: Option<&Clustering>,
 ) -> Result<Vec<PartitionFiles>> {
-    let folders = table.folders(names)?;
+    let folders = table.hive().folders(names)?;
     let refusal = |name: &HivePartitionName, reason: &str| {
-        Error::usage(format!("cannot split partition {name} of {}: {reason}", table.site.name))
+        Error::usage(format!("cannot split partition {name} of {}: {reason}", table.context.name))
             .next("leave it out with --partition")
     };
     let list = |name: &HivePartitionName| {
@@ -140,7 +140,7 @@ fn list(
             (None, Some((format, dialect))) => (folders.of(name), *format, dialect.clone()),
             (None, None) => return Ok(None),
         };
-        let Listing { files, subfolders, .. } = Listing::of(table.site.storage.as_ref(), &folder)?;
+        let Listing { files, subfolders, .. } = table.context.list(&folder)?;
         match subfolders.first() {
             Some(below) => Err(refusal(
                 name,

@@ -11,13 +11,12 @@ use crate::commands::common::offsets::Backlog;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
-use crate::log::{HivePartitionState, TopicPosition};
 use crate::model::{
     Definition, FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, format_time,
 };
 use crate::options::{Job, SourceOptions};
 use crate::partition::{Gap, Slot, timeline};
-use crate::table::{Failure, Table};
+use crate::table::{Failure, PartitionInfo, Table, TopicPosition};
 
 /// Those that did not answer for one table, and are not waited for again.
 pub type SilentBrokers = Mutex<BTreeMap<String, Error>>;
@@ -104,49 +103,49 @@ impl Status {
     pub fn of(job: &Job, control: &Control, silent: &SilentBrokers) -> Result<Self> {
         let mut table = open_table(&job.table, control)?;
         let failing = failing(&mut table)?;
-        let (dropped, undated) = (table.dropped_partitions()?, table.state().undated());
-        let (state, definition, now) = (table.state(), table.definition()?, table.site.ambient.now());
+        let (dropped, undated) = (table.hive().dropped_partitions()?, table.snapshot().undated());
+        let (state, definition, now) = (table.snapshot(), table.definition()?, table.context.ambient.now());
         let (mut topics, mut freshness) = (Vec::new(), Vec::new());
-        for known in state.positions.topics.values() {
+        for known in state.topics().values() {
             let topic = describe(&table, known, &job.source, silent)?;
             freshness.push(topic.as_ref().and_then(|topic| Backlog::of(known, topic, now).fresh_until));
             topics.push(topic_status(known, topic.as_ref()));
         }
-        let status = |(name, partition): (_, &HivePartitionState)| HivePartitionStatus {
-            complete: partition.is_sealed() && !dropped.contains(name),
+        let status = |partition @ PartitionInfo { name, .. }| HivePartitionStatus {
+            complete: partition.is_sealed && !dropped.contains(name),
             dropped: dropped.contains(name),
             undated_rows: partition.period.map_or(0, |period| undated.near(period)),
-            ..partition_status(name, partition, definition, job.pipeline.file_size)
+            ..partition_status(partition, definition, job.pipeline.file_size)
         };
-        let partitions = Vec::from_iter(state.partitions.iter().map(status));
-        let complete_until = state.positions.complete().filter(|it| it.start < it.end).map(|it| it.end);
-        let timeline = timeline(&definition.partitioning, state.partitions.keys(), complete_until);
-        let held_back = state.partitions.values().filter_map(|it| it.period).filter(|it| undated.hold_back(*it));
+        let partitions = Vec::from_iter(state.partitions().map(status));
+        let complete_until = state.complete_period().filter(|it| it.start < it.end).map(|it| it.end);
+        let timeline = timeline(&definition.partitioning, state.partition_names(), complete_until);
+        let held_back = state.partitions().filter_map(|it| it.period).filter(|it| undated.hold_back(*it));
         let complete_until = complete_until.map(|end| held_back.map(|period| period.start).fold(end, Millis::min));
-        let restorable = state.trash.iter().filter(|(_, all)| all.iter().any(|trashed| !trashed.is_final));
+        let restorable = state.trashed_partitions().filter(|name| state.is_restorable(name));
         let gaps = timeline.iter().filter_map(|slot| if let Slot::Gap(gap) = slot { Some(gap.clone()) } else { None });
-        let owners = state.claims.values().map(|it| &it.owner).filter(|owner| !table.site.ambient.has_ended(owner));
+        let owners = state.claim_owners().filter(|owner| !table.context.ambient.has_ended(owner));
         let lag: Option<u64> = topics.iter().flat_map(|topic| &topic.partitions).map(|partition| partition.lag).sum();
         Ok(Self {
-            table: table.site.name.clone(),
-            location: table.site.location.clone(),
+            table: table.context.name.clone(),
+            location: table.context.location.clone(),
             format: definition.format,
             rows: partitions.iter().map(|partition| partition.rows).sum(),
             files: partitions.iter().map(|partition| partition.files).sum(),
             bytes: partitions.iter().map(|partition| partition.bytes).sum(),
             small_files: partitions.iter().map(|partition| partition.small_files).sum(),
-            rejects: state.rejects,
+            rejects: state.rejects(),
             undated_rows: undated.rows,
             failing,
-            restorable: restorable.map(|(name, _)| name.clone()).collect(),
+            restorable: restorable.cloned().collect(),
             lag: lag.filter(|_| !topics.is_empty()),
-            fresh_until: freshness.into_iter().min().unwrap_or(state.positions.files_reached),
-            last_commit: state.last_commit,
+            fresh_until: freshness.into_iter().min().unwrap_or(state.files_reached()),
+            last_commit: state.last_commit(),
             complete_until,
-            unfinished_commits: state.pending.len(),
+            unfinished_commits: state.unfinished_commits().count(),
             loaders: owners.map(|owner| format!("process {} on {}", owner.pid, owner.host)).collect(),
             topics,
-            source_files: state.positions.files.len(),
+            source_files: state.source_files().len(),
             partitions,
             missing: gaps.collect(),
             timeline,
@@ -157,11 +156,11 @@ impl Status {
 
 /// The loads that have failed; or, if there are none, what the next would fail on in the metastore.
 fn failing(table: &mut Table) -> Result<Vec<FailingLoad>> {
-    let mut failures = table.site.failures()?;
+    let mut failures = table.context.failures()?;
     // Files that are loaded beside a topic are seldom tried again.
-    failures.retain(|failure| failure.topic.is_some() || table.state().positions.topics.is_empty());
+    failures.retain(|failure| failure.topic.is_some() || table.snapshot().topics().is_empty());
     let as_load = |Failure { topic, time, error, next }| FailingLoad { topic, time: Some(time), error, next };
-    if !failures.is_empty() || table.site.catalog.is_none() || table.state().definition.is_none() {
+    if !failures.is_empty() || table.context.catalog.is_none() || table.snapshot().definition().is_none() {
         return Ok(failures.into_iter().map(as_load).collect());
     }
     match table.catalog_table().and_then(|_| table.check_identity()) {
@@ -174,16 +173,11 @@ fn failing(table: &mut Table) -> Result<Vec<FailingLoad>> {
 }
 
 /// Its files count as small once half as many would do. Single sizes would take the log's whole history.
-fn partition_status(
-    name: &HivePartitionName,
-    partition: &HivePartitionState,
-    definition: &Definition,
-    file_size: u64,
-) -> HivePartitionStatus {
+fn partition_status(partition: PartitionInfo, definition: &Definition, file_size: u64) -> HivePartitionStatus {
     let totals = partition.ours.totals;
     let fewest = totals.size.div_ceil(file_size).max(definition.buckets.as_ref().map_or(1, |it| it.count.into()));
     HivePartitionStatus {
-        name: name.clone(),
+        name: partition.name.clone(),
         rows: totals.rows,
         files: totals.files,
         bytes: totals.size,
@@ -201,7 +195,7 @@ fn describe(
 ) -> Result<Option<TopicState>> {
     let (name, connection) = (&known.identity.name, source.connection_for(known));
     let earlier = silent.lock().get(&connection.brokers).cloned();
-    let error = match earlier.map_or_else(|| open_topic(&connection, name, &table.site.name)?.describe(), Err) {
+    let error = match earlier.map_or_else(|| open_topic(&connection, name, &table.context.name)?.describe(), Err) {
         Ok(topic) if topic.identity.is_same(&known.identity) => return Ok(Some(topic)),
         Ok(_) => Error::failed(format!("topic `{name}` is no longer the one that was loaded")),
         Err(error) => {
@@ -214,7 +208,7 @@ fn describe(
             error
         }
     };
-    table.site.events.warn(format!("the lag is unknown: {}", error.message()));
+    table.context.events.warn(format!("the lag is unknown: {}", error.message()));
     Ok(None)
 }
 

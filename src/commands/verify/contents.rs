@@ -9,10 +9,9 @@ use super::survey::Survey;
 use crate::commands::common::offsets::described;
 use crate::error::{ErrorKind, Result};
 use crate::format::{Inspection, checksum, read_rejects};
-use crate::log::{Commit, DataFile};
 use crate::model::{Consumed, FileFormat, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
 use crate::pipeline::data_files::{DataReader, files_fault, open};
-use crate::table::Table;
+use crate::table::{Commit, DataFile, Table};
 
 /// What was found of one commit.
 #[derive(Default)]
@@ -117,12 +116,12 @@ fn look_into(
 ) -> Result<Result<Inspection, String>> {
     if like.format == FileFormat::Program {
         // Only its checksum can be held against the log.
-        let found = files_fault(open(table.site.storage.as_ref(), location).and_then(|file| checksum(file, size)))?;
+        let found = files_fault(open(table.context.storage.as_ref(), location).and_then(|file| checksum(file, size)))?;
         return Ok(found
             .map(|checksum| Inspection { checksum, rows: like.rows })
             .map_err(|error| error.message().into()));
     }
-    let reader = DataReader::new(table.site.storage.as_ref(), table.definition()?, survey.pipeline);
+    let reader = DataReader::new(table.context.storage.as_ref(), table.definition()?, survey.pipeline);
     let reader = reader.within(survey.folders.registered.get(&like.partition), like.format);
     Ok(files_fault(reader.inspect(location, size, on_position))?.map_err(|error| error.message().into()))
 }
@@ -133,8 +132,8 @@ fn read_rejects_file(
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
     findings: &mut Findings,
 ) -> Result<u64> {
-    let (location, mut records) = (table.site.rejects_folder().join(&file.handle), 0);
-    for reject in table.site.storage.open(&location)?.into_iter().flat_map(read_rejects) {
+    let (location, mut records) = (table.context.rejects_folder().join(&file.handle), 0);
+    for reject in table.context.storage.open(&location)?.into_iter().flat_map(read_rejects) {
         match reject {
             Ok(reject) => {
                 records += 1;
@@ -180,7 +179,7 @@ fn find_overlaps(survey: &Survey, findings: &mut Findings) {
 
 fn find_copies(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let ours: BTreeMap<_, _> = survey.ledger.data_files().map(|file| ((file.size, file.checksum), file)).collect();
-    for (location, size) in survey.unknown_files(table) {
+    for (location, size) in survey.unknown_files() {
         let Some((_, alike)) = ours.range((size, 0)..=(size, u64::MAX)).next() else { continue };
         let Ok(found) = look_into(table, survey, (&location, size), alike, &mut |_, _| {})? else { continue };
         let is_there = |file: &&&DataFile| survey.size(&survey.folders.of(&file.partition), &file.name).is_some();

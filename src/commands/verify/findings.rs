@@ -75,9 +75,10 @@ impl Findings {
             count if count > SHOWN => format!("{count} differences, all of which --json lists,"),
             count => counted(count as u64, "difference"),
         };
-        text += &format!("{}: {verdict} in {} and {}\n", table.site.name, counted(files, "file"), counted(rows, "row"));
+        text +=
+            &format!("{}: {verdict} in {} and {}\n", table.context.name, counted(files, "file"), counted(rows, "row"));
         let fields =
             json!({ "deep": deep, "files": files, "rows": rows, "findings": self.differences, "notes": self.notes });
-        Report::about(&table.site.name, text, fields).with_differences(!self.differences.is_empty())
+        Report::about(&table.context.name, text, fields).with_differences(!self.differences.is_empty())
     }
 }

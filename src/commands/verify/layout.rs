@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::model::{Location, Millis};
 use crate::report::counted;
 use crate::table::Table;
+use crate::table::UnfinishedCommit;
 
 pub fn check(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     check_unfinished(table, survey, findings);
@@ -36,12 +37,13 @@ fn check_size(file: &Location, written: u64, found: Option<u64>, mend: impl Fn()
 }
 
 fn check_unfinished(table: &Table, survey: &Survey, findings: &mut Findings) {
-    let state = &survey.ledger.state;
-    for (number, pending) in state.pending.iter().filter(|(number, _)| survey.before.pending.contains_key(number)) {
-        if state.claims.get(&pending.epoch).is_some_and(|claim| !table.site.ambient.has_ended(&claim.owner)) {
+    for UnfinishedCommit { number, files, owner } in
+        survey.ledger.snapshot().unfinished_commits().filter(|it| it.number <= survey.before().version())
+    {
+        if owner.is_some_and(|owner| !table.context.ambient.has_ended(owner)) {
             findings.note(format!("commit {number} is still being finished by its load"));
         } else {
-            let files = counted(pending.files.len() as u64, "file");
+            let files = counted(files, "file");
             findings.add(
                 Kind::Unregistered,
                 format!("commit {number}, of {files}, is unfinished"),
@@ -52,8 +54,8 @@ fn check_unfinished(table: &Table, survey: &Survey, findings: &mut Findings) {
 }
 
 fn check_rejects(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
-    let folder = table.site.rejects_folder();
-    let found = table.site.storage.list(&folder)?.unwrap_or_default();
+    let folder = table.context.rejects_folder();
+    let found = table.context.storage.list(&folder)?.unwrap_or_default();
     let sizes: BTreeMap<_, _> = found.into_iter().map(|file| (file.name, file.size)).collect();
     let kept = survey.settled().filter_map(|commit| commit.append.rejects.as_ref());
     for file in kept.filter(|file| survey.ledger.rejects.contains_key(&file.handle)) {
@@ -70,14 +72,16 @@ fn check_rejects(table: &Table, survey: &Survey, findings: &mut Findings) -> Res
 
 fn check_unknown_files(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let (mut modified, mut inherited) = (BTreeMap::<Location, Millis>::new(), 0);
-    let moved = survey.before.partitions.keys().filter(|name| survey.before.generation_of(name) > 0);
-    let left: BTreeMap<_, _> = moved.map(|name| (table.default_folder(name), name)).collect();
-    for (file, _) in survey.unknown_files(table) {
-        if let (Some(folder), Some(_), false) = (file.parent(), survey.before.inherited, modified.contains_key(&file)) {
-            let listed = table.site.storage.list(&folder)?.unwrap_or_default();
+    let moved = survey.before().partition_names().filter(|name| survey.before().is_moved(name));
+    let left: BTreeMap<_, _> = moved.map(|name| (table.hive().default_folder(name), name)).collect();
+    for (file, _) in survey.unknown_files() {
+        if let (Some(folder), Some(_), false) =
+            (file.parent(), survey.before().inherited_at(), modified.contains_key(&file))
+        {
+            let listed = table.context.storage.list(&folder)?.unwrap_or_default();
             modified.extend(listed.into_iter().map(|file| (folder.join(&file.name), file.modified)));
         }
-        if modified.get(&file).is_some_and(|&time| Some(time) <= survey.before.inherited) {
+        if modified.get(&file).is_some_and(|&time| Some(time) <= survey.before().inherited_at()) {
             inherited += 1;
         } else {
             let left = file.parent().and_then(|folder| left.get(&folder)).map(|&name| (name, survey.folders.of(name)));
@@ -92,7 +96,7 @@ fn check_unknown_files(table: &Table, survey: &Survey, findings: &mut Findings) 
 
 fn check_partitions(table: &Table, survey: &Survey, findings: &mut Findings) {
     let changing = survey.changing();
-    for name in survey.before.partitions.keys().filter(|name| survey.is_registered && !changing.contains(name)) {
+    for name in survey.before().partition_names().filter(|name| survey.is_registered && !changing.contains(name)) {
         let problem = match (survey.folders.registered.get(name), survey.listings.get(&survey.folders.of(name))) {
             (Some(partition), _) if survey.folders.is_misplaced(name) => {
                 format!("Hive reads partition {name} from {}, which it has left", partition.location)

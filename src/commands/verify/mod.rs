@@ -45,8 +45,8 @@ pub fn verify(settings: &Settings, control: &Control) -> Result<Report> {
         table.refresh()?;
         // A replay, a purge or a replacement deletes files, which this look may then have missed.
         let is_outdated = || -> Result<bool> {
-            let was_replaced = table.ledger()?.last_replace > survey.before.number;
-            Ok(was_replaced || table.state().rejects_discarded_at > survey.ledger.state.number)
+            let was_replaced = table.ledger()?.last_replace > survey.before().version();
+            Ok(was_replaced || table.snapshot().has_discarded_rejects_since(survey.ledger.snapshot().version()))
         };
         if !report.has_differences() || !is_outdated()? {
             return Ok(report);

@@ -10,12 +10,11 @@ use crate::commands::common::offsets::{as_flag, described};
 use crate::control::Control;
 use crate::error::Result;
 use crate::kafka::{Connection, TopicState};
-use crate::log::TopicPosition;
 use crate::model::{Batch, Consumed, Intervals, Offsets};
 use crate::options::{PipelineOptions, SourceOptions};
 use crate::report::counted;
 use crate::source::{KafkaSource, Read, Source};
-use crate::table::Table;
+use crate::table::{Table, TopicPosition};
 
 pub fn compare(
     table: &Table,
@@ -25,9 +24,9 @@ pub fn compare(
     control: &Control,
     findings: &mut Findings,
 ) -> Result<()> {
-    for (name, known) in &survey.before.positions.topics {
+    for (name, known) in survey.before().topics() {
         let connection = source.connection_for(known);
-        let topic = open_topic(&connection, name, &table.site.name)?;
+        let topic = open_topic(&connection, name, &table.context.name)?;
         let Some(state) = describe_if_same(&topic, &known.identity)? else {
             findings.note(format!("topic `{name}` is no longer the one that was loaded, and was not compared"));
             continue;
@@ -53,7 +52,7 @@ fn note_lost(table: &Table, known: &TopicPosition, topic: &TopicState, findings:
     }
     let going_on = expired.iter().filter_map(|(id, expired)| Some((*id, expired.end()?))).collect();
     if let Some(expired) = described(&expired) {
-        let seek = table.site.command(&format!("seek --topic {name} --start {}", as_flag(&going_on)));
+        let seek = table.context.command(&format!("seek --topic {name} --start {}", as_flag(&going_on)));
         let message = format!("Kafka deleted from topic `{name}`, before they were loaded, {expired}");
         findings.add(Kind::AbsentRecords, message, format!("nothing brings them back; go on without them with {seek}"));
     }

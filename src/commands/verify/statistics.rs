@@ -8,7 +8,8 @@ use super::survey::Survey;
 use crate::catalog::{CatalogPartition, Statistics};
 use crate::error::Result;
 use crate::model::HivePartitionName;
-use crate::table::{KnownFiles, Table};
+use crate::table::Table;
+use crate::table::hive::KnownFiles;
 
 /// Bounds the memory that column statistics take.
 const PARTITIONS_AT_A_TIME: usize = 500;
@@ -16,13 +17,13 @@ const PARTITIONS_AT_A_TIME: usize = 500;
 pub fn check(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
     let (changing, mut known) = (survey.changing(), KnownFiles::from(&survey.ledger));
     let names =
-        survey.before.partitions.keys().filter(|name| !changing.contains(name) && !survey.folders.is_misplaced(name));
+        survey.before().partition_names().filter(|name| !changing.contains(name) && !survey.folders.is_misplaced(name));
     let partitions: Vec<_> = names.filter_map(|name| survey.folders.registered.get(name)).collect();
     for partitions in partitions.chunks(PARTITIONS_AT_A_TIME) {
         for (name, wrong) in
             falsehoods(table, survey, partitions, &mut known)?.into_iter().filter(|(_, it)| !it.is_empty())
         {
-            let what = if name.as_str().is_empty() { "the table".into() } else { format!("partition {name}") };
+            let what = name.described();
             findings.add(
                 Kind::FalseStatistics,
                 format!("{what} has {}", wrong.join(", and ")),
@@ -42,19 +43,22 @@ fn falsehoods(
     let (mut wrong, mut columns) = (BTreeMap::new(), BTreeMap::new());
     for CatalogPartition { name, location, statistics, accurate_columns, .. } in partitions {
         let Some(listing) = survey.listings.get(location) else { continue };
-        wrong.insert(name.clone(), false_values(statistics, &listing.statistics(table.count(name, listing, known)?)));
-        let mut actual = table.column_statistics(name, listing, known)?;
+        wrong.insert(
+            name.clone(),
+            false_values(statistics, &listing.statistics(table.hive().count(name, listing, known)?)),
+        );
+        let mut actual = table.hive().column_statistics(name, listing, known)?;
         actual.retain(|it| accurate_columns.contains(&it.column.name));
         columns.extend((!actual.is_empty()).then(|| (name.clone(), actual)));
     }
-    let Some(catalog) = &table.site.catalog else { return Ok(wrong) };
+    let Some(catalog) = &table.context.catalog else { return Ok(wrong) };
     let wanted = Vec::from_iter(BTreeSet::from_iter(columns.values().flatten().map(|it| it.column.name.clone())));
-    let stated = catalog.column_statistics(&table.site.name, &Vec::from_iter(columns.keys().cloned()), &wanted)?;
+    let stated = catalog.column_statistics(&table.context.name, &Vec::from_iter(columns.keys().cloned()), &wanted)?;
     // These were read after the look, so a load may have changed them since.
-    let after = Table::open(table.site.clone())?;
-    let pending = after.state().pending_partitions();
+    let after = Table::open(table.context.clone())?;
+    let pending = after.snapshot().pending_partitions();
     for (name, stated) in stated {
-        if pending.contains(&name) || after.state().has_changed_since(&name, survey.before.number) {
+        if pending.contains(&name) || after.snapshot().has_changed_since(&name, survey.before().version()) {
             continue;
         }
         let actual = columns.get(&name).into_iter().flatten();

@@ -16,10 +16,10 @@ use super::stage::{Fault, Merge, Merged, Sources, StageOptions};
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
-use crate::log::{Ledger, Refusal};
 use crate::model::{Definition, HivePartitionName, Location, Provenance, StagedFile, Summaries};
 use crate::options::{PipelineOptions, ReplaceOptions};
-use crate::table::{HeldClaim, Listing, Rewrite, Table};
+use crate::table::CommitOutcome;
+use crate::table::{HeldClaim, Ledger, Listing, Refusal, Rewrite, Table};
 
 /// One commit takes Hive partitions until it has this many, or this many files or bytes. A failure loses no more work.
 const PARTITIONS_A_COMMIT: usize = 100;
@@ -75,13 +75,12 @@ impl<'a> Compaction<'a> {
     /// The complete Hive partitions that a load should compact. One whose last replaced files still wait for their
     /// grace does not count, so that a trickle of late rows cannot pile up copies.
     pub fn due(table: &Table, options: &PipelineOptions) -> BTreeSet<HivePartitionName> {
-        let state = table.state();
-        let Some(definition) = &state.definition else { return BTreeSet::new() };
+        let state = table.snapshot();
+        let Some(definition) = state.definition() else { return BTreeSet::new() };
         let policy = policy(definition, options);
-        let resting = BTreeSet::from_iter(state.retired.values().flat_map(|(_, replace)| replace.partitions.keys()));
-        let due =
-            state.partitions.iter().filter(|(name, it)| it.is_sealed() && policy.is_due(it) && !resting.contains(name));
-        due.map(|(name, _)| name.clone()).collect()
+        let resting = state.partitions_in_grace();
+        let due = state.partitions().filter(|it| it.is_sealed && policy.is_due(*it) && !resting.contains(it.name));
+        due.map(|it| it.name.clone()).collect()
     }
 
     /// With no claim, it only says what it would do.
@@ -100,12 +99,12 @@ impl<'a> Compaction<'a> {
         if !plans.is_empty()
             && let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle)
         {
-            self.left.push(Left { path: table.site.location.clone(), reason });
+            self.left.push(Left { path: table.context.location.clone(), reason });
             return Ok(());
         }
         if claim.is_some() && !plans.is_empty() {
             let total = plans.iter().flat_map(Plan::files).map(|file| file.size).sum();
-            self.control.events.emit(Event::Started { table: table.site.name.to_string(), total: Some(total) });
+            self.control.events.emit(Event::Started { table: table.context.name.to_string(), total: Some(total) });
         }
         for plans in commits(&plans) {
             let ready = self.look(table, &ledger, &definition, plans)?;
@@ -125,18 +124,15 @@ impl<'a> Compaction<'a> {
         plans: &'p [Plan],
     ) -> Result<Vec<Ready<'p>>> {
         table.refresh()?;
-        let folders = table.folders(&Vec::from_iter(plans.iter().map(|plan| plan.partition.clone())))?;
-        let (files, mut ready) = (ledger.by_partition(), Vec::new());
+        let folders = table.hive().folders(&Vec::from_iter(plans.iter().map(|plan| plan.partition.clone())))?;
+        let (files, mut ready) = (ledger.finished_by_partition(), Vec::new());
         for plan in plans {
             let (name, folder) = (&plan.partition, folders.of(&plan.partition));
-            let (partition, listing) =
-                (folders.registered.get(name), Listing::of(table.site.storage.as_ref(), &folder)?);
-            if partition.is_none() && (table.site.catalog.is_some() || !listing.exists) {
+            let (partition, listing) = (folders.registered.get(name), table.context.list(&folder)?);
+            if partition.is_none() && (table.context.catalog.is_some() || !listing.exists) {
                 continue;
             }
-            let logged =
-                files.get(name).into_iter().flatten().filter(|(it, _)| !ledger.state.pending.contains_key(&it.number));
-            let logged = Vec::from_iter(logged.map(|(_, file)| *file));
+            let logged = Vec::from_iter(files.get(name).into_iter().flatten().map(|(_, file)| *file));
             match obstacle(definition, partition, &listing, &logged) {
                 None => ready.push(Ready { plan, folder, listing }),
                 Some(_) if table.ledger()?.last_replace > ledger.last_replace => self.refusal = Some(Refusal::Outdated),
@@ -156,14 +152,14 @@ impl<'a> Compaction<'a> {
     ) -> Result<()> {
         let mut rewrite = Rewrite {
             definition: definition.clone(),
-            definition_version: table.state().definition_version,
+            definition_version: table.snapshot().definition_version(),
             partitions: BTreeMap::new(),
             files: Vec::new(),
             merged_from: BTreeMap::new(),
             summaries: Summaries::default(),
             is_repartition: false,
             grace: grace(table, self.replace)?,
-            started: table.site.ambient.now(),
+            started: table.context.ambient.now(),
         };
         let (mut staged, mut faults, mut done) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
         for is_repeatable in [true, false] {
@@ -183,19 +179,23 @@ impl<'a> Compaction<'a> {
             done.extend(add_to(&mut rewrite, ledger, plan, listing, sets, &faults));
         }
         let mut committed = BTreeSet::from_iter(rewrite.partitions.keys().cloned());
-        let outcome = if done.is_empty() { Ok(0) } else { replace(table, claim, ledger, rewrite, self.options)? };
+        let outcome = if done.is_empty() {
+            CommitOutcome::Committed(0)
+        } else {
+            replace(table, claim, ledger, rewrite, self.options)?
+        };
         match outcome {
-            Ok(_) => self.compacted.extend(done),
-            Err(refusal) => (self.refusal, committed) = (Some(refusal), BTreeSet::new()),
+            CommitOutcome::Committed(_) => self.compacted.extend(done),
+            CommitOutcome::Refused(refusal) => (self.refusal, committed) = (Some(refusal), BTreeSet::new()),
         }
         // A load's claim may last for months, and cleaning waits for its end.
         for (_, handle) in handles.iter().filter(|(name, _)| !committed.contains(name)) {
-            table.site.storage.delete(&claim.staging.join(handle))?;
+            table.context.storage.delete(&claim.staging.join(handle))?;
         }
         if !faults.is_empty() {
             // Another run may have moved or replaced them meanwhile.
             table.refresh()?;
-            let now = table.folders(&Vec::from_iter(folders.keys().copied().cloned()))?;
+            let now = table.hive().folders(&Vec::from_iter(folders.keys().copied().cloned()))?;
             if faults.extract_if(.., |it| now.of(&it.partition) != folders[&it.partition]).count() > 0 {
                 self.refusal = Some(Refusal::Outdated);
             }
@@ -218,7 +218,7 @@ impl<'a> Compaction<'a> {
     ) -> Result<Merged> {
         let mut all = Vec::new();
         for Ready { plan, folder, .. } in ready {
-            let period = table.state().period_of(&plan.partition);
+            let period = table.snapshot().period_of(&plan.partition);
             all.extend(plan.groups.iter().filter(|group| group.is_repeatable == is_repeatable).map(|group| Sources {
                 partition: &plan.partition,
                 period,
@@ -231,7 +231,7 @@ impl<'a> Compaction<'a> {
         if definition.buckets.is_some() {
             options.file_size = u64::MAX;
         }
-        let reader = DataReader::new(table.site.storage.as_ref(), definition, self.options);
+        let reader = DataReader::new(table.context.storage.as_ref(), definition, self.options);
         let source = Rewriting::new(reader.until(&self.control.stop), definition, ledger);
         Merge { source, options: &options, staging: &claim.staging, control: self.control }.run(&all)
     }
@@ -274,7 +274,7 @@ fn add_to(
     let repeatable = merged().map(|(commit, _)| &ledger.commits[*commit]).filter(|commit| commit.is_repeatable());
     let provenance = Provenance::joined(repeatable.flat_map(|commit| &commit.append.provenance));
     rewrite.files.extend(sets.into_iter().zip([provenance, Vec::new()]).filter(|(files, _)| !files.is_empty()));
-    let period = ledger.state.period_of(name);
+    let period = ledger.snapshot().period_of(name);
     rewrite.partitions.insert(name.clone(), (period, merged().map(|(_, file)| file.name.clone()).collect()));
     rewrite.merged_from.insert(name.clone(), listing);
     Some(outcome)

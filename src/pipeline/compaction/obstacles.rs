@@ -1,9 +1,9 @@
 //! Why a Hive partition cannot be compacted as it stands.
 
 use crate::catalog::{CatalogPartition, CatalogTable};
-use crate::log::DataFile;
 use crate::model::{Definition, FileFormat, bucket_named};
-use crate::table::{Listing, misreading};
+use crate::table::hive::misreading;
+use crate::table::{DataFile, Listing};
 
 const BY_POSITION: &str = "parquet.column.index.access";
 
@@ -22,7 +22,7 @@ pub fn obstacle(
     if definition.format == FileFormat::Program {
         return Some("it is in a program's own format, which beekeep cannot read".into());
     }
-    if let Some(file) = logged.iter().find(|file| listing.files.get(&file.name) != Some(&file.size)) {
+    if let Some(file) = logged.iter().find(|file| !listing.has(file)) {
         return Some(format!("{} is missing or changed; `beekeep verify` says what to do", file.name));
     }
     if let Some(folder) = listing.subfolders.first() {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::log::{DataFile, HivePartitionState, Ledger};
 use crate::model::{Bucket, Buckets, HivePartitionName, bucket_named};
+use crate::table::{DataFile, Ledger, PartitionInfo};
 
 /// Files that are merged with each other.
 pub struct Group {
@@ -28,12 +28,10 @@ pub struct Policy<'a> {
 impl Policy<'_> {
     /// Whether its totals alone make it worth a load's while. A rewrite copies the large files too, so it should at
     /// least halve the number of files.
-    pub fn is_due(self, partition: &HivePartitionState) -> bool {
+    pub fn is_due(self, partition: PartitionInfo) -> bool {
         let totals = partition.ours.totals;
         match self.buckets {
-            Some(buckets) => {
-                totals.rows > 0 && (totals.files != u64::from(buckets.count) || !partition.was_rewritten())
-            }
+            Some(buckets) => totals.rows > 0 && (totals.files != u64::from(buckets.count) || !partition.was_rewritten),
             None => totals.files >= 2 * totals.size.div_ceil(self.file_size).max(1),
         }
     }
@@ -42,7 +40,7 @@ impl Policy<'_> {
     pub fn plans(self, ledger: &Ledger, names: &BTreeSet<HivePartitionName>) -> Vec<Plan> {
         let mut partitions = BTreeMap::<_, Vec<_>>::new();
         for (index, commit) in ledger.commits.iter().enumerate() {
-            let files = commit.append.files.iter().filter(|_| !ledger.state.pending.contains_key(&commit.number));
+            let files = commit.append.files.iter().filter(|_| ledger.snapshot().is_finished(commit.number));
             for file in files.filter(|file| names.contains(&file.partition)) {
                 partitions.entry(&file.partition).or_default().push((index, file.clone()));
             }

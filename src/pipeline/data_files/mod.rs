@@ -18,7 +18,6 @@ pub use source::StoredRows;
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Inspection, checksum, inspect_json, inspect_parquet};
-use crate::log::DataFile;
 use crate::model::row::Cursor;
 use crate::model::{
     Column, Definition, Dialect, FileFormat, HivePartitionName, Location, Period, SourcePartitionId, Summary, Totals,
@@ -26,6 +25,7 @@ use crate::model::{
 };
 use crate::options::PipelineOptions;
 use crate::storage::{Download, Storage};
+use crate::table::DataFile;
 
 #[derive(Clone, Copy)]
 pub struct DataReader<'a> {

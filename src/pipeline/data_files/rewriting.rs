@@ -14,9 +14,9 @@ use super::{DataReader, Scanner, files_fault, open};
 use crate::decode::path_in_row;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{RowCheck, TimeCuts, Writer};
-use crate::log::{DataFile, Ledger};
 use crate::model::{Column, Definition, Dialect, FileFormat, HiveType, Location, has_grown_from, valid_name};
 use crate::storage::{Download, from_io};
+use crate::table::{DataFile, Ledger};
 
 /// A file up to this size is fetched in one piece.
 const FETCHED_WHOLE: u64 = 1 << 20;

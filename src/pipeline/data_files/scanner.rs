@@ -10,11 +10,11 @@ use super::rows::Rows;
 use super::{DataReader, open};
 use crate::error::{Error, Result};
 use crate::format::{Lines, gather};
-use crate::log::DataFile;
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
 use crate::model::{FileFormat, HivePartitionName, Location, Period, RESCUE_COLUMN, Summary, Totals, Values};
 use crate::storage::from_io;
+use crate::table::DataFile;
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {

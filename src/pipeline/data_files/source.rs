@@ -6,11 +6,11 @@ use super::rewriting::WholeRows;
 use super::rows::Rows;
 use super::{DataReader, Rewriting};
 use crate::error::{Error, Result};
-use crate::log::DataFile;
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
 use crate::model::{Batch, Column, Consumed, HivePartitionName, Layout, Location, PartitionKey, Record};
 use crate::source::{Read, Source};
+use crate::table::DataFile;
 
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -86,9 +86,9 @@ impl<'a> StoredRows<'a> {
             Waiting::Whole(folder, file, source) => source.open(&folder, file).map(|rows| Reading::Whole(rows.into())),
         };
         let rows = rows.map_err(|error| error.noting(format!("the file is {location}")))?;
-        let values = self.keys.iter().zip(partition.values());
-        let values = values.filter(|(_, value)| value != HivePartitionName::DEFAULT_VALUE);
-        let fields = serde_json::Map::from_iter(values.map(|(key, value)| (key.name.clone(), value.into())));
+        let values = self.keys.iter().zip(partition.fields());
+        let fields =
+            serde_json::Map::from_iter(values.filter_map(|(key, (_, value))| Some((key.name.clone(), value?.into()))));
         let tail = serde_json::Value::Object(fields).to_string().split_off(1).into_bytes();
         Ok(Some(OpenFile { location, rows, rows_read: 0, tail }))
     }

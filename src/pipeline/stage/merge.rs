@@ -10,11 +10,11 @@ use crate::control::Control;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::Event;
 use crate::format::{Encoder, gather};
-use crate::log::DataFile;
 use crate::model::{Bucket, Encoding, HivePartitionName, Location, Period, StagedFile, Summaries};
 use crate::pipeline::data_files::{Rewriting, files_fault};
 use crate::pipeline::parallel::each;
 use crate::pipeline::sorter::{SharedColumns, Target};
+use crate::table::DataFile;
 
 /// With more, one thread would be left to open all the files of a Hive partition that has few rows.
 const FILES_A_PORTION: usize = 500;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::runs::{DAYS, TOPIC_END, Told, day_named, extra_column, summary_of, table_folder};
 use super::world::State;
-use crate::log::Ledger;
 use crate::model::{HivePartitionName, Location};
+use crate::table::Ledger;
 
 pub const END_OF_FILE: &str = "end-of-file\n";
 
@@ -22,10 +22,10 @@ fn files(state: &State, path: &str) -> BTreeMap<Location, Option<Vec<i64>>> {
     visible.map(|(file, (content, _))| (file.clone(), records_in(content))).collect()
 }
 
-/// The path of the folder from which a reader takes the Hive partition.
+/// The path of the folder from which a reader takes the partition.
 fn folder(state: &State, name: &HivePartitionName) -> String {
     let registered = state.metastore.partitions.get(name).map(|partition| partition.location.clone());
-    format!("{}/", registered.unwrap_or_else(|| table_folder().join(name.as_str())).path())
+    format!("{}/", registered.unwrap_or_else(|| table_folder().join(&name.to_string())).path())
 }
 
 fn table_files(state: &State) -> BTreeMap<Location, Option<Vec<i64>>> {

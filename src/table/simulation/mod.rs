@@ -4,6 +4,7 @@
 
 mod catalog;
 mod checks;
+mod contract;
 mod runs;
 mod storage;
 mod world;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use runs::{Command, TOPIC_END, Told};
 use world::{Faults, Run, World};
 
+use super::TableType;
 use crate::log::State;
 use crate::log::safeguards::{REMOVED, Safeguard};
 
@@ -33,7 +35,7 @@ struct Simulation {
 
 impl Simulation {
     fn new(seed: u64, faults: Faults, removed: Option<Safeguard>) -> Self {
-        Self { world: World::new(seed, faults), told: Mutex::default(), removed }
+        Self { world: World::new(TableType::Hive, seed, faults), told: Mutex::default(), removed }
     }
 
     /// Some seeds have few faults and get far; others have many of one kind.

@@ -9,10 +9,10 @@ use super::checks::{END_OF_FILE, records_in};
 use super::world::Run;
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
-use crate::log::{Action, Discard, Ledger, Mark, Progress, Scope, Seek};
+use crate::log::{Discard, Mark, Progress, Scope, Seek};
 use crate::model::*;
 use crate::storage::{Storage, from_io};
-use crate::table::{Contribution, HeldClaim, Listing, Rewrite, Site, Table};
+use crate::table::{Expiring, HeldClaim, Ledger, Rewrite, Scanned, StagedBatch, Table, TableContext};
 
 /// The topic has one source partition, with the offsets below this. Piped records have higher numbers.
 pub const TOPIC_END: i64 = 60;
@@ -27,6 +27,8 @@ pub enum Command {
     Backfill,
     /// Loads one record that has no position.
     Pipe,
+    /// Commits these records, and leaves them for the next run to publish.
+    Append(&'static [i64]),
     Replay,
     Rebuild {
         day: i64,
@@ -77,9 +79,10 @@ fn topic() -> TopicIdentity {
 
 pub fn open(run: &Run) -> Result<Table> {
     let shared = Arc::new(run.clone());
-    Table::open(Site {
+    Table::open(TableContext {
         name: TableName::for_source("t"),
         location: table_folder(),
+        table_type: run.world.table_type,
         storage: shared.clone(),
         catalog: Some(shared.clone()),
         ambient: shared,
@@ -92,31 +95,35 @@ pub fn open(run: &Run) -> Result<Table> {
 
 pub fn execute(run: &Run, command: Command, tell: &dyn Fn(Told)) -> Result<()> {
     let mut table = open(run)?;
-    table.reconcile()?;
-    table.mend_recent_statistics()?;
+    table.recover()?;
+    table.correct_catalog()?;
     table.clean()?;
     if table.state().definition.is_none() {
-        table.define(first_definition(&table.site))?;
-        table.finish()?;
+        table.define(first_definition(&table.context))?;
+        table.publish()?;
     }
     let is_new = table.state().positions.topics.is_empty();
     let is_exclusive = is_new || matches!(command, Command::Load { .. });
     let scope = if is_exclusive { Scope::Topic { name: "t".into(), partitions: None } } else { Scope::Shared };
     let claim = table.claim(scope, CLAIM_TIMEOUT)?;
-    table.finish()?;
+    table.publish()?;
     if table.state().positions.topics.is_empty() {
         let starts = [(0, 0)].into();
         let seek = Seek { topic: topic(), brokers: String::new(), starts, time: None, start_flag: None, again: false };
-        table.record(Some(&claim), vec![Action::Seek(seek)])?;
+        table.seek(&claim, seek)?;
     }
     Worker { run, table: &mut table, claim: &claim, tell }.work(command)?;
     table.release(claim)
 }
 
-fn first_definition(site: &Site) -> Definition {
+pub fn records_at(run: &Run, file: &Location) -> Result<Vec<i64>> {
+    run.read(file)?.and_then(|content| records_in(&content)).ok_or_else(|| Error::failed("gone"))
+}
+
+fn first_definition(context: &TableContext) -> Definition {
     let keys = vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
     let partitioning = Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC };
-    Definition::new(site.name.clone(), FileFormat::Json, vec![Column::new("id", HiveType::BigInt)], partitioning)
+    Definition::new(context.name.clone(), FileFormat::Json, vec![Column::new("id", HiveType::BigInt)], partitioning)
 }
 
 struct Worker<'a> {
@@ -141,13 +148,14 @@ impl Worker<'_> {
             }
             Command::Pipe => {
                 let record = TOPIC_END + self.run.below(1 << 40) as i64;
-                self.commit(&[record], &[], Contribution::default())
+                self.commit(&[record], &[], StagedBatch::default())
             }
+            Command::Append(records) => self.append(records, &[], StagedBatch::default()),
             Command::Replay => self.replay(),
             Command::Rebuild { day, grace } => self.rebuild(day, grace),
             Command::Compact { grace } => self.compact(grace),
             Command::Expire { day, grace } => self.expire(day, grace),
-            Command::Restore => self.restore(),
+            Command::Restore => self.table.restore(self.claim, &|_| true).map(drop),
         }
     }
 
@@ -159,11 +167,11 @@ impl Worker<'_> {
         let mut loaded = Intervals::default();
         rows.iter().for_each(|&offset| loaded.insert(offset..offset + 1));
         let (offsets, on_missing_time) = ([(0, loaded)].into(), OnMissingTime::Epoch);
-        let batch = Contribution {
+        let batch = StagedBatch {
             provenance: vec![Provenance { topic: topic(), offsets, time_format: None, on_missing_time }],
             consumed: Consumed::Kafka { topic: topic(), offsets: [(0, read)].into(), last_records: [].into() },
             progress: Some(Progress { topic: Some("t".into()), marks, lateness_millis: 0 }),
-            ..Contribution::default()
+            ..StagedBatch::default()
         };
         self.commit(&rows, &rejects, batch)
     }
@@ -180,7 +188,7 @@ impl Worker<'_> {
         if rows.is_empty() {
             Ok(())
         } else {
-            self.commit(&rows, &rejects, Contribution { replayed, ..Default::default() })
+            self.commit(&rows, &rejects, StagedBatch { replayed, ..Default::default() })
         }
     }
 
@@ -201,15 +209,16 @@ impl Worker<'_> {
     fn compact(&mut self, grace: Option<Duration>) -> Result<()> {
         let (mut ledger, mut rewrite) = (self.table.ledger()?, self.rewrite(grace)?);
         for (day, name) in (0..DAYS).map(|day| (day, day_named(day))) {
-            let mut files = ledger.by_partition().remove(&name).unwrap_or_default();
-            files.retain(|(commit, _)| !ledger.state.pending.contains_key(&commit.number));
-            let folder = self.table.folders(std::slice::from_ref(&name))?.of(&name);
-            rewrite.merged_from.insert(name.clone(), Listing::of(self.run, &folder)?);
+            let files = ledger.finished_by_partition().remove(&name).unwrap_or_default();
+            let folder = self.table.live_files(std::slice::from_ref(&name))?[&name].folder.clone();
+            rewrite.merged_from.insert(name.clone(), self.table.context.list(&folder)?);
             let (repeatable, others): (Vec<_>, Vec<_>) =
                 files.into_iter().partition(|(commit, _)| commit.is_repeatable());
             for files in [repeatable, others].into_iter().filter(|files| files.len() > 1) {
-                let rows =
-                    files.iter().map(|(_, file)| self.records(&folder.join(&file.name))).collect::<Result<Vec<_>>>()?;
+                let rows = files
+                    .iter()
+                    .map(|(_, file)| records_at(self.run, &folder.join(&file.name)))
+                    .collect::<Result<Vec<_>>>()?;
                 let file = self.stage_day(day, &rows.concat(), &mut rewrite.summaries)?;
                 let (_, removed) = rewrite.partitions.entry(name.clone()).or_insert((file.period, [].into()));
                 removed.extend(files.iter().map(|(_, file)| file.name.clone()));
@@ -222,29 +231,16 @@ impl Worker<'_> {
     }
 
     fn expire(&mut self, day: i64, grace: Duration) -> Result<()> {
-        let as_of = self.table.state().number;
-        let plans = self.table.plan_expiry(&self.table.ledger()?, &[day_named(day)], false)?;
-        for file in plans.iter().flat_map(|plan| plan.deleted.keys().map(|name| plan.folder.join(name))) {
-            let records = self.records(&file)?;
-            self.run.world.state().expiring.extend(records.into_iter().filter(|_| grace < Duration::from_secs(60)));
-        }
-        self.run.world.state().emptied.insert(day);
-        self.table.expire(self.claim, as_of, &plans, grace)??;
-        self.table.finish()
-    }
-
-    fn restore(&mut self) -> Result<()> {
-        let (version, definition) = (self.table.state().definition_version, self.table.definition()?.clone());
-        let plans = self.table.plan_restoring(&self.table.ledger()?, &definition, |_| true)?;
-        if plans.is_empty() {
-            return Ok(());
-        }
-        self.table.restore(self.claim, version, &plans)??;
-        self.table.finish()
-    }
-
-    fn records(&self, file: &Location) -> Result<Vec<i64>> {
-        self.run.read(file)?.and_then(|content| records_in(&content)).ok_or_else(|| Error::failed("gone"))
+        let run = self.run;
+        run.world.state().emptied.insert(day);
+        let note_records = |plan: &Expiring| {
+            for name in plan.deleted.keys() {
+                let records = records_at(run, &plan.folder.join(name))?;
+                run.world.state().expiring.extend(records.into_iter().filter(|_| grace < Duration::from_secs(60)));
+            }
+            Ok(())
+        };
+        self.table.expire(self.claim, &[day_named(day)], false, grace, note_records).map(drop)
     }
 
     fn rewrite(&self, grace: Option<Duration>) -> Result<Rewrite> {
@@ -264,12 +260,10 @@ impl Worker<'_> {
 
     fn replace(&mut self, ledger: &mut Ledger, rewrite: Rewrite) -> Result<()> {
         let scan = |file: &Location, _: &str, size| {
-            let rows =
-                self.run.read(file)?.and_then(|content| records_in(&content)).ok_or_else(|| Error::failed("gone"))?;
-            Ok(Ok((Totals { files: 1, size, rows: rows.len() as u64, raw_size: size }, summary_of(&rows))))
+            let rows = records_at(self.run, file)?;
+            Ok(Scanned::Read(Totals { files: 1, size, rows: rows.len() as u64, raw_size: size }, summary_of(&rows)))
         };
-        self.table.replace(self.claim, ledger, rewrite, &scan)??;
-        self.table.finish()
+        self.table.replace(self.claim, ledger, rewrite, &scan)?.or_fail().map(drop)
     }
 
     fn stage_day(&self, day: i64, rows: &[i64], summaries: &mut Summaries) -> Result<StagedFile> {
@@ -290,7 +284,12 @@ impl Worker<'_> {
         })
     }
 
-    fn commit(&mut self, rows: &[i64], rejects: &[i64], mut batch: Contribution) -> Result<()> {
+    fn commit(&mut self, rows: &[i64], rejects: &[i64], batch: StagedBatch) -> Result<()> {
+        self.append(rows, rejects, batch)?;
+        self.table.publish()
+    }
+
+    fn append(&mut self, rows: &[i64], rejects: &[i64], mut batch: StagedBatch) -> Result<()> {
         self.table.heartbeat(self.claim).beat();
         let columns = &self.table.definition()?.columns;
         let new = Vec::from_iter(rows.iter().filter_map(|&row| extra_column(row)).filter(|it| !columns.contains(it)));
@@ -306,10 +305,9 @@ impl Worker<'_> {
             batch.rejects = Some(RejectsFile { handle, size, checksum: 0, records: rejects.len() as u64, time: 0 });
         }
         let handles = batch.files.iter().map(|file| file.handle.clone()).collect();
-        let outcome = self.table.commit(self.claim, batch)?;
-        (self.tell)(Told { handles, is_committed: outcome.is_ok() });
-        outcome?;
-        self.table.finish()
+        let outcome = self.table.append(self.claim, batch)?;
+        (self.tell)(Told { handles, is_committed: outcome.is_committed() });
+        outcome.or_fail().map(drop)
     }
 
     fn stage(&self, records: &[i64]) -> Result<(String, u64)> {

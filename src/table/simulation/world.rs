@@ -9,6 +9,7 @@ use super::storage::Disk;
 use crate::ambient::{Ambient, Process};
 use crate::error::{Error, Result};
 use crate::model::Millis;
+use crate::table::TableType;
 
 /// Chances in a thousand, at each call to the store or the metastore.
 #[derive(Clone, Copy, Default)]
@@ -44,12 +45,13 @@ pub struct State {
 }
 
 pub struct World {
+    pub table_type: TableType,
     state: Mutex<State>,
     turn_changed: Condvar,
 }
 
 impl World {
-    pub fn new(seed: u64, faults: Faults) -> Arc<Self> {
+    pub fn new(table_type: TableType, seed: u64, faults: Faults) -> Arc<Self> {
         let state = State {
             random: fastrand::Rng::with_seed(seed),
             faults,
@@ -66,7 +68,7 @@ impl World {
             turn: 0,
             ended_runs: BTreeSet::new(),
         };
-        Arc::new(Self { state: Mutex::new(state), turn_changed: Condvar::new() })
+        Arc::new(Self { table_type, state: Mutex::new(state), turn_changed: Condvar::new() })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

@@ -18,11 +18,11 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::kafka::fixture::TestTopic;
-use crate::log::safeguards::{REMOVED, Safeguard};
 use crate::model::{Batch, FileFormat};
 use crate::pipeline::data_files::{DataReader, StoredRows};
 use crate::source::{Read, Source};
 use crate::table::Table;
+use crate::table::safeguards::{REMOVED, Safeguard};
 use crate::{Control, Events, Result, Settings};
 
 const STEPS: usize = 11;
@@ -173,9 +173,9 @@ impl History {
                 .unwrap();
         let (definition, ledger) = (table.definition().unwrap(), table.ledger().unwrap());
         let options = settings.pipeline();
-        let reader = DataReader::new(table.site.storage.as_ref(), definition, &options);
+        let reader = DataReader::new(table.context.storage.as_ref(), definition, &options);
         let files = ledger.data_files().map(|file| {
-            let path = table.site.location.join(file.partition.as_str()).join(&file.name);
+            let path = table.context.location.join(file.partition.as_str()).join(&file.name);
             (file.partition.clone(), path, file.size, reader)
         });
         let mut source = StoredRows::new(&definition.columns, &definition.partitioning.keys, files.collect());

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{History, assert_holds, assert_needs, files_below, records};
-use crate::log::safeguards::Safeguard;
+use crate::table::safeguards::Safeguard;
 
 /// In each excluded value of a record that can be parsed, as text or as a number, which statistics would keep too.
 const MARKERS: [&str; 2] = ["Zq7xKmarker", "86753091234"];

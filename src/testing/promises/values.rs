@@ -4,8 +4,8 @@ use chrono::{DateTime, NaiveDateTime};
 use serde_json::Value;
 
 use super::{History, assert_holds, assert_needs, records};
-use crate::log::safeguards::Safeguard;
 use crate::model::{RESCUE_COLUMN, valid_name};
+use crate::table::safeguards::Safeguard;
 
 fn every_value_comes_back(seed: u64) -> Result<History, String> {
     let (mut history, mut sent) = (History::new(seed), Vec::new());

@@ -26,13 +26,13 @@ pub fn avro_schema(
     record_bytes: usize,
 ) -> Result<Option<(String, Vec<Column>)>> {
     let is_avro = options.format == Some(FileFormat::Avro);
-    let file = if is_avro { table.last_data_file(vec![table.site.location.clone()])? } else { None };
+    let file = if is_avro { table.context.last_data_file(vec![table.context.location.clone()])? } else { None };
     let Some(file) = file.filter(|file| file.name().ends_with(FileFormat::Avro.extension())) else { return Ok(None) };
-    let Some(download) = table.site.storage.open(&file)? else { return Ok(None) };
+    let Some(download) = table.context.storage.open(&file)? else { return Ok(None) };
     let blocks = AvroBlocks::open(download, record_bytes);
     let schema = blocks.map_err(|error| error.noting(format!("it is {file}")))?.header.schema_text;
     let columns = columns_in_hive(&schema).map_err(|reason| {
-        Error::usage(format!("{} cannot have the schema of {file}: {reason}", table.site.name))
+        Error::usage(format!("{} cannot have the schema of {file}: {reason}", table.context.name))
             .next("load into a folder of its own, with --location and --format parquet")
     })?;
     Ok(Some((schema, columns)))

@@ -1,18 +1,20 @@
 //! The fields that a table keeps out: those that were excluded, and the columns that a person has dropped.
 
 use crate::error::Result;
-use crate::log::safeguards::{Safeguard, is_on};
 use crate::model::{Decoding, Decodings, Definition, Dropped, RESCUE_COLUMN, valid_name};
 use crate::options::DefinitionOptions;
 use crate::table::Table;
+use crate::table::safeguards::{Safeguard, is_on};
 
 /// What the table remembers, without the exclusions that this run lifts.
 pub(super) fn remaining(table: &Table, options: &DefinitionOptions, decoding: &Decoding) -> (Decodings, Vec<Dropped>) {
-    let known = table.state().definition.as_ref();
+    let known = table.snapshot().definition();
     let (mut decodings, mut dropped) = known.map(|it| (it.decodings.clone(), it.dropped.clone())).unwrap_or_default();
     if known.is_none() {
-        decodings
-            .remember(None, Decoding { exclude: Some(table.state().excluded_at_reset.clone()), ..Decoding::default() });
+        decodings.remember(
+            None,
+            Decoding { exclude: Some(table.snapshot().excluded_at_reset().to_vec()), ..Decoding::default() },
+        );
     }
     let is_named = |path: &str| options.unexclude.iter().any(|named| named.eq_ignore_ascii_case(path));
     let lifts_all = decoding.exclude.as_ref().is_some_and(Vec::is_empty) || !is_on(Safeguard::Exclusions);
@@ -23,24 +25,24 @@ pub(super) fn remaining(table: &Table, options: &DefinitionOptions, decoding: &D
 
 /// Says so if the table may already hold what `wanted` newly excludes.
 pub(super) fn warn_of_stored(table: &Table, wanted: &Definition) {
-    let Some(known) = &table.state().definition else { return };
+    let Some(known) = table.snapshot().definition() else { return };
     let has_column = |name: &str| known.columns.iter().any(|column| column.name == name);
     let may_be_in_rows =
         |path: &str| has_column(RESCUE_COLUMN) || has_column(&valid_name(path.split('.').next().unwrap_or(path)));
-    let (site, earlier) = (&table.site, known.excluded());
+    let (context, earlier) = (&table.context, known.excluded());
     for path in wanted.excluded().iter().filter(|path| !earlier.contains(path)) {
-        if table.state().has_rows() && may_be_in_rows(path) {
-            site.events.warn(format!(
+        if table.snapshot().has_rows() && may_be_in_rows(path) {
+            context.events.warn(format!(
                 "the files of {} may still hold `{path}`; {} erases it",
-                site.name,
-                site.command("repair --rewrite")
+                context.name,
+                context.command("repair --rewrite")
             ));
         }
-        if table.state().rejects > 0 {
-            site.events.warn(format!(
+        if table.snapshot().rejects() > 0 {
+            context.events.warn(format!(
                 "the rejects of {} may still hold `{path}`; {} erases it",
-                site.name,
-                site.command("rejects --replay")
+                context.name,
+                context.command("rejects --replay")
             ));
         }
     }
@@ -58,7 +60,7 @@ pub fn remember_exclusions(table: &mut Table, options: &DefinitionOptions, decod
         let has_evolved = known.has_evolved || (options.evolve == Some(true) && !known.inferred);
         let wanted = Definition { decodings, dropped, has_evolved, ..known.clone() };
         if wanted == *known || table.define(wanted)? {
-            return table.finish();
+            return table.publish();
         }
     }
 }

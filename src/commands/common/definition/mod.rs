@@ -32,12 +32,12 @@ pub fn wanted_definition(
     pipeline: &PipelineOptions,
     sample: impl FnOnce() -> Result<Vec<Batch>>,
 ) -> Result<Option<Definition>> {
-    let (name, is_beside_others) = (&table.site.name, options.usual_time_fields.is_some());
-    let known = table.state().definition.as_ref();
+    let (name, is_beside_others) = (&table.context.name, options.usual_time_fields.is_some());
+    let known = table.snapshot().definition();
     let mut partitioning = wanted_partitioning(table, found, options, &pipeline.decoding)?;
     known.map_or(Ok(()), |known| check_supplied(known, &pipeline.program))?;
     // Until a table has rows, a run may still correct the one before it.
-    let has_rows = table.state().has_rows();
+    let has_rows = table.snapshot().has_rows();
     let sample = match known.filter(|known| has_rows && known.partitioning.is_known()) {
         Some(known) => refuse_contradiction(table, &known.partitioning, &partitioning).map(|()| Vec::new())?,
         None => sample()?,
@@ -54,7 +54,7 @@ pub fn wanted_definition(
     );
     let (inputs, events) = (
         &Inputs { remembered: decodings.clone(), guards: Some(Guards::default()), ..pipeline.inputs() },
-        &table.site.events,
+        &table.context.events,
     );
     let untimed = Partitioning { time_field: Partitioning::KAFKA_TIMESTAMP.into(), ..partitioning.clone() };
     let untimed = Sample { batches: &sample, partitioning: &untimed, inputs, limits: pipeline.limits, events };
@@ -64,7 +64,7 @@ pub fn wanted_definition(
     {
         partitioning.time_field = beside::time_field(untimed, usual).into();
     }
-    let is_default = options.time_field.is_none() && !table.state().has_rows();
+    let is_default = options.time_field.is_none() && !table.snapshot().has_rows();
     let partitioning = fitted_partitioning(Sample { partitioning: &partitioning, ..untimed }, is_default)?;
     let sample = Sample { partitioning: &partitioning, ..untimed };
     let is_new_beside_others = is_beside_others && is_ours_to_shape && known.is_none() && stated.is_none();
@@ -91,13 +91,13 @@ pub fn wanted_definition(
         outcome => outcome?,
     }
     if stated.is_some_and(|stated| !columns.starts_with(&stated)) {
-        table.site.events.warn(format!("--columns has no effect: {name} exists, with other columns"));
+        table.context.events.warn(format!("--columns has no effect: {name} exists, with other columns"));
     }
     let kafka_columns = options.kafka_columns || known.is_some_and(|known| known.kafka_columns);
     let Writing { format, dialect, parquet } =
         writing(table, found, options, &pipeline.program, is_ours_to_shape, their_avro.map(|(schema, _)| schema))?;
     let new = Definition::new(name.clone(), format, columns, partitioning);
-    let folders = folders(known, has_rows && table.site.catalog.is_none(), &new, options)?;
+    let folders = folders(known, has_rows && table.context.catalog.is_none(), &new, options)?;
     let supplied =
         Supplied { decoder: pipeline.program.decoder.is_some(), schemas: pipeline.program.schemas.is_some() };
     let buckets = known.map_or_else(|| found?.buckets.clone(), |known| known.buckets.clone());

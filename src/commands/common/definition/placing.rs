@@ -18,7 +18,7 @@ pub fn partitioning(
     options: &DefinitionOptions,
     decoding: &Decoding,
 ) -> Result<Partitioning> {
-    let logged = table.state().definition.as_ref().map(|known| &known.partitioning);
+    let logged = table.snapshot().definition().map(|known| &known.partitioning);
     let known = logged.filter(|known| known.is_known());
     let unplaced_keys = || logged.filter(|_| known.is_none()).map(Partitioning::key_columns);
     let own_keys = found.map(|found| found.partition_keys.clone()).or_else(unplaced_keys);
@@ -58,7 +58,7 @@ fn as_in_table(keys: Vec<PartitionKey>, own: &[Column]) -> Option<Vec<PartitionK
 }
 
 fn other_keys(table: &Table, own: &[Column]) -> Error {
-    let name = &table.site.name;
+    let name = &table.context.name;
     if own.is_empty() {
         return Error::usage(format!("{name} has no partitions")).next("drop --partition-by");
     }
@@ -82,8 +82,8 @@ pub fn refuse_contradiction(table: &Table, known: &Partitioning, wanted: &Partit
     match as_flags(known).into_iter().zip(as_flags(wanted)).find(|(known, wanted)| known != wanted) {
         None => Ok(()),
         Some((known, wanted)) => {
-            let repartition = table.site.command(&format!("repair --repartition {wanted}"));
-            Err(Error::usage(format!("{} was loaded with {known}, which {wanted} contradicts", table.site.name))
+            let repartition = table.context.command(&format!("repair --repartition {wanted}"));
+            Err(Error::usage(format!("{} was loaded with {known}, which {wanted} contradicts", table.context.name))
                 .next(format!("drop that flag, or first move the loaded rows with {repartition}")))
         }
     }

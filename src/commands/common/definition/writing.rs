@@ -23,8 +23,8 @@ pub fn writing(
     is_ours_to_shape: bool,
     avro_schema: Option<String>,
 ) -> Result<Writing> {
-    let (name, events) = (&table.site.name, &table.site.events);
-    let known = table.state().definition.as_ref();
+    let (name, events) = (&table.context.name, &table.context.events);
+    let known = table.snapshot().definition();
 
     let held = known.map(|known| known.format).or(found.map(|found| found.format));
     let format = if is_ours_to_shape { options.format.or(held) } else { held }.unwrap_or(FileFormat::Parquet);
@@ -60,7 +60,7 @@ pub fn writing(
         timestamps: options.timestamps.unwrap_or(earlier.timestamps),
     };
     if format == FileFormat::Parquet {
-        check_parquet_options(&table.site, parquet, earlier, options.oldest_hive)?;
+        check_parquet_options(&table.context, parquet, earlier, options.oldest_hive)?;
     }
     Ok(Writing { format, dialect, parquet })
 }

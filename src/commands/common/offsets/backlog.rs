@@ -1,8 +1,8 @@
 //! The lag of a table.
 
 use crate::kafka::TopicState;
-use crate::log::TopicPosition;
 use crate::model::Millis;
+use crate::table::TopicPosition;
 
 /// What a table lacks of a topic.
 pub struct Backlog {

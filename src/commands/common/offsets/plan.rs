@@ -3,9 +3,9 @@
 
 use crate::error::{Error, Result};
 use crate::kafka::{Topic, TopicState};
-use crate::log::{Seek, TopicPosition};
 use crate::model::{Bound, Intervals, Millis, Offsets, Zone};
 use crate::options::{OffsetOptions, Place, Places};
+use crate::table::{Seek, TopicPosition};
 
 /// Makes a command line about the table out of a command's name and arguments.
 type Commands<'a> = &'a dyn Fn(&str) -> String;

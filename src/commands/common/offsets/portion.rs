@@ -6,10 +6,10 @@ use super::plan::{OffsetPlan, described};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::kafka::{Connection, Topic, TopicState};
-use crate::log::Scope;
 use crate::model::{Batch, Intervals, Offsets, SourcePartitionId};
 use crate::options::{Job, Places, Share};
 use crate::source::{KafkaSource, Read, Source};
+use crate::table::Scope;
 
 /// Among so many offsets there is nearly always a record, whatever transactions have left between them.
 const OFFSETS_FOR_A_RECORD: u64 = 20;

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use super::*;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::{Extent, TopicState};
-use crate::log::TopicPosition;
 use crate::model::{Intervals, TopicIdentity};
+use crate::table::TopicPosition;
 
 fn identity(id: &str) -> TopicIdentity {
     TopicIdentity { name: "t".into(), cluster_id: Some("cluster".into()), topic_id: Some(id.into()) }

@@ -24,7 +24,7 @@ impl Run<'_> {
             Input::Topic { connection, name } => Sampler::new(self.unread(table, connection, name)?),
             Input::Files(inputs) => Sampler::new(self.unread_files(table, inputs)?),
         };
-        let is_new = found.is_none() && table.state().definition.is_none();
+        let is_new = found.is_none() && table.snapshot().definition().is_none();
         let mut preview = Preview { dry_run: true, new_table: is_new, ..Preview::default() };
         let Some(mut definition) =
             wanted_definition(table, found.as_ref(), &job.definition, &job.pipeline, || source.sample(self.control))?
@@ -64,7 +64,7 @@ impl Run<'_> {
 
 fn rows_by_partition(files: &[StagedFile]) -> BTreeMap<String, u64> {
     let mut rows = BTreeMap::new();
-    for file in files.iter().filter(|file| !file.partition.as_str().is_empty()) {
+    for file in files.iter().filter(|file| !file.partition.is_whole_table()) {
         *rows.entry(file.partition.to_string()).or_default() += file.rows;
     }
     rows

@@ -8,11 +8,10 @@ use crate::commands::common::input::Sampler;
 use crate::commands::load::watermark;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::{Condition, Event};
-use crate::log::{Progress, Scope};
 use crate::model::{Decoding, Millis};
 use crate::pipeline::{Ready, holding_claim};
 use crate::source::{FileInput, FileSource, ReadOptions, Source};
-use crate::table::{HeldClaim, Table};
+use crate::table::{HeldClaim, Progress, Scope, Table};
 
 impl Run<'_> {
     pub(super) fn load_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
@@ -26,7 +25,7 @@ impl Run<'_> {
         }
         self.unfinished_files.clear();
         if outcome.is_ok() {
-            self.tell(Condition::Behind { lag: None, fresh_until: table.state().positions.files_reached });
+            self.tell(Condition::Behind { lag: None, fresh_until: table.snapshot().files_reached() });
         }
         outcome
     }
@@ -43,7 +42,7 @@ impl Run<'_> {
         let inherits = foreign::inherits(table, job)?;
         let (options, unfinished) = (self.file_options(table), self.unfinished_files.clone());
         let open = |table: &Table| {
-            let known = &table.state().positions.files;
+            let known = table.snapshot().source_files();
             FileSource::open_without(&unfinished, &control.stop, inputs, known, job.offsets.allow_duplicates, &options)
                 .map(Sampler::new)
         };
@@ -88,14 +87,14 @@ impl Run<'_> {
         let job = self.job;
         self.refuse_own_folder(inputs)?;
         foreign::inherits(table, job)?;
-        let known = &table.state().positions.files;
+        let known = table.snapshot().source_files();
         FileSource::open(inputs, known, job.offsets.allow_duplicates, &self.file_options(table))
     }
 
     fn file_options(&self, table: &Table) -> ReadOptions {
         let job = self.job;
         let mut options = job.read_options(&self.loader.control.events, self.records_left());
-        if let Some(known) = &table.state().definition {
+        if let Some(known) = table.snapshot().definition() {
             let Decoding { input, include, exclude, .. } = known.decodings.with(None, &job.pipeline.decoding);
             options.decoding = Decoding { input, include, exclude, ..options.decoding };
         }
@@ -105,11 +104,11 @@ impl Run<'_> {
     fn refuse_own_folder(&self, inputs: &[FileInput]) -> Result<()> {
         for input in inputs {
             if let FileInput::Path(path) = input
-                && path.lies_in(&self.site.location)
+                && path.lies_in(&self.context.location)
             {
                 return Err(Error::usage(format!(
                     "{path} lies in the folder of {}, so its rows would be there twice",
-                    self.site.name
+                    self.context.name
                 ))
                 .next("choose another --table or --warehouse"));
             }
@@ -120,8 +119,8 @@ impl Run<'_> {
     /// None at the end of the files.
     fn read_files(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Option<Next>> {
         let options = &self.job.load;
-        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
-        table.finish()?;
+        self.control.events.emit(Event::Started { table: self.context.name.to_string(), total: source.total() });
+        table.publish()?;
         self.got_under_way();
         let mut latest = None;
         loop {
@@ -138,7 +137,7 @@ impl Run<'_> {
             if self.control.is_stopped() {
                 return self.stopped().map(Some);
             }
-            table.reconcile()?;
+            table.recover()?;
         }
     }
 

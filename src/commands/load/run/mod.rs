@@ -21,12 +21,12 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Condition, Event, Outage, Severity};
 use crate::kafka::Membership;
-use crate::log::Refusal;
 use crate::model::{Batch, Consumed, HivePartitionName};
 use crate::options::{Job, Places, Share};
 use crate::pipeline::{Counts, Loader, Ready};
 use crate::report::counted;
-use crate::table::{HeldClaim, Site, Table};
+use crate::table::CommitOutcome::{self, Committed, Refused};
+use crate::table::{HeldClaim, Refusal, Table, TableContext};
 
 /// How often `--follow` looks at a source that it cannot wait on.
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -67,12 +67,12 @@ pub fn load_table(job: &Job, table_topics: &[String], control: &Control, members
 
 fn run(job: &Job, table_topics: &[String], control: &Control, membership: Option<&Membership>) -> Ending {
     let quieter = Control::new(control.events.without_repeats(), control.stop.clone());
-    let (input, site) = match Input::of(&job.source).and_then(|input| Ok((input, locate(&job.table, &quieter.events)?)))
-    {
-        Ok(found) => found,
-        Err(error) => return Ending::failed(error),
-    };
-    let site = Site { stop: control.stop.clone(), ..site };
+    let (input, context) =
+        match Input::of(&job.source).and_then(|input| Ok((input, locate(&job.table, &quieter.events)?))) {
+            Ok(found) => found,
+            Err(error) => return Ending::failed(error),
+        };
+    let context = TableContext { stop: control.stop.clone(), ..context };
     let mut loader = Loader::new(&job.loader, &job.pipeline, quieter);
     loader.is_continuous = job.load.follow;
     let mut run = Run {
@@ -80,7 +80,7 @@ fn run(job: &Job, table_topics: &[String], control: &Control, membership: Option
         table_topics,
         loader,
         preview: None,
-        site,
+        context,
         control,
         membership,
         deadline: job.load.max_time.filter(|_| !job.load.follow).map(|time| Instant::now() + time),
@@ -99,7 +99,7 @@ fn run(job: &Job, table_topics: &[String], control: &Control, membership: Option
     let checked = run.check_stage_only().and_then(|()| run.check_compact());
     let error = checked.and_then(|()| run.attempts(&input)).and_then(|()| run.leave_offsets(&input)).err();
     run.note_outcome(error.as_ref());
-    let report = TableLoad { error, preview: run.preview, ..TableLoad::at(&run.site, &job.loader) };
+    let report = TableLoad { error, preview: run.preview, ..TableLoad::at(&run.context, &job.loader) };
     Ending { report, counts: run.loader.committed, has_more: run.has_more }
 }
 
@@ -116,7 +116,7 @@ struct Run<'a> {
     loader: Loader<'a>,
     /// What a dry run has found.
     preview: Option<Preview>,
-    site: Site,
+    context: TableContext,
     /// Unlike the loader's, its events may repeat.
     control: &'a Control,
     membership: Option<&'a Membership>,
@@ -147,9 +147,9 @@ impl Run<'_> {
     /// Makes the folder, and finds out before anything is committed whether it can be written to.
     fn check_stage_only(&self) -> Result<()> {
         let Some(folder) = &self.job.loader.stage_only else { return Ok(()) };
-        self.site.refuse_inside(folder)?;
+        self.context.refuse_inside(folder)?;
         let probe = folder.join(".beekeep-probe");
-        self.site.storage.put(&probe, &[]).and_then(|()| self.site.storage.delete(&probe))
+        self.context.storage.put(&probe, &[]).and_then(|()| self.context.storage.delete(&probe))
     }
 
     fn attempts(&mut self, input: &Input) -> Result<()> {
@@ -168,8 +168,8 @@ impl Run<'_> {
         let (Some(files), Input::Topic { connection, name }) = (&self.job.load.offsets_out, input) else {
             return Ok(());
         };
-        let table = Table::open(self.site.clone())?;
-        let Some(known) = table.state().positions.topics.get(name) else { return Ok(()) };
+        let table = Table::open(self.context.clone())?;
+        let Some(known) = table.snapshot().topic(name) else { return Ok(()) };
         let mut offsets = known.next_offsets();
         if let Share::Offsets(task) = &self.job.offsets.share {
             offsets.retain(|id, _| task.spans_of(name).any(|(own, _)| own == *id));
@@ -178,26 +178,25 @@ impl Run<'_> {
     }
 
     fn attempt(&mut self, input: &Input) -> Result<Next> {
-        let mut table = Table::open(self.site.clone())?;
-        if *self.reset_at.get_or_insert(table.state().reset_at) != table.state().reset_at {
+        let mut table = Table::open(self.context.clone())?;
+        if *self.reset_at.get_or_insert(table.snapshot().reset_at()) != table.snapshot().reset_at() {
             // This run's --start was meant for the table as it was before.
-            return Err(
-                Error::failed(format!("{} was reset during this run", self.site.name)).next("load again, with --start")
-            );
+            return Err(Error::failed(format!("{} was reset during this run", self.context.name))
+                .next("load again, with --start"));
         }
-        let owner = table.state().definition.as_ref().map(|definition| &definition.name);
-        if let Some(owner) = owner.filter(|owner| **owner != self.site.name)
-            && self.job.table.location.as_ref() == Some(&self.site.location)
-            && self.site.catalog.as_ref().map(|it| it.table(&self.site.name)).transpose()?.flatten().is_none()
+        let owner = table.snapshot().definition().map(|definition| &definition.name);
+        if let Some(owner) = owner.filter(|owner| **owner != self.context.name)
+            && self.job.table.location.as_ref() == Some(&self.context.location)
+            && self.context.registered_table()?.is_none()
         {
-            return Err(Error::usage(format!("{} is the folder of {owner}", self.site.location))
+            return Err(Error::usage(format!("{} is the folder of {owner}", self.context.location))
                 .next("check --table and --location"));
         }
         if self.job.load.dry_run {
             return self.dry_run(&mut table, input).map(|()| Next::Done);
         }
-        table.reconcile()?;
-        table.mend_recent_statistics()?;
+        table.recover()?;
+        table.correct_catalog()?;
         table.clean()?;
         let next = match input {
             Input::Topic { connection, name } => self.load_topic(&mut table, connection, name)?,
@@ -225,7 +224,7 @@ impl Run<'_> {
         if self.job.load.follow {
             self.tell(Condition::Working);
         }
-        self.outage.end(Severity::Interruption, format_args!("loading {} again", self.site.name));
+        self.outage.end(Severity::Interruption, format_args!("loading {} again", self.context.name));
     }
 
     /// Notes that a whole batch went well.
@@ -237,7 +236,7 @@ impl Run<'_> {
     }
 
     fn tell(&self, condition: Condition) {
-        let (table, topic) = (self.site.name.to_string(), self.job.source.topic.clone());
+        let (table, topic) = (self.context.name.to_string(), self.job.source.topic.clone());
         self.control.events.emit(Event::Observed { table, topic, condition });
     }
 
@@ -249,14 +248,14 @@ impl Run<'_> {
         let rows = counted(self.loader.committed.rows, "row");
         Err(Error::unavailable(format!(
             "the load of {} was stopped before its end, with {rows} committed",
-            self.site.name
+            self.context.name
         ))
         .next("run the command again: it goes on from what is committed"))
     }
 
     /// Rows that wait for `move` are not yet in the table, and the log cannot wait for a topic that it does not know.
     fn completes_periods(&self, table: &Table) -> bool {
-        let (job, known) = (self.job, &table.state().positions.topics);
+        let (job, known) = (self.job, table.snapshot().topics());
         job.loader.stage_only.is_none() && self.table_topics.iter().all(|topic| known.contains_key(topic))
     }
 
@@ -282,11 +281,11 @@ impl Run<'_> {
             if found.is_none() {
                 foreign::refuse_mixing(table, &wanted)?;
             }
-            if table.state().definition.as_ref() == Some(&wanted) {
+            if table.snapshot().definition() == Some(&wanted) {
                 return Ok(true);
             }
             let is_defined = table.define(wanted)?;
-            table.finish()?;
+            table.publish()?;
             if is_defined {
                 return Ok(true);
             }
@@ -301,21 +300,16 @@ impl Run<'_> {
         }
         let is_from_kafka = matches!(batch.contribution.consumed, Consumed::Kafka { .. });
         match self.commit_as_read(table, claim, batch)? {
-            Err(Refusal::Overlap(_)) if is_from_kafka => Ok(false),
-            Err(Refusal::DefinitionChanged) => Ok(false),
-            outcome => Ok(outcome.map(|()| true)?),
+            Refused(Refusal::Overlap(_)) if is_from_kafka => Ok(false),
+            Refused(Refusal::DefinitionChanged) => Ok(false),
+            outcome => outcome.or_fail().map(|()| true),
         }
     }
 
-    fn commit_as_read(
-        &mut self,
-        table: &mut Table,
-        claim: &HeldClaim,
-        mut batch: Ready,
-    ) -> Result<Result<(), Refusal>> {
+    fn commit_as_read(&mut self, table: &mut Table, claim: &HeldClaim, mut batch: Ready) -> Result<CommitOutcome<()>> {
         batch.contribution.progress.take_if(|_| !self.completes_periods(table));
         if batch.counts.records() == 0 && batch.contribution.consumed.is_empty() {
-            return watermark::note(table, batch.contribution.progress).map(Ok);
+            return watermark::note(table, batch.contribution.progress).map(Committed);
         }
         self.check_stop_limits(&batch)?;
         batch.contribution.awaits_undated = self.job.loader.on_missing_time.is_none();
@@ -335,7 +329,7 @@ impl Run<'_> {
                 let share = format!("{}%", (bad * 100).div_ceil(records));
                 return Err(Error::failed(format!(
                     "{bad} of {records} records for {} {what}, past --{name}, so the batch is not committed; the first is {}",
-                    self.site.name,
+                    self.context.name,
                     first.as_deref().unwrap_or_default()
                 ))
                 .next(format!("mend the table or the settings, or accept them: {}", limits.command_with(name, &share))));

@@ -13,8 +13,8 @@ impl Run<'_> {
             _ if job.load.dry_run => {}
             // A run that reads nothing shows nothing.
             None if job.load.limit == Some(0) => {}
-            None if !self.is_failure_cleared => self.is_failure_cleared = self.site.clear_failure(topic).is_ok(),
-            Some(error) if self.is_stuck_on(error) => drop(self.site.note_failure(topic, error)),
+            None if !self.is_failure_cleared => self.is_failure_cleared = self.context.clear_failure(topic).is_ok(),
+            Some(error) if self.is_stuck_on(error) => drop(self.context.note_failure(topic, error)),
             _ => {}
         }
     }
@@ -22,7 +22,7 @@ impl Run<'_> {
     /// Wrong settings count only for a topic that the table is loaded from: a mistyped one is never tried again.
     fn is_stuck_on(&self, error: &Error) -> bool {
         let is_known =
-            |topic| Table::open(self.site.clone()).is_ok_and(|it| it.state().positions.topics.contains_key(topic));
+            |topic| Table::open(self.context.clone()).is_ok_and(|it| it.snapshot().topics().contains_key(topic));
         match error.kind() {
             ErrorKind::Failed => true,
             ErrorKind::Usage => self.job.source.topic.as_ref().is_some_and(is_known),

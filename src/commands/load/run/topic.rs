@@ -10,12 +10,11 @@ use crate::commands::load::watermark::{self, TopicSnapshot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Condition, Event};
 use crate::kafka::{Connection, Topic, TopicState};
-use crate::log::{Refusal, Scope, TopicPosition};
 use crate::model::{Consumed, Offsets, Zone};
 use crate::options::OffsetOptions;
 use crate::pipeline::holding_claim;
 use crate::source::{KafkaSource, Read, Source, Until};
-use crate::table::{HeldClaim, Table};
+use crate::table::{HeldClaim, Refusal, Scope, Table, TopicPosition};
 
 /// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
 const MIRROR_TRIES: u32 = 3;
@@ -39,7 +38,7 @@ impl Run<'_> {
         // Any other run soon ends with an error of its own.
         let outage = if job.load.follow { self.outage.clone() } else { connection.outage.clone() };
         let connection = &Connection { outage, ..connection.clone() };
-        let topic = open_topic(connection, name, &self.site.name)?;
+        let topic = open_topic(connection, name, &self.context.name)?;
         let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, job)? };
         let (snapshot, plan) = self.plan(table, &feed)?;
         let is_defined = self.define(table, || {
@@ -50,7 +49,7 @@ impl Run<'_> {
         }
         // A start has to be logged even so, or `latest` would move on before the next run.
         let must_seek =
-            plan.seek.is_some() && (is_defined || job.offsets.start.is_some() || !table.state().is_untouched());
+            plan.seek.is_some() && (is_defined || job.offsets.start.is_some() || !table.snapshot().is_untouched());
         let Some(portion) = self.portion(&snapshot.state)? else { return self.stopped() };
         if job.offsets.until.is_none() {
             portion.check_is_covered(&plan, &snapshot.state)?;
@@ -68,17 +67,17 @@ impl Run<'_> {
             table.inherit()?;
         }
         // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
-        let is_beside = job.offsets.backfill && table.state().positions.topics.contains_key(name);
+        let is_beside = job.offsets.backfill && table.snapshot().topics().contains_key(name);
         let scope = if is_beside { Scope::Shared } else { portion.scope(name) };
         let mut has_claimed = false;
         let outcome = holding_claim(table, scope, job.load.claim_timeout, |table, claim| {
             has_claimed = true;
             // The claim's last owner may have read on meanwhile.
-            table.finish()?;
-            let is_current = plan.as_of.as_ref() == table.state().positions.topics.get(name);
+            table.publish()?;
+            let is_current = plan.as_of.as_ref() == table.snapshot().topic(name);
             let (snapshot, mut plan) = if is_current { (snapshot, plan) } else { self.plan(table, &feed)? };
             if let Some(seek) = plan.seek.take().filter(|_| !is_beside)
-                && !table.seek(claim, seek, plan.as_of.as_ref())?
+                && !table.seek_from(claim, seek, plan.as_of.as_ref())?
             {
                 return Ok(Next::Again(Duration::ZERO));
             }
@@ -97,7 +96,7 @@ impl Run<'_> {
     pub(super) fn unread(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<KafkaSource> {
         let job = self.job;
         self.refuse_second_topic(table, name)?;
-        let topic = open_topic(connection, name, &self.site.name)?;
+        let topic = open_topic(connection, name, &self.context.name)?;
         let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, job)? };
         let (snapshot, plan) = self.plan(table, &feed)?;
         plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
@@ -124,11 +123,11 @@ impl Run<'_> {
 
     /// Two topics whose names differ only in what a table's name cannot hold must not mix unasked.
     fn refuse_second_topic(&self, table: &Table, name: &str) -> Result<()> {
-        let topics = &table.state().positions.topics;
+        let topics = table.snapshot().topics();
         match topics.keys().next().filter(|_| self.job.table.is_named_after_topic && !topics.contains_key(name)) {
             None => Ok(()),
             Some(other) => {
-                let table = &self.site.name;
+                let table = &self.context.name;
                 Err(Error::usage(format!("topic `{name}` would go to {table}, which holds topic `{other}`"))
                     .next(format!("name another table with --table, or mix both with --table {table}")))
             }
@@ -139,8 +138,8 @@ impl Run<'_> {
     fn plan(&mut self, table: &Table, feed: &Feed) -> Result<(TopicSnapshot, OffsetPlan)> {
         let job = self.job;
         let snapshot = TopicSnapshot::of(&feed.topic, table)?;
-        let known = table.state().positions.topics.get(feed.name);
-        let zone = table.state().definition.as_ref().map(|definition| definition.partitioning.zone);
+        let known = table.snapshot().topic(feed.name);
+        let zone = table.snapshot().definition().map(|definition| definition.partitioning.zone);
         let zone = job.definition.zone.or(zone).unwrap_or(Zone::UTC);
         let mut offsets = job.offsets.clone();
         let had_flag = |allow_duplicates| {
@@ -153,7 +152,7 @@ impl Run<'_> {
         if (self.has_sought || predecessor.is_some()) && !offsets.backfill {
             offsets.start = None;
         } else if was_applied {
-            self.site.events.notice(
+            self.context.events.notice(
                 "an earlier run had this --start, so this one goes on from what is loaded; `beekeep seek` would apply it again",
             );
             offsets.start = None;
@@ -163,7 +162,7 @@ impl Run<'_> {
         if let Some(loader) = predecessor {
             request.starts = loader.starts(&snapshot.state, known, offsets.skip_expired)?;
             if request.starts.is_empty() && known.is_none() {
-                self.site.events.warn(format!("the earlier loader has stored no offsets for topic `{}`", feed.name));
+                self.context.events.warn(format!("the earlier loader has stored no offsets for topic `{}`", feed.name));
             }
         }
         if let Some(next) = known.filter(|_| had_flag(false)).map(TopicPosition::next_offsets) {
@@ -173,7 +172,7 @@ impl Run<'_> {
         if offsets.backfill {
             request.ends = self.backfill_ends.get_or_insert_with(|| request.ends_in(&snapshot.state)).clone();
         }
-        let plan = request.plan(known, &snapshot.state, &|arguments| self.site.command(arguments))?;
+        let plan = request.plan(known, &snapshot.state, &|arguments| self.context.command(arguments))?;
         Ok((snapshot, plan))
     }
 
@@ -196,7 +195,7 @@ impl Run<'_> {
         let source = self.open_source(table, feed, &snapshot, plan.wanted, portion)?;
         // Even the shortest turn waits for one batch, or it might never get any.
         let mut source = Until::new(source, |read| (read != Read::Idle && is_late()) || is_reassigned());
-        self.control.events.emit(Event::Started { table: self.site.name.to_string(), total: source.total() });
+        self.control.events.emit(Event::Started { table: self.context.name.to_string(), total: source.total() });
         self.got_under_way();
         self.tell_backlog(table, &snapshot);
         let (mut mirror_failures, mut mended) = (0, Instant::now());
@@ -230,7 +229,7 @@ impl Run<'_> {
             if table.has_lost(claim)? {
                 return Err(Refusal::Fenced.into());
             }
-            table.reconcile()?;
+            table.recover()?;
             if job.load.follow {
                 let before = std::mem::replace(&mut snapshot, TopicSnapshot::of(&feed.topic, table)?);
                 if !snapshot.is_like(&before, table) {
@@ -240,7 +239,7 @@ impl Run<'_> {
             }
             self.compact(table, Some(claim))?;
             if mended.elapsed() >= MEND_INTERVAL {
-                table.mend_recent_statistics()?;
+                table.correct_catalog()?;
                 table.sweep()?;
                 mended = Instant::now();
             }
@@ -256,7 +255,7 @@ impl Run<'_> {
         portion: &Portion,
     ) -> Result<KafkaSource> {
         let (job, topic) = (self.job, &snapshot.state);
-        let known = table.state().positions.topics.get(feed.name);
+        let known = table.snapshot().topic(feed.name);
         let mut wanted = portion.narrow(known.filter(|_| job.load.follow).map_or(planned, TopicPosition::all_lacking));
         if !job.load.is_endless() {
             let ends = match self.limited_ends.take() {
@@ -295,7 +294,7 @@ impl Run<'_> {
     }
 
     fn tell_backlog(&self, table: &Table, snapshot: &TopicSnapshot) {
-        if let Some(known) = table.state().positions.topics.get(&snapshot.state.identity.name) {
+        if let Some(known) = table.snapshot().topic(&snapshot.state.identity.name) {
             let Backlog { lag, fresh_until } = Backlog::of(known, &snapshot.state, snapshot.time);
             self.tell(Condition::Behind { lag: Some(lag), fresh_until });
         }
@@ -303,7 +302,7 @@ impl Run<'_> {
 
     /// Says whether it worked.
     fn mirror(&self, table: &Table, feed: &Feed, is_last_try: bool) -> bool {
-        let Some(known) = table.state().positions.topics.get(feed.name) else { return true };
+        let Some(known) = table.snapshot().topic(feed.name) else { return true };
         self.membership.inspect(|membership| membership.show(feed.name, &known.next_offsets()));
         let Err(error) = feed.topic.mirror(&known.next_offsets()) else { return true };
         if is_last_try || error.kind() != ErrorKind::Unavailable {

@@ -4,16 +4,15 @@ use super::Run;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Events;
-use crate::log::Scope;
 use crate::pipeline::compaction::Compaction;
 use crate::pipeline::holding_claim;
 use crate::report::counted;
-use crate::table::{HeldClaim, Table};
+use crate::table::{HeldClaim, Scope, Table};
 
 impl Run<'_> {
     pub(super) fn check_compact(&self) -> Result<()> {
         let job = self.job;
-        if job.load.compact && self.site.catalog.is_none() && !job.loader.replace.in_place {
+        if job.load.compact && self.context.catalog.is_none() && !job.loader.replace.in_place {
             return Err(Error::usage("with no metastore, --compact cannot switch readers to a new folder")
                 .next("add --in-place, with which a query during the switch may miss rows"));
         }
@@ -27,7 +26,7 @@ impl Run<'_> {
             return Ok(());
         }
         let mut due = Compaction::due(table, &job.pipeline);
-        let change = |table: &Table, name: &_| table.state().partitions.get(name).map(|known| known.appended_at);
+        let change = |table: &Table, name: &_| table.snapshot().partition(name).map(|known| known.changed_at);
         due.retain(|name| self.looked_at.get(name).copied() != change(table, name));
         if due.is_empty() {
             return Ok(());
@@ -45,7 +44,7 @@ impl Run<'_> {
             let (merged, files) = (counted(done.merged, "file"), done.files.unwrap_or_default());
             self.control
                 .events
-                .notice(format!("compacted {} of {}: {merged} into {files}", done.partition, self.site.name));
+                .notice(format!("compacted {} of {}: {merged} into {files}", done.partition, self.context.name));
             self.loader.committed.compacted.insert(done.partition.to_string());
         }
         compaction.left.iter().for_each(|left| events.warn(format!("{} is not compacted: {}", left.path, left.reason)));

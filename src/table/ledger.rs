@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::entry::damaged;
-use super::files::{Kind, LogFiles, SEGMENT_LENGTH, segment_end};
-use super::reader::next_stretch;
-use super::{Action, Append, DataFile, Expiry, Replace, Restoration, Seek, State, TrashId, is_generation};
+use super::Snapshot;
 use crate::error::Result;
+use crate::log::{Action, Append, DataFile, Expiry, Log, Replace, Restoration, Seek, State, TrashId, is_generation};
 use crate::model::{Column, Consumed, Definition, HivePartitionName, Millis, Offsets, RejectsFile};
 
 #[derive(Default)]
 pub struct Ledger {
     /// The state as of the last entry read.
-    pub state: State,
+    pub(super) state: State,
     pub commits: Vec<Commit>,
     /// The files of rejects that are kept, by handle, each with the number of its entry.
     pub rejects: BTreeMap<String, (u64, RejectsFile)>,
@@ -20,12 +18,12 @@ pub struct Ledger {
     pub replaced: Vec<DataFile>,
     /// The number of the last entry that took files away.
     pub last_replace: u64,
-    /// What each rewritten Hive partition has left behind, until it comes home.
-    pub departures: BTreeMap<HivePartitionName, Departure>,
+    /// What each rewritten partition has left behind, until it comes home.
+    pub(super) departures: BTreeMap<HivePartitionName, Departure>,
     /// The files in the trash, each with the index of its commit.
     trashed: BTreeMap<TrashId, Vec<(usize, DataFile)>>,
     /// The definition that the table had at each entry that put files in the trash.
-    pub expired_under: BTreeMap<u64, Definition>,
+    pub(super) expired_under: BTreeMap<u64, Definition>,
     /// The rows that the entry being read has exported.
     exported: u64,
     /// For each file that a run on this table wrote, by name and checksum, its place in `layouts`.
@@ -33,6 +31,8 @@ pub struct Ledger {
     /// The columns that files were written with. One that only gained columns at its end stands for both.
     layouts: Vec<Vec<Column>>,
 }
+
+pub(super) type FilesByName<'a> = BTreeMap<&'a str, &'a DataFile>;
 
 /// One append. An entry that replaces files may have several.
 pub struct Commit {
@@ -46,7 +46,7 @@ pub struct Commit {
 }
 
 #[derive(Default)]
-pub struct Departure {
+pub(super) struct Departure {
     /// The folder that it left. None if that was before a reset.
     pub home: Option<String>,
     /// The names that its files have had since, and that those still lying there may have.
@@ -65,35 +65,36 @@ impl Commit {
 }
 
 impl Ledger {
-    /// Reads from the last reset that `known` has seen, at least as far as `known` has got.
-    pub(super) fn read(files: &LogFiles, known: &State) -> Result<Self> {
-        let mut ledger = Self::default();
-        ledger.state.number = known.reset_at.saturating_sub(SEGMENT_LENGTH);
-        ledger.read_on(files, known).map(|()| ledger)
+    /// Reads from the last reset that `log` has seen, at least as far as it has got.
+    pub(super) fn read(log: &Log) -> Result<Self> {
+        let mut ledger = Self { state: log.start_of_history(), ..Self::default() };
+        ledger.read_on(log).map(|()| ledger)
     }
 
-    pub(super) fn read_on(&mut self, files: &LogFiles, known: &State) -> Result<()> {
-        while let Some(stretch) = next_stretch(files, &self.state)? {
-            for entry in stretch.entries {
-                self.state.apply(&entry);
-                entry.value.actions.into_iter().for_each(|action| self.apply(action, entry.value.time));
-            }
-        }
-        if self.state.number < known.number {
-            return Err(damaged(&files.file(Kind::Segment, segment_end(self.state.number + 1)), "it is missing"));
-        }
-        Ok(())
+    pub(super) fn read_on(&mut self, log: &Log) -> Result<()> {
+        let mut state = std::mem::take(&mut self.state);
+        let outcome = log.replay(&mut state, |action, state, time| self.apply(action, state, time));
+        self.state = state;
+        outcome
     }
 
-    fn apply(&mut self, action: Action, time: Millis) {
-        let number = self.state.number;
+    /// The table as of the last entry read, which may be later than the last that its `Table` has read.
+    pub fn snapshot(&self) -> Snapshot<'_> {
+        Snapshot::of(&self.state)
+    }
+
+    fn apply(&mut self, action: Action, state: &State, time: Millis) {
+        let number = state.number;
+        if matches!(action, Action::Replace(_) | Action::Expire(_) | Action::Restore(_)) {
+            self.last_replace = number;
+        }
         match action {
             Action::Export(export) => {
-                self.note_written(&export.files);
+                self.note_written(&export.files, state);
                 self.exported = export.files.iter().map(|file| file.rows).sum();
             }
             Action::Append(append) => {
-                self.note_written(&append.files);
+                self.note_written(&append.files, state);
                 self.rejects.extend(append.rejects.iter().map(|file| (file.handle.clone(), (number, file.clone()))));
                 let rows_elsewhere = std::mem::take(&mut self.exported);
                 self.commits.push(Commit { number, append, rows_elsewhere, given_back: false });
@@ -106,7 +107,7 @@ impl Ledger {
                 self.note_departures(&replace, time);
                 self.replace(&replace);
             }
-            Action::Expire(expiry) => self.expire(&expiry),
+            Action::Expire(expiry) => self.expire(&expiry, state),
             Action::Restore(restorations) => self.restore(&restorations),
             Action::TrashEmptied(ids) => ids.iter().for_each(|id| drop(self.trashed.remove(id))),
             Action::Replay(discard) | Action::Purge(discard) => {
@@ -115,13 +116,13 @@ impl Ledger {
             Action::Seek(seek) if seek.again => {
                 self.commits.iter_mut().for_each(|commit| commit.given_back |= reaches(&commit.append, &seek));
             }
-            Action::Reset => *self = Self { state: std::mem::take(&mut self.state), ..Self::default() },
+            Action::Reset => *self = Self::default(),
             _ => {}
         }
     }
 
-    fn note_written(&mut self, files: &[DataFile]) {
-        let Some(Definition { columns, .. }) = self.state.definition.as_ref().filter(|_| !files.is_empty()) else {
+    fn note_written(&mut self, files: &[DataFile], state: &State) {
+        let Some(Definition { columns, .. }) = state.definition.as_ref().filter(|_| !files.is_empty()) else {
             return;
         };
         if self.layouts.last() != Some(columns) {
@@ -168,10 +169,10 @@ impl Ledger {
         }
     }
 
-    fn expire(&mut self, expiry: &Expiry) {
-        let number = self.state.number;
+    fn expire(&mut self, expiry: &Expiry, state: &State) {
+        let number = state.number;
         if expiry.grace_millis > 0 {
-            self.expired_under.extend(self.state.definition.clone().map(|definition| (number, definition)));
+            self.expired_under.extend(state.definition.clone().map(|definition| (number, definition)));
             for (index, commit) in self.commits.iter().enumerate() {
                 for file in commit.append.files.iter().filter(|it| expiry.partitions.contains_key(&it.partition)) {
                     self.trashed.entry((file.partition.clone(), number)).or_default().push((index, file.clone()));
@@ -181,13 +182,12 @@ impl Ledger {
         self.remove(|file| expiry.partitions.contains_key(&file.partition).then_some(true));
     }
 
-    pub fn trashed_files(&self, id: &TrashId) -> impl Iterator<Item = &DataFile> {
+    pub(super) fn trashed_files(&self, id: &TrashId) -> impl Iterator<Item = &DataFile> {
         self.trashed.get(id).into_iter().flatten().map(|(_, file)| file)
     }
 
     /// Each file goes back to its own commit, which says where its rows can be read again.
     fn restore(&mut self, restorations: &[Restoration]) {
-        self.last_replace = self.state.number;
         let mut back = BTreeSet::new();
         for Restoration { id, renamed, .. } in restorations {
             for (index, mut file) in self.trashed.remove(id).unwrap_or_default() {
@@ -206,7 +206,6 @@ impl Ledger {
 
     /// `leaves` gives None for a file that stays, and else whether it is to be deleted.
     fn remove(&mut self, leaves: impl Fn(&DataFile) -> Option<bool>) {
-        self.last_replace = self.state.number;
         for commit in &mut self.commits {
             for file in commit.append.files.extract_if(.., |file| leaves(file).is_some()) {
                 commit.rows_elsewhere += file.rows;
@@ -228,6 +227,24 @@ impl Ledger {
             for file in &commit.append.files {
                 partitions.entry(&file.partition).or_default().push((commit, file));
             }
+        }
+        partitions
+    }
+
+    /// Like [`Self::by_partition`], without the commits that are not yet published and registered.
+    pub fn finished_by_partition(&self) -> BTreeMap<&HivePartitionName, Vec<(&Commit, &DataFile)>> {
+        let mut partitions = self.by_partition();
+        for files in partitions.values_mut() {
+            files.retain(|(commit, _)| !self.state.pending.contains_key(&commit.number));
+        }
+        partitions
+    }
+
+    /// The data files of each partition, by name.
+    pub(super) fn by_name(&self) -> BTreeMap<&HivePartitionName, FilesByName<'_>> {
+        let mut partitions: BTreeMap<_, FilesByName> = BTreeMap::new();
+        for file in self.data_files() {
+            partitions.entry(&file.partition).or_default().insert(&file.name, file);
         }
         partitions
     }

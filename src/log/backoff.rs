@@ -10,8 +10,8 @@ use crate::model::Millis;
 const HIGHEST_LEVEL: u32 = 7;
 const LONGEST_WAIT_MILLIS: u64 = 8000;
 
-#[derive(Default)]
-pub struct Crowding {
+#[derive(Clone, Default)]
+pub struct Backoff {
     /// Goes up with each lost race and down with each won one. A lone writer stays at 0, and never waits.
     level: u32,
     try_millis: u64,
@@ -19,7 +19,7 @@ pub struct Crowding {
     waited_until: Option<Millis>,
 }
 
-impl Crowding {
+impl Backoff {
     /// Says whether it slept. It does so once a try at most.
     pub fn wait(&mut self, ambient: &dyn Ambient) -> bool {
         let must_wait = self.level > 0 && self.waited_until.is_none();

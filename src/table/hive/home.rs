@@ -1,19 +1,20 @@
-//! What lies in the folder that a rewritten Hive partition has left, and will come back to.
+//! What lies in the folder that a rewritten partition has left, and will come back to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader};
 
-use super::file_name::is_unique;
-use super::{Listing, Table};
+use super::HiveTable;
 use crate::error::Result;
-use crate::log::{Departure, Ledger};
+use crate::log::Replacement;
 use crate::model::{HivePartitionName, Location, Millis};
 use crate::storage::from_io;
+use crate::table::ledger::Departure;
+use crate::table::{Ledger, Listing};
 
 /// A file of none of these kinds is one that others have put there since.
 pub(super) struct Home {
     pub folder: Location,
-    /// The files that the Hive partition still has, under the same names.
+    /// The files that the partition still has, under the same names.
     pub current: BTreeSet<String>,
     /// Those whose rows it has in other files, or no longer has. The smallest is first.
     pub replaced: Vec<String>,
@@ -22,13 +23,13 @@ pub(super) struct Home {
     pub last_reusable: Option<Millis>,
 }
 
-impl Table {
-    pub fn home_folder(&self, ledger: &Ledger, name: &HivePartitionName) -> Location {
+impl HiveTable<'_> {
+    pub(super) fn home_folder(&self, ledger: &Ledger, name: &HivePartitionName) -> Location {
         let logged = ledger.departures.get(name).and_then(|departure| departure.home.as_ref());
-        logged.map_or_else(|| self.default_folder(name), |home| self.site.logged_folder(home))
+        logged.map_or_else(|| self.default_folder(name), |home| self.context.logged_folder(home))
     }
 
-    /// `files` are those in `generation`, where the Hive partition now is.
+    /// `files` are those in `generation`, where the partition now is.
     pub(super) fn home(
         &self,
         ledger: &Ledger,
@@ -39,17 +40,17 @@ impl Table {
         let (folder, unknown) = (self.home_folder(ledger, name), Departure::default());
         let departure = ledger.departures.get(name).unwrap_or(&unknown);
         let (mut current, mut replaced, mut doubtful) = (BTreeSet::new(), Vec::new(), Vec::new());
-        let mut found = self.site.storage.list(&folder)?.unwrap_or_default();
+        let mut found = self.context.storage.list(&folder)?.unwrap_or_default();
         found.retain(|file| !file.is_folder && Listing::shows(&file.name));
         found.sort_by(|one, other| (one.size, &one.name).cmp(&(other.size, &other.name)));
-        let last_reusable = found.iter().filter(|file| !is_unique(&file.name)).map(|file| file.modified).max();
+        let last_reusable = found.iter().filter(|file| Listing::may_recur(&file.name)).map(|file| file.modified).max();
         for file in found {
             let (name, was_its) = (&file.name, departure.files.contains(&file.name));
             if files.get(name) == Some(&file.size)
-                && (is_unique(name) || self.are_alike(&folder.join(name), &generation.join(name))?)
+                && (!Listing::may_recur(name) || self.are_alike(&folder.join(name), &generation.join(name))?)
             {
                 current.insert(file.name);
-            } else if was_its && (is_unique(name) || file.modified <= departure.last_reusable) {
+            } else if was_its && (!Listing::may_recur(name) || file.modified <= departure.last_reusable) {
                 replaced.push(file.name);
             } else if was_its || files.contains_key(name) || departure.home.is_none() {
                 doubtful.push(file.name);
@@ -58,8 +59,26 @@ impl Table {
         Ok(Home { folder, current, replaced, doubtful, last_reusable })
     }
 
+    /// Takes the replaced files out of the folder, which is never left without rows. For one step it may have those
+    /// of its smallest file twice. `first` is a staged file that is on its way in, and its name.
+    pub(super) fn clear_home(
+        &self,
+        folder: &Location,
+        old: &Replacement,
+        first: Option<(Location, &String)>,
+    ) -> Result<()> {
+        let Some((smallest, others)) = old.originals.split_first() else { return Ok(()) };
+        self.context.delete_unless_rewritten(folder, others, old.last_reusable)?;
+        if let Some((staged, name)) = first
+            && self.context.list(folder)?.files.keys().all(|file| file == smallest)
+        {
+            self.context.storage.move_file(&staged, &folder.join(name))?;
+        }
+        self.context.delete_unless_rewritten(folder, std::slice::from_ref(smallest), old.last_reusable)
+    }
+
     fn are_alike(&self, one: &Location, other: &Location) -> Result<bool> {
-        let (Some(one), Some(other)) = (self.site.storage.open(one)?, self.site.storage.open(other)?) else {
+        let (Some(one), Some(other)) = (self.context.storage.open(one)?, self.context.storage.open(other)?) else {
             return Ok(false);
         };
         have_same_bytes(BufReader::new(one), BufReader::new(other)).map_err(from_io)

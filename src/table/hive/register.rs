@@ -1,27 +1,28 @@
-//! Gives the metastore the Hive partitions, their folders and their statistics.
+//! Gives the metastore the partitions, their folders and their statistics.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Folders, KnownFiles, Listing, Table};
+use super::{Folders, HiveTable, KnownFiles};
 use crate::catalog::{Insert, Registration, Standing, unregistrable_error};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::HivePartitionName;
+use crate::table::Listing;
 
 /// How often statistics are written for a folder that keeps changing, before its row count is left out.
 pub const STATISTICS_WRITES: usize = 3;
 /// Bounds the memory that column statistics take.
 const PARTITIONS_AT_A_TIME: usize = 500;
-/// How many of the last Hive partitions loaded each run checks.
+/// How many of the last partitions loaded each run checks.
 const RECENT_PARTITIONS: usize = 100;
 
-impl Table {
+impl HiveTable<'_> {
     /// The reason for each of `names` that the metastore's database cannot hold, or takes for another's.
-    pub fn unregistrable(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
-        let mut keys = self.state().definition.iter().flat_map(|definition| &definition.partitioning.keys);
+    pub(super) fn unregistrable(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
+        let mut keys = self.state.definition.iter().flat_map(|definition| &definition.partitioning.keys);
         let are_times = keys.all(|key| key.time_pattern().is_some_and(|pattern| pattern.is_ascii()));
-        match self.site.catalog.as_ref().filter(|_| !are_times && !names.is_empty()) {
-            Some(catalog) => catalog.unregistrable(&self.site.name, names),
+        match self.context.catalog.as_ref().filter(|_| !are_times && !names.is_empty()) {
+            Some(catalog) => catalog.unregistrable(&self.context.name, names),
             None => Ok(BTreeMap::new()),
         }
     }
@@ -40,10 +41,10 @@ impl Table {
         }
         Ok(left_out.values().next().map(|reason| {
             let error = unregistrable_error(reason);
-            let (cure, repair) = (error.next_step().unwrap_or_default(), self.site.command("repair"));
+            let (cure, repair) = (error.next_step().unwrap_or_default(), self.context.command("repair"));
             Error::failed(format!(
                 "{reason}; the rows of such partitions of {} ({} in all) are in their folders, where no query looks",
-                self.site.name,
+                self.context.name,
                 left_out.len()
             ))
             .next(format!("{cure}, and run {repair}; until then, later rows for them become rejects"))
@@ -52,13 +53,13 @@ impl Table {
 
     /// The metastore has no compare-and-set for partitions, so this looks at the folders again afterwards.
     fn register_all(&self, names: &[HivePartitionName], folders: &Folders) -> Result<()> {
-        if self.site.catalog.is_none() {
+        if self.context.catalog.is_none() {
             return Ok(());
         }
-        let replacements = self.state().pending.values().flat_map(|it| &it.replace).flat_map(|it| &it.partitions);
+        let replacements = self.state.pending_replaces().flat_map(|it| &it.partitions);
         let rewritten: BTreeSet<_> =
             replacements.filter(|(_, it)| !it.obsolete.is_empty() && it.home.is_none()).map(|(name, _)| name).collect();
-        let homecomings = self.state().pending.values().flat_map(|it| &it.replace).filter(|it| it.is_homecoming());
+        let homecomings = self.state.pending_replaces().filter(|it| it.is_homecoming());
         let mut coming_home = BTreeSet::from_iter(homecomings.flat_map(|replace| replace.partitions.keys()));
         coming_home.retain(|name| folders.is_misplaced(name));
         let mut written: BTreeMap<&HivePartitionName, Listing> = BTreeMap::new();
@@ -68,7 +69,7 @@ impl Table {
                 let mut registrations = Vec::new();
                 for name in names {
                     let location = folders.of(name);
-                    let listing = Listing::of(self.site.storage.as_ref(), &location)?;
+                    let listing = self.context.list(&location)?;
                     if !listing.exists || written.get(name) == Some(&listing) {
                         continue;
                     }
@@ -99,10 +100,10 @@ impl Table {
         self.announce(&written, folders)
     }
 
-    /// Fires an insert event for each Hive partition that pending entries have changed, unless adding it said all.
+    /// Fires an insert event for each partition that pending entries have changed, unless adding it said all.
     fn announce(&self, listings: &BTreeMap<&HivePartitionName, Listing>, folders: &Folders) -> Result<()> {
-        let Some(catalog) = &self.site.catalog else { return Ok(()) };
-        let pending = || self.state().pending.values();
+        let Some(catalog) = &self.context.catalog else { return Ok(()) };
+        let pending = || self.state.pending.values();
         let replaced = BTreeSet::from_iter(pending().flat_map(|pending| pending.replaced()));
         let mut added: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for file in pending().flat_map(|pending| &pending.files) {
@@ -116,28 +117,30 @@ impl Table {
             let was_there = folders.registered.contains_key(name) || files.len() < listing.files.len();
             (was_there && (replaces || !files.is_empty())).then(|| Insert { partition: name.clone(), files, replaces })
         };
-        if let Err(refusal) = catalog.announce(&self.site.name, &Vec::from_iter(listings.iter().filter_map(insert)))? {
-            self.site.events.warn(format!("{}; Impala needs a REFRESH to see the new files", refusal.message()));
+        if let Err(refusal) =
+            catalog.announce(&self.context.name, &Vec::from_iter(listings.iter().filter_map(insert)))?
+        {
+            self.context.events.warn(format!("{}; Impala needs a REFRESH to see the new files", refusal.message()));
         }
         Ok(())
     }
 
     /// Column statistics that the metastore refuses stay absent, which is no reason to hold rows back.
     pub fn send_registrations(&self, registrations: &[Registration]) -> Result<()> {
-        let Some(catalog) = &self.site.catalog else { return Ok(()) };
-        if let Err(refusal) = catalog.register(&self.site.name, registrations)? {
-            self.site.events.warn(format!("{}; --statistics-columns 0 does without them", refusal.message()));
+        let Some(catalog) = &self.context.catalog else { return Ok(()) };
+        if let Err(refusal) = catalog.register(&self.context.name, registrations)? {
+            self.context.events.warn(format!("{}; --statistics-columns 0 does without them", refusal.message()));
         }
         Ok(())
     }
 
     /// Corrects what a paused run put back when it woke.
-    pub fn mend_recent_statistics(&self) -> Result<()> {
-        let mut recent: Vec<_> = self.state().partitions.iter().collect();
+    pub(super) fn mend_recent(&self) -> Result<()> {
+        let mut recent: Vec<_> = self.state.partitions.iter().collect();
         recent.sort_by_key(|(_, partition)| Reverse(partition.appended_at));
         let recent = recent.into_iter().map(|(name, _)| name).take(RECENT_PARTITIONS);
-        let (now, expired) = (self.site.ambient.now(), self.state().expired.keys().rev());
-        let expired = expired.filter(|name| self.state().has_lately_expired(name, now));
+        let (now, expired) = (self.context.ambient.now(), self.state.expired.keys().rev());
+        let expired = expired.filter(|name| self.state.has_lately_expired(name, now));
         let names = BTreeSet::from_iter(recent.chain(expired.take(RECENT_PARTITIONS)));
         self.mend(names.into_iter().cloned().collect()).map(drop)
     }
@@ -145,10 +148,10 @@ impl Table {
     /// Registers again those whose folder or basic statistics the metastore has wrong, and gives their folders as
     /// they were before. One with a pending entry is left to whoever finishes that.
     pub(super) fn mend(&self, names: Vec<HivePartitionName>) -> Result<Folders> {
-        let pending = self.state().pending_partitions();
+        let pending = self.state.pending_partitions();
         let (folders, mut stale) = (self.folders(&names)?, Vec::new());
         for (name, partition) in folders.registered.iter().filter(|(name, _)| !pending.contains(name)) {
-            let listing = || Listing::of(self.site.storage.as_ref(), &partition.location);
+            let listing = || self.context.list(&partition.location);
             if folders.is_misplaced(name)
                 || !(self.is_as_logged(partition) || listing()?.is_described_by(&partition.statistics))
             {
@@ -157,8 +160,8 @@ impl Table {
         }
         // A run that was paused in an expiry may have dropped one that had come back.
         let has_come_back = |name: &&_| {
-            self.state().has_lately_expired(name, self.site.ambient.now())
-                && self.state().partitions.get(name).is_some_and(|it| it.ours.totals.files > 0)
+            self.state.has_lately_expired(name, self.context.ambient.now())
+                && self.state.partitions.get(name).is_some_and(|it| it.ours.totals.files > 0)
         };
         let absent = names.iter().filter(|name| !pending.contains(name) && !folders.registered.contains_key(name));
         stale.extend(absent.filter(has_come_back).cloned());

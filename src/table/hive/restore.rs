@@ -1,33 +1,17 @@
-//! Takes expired files back into their Hive partitions. No file is copied.
+//! Takes expired files back into their partitions. No file is copied.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{HeldClaim, Listing, Table};
+use super::HiveTable;
+use super::file_name::restored_name;
 use crate::error::Result;
-use crate::log::{Action, DataFile, Ledger, Refusal, Restoration, Tally, Trashed};
-use crate::model::{Column, Definition, HivePartitionName, Location, Millis, has_grown_from};
+use crate::log::{DataFile, Restoration, Tally, Trashed};
+use crate::model::{Column, Definition, HivePartitionName, has_grown_from};
+use crate::table::{Ledger, Restoring};
 
-/// What restoring the files that one entry took from one Hive partition would do.
-pub struct Restoring {
-    pub name: HivePartitionName,
-    /// Where the files lie now.
-    pub folder: Location,
-    pub until: Millis,
-    pub files: u64,
-    pub bytes: u64,
-    /// Of those files that the log knows.
-    pub rows: u64,
-    /// Why it cannot be done, if so.
-    pub obstacle: Option<String>,
-    /// Whether the table has been repartitioned since.
-    pub is_placed_otherwise: bool,
-    restoration: Restoration,
-}
-
-impl Table {
-    /// `definition` is the table's current one.
-    pub fn plan_restoring(
+impl HiveTable<'_> {
+    pub(super) fn plan_restore(
         &self,
         ledger: &Ledger,
         definition: &Definition,
@@ -41,9 +25,12 @@ impl Table {
 
     fn restoring(&self, ledger: &Ledger, definition: &Definition, trashed: &Trashed) -> Result<Restoring> {
         let Trashed { id, expired, until, .. } = trashed;
-        let folder =
-            if expired.is_set_aside { self.site.trash_folder(id) } else { self.site.logged_folder(&expired.folder) };
-        let present = Listing::of(self.site.storage.as_ref(), &folder)?.files;
+        let folder = if expired.is_set_aside {
+            self.context.trash_folder(id)
+        } else {
+            self.context.logged_folder(&expired.folder)
+        };
+        let present = self.context.list(&folder)?.files;
         let sizes = Vec::from_iter(trashed.files().iter().filter_map(|file| present.get(file)));
         let moving = trashed.files().iter().filter(|_| expired.is_set_aside);
         let renamed = BTreeMap::from_iter(moving.map(|file| (file.clone(), restored_name(file, id.1))));
@@ -73,15 +60,9 @@ impl Table {
             restoration: Restoration { id: id.clone(), renamed, ours },
         })
     }
-
-    /// `plans` were made for this version of the definition. Readers see the files after [`Table::finish`].
-    pub fn restore(&mut self, claim: &HeldClaim, version: u32, plans: &[Restoring]) -> Result<Result<u64, Refusal>> {
-        let restore = Action::Restore(plans.iter().map(|plan| plan.restoration.clone()).collect());
-        self.log.commit_if(Some(claim.epoch), vec![restore], |state| state.definition_version == version)
-    }
 }
 
-/// Why a Hive partition that is made like the table `now` would misread files of the table as it was `earlier`.
+/// Why a partition that is made like the table `now` would misread files of the table as it was `earlier`.
 fn misreading(earlier: &Definition, now: &Definition) -> Option<String> {
     if (earlier.format, &earlier.dialect, &earlier.buckets) != (now.format, &now.dialect, &now.buckets) {
         return Some("the table's format or buckets have changed since".into());
@@ -95,10 +76,4 @@ fn misreading(earlier: &Definition, now: &Definition) -> Option<String> {
         None => (now.format.is_positional() && !has_grown_from(&now.columns, &earlier.columns))
             .then(|| "the table's columns have changed places since".into()),
     }
-}
-
-/// It keeps the start, which may give a bucket, and the end, which gives the count and the format.
-fn restored_name(name: &str, entry: u64) -> String {
-    let (start, end) = name.split_at(name.rfind("__count=").or_else(|| name.find('.')).unwrap_or(name.len()));
-    format!("{start}_r{entry}{end}")
 }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::file_name::may_be_ours;
-use super::summaries::SummaryReader;
-use super::{Listing, Table};
+use super::HiveTable;
 use crate::catalog::CatalogPartition;
 use crate::error::Result;
-use crate::log::{DataFile, HivePartitionState, Ledger, State, Tally};
+use crate::log::{DataFile, PartitionState, State, Tally};
 use crate::model::{ColumnStatistics, HivePartitionName, Totals};
+use crate::table::summaries::SummaryReader;
+use crate::table::{Ledger, Listing};
 
-/// What is read when first needed, and kept from one Hive partition to the next.
+/// What is read when first needed, and kept from one partition to the next.
 #[derive(Default)]
 pub struct KnownFiles {
     history: Option<History>,
@@ -21,7 +21,7 @@ pub struct KnownFiles {
 
 struct History {
     /// May be later than the table's own state.
-    partitions: BTreeMap<HivePartitionName, HivePartitionState>,
+    partitions: BTreeMap<HivePartitionName, PartitionState>,
     tallies: BTreeMap<HivePartitionName, BTreeMap<String, Tally>>,
 }
 
@@ -35,31 +35,50 @@ impl From<&Ledger> for KnownFiles {
     }
 }
 
-impl Table {
+impl KnownFiles {
+    fn ahead(&mut self, table: &HiveTable) -> Result<&(State, Vec<DataFile>)> {
+        let ahead = self.ahead.take().map_or_else(|| table.log.look_ahead(), Ok)?;
+        Ok(self.ahead.insert(ahead))
+    }
+
+    /// Those of the files in `listing` that the log has, by name. It takes reading the whole history.
+    fn logged(
+        &mut self,
+        table: &HiveTable,
+        name: &HivePartitionName,
+        listing: &Listing,
+    ) -> Result<BTreeMap<String, Tally>> {
+        if self.history.is_none() {
+            self.history = Self::from(&Ledger::read(table.log)?).history;
+        }
+        let tallies = self.history.as_ref().and_then(|history| history.tallies.get(name));
+        Ok(listing.files.keys().filter_map(|file| Some((file.clone(), *tallies?.get(file)?))).collect())
+    }
+}
+
+impl HiveTable<'_> {
     /// What the files in `listing` add up to, if the log knows them all.
     pub fn count(&self, name: &HivePartitionName, listing: &Listing, known: &mut KnownFiles) -> Result<Option<Totals>> {
-        let unknown = HivePartitionState::default();
-        let partition = self.state().partitions.get(name).unwrap_or(&unknown);
+        let unknown = PartitionState::default();
+        let partition = self.state.partitions.get(name).unwrap_or(&unknown);
         if listing.is_as_logged(partition) {
             return Ok(Some(partition.expected().totals));
         }
-        if known.history.is_none()
-            && let Some(totals) = self.count_beside_others(name, listing, known)?
-        {
-            return Ok(Some(totals));
+        if known.history.is_none() {
+            if let Some(totals) = self.count_beside_others(name, listing, known)? {
+                return Ok(Some(totals));
+            }
+            // Where there are more files than the log has, its history would only show that some are of others.
+            let later = known.ahead(self)?.0.partitions.get(name).unwrap_or(&unknown);
+            if listing.files.len() as u64 > partition.ours.totals.files.max(later.ours.totals.files) {
+                return Ok(None);
+            }
         }
-        if !listing.subfolders.is_empty() || !listing.files.keys().all(|name| may_be_ours(name)) {
+        if !listing.could_be(partition) {
             return Ok(None);
         }
         // A person has deleted some files, or another run has replaced some.
-        if known.history.is_none() {
-            known.history = KnownFiles::from(&self.ledger()?).history;
-        }
-        let tallies = known.history.as_ref().and_then(|history| history.tallies.get(name));
-        let mut present = Tally::default();
-        for tally in listing.files.keys().filter_map(|name| tallies?.get(name)) {
-            present += *tally;
-        }
+        let present: Tally = known.logged(self, name, listing)?.into_values().sum();
         Ok((present.digest == listing.digest()).then_some(present.totals))
     }
 
@@ -70,15 +89,10 @@ impl Table {
         listing: &Listing,
         known: &mut KnownFiles,
     ) -> Result<Option<Totals>> {
-        let (state, later) = match &known.ahead {
-            Some(ahead) => ahead,
-            None => known.ahead.insert(self.log.look_ahead()?),
-        };
-        let recent = self.state().pending.values().flat_map(|pending| &pending.files).chain(later);
-        let mut absent = Tally::default();
-        for file in recent.filter(|file| file.partition == *name && !listing.files.contains_key(&file.name)) {
-            absent += file.tally();
-        }
+        let (state, later) = known.ahead(self)?;
+        let recent = self.state.pending.values().flat_map(|pending| &pending.files).chain(later);
+        let absent = recent.filter(|file| file.partition == *name && !listing.files.contains_key(&file.name));
+        let absent = absent.map(DataFile::tally).sum();
         let partition = state.partitions.get(name).filter(|partition| listing.could_be(partition));
         let present = partition.and_then(|partition| partition.expected().without(absent));
         Ok(present.filter(|present| present.digest == listing.digest()).map(|present| present.totals))
@@ -93,34 +107,43 @@ impl Table {
     ) -> Result<Vec<ColumnStatistics>> {
         let later = known.history.as_ref().and_then(|history| history.partitions.get(name));
         let ahead = known.ahead.as_ref().and_then(|(state, _)| state.partitions.get(name));
-        let mut states = later.into_iter().chain(ahead).chain(self.state().partitions.get(name));
+        let mut states = later.into_iter().chain(ahead).chain(self.state.partitions.get(name));
         let state = states.find(|state| listing.is_as_logged(state));
-        let Some((state, definition)) = state.zip(self.state().definition.as_ref()) else { return Ok(Vec::new()) };
-        let summary = known.summaries.read(&self.site, state)?;
+        let Some((state, definition)) = state.zip(self.state.definition.as_ref()) else { return Ok(Vec::new()) };
+        let summary = known.summaries.read(self.context, state)?;
         Ok(summary.map(|summary| summary.statistics(&definition.columns)).unwrap_or_default())
     }
 
     pub(super) fn is_as_logged(&self, partition: &CatalogPartition) -> bool {
-        let logged = self.state().partitions.get(&partition.name).map(|known| known.expected().totals);
+        let logged = self.state.partitions.get(&partition.name).map(|known| known.expected().totals);
         logged.map(|totals| (totals.files, totals.size)) == partition.statistics.files.zip(partition.statistics.size)
     }
 
     /// The files of others in `partition`, if the log does not know them and Hive's statistics truly count them.
-    pub(super) fn foreign_files(&self, partition: &CatalogPartition) -> Result<Option<Tally>> {
+    pub(super) fn foreign_files(&self, partition: &CatalogPartition, known: &mut KnownFiles) -> Result<Option<Tally>> {
         let statistics = &partition.statistics;
         let Some(rows) = statistics.rows.filter(|_| statistics.accurate && !self.is_as_logged(partition)) else {
             return Ok(None);
         };
-        let mut listing = Listing::of(self.site.storage.as_ref(), &partition.location)?;
+        let mut listing = self.context.list(&partition.location)?;
         if !listing.is_described_by(statistics) || !listing.subfolders.is_empty() {
             return Ok(None);
         }
         let all_digest = listing.digest();
-        let ours = self.state().partitions.get(&partition.name).map(|known| known.ours).unwrap_or_default();
-        if ours.totals.files > 0 {
-            listing.files.retain(|name, _| !may_be_ours(name));
+        let name = &partition.name;
+        let ours = self.state.partitions.get(name).map(|known| known.ours).unwrap_or_default();
+        if listing.files.len() as u64 <= ours.totals.files {
+            return Ok(None);
         }
-        // Only if all our files are there, and no other of their kind, is the rest of the count theirs.
+        if ours.totals.files > 0 {
+            // Loads that run side by side differ from the statistics all the time, and must not read the history for it.
+            if !known.ahead(self)?.0.is_settled([name], self.state.number) {
+                return Ok(None);
+            }
+            let logged = known.logged(self, name, &listing)?;
+            listing.files.retain(|file, _| !logged.contains_key(file));
+        }
+        // Only if all our files are there is the rest of the count theirs.
         let adds_up = listing.digest().wrapping_add(ours.digest) == all_digest;
         Ok(rows.checked_sub(ours.totals.rows).filter(|_| adds_up && !listing.files.is_empty()).map(|rows| {
             let raw_size = statistics.raw_size.unwrap_or_default().saturating_sub(ours.totals.raw_size);

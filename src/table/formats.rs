@@ -1,0 +1,13 @@
+//! The list of table formats.
+
+use super::format::TableFormat;
+use super::hive::Hive;
+use super::{TableContext, TableType};
+
+impl TableContext {
+    pub(super) fn format(&self) -> &'static dyn TableFormat {
+        match self.table_type {
+            TableType::Hive => &Hive,
+        }
+    }
+}
