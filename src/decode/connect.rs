@@ -6,10 +6,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use super::json_text::{Scanner, scalar_text, utf8, value_at};
-use super::row::{Context, as_field, as_item, end_fields, pack_scalar, pack_text};
+use super::json_text::{Scanner, items, members, scalar_text, utf8, value_at};
+use super::row::{Context, Key, Path, as_field, as_item, end_fields, pack_scalar, pack_text};
 use super::typed::{
-    Blob, CompiledSchema, Key, LogicalType, Path, Reading, SchemaReader, VARIABLE_DECIMAL, count_type, decimal_text,
+    Blob, CompiledSchema, LogicalType, SchemaReader, SizeLimit, VARIABLE_DECIMAL, count_type, decimal_text,
 };
 use crate::model::row::END_OF_ITEMS;
 use crate::model::{Column, HiveType, Limits, excerpt};
@@ -32,10 +32,8 @@ pub fn is_connect_envelope(record: &[u8]) -> bool {
 pub fn reader(schema: &str) -> Result<CompiledSchema, String> {
     let planned = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(|it| plan(&it, &mut 0));
     let (root, hive_type) = planned.map_err(|reason| format!("in its `schema`, {reason}"))?;
-    Ok((Box::new(ConnectReader(root)), hive_type))
+    Ok((Box::new(root), hive_type))
 }
-
-struct ConnectReader(Step);
 
 enum Step {
     Plain(HiveType),
@@ -91,101 +89,84 @@ fn plan(schema: &Value, types: &mut usize) -> Result<(Step, HiveType), String> {
     Ok((Step::Plain(plain.clone()), plain))
 }
 
-impl SchemaReader for ConnectReader {
+impl SchemaReader for Step {
     /// `payload` is valid JSON.
-    fn read(&self, payload: &[u8], mut reading: Reading, out: &mut Vec<u8>) -> Result<bool, String> {
-        let outcome = self.0.read(utf8(payload)?, &Path::Root, &mut reading, out);
+    fn read(&self, payload: &[u8], limit: SizeLimit, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
+        let outcome = self.pack(utf8(payload)?, &Path::Root, limit, context, out);
         outcome.map_err(|reason| format!("in its `payload`, {reason}"))
     }
 }
 
-fn check_size(reading: &Reading, out: &[u8]) -> Result<(), String> {
-    let most = reading.limit.most;
-    if out.len() + reading.unknown.bytes() > most { Err(Limits::too_large(most)) } else { Ok(()) }
+fn check_size(limit: SizeLimit, context: &Context, out: &[u8]) -> Result<(), String> {
+    if out.len() + context.unknown.bytes() > limit.most { Err(Limits::too_large(limit.most)) } else { Ok(()) }
 }
 
-/// Visits the items of an array, or the keys and values of an object, up to the first error. Keys keep their quotes.
-fn each_part<'a>(
-    json: &'a str,
-    mut visit: impl FnMut(Option<&'a str>, &'a str) -> Result<(), String>,
-) -> Result<(), String> {
-    let (mut outcome, mut scanner) = (Ok(()), Scanner::new(json, usize::MAX));
-    let mut visit = |key, value| {
-        if outcome.is_ok() {
-            outcome = visit(key, value);
-        }
+/// The key, with any quotes, and the value of each entry of a map. Where keys are not strings, it is an array of pairs.
+fn entries(json: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
+    let quoted = |raw: &str| {
+        let start = raw.as_ptr().addr() - json.as_ptr().addr();
+        &json[start - 1..=start + raw.len()]
     };
-    let _already_checked = match scanner.peek() {
-        b'[' => scanner.items(|item, _| visit(None, item)),
-        _ => scanner.entries(|key, value, _| {
-            let start = key.raw.as_ptr().addr() - json.as_ptr().addr();
-            visit(Some(&json[start - 1..=start + key.raw.len()]), value);
-        }),
-    };
-    outcome
-}
-
-/// Where keys are not strings, each entry of a map is an array of two.
-fn pair(json: &str) -> Option<(&str, &str)> {
-    let (mut parts, mut count) = ([""; 2], 0);
-    let note = |_, part| {
-        count += 1;
-        parts.get_mut(count - 1).map(|place| *place = part).ok_or_else(String::new)
-    };
-    (json.starts_with('[') && each_part(json, note).is_ok() && count == 2).then_some(parts.into())
+    let pair = |entry| <[_; 2]>::try_from(Vec::from_iter(items(entry).take(3))).ok().map(Into::into);
+    members(json).map(move |(key, value, _)| Some((quoted(key.raw), value))).chain(items(json).map(pair))
 }
 
 impl Step {
-    fn read(&self, json: &str, path: &Path, reading: &mut Reading, out: &mut Vec<u8>) -> Result<bool, String> {
+    fn pack(
+        &self,
+        json: &str,
+        path: &Path,
+        limit: SizeLimit,
+        context: &mut Context,
+        out: &mut Vec<u8>,
+    ) -> Result<bool, String> {
         let misfit = || format!("{} does not fit its schema", excerpt(json));
         match (self, json.as_bytes()[0]) {
             (_, b'n') => return Ok(false),
             (Self::Array(element), b'[') => {
-                let mut index = -1;
-                each_part(json, |_, item| {
-                    index += 1;
-                    check_size(reading, out)?;
-                    as_item(out, |out| element.read(item, &Path::Item(path, Key::Number(index)), reading, out))
-                })?;
+                for (item, index) in items(json).zip(0..) {
+                    check_size(limit, context, out)?;
+                    as_item(out, |out| element.pack(item, &Path::Item(path, Key::Number(index)), limit, context, out))?;
+                }
             }
-            (Self::Map(key, value), b'{' | b'[') => each_part(json, |name, part| {
-                let (key_json, value_json) = name.map(|name| (name, part)).or_else(|| pair(part)).ok_or_else(misfit)?;
-                let path = &Path::Item(path, Key::Text(key_json.trim_matches('"').as_bytes()));
-                check_size(reading, out)?;
-                as_item(out, |out| match key.read(key_json, path, reading, out)? {
-                    true => value.read(value_json, path, reading, out),
-                    false => Err(misfit()),
-                })
-            })?,
+            (Self::Map(key, value), b'{' | b'[') => {
+                for entry in entries(json) {
+                    let (key_json, value_json) = entry.ok_or_else(misfit)?;
+                    let path = &Path::Item(path, Key::Text(key_json.trim_matches('"').as_bytes()));
+                    check_size(limit, context, out)?;
+                    as_item(out, |out| match key.pack(key_json, path, limit, context, out)? {
+                        true => value.pack(value_json, path, limit, context, out),
+                        false => Err(misfit()),
+                    })?;
+                }
+            }
             (Self::Struct(indexes, fields), b'{') => {
-                let (mut values, mut outcome) = (vec!["null"; fields.len()], Ok(()));
-                let _already_checked = Scanner::new(json, usize::MAX).entries(|key, value, _| {
+                let mut values = vec!["null"; fields.len()];
+                for (key, value, _) in members(json).filter(|(_, value, _)| *value != "null") {
                     let key = key.text();
                     match indexes.get(&*key).map(|index| &mut values[usize::from(*index)]) {
-                        _ if value == "null" || outcome.is_err() => {}
                         Some(known) if ["null", value].contains(known) => *known = value,
-                        Some(_) => outcome = Err(format!("`{}` has two values", excerpt(&key))),
+                        Some(_) => return Err(format!("`{}` has two values", excerpt(&key))),
                         None => {
-                            reading.context.ignored.note_path(&excerpt(&key));
-                            reading.unknown.keep(&Path::Field(path, &key), value);
-                            outcome = check_size(reading, out);
+                            context.ignored.note_path(&excerpt(&key));
+                            context.unknown.keep(&Path::Field(path, &key), value);
+                            check_size(limit, context, out)?;
                         }
                     }
-                });
-                outcome?;
+                }
                 for (((name, step), value), index) in fields.iter().zip(values).zip(0..) {
-                    as_field(index, out, |out| step.read(value, &Path::Field(path, name), reading, out))
+                    as_field(index, out, |out| step.pack(value, &Path::Field(path, name), limit, context, out))
                         .map_err(|reason| format!("`{}`: {reason}", excerpt(name)))?;
                 }
                 return Ok(end_fields(out));
             }
-            _ => return self.read_scalar(json, reading.context, out).map(|()| true).ok_or_else(misfit),
+            _ => return self.pack_scalar(json, context, out).map(|()| true).ok_or_else(misfit),
         }
         out.push(END_OF_ITEMS);
         Ok(true)
     }
 
-    fn read_scalar(&self, json: &str, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
+    fn pack_scalar(&self, json: &str, context: &mut Context, out: &mut Vec<u8>) -> Option<()> {
         let Context { text: buffer, times, .. } = context;
         if let Self::VariableDecimal = self {
             let digits = BASE64_STANDARD.decode(scalar_text(value_at(json, "value")?, buffer)?).ok()?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::envelope::{Directories, Envelope, KafkaColumns, Mapping, reshape};
+use super::envelope::{Directories, KafkaColumns, Mapping, reshaped};
 use super::hints::{envelope_hint, framing_hint};
 use super::infer::{Inference, check_column_count};
 use super::inputs::Inputs;
@@ -194,21 +194,17 @@ impl Decoder {
         keys: &[(&str, String)],
     ) -> Result<Option<String>, String> {
         const UNREADABLE: &str = "it has a value with no column that cannot be kept as JSON";
-        let unnamed = std::mem::take(&mut self.context.unnamed);
+        // With no name, nothing tells whether they are excluded.
+        let unknown =
+            self.context.unknown.as_member().filter(|_| unplaced && self.router.decoding.private_paths().is_empty());
         let sent = self.as_json(batch, index).ok_or(UNREADABLE)?;
         let (mapping, mut row) = (&self.target.mapping, as_strict(&sent, usize::MAX).ok_or(UNREADABLE)?);
         if !mapping.is_plain() {
-            let mut mapped = String::new();
-            reshape(&Envelope::new(row.as_bytes(), mapping, usize::MAX)?, mapping, &mut mapped)?;
-            row = mapped.into();
+            row = reshaped(row.as_bytes(), mapping, usize::MAX)?.into();
         }
-        let mut remainder = remainder(&mut self.json.row, &row, &Wanted { unplaced, keys }, &mut self.context);
-        // With no name, nothing tells whether they are excluded.
-        for (key, json) in unnamed.into_iter().filter(|_| unplaced && self.router.decoding.private_paths().is_empty()) {
-            let others = remainder.as_ref().map_or("}".into(), |object| format!(",{}", &object[1..]));
-            remainder = Some(format!("{{{}:{json}{others}", Value::from(key)));
-        }
-        Ok(remainder)
+        let left = remainder(&mut self.json.row, &row, &Wanted { unplaced, keys }, &mut self.context);
+        let Some(unknown) = unknown else { return Ok(left) };
+        Ok(Some(format!("{{{unknown}{}", left.map_or("}".into(), |object| format!(",{}", &object[1..])))))
     }
 
     /// The record as it is to be kept, without what the user has excluded.

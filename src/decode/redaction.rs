@@ -1,6 +1,6 @@
 //! Takes what the user has excluded out of a record that is to be kept as a reject.
 
-use super::envelope::{Envelope, Mapping, in_payload, reshape};
+use super::envelope::{Envelope, Mapping, in_payload, reshaped};
 use super::target::Target;
 use crate::model::Decoding;
 
@@ -48,10 +48,7 @@ impl Redaction {
     /// None if the record, which is JSON, has no row in which to look.
     pub fn apply(&self, record: &str, target: &Target) -> Option<String> {
         Envelope::new(record.as_bytes(), &target.mapping, target.depth).ok().filter(Envelope::has_row)?;
-        let mut cleaned = String::new();
-        reshape(&Envelope::new(record.as_bytes(), &self.mapping, target.depth).ok()?, &self.mapping, &mut cleaned)
-            .ok()?;
-        Some(cleaned)
+        reshaped(record.as_bytes(), &self.mapping, target.depth).ok()
     }
 }
 

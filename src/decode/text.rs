@@ -1,7 +1,7 @@
 //! Reads a line of text as a record with the one field `line`.
 
-use super::row::{as_field, end_fields, pack_bytes};
-use super::typed::{CompiledSchema, Reading, SchemaReader};
+use super::row::{Context, as_field, end_fields, pack_bytes};
+use super::typed::{CompiledSchema, SchemaReader, SizeLimit};
 use crate::model::{Column, HiveType};
 
 struct LineReader;
@@ -11,7 +11,7 @@ pub fn reader() -> CompiledSchema {
 }
 
 impl SchemaReader for LineReader {
-    fn read(&self, line: &[u8], _: Reading, out: &mut Vec<u8>) -> Result<bool, String> {
+    fn read(&self, line: &[u8], _: SizeLimit, _: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
         as_field(0, out, |out| pack_bytes(line, out).map(|()| true).ok_or("it is too long"))?;
         Ok(end_fields(out))
     }

@@ -10,7 +10,7 @@ use super::{
     Partitioning, StorageClasses, TableName, first_moment, is_default,
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub name: TableName,
     pub format: FileFormat,
@@ -63,24 +63,7 @@ pub struct Supplied {
 
 impl Definition {
     pub fn new(name: TableName, format: FileFormat, columns: Vec<Column>, partitioning: Partitioning) -> Self {
-        let (inferred, kafka_columns, dialect, parquet, decodings, folders, supplied, buckets) = Default::default();
-        Self {
-            name,
-            format,
-            columns,
-            partitioning,
-            inferred,
-            kafka_columns,
-            dialect,
-            parquet,
-            decodings,
-            folders,
-            supplied,
-            buckets,
-            dropped: Vec::new(),
-            is_own: false,
-            has_evolved: false,
-        }
+        Self { name, format, columns, partitioning, ..Self::default() }
     }
 
     /// For a table whose files were all placed by others.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::program::{FileStorage, SuppliedFormat};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Encoding {
     pub format: FileFormat,
     pub dialect: Dialect,
@@ -15,13 +15,14 @@ pub struct Encoding {
 
 impl From<FileFormat> for Encoding {
     fn from(format: FileFormat) -> Self {
-        Self { format, dialect: Dialect::default(), parquet: ParquetOptions::default(), supplied: None }
+        Self { format, ..Self::default() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileFormat {
+    #[default]
     Parquet,
     Json,
     Avro,

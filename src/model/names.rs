@@ -39,7 +39,7 @@ pub fn is_topic_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= 249 && name.bytes().all(is_legal)
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TableName {
     pub database: String,
     pub table: String,

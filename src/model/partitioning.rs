@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, HiveType, Millis, valid_name};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Partitioning {
     /// Empty for a table without partitions.
     pub keys: Vec<PartitionKey>,
@@ -28,12 +28,7 @@ impl Partitioning {
             name,
             hive_type,
         };
-        Self {
-            keys: keys.iter().cloned().map(key).collect(),
-            time_field: String::new(),
-            time_format: None,
-            zone: Zone::UTC,
-        }
+        Self { keys: keys.iter().cloned().map(key).collect(), ..Self::default() }
     }
 
     pub fn is_known(&self) -> bool {
@@ -119,6 +114,12 @@ super::stored_as_text!(Zone);
 
 impl Zone {
     pub const UTC: Self = Self::Named(chrono_tz::UTC);
+}
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self::UTC
+    }
 }
 
 impl Display for Zone {

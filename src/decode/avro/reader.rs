@@ -4,10 +4,10 @@ use super::json::write_json;
 use crate::avro::binary::{Flaw, Reader};
 use crate::avro::{Kind, NodeId, Schema};
 use crate::decode::infer::MAX_NESTING;
-use crate::decode::row::{as_field, as_item, end_fields, pack_bytes, pack_text};
+use crate::decode::row::{Context, as_field, as_item, end_fields, pack_bytes, pack_text};
+use crate::decode::typed::LogicalType::{Blob, Count, Spelled};
 use crate::decode::typed::{
-    Blob, CompiledSchema, Count, LogicalType, MISFIT, Reading, SchemaReader, SizeLimit, Spelled, UNFOLDS,
-    VARIABLE_DECIMAL, count_type, decimal_text,
+    CompiledSchema, LogicalType, MISFIT, SchemaReader, SizeLimit, UNFOLDS, VARIABLE_DECIMAL, count_type, decimal_text,
 };
 use crate::model::row::END_OF_ITEMS;
 use crate::model::{Column, HiveType, TimeReader};
@@ -35,9 +35,8 @@ enum Step {
     /// With no size, the data has it.
     Bytes(Option<usize>),
     Enum(Vec<String>),
-    Count(Count),
-    Blob(Option<usize>, Blob),
-    Spelled(Spelled),
+    /// With the size of a `fixed`.
+    Logical(LogicalType, Option<usize>),
     VariableDecimal,
     Union(Vec<Step>),
     /// A struct with just this field.
@@ -61,12 +60,7 @@ impl Planner<'_> {
         count_type(&mut self.types, 0)?;
         let size = if let Kind::Fixed(size) = node.kind { Some(size) } else { None };
         if let Some(logical) = LogicalType::of_avro(node) {
-            let step = match logical.clone() {
-                LogicalType::Count(count) => Step::Count(count),
-                LogicalType::Blob(blob) => Step::Blob(size, blob),
-                LogicalType::Spelled(spelled) => Step::Spelled(spelled),
-            };
-            return Ok((step, logical.hive_type()));
+            return Ok((Step::Logical(logical.clone(), size), logical.hive_type()));
         }
         Ok(match &node.kind {
             Kind::Null => (Step::Null, HiveType::String),
@@ -155,9 +149,9 @@ struct Datum<'a> {
 }
 
 impl SchemaReader for AvroReader {
-    fn read(&self, payload: &[u8], reading: Reading, out: &mut Vec<u8>) -> Result<bool, String> {
+    fn read(&self, payload: &[u8], limit: SizeLimit, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
         let mut reader = Reader::new(payload);
-        let datum = Datum { schema: &self.schema, times: &reading.context.times, limit: reading.limit };
+        let datum = Datum { schema: &self.schema, times: &context.times, limit };
         let flaw = match self.root.read(&mut reader, &datum, out) {
             Ok(has_value) if reader.rest.is_empty() => return Ok(has_value),
             _ if payload.starts_with(crate::avro::MAGIC) => {
@@ -166,7 +160,7 @@ impl SchemaReader for AvroReader {
             Ok(_) => Flaw::Has("bytes after its last value"),
             Err(flaw) => flaw,
         };
-        Err(reading.limit.explain("Avro", flaw))
+        Err(limit.explain("Avro", flaw))
     }
 }
 
@@ -197,10 +191,10 @@ impl Step {
             Self::Enum(symbols) => {
                 pack_text(reader.choice(symbols)?, out).ok_or(UNFOLDS).and_then(|()| datum.limit.check(out.len()))?
             }
-            Self::Count(count) => count.pack(reader.long()?, datum.times, out).ok_or(MISFIT)?,
-            Self::Blob(Some(size), blob) => blob.pack(reader.take(*size)?, out).ok_or(MISFIT)?,
-            Self::Blob(None, blob) => blob.pack(reader.bytes()?, out).ok_or(MISFIT)?,
-            Self::Spelled(spelled) => spelled.pack(&String::from_utf8_lossy(reader.bytes()?), datum.times, out),
+            Self::Logical(Count(count), _) => count.pack(reader.long()?, datum.times, out).ok_or(MISFIT)?,
+            Self::Logical(Blob(blob), Some(size)) => blob.pack(reader.take(*size)?, out).ok_or(MISFIT)?,
+            Self::Logical(Blob(blob), None) => blob.pack(reader.bytes()?, out).ok_or(MISFIT)?,
+            Self::Logical(Spelled(time), _) => time.pack(&String::from_utf8_lossy(reader.bytes()?), datum.times, out),
             Self::VariableDecimal => {
                 let scale = reader.int()?;
                 decimal_text(reader.bytes()?, scale).and_then(|text| pack_text(&text, out)).ok_or(MISFIT)?;

@@ -11,4 +11,4 @@ pub use directories::{Added, AddedToPacked, Directories};
 pub use frames::{message_indexes, with_fingerprint, with_id};
 pub use kafka_columns::KafkaColumns;
 pub use mapping::{Filter, Mapping, OPERATION, below, check_new_names, in_payload};
-pub use reshape::{Envelope, reshape, without_path};
+pub use reshape::{Envelope, reshape, reshaped, without_path};

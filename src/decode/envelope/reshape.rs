@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 use super::mapping::{Filter, Mapping, OPERATION, check_new_names, in_payload};
-use crate::decode::json_text::{Scanner, is_json, nested_json, same_but_for_case, value_at};
+use crate::decode::json_text::{Scanner, is_json, items, members, nested_json, same_but_for_case, value_at};
 use crate::decode::row::describe_collision;
 use crate::model::{Decoding, MAX_TYPE_DEPTH, excerpt};
 
@@ -60,13 +62,18 @@ impl<'a> Envelope<'a> {
 /// A JSON object without the value at `path`. None if nothing is left.
 pub fn without_path(json: &str, path: &str) -> Option<String> {
     let mapping = Mapping::new(&Decoding { exclude: Some(vec![path.into()]), ..Decoding::default() });
-    let mut out = String::new();
-    reshape(&Envelope::new(json.as_bytes(), &mapping, usize::MAX).ok()?, &mapping, &mut out).ok()?;
-    Some(out).filter(|out| out != "{}")
+    reshaped(json.as_bytes(), &mapping, usize::MAX).ok().filter(|out| out != "{}")
 }
 
-pub fn reshape(envelope: &Envelope, mapping: &Mapping, out: &mut String) -> Result<(), String> {
-    let path = &mapping.record_path;
+/// The row that `mapping` makes of a record.
+pub fn reshaped(record: &[u8], mapping: &Mapping, depth: usize) -> Result<String, String> {
+    let mut row = String::new();
+    reshape(&Envelope::new(record, mapping, depth)?, &mut row).map(|()| row)
+}
+
+/// Likewise, into a buffer that is used again.
+pub fn reshape(envelope: &Envelope, out: &mut String) -> Result<(), String> {
+    let (mapping, path) = (envelope.mapping, &envelope.mapping.record_path);
     let row = envelope
         .row
         .as_deref()
@@ -83,7 +90,7 @@ pub fn reshape(envelope: &Envelope, mapping: &Mapping, out: &mut String) -> Resu
     let moved = lifted.iter().map(|(lift, _)| (lift.path.as_str().into(), lift.name.as_str()));
     write_fields(row, &mapping.filter(), moved.collect(), out)?;
     for (lift, value) in lifted {
-        write_field(&serde_json::Value::from(&*lift.name).to_string(), value, &mapping.filter_in(lift), out)?;
+        write_field(&[&Value::from(&*lift.name).to_string()], value, &mapping.filter_in(lift), out)?;
     }
     if let Some(operation) = envelope.operation {
         out.extend(["\"", OPERATION, "\":", operation]);
@@ -105,37 +112,28 @@ fn write_fields<'a>(
     out: &mut String,
 ) -> Result<(), String> {
     if filter.renames() {
-        let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, _| {
-            let name = filter.field(&key.text()).and_then(|(name, _)| name).filter(|_| value != "null");
-            moved.extend(name.map(|name| (key.text(), name)));
-        });
+        for (key, ..) in members(object).filter(|(_, value, _)| *value != "null") {
+            moved.extend(filter.field(&key.text()).and_then(|(name, _)| Some((key.text(), name?))));
+        }
     }
-    let mut outcome = check_new_names(moved.iter().map(|(key, name)| (&**key, *name)));
-    let _already_checked = Scanner::new(object, usize::MAX).entries(|key, value, _| {
+    check_new_names(moved.iter().map(|(key, name)| (&**key, *name)))?;
+    for (key, value, _) in members(object) {
         let text = key.text();
-        let Some((name, inner)) = filter.field(&text).filter(|_| outcome.is_ok()) else { return };
-        outcome = match (name, moved.iter().find(|(_, new)| same_but_for_case(new, name.unwrap_or(&text)))) {
-            (Some(_), _) | (_, Some(_)) if value == "null" => Ok(()),
-            (Some(name), _) => write_field(&serde_json::Value::from(name).to_string(), value, &inner, out),
-            (None, Some((rival, name))) => Err(describe_collision(name, rival, &text)),
-            (None, None) => {
-                let start = out.len();
-                out.extend(["\"", key.raw, "\":"]);
-                end_field(start, value, &inner, out)
-            }
-        };
-    });
-    outcome
+        let Some((name, inner)) = filter.field(&text) else { continue };
+        match (name, moved.iter().find(|(_, new)| same_but_for_case(new, name.unwrap_or(&text)))) {
+            (Some(_), _) | (_, Some(_)) if value == "null" => {}
+            (Some(name), _) => write_field(&[&Value::from(name).to_string()], value, &inner, out)?,
+            (None, Some((rival, name))) => return Err(describe_collision(name, rival, &text)),
+            (None, None) => write_field(&["\"", key.raw, "\""], value, &inner, out)?,
+        }
+    }
+    Ok(())
 }
 
-fn write_field(quoted_name: &str, value: &str, filter: &Filter, out: &mut String) -> Result<(), String> {
+/// `name` is the pieces of a JSON string. It is taken back if nothing of the value is kept.
+fn write_field(name: &[&str], value: &str, filter: &Filter, out: &mut String) -> Result<(), String> {
     let start = out.len();
-    out.extend([quoted_name, ":"]);
-    end_field(start, value, filter, out)
-}
-
-/// Takes back the name at `start` if nothing of the value is kept.
-fn end_field(start: usize, value: &str, filter: &Filter, out: &mut String) -> Result<(), String> {
+    out.extend(name.iter().copied().chain([":"]));
     write_value(value, filter, out).map(|is_kept| if is_kept { out.push(',') } else { out.truncate(start) })
 }
 
@@ -150,19 +148,16 @@ fn write_value(value: &str, filter: &Filter, out: &mut String) -> Result<bool, S
             Ok(out.len() > start + 2)
         }
         b'[' if !filter.is_plain() => {
-            let mut outcome = Ok(true);
             out.push('[');
-            let _already_checked = Scanner::new(value, usize::MAX).items(|item, _| {
+            for item in items(value) {
                 let start = out.len();
-                match write_value(item, filter, out) {
-                    Ok(true) => {}
-                    Ok(false) => out.replace_range(start.., "null"),
-                    collision => outcome = collision,
+                if !write_value(item, filter, out)? {
+                    out.replace_range(start.., "null");
                 }
                 out.push(',');
-            });
+            }
             close(']', out);
-            outcome
+            Ok(true)
         }
         // An excluded field must not get through inside a string.
         b'"' if let Some((path, json)) = filter.changed_path().and_then(|path| Some((path, nested_json(value)?))) => {
@@ -171,7 +166,7 @@ fn write_value(value: &str, filter: &Filter, out: &mut String) -> Result<bool, S
             }
             let mut inner = String::new();
             let is_kept = write_value(&json, filter, &mut inner)?;
-            out.push_str(&serde_json::Value::from(inner).to_string());
+            out.push_str(&Value::from(inner).to_string());
             Ok(is_kept)
         }
         _ => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::shape::{MAX_NESTING, MAX_STRUCT_FIELDS, Members, Position};
-use crate::decode::json_text::Scanner;
+use crate::decode::json_text::{Scanner, items, members};
 use crate::model::{Column, HiveType, valid_name};
 
 #[derive(Default)]
@@ -21,31 +21,28 @@ impl InnerGrowth {
         self.bits = self.bits.max(text.parse().map_or(0, bits));
     }
 
-    /// `value` stands before `written`, which is valid JSON.
-    pub fn observe(&mut self, hive_type: &HiveType, written: &str, mut value: Scanner, position: Position) {
-        let mut item = |item_type, written, value| {
-            self.inner.entry(0).or_default().observe(item_type, written, value, position.below(None))
-        };
-        let _already_checked = match (hive_type, value.peek()) {
-            (HiveType::Array(element), b'[') => value.items(|written, value| item(element, written, value)),
-            (HiveType::Map(_, item_type), b'{') => value.entries(|_, written, value| item(item_type, written, value)),
-            (HiveType::Struct(fields), b'{') => {
-                value.entries(|key, written, value| self.observe_field(fields, &key.text(), written, value, position))
+    /// `json` is valid.
+    pub fn observe(&mut self, hive_type: &HiveType, json: &str, position: Position) {
+        let mut item =
+            |item_type, json| self.inner.entry(0).or_default().observe(item_type, json, position.below(None));
+        match hive_type {
+            HiveType::Array(element) => items(json).for_each(|value| item(element, value)),
+            HiveType::Map(_, item_type) => members(json).for_each(|(_, value, _)| item(item_type, value)),
+            HiveType::Struct(fields) => {
+                members(json).for_each(|(key, value, _)| self.observe_field(fields, &key.text(), value, position))
             }
-            _ => return self.observe_number(written),
-        };
+            _ => self.observe_number(json),
+        }
     }
 
-    fn observe_field(&mut self, fields: &[Column], key: &str, written: &str, mut value: Scanner, position: Position) {
+    fn observe_field(&mut self, fields: &[Column], key: &str, json: &str, position: Position) {
         let (name, lower, position) = (valid_name(key), key.to_lowercase(), position.below(Some(key)));
         match fields.iter().position(|field| field.name == name || field.name == lower) {
-            Some(index) => {
-                self.inner.entry(index).or_default().observe(&fields[index].hive_type, written, value, position)
-            }
-            None if written == "null" || position.nesting > MAX_NESTING => {}
+            Some(index) => self.inner.entry(index).or_default().observe(&fields[index].hive_type, json, position),
+            None if json == "null" || position.nesting > MAX_NESTING => {}
             // Past so many, the keys are likely data.
             None if fields.len() + self.new.list.len() >= MAX_STRUCT_FIELDS && !self.new.has(&name) => {}
-            None => _ = self.new.entry(name, key).shape.observe(&mut value, position),
+            None => _ = self.new.entry(name, key).shape.observe(&mut Scanner::new(json, usize::MAX), position),
         }
     }
 

@@ -71,7 +71,7 @@ impl Inference {
             let key = key.text();
             let name = valid_name(&key);
             if let Some(index) = self.holder(&name, &key) {
-                return known.extend(index.map(|index| (index, key, written, value)));
+                return known.extend(index.map(|index| (index, key, written)));
             }
             let first = first_keys.entry(name.clone()).or_insert_with(|| key.clone());
             if collision.is_none() && !same_but_for_case(first, &key) {
@@ -92,9 +92,9 @@ impl Inference {
         for (name, key, mut value) in fields {
             let _already_checked = self.members.entry(name, &key).shape.observe(&mut value, position.below(Some(&key)));
         }
-        for (index, key, written, value) in known {
+        for (index, key, written) in known {
             let growth = self.growths.entry(index).or_default();
-            growth.observe(&self.existing[index].hive_type, written, value, position.below(Some(&key)));
+            growth.observe(&self.existing[index].hive_type, written, position.below(Some(&key)));
         }
         check_count(self.members.list.len(), limit).map(|()| None)
     }

@@ -86,7 +86,7 @@ impl JsonDecoder {
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
         let envelope = Envelope::new(record, &target.mapping, target.depth)?;
-        reshape(&envelope, &target.mapping, &mut self.reshaped)?;
+        reshape(&envelope, &mut self.reshaped)?;
         pack(&mut self.row, self.reshaped.as_bytes(), target.depth, context, out)?;
         for (index, path) in target.key_paths.iter().enumerate() {
             envelope.at(path).map_or(Ok(()), |json| context.set_key(index, path, json))?;
@@ -102,7 +102,7 @@ impl JsonDecoder {
             return inference.observe(record);
         }
         let Target { mapping, depth, .. } = target;
-        let mut map = |record: &[u8]| reshape(&Envelope::new(record, mapping, *depth)?, mapping, &mut self.reshaped);
+        let mut map = |record: &[u8]| reshape(&Envelope::new(record, mapping, *depth)?, &mut self.reshaped);
         match map(record).or_else(|reason| map(made_strict(record, *depth).ok_or(reason)?.as_bytes())) {
             Ok(()) => inference.observe(self.reshaped.as_bytes()),
             Err(reason) => Ok(Some(reason)),

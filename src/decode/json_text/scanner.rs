@@ -309,18 +309,6 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Like [`Self::entries`], for an array.
-    pub fn items(&mut self, mut visit: impl FnMut(&'a str, Self)) -> Result<(), Syntax> {
-        let mut more = self.open(b']')?;
-        while more {
-            self.peek();
-            let before = *self;
-            visit(self.skip()?, before);
-            more = self.more(b']')?;
-        }
-        Ok(())
-    }
-
     /// Passes the object whose brace [`Self::peek`] gave, handing over each key, its value as written, and a scanner
     /// that stands before that value.
     pub fn entries(&mut self, mut visit: impl FnMut(RawString<'a>, &'a str, Self)) -> Result<(), Syntax> {

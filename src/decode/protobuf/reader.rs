@@ -14,10 +14,9 @@ use super::plan::{Field, Form, Message, Planner, Step};
 use super::schema::find_message;
 use super::wire::{WRONG_WIRE_TYPE, Wire, fields, numbered, read_field, values_of};
 use crate::avro::binary::Flaw;
-use crate::decode::row::{Context, end_fields, pack_bytes, pack_text};
+use crate::decode::row::{Context, Key, Path, end_fields, pack_bytes, pack_text};
 use crate::decode::typed::{
-    CompiledSchema, Count, Key, MISFIT, Path, Reading, SchemaReader, SizeLimit, UnknownFields, decimal_text, pack_date,
-    pack_time,
+    CompiledSchema, Count, MISFIT, SchemaReader, SizeLimit, decimal_text, pack_date, pack_time,
 };
 use crate::model::row::{END_OF_ITEMS, VALUE};
 use crate::model::{SchemaText, Timestamp};
@@ -41,15 +40,13 @@ struct ProtobufReader {
 }
 
 impl SchemaReader for ProtobufReader {
-    fn read(&self, payload: &[u8], reading: Reading, out: &mut Vec<u8>) -> Result<bool, String> {
-        let Reading { limit, context, unknown } = reading;
+    fn read(&self, payload: &[u8], limit: SizeLimit, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
         // Most bytes pass for some message, so this is all that shows the wrong one.
         let is_known = |field: Result<(u32, _), _>| field.map_or(true, |it| self.root.places.contains_key(&it.0));
         if !payload.is_empty() && !fields(payload).any(is_known) {
             return Err(limit.explain("Protobuf", Flaw::Has("none of the fields of its message")));
         }
-        let mut packing =
-            Packing { limit: limit.and(self.room_for_defaults), context, unknown, spans: Vec::new(), out };
+        let mut packing = Packing { limit: limit.and(self.room_for_defaults), context, spans: Vec::new(), out };
         let outcome = packing.message(&self.root, payload, &Path::Root).and_then(|()| packing.check_size(0));
         outcome.map(|()| true).map_err(|flaw| limit.explain("Protobuf", flaw))
     }
@@ -58,7 +55,6 @@ impl SchemaReader for ProtobufReader {
 struct Packing<'a> {
     limit: SizeLimit,
     context: &'a mut Context,
-    unknown: &'a mut UnknownFields,
     /// For each field of each open message, the bytes of that message from its first value to its last.
     spans: Vec<Range<usize>>,
     out: &'a mut Vec<u8>,
@@ -67,7 +63,7 @@ struct Packing<'a> {
 impl Packing<'_> {
     #[inline]
     fn check_size(&self, more: usize) -> Result<(), Flaw> {
-        self.limit.check(self.out.len() + self.unknown.bytes() + more)
+        self.limit.check(self.out.len() + self.context.unknown.bytes() + more)
     }
 
     fn message(&mut self, message: &Message, body: &[u8], path: &Path) -> Result<(), Flaw> {
@@ -121,7 +117,7 @@ impl Packing<'_> {
 
     fn keep_unknown(&mut self, path: &Path, sent: &[u8]) -> Result<(), Flaw> {
         self.check_size(sent.len())?;
-        self.unknown.keep(path, &format!("\"{}\"", BASE64_STANDARD.encode(sent)));
+        self.context.unknown.keep(path, &format!("\"{}\"", BASE64_STANDARD.encode(sent)));
         Ok(())
     }
 

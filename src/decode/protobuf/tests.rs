@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::reader;
 use super::schema::find_message;
 use crate::decode::row::Context;
-use crate::decode::typed::{CompiledSchema, Reading, SizeLimit, UNFOLDS, UnknownFields};
+use crate::decode::typed::{CompiledSchema, SizeLimit, UNFOLDS};
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
 use crate::model::{Limits, SchemaKind, SchemaText};
@@ -31,8 +31,7 @@ impl Schema {
 
     fn read_within(&self, row_bytes: usize, payload: &[u8]) -> Result<Value, String> {
         let ((reader, hive_type), mut packed, mut json) = (&self.0, Vec::new(), Vec::new());
-        let (context, unknown) = (&mut Context::default(), &mut UnknownFields::default());
-        reader.read(payload, Reading { limit: SizeLimit::new(payload, row_bytes), context, unknown }, &mut packed)?;
+        reader.read(payload, SizeLimit::new(payload, row_bytes), &mut Context::default(), &mut packed)?;
         JsonShape::new(hive_type, true).write(&mut Cursor(&packed), &mut json);
         Ok(serde_json::from_str(&String::from_utf8_lossy(&json)).unwrap())
     }

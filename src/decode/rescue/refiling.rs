@@ -1,7 +1,7 @@
 //! Gives a table's own row the event time that was rescued for it, once that can be read.
 
 use crate::decode::envelope::{below, without_path};
-use crate::decode::json_text::{Scanner, is_json, nested_json, search, time_text};
+use crate::decode::json_text::{is_json, members, nested_json, search, time_text};
 use crate::model::{RESCUE_COLUMN, TimeReader};
 
 pub struct Refiling {
@@ -34,9 +34,7 @@ impl Refiling {
 
 /// None also if several keys lead there, since taking one value out would take the others too.
 fn only_value_at<'a>(object: &'a str, path: &str) -> Option<&'a str> {
-    let (mut found, mut scanner) = (Vec::new(), Scanner::new(object, usize::MAX));
-    (scanner.peek() == b'{').then_some(())?;
-    scanner.entries(|key, value, _| found.extend(below(path, &key.text()).map(|rest| (rest, value)))).ok()?;
+    let found = Vec::from_iter(members(object).filter_map(|(key, value, _)| Some((below(path, &key.text())?, value))));
     match found[..] {
         [("", value)] => Some(value),
         [(rest, value)] => only_value_at(value, rest),

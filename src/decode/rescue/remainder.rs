@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::decode::json::{Candidate, Fields, Node, Packer};
-use crate::decode::json_text::{RawString, Scanner, compact, is_json, nested_json, scalar_text};
+use crate::decode::json_text::{RawString, compact, is_json, items, members, nested_json, scalar_text};
 use crate::decode::row::{Context, Lack, Use, pack_scalar};
 use crate::model::{HiveType, MAX_TYPE_DEPTH, valid_name};
 
@@ -15,27 +15,52 @@ pub struct Wanted<'a> {
     pub keys: &'a [(&'a str, String)],
 }
 
-/// What the valid JSON object `row` has that the columns do not hold.
-pub fn remainder(columns: &mut Fields, row: &str, wanted: &Wanted, context: &mut Context) -> Option<String> {
-    let mut scanner = Scanner::new(row, usize::MAX);
-    (scanner.peek() == b'{').then(|| in_fields(columns, scanner, wanted, context))?
+/// What the valid JSON object `json` has that the columns, or the fields of a struct, do not hold.
+pub fn remainder(columns: &mut Fields, json: &str, wanted: &Wanted, context: &mut Context) -> Option<String> {
+    let (names, mut winners, mut left) = (&columns.names, BTreeMap::<u16, Candidate>::new(), Vec::new());
+    for (key, written, value) in members(json) {
+        let text = key.text();
+        let mut new = Candidate { key, exact_case: false, written, value };
+        let is = |held: &str| !held.is_empty() && scalar_text(written, &mut String::new()) == Some(held);
+        let is_in_partition = || wanted.keys.iter().any(|(name, held)| *name == valid_name(&text) && is(held));
+        let is_left = match names.use_of(&text, context) {
+            Use::Field { .. } if context.losers.contains(&format!("{}{text}", names.prefix)) => true,
+            Use::Field { index, exact_case } => {
+                new.exact_case = exact_case;
+                let old = winners.entry(index).or_insert(new);
+                if new.beats(old) == Some(true) {
+                    std::mem::swap(old, &mut new);
+                }
+                new.is_lost_to(old)
+            }
+            Use::Ignored { lack: Lack::NameIsReserved, .. } => wanted.unplaced && !is_in_partition(),
+            Use::Ignored { .. } => wanted.unplaced,
+            Use::InKey(_) if written == "\"\"" => wanted.unplaced,
+            Use::InKey(place) => !context.placing.key_values.get(usize::from(place)).is_some_and(|held| is(held)),
+            Use::TimeInKey | Use::Renamed(_) | Use::Unneeded => false,
+        };
+        left.extend((is_left && new.written != "null").then(|| whole(new)));
+    }
+    for (index, winner) in winners {
+        left.extend(in_value(columns.node(index), winner.written, wanted, context).map(|json| part(winner, json)));
+    }
+    object(left)
 }
 
 fn in_value(node: &mut Node, value: &str, wanted: &Wanted, context: &mut Context) -> Option<String> {
-    let mut scanner = Scanner::new(value, usize::MAX);
-    match (&mut node.packer, scanner.peek()) {
+    match (&mut node.packer, value.as_bytes()[0]) {
         (_, b'n') => None,
         (Packer::EventTime, _) => context.event_time(value).is_none().then(|| compacted(value)),
-        (Packer::Struct(fields), b'{') => in_fields(fields, scanner, wanted, context),
-        (Packer::Map(key_type, item), b'{') => in_map(key_type, item, scanner, wanted, context),
+        (Packer::Struct(fields), b'{') => remainder(fields, value, wanted, context),
+        (Packer::Map(key_type, item), b'{') => in_map(key_type, item, value, wanted, context),
         (Packer::Array(element), b'[') => {
             // Items keep their places, so those with nothing left are null.
             let (mut out, mut end) = (String::from("["), None);
-            let _already_checked = scanner.items(|item, _| {
+            for item in items(value) {
                 let left = in_value(element, item, wanted, context);
                 out.extend([left.as_deref().unwrap_or("null"), ","]);
                 end = left.map(|_| out.len() - 1).or(end);
-            });
+            }
             end.map(|end| out[..end].to_owned() + "]")
         }
         // A cell of CSV fills a nested column with JSON.
@@ -49,20 +74,14 @@ fn in_value(node: &mut Node, value: &str, wanted: &Wanted, context: &mut Context
     }
 }
 
-fn in_map(
-    key_type: &HiveType,
-    item: &mut Node,
-    mut map: Scanner,
-    wanted: &Wanted,
-    context: &mut Context,
-) -> Option<String> {
+fn in_map(key_type: &HiveType, item: &mut Node, map: &str, wanted: &Wanted, context: &mut Context) -> Option<String> {
     let (mut last, mut left) = (HashMap::new(), Vec::new());
-    let _already_checked = map.entries(|key, written, value| {
+    for (key, written, value) in members(map) {
         let mut packed = Vec::new();
         pack_scalar(key_type, &key.text(), &context.times, &mut packed);
         let new = Candidate { key, exact_case: true, written, value };
         left.extend(last.insert(packed, new).filter(|old| old.is_lost_to(&new)).map(whole));
-    });
+    }
     left.extend(last.into_values().filter_map(|it| Some(part(it, in_value(item, it.written, wanted, context)?))));
     object(left)
 }
@@ -88,35 +107,4 @@ fn object(mut entries: Vec<Entry>) -> Option<String> {
     entries.sort_unstable_by_key(|(at, ..)| *at);
     let members = Vec::from_iter(entries.iter().map(|(_, key, json)| format!("\"{}\":{json}", key.raw)));
     (!members.is_empty()).then(|| format!("{{{}}}", members.join(",")))
-}
-
-fn in_fields(columns: &mut Fields, mut fields: Scanner, wanted: &Wanted, context: &mut Context) -> Option<String> {
-    let (names, mut winners, mut left) = (&columns.names, BTreeMap::<u16, Candidate>::new(), Vec::new());
-    let _already_checked = fields.entries(|key, written, value| {
-        let text = key.text();
-        let mut new = Candidate { key, exact_case: false, written, value };
-        let is = |held: &str| !held.is_empty() && scalar_text(written, &mut String::new()) == Some(held);
-        let is_in_partition = || wanted.keys.iter().any(|(name, held)| *name == valid_name(&text) && is(held));
-        let is_left = match names.use_of(&text, context) {
-            Use::Field { .. } if context.losers.contains(&format!("{}{text}", names.prefix)) => true,
-            Use::Field { index, exact_case } => {
-                new.exact_case = exact_case;
-                let old = winners.entry(index).or_insert(new);
-                if new.beats(old) == Some(true) {
-                    std::mem::swap(old, &mut new);
-                }
-                new.is_lost_to(old)
-            }
-            Use::Ignored { lack: Lack::NameIsReserved, .. } => wanted.unplaced && !is_in_partition(),
-            Use::Ignored { .. } => wanted.unplaced,
-            Use::InKey(_) if written == "\"\"" => wanted.unplaced,
-            Use::InKey(place) => !context.placing.key_values.get(usize::from(place)).is_some_and(|held| is(held)),
-            Use::TimeInKey | Use::Renamed(_) | Use::Unneeded => false,
-        };
-        left.extend((is_left && new.written != "null").then(|| whole(new)));
-    });
-    for (index, winner) in winners {
-        left.extend(in_value(columns.node(index), winner.written, wanted, context).map(|json| part(winner, json)));
-    }
-    object(left)
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::ignored::IgnoredFields;
 use super::placing::PartitionValues;
+use super::unknown_fields::UnknownFields;
 use crate::decode::json_text::{Found, scalar_text, time_text};
 use crate::model::{Dropped, HiveType, TimeReader, Timestamp, excerpt};
 
@@ -59,8 +60,7 @@ pub struct Context {
     pub leftovers: Leftovers,
     /// The paths of the fields, in a schema or a header, that lose their column to a name in another case.
     pub losers: HashSet<String>,
-    /// Keys, and values as JSON, that only the format's own reader sees.
-    pub unnamed: Vec<(String, String)>,
+    pub unknown: UnknownFields,
     /// The path of each column that a value did not fit, and the type that it would have needed.
     pub misfits: Vec<(String, HiveType)>,
     pub has_non_finite: bool,
@@ -105,15 +105,10 @@ impl Context {
         self.guards.as_ref().is_some_and(|guards| guards.overflowing.iter().any(|it| it == path))
     }
 
-    /// Keeps a value that the record's JSON does not show.
-    pub fn rescue(&mut self, key: String, json: String) {
-        self.leftovers.is_unplaced = true;
-        self.unnamed.push((key, json));
-    }
-
     /// Gives back what one large record has stretched.
     pub fn shrink(&mut self) {
         const KEPT: usize = 64 << 10;
+        self.unknown = UnknownFields::default();
         self.text.clear();
         self.text.shrink_to(KEPT);
         self.map_keys.clear();
@@ -125,7 +120,7 @@ impl Context {
     pub fn begin(&mut self, careful: bool) {
         (self.careful, self.has_new_field, self.could_widen, self.time_column) = (careful, false, false, None);
         (self.packed_time, self.leftovers, self.has_non_finite) = (None, Leftovers::default(), false);
-        self.unnamed.clear();
+        self.unknown.clear();
         self.found.fill(None);
         self.map_keys.clear();
         self.ignored.end_record(false);

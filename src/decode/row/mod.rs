@@ -7,6 +7,7 @@ mod names;
 mod nested;
 mod placing;
 mod scalar;
+mod unknown_fields;
 
 pub use context::{Context, Guards};
 pub use infinity::Infinity;
@@ -17,3 +18,4 @@ pub use scalar::{
     as_plain_number, bytes_as_text, comes_back_the_same, pack_bytes, pack_integer, pack_scalar, pack_text,
     pack_timestamp,
 };
+pub use unknown_fields::{Key, Path};

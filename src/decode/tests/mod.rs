@@ -57,6 +57,14 @@ impl Load {
         inference.columns()
     }
 
+    /// What goes to the rescue column of a table that has these columns.
+    fn rescued(&self, columns: &str) -> String {
+        let mut decoder = self.decoder(&Column::parse_list(columns).unwrap()).unwrap();
+        decoder.decode(&self.batch, 0, &mut Vec::new()).unwrap();
+        assert!(decoder.may_have_remainder(true));
+        decoder.remainder(&self.batch, 0, true, &[]).unwrap().unwrap()
+    }
+
     /// The row and its event time in seconds, or the reason that its reject has.
     fn run(&self) -> Result<(Value, Option<i64>), String> {
         let (columns, mut row) = (self.columns(), Vec::new());

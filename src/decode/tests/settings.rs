@@ -30,6 +30,14 @@ fn a_time_is_read_alike_with_and_without_a_mapping() {
 }
 
 #[test]
+fn what_has_no_column_is_rescued_in_the_records_shape_and_without_what_is_excluded() {
+    let record = r#"{"ts":"soon","l":[{"a":1}, {"a":2,"b":3,"card":4}, {}],"m":{"k":{"a":1},"k":{"a":2,"c":5}}}"#;
+    let rescued = Load::of_message(record, excluding("l.card"))
+        .rescued("ts timestamp, l array<struct<a:int>>, m map<string,struct<a:int>>");
+    assert_eq!(rescued, r#"{"ts":"soon","l":[null,{"b":3}],"m":{"k":{"a":1},"k":{"c":5}}}"#);
+}
+
+#[test]
 fn json_that_is_not_strict_gives_the_columns_of_its_strict_form_once() {
     for given in [Decoding::default(), excluding("card")] {
         let columns = |record: &str| Load::of_message(record, given.clone()).columns();

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Load;
 use crate::decode::reference::decode_as;
-use crate::model::{Column, CsvLayout, Decoding, Layout};
+use crate::model::{Column, CsvLayout, Decoding, Framing, Layout};
 
 const SCHEMA: &str = r#"{"type":"record","name":"R","fields":[
     {"name":"a","type":["null","long","string"]},
@@ -44,6 +44,24 @@ fn avro_values_are_converted_exactly_or_not_at_all() {
     for columns in ["d decimal(5,1)", "d int", "t date", "m array<int>"] {
         assert!(avro(columns).unwrap_err().contains("does not fit"), "{columns}");
     }
+}
+
+#[test]
+fn connects_maps_are_objects_or_pairs_and_what_its_schema_lacks_is_rescued() {
+    let map = |name, keys| json!({"field": name, "type": "map", "keys": {"type": keys}, "values": {"type": "int8"}});
+    let list = json!({"field": "l", "type": "array", "items": {"type": "struct", "fields": [map("m", "int32")]}});
+    let schema = json!({"type": "struct", "fields": [map("s", "string"), list]});
+    let load = |payload: &str| {
+        let given = Decoding { framing: Some(Framing::Connect), ..Decoding::default() };
+        Load::of_message(format!(r#"{{"schema":{schema},"payload":{payload}}}"#), given)
+    };
+    let whole = load(r#"{"s":{ "a\n" : 1 },"l":[null, {"m":[[7,2], [8,null]],"x":[3]}],"y":null}"#);
+    assert_eq!(whole.run().unwrap().0, json!({"s": {"a\n": 1}, "l": [null, {"m": {"7": 2, "8": null}}]}));
+    assert_eq!(whole.rescued("l string"), r#"{"not_in_schema":{"$.l[1].x":[3]},"s":{"a\n":1}}"#);
+    for payload in [r#"{"s":[["a"]]}"#, r#"{"s":[["a",1,2]]}"#, r#"{"s":[1]}"#, r#"{"s":{"a":300}}"#] {
+        assert!(load(payload).run().unwrap_err().ends_with("does not fit its schema"), "{payload}");
+    }
+    assert!(load(r#"{"s":{},"s":{"a":1}}"#).run().unwrap_err().ends_with("`s` has two values"));
 }
 
 #[test]

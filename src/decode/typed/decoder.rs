@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use super::conversion::is_possible;
 use super::projection::Projection;
-use super::reader::{CompiledSchema, Reading, SchemaReader};
+use super::reader::{CompiledSchema, SchemaReader};
 use super::size_limit::{SizeLimit, fits_as_json};
-use super::unknown_fields::UnknownFields;
 use crate::decode::envelope::AddedToPacked;
 use crate::decode::row::{Context, as_field, end_fields};
 use crate::decode::target::Target;
@@ -24,7 +23,6 @@ pub struct TypedDecoder {
     projection: Projection,
     directories: AddedToPacked,
     packed: Vec<u8>,
-    unknown: UnknownFields,
 }
 
 impl TypedDecoder {
@@ -33,7 +31,7 @@ impl TypedDecoder {
         let mut record = if is_bare { HiveType::Struct(vec![Column::new("value", own)]) } else { own };
         let directories = target.directories.add_to_type(&mut record);
         let projection = Projection::new(record, target, context)?;
-        Ok(Self { reader, is_bare, projection, directories, packed: Vec::new(), unknown: UnknownFields::default() })
+        Ok(Self { reader, is_bare, projection, directories, packed: Vec::new() })
     }
 
     /// The columns that would hold all of its records.
@@ -52,9 +50,7 @@ impl TypedDecoder {
         context.begin(true);
         let outcome = self.read(payload, context).and_then(|()| {
             // What has no name cannot be among the fields that --include names.
-            if self.unknown.bytes() > 0 && target.mapping.filter().is_included() {
-                self.unknown.rescue(context);
-            }
+            context.leftovers.is_unplaced |= context.unknown.bytes() > 0 && target.mapping.filter().is_included();
             let outcome = self.projection.project(&self.packed, target, context, out);
             (context.has_new_field, context.could_widen) = (self.projection.would_grow, self.projection.would_grow);
             outcome
@@ -106,15 +102,14 @@ impl TypedDecoder {
     fn forget(&mut self) {
         self.packed.clear();
         self.packed.shrink_to(KEPT_BYTES);
-        self.unknown = UnknownFields::default();
     }
 
     #[inline]
     fn read(&mut self, payload: &[u8], context: &mut Context) -> Result<(), String> {
         self.forget();
-        let (out, unknown) = (&mut self.packed, &mut self.unknown);
-        let reading = Reading { limit: SizeLimit::new(payload, context.row_bytes), context, unknown };
-        let read = |out: &mut Vec<u8>| self.reader.read(payload, reading, out);
+        context.unknown.clear();
+        let (out, limit) = (&mut self.packed, SizeLimit::new(payload, context.row_bytes));
+        let mut read = |out: &mut Vec<u8>| self.reader.read(payload, limit, context, out);
         let has_value = if self.is_bare { as_field(0, out, read).map(|()| end_fields(out)) } else { read(out) }?;
         has_value.then(|| self.directories.add_to(out)).ok_or_else(|| "the whole record is null".into())
     }

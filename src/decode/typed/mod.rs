@@ -8,10 +8,8 @@ mod logical_types;
 mod projection;
 mod reader;
 mod size_limit;
-mod unknown_fields;
 
 pub use decoder::TypedDecoder;
-pub use logical_types::{Blob, Count, LogicalType, Spelled, VARIABLE_DECIMAL, decimal_text, pack_date, pack_time};
-pub use reader::{CompiledSchema, MISFIT, Reading, SchemaReader, count_type};
+pub use logical_types::{Blob, Count, LogicalType, VARIABLE_DECIMAL, decimal_text, pack_date, pack_time};
+pub use reader::{CompiledSchema, MISFIT, SchemaReader, count_type};
 pub use size_limit::{SizeLimit, TOO_LARGE, UNFOLDS};
-pub use unknown_fields::{Key, Path, UnknownFields};

@@ -1,7 +1,6 @@
 //! What an input format with a schema has to provide.
 
 use super::size_limit::SizeLimit;
-use super::unknown_fields::UnknownFields;
 use crate::avro::binary::Flaw;
 use crate::decode::row::Context;
 use crate::model::HiveType;
@@ -16,18 +15,11 @@ pub const MISFIT: Flaw = Flaw::Has("a value that its type cannot have");
 pub trait SchemaReader: Send + Sync {
     /// Appends the record, packed in the type that its schema stands for. False for null. An error is the reason to
     /// reject it.
-    fn read(&self, payload: &[u8], reading: Reading, out: &mut Vec<u8>) -> Result<bool, String>;
+    fn read(&self, payload: &[u8], limit: SizeLimit, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String>;
 }
 
 /// A reader, and the type of its records. Any other type than a struct becomes the one field `value`.
 pub type CompiledSchema = (Box<dyn SchemaReader>, HiveType);
-
-/// What a reader has for one record.
-pub struct Reading<'a> {
-    pub limit: SizeLimit,
-    pub context: &'a mut Context,
-    pub unknown: &'a mut UnknownFields,
-}
 
 /// Counts one more type of a schema.
 pub fn count_type(types: &mut usize, fields: usize) -> Result<(), String> {

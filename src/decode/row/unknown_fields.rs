@@ -4,11 +4,6 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
-use crate::decode::row::Context;
-
-/// Their key among a row's rescued values.
-const KEY: &str = "not_in_schema";
-
 /// The members of a JSON object, each after a comma.
 #[derive(Default)]
 pub struct UnknownFields(String);
@@ -24,10 +19,13 @@ impl UnknownFields {
     }
 
     #[inline]
-    pub fn rescue(&self, context: &mut Context) {
-        if let Some(members) = self.0.strip_prefix(',') {
-            context.rescue(KEY.into(), format!("{{{members}}}"));
-        }
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// All of them, as one member of a row's rescued values.
+    pub fn as_member(&self) -> Option<String> {
+        self.0.strip_prefix(',').map(|members| format!(r#""not_in_schema":{{{members}}}"#))
     }
 }
 
