@@ -157,6 +157,24 @@ fn logs_name_their_own_columns() {
 }
 
 #[test]
+fn the_event_time_of_a_w3c_log_is_its_date_and_its_time_in_utc() {
+    let scratch = Scratch::new();
+    let rows = "2024-03-10 08:15:30 1\n2024-03-10 23:30:00.250 2\n2024-03-12 - 3\n2024-03-13 teatime 4\n";
+    scratch.write("u_ex.log", format!("#Fields: date time id\n{rows}"));
+    let by_hour = "--partition-by at=time(%d-%H)";
+    for (flags, hours) in [
+        ("--table utc", &["at=10-08", "at=10-23", "at=12-00", "at=13-00"][..]),
+        ("--table oslo --timezone Europe/Oslo", &["at=10-09", "at=11-00", "at=12-00", "at=13-00"]),
+        ("--table private --exclude time", &["at=10-00", "at=12-00", "at=13-00"]),
+    ] {
+        let report = scratch.load(&format!("--file u_ex.log --time-field date {by_hour} {flags}"));
+        assert_eq!(report["partitions"], json!(hours), "{flags}");
+    }
+    let first = scratch.rows("utc").into_iter().find(|row| row["id"] == 1).unwrap();
+    assert!(first["date"].as_str().unwrap().contains("08:15:30") && first["time"] == "08:15:30", "{first}");
+}
+
+#[test]
 fn rows_that_do_not_fit_are_kept_and_replayed_with_their_header() {
     let scratch = Scratch::new();
     scratch.write("t.csv", "n;id\nkg;\n1;1\n2;2\n");

@@ -46,11 +46,12 @@ impl LogFramer {
                 let names = text.split(|it| if has_commas { it == ',' } else { it == ' ' || it == '\t' });
                 layout.names = distinct_names(&Vec::from_iter(names.filter(|name| !name.is_empty())));
                 (layout.escape, layout.notations) = (Some(Escape::None), Vec::new());
+                layout.has_split_time = ["date", "time"].iter().all(|half| layout.names.iter().any(|it| it == half));
             }
             ZEEK_FIELDS => {
                 (layout.names, layout.notations) = (distinct_names(&Vec::from_iter(zeek_list())), Vec::new());
                 (layout.delimiter, layout.quoting) = (self.zeek_delimiter, Quoting::Never);
-                layout.escape = Some(Escape::Hex);
+                (layout.escape, layout.has_split_time) = (Some(Escape::Hex), false);
             }
             "#types" => {
                 let notation = |name| Notation { is_text: !ZEEK_NUMBERS.contains(&name), ..Notation::default() };
