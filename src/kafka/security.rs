@@ -77,7 +77,7 @@ pub fn log_in() -> Result<()> {
     })
 }
 
-/// What mends settings with which librdkafka makes no client.
+/// What fixes settings with which librdkafka makes no client.
 pub fn step_for_settings(cause: &str) -> Option<&'static str> {
     let says = |words: &[&str]| words.iter().any(|word| cause.contains(word));
     Some(if says(&["sasl.username and sasl.password must be set"]) {

@@ -1,6 +1,6 @@
 //! Fetching from chosen offsets, many messages a call.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::ptr;
 use std::time::Duration;
@@ -21,9 +21,8 @@ use crate::model::{Millis, SourcePartitionId};
 pub struct Fetcher {
     /// Taken from the queue and not yet destroyed; the next one is last.
     taken: Vec<*mut sys::rd_kafka_message_t>,
-    started: BTreeSet<SourcePartitionId>,
-    /// The highest offset that each source partition was seen to be fetched from.
-    fetched: BTreeMap<SourcePartitionId, i64>,
+    /// The source partitions that are started, each with the highest offset that it was seen to be fetched from.
+    started: BTreeMap<SourcePartitionId, i64>,
     queue: Owned<sys::rd_kafka_queue_t>,
     topic: Owned<sys::rd_kafka_topic_t>,
     /// Last, so that it is dropped last.
@@ -41,27 +40,25 @@ impl Fetcher {
         // SAFETY: the queue and the topic are dropped before the client.
         let (queue, topic) =
             unsafe { (new_queue(native).map_err(failed)?, open_topic(native, topic).map_err(failed)?) };
-        Ok(Self { taken: Vec::new(), started: BTreeSet::new(), fetched: BTreeMap::new(), queue, topic, client })
+        Ok(Self { taken: Vec::new(), started: BTreeMap::new(), queue, topic, client })
     }
 
     /// Starts at `offset`, or jumps there. Messages that were already taken still come first.
     pub fn fetch_from(&mut self, id: SourcePartitionId, offset: i64) -> Answer<()> {
-        self.fetched.insert(id, offset);
         // SAFETY: the topic and the queue are live, and a source partition is started only once.
         unsafe {
-            if self.started.contains(&id) {
-                return check(sys::rd_kafka_seek(self.topic.pointer(), id, offset, 10_000));
-            }
-            if sys::rd_kafka_consume_start_queue(self.topic.pointer(), id, offset, self.queue.pointer()) != 0 {
+            if self.started.contains_key(&id) {
+                check(sys::rd_kafka_seek(self.topic.pointer(), id, offset, 10_000))?;
+            } else if sys::rd_kafka_consume_start_queue(self.topic.pointer(), id, offset, self.queue.pointer()) != 0 {
                 return check(sys::rd_kafka_last_error());
             }
         }
-        self.started.insert(id);
+        self.started.insert(id, offset);
         Ok(())
     }
 
     pub fn stop(&mut self, id: SourcePartitionId) {
-        if self.started.remove(&id) {
+        if self.started.remove(&id).is_some() {
             // SAFETY: the topic is live, and the source partition was started.
             unsafe { sys::rd_kafka_consume_stop(self.topic.pointer(), id) };
         }
@@ -95,7 +92,7 @@ impl Fetcher {
         let Some(statistics) = self.client.consumer.context().take_statistics() else { return false };
         let mut has_advanced = false;
         for (id, partition) in statistics.topics.into_values().flat_map(|topic| topic.partitions) {
-            if let Some(known) = self.fetched.get_mut(&id).filter(|known| **known < partition.next_offset) {
+            if let Some(known) = self.started.get_mut(&id).filter(|known| **known < partition.next_offset) {
                 (*known, has_advanced) = (partition.next_offset, true);
             }
         }
@@ -106,7 +103,7 @@ impl Fetcher {
 impl Drop for Fetcher {
     fn drop(&mut self) {
         while self.pop().is_some() {}
-        while let Some(&id) = self.started.first() {
+        while let Some(&id) = self.started.keys().next() {
             self.stop(id);
         }
     }

@@ -12,14 +12,14 @@ use crate::error::{Error, Result};
 use crate::model::{DirectoryFields, FilePosition, Location};
 use crate::storage::{FileInfo, Storage};
 
-/// A folder that holds this is a table. One met below a source is passed over, or a load would read its own output.
+/// A directory that holds this is a table. One met below a source is passed over, or a load would read its own output.
 const TABLE_MARK: &str = ".beekeep";
 pub const PIPE_SCHEME: &str = "stdin:";
 
 /// What `--file` names.
 #[derive(Clone, Debug)]
 pub enum FileInput {
-    /// A file, a folder or a named pipe.
+    /// A file, a directory or a named pipe.
     Path(Location),
     /// Only with an id does it have a position.
     StandardInput { source_id: Option<String> },
@@ -117,7 +117,7 @@ pub fn is_gzip_name(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("gz"))
 }
 
-/// In the order given, with each folder's content in name order, and nothing twice. Files that are to be
+/// In the order given, with each directory's content in name order, and nothing twice. Files that are to be
 /// taken `whole` are not unpacked.
 pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<Vec<Input>> {
     let mut listing = Listing {
@@ -127,7 +127,7 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
         inputs: Vec::new(),
         seen_local: HashSet::new(),
         seen_locations: HashSet::new(),
-        remote_folders: BTreeMap::new(),
+        remote_directories: BTreeMap::new(),
     };
     for input in inputs {
         if let FileInput::Path(location) = input {
@@ -138,7 +138,9 @@ pub fn list(inputs: &[FileInput], whole: bool, storage: &dyn Storage) -> Result<
                 let uri = format!("{PIPE_SCHEME}{}", source_id.as_deref().unwrap_or_default());
                 listing.add_pipe(None, uri, source_id.is_some());
             }
-            FileInput::Path(location) if location.scheme() != "file" => listing.add_remote(&location.canonical())?,
+            FileInput::Path(location) if location.scheme() != "file" => {
+                listing.add_named_remote(location.canonical())?
+            }
             FileInput::Path(location) if location.path() == "/dev/stdin" => {
                 listing.add_pipe(None, PIPE_SCHEME.into(), false)
             }
@@ -160,7 +162,7 @@ struct Listing<'a> {
     /// Device and inode, which also stop a loop of links.
     seen_local: HashSet<(u64, u64)>,
     seen_locations: HashSet<Location>,
-    remote_folders: BTreeMap<Location, BTreeMap<String, FileInfo>>,
+    remote_directories: BTreeMap<Location, BTreeMap<String, FileInfo>>,
 }
 
 impl Listing<'_> {
@@ -189,7 +191,7 @@ impl Listing<'_> {
             });
             names.sort();
             for child in names.iter().map(|name| path.join(name)) {
-                // Files come and go in a folder that others write to.
+                // Files come and go in a directory that others write to.
                 self.add_local(&child)
                     .or_else(|error| if child.try_exists().is_ok_and(|it| !it) { Ok(()) } else { Err(error) })?;
             }
@@ -212,29 +214,30 @@ impl Listing<'_> {
         Ok(())
     }
 
-    fn add_remote(&mut self, location: &Location) -> Result<()> {
-        let Some(parent) = location.parent() else { return self.add_remote_folder(location) };
-        let info = self.remote_folder(&parent)?.get(location.name()).cloned().ok_or_else(|| missing(location))?;
-        self.add_remote_entry(location.clone(), &info)
+    /// A path that the user named. Only its parent's listing tells what it is.
+    fn add_named_remote(&mut self, location: Location) -> Result<()> {
+        let Some(parent) = location.parent() else { return self.add_remote_directory(&location) };
+        let info = self.remote_entries(&parent)?.get(location.name()).cloned().ok_or_else(|| missing(&location))?;
+        self.add_remote(location, &info)
     }
 
-    fn add_remote_folder(&mut self, folder: &Location) -> Result<()> {
-        let (entries, whole) = (self.remote_folder(folder)?.clone(), self.whole);
+    fn add_remote_directory(&mut self, directory: &Location) -> Result<()> {
+        let (entries, whole) = (self.remote_entries(directory)?.clone(), self.whole);
         for info in entries.values().filter(|info| !is_hidden(info.name.as_bytes(), whole)) {
-            let location = folder.join(&info.name);
-            if !(info.is_folder && self.remote_folder(&location)?.contains_key(TABLE_MARK)) {
-                self.add_remote_entry(location, info)?;
+            let location = directory.join(&info.name);
+            if !(info.is_folder && self.remote_entries(&location)?.contains_key(TABLE_MARK)) {
+                self.add_remote(location, info)?;
             }
         }
         Ok(())
     }
 
-    fn add_remote_entry(&mut self, location: Location, info: &FileInfo) -> Result<()> {
+    fn add_remote(&mut self, location: Location, info: &FileInfo) -> Result<()> {
         if !self.seen_locations.insert(location.clone()) {
             return Ok(());
         }
         if info.is_folder {
-            return self.add_remote_folder(&location);
+            return self.add_remote_directory(&location);
         }
         let (size, version, modified_nanos) = (info.size, info.version, info.modified.saturating_mul(1_000_000));
         let is_gzip = !self.whole && is_gzip_name(&info.name);
@@ -252,13 +255,13 @@ impl Listing<'_> {
     }
 
     /// Listed once, however many of its files are named.
-    fn remote_folder(&mut self, folder: &Location) -> Result<&BTreeMap<String, FileInfo>> {
-        if !self.remote_folders.contains_key(folder) {
-            let entries = self.storage.list(folder)?.unwrap_or_default();
-            self.remote_folders
-                .insert(folder.clone(), entries.into_iter().map(|info| (info.name.clone(), info)).collect());
+    fn remote_entries(&mut self, directory: &Location) -> Result<&BTreeMap<String, FileInfo>> {
+        if !self.remote_directories.contains_key(directory) {
+            let entries = self.storage.list(directory)?.unwrap_or_default();
+            self.remote_directories
+                .insert(directory.clone(), entries.into_iter().map(|info| (info.name.clone(), info)).collect());
         }
-        Ok(&self.remote_folders[folder])
+        Ok(&self.remote_directories[directory])
     }
 }
 

@@ -43,7 +43,7 @@ fn open_for_writing() -> HashMap<PathBuf, Writer> {
         status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
     };
     let callers = Vec::from_iter(std::iter::successors(Some(std::process::id()), parent));
-    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = |directory: PathBuf| fs::read_dir(directory).into_iter().flatten().flatten();
     let mut writers = HashMap::new();
     for id in entries("/proc".into()).filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()) {
         let writer = if callers.contains(&id) { Writer::Caller } else { Writer::Other };
@@ -92,8 +92,8 @@ impl RestWatch {
         let file = &self.file;
         match file.location.parent().filter(|_| file.inode.is_none() && !file.is_older_than(LONGEST_PAUSE)) {
             None => Ok(file.is_unchanged()),
-            Some(folder) => {
-                let mut entries = self.storage.list(&folder)?.into_iter().flatten();
+            Some(directory) => {
+                let mut entries = self.storage.list(&directory)?.into_iter().flatten();
                 Ok(entries.any(|now| now.name == file.location.name() && now.size == file.size))
             }
         }

@@ -16,7 +16,7 @@ use crate::model::{Batch, FilePosition, InputFormat, Layout, Record};
 use crate::source::{ReadOptions, too_long};
 use crate::storage::Storage;
 
-/// A follower leaves a younger file for its next look, since that may still be being written.
+/// A continuous load leaves a younger file for its next look, since that may still be being written.
 const SETTLING_MILLIS: i64 = 5_000;
 
 static LAYOUT: LazyLock<Arc<Layout>> = LazyLock::new(|| {

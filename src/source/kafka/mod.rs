@@ -230,7 +230,7 @@ impl Source for KafkaSource {
 
     fn take_consumed(&mut self) -> Result<Consumed> {
         let offsets = self.reading.take_settled();
-        // While other brokers deliver, a follower never meets the silence that would show this.
+        // While other brokers deliver, a continuous load never meets the silence that would show this.
         if let Some(failure) = self.connection_failure().filter(|it| it.is_oversized() && self.total.is_none()) {
             self.error.get_or_insert(oversized(&self.name, failure));
         }

@@ -27,9 +27,10 @@ pub fn rotated_copies(
     let mut copies = Positions::new();
     for copy in files.iter().filter(|file| file.size > 0 && !is_loaded(file)) {
         // Rotated files may go to a directory of their own.
-        let folders = std::iter::successors(copy.location.parent(), |folder| folder.parent()).take(2);
+        let directories = std::iter::successors(copy.location.parent(), |directory| directory.parent()).take(2);
         let names = original_names(copy.location.name());
-        let places = Vec::from_iter(folders.flat_map(|folder| names.iter().map(move |name| folder.join(name))));
+        let places =
+            Vec::from_iter(directories.flat_map(|directory| names.iter().map(move |name| directory.join(name))));
         for original in places.iter().filter_map(|place| by_location.get(place)) {
             if original.directory_fields == copy.directory_fields
                 && let Some(position) = end_within(copy, original, storage, meter)?

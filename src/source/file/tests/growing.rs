@@ -15,10 +15,11 @@ const FILES: [(&str, &str, &str); 5] = [
     ("t.jsonl", "{}\n{\"b\":12", "345}\n"),
 ];
 
-fn loads_of(name: &str) -> (Loads, impl Fn(&str) -> Vec<u8>) {
-    let mut loads = Loads::new();
+fn loads_of(name: &str, start: &str, rest: Duration) -> Loads {
+    let mut loads = Loads { rest, ..Loads::new() };
     loads.options.decoding.input = name.ends_with(".txt").then_some(InputFormat::Text);
-    (loads, move |text: &str| if name.ends_with(".gz") { gzip(text) } else { text.into() })
+    loads.write(name, content_for(name, start));
+    loads
 }
 
 /// A process that has a file open for writing while this lives.
@@ -46,13 +47,11 @@ fn assert_is_whole_line(records: Vec<String>) {
 #[test]
 fn a_last_line_is_left_if_its_file_grows_while_it_is_watched() {
     for (name, start, rest) in FILES {
-        let ((mut loads, pack), mut batch) = (loads_of(name), Batch::default());
-        loads.rest = Duration::ZERO;
-        loads.write(name, pack(start));
+        let (mut loads, mut batch) = (loads_of(name, start, Duration::ZERO), Batch::default());
         let mut source = loads.open(&[name]).unwrap();
         while source.read(&mut batch).unwrap() == Read::Idle {}
         assert_eq!(batch.records.len(), 1, "{start}");
-        loads.append(name, pack(rest));
+        loads.append(name, content_for(name, rest));
         assert_eq!(loads.drain(&mut source).unwrap(), NOTHING);
         assert_is_whole_line(loads.load(&[name]).unwrap());
     }
@@ -61,12 +60,11 @@ fn a_last_line_is_left_if_its_file_grows_while_it_is_watched() {
 #[test]
 fn a_last_line_waits_for_a_writer_that_has_its_file_open_and_for_a_continuous_load() {
     for ((name, start, rest), is_following) in FILES.into_iter().flat_map(|file| [(file, false), (file, true)]) {
-        let (mut loads, pack) = loads_of(name);
-        (loads.rest, loads.options.is_following) = (Duration::from_secs(60), is_following);
-        loads.write(name, pack(start));
+        let mut loads = loads_of(name, start, Duration::from_secs(60));
+        loads.options.is_following = is_following;
         let _writer = (!is_following).then(|| OtherWriter::of(&loads.path(name)));
         assert_eq!(loads.load(&[name]).unwrap().len(), 1, "{start}");
-        loads.append(name, pack(rest));
+        loads.append(name, content_for(name, rest));
         assert_is_whole_line(loads.load(&[name]).unwrap());
     }
 }
@@ -84,9 +82,7 @@ fn files_that_were_just_written_give_their_last_lines_in_the_same_run() {
 
 #[test]
 fn a_file_that_the_caller_keeps_open_is_watched_for_longer() {
-    let (mut loads, mut batch) = (Loads::new(), Batch::default());
-    loads.rest = Duration::from_secs(2);
-    loads.write("t.csv", "a,b\n1,2");
+    let (mut loads, mut batch) = (loads_of("t.csv", "a,b\n1,2", Duration::from_secs(2)), Batch::default());
     let _open = fs::File::options().append(true).open(loads.path("t.csv")).unwrap();
     assert_eq!(loads.open(&[""]).unwrap().read(&mut batch).unwrap(), Read::Idle);
     loads.rest = Duration::from_secs(10);
@@ -96,12 +92,10 @@ fn a_file_that_the_caller_keeps_open_is_watched_for_longer() {
 
 #[test]
 fn a_line_that_grows_after_it_was_loaded_is_kept_whole_as_a_reject() {
-    let (mut loads, mut batch) = (Loads::new(), Batch::default());
-    loads.write("t.csv", "a,b\n7,12");
+    let mut loads = Loads::of("t.csv", "a,b\n7,12");
     assert_eq!(loads.load(&["t.csv"]).unwrap(), ["2:7,12"]);
     loads.append("t.csv", "345\r\n9,0");
-    loads.open(&["t.csv"]).unwrap().read(&mut batch).unwrap();
-    assert!(matches!(batch.layout.as_deref(), Some(Layout::Stray(_))));
+    assert!(matches!(loads.first_batch("t.csv").unwrap().layout.as_deref(), Some(Layout::Stray(_))));
     assert_eq!(loads.load(&["t.csv"]).unwrap(), ["2:7,12345", "3:9,0"]);
     loads.append("t.csv", "\r\n1,1\n");
     assert_eq!(loads.load(&["t.csv"]).unwrap(), ["4:1,1"]);
@@ -109,9 +103,8 @@ fn a_line_that_grows_after_it_was_loaded_is_kept_whole_as_a_reject() {
 
 #[test]
 fn a_whole_file_waits_for_its_writer() {
-    let mut loads = Loads::new();
-    (loads.options.decoding.input, loads.rest) = (Some(InputFormat::WholeFile), Duration::ZERO);
-    loads.write("scan", "half");
+    let mut loads = loads_of("scan", "half", Duration::ZERO);
+    loads.options.decoding.input = Some(InputFormat::WholeFile);
     let writer = OtherWriter::of(&loads.path("scan"));
     assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
     drop(writer);
@@ -123,8 +116,7 @@ fn a_whole_file_waits_for_its_writer() {
 #[test]
 fn an_endless_run_of_blank_lines_gives_the_caller_its_turn() {
     for (name, start) in [("t.jsonl", "{}"), ("t.json", "[\n{}"), ("t.csv", "a,b\n1,2"), ("t.log", "#Fields: a\n1")] {
-        let (loads, mut batch) = (Loads::new(), Batch::default());
-        loads.write(name, "");
+        let (loads, mut batch) = (Loads::of(name, ""), Batch::default());
         let mut source = loads.open(&[name]).unwrap();
         let endless = io::Read::chain(start.as_bytes(), io::repeat(b'\n'));
         source.current = Some((source.waiting.pop_front().unwrap(), Stream::new(name, Box::new(endless)), None));
@@ -135,9 +127,7 @@ fn an_endless_run_of_blank_lines_gives_the_caller_its_turn() {
 
 #[test]
 fn a_run_that_is_stopped_does_not_pass_over_what_was_loaded() {
-    let (mut loads, stop) = (Loads::new(), Arc::new(AtomicBool::new(false)));
-    loads.write("f", "a\n");
-    loads.load(&["f"]).unwrap();
+    let (mut loads, stop) = (Loads::after("f", "a\n"), Arc::new(AtomicBool::new(false)));
     loads.append("f", "b\n");
     let inputs = [input(&loads.path("f"))];
     let mut source = FileSource::open_without(&[].into(), &stop, &inputs, &loads.known, false, &loads.options).unwrap();

@@ -21,6 +21,8 @@ fn arrays_and_indented_objects_give_their_records() {
     }
     assert_eq!(load_one("a", format!("[{}{{}}]", "{\"a\":1},".repeat(700_000))).unwrap().len(), 700_001);
     assert_fails(load_one("a", "[\n{\"a\":1},\n{\"a\":"), Failed, &["cut short", "line 3"]);
+    let never_closed = "[{\"a\":1},\n{\"a\":2,\n{\"a\":3},\n{\"a\":4}]";
+    assert_fails(load_one("a", never_closed), Failed, &["line 2", "not valid JSON", "fix"]);
 }
 
 #[test]
@@ -98,14 +100,15 @@ fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
 
 #[test]
 fn directories_named_key_and_value_are_fields() {
-    let (loads, mut batch) = (Loads::new(), Batch::default());
+    let loads = Loads::new();
     let file = "job=7/in/a%3Db=x%2Fy z/plain/n=__HIVE_DEFAULT_PARTITION__/city=%C5%81%/Zm8=/f=1";
     loads.write(file, "{}\n");
     loads.write("job=7/in/y=2024/m=03/f", "{}\n");
     loads.write("twice/a=1/A=2/f", "{}\n");
-    let mut fields = |name: &str| {
-        loads.open(&[name]).unwrap().read(&mut batch).unwrap();
-        Vec::from_iter(batch.directory_fields.iter().map(|(key, value)| format!("{key}:{value}")))
+    let fields = |name: &str| {
+        Vec::from_iter(
+            loads.first_batch(name).unwrap().directory_fields.iter().map(|(key, value)| format!("{key}:{value}")),
+        )
     };
     assert_eq!(fields("job=7/in"), ["a=b:x/y z", "city:Ł%"]);
     for named in ["job=7/in/y=2024", "job=7/in/y=2024/m=03", "job=7/in/y=2024/m=03/f"] {
@@ -124,9 +127,8 @@ fn an_array_that_is_written_anew_with_more_records_resumes() {
 
 /// The layout of its first batch, and its records.
 fn table(content: &str) -> Result<(CsvLayout, Vec<String>)> {
-    let (mut loads, mut batch) = (Loads::new(), Batch::default());
-    loads.write("t.CSV", content);
-    loads.open(&["t.CSV"])?.read(&mut batch)?;
+    let mut loads = Loads::of("t.CSV", content);
+    let batch = loads.first_batch("t.CSV")?;
     let Some(Layout::Csv(layout)) = batch.layout.as_deref() else { panic!("{:?}", batch.layout) };
     Ok((layout.clone(), loads.load(&["t.CSV"])?))
 }
@@ -146,13 +148,25 @@ fn the_header_and_the_delimiter_are_found_as_people_save_them() {
         assert!(records.len() == 1 && records[0].starts_with(&format!("{line}:1")), "{records:?}");
     }
     assert_eq!(table(",a,A,\n0,x,y,\n").unwrap().0.names, ["column_1", "a", "A_3"]);
+    // A generated name is not one that the header has.
+    let names = table("a,a,a_2,,column_4\n1,2,3,4,5\n").unwrap().0.names;
+    assert_eq!(names, ["a", "a_2_2", "a_2", "column_4_4", "column_4"]);
     assert_fails(table("1,a\n2,b\n"), Usage, &["no header", "`1`", "--csv-header"]);
 }
 
 #[test]
-fn a_stray_quote_spoils_only_its_own_line() {
-    let records = table("a,b\n1,\"x\ny\"\n2,\"open\n3,c\n4,\"d\"\n").unwrap().1;
-    assert_eq!(records, ["2:1,\"x\ny\"", "4:2,\"open", "5:3,c", "6:4,\"d\""]);
+fn quotes_join_lines_only_into_a_whole_row() {
+    for (content, records) in [
+        // A stray quote spoils only its own line.
+        ("a,b\n1,\"x\ny\"\n2,\"open\n3,c\n4,\"d\"\n", &["2:1,\"x\ny\"", "4:2,\"open", "5:3,c", "6:4,\"d\""][..]),
+        // Lines of TSV that are whole are not joined.
+        ("id\tt\n2\t\"start\n3\tmid\n4\tend 5\"\n", &["2:2\t\"start", "3:3\tmid", "4:4\tend 5\""]),
+        ("id\tt\n2\t\"start\nend\"\n", &["2:2\t\"start\nend\""]),
+        // Empty cells beyond the width do not split a row.
+        ("n,t\n1,\"a\n2,b\nc\",\n3,x\n4,y\n", &["2:1,\"a\n2,b\nc\",", "5:3,x", "6:4,y"]),
+    ] {
+        assert_eq!(table(content).unwrap().1, records);
+    }
 }
 
 #[test]
@@ -178,25 +192,6 @@ fn the_header_stays_above_the_rows_that_were_loaded() {
 }
 
 #[test]
-fn a_generated_name_is_not_one_that_the_header_has() {
-    assert_eq!(
-        table("a,a,a_2,,column_4\n1,2,3,4,5\n").unwrap().0.names,
-        ["a", "a_2_2", "a_2", "column_4_4", "column_4"]
-    );
-}
-
-#[test]
-fn lines_of_tsv_that_are_whole_are_not_joined() {
-    assert_eq!(table("id\tt\n2\t\"start\n3\tmid\n4\tend 5\"\n").unwrap().1.len(), 3);
-    assert_eq!(table("id\tt\n2\t\"start\nend\"\n").unwrap().1.len(), 1);
-}
-
-#[test]
-fn empty_cells_beyond_the_width_do_not_split_a_row() {
-    assert_eq!(table("n,t\n1,\"a\n2,b\nc\",\n3,x\n4,y\n").unwrap().1, ["2:1,\"a\n2,b\nc\",", "5:3,x", "6:4,y"]);
-}
-
-#[test]
 fn quotes_that_chain_all_lines_are_not_followed_to_the_end_from_each() {
     let content = format!("a,b,c\n{}", "1\",\"ann\",\"x\n".repeat(100_000));
     assert_eq!(load_one("t.csv", content).unwrap().len(), 100_000);
@@ -206,12 +201,6 @@ fn quotes_that_chain_all_lines_are_not_followed_to_the_end_from_each() {
 fn json_lines_are_known_under_any_name_and_after_a_broken_start() {
     assert_eq!(load_one("a.json", "{\n\"a\"\n{\"a\":3}\n{\"a\":5}\n{\"a\":6}").unwrap().len(), 5);
     assert_eq!(load_one("a.csv", "{\"a\":1,\"b\":2}\n{\"a\":3}\n").unwrap().len(), 2);
-}
-
-#[test]
-fn a_record_that_is_never_closed_is_not_said_to_be_cut_short() {
-    let content = "[{\"a\":1},\n{\"a\":2,\n{\"a\":3},\n{\"a\":4}]";
-    assert_fails(load_one("a", content), Failed, &["line 2", "not valid JSON", "fix"]);
 }
 
 fn avro(texts: &[String], block: usize) -> Vec<u8> {

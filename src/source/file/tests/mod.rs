@@ -79,6 +79,11 @@ impl Loads {
         FileSource::open(&inputs, &self.known, self.allow_duplicates, &self.options)
     }
 
+    fn first_batch(&self, name: &str) -> Result<Batch> {
+        let mut batch = Batch::default();
+        self.open(&[name])?.read(&mut batch).map(|_| batch)
+    }
+
     /// Each record of one run as `LINE:VALUE`. The empty name is the whole folder.
     fn load(&mut self, names: &[&str]) -> Result<Vec<String>> {
         let mut source = self.open(names)?;
@@ -117,6 +122,11 @@ fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(content.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+/// Packed if that is what the name says.
+fn content_for(name: &str, text: &str) -> Vec<u8> {
+    if name.ends_with(".gz") { gzip(text) } else { text.into() }
 }
 
 fn read_lines(stream: &mut Stream, batch: &mut Batch, most: usize, record_bytes: usize) -> Result<bool> {

@@ -5,13 +5,13 @@ use crate::kafka::fixture::{Stack, unique_name};
 
 #[test]
 fn a_grown_file_resumes_and_an_unchanged_one_is_not_opened() {
-    for (name, pack) in [("a", (|text| text.into()) as fn(&str) -> Vec<u8>), ("a.gz", |text| gzip(text))] {
-        let mut loads = Loads::of(name, pack("a\nb\n"));
+    for name in ["a", "a.gz"] {
+        let mut loads = Loads::of(name, content_for(name, "a\nb\n"));
         assert_eq!(loads.load(&[name]).unwrap(), ["1:a", "2:b"]);
         let mut unchanged = loads.open(&[name]).unwrap();
         assert_eq!((unchanged.total(), unchanged.read(&mut Batch::default()).unwrap()), (Some(0), Read::End));
         assert!(unchanged.take_consumed().unwrap().is_empty());
-        loads.append(name, pack("c\n"));
+        loads.append(name, content_for(name, "c\n"));
         assert_eq!(loads.load(&[name]).unwrap(), ["3:c"]);
     }
 }
@@ -120,7 +120,7 @@ fn a_load_between_the_copy_and_the_truncation_takes_each_line_once() {
             let mut loads = Loads::of("app.log", before);
             let mut lines = loads.load(&[""]).unwrap();
             loads.write("app.log", format!("a\nb\n{between}"));
-            loads.write(copy, if copy.ends_with(".gz") { gzip("a\nb\n") } else { "a\nb\n".into() });
+            loads.write(copy, content_for(copy, "a\nb\n"));
             lines.extend(loads.load(&[""]).unwrap());
             assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
             loads.write("app.log", "");
