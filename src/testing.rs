@@ -19,6 +19,7 @@ use proptest::test_runner::RngSeed;
 
 pub use self::relay::Relay;
 pub use self::stack::{PrivateStack, Stack};
+pub use self::tls::self_signed;
 use crate::model::{Column, HiveType};
 
 /// The same cases on every run, so that a failure can be repeated.

@@ -6,8 +6,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use md5::{Digest as _, Md5};
 use rc4::{Rc4, StreamCipher};
 
-use super::Token;
 use super::sasl::{Mechanism, Protection, forged};
+use super::token::Token;
 use crate::error::{Error, Result};
 
 /// Hive names no protocol, and Java prints that as `null`.
@@ -32,7 +32,7 @@ pub struct Digest {
 impl Digest {
     pub fn new(token: &Token, wanted: &[Protection]) -> Result<Self> {
         let mut nonce = [0; 24];
-        getrandom::fill(&mut nonce).map_err(Error::failed)?;
+        getrandom::fill(&mut nonce).map_err(|error| Error::failed("cannot get a random nonce").because(error))?;
         let [user, password, own_nonce] =
             [&token.identifier, &token.password, &nonce[..]].map(|it| BASE64_STANDARD.encode(it));
         Ok(Self {
@@ -126,8 +126,9 @@ impl Guard {
         let signing = key(format!("Digest session key to {direction} signing key magic constant"));
         let sealing = key(format!("Digest H(A1) to {direction} sealing key magic constant"));
         let cipher = (level == Protection::Privacy).then(|| Rc4::new_from_slice(&sealing)).transpose();
-        let signer = Hmac::new_from_slice(&signing).map_err(Error::failed)?;
-        Ok(Self { signer, cipher: cipher.map_err(Error::failed)?, count: 0 })
+        let unfit = |error| Error::failed("cannot guard the connection").because(error);
+        let signer = Hmac::new_from_slice(&signing).map_err(unfit)?;
+        Ok(Self { signer, cipher: cipher.map_err(unfit)?, count: 0 })
     }
 
     /// The next message's signer and number.

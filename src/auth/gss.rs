@@ -1,6 +1,6 @@
 //! The few calls of GSSAPI (RFC 2744) that a client needs. A failure is the library's own text.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
 
@@ -36,6 +36,13 @@ struct OidSet {
     members: *const Oid,
 }
 
+/// Where credentials come from, as keys and values. It is MIT's extension to the RFC.
+#[repr(C)]
+struct CredentialStore {
+    count: u32,
+    elements: *const [*const c_char; 2],
+}
+
 impl Buffer {
     const EMPTY: Self = Self { length: 0, bytes: null() };
 
@@ -65,7 +72,7 @@ macro_rules! library {
         pub static LINKED: Library = Library { $($name,)* };
 
         fn load() -> Result<Library, libloading::Error> {
-            // SAFETY: the signatures are those of RFC 2744, and the library is never unloaded.
+            // SAFETY: the signatures are those of RFC 2744 and MIT's header, and the library is never unloaded.
             unsafe {
                 let file = std::mem::ManuallyDrop::new(libloading::Library::new(SYSTEM_LIBRARY)?);
                 Ok(Library { $($name: *file.get(stringify!($name))?,)* })
@@ -77,7 +84,7 @@ macro_rules! library {
 library! {
     gss_import_name(&Buffer, &Oid, &mut Handle);
     gss_display_name(Handle, &mut Buffer, Handle);
-    gss_acquire_cred(Handle, u32, &OidSet, c_int, &mut Handle, Handle, Handle);
+    gss_acquire_cred_from(Handle, u32, &OidSet, c_int, Option<&CredentialStore>, &mut Handle, Handle, Handle);
     gss_inquire_cred(Handle, &mut Handle, &mut u32, Handle, Handle);
     gss_init_sec_context(Handle, &mut Handle, Handle, Handle, u32, u32, Handle, &Buffer, Handle, &mut Buffer, Handle, Handle);
     gss_wrap(Handle, c_int, u32, &Buffer, &mut c_int, &mut Buffer);
@@ -118,6 +125,13 @@ pub struct Credentials {
     owned: Owned,
     pub principal: String,
     pub seconds_left: u32,
+}
+
+impl Credentials {
+    /// It is live for as long as `self` is.
+    pub fn handle(&self) -> *const c_void {
+        self.owned.handle
+    }
 }
 
 impl Library {
@@ -162,8 +176,18 @@ impl Library {
         Ok(name)
     }
 
-    /// From the ticket cache, or else from the client keytab, which also renews them when they are half spent.
-    pub fn credentials(&'static self, principal: Option<&str>) -> Result<Credentials, String> {
+    /// From the default ticket cache; or from a keytab and its cache, where they are renewed when half spent.
+    pub fn credentials(
+        &'static self,
+        principal: Option<&str>,
+        keytab: Option<(String, &str)>,
+    ) -> Result<Credentials, String> {
+        let has_keytab = keytab.is_some();
+        let (keytab, cache) = keytab.unwrap_or_default();
+        let c_string = |text: &str| CString::new(text).map_err(|error| error.to_string());
+        let (keytab, cache) = (c_string(&keytab)?, c_string(cache)?);
+        let elements = [[c"client_keytab".as_ptr(), keytab.as_ptr()], [c"ccache".as_ptr(), cache.as_ptr()]];
+        let store = has_keytab.then_some(CredentialStore { count: 2, elements: elements.as_ptr() });
         let (wanted, mut found, kerberos) = (self.name(principal)?, self.name(None)?, Oid::of(KERBEROS));
         let mechanisms = OidSet { count: 1, members: &kerberos };
         let mut owned = Owned { handle: null_mut(), release: self.gss_release_cred };
@@ -171,7 +195,8 @@ impl Library {
         // SAFETY: each handle is live, or null where that is allowed, as it is for the results that are not wanted.
         unsafe {
             self.call(|minor| {
-                (self.gss_acquire_cred)(minor, wanted.handle, 0, &mechanisms, INITIATE, &mut owned.handle, none, none)
+                let acquire = self.gss_acquire_cred_from;
+                acquire(minor, wanted.handle, 0, &mechanisms, INITIATE, store.as_ref(), &mut owned.handle, none, none)
             })?;
             self.call(|minor| {
                 (self.gss_inquire_cred)(minor, owned.handle, &mut found.handle, &mut seconds_left, none, none)

@@ -28,20 +28,14 @@ impl Identity {
         *self != Self::default()
     }
 
+    /// The keytab and the cache for its tickets, as GSSAPI names them.
+    pub fn keytab_and_cache(&self) -> Option<(String, &'static str)> {
+        self.keytab.as_ref().map(|keytab| (format!("FILE:{}", keytab.display()), PRIVATE_CACHE))
+    }
+
     /// Makes it that of the process, if it is stated.
     pub fn adopt(&self) -> Result<()> {
-        let export = || {
-            if let Some(keytab) = &self.keytab {
-                // SAFETY: this happens once, while settings are read, which `Settings::new` asks to be done before
-                // other threads start. Kafka's client can be given a keytab in no other way.
-                unsafe {
-                    std::env::set_var("KRB5_CLIENT_KTNAME", format!("FILE:{}", keytab.display()));
-                    std::env::set_var("KRB5CCNAME", PRIVATE_CACHE);
-                }
-            }
-            self.clone()
-        };
-        if self.is_stated() && ADOPTED.get_or_init(export) != self {
+        if self.is_stated() && ADOPTED.get_or_init(|| self.clone()) != self {
             return Err(Error::usage("a process has one Kerberos identity, but the keytabs or principals differ")
                 .next("give --keytab and --principal once, or use a process for each"));
         }

@@ -1,12 +1,13 @@
 //! Logging in to Kerberos, and to a service by SASL's GSSAPI mechanism (RFC 4752).
 
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::gss::{self, Context, Credentials, Library};
+use super::identity::Identity;
 use super::keytab::first_principal;
 use super::sasl::{Mechanism, Protection, forged};
-use super::{Identity, TOKEN_FILE};
+use super::token::TOKEN_FILE;
 use crate::error::{Error, Result};
 
 const KDC_TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -27,11 +28,6 @@ pub fn log_in() -> Result<String> {
     in_time(|| Ok(credentials(library)?.principal))
 }
 
-/// Like [`log_in`], in the copy of Kerberos that Kafka's client has. That client then goes on as this principal.
-pub fn log_in_for_kafka() -> Result<String> {
-    in_time(|| Ok(credentials(&gss::LINKED)?.principal))
-}
-
 fn system_library() -> Result<&'static Library> {
     gss::system().map_err(|name| {
         Error::failed(format!("Kerberos needs {name}, which this machine lacks"))
@@ -39,17 +35,20 @@ fn system_library() -> Result<&'static Library> {
     })
 }
 
-fn credentials(library: &'static Library) -> Result<Credentials> {
-    let Identity { keytab, principal } = Identity::current();
-    let first = keytab.as_deref().map(first_principal).transpose()?;
-    let found = library.credentials(principal.as_deref().or(first.as_deref())).map_err(|it| kerberos_failure(&it))?;
+pub(super) fn credentials(library: &'static Library) -> Result<Credentials> {
+    let (identity, began) = (Identity::current(), Instant::now());
+    let first = identity.keytab.as_deref().map(first_principal).transpose()?;
+    let found = library.credentials(identity.principal.as_deref().or(first.as_deref()), identity.keytab_and_cache());
+    let found = found.map_err(|cause| kerberos_failure(&cause))?;
+    tracing::debug!(found.principal, found.seconds_left, elapsed = ?began.elapsed(), "Kerberos credentials");
     if found.seconds_left == 0 { Err(kerberos_failure(EXPIRED)) } else { Ok(found) }
 }
 
 /// The library takes no time limit, and can wait for a KDC for ever.
-fn in_time<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(super) fn in_time<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     let (sender, outcome) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || drop(sender.send(work()))).map_err(Error::unavailable)?;
+    let thread = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
+    thread.map_err(|error| Error::unavailable("cannot start a thread").because(error))?;
     outcome.recv_timeout(KDC_TIME_LIMIT).unwrap_or_else(|_| Err(kerberos_failure(SILENT_KDC)))
 }
 

@@ -8,11 +8,9 @@ use crate::hadoop::Reader;
 const VERSION_2: &[u8] = &[5, 2];
 
 pub fn first_principal(file: &Path) -> Result<String> {
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        Error::usage(format!("cannot read the keytab {}: {cause}", file.display())).next("check --keytab")
-    };
-    let content = std::fs::read(file).map_err(|error| unreadable(&error))?;
-    first_in(&content).ok_or_else(|| unreadable(&"it is no keytab, or has no keys"))
+    let unreadable = || Error::usage(format!("cannot read the keytab {}", file.display())).next("check --keytab");
+    let content = std::fs::read(file).map_err(|error| unreadable().because(error))?;
+    first_in(&content).ok_or_else(|| unreadable().because("it is no keytab, or has no keys"))
 }
 
 fn first_in(keytab: &[u8]) -> Option<String> {

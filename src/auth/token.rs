@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::Identity;
+use super::identity::Identity;
 use crate::error::{Error, Result};
 use crate::hadoop::Reader;
 
@@ -40,19 +40,20 @@ impl Token {
     pub fn of_task(kind: &str) -> Result<Vec<Self>> {
         let file = std::env::var_os(TOKEN_FILE).filter(|file| !file.is_empty() && !Identity::current().is_stated());
         let Some(file) = file else { return Ok(Vec::new()) };
-        let unreadable = |cause: &dyn std::fmt::Display| {
-            Error::usage(format!("cannot read the tokens in {}: {cause}", file.display()))
+        let unreadable = || {
+            Error::usage(format!("cannot read the tokens in {}", file.display()))
                 .next(format!("check {TOKEN_FILE}, or unset it"))
         };
         let content = match std::fs::read(&file) {
             Err(_) if file.as_encoded_bytes().contains(&b',') => {
-                return Err(unreadable(&"it lists several files; join them with `hadoop dtutil append`"));
+                return Err(unreadable().because("it lists several files; join them with `hadoop dtutil append`"));
             }
             // Hadoop passes over it too.
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            content => content.map_err(|error| unreadable(&error))?,
+            content => content.map_err(|error| unreadable().because(error))?,
         };
-        let tokens = parse(&content).ok_or_else(|| unreadable(&"it is cut short, or is no file of Hadoop's tokens"))?;
+        let tokens =
+            parse(&content).ok_or_else(|| unreadable().because("it is cut short, or is no file of Hadoop's tokens"))?;
         Ok(tokens.into_iter().filter(|token| token.kind == kind).collect())
     }
 

@@ -1,13 +1,11 @@
 //! What a metastore's faults and refusals mean to the user.
 
-use rustls::CertificateError;
-
 use super::address::{Address, Options};
 use super::transport::Fault;
 use super::wire::Thrown;
-use crate::auth::Trust;
 use crate::error::Error;
 use crate::model::shell_word;
+use crate::net::{TlsFault, Trust};
 
 const MAX_CAUSE_CHARACTERS: usize = 600;
 const CHECK_TRANSPORT: &str = "check that this is the metastore's port (usually 9083), and that the address has \
@@ -88,26 +86,21 @@ pub fn too_old(method: &str) -> Error {
         .next("use a metastore of Hive 2.3, the oldest supported, or later")
 }
 
-pub fn bad_certificate(flaw: &CertificateError, address: &Address, options: &Options) -> Error {
-    let (cause, next_step) = match flaw {
-        CertificateError::UnknownIssuer | CertificateError::BadSignature => (
-            "is not from a trusted authority".into(),
-            match options.java_trust_store.as_ref().filter(|store| Trust::of_java_store(store.as_ref()).is_none()) {
-                Some(store) => format!(
-                    "the trust store of hive-site.xml is no readable JKS file: \
-                     run `keytool -list -rfc -keystore {} > ca.pem`, and add --metastore-ca ca.pem",
-                    shell_word(store)
-                ),
-                None => "name its authority's PEM file with --metastore-ca".into(),
-            },
+pub fn bad_certificate(flaw: TlsFault, options: &Options) -> Error {
+    let unread_store = || options.java_trust_store.as_ref().filter(|it| Trust::of_java_store(it.as_ref()).is_none());
+    let next_step = match flaw {
+        TlsFault::WrongHost(_) => {
+            "use one of the certificate's subject alternative names in the metastore's address".into()
+        }
+        TlsFault::OutOfDate(_) => "renew that certificate, or set this machine's clock".into(),
+        _ if let Some(store) = unread_store() => format!(
+            "the trust store of hive-site.xml is no readable JKS file: \
+             run `keytool -list -rfc -keystore {} > ca.pem`, and add --metastore-ca ca.pem",
+            shell_word(store)
         ),
-        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => (
-            format!("is not for the host name {} ({flaw})", address.host),
-            "use one of the certificate's subject alternative names in the metastore's address".into(),
-        ),
-        _ => (format!("is not valid ({flaw})"), "renew that certificate, or set this machine's clock".into()),
+        _ => "name its root authority's PEM file with --metastore-ca".into(),
     };
-    Error::usage(format!("its certificate {cause}")).next(next_step)
+    Error::usage(&flaw).because(flaw).next(next_step)
 }
 
 /// Goes by the text alone, since Hive wraps such trouble in any of its exceptions, even "no such object".

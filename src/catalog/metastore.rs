@@ -39,10 +39,6 @@ impl Catalog for Metastore {
         listed.map_err(|thrown| refusal("list the databases", &thrown))
     }
 
-    fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>> {
-        Ok(self.property_values(property, database)?.into_keys().collect())
-    }
-
     fn table_with(&self, property: &str, value: &str, database: &str) -> Result<Option<TableName>> {
         // Derby cannot test these for equality, and a pattern may match more.
         let pattern = value.replace(|it: char| !it.is_ascii_alphanumeric() && it != '_', ".");

@@ -33,12 +33,12 @@ use std::sync::Arc;
 
 pub use self::names::unregistrable_error;
 pub use self::site::site_uris;
-use crate::auth::Trust;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
 use crate::model::{
     Buckets, Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName,
 };
+use crate::net::Trust;
 
 /// The setting with which a metastore refuses changes inside structs.
 pub const TYPE_CHECK: &str = "hive.metastore.disallow.incompatible.col.type.changes";
@@ -194,6 +194,15 @@ pub struct Insert {
     pub replaces: bool,
 }
 
+/// How a call ended of which a catalog may refuse a lesser part.
+#[derive(Debug)]
+#[must_use]
+pub enum CatalogOutcome {
+    Complete,
+    /// All is done but what this error names.
+    PartlyRefused(Error),
+}
+
 /// Every call can be repeated, and changes only what it names. Calls take any number of partitions, and send them
 /// in batches. In a table without partitions, the partition with the empty name is the table itself.
 pub trait Catalog: Send + Sync {
@@ -202,10 +211,12 @@ pub trait Catalog: Send + Sync {
 
     fn databases(&self) -> Result<Vec<String>>;
 
-    /// It reads every table of the database, since a metastore cannot filter by a property with a dot in its name.
-    fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>>;
+    fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>> {
+        Ok(self.property_values(property, database)?.into_keys().collect())
+    }
 
-    /// The value of `property` in each table of the database that has it. As slow as [`Self::tables_with`].
+    /// The value of `property` in each table of the database that has it. It reads every table, since a metastore
+    /// cannot filter by a property with a dot in its name.
     fn property_values(&self, _property: &str, _database: &str) -> Result<BTreeMap<TableName, String>> {
         Ok(BTreeMap::new())
     }
@@ -268,10 +279,23 @@ pub trait Catalog: Send + Sync {
     fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
 
     /// Adds the partitions that are missing, and makes these the statistics of all. No other column's statistics stay
-    /// marked accurate. The inner error is a refusal of column statistics, and all else is then done.
-    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>>;
+    /// marked accurate. The part that may be refused is the column statistics.
+    fn register_partitions(&self, table: &TableName, partitions: &[Registration]) -> Result<CatalogOutcome> {
+        Ok(self.register(table, partitions)?.map_or_else(CatalogOutcome::PartlyRefused, |()| CatalogOutcome::Complete))
+    }
 
-    /// Tells those who follow the metastore's events. The inner error is a refusal of some, and the rest are then sent.
+    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
+        Ok(match self.register_partitions(table, partitions)? {
+            CatalogOutcome::Complete => Ok(()),
+            CatalogOutcome::PartlyRefused(error) => Err(error),
+        })
+    }
+
+    /// Tells those who follow the catalog's events. If some are refused, the rest are still sent.
+    fn fire_insert_events(&self, table: &TableName, inserts: &[Insert]) -> Result<CatalogOutcome> {
+        Ok(self.announce(table, inserts)?.map_or_else(CatalogOutcome::PartlyRefused, |()| CatalogOutcome::Complete))
+    }
+
     fn announce(&self, _table: &TableName, _inserts: &[Insert]) -> Result<Result<()>> {
         Ok(Ok(()))
     }

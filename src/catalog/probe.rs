@@ -9,8 +9,8 @@ use super::address::{Address, Layers};
 use super::sasl;
 use super::socket::Socket;
 use super::wire::Encoding;
-use crate::auth::Trust;
 use crate::error::Error;
+use crate::net::Trust;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 const TLS_ALERT: u8 = 0x15;

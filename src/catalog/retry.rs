@@ -11,9 +11,10 @@ use super::failures::{call_failure, connect_failure, deadlock, is_deadlock, is_o
 use super::sasl;
 use super::transport::{Connection, Fault};
 use super::wire::{Call, Thrown, Wire};
-use crate::auth::{Trust, unproven_user};
+use crate::auth::unproven_user;
 use crate::error::Result;
 use crate::hadoop::SiteFiles;
+use crate::net::Trust;
 
 /// A firewall or a dead host ends a connection without a word, and finding that out would use up a call's time.
 pub const MAX_IDLE: Duration = Duration::from_secs(2);

@@ -5,46 +5,44 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustls::pki_types::ServerName;
-use rustls::{ClientConnection, StreamOwned};
+use native_tls::{HandshakeError, TlsStream};
 
 use super::address::Address;
 use super::transport::Fault;
-use crate::auth::Trust;
+use crate::net::{TlsFault, Trust};
 
 /// Long socket time-outs fire late, so the deadline is approached in short ones.
 const WAIT_STEP: Duration = Duration::from_secs(1);
 
 pub enum Socket {
     Plain(TimedStream),
-    Tls(Box<StreamOwned<ClientConnection, TimedStream>>),
+    Tls(TlsStream<TimedStream>),
 }
 
 impl Socket {
     /// Through TLS if there is a `trust`.
     pub fn open(address: &Address, trust: Option<&Trust>, deadline: Instant) -> Result<Self, Fault> {
-        let mut stream = TimedStream { socket: connect(address, deadline).map_err(Fault::Unreachable)?, deadline };
+        let stream = TimedStream { socket: connect(address, deadline).map_err(Fault::Unreachable)?, deadline };
         let Some(trust) = trust else { return Ok(Self::Plain(stream)) };
-        let name = ServerName::try_from(address.host.trim_matches(['[', ']']).to_owned());
-        let name = name.map_err(|error| Fault::Unreachable(io::Error::other(error)))?;
-        let mut session = trust.for_sockets().and_then(|it| ClientConnection::new(it, name)).map_err(Fault::Tls)?;
-        while session.is_handshaking() {
-            session.complete_io(&mut stream)?;
-        }
-        Ok(Self::Tls(Box::new(StreamOwned::new(session, stream))))
+        let host = address.host.trim_matches(['[', ']']);
+        trust.connector()?.connect(host, stream).map(Self::Tls).map_err(|failure| match failure {
+            HandshakeError::Failure(error) if let Some(fault) = TlsFault::of(&error, host) => Fault::Tls(fault),
+            _ if time_left(deadline).is_err() => Fault::Silent,
+            _ => Fault::HungUp,
+        })
     }
 
     pub fn set_deadline(&mut self, deadline: Instant) {
         match self {
             Self::Plain(stream) => stream.deadline = deadline,
-            Self::Tls(stream) => stream.sock.deadline = deadline,
+            Self::Tls(stream) => stream.get_mut().deadline = deadline,
         }
     }
 
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
         match self {
             Self::Plain(stream) => stream.write_all(bytes),
-            Self::Tls(stream) => stream.write_all(bytes).and_then(|()| stream.flush()),
+            Self::Tls(stream) => stream.write_all(bytes),
         }
     }
 }

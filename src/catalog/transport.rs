@@ -13,8 +13,9 @@ use super::probe;
 use super::sasl::Sasl;
 use super::socket::{Socket, time_left};
 use super::wire::{self, Call, EXCEPTION_MESSAGE, Encoding, Fields, Message, Thrown, Wire, take_field};
-use crate::auth::{Trust, unproven_user};
+use crate::auth::unproven_user;
 use crate::error::Error;
+use crate::net::{TlsFault, Trust};
 
 const READ_BUFFER_BYTES: usize = 64 << 10;
 /// The field of Thrift's own exception that holds its kind.
@@ -37,8 +38,8 @@ pub enum Fault {
     UnknownMethod(&'static str),
     #[error("it has no catalog `{name}`: {reason}")]
     NoCatalog { name: String, reason: String },
-    #[error("TLS failed: {0}")]
-    Tls(rustls::Error),
+    #[error(transparent)]
+    Tls(TlsFault),
     /// One whose cause and remedy are known, such as a failed login.
     #[error("{}", .0.message())]
     Explained(#[from] Error),
@@ -46,11 +47,7 @@ pub enum Fault {
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        match error.downcast() {
-            Ok(error) => Self::Tls(error),
-            Err(error) if error.kind() == io::ErrorKind::TimedOut => Self::Silent,
-            Err(_) => Self::HungUp,
-        }
+        if error.kind() == io::ErrorKind::TimedOut { Self::Silent } else { Self::HungUp }
     }
 }
 
@@ -69,10 +66,10 @@ pub struct Connection {
 impl Connection {
     pub fn open(address: &Address, options: &Options, trust: &Trust, deadline: Instant) -> Result<Self, Fault> {
         Self::greet(address, options, trust, deadline).map_err(|fault| match fault {
-            Fault::Tls(rustls::Error::InvalidCertificate(flaw)) => bad_certificate(&flaw, address, options).into(),
-            Fault::Tls(_) | Fault::HungUp | Fault::Garbled(_) => {
+            Fault::Tls(TlsFault::Protocol(_)) | Fault::HungUp | Fault::Garbled(_) => {
                 probe::mismatch(address, options.layers, trust, deadline).map_or(fault, Fault::Explained)
             }
+            Fault::Tls(flaw) => bad_certificate(flaw, options).into(),
             other => other,
         })
     }
@@ -81,7 +78,7 @@ impl Connection {
     fn greet(address: &Address, options: &Options, trust: &Trust, deadline: Instant) -> Result<Self, Fault> {
         let socket = || Socket::open(address, options.layers.tls.then_some(trust), deadline);
         let channel = match (options.layers.http, options.layers.sasl) {
-            (true, _) => Channel::Http(Http::new(address, options, trust)),
+            (true, _) => Channel::Http(Http::new(address, options, trust)?),
             (_, true) => Channel::Sasl(Sasl::log_in(socket()?, address, options)?),
             _ => Channel::Bare(BufReader::with_capacity(READ_BUFFER_BYTES, socket()?)),
         };
@@ -130,7 +127,7 @@ impl Connection {
                 self.encoding.read(stream)
             }
             Channel::Sasl(sasl) => self.encoding.read(&*sasl.exchange(request, deadline)?),
-            Channel::Http(http) => self.encoding.read(&*http.exchange(&request, deadline)?),
+            Channel::Http(http) => self.encoding.read(&*http.exchange(request, deadline)?),
         };
         reply.map_err(fault)
     }

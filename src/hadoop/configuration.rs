@@ -1,13 +1,13 @@
 //! Hadoop's XML format for properties, with its includes, entities, final values and variables.
 
+mod xml;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use roxmltree::{Document, Node, ParsingOptions};
-
-use super::expanded;
+use self::xml::Element;
+use super::variables::expanded;
 use crate::error::{Error, Result};
 
 const MAX_FILES: usize = 100;
@@ -32,31 +32,21 @@ impl Configuration {
         if self.files_read > MAX_FILES {
             return Err(unreadable(file, "it includes itself, or too many others"));
         }
-        let entities = entity_files(&text, file);
-        let resolver = |_: Option<&str>, name: &str| Ok(entities.get(name).map(String::as_str));
-        let options = ParsingOptions { allow_dtd: true, entity_resolver: Some(&resolver), ..Default::default() };
-        // The parser's own words quote the text, which may be a secret key.
-        let malformed = |error| match error {
-            roxmltree::Error::NoRootNode
-            | roxmltree::Error::UnclosedRootNode
-            | roxmltree::Error::UnexpectedEndOfStream => unreadable(file, error),
-            _ => unreadable(file, format!("its XML is malformed at {}", error.pos())),
-        };
-        let site = Document::parse_with_options(text.trim_start(), options).map_err(malformed)?;
-        self.add_below(site.root(), file).map(|()| true)
+        let site = xml::parse(&text, |name| text_of(&beside(file, name)).ok());
+        self.add_below(&site.map_err(|cause| unreadable(file, cause))?, file).map(|()| true)
     }
 
-    fn add_below(&mut self, parent: Node, file: &Path) -> Result<()> {
-        for node in parent.children() {
-            match node.tag_name().name() {
+    fn add_below(&mut self, parent: &Element, file: &Path) -> Result<()> {
+        for node in &parent.children {
+            match node.name.as_str() {
                 "configuration" => self.add_below(node, file)?,
                 "property" => self.set(node),
                 "include" => {
-                    let included = beside(file, node.attribute("href").unwrap_or_default());
+                    let included = beside(file, node.attributes.get("href").map_or("", String::as_str));
                     if !self.add(&included)? {
                         let missing =
                             || unreadable(file, format!("it includes {}, which is missing", included.display()));
-                        self.add_below(child(node, "fallback").ok_or_else(missing)?, file)?;
+                        self.add_below(node.child("fallback").ok_or_else(missing)?, file)?;
                     }
                 }
                 _ => {}
@@ -65,11 +55,9 @@ impl Configuration {
         Ok(())
     }
 
-    fn set(&mut self, property: Node) {
-        let part = |name| {
-            let texts =
-                |part: Node| String::from_iter(part.children().filter(Node::is_text).filter_map(|it| it.text()));
-            let text = child(property, name).map(texts).or_else(|| property.attribute(name).map(String::from));
+    fn set(&mut self, property: &Element) {
+        let part = |name: &str| {
+            let text = property.child(name).map(|part| &part.text).or_else(|| property.attributes.get(name));
             text.filter(|text| !text.is_empty()).map(|text| text.trim().to_owned())
         };
         let Some(key) = part("name").filter(|key| !self.finals.contains(key)) else { return };
@@ -97,9 +85,10 @@ impl Configuration {
     }
 }
 
-fn unreadable(file: &Path, cause: impl Display) -> Error {
-    Error::usage(format!("cannot read {}: {cause}", file.display()))
-        .next("mend that file, or point HADOOP_CONF_DIR and HIVE_CONF_DIR at others")
+fn unreadable(file: &Path, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::usage(format!("cannot read {}", file.display()))
+        .because(cause)
+        .next("fix that file, or point HADOOP_CONF_DIR and HIVE_CONF_DIR at others")
 }
 
 /// Comments are often in another encoding.
@@ -109,15 +98,4 @@ fn text_of(file: &Path) -> io::Result<String> {
 
 fn beside(file: &Path, name: &str) -> PathBuf {
     file.parent().unwrap_or(file).join(name.strip_prefix("file:").unwrap_or(name))
-}
-
-fn child<'a, 'text>(parent: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
-    parent.children().find(|child| child.tag_name().name() == name)
-}
-
-/// The content of each file that `text` declares, as in `<!ENTITY name SYSTEM "file">`.
-fn entity_files<'a>(text: &'a str, file: &Path) -> BTreeMap<&'a str, String> {
-    let declarations = text.split("<!ENTITY").skip(1).filter_map(|rest| rest.split('>').next()?.split_once("SYSTEM"));
-    let names = declarations.map(|(_, name)| name.trim().trim_matches(['"', '\'']));
-    names.filter_map(|name| Some((name, text_of(&beside(file, name)).ok()?))).collect()
 }

@@ -146,9 +146,10 @@ mod tests {
 
     #[test]
     fn files_are_read_as_hadoop_reads_them() {
-        let core = "\u{feff}<?xml version='1.0'?><!DOCTYPE configuration [<!ENTITY more SYSTEM 'entity.xml'>]>
+        let core = "\u{feff}<?xml version='1.0'?><!DOCTYPE configuration 
+              [<!ENTITY more SYSTEM 'entity.xml'><!-- <!ENTITY e 'no'> --><!ENTITY e '&#101;'>]>
             <configuration xmlns:xi='http://www.w3.org/2001/XInclude'>&more;
-              <property><name> fixed </name><value>\r\n  a<!-- or -->b </value><final>true</final></property>
+              <property><name> fixed </name><value>\r\n  a<!-- or -->&amp;<![CDATA[<b]]> </value><final>true</final></property>
               <property name='fs.defaultFS' value='hdfs://${name.${which}}/'/>
               <xi:include href='part.xml'/>
               <xi:include href='absent.xml'><xi:fallback><property name='which' value='1'/></xi:fallback></xi:include>
@@ -157,14 +158,14 @@ mod tests {
             </configuration>";
         let site = read(&[
             ("core-site.xml", core),
-            ("entity.xml", "<property name='entity' value='e'/>"),
+            ("entity.xml", "<property name='entity' value='&e;'/>"),
             ("part.xml", "<configuration><property name='name.1' value='early'/></configuration>"),
             ("hive-site.xml", "<configuration><property name='fixed' value='x'/></configuration>"),
             ("hdfs-site.xml", "\n<configuration><property name='name.1' value='late'/></configuration>"),
         ])
         .unwrap();
         let values = ["fixed", "entity", "odd"].map(|key| site.get(&[key]).unwrap());
-        assert_eq!(values, ["ab", "e", "dbeekeep${unknown}${which}"]);
+        assert_eq!(values, ["a&<b", "e", "dbeekeep${unknown}${which}"]);
         assert!(site.get(&["circle"]).unwrap().len() < 1000);
         let qualified = ["hdfs:///t", "hdfs://nn/t", "/t"].map(|it| site.qualified(it.parse().unwrap()).to_string());
         assert_eq!(qualified, ["hdfs://late/t", "hdfs://nn/t", "file:/t"]);
@@ -210,6 +211,8 @@ mod tests {
     fn a_broken_file_is_named_and_hives_only_to_those_who_need_it() {
         for (text, cause) in [
             ("<configuration>", "never closed"),
+            ("<configuration>\n<value>a&b</value></configuration>", "malformed at line 2"),
+            ("<!DOCTYPE a [<!ENTITY b '&b;&b;&b;&b;&b;&b;&b;&b;'>]><a>&b;</a>", "entities are too large"),
             ("<configuration><include href='absent.xml'/></configuration>", "absent.xml, which is missing"),
             ("<configuration><include href='hive-site.xml'/></configuration>", "includes itself"),
         ] {

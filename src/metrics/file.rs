@@ -36,7 +36,7 @@ impl FileKeeper {
             }
         };
         let thread = thread::Builder::new().spawn(keep);
-        Ok(Self(Some((end, thread.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?))))
+        Ok(Self(Some((end, thread.map_err(|error| Error::failed("cannot start a thread").because(error))?))))
     }
 }
 
@@ -59,7 +59,8 @@ impl MetricsFile {
     fn update(&mut self, current: Samples) -> Result<()> {
         let write = || self.replace(&self.merged(self.stored()?, &current));
         write().map_err(|error| {
-            Error::usage(format!("cannot write the metrics to {}: {error}", self.path.display()))
+            Error::usage(format!("cannot write the metrics to {}", self.path.display()))
+                .because(error)
                 .next("give --metrics-file a file of its own, in a folder that exists and is writable")
         })?;
         self.written = current;

@@ -39,7 +39,8 @@ impl Server {
             Ok((runtime, bound))
         };
         let (runtime, bound) = start().map_err(|error| {
-            Error::usage(format!("cannot serve metrics at {address}: {error}"))
+            Error::usage(format!("cannot serve metrics at {address}"))
+                .because(error)
                 .next("give --metrics a free port, at an address of this machine")
         })?;
         events.notice(format!("serving metrics at http://{bound}/metrics"));

@@ -1,4 +1,4 @@
-//! The REST calls of Confluent's registry, and of the schema repository that Camus used.
+//! The REST calls of Confluent's registry, and of Avro's schema-repo.
 
 use std::collections::HashSet;
 
@@ -90,7 +90,7 @@ impl Registry<'_> {
         id.filter(|_| reply.is_found).ok_or_else(|| not_a_registry(&reply))
     }
 
-    pub fn of_camus(&self, topic: &str, id: u32) -> Result<Option<SchemaText>> {
+    pub fn in_schema_repo(&self, topic: &str, id: u32) -> Result<Option<SchemaText>> {
         let reply = self.http.get(self.urls, &format!("{}/id/{id}", escaped(topic)), "text/plain")?;
         if reply.is_found {
             return Ok(Some(SchemaText::new(SchemaKind::Avro, reply.body.into())));

@@ -53,7 +53,14 @@ pub enum Renamed {
     OtherDevice,
 }
 
-pub trait FileSystem {
+/// The defaults suit a server that has no folders, and that makes each change durable before it answers.
+pub trait FileSystem: Send + Sync {
+    fn serves(&self, location: &Location) -> bool;
+
+    fn as_object_storage(&self) -> Option<&dyn ObjectStorage> {
+        None
+    }
+
     fn status(&self, location: &Location) -> Result<Option<Status>>;
 
     fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>>;
@@ -64,10 +71,14 @@ pub trait FileSystem {
     fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>>;
 
     /// False if the folder above is missing. A folder that exists is no error.
-    fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool>;
+    fn make_folder(&self, _folder: &Location, _access: &Access) -> Result<bool> {
+        Ok(true)
+    }
 
     /// Makes a folder and those above it, with the file system's default permissions.
-    fn make_default_folders(&self, folder: &Location) -> Result<()>;
+    fn make_default_folders(&self, _folder: &Location) -> Result<()> {
+        Ok(())
+    }
 
     /// May replace a target that appears during the call.
     fn rename(&self, from: &Location, to: &Location) -> Result<Renamed>;
@@ -78,12 +89,28 @@ pub trait FileSystem {
     }
 
     /// Durably gives a finished file another name in its folder, or returns false if that is taken. The temporary
-    /// name goes either way.
-    fn claim_name(&self, temporary: &Location, file: &Location) -> Result<bool>;
+    /// name goes either way. The default needs a rename that never replaces.
+    fn claim_name(&self, temporary: &Location, file: &Location) -> Result<bool> {
+        match self.rename(temporary, file)? {
+            Renamed::Done => Ok(true),
+            Renamed::TargetExists => self.delete(temporary).map(|()| false),
+            _ => Err(temporary_lost(file)),
+        }
+    }
 
-    fn sync_folders(&self, folders: &[&Location]) -> Result<()>;
+    fn sync_folders(&self, _folders: &[&Location]) -> Result<()> {
+        Ok(())
+    }
 
     fn delete(&self, location: &Location) -> Result<()>;
+}
+
+/// A store of objects. It has no modes, a move in it mostly waits, and it claims a name by a conditional write.
+pub trait ObjectStorage {
+    /// Fails if the store is unfit. The first call on a bucket tries that out, beside `file`.
+    fn probe(&self, file: &Location) -> Result<()>;
+
+    fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool>;
 }
 
 /// The failure of [`FileSystem::claim_name`] when there is nothing to give the name to.

@@ -27,6 +27,10 @@ pub struct LocalDisk {
 }
 
 impl FileSystem for LocalDisk {
+    fn serves(&self, location: &Location) -> bool {
+        location.scheme() == "file"
+    }
+
     fn status(&self, location: &Location) -> Result<Option<Status>> {
         let metadata = found(fs::metadata(location.path())).map_err(failure("look at", location))?;
         Ok(metadata.map(|metadata| Status {
@@ -156,7 +160,7 @@ fn sync_folder(path: &Path) -> Result<()> {
     match found(File::open(path).and_then(|folder| folder.sync_all())) {
         // Folders above a table may be closed to us, or on a mount that has nothing to sync.
         Err(error) if matches!(error.kind(), PermissionDenied | InvalidInput | ReadOnlyFilesystem) => Ok(()),
-        result => result.map(drop).map_err(|error| explain("sync", &path.display().to_string(), &error)),
+        result => result.map(drop).map_err(|error| explain("sync", &path.display().to_string(), error)),
     }
 }
 
@@ -168,25 +172,25 @@ fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn failure(action: &str, location: &Location) -> impl Fn(io::Error) -> Error {
-    move |error| explain(action, location.path(), &error)
+    move |error| explain(action, location.path(), error)
 }
 
 /// Keeps the kind, so that an interrupted call is still tried again.
 fn io_failure(action: &str, location: &Location) -> impl Fn(io::Error) -> io::Error {
-    move |error| io::Error::new(error.kind(), explain(action, location.path(), &error))
+    move |error| io::Error::new(error.kind(), explain(action, location.path(), error))
 }
 
-pub(super) fn explain(action: &str, path: &str, error: &io::Error) -> Error {
+pub(super) fn explain(action: &str, path: &str, error: io::Error) -> Error {
     let next_step = match error.kind() {
         ErrorKind::PermissionDenied => "give this user access to that path, or run as a user who has it",
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space on that disk, then run again",
         ErrorKind::ReadOnlyFilesystem => "mount that disk for writing, or choose another folder",
         ErrorKind::AlreadyExists | ErrorKind::NotADirectory | ErrorKind::IsADirectory => CLEAR_THE_WAY,
         ErrorKind::InvalidFilename => "use shorter names or partition values",
-        _ if Errno::from_io_error(error) == Some(Errno::MFILE) => "allow more open files, as in `ulimit -n 1024`",
+        _ if Errno::from_io_error(&error) == Some(Errno::MFILE) => "allow more open files, as in `ulimit -n 1024`",
         _ => "check that path and its disk, then run again",
     };
-    Error::failed(format!("cannot {action} {path}: {error}")).next(next_step)
+    Error::failed(format!("cannot {action} {path}")).because(error).next(next_step)
 }
 
 struct LocalUpload {

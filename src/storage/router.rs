@@ -1,18 +1,15 @@
 //! Sends each call to its location's file system, and orders the steps that are the same on all of them.
 
 use std::io::{self, BufReader, Read, Write};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::file_system::{Access, FileSystem, Renamed, Writing};
-use super::hdfs::{self, Hdfs};
-use super::local::LocalDisk;
-use super::s3::{self, S3};
+use super::file_system::{Access, FileSystem, ObjectStorage, Renamed, Writing};
 use super::shares::map_in_shares;
-use super::{Download, FileInfo, Moved, Storage, Upload, from_io};
+use super::{Download, FileInfo, Moved, Storage, Upload, from_io, stores};
 use crate::ambient::random_id;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::model::Location;
 
 /// Another run may delete an empty folder between our making and our using it.
@@ -21,38 +18,43 @@ const FOLDER_ATTEMPTS: usize = 5;
 const MAX_STEM_BYTES: usize = 200;
 const COPY_BUFFER_BYTES: usize = 256 << 10;
 /// A move on S3 takes ten requests, and mostly waits.
-const S3_MOVING_THREADS: usize = 16;
+const OBJECT_MOVING_THREADS: usize = 16;
 
-#[derive(Default)]
+/// The file systems of the table in `folder`. Nothing is connected or made until it is used. New files and folders
+/// take that folder's group and mode.
+pub fn for_table(folder: &Location) -> Result<Arc<dyn Storage>> {
+    let router = Router::new(Some(folder), stores::all());
+    router.file_system(folder)?;
+    Ok(Arc::new(router))
+}
+
+/// Reads files on any file system, and refuses to change them.
+pub fn read_only() -> Arc<dyn Storage> {
+    Arc::new(Router::new(None, stores::all()))
+}
+
 pub struct Router {
     /// None where nothing may be changed.
     table_folder: Option<Location>,
     access: OnceLock<Access>,
-    local: LocalDisk,
-    hdfs: Hdfs,
-    s3: S3,
+    file_systems: Vec<Box<dyn FileSystem>>,
 }
 
 impl Router {
-    pub fn for_table(folder: &Location) -> Result<Self> {
-        let router = Self { table_folder: Some(folder.clone()), ..Self::default() };
-        router.file_system(folder)?;
-        Ok(router)
-    }
-
-    #[cfg(test)]
-    pub fn with_s3(self, s3: S3) -> Self {
-        Self { s3, ..self }
+    pub fn new(table_folder: Option<&Location>, file_systems: Vec<Box<dyn FileSystem>>) -> Self {
+        Self { table_folder: table_folder.cloned(), access: OnceLock::new(), file_systems }
     }
 
     fn file_system(&self, location: &Location) -> Result<&dyn FileSystem> {
-        match location.scheme() {
-            "file" => Ok(&self.local),
-            "hdfs" => Ok(&self.hdfs),
-            _ if location.bucket().is_some() => Ok(&self.s3),
-            other => Err(Error::usage(format!("{location} is on `{other}:`, a file system that beekeep cannot use"))
-                .next("use a local path, hdfs://HOST:PORT/PATH or s3a://BUCKET/PATH")),
-        }
+        self.file_systems.iter().map(Box::as_ref).find(|it| it.serves(location)).ok_or_else(|| {
+            let scheme = location.scheme();
+            Error::usage(format!("{location} is on `{scheme}:`, a file system that beekeep cannot use"))
+                .next(stores::USE_ONE)
+        })
+    }
+
+    fn object_storage(&self, location: &Location) -> Option<&dyn ObjectStorage> {
+        self.file_system(location).ok()?.as_object_storage()
     }
 
     fn table_folder(&self, changing: &Location) -> Result<&Location> {
@@ -71,7 +73,7 @@ impl Router {
             return Ok(access);
         }
         let folder = self.table_folder(changing)?;
-        if folder.bucket().is_some() {
+        if self.object_storage(folder).is_some() {
             return Ok(&Access::DEFAULT);
         }
         let file_system = self.file_system(folder)?;
@@ -190,8 +192,8 @@ impl Router {
     fn copy(&self, from: &Location, temporary: &Location, to: &Location) -> Result<()> {
         let Some(source) = self.open(from)? else { return Ok(()) };
         // A commit has probed only the table's own bucket.
-        if to.bucket().is_some() {
-            self.s3.probe(to)?;
+        if let Some(objects) = self.object_storage(to) {
+            objects.probe(to)?;
         }
         let mut upload = self.start(temporary, Writing::New)?;
         io::copy(&mut BufReader::with_capacity(COPY_BUFFER_BYTES, source), &mut upload).map_err(from_io)?;
@@ -229,9 +231,8 @@ impl Storage for Router {
     }
 
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
-        if file.bucket().is_some() {
-            self.table_folder(file)?;
-            return self.s3.put_if_absent(file, content);
+        if let Some(objects) = self.writable(file)?.as_object_storage() {
+            return objects.put_if_absent(file, content);
         }
         let name = file.name();
         let temporary = temporary_beside(file, &name[..name.floor_char_boundary(MAX_STEM_BYTES)]);
@@ -264,8 +265,8 @@ impl Storage for Router {
     }
 
     fn move_files(&self, moves: &[(Location, Location)]) -> Result<Vec<Moved>> {
-        let is_on_s3 = moves.iter().any(|(_, to)| to.bucket().is_some());
-        let share_length = moves.len().div_ceil(if is_on_s3 { S3_MOVING_THREADS } else { 1 });
+        let is_of_objects = moves.iter().any(|(_, to)| self.object_storage(to).is_some());
+        let share_length = moves.len().div_ceil(if is_of_objects { OBJECT_MOVING_THREADS } else { 1 });
         map_in_shares(moves, share_length, |(from, to)| self.move_file(from, to))
     }
 
@@ -283,7 +284,7 @@ impl Storage for Router {
 }
 
 fn is_silence(error: &Error) -> bool {
-    hdfs::is_silence(error) || s3::is_silence(error)
+    error.code() == Some(&ErrorCode::NoAnswer)
 }
 
 fn folder_of(file: &Location) -> Location {

@@ -11,9 +11,9 @@ use crate::support::Stack;
 
 /// The status and the text. None if nothing answers.
 pub fn get(url: &str, query: &[(&str, &str)]) -> Option<(u16, String)> {
-    let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
-    let mut reply = agent.get(url).query_pairs(query.iter().copied()).call().ok()?;
-    Some((reply.status().as_u16(), reply.body_mut().read_to_string().ok()?))
+    let url = url::Url::parse_with_params(url, query).unwrap();
+    let reply = reqwest::blocking::Client::builder().no_proxy().build().unwrap().get(url).send().ok()?;
+    Some((reply.status().as_u16(), reply.text().ok()?))
 }
 
 #[track_caller]

@@ -90,7 +90,7 @@ fn wrong_keys_buckets_and_certificates_are_named() {
     let [(endpoint, own), (misnamed, other)] = ["127.0.0.1", "other"].map(|it| s3_behind_tls(&place.s3.endpoint, it));
     place.scratch.write("ca.pem", own + &other);
     through(&endpoint).run().exits(2).says("is not trusted").says("AWS_CA_BUNDLE");
-    through(&misnamed).env("AWS_CA_BUNDLE", "ca.pem").run().exits(2).says("not valid for name");
+    through(&misnamed).env("AWS_CA_BUNDLE", "ca.pem").run().exits(2).says("not for the host name 127.0.0.1");
     through(&place.s3.endpoint.replace("http:", "https:")).run().exits(2).says("does not speak TLS");
     through(&endpoint.replace("https:", "http:")).run().exits(2).says("https://");
     assert_eq!(place.s3.keys(""), [""; 0]);

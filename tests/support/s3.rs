@@ -1,12 +1,15 @@
 //! The S3 server's bucket as other programs see it, without any of beekeep's code.
 
-use object_store::aws::{AwsAuthorizer, AwsCredential};
-use object_store::client::HttpRequestBody;
+use hmac::{Hmac, KeyInit, Mac};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use quick_xml::events::Event;
+use reqwest::blocking::Client;
+use sha2::{Digest, Sha256};
 
 use super::stack::Stack;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const UNSIGNED: &str = "UNSIGNED-PAYLOAD";
 pub const BUCKET: &str = "beekeep";
 pub const ACCESS_KEY: &str = "test";
 pub const SECRET_KEY: &str = "test-secret";
@@ -30,7 +33,7 @@ pub struct S3Folder {
     pub uri: String,
     pub endpoint: String,
     prefix: String,
-    agent: ureq::Agent,
+    client: Client,
 }
 
 impl S3Folder {
@@ -40,8 +43,8 @@ impl S3Folder {
 
     pub fn create_on(stack: &Stack) -> Self {
         let name = format!("tests-{:016x}", getrandom::u64().unwrap());
-        let agent = ureq::Agent::config_builder().http_status_as_error(false).build().into();
-        Self { uri: format!("s3a://{BUCKET}/{name}"), endpoint: stack.s3(), prefix: name + "/", agent }
+        let client = Client::builder().no_proxy().timeout(None).build().unwrap();
+        Self { uri: format!("s3a://{BUCKET}/{name}"), endpoint: stack.s3(), prefix: name + "/", client }
     }
 
     pub fn put(&self, key: &str, content: impl AsRef<[u8]>) {
@@ -76,9 +79,17 @@ impl S3Folder {
     fn listed(&self, query: &str, start: &str, tags: &str) -> Option<Vec<String>> {
         let prefix = format!("{}{start}", self.prefix);
         let text = String::from_utf8(self.ask("GET", &format!("?{query}&prefix={}", escaped(&prefix)), &[])?).unwrap();
-        let page = roxmltree::Document::parse(&text).unwrap();
-        let found = page.descendants().filter(|node| tags.split(' ').any(|tag| node.tag_name().name() == tag));
-        Some(found.filter_map(|node| node.text()?.strip_prefix(&prefix).map(String::from)).collect())
+        let (mut page, mut found) = (quick_xml::Reader::from_str(&text), Vec::new());
+        loop {
+            match page.read_event().unwrap() {
+                Event::Start(start) if tags.split(' ').any(|tag| start.name().as_ref() == tag.as_bytes()) => {
+                    let text = page.read_text(start.name()).unwrap().decode().unwrap();
+                    found.extend(quick_xml::escape::unescape(&text).unwrap().strip_prefix(&prefix).map(String::from));
+                }
+                Event::Eof => return Some(found),
+                _ => {}
+            }
+        }
     }
 
     fn path(&self, key: &str) -> String {
@@ -86,13 +97,30 @@ impl S3Folder {
     }
 
     fn ask(&self, method: &str, target: &str, content: &[u8]) -> Option<Vec<u8>> {
-        let request = http::Request::builder().method(method).uri(format!("{}/{BUCKET}{target}", self.endpoint));
-        let mut request = request.body(HttpRequestBody::from(content.to_vec())).unwrap();
-        let keys = AwsCredential { key_id: ACCESS_KEY.into(), secret_key: SECRET_KEY.into(), token: None };
-        AwsAuthorizer::new(&keys, "s3", "us-east-1").try_authorize(&mut request, None).unwrap();
-        let mut reply = self.agent.run(request.map(|_| content)).ok().filter(|it| it.status().is_success())?;
-        reply.body_mut().with_config().read_to_vec().ok()
+        let url = url::Url::parse(&format!("{}/{BUCKET}{target}", self.endpoint)).unwrap();
+        let time = chrono::Utc::now().format("%Y%m%dT%H%M%SZ").to_string();
+        let authorization = authorization(method, &url, &time);
+        let request = self.client.request(method.parse().unwrap(), url).body(content.to_vec());
+        let request = request.header("x-amz-date", time).header("x-amz-content-sha256", UNSIGNED);
+        let reply = request.header("authorization", authorization).send().ok()?;
+        Some(reply.error_for_status().ok()?.bytes().ok()?.into())
     }
+}
+
+/// AWS's signature, version 4.
+fn authorization(method: &str, url: &url::Url, time: &str) -> String {
+    let hex = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+    let mut query = Vec::from_iter(url.query().unwrap_or_default().split('&'));
+    query.sort_unstable();
+    let (path, query, names) = (url.path(), query.join("&"), "host;x-amz-content-sha256;x-amz-date");
+    let headers = format!("host:{}\nx-amz-content-sha256:{UNSIGNED}\nx-amz-date:{time}\n", url.authority());
+    let request = [method, path, &query, &headers, names, UNSIGNED].join("\n");
+    let scope = format!("{}/us-east-1/s3/aws4_request", &time[..8]);
+    let signed = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{}", hex(&Sha256::digest(request)));
+    let signature = scope.split('/').chain([&*signed]).fold(format!("AWS4{SECRET_KEY}").into_bytes(), |key, text| {
+        Hmac::<Sha256>::new_from_slice(&key).unwrap().chain_update(text).finalize().into_bytes().to_vec()
+    });
+    format!("AWS4-HMAC-SHA256 Credential={ACCESS_KEY}/{scope}, SignedHeaders={names}, Signature={}", hex(&signature))
 }
 
 impl Drop for S3Folder {

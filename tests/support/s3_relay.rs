@@ -76,8 +76,7 @@ pub fn s3_relay(endpoint: &str, relay: impl Fn(&Call) -> Answer + Send + Sync + 
 pub fn s3_behind_tls(endpoint: &str, host: &str) -> (String, String) {
     let (tls, certificate) = super::tls::self_signed(host);
     let endpoint = listen("https", endpoint, move |client, server| {
-        let client = rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), client);
-        serve(client, server, &Call::pass_on)
+        serve(tls.accept(client).map_err(io::Error::other)?, server, &Call::pass_on)
     });
     (endpoint, certificate)
 }

@@ -42,9 +42,10 @@ pub fn framed(id: u32, payload: impl AsRef<[u8]>) -> Vec<u8> {
 pub fn register(subject: &str, kind: &str, schema: &str, references: &[(&str, &str)]) -> u32 {
     let references = references.iter().map(|(name, subject)| json!({ "name": name, "subject": subject, "version": 1 }));
     let body = json!({ "schema": schema, "schemaType": kind, "references": Vec::from_iter(references) });
-    let request = ureq::post(format!("{}/subjects/{subject}/versions", Stack::shared().registry()));
-    let mut reply = request.content_type("application/vnd.schemaregistry.v1+json").send(body.to_string()).unwrap();
-    serde_json::from_str::<Value>(&reply.body_mut().read_to_string().unwrap()).unwrap()["id"].as_u64().unwrap() as u32
+    let url = format!("{}/subjects/{subject}/versions", Stack::shared().registry());
+    let request = reqwest::blocking::Client::builder().no_proxy().build().unwrap().post(url).body(body.to_string());
+    let reply = request.header("content-type", "application/vnd.schemaregistry.v1+json").send().unwrap();
+    serde_json::from_reader::<_, Value>(reply).unwrap()["id"].as_u64().unwrap() as u32
 }
 
 /// An HTTP server on a loopback port.
@@ -77,10 +78,7 @@ impl MockRegistry {
         std::thread::spawn(move || {
             for mut socket in listener.incoming().flatten() {
                 match with_tls {
-                    true => serve(&mut rustls::StreamOwned::new(
-                        rustls::ServerConnection::new(tls.clone()).unwrap(),
-                        socket,
-                    )),
+                    true => tls.accept(socket).into_iter().for_each(|mut stream| serve(&mut stream)),
                     false => serve(&mut socket),
                 }
             }

@@ -41,8 +41,8 @@ fn check_named(location: &Location, site: &SiteFiles) -> Result<()> {
 }
 
 pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
-    let unusable = |cause: &dyn std::fmt::Display| {
-        Error::usage(format!("cannot use {location}: {cause}"))
+    let unusable = || {
+        Error::usage(format!("cannot use {location}"))
             .next("write it as hdfs://HOST:PORT/PATH, or point HADOOP_CONF_DIR at the cluster's configuration")
     };
     let site = SiteFiles::read()?;
@@ -50,7 +50,7 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     let qualified = site.qualified(location.clone());
     let mut name = qualified.file_system().trim_start_matches("hdfs://").to_owned();
     if name.is_empty() {
-        return Err(unusable(&"it names no host, and fs.defaultFS names no HDFS"));
+        return Err(unusable().because("it names no host, and fs.defaultFS names no HDFS"));
     }
     // Hadoop allows the default port after a name service.
     let is_service = |it: &&str| site.get(&[&format!("dfs.ha.namenodes.{it}")]).is_some();
@@ -58,7 +58,7 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     let has_kerberos = site.has_kerberos();
     let tokens = if has_kerberos { Token::of_task(TOKEN_KIND)? } else { Vec::new() };
     let mut settings = settings(&site, &name);
-    let refused = |error: Error| error.reworded(format!("cannot use {location}: {}", error.message()));
+    let refused = |error: Error| error.context(format!("cannot use {location}"));
     let key = format!("dfs.ha.namenodes.{name}");
     if let Some(ids) = site.get(&[&key]) {
         let ids = runtime.block_on(answering_first(ids, &name, &site)).map_err(refused)?;
@@ -77,6 +77,10 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     }
     // The library's own reading of the files knows no includes, variables or final values.
     let builder = ClientBuilder::new().with_config_dir("/dev/null").with_config(settings);
+    let builder = match Identity::current().keytab_and_cache().filter(|_| has_kerberos) {
+        Some((keytab, cache)) => builder.with_kerberos_keytab(keytab).with_kerberos_cache(cache),
+        None => builder,
+    };
     let builder = match has_kerberos {
         false => builder.with_user(auth::unproven_user()),
         true if Identity::current().is_stated() => builder.with_kerberos_principal(auth::log_in().map_err(refused)?),
@@ -88,7 +92,7 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
         .with_url(format!("hdfs://{name}"))
         .with_io_runtime(runtime.handle().clone())
         .build()
-        .map_err(|it| unusable(&it))
+        .map_err(|error| unusable().because(error))
 }
 
 /// A name service's NameNodes, in an order in which a silent one does not hide the others.

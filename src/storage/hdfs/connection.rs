@@ -7,12 +7,12 @@ use hdfs_native::{Client, HdfsError};
 use parking_lot::Mutex;
 
 use super::cluster;
-use super::errors::{is_exception, silence};
+use super::errors::{Fault, silence};
 use crate::error::Result;
 use crate::model::Location;
-pub use crate::storage::runtime::runtime;
+use crate::net::runtime;
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(15);
+const TIME_LIMIT: Duration = Duration::from_secs(15);
 const BUSY_LIMIT: Duration = Duration::from_secs(10);
 const BUSY_PAUSE: Duration = Duration::from_millis(500);
 
@@ -27,28 +27,32 @@ pub fn client(location: &Location) -> Result<Client> {
     Ok(CLIENTS.lock().entry(location.file_system().into()).or_insert(client).clone())
 }
 
-/// The outer error is silence; the inner one is the server's answer.
-pub async fn in_time<T>(location: &Location, call: impl Future<Output = T>) -> Result<T> {
-    tokio::time::timeout(TIME_LIMIT, call).await.map_err(|_| {
+pub async fn in_time<T>(location: &Location, call: impl Future<Output = Result<T, HdfsError>>) -> Result<T, Fault> {
+    let Ok(answer) = tokio::time::timeout(TIME_LIMIT, call).await else {
         // A connection to a host that lost power never closes by itself.
         CLIENTS.lock().remove(location.file_system());
-        silence(location)
-    })
+        return Err(silence(location, TIME_LIMIT).into());
+    };
+    answer.map_err(Fault::Hdfs)
 }
 
-/// Makes one call and waits for it. The outer error is silence; the inner one is the server's answer.
+/// Makes one call and waits for it. `name` is for the debug log.
 pub fn call<T>(
+    name: &str,
     location: &Location,
     call: impl AsyncFn(&Client) -> Result<T, HdfsError>,
-) -> Result<Result<T, HdfsError>> {
+) -> Result<T, Fault> {
     let (client, began) = (client(location)?, Instant::now());
     loop {
-        match runtime()?.block_on(in_time(location, call(&client)))? {
+        match runtime()?.block_on(in_time(location, call(&client))) {
             // The NameNode has done nothing: it is busy, or is just becoming active.
-            Err(error) if is_exception(&error, "RetriableException") && began.elapsed() < BUSY_LIMIT => {
-                std::thread::sleep(BUSY_PAUSE);
+            Err(fault) if fault.is("RetriableException") && began.elapsed() < BUSY_LIMIT => {
+                std::thread::sleep(BUSY_PAUSE)
             }
-            outcome => return Ok(outcome),
+            outcome => {
+                tracing::debug!(call = name, %location, ok = outcome.is_ok(), elapsed = ?began.elapsed(), "HDFS call");
+                return outcome;
+            }
         }
     }
 }

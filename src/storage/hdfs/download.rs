@@ -4,9 +4,10 @@ use bytes::Bytes;
 use hdfs_native::HdfsError;
 use hdfs_native::file::FileReader;
 
-use super::connection::{in_time, runtime};
-use super::errors::failure;
+use super::connection::in_time;
+use super::errors::{Fault, failure};
 use crate::model::Location;
+use crate::net::runtime;
 use crate::storage::Download;
 use crate::storage::ranges::RangeReader;
 
@@ -16,10 +17,10 @@ pub fn download(reader: FileReader, location: Location) -> Box<dyn Download> {
     let size = reader.file_length();
     Box::new(RangeReader::new(location.to_string(), size as u64, Bytes::new(), move |position| {
         let (position, length) = (position as usize, RANGE_BYTES.min(size - position as usize));
-        let range = runtime()?.block_on(in_time(&location, reader.read_range(position, length)))?;
+        let range = runtime()?.block_on(in_time(&location, reader.read_range(position, length)));
         let whole = |range: Bytes| match range.len() == length {
             true => Ok(range),
-            false => Err(HdfsError::DataTransferError("part of the file has no block".into())),
+            false => Err(Fault::Hdfs(HdfsError::DataTransferError("part of the file has no block".into()))),
         };
         range.and_then(whole).map_err(failure("read", &location))
     }))

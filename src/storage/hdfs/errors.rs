@@ -2,69 +2,86 @@
 
 use hdfs_native::HdfsError;
 
-use super::connection::TIME_LIMIT;
 use crate::auth::service_failure;
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
 use crate::hadoop::SiteFiles;
 use crate::model::Location;
 use crate::storage::file_system::CLEAR_THE_WAY;
+use std::time::Duration;
 
-const SILENCE: &str = "HDFS gave no answer";
 const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
                              a name service needs HADOOP_CONF_DIR";
 const POLICY_STEP: &str = "a NameNode also hangs up on a user whom hadoop-policy.xml refuses, and logs that";
 const DATA_SASL_STEP: &str = "if the DataNodes set dfs.data.transfer.protection, set it in this hdfs-site.xml too";
+
+/// Why a call has no result.
+pub enum Fault {
+    /// What the library or the server says, which a caller may expect.
+    Hdfs(HdfsError),
+    /// Silence, or a client that could not be made.
+    Other(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
 
 /// A DataNode that wants SASL hangs up on such a client without a word.
 fn skips_data_sasl() -> bool {
     SiteFiles::read().is_ok_and(|site| site.has_kerberos() && site.get(&["dfs.data.transfer.protection"]).is_none())
 }
 
-pub fn silence(location: &Location) -> Error {
-    Error::unavailable(format!("{SILENCE} about {location} in {} seconds", TIME_LIMIT.as_secs())).next(CHECK_SERVERS)
-}
-
-/// Whether the error came from waiting out the time limit.
-pub fn is_silence(error: &Error) -> bool {
-    error.message().starts_with(SILENCE)
+pub fn silence(location: &Location, waited: Duration) -> Error {
+    Error::unavailable(format!("HDFS gave no answer about {location} in {} seconds", waited.as_secs()))
+        .with_code(ErrorCode::NoAnswer)
+        .next(CHECK_SERVERS)
 }
 
 /// The Java exception's name without its package, and its message without the stack trace.
-pub fn exception(error: &HdfsError) -> Option<(&str, &str)> {
+fn exception(error: &HdfsError) -> Option<(&str, &str)> {
     let (HdfsError::RPCError(class, message) | HdfsError::FatalRPCError(class, message)) = error else { return None };
     Some((class.rsplit('.').next()?, message.lines().next().unwrap_or_default()))
 }
 
-pub fn is_exception(error: &HdfsError, name: &str) -> bool {
-    exception(error).is_some_and(|(class, _)| class == name)
+impl Fault {
+    pub fn is(&self, name: &str) -> bool {
+        matches!(self, Self::Hdfs(error) if exception(error).is_some_and(|(class, _)| class == name))
+    }
+
+    /// Whether it is an exception with these words in its message.
+    pub fn says(&self, words: &str) -> bool {
+        matches!(self, Self::Hdfs(error) if exception(error).is_some_and(|(_, message)| message.contains(words)))
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Hdfs(HdfsError::FileNotFound(_))) || self.is("FileNotFoundException")
+    }
 }
 
-pub fn is_not_found(error: &HdfsError) -> bool {
-    matches!(error, HdfsError::FileNotFound(_)) || is_exception(error, "FileNotFoundException")
-}
-
-pub fn found<T>(result: Result<T, HdfsError>) -> Result<Option<T>, HdfsError> {
-    // When asked about a path that leads through a file, the NameNode reports denied access.
-    let through_file = |(_, message): (&str, &str)| message.contains("is not a directory");
+pub fn found<T>(result: Result<T, Fault>) -> Result<Option<T>, Fault> {
     match result {
-        Err(error) if is_not_found(&error) || is_exception(&error, "ParentNotDirectoryException") => Ok(None),
-        Err(error) if exception(&error).is_some_and(through_file) => Ok(None),
+        Err(fault) if fault.is_not_found() || fault.is("ParentNotDirectoryException") => Ok(None),
+        // When asked about a path that leads through a file, the NameNode reports denied access.
+        Err(fault) if fault.says("is not a directory") => Ok(None),
         result => result.map(Some),
     }
 }
 
-pub fn failure(action: &str, location: &Location) -> impl Fn(HdfsError) -> Error {
-    move |error| {
+pub fn failure(action: &str, location: &Location) -> impl Fn(Fault) -> Error {
+    move |fault| {
+        let error = match fault {
+            Fault::Hdfs(error) => error,
+            Fault::Other(error) => return error,
+        };
         let whole = error.to_string();
         let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
         // What follows is a dump of the library's records of those DataNodes.
         let cause = cause.split(": [DatanodeInfoProto").next().unwrap_or(cause);
         let about = |cause: &str| format!("cannot {action} {location}: {cause}");
         let message = about(cause);
-        let login = |cause| {
-            let error = service_failure(cause);
-            error.reworded(about(error.message()))
-        };
+        let login = |cause| service_failure(cause).context(format!("cannot {action} {location}"));
         let bad_token = || {
             Error::failed(about(&format!("the NameNode refuses the delegation token: {cause}")))
                 .next("start the job anew, or give --keytab and --principal")
@@ -136,7 +153,10 @@ mod tests {
             ("java.io.IOException", &no_room(0), Unavailable, "are up"),
             ("java.io.IOException", &no_room(10), Unavailable, "free some space"),
         ] {
-            let error = failure("write", &location)(HdfsError::RPCError(class.into(), format!("{text}\n\tat a.B")));
+            let error = failure("write", &location)(Fault::Hdfs(HdfsError::RPCError(
+                class.into(),
+                format!("{text}\n\tat a.B"),
+            )));
             assert_eq!((error.kind(), error.message()), (kind, &*format!("cannot write {location}: {text}")));
             assert!(error.next_step().unwrap().contains(next_step), "{error}");
         }

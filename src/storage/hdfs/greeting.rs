@@ -35,7 +35,7 @@ pub async fn greet(authority: &str, site: &SiteFiles) -> Result<bool> {
             .next("give the NameNode's RPC port (usually 8020), not its web port"));
     }
     check_logins(&String::from_utf8_lossy(&answer), site)
-        .map_err(|error| error.reworded(format!("the NameNode at {authority} does not fit: {}", error.message())))?;
+        .map_err(|error| error.context(format!("the NameNode at {authority} does not fit")))?;
     Ok(true)
 }
 

@@ -13,16 +13,16 @@ use std::sync::OnceLock;
 use hdfs_native::{HdfsError, WriteOptions};
 use parking_lot::Mutex;
 
-use self::connection::{call, client, in_time, runtime};
+use self::connection::{call, client, in_time};
 use self::download::download;
-pub use self::errors::is_silence;
-use self::errors::{exception, failure, found, is_exception, is_not_found};
+use self::errors::{Fault, failure, found};
 use self::upload::HdfsUpload;
-use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing, temporary_lost};
+use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing};
 use super::{Download, FileInfo, Upload};
 use crate::error::Result;
 use crate::hadoop::SiteFiles;
 use crate::model::{Location, Millis};
+use crate::net::runtime;
 
 /// HDFS has a sticky bit, but no set-user or set-group bit.
 const MODE_BITS: u32 = 0o1777;
@@ -45,9 +45,9 @@ impl Hdfs {
             None => self.status(&folder)?.is_some_and(|status| status.access.group != access.group),
         };
         if needed {
-            match call(made, async |client| client.set_owner(made.path(), None, Some(group)).await)? {
+            match call("set_owner", made, async |client| client.set_owner(made.path(), None, Some(group)).await) {
                 // Only a member may hand a file to a group.
-                Err(error) if is_exception(&error, "AccessControlException") => needed = false,
+                Err(fault) if fault.is("AccessControlException") => needed = false,
                 result => drop(found(result).map_err(failure("set the group of", made))?),
             }
         }
@@ -61,8 +61,12 @@ impl Hdfs {
 }
 
 impl FileSystem for Hdfs {
+    fn serves(&self, location: &Location) -> bool {
+        location.scheme() == "hdfs"
+    }
+
     fn status(&self, location: &Location) -> Result<Option<Status>> {
-        let status = call(location, async |client| client.get_file_info(location.path()).await)?;
+        let status = call("get_file_info", location, async |client| client.get_file_info(location.path()).await);
         Ok(found(status).map_err(failure("look at", location))?.map(|status| Status {
             size: status.length as u64,
             access: Access { mode: u32::from(status.permission) & MODE_BITS, group: Group::Hdfs(status.group) },
@@ -71,7 +75,7 @@ impl FileSystem for Hdfs {
 
     fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>> {
         let reader =
-            found(call(file, async |client| client.read(file.path()).await)?).map_err(failure("read", file))?;
+            found(call("read", file, async |client| client.read(file.path()).await)).map_err(failure("read", file))?;
         Ok(reader.map(|reader| download(reader, file.clone())))
     }
 
@@ -79,10 +83,14 @@ impl FileSystem for Hdfs {
         let entries = client(folder)?.list_status_iter(folder.path(), false);
         runtime()?.block_on(async {
             let mut files = Vec::new();
-            while let Some(entry) = in_time(folder, entries.next()).await? {
-                // Listing a file gives the file itself.
-                let entry = found(entry).map_err(failure("list", folder))?;
-                let Some(entry) = entry.filter(|entry| entry.path != folder.path()) else { return Ok(None) };
+            loop {
+                let next = in_time(folder, async { entries.next().await.transpose() }).await;
+                let entry = match found(next).map_err(failure("list", folder))? {
+                    Some(None) => return Ok(Some(files)),
+                    // Listing a file gives the file itself.
+                    Some(Some(entry)) if entry.path != folder.path() => entry,
+                    _ => return Ok(None),
+                };
                 files.push(FileInfo {
                     name: entry.path.rsplit('/').next().unwrap_or_default().into(),
                     size: entry.length as u64,
@@ -91,7 +99,6 @@ impl FileSystem for Hdfs {
                     is_folder: entry.isdir,
                 });
             }
-            Ok(Some(files))
         })
     }
 
@@ -101,8 +108,8 @@ impl FileSystem for Hdfs {
         let options =
             WriteOptions { replication, block_size, ..WriteOptions::default() }.permission(access.file_mode());
         let options = options.overwrite(writing == Writing::Disposable).create_parent(false);
-        let writer = match call(file, async |client| client.create(file.path(), &options).await)? {
-            Err(error) if is_not_found(&error) => return Ok(None),
+        let writer = match call("create", file, async |client| client.create(file.path(), &options).await) {
+            Err(fault) if fault.is_not_found() => return Ok(None),
             result => result.map_err(failure("create", file))?,
         };
         self.set_group(file, access)?;
@@ -110,8 +117,9 @@ impl FileSystem for Hdfs {
     }
 
     fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool> {
-        match call(folder, async |client| client.mkdirs(folder.path(), access.mode & MODE_BITS, false).await)? {
-            Err(error) if is_not_found(&error) => return Ok(false),
+        match call("mkdirs", folder, async |client| client.mkdirs(folder.path(), access.mode & MODE_BITS, false).await)
+        {
+            Err(fault) if fault.is_not_found() => return Ok(false),
             result => result.map_err(failure("make the folder", folder))?,
         }
         self.set_group(folder, access).map(|()| true)
@@ -119,43 +127,29 @@ impl FileSystem for Hdfs {
 
     fn make_default_folders(&self, folder: &Location) -> Result<()> {
         let mode = SiteFiles::read()?.folder_mode()?;
-        call(folder, async |client| client.mkdirs(folder.path(), mode, true).await)?
+        call("mkdirs", folder, async |client| client.mkdirs(folder.path(), mode, true).await)
             .map_err(failure("make the folder", folder))
     }
 
     fn rename(&self, from: &Location, to: &Location) -> Result<Renamed> {
-        let says = |error: &HdfsError, words: &str| exception(error).is_some_and(|(_, text)| text.contains(words));
-        match call(to, async |client| client.rename(from.path(), to.path(), false).await)? {
+        match call("rename", to, async |client| client.rename(from.path(), to.path(), false).await) {
             Ok(()) => Ok(Renamed::Done),
-            Err(HdfsError::AlreadyExists(_)) => Ok(Renamed::TargetExists),
+            Err(Fault::Hdfs(HdfsError::AlreadyExists(_))) => Ok(Renamed::TargetExists),
             // The NameNode looks for the source first, so this saves asking whether that exists.
-            Err(error) if is_not_found(&error) && says(&error, "rename destination parent") => {
+            Err(fault) if fault.is_not_found() && fault.says("rename destination parent") => {
                 Ok(Renamed::NoTargetFolder)
             }
-            Err(error) if is_not_found(&error) => {
+            Err(fault) if fault.is_not_found() => {
                 Ok(self.status(from)?.map_or(Renamed::NoSource, |_| Renamed::NoTargetFolder))
             }
-            Err(error) if says(&error, "can't be moved") && says(&error, "encryption zone") => Ok(Renamed::OtherDevice),
-            Err(error) => Err(failure(&format!("move {from} to"), to)(error)),
+            Err(fault) if fault.says("can't be moved") && fault.says("encryption zone") => Ok(Renamed::OtherDevice),
+            Err(fault) => Err(failure(&format!("move {from} to"), to)(fault)),
         }
-    }
-
-    fn claim_name(&self, temporary: &Location, file: &Location) -> Result<bool> {
-        match self.rename(temporary, file)? {
-            Renamed::Done => Ok(true),
-            Renamed::TargetExists => self.delete(temporary).map(|()| false),
-            _ => Err(temporary_lost(file)),
-        }
-    }
-
-    /// The NameNode makes each change durable before it answers.
-    fn sync_folders(&self, _: &[&Location]) -> Result<()> {
-        Ok(())
     }
 
     fn delete(&self, location: &Location) -> Result<()> {
-        match found(call(location, async |client| client.delete(location.path(), false).await)?) {
-            Err(error) if is_exception(&error, "PathIsNotEmptyDirectoryException") => Ok(()),
+        match found(call("delete", location, async |client| client.delete(location.path(), false).await)) {
+            Err(fault) if fault.is("PathIsNotEmptyDirectoryException") => Ok(()),
             result => result.map(drop).map_err(failure("delete", location)),
         }
     }

@@ -17,10 +17,11 @@ use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, SemaphorePermit, mpsc, watch};
 use tokio::task::JoinHandle;
 
-use super::connection::{in_time, runtime};
-use super::errors::{failure, is_not_found};
+use super::connection::in_time;
+use super::errors::{Fault, failure};
 use crate::error::{Error, Result};
 use crate::model::Location;
+use crate::net::runtime;
 use crate::storage::Upload;
 use crate::storage::file_system::Writing;
 
@@ -84,7 +85,7 @@ impl HdfsUpload {
     fn wait(&mut self) -> Result<()> {
         if let Some(task) = self.task.take() {
             self.outcome = self.runtime.block_on(task).unwrap_or_else(|error| {
-                Err(Error::failed(format!("cannot write {}: {error}", self.location)).next("run again"))
+                Err(Error::failed(format!("cannot write {}", self.location)).because(error).next("run again"))
             });
         }
         self.outcome.clone()
@@ -158,16 +159,16 @@ impl Transfer {
             }
             let part = bytes.split_to((self.block_size - in_block).min(bytes.len() as u64) as usize);
             self.written += part.len() as u64;
-            let sent = in_time(&self.location, self.writer.write_bytes(part)).await?;
+            let sent = in_time(&self.location, self.writer.write_bytes(part)).await;
             self.check(sent)?;
         }
         Ok(())
     }
 
     async fn sync(&mut self) -> Result<()> {
-        match in_time(&self.location, self.writer.hsync()).await? {
+        match in_time(&self.location, self.writer.hsync()).await {
             // HDFS cannot sync these; their parity blocks stand in for it.
-            Err(HdfsError::OperationFailed(reason)) if reason.contains("erasure-coded") => Ok(()),
+            Err(Fault::Hdfs(HdfsError::OperationFailed(reason))) if reason.contains("erasure-coded") => Ok(()),
             result => self.check(result),
         }
     }
@@ -176,19 +177,19 @@ impl Transfer {
         if self.writing == Writing::New && self.written > 0 {
             self.sync().await?;
         }
-        let closed = in_time(&self.location, with_pauses(self.writer.close())).await?;
+        let closed = in_time(&self.location, with_pauses(self.writer.close())).await;
         self.check(closed)
     }
 
     /// Closing frees the DataNodes' threads and the lease at once.
     async fn abandon(mut self) -> Result<()> {
-        in_time(&self.location, self.writer.close()).await.map(drop)
+        in_time(&self.location, self.writer.close()).await.map_err(failure("close", &self.location))
     }
 
-    fn check<T>(&self, result: Result<T, HdfsError>) -> Result<()> {
+    fn check<T>(&self, result: Result<T, Fault>) -> Result<()> {
         match result {
             // Another caller has replaced the file.
-            Err(error) if self.writing == Writing::Disposable && is_not_found(&error) => Ok(()),
+            Err(fault) if self.writing == Writing::Disposable && fault.is_not_found() => Ok(()),
             result => result.map(drop).map_err(failure("write", &self.location)),
         }
     }

@@ -3,16 +3,17 @@
 use super::identity::SET_KEYS;
 use super::request::Reply;
 use super::settings::Settings;
-use super::transport::Fault;
-use crate::error::Error;
+use crate::error::{Error, ErrorCode};
+use crate::net::{HttpFault, TlsFault};
 
 const CHECK_ENDPOINT: &str = "check fs.s3a.endpoint or AWS_ENDPOINT_URL, and that the server is up";
 const CHECK_SCHEME: &str = "check the endpoint, and whether it should begin with http:// or https://";
 const LONGEST_QUOTE: usize = 400;
 
-/// Whether the error came from waiting out the time limit.
-pub fn is_silence(error: &Error) -> bool {
-    error.message().ends_with(&Fault::Silence.to_string())
+pub fn spool_failure(error: std::io::Error) -> Error {
+    Error::failed(format!("cannot keep a part for S3 in {}", std::env::temp_dir().display()))
+        .because(error)
+        .next("set TMPDIR to a writable folder with more room")
 }
 
 /// A request that has failed for good.
@@ -27,21 +28,27 @@ pub struct Failure<'a> {
 }
 
 impl Failure<'_> {
-    pub fn of_fault(&self, fault: &Fault) -> Error {
+    pub fn of_fault(&self, fault: HttpFault) -> Error {
         let Self { what, url, .. } = self;
-        match fault {
-            Fault::Silence | Fault::Broken(_) => {
-                Error::unavailable(format!("{what}: S3 at {url} is away: {fault}")).next(CHECK_ENDPOINT)
+        let away = || Error::unavailable(format!("{what}: S3 at {url} is away")).next(CHECK_ENDPOINT);
+        let error = match fault {
+            HttpFault::Silent(_) => away().with_code(ErrorCode::NoAnswer),
+            HttpFault::Unreachable(_) | HttpFault::Broken(_) => away(),
+            HttpFault::TooLong(_) => Error::failed(format!("{what} at {url}")).next(CHECK_ENDPOINT),
+            HttpFault::NotHttp | HttpFault::Unsendable(_) => {
+                Error::usage(format!("{what} at {url}")).next(CHECK_SCHEME)
             }
-            Fault::TooLong => Error::failed(format!("{what} at {url}: {fault}")).next(CHECK_ENDPOINT),
-            Fault::NotHttp => Error::usage(format!("{what} at {url}: {fault}")).next(CHECK_SCHEME),
-            Fault::Tls(cause) if cause.contains("certificate") => {
-                Error::usage(format!("{what}: the certificate of {url} is not trusted: {cause}"))
-                    .next("name its authority in AWS_CA_BUNDLE, and use a host name that the certificate has")
+            HttpFault::Tls(TlsFault::Protocol(_)) => {
+                Error::usage(format!("{what}: {url} does not speak TLS as expected"))
+                    .next("for a server without TLS, begin the endpoint with http://")
             }
-            Fault::Tls(cause) => Error::usage(format!("{what}: {url} does not speak TLS as expected: {cause}"))
-                .next("for a server without TLS, begin the endpoint with http://"),
-        }
+            HttpFault::Tls(ref flaw) => Error::usage(format!("{what}: {url} is not trusted")).next(match flaw {
+                TlsFault::WrongHost(_) => "use a host name that the certificate has in the endpoint",
+                TlsFault::OutOfDate(_) => "renew that certificate, or set this machine's clock",
+                _ => "name its root authority's PEM file in AWS_CA_BUNDLE",
+            }),
+        };
+        error.because(fault)
     }
 
     pub fn of_reply(&self, reply: &Reply) -> Error {

@@ -6,8 +6,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::bucket::Bucket;
 use super::multipart::read_note_name;
-use super::transport::Content;
 use crate::error::{Error, ErrorKind, Result};
+use crate::net::Body;
 use crate::storage::FileInfo;
 
 /// Hadoop's marker is the folder's key and a slash. This is what EMR and older clients put after the key.
@@ -18,7 +18,7 @@ fn prefix_of(folder: &str) -> String {
 }
 
 pub fn list(bucket: &Bucket, folder: &str) -> Result<Option<Vec<FileInfo>>> {
-    let listed = bucket.list(&prefix_of(folder), usize::MAX)?;
+    let listed = bucket.client.list(&prefix_of(folder), usize::MAX)?;
     if listed.is_empty() && !folder.is_empty() && bucket.head(&format!("{folder}{OLD_MARKER}"))?.is_none() {
         return Ok(None);
     }
@@ -31,7 +31,7 @@ pub fn list(bucket: &Bucket, folder: &str) -> Result<Option<Vec<FileInfo>>> {
         let info = FileInfo { name: name.into(), size, modified: found.modified, version, is_folder };
         let clashes = |other: &FileInfo| other.is_folder != is_folder && other.size.max(size) > 0;
         if !name.starts_with(['.', '_']) && entries.get(name).is_some_and(clashes) {
-            let cannot = bucket.cannot("list", folder);
+            let cannot = bucket.client.cannot("list", folder);
             return Err(
                 Error::failed(format!("{cannot}: `{name}` is both a file and a folder")).next("rename one of them")
             );
@@ -48,7 +48,7 @@ pub fn list(bucket: &Bucket, folder: &str) -> Result<Option<Vec<FileInfo>>> {
 /// Deletes a folder's markers if they are all that it has, and says whether it had any.
 pub fn delete_if_empty(bucket: &Bucket, folder: &str) -> Result<bool> {
     let (marker, old_marker) = (prefix_of(folder), format!("{folder}{OLD_MARKER}"));
-    let listed = bucket.list(&marker, 2)?;
+    let listed = bucket.client.list(&marker, 2)?;
     if listed.iter().any(|found| !found.rest.is_empty()) {
         return Ok(false);
     }
@@ -64,8 +64,9 @@ pub fn delete_if_empty(bucket: &Bucket, folder: &str) -> Result<bool> {
 /// Keeps a folder in being after something in it was deleted, where this user may.
 pub fn keep(bucket: &Bucket, folder: &str) -> Result<()> {
     let marker = prefix_of(folder);
-    let request = bucket.put_request(&marker, Content::EMPTY).header("content-type", "application/x-directory");
-    let mark = || if bucket.list(&marker, 1)?.is_empty() { bucket.send(request).map(drop) } else { Ok(()) };
+    let request = bucket.client.put_request(&marker, Body::EMPTY).header("content-type", "application/x-directory");
+    let mark =
+        || if bucket.client.list(&marker, 1)?.is_empty() { bucket.client.send(request).map(drop) } else { Ok(()) };
     match (!folder.is_empty()).then(mark) {
         Some(Err(error)) if error.kind() == ErrorKind::Unavailable => Err(error),
         _ => Ok(()),

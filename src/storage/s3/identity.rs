@@ -2,11 +2,10 @@
 
 use object_store::aws::AmazonS3ConfigKey as Key;
 
-use super::settings::Sources;
+use super::sources::{SITE_KEYS, Sources};
 use crate::error::{Error, Result};
 
 pub const SET_KEYS: &str = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or fs.s3a.access.key and fs.s3a.secret.key";
-pub const SITE_KEYS: [&str; 3] = ["access.key", "secret.key", "session.token"];
 /// Where roles come from, in the order that object_store gives them.
 const ROLE_VARIABLES: [(&str, Key); 8] = [
     ("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile),

@@ -10,8 +10,8 @@
 
 use super::bucket::Bucket;
 use super::multipart::{MOST_PARTS, Multipart};
-use super::transport::Content;
 use crate::error::{Error, Result};
+use crate::net::Body;
 use crate::storage::file_system::Renamed;
 
 /// Small enough for a server to copy within the time limit.
@@ -36,14 +36,14 @@ pub fn rename(bucket: &Bucket, from: &str, to: &str) -> Result<Renamed> {
             Some(_) => {}
         }
     }
-    Err(Error::unavailable(format!("{}: its upload was lost {ATTEMPTS} times", bucket.cannot("write", to)))
+    Err(Error::unavailable(format!("{}: its upload was lost {ATTEMPTS} times", bucket.client.cannot("write", to)))
         .next("run again"))
 }
 
 /// None if the source or the upload is gone.
 fn copy(bucket: &Bucket, upload: &Multipart, from: &str, size: u64) -> Result<Option<Vec<String>>> {
     if size == 0 {
-        let tag = upload.send_part(bucket, 1, Content::EMPTY)?;
+        let tag = upload.send_part(bucket, 1, Body::EMPTY)?;
         return Ok(bucket.head(from)?.and(tag).map(|tag| vec![tag]));
     }
     ranges(size).zip(1..).map(|(range, number)| upload.copy_part(bucket, number, from, range.as_deref())).collect()

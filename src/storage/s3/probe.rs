@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::thread;
 
 use super::bucket::Bucket;
-use super::objects::split_key;
-use super::transport::Content;
+use super::listing::split_key;
 use super::{download, moving};
 use crate::ambient::random_id;
 use crate::error::{Error, ErrorKind, Result};
+use crate::net::Body;
 use crate::storage::from_io;
 
 /// Older clones ignore the condition. Some newer ones test it before they write, and hold no lock between.
@@ -34,7 +34,8 @@ fn find_fault(bucket: &Arc<Bucket>, key: &str) -> Result<Option<Error>> {
     let (folder, name) = split_key(key);
     let stem = &name[..name.floor_char_boundary(MAX_STEM_BYTES)];
     let [first, second] = [(); 2].map(|()| format!("{folder}.probe-{stem}.{}.tmp", random_id()));
-    let fault = |cause, next| Error::failed(format!("{}: {cause}", bucket.cannot("keep files in", ""))).next(next);
+    let fault =
+        |cause, next| Error::failed(format!("{}: {cause}", bucket.client.cannot("keep files in", ""))).next(next);
     if count_winners(bucket, &first)? != 1 {
         let _ = bucket.delete(&first);
         return Ok(Some(fault(
@@ -53,7 +54,7 @@ fn find_fault(bucket: &Arc<Bucket>, key: &str) -> Result<Option<Error>> {
 
 fn count_winners(bucket: &Bucket, key: &str) -> Result<usize> {
     thread::scope(|scope| {
-        let rivals = [(); RIVALS].map(|()| scope.spawn(|| bucket.put_new(key, Content::Memory(CONTENT.into()))));
+        let rivals = [(); RIVALS].map(|()| scope.spawn(|| bucket.put_new(key, Body::Memory(CONTENT.into()))));
         rivals.into_iter().map(|rival| rival.join().unwrap_or_else(|panic| resume_unwind(panic)).map(usize::from)).sum()
     })
 }

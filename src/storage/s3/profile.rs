@@ -26,7 +26,8 @@ impl Profile {
             let bytes = match std::fs::read(&path) {
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
                 bytes => bytes.map_err(|error| {
-                    Error::usage(format!("cannot read {}: {error}", path.display()))
+                    Error::usage(format!("cannot read {}", path.display()))
+                        .because(error)
                         .next(format!("give this user access to it, or name another file in {variable}"))
                 })?,
             };

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::settings::Headers;
-use super::transport::Content;
+use crate::net::Body;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -27,7 +27,7 @@ pub struct Request<'a> {
     pub is_listing: bool,
     query: Vec<String>,
     pub headers: Headers,
-    pub content: Content,
+    pub content: Body,
     /// The root element that the reply must have. S3 may send `200 OK` first, and an error after it.
     pub result: Option<&'static str>,
     /// The codes of errors that are answers.
@@ -36,7 +36,7 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(method: Method, action: &'static str, key: &'a str) -> Self {
-        let (query, headers, content) = (Vec::new(), Vec::new(), Content::EMPTY);
+        let (query, headers, content) = (Vec::new(), Vec::new(), Body::EMPTY);
         Self { method, action, key, is_listing: false, query, headers, content, result: None, answers: &[] }
     }
 
@@ -58,7 +58,7 @@ impl<'a> Request<'a> {
         self
     }
 
-    pub fn content(self, content: Content) -> Self {
+    pub fn content(self, content: Body) -> Self {
         Self { content, ..self }
     }
 

@@ -1,15 +1,20 @@
 //! How to reach one bucket. As in Hadoop, `fs.s3a.bucket.NAME.*` beats `fs.s3a.*`, which beats the `AWS_*` variables,
 //! which beat AWS's shared files. Nothing here has `Debug`, since much of it is secret.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use url::Url;
 
-use super::identity::{Identity, SITE_KEYS};
+use super::identity::Identity;
 use super::profile::{Profile, Variables};
+use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::model::excerpt;
+
+pub const DEFAULT_REGION: &str = "us-east-1";
 
 pub type Headers = Vec<(String, String)>;
 
@@ -25,6 +30,10 @@ pub struct Settings {
     pub authorities: Option<String>,
     pub encryption: Encryption,
     pub requester_pays: bool,
+    /// How long the server may be silent.
+    pub idle_timeout: Duration,
+    /// No try but the second starts later than this after the first, which can take minutes for a large file.
+    pub retry_timeout: Duration,
 }
 
 #[derive(Default)]
@@ -33,14 +42,6 @@ pub struct Encryption {
     pub writing: Headers,
     /// The customer's own key, which every request for an object's content must bring.
     pub reading: Headers,
-}
-
-/// The places in which a bucket's settings are looked up.
-pub struct Sources<'a> {
-    pub bucket: &'a str,
-    site: Variables<'a>,
-    pub variables: Variables<'a>,
-    pub profile: Profile,
 }
 
 impl Settings {
@@ -64,6 +65,8 @@ impl Settings {
             authorities: variables("AWS_CA_BUNDLE").or_else(|| sources.profile.get("ca_bundle")),
             encryption: sources.encryption()?,
             requester_pays: sources.flag("requester.pays.enabled")?.unwrap_or(false),
+            idle_timeout: Duration::from_secs(15),
+            retry_timeout: Duration::from_secs(10),
         })
     }
 
@@ -84,24 +87,6 @@ impl Settings {
 }
 
 impl Sources<'_> {
-    /// `keys` are a setting's present name and its former ones.
-    pub fn s3a(&self, keys: &[&str]) -> Option<String> {
-        let under = |prefix: &str| keys.iter().find_map(|key| (self.site)(&format!("{prefix}.{key}")));
-        // Hadoop also reads a bucket's keys and encryption under their whole names.
-        let own = format!("fs.s3a.bucket.{}", self.bucket);
-        let is_secret = keys.iter().any(|key| key.starts_with("encryption.") || SITE_KEYS.contains(key));
-        under(&format!("{own}.fs.s3a")).filter(|_| is_secret).or_else(|| under(&own)).or_else(|| under("fs.s3a"))
-    }
-
-    fn flag(&self, key: &str) -> Result<Option<bool>> {
-        let wrong = |_| Error::usage(format!("fs.s3a.{key} is neither true nor false")).next("correct core-site.xml");
-        self.s3a(&[key]).map(|value| value.to_lowercase().parse().map_err(wrong)).transpose()
-    }
-
-    fn aws(&self, variables: &[&str], key: &str) -> Option<String> {
-        variables.iter().find_map(|name| (self.variables)(name)).or_else(|| self.profile.get(key))
-    }
-
     fn endpoint(&self) -> Result<Option<Url>> {
         let stated = self.s3a(&["endpoint"]);
         let stated = stated.or_else(|| self.aws(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"], "endpoint_url"));

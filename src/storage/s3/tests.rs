@@ -1,10 +1,16 @@
 //! What the settings resolve to, and the sizes of parts. None of these tests makes a request.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use object_store::aws::AmazonS3ConfigKey as Key;
 
+use super::bucket::Bucket;
 use super::multipart::MOST_PARTS;
-use super::*;
+use super::settings::Settings;
+use super::{S3, moving, upload};
 use crate::ErrorKind;
+use crate::error::Result;
 use crate::testing::Stack;
 use crate::testing::s3::{BUCKET, s3_variables};
 
@@ -25,6 +31,14 @@ pub(super) fn settings_for(bucket: &str, endpoint: &str, given: &[(&str, &str)])
 
 pub fn at(endpoint: &str, given: &[(&str, &str)]) -> S3 {
     S3 { only: Some(Arc::new(Bucket::new(settings_for(BUCKET, endpoint, given).unwrap()).unwrap())) }
+}
+
+/// One that gives up after two seconds.
+pub fn impatient(endpoint: &str) -> S3 {
+    let mut settings = settings_for(BUCKET, endpoint, &[]).unwrap();
+    assert!(settings.idle_timeout.max(settings.retry_timeout) <= Duration::from_secs(15));
+    (settings.idle_timeout, settings.retry_timeout) = (Duration::from_secs(2), Duration::from_secs(2));
+    S3 { only: Some(Arc::new(Bucket::new(settings).unwrap())) }
 }
 
 #[test]

@@ -9,9 +9,10 @@ use std::thread::{self, JoinHandle};
 use tokio::sync::Semaphore;
 
 use super::bucket::Bucket;
+use super::errors::spool_failure;
 use super::multipart::{MOST_PARTS, Multipart};
-use super::transport::Content;
 use crate::error::{Error, Result};
+use crate::net::Body;
 use crate::storage::Upload;
 use crate::storage::file_system::{CLEAR_THE_WAY, Writing};
 
@@ -82,14 +83,14 @@ impl S3Upload {
         spool.write_all(&self.memory).map(|()| self.memory.clear())
     }
 
-    fn take_content(&mut self) -> Result<Content> {
+    fn take_content(&mut self) -> Result<Body> {
         if self.spool.is_some() {
             self.spill().map_err(spool_failure)?;
         }
         let length = std::mem::take(&mut self.length);
         Ok(match self.spool.take() {
-            Some(spool) => Content::File(spool.into(), length),
-            None => Content::Memory(std::mem::take(&mut self.memory).into()),
+            Some(spool) => Body::File(spool.into(), length),
+            None => Body::Memory(std::mem::take(&mut self.memory).into()),
         })
     }
 
@@ -104,7 +105,7 @@ impl S3Upload {
         match BACKGROUND.try_acquire() {
             Ok(permit) => {
                 let thread = thread::Builder::new().spawn(move || send().inspect(|_| drop(permit)));
-                self.sending = Some(thread.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?);
+                self.sending = Some(thread.map_err(|error| Error::failed("cannot start a thread").because(error))?);
             }
             Err(_) => self.tags.push(send()?),
         }
@@ -121,10 +122,10 @@ impl S3Upload {
     fn finish_whole(&mut self) -> Result<()> {
         let (content, Self { bucket, key, writing, .. }) = (self.take_content()?, &*self);
         match writing {
-            Writing::Disposable => bucket.send(bucket.put_request(key, content)).map(drop),
+            Writing::Disposable => bucket.put(key, content),
             Writing::New if bucket.put_new(key, content)? => Ok(()),
             Writing::New => {
-                Err(Error::failed(format!("{}: it exists", bucket.cannot("create", key))).next(CLEAR_THE_WAY))
+                Err(Error::failed(format!("{}: it exists", bucket.client.cannot("create", key))).next(CLEAR_THE_WAY))
             }
         }
     }
@@ -163,11 +164,6 @@ impl Upload for S3Upload {
 }
 
 fn lost(bucket: &Bucket, key: &str) -> Error {
-    Error::unavailable(format!("{}: its upload was aborted, or its name taken", bucket.cannot("write", key)))
+    Error::unavailable(format!("{}: its upload was aborted, or its name taken", bucket.client.cannot("write", key)))
         .next("run again")
-}
-
-pub fn spool_failure(error: io::Error) -> Error {
-    Error::failed(format!("cannot keep a part for S3 in {}: {error}", std::env::temp_dir().display()))
-        .next("set TMPDIR to a writable folder with more room")
 }

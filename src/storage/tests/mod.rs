@@ -5,14 +5,16 @@ mod s3_faults;
 mod s3_layout;
 mod s3_moves;
 
-use std::io::SeekFrom;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use hdfs_native::sync::{Client, ClientBuilder};
 
 use super::*;
 use crate::ErrorKind;
+use crate::model::Location;
 use crate::testing::Stack;
 use crate::testing::s3::S3Folder;
 use crate::testing::s3_relay::{Answer, Call, s3_relay};
@@ -55,17 +57,26 @@ impl Place {
         place
     }
 
+    /// For a relay that passes nothing on.
+    fn s3_without_server() -> Self {
+        Self::new("s3a://beekeep/tests".parse().unwrap(), None)
+    }
+
     fn bucket(&self) -> &S3Folder {
         self.s3.as_ref().unwrap()
     }
 
     /// The same table on S3, as a run sees it whose requests go through `relay`.
     fn through(&self, relay: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Arc<dyn Storage> {
-        self.at(&s3_relay(&self.bucket().endpoint, relay), &[])
+        self.at(&s3_relay(self.s3.as_ref().map_or("", |bucket| &bucket.endpoint), relay), &[])
     }
 
     fn at(&self, endpoint: &str, settings: &[(&str, &str)]) -> Arc<dyn Storage> {
-        Arc::new(router::Router::for_table(&self.table).unwrap().with_s3(s3::tests::at(endpoint, settings)))
+        self.on(s3::tests::at(endpoint, settings))
+    }
+
+    fn on(&self, s3: s3::S3) -> Arc<dyn Storage> {
+        Arc::new(router::Router::new(Some(&self.table), vec![Box::new(s3), Box::new(local::LocalDisk::default())]))
     }
 
     fn file(&self, relative: &str, content: &[u8]) -> Location {
@@ -122,10 +133,10 @@ macro_rules! on_each_file_system {
             $(#[test] fn $check() { super::$check(&super::Place::local()) })*
         }
         mod on_hdfs {
-            $(#[test] fn $check() { super::$check(&super::Place::hdfs()) })*
+            $(#[test] #[ignore = "needs servers"] fn $check() { super::$check(&super::Place::hdfs()) })*
         }
         mod on_s3 {
-            $(#[test] fn $check() { super::$check(&super::Place::s3()) })*
+            $(#[test] #[ignore = "needs servers"] fn $check() { super::$check(&super::Place::s3()) })*
         }
     };
 }
@@ -240,6 +251,7 @@ fn only_files_and_empty_folders_are_deleted(place: &Place) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn files_move_between_file_systems() {
     let other_device = Place::in_folder(tempfile::tempdir_in("/dev/shm").unwrap());
     for (source, target) in [
@@ -255,6 +267,7 @@ fn files_move_between_file_systems() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_move_deletes_the_copy_that_a_crashed_one_left() {
     let (source, target) = (Place::local(), Place::hdfs());
     target.file(&format!("p/.{:016x}.1.tmp", xxhash_rust::xxh3::xxh3_64(b"f")), b"ro");
@@ -285,6 +298,7 @@ fn local_files_take_the_group_and_mode_of_the_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn hdfs_files_take_the_group_and_mode_of_the_table() {
     let (place, client) = (Place::hdfs(), name_node());
     client.mkdirs(place.table.join("staging").path(), 0o755, true).unwrap();
@@ -297,6 +311,7 @@ fn hdfs_files_take_the_group_and_mode_of_the_table() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn open_uploads_that_outgrow_the_shared_budget_all_finish() {
     let (place, content) = (Place::hdfs(), noise(2 << 20));
     let files: Vec<_> = (0..20).map(|number| place.table.join(&number.to_string())).collect();
@@ -313,7 +328,7 @@ fn local_failures_name_the_path_and_the_next_step() {
     let place = Place::local();
     let error = place.storage.put(&place.root, b"rows").unwrap_err();
     assert!(error.message().contains(place.root.path()) && error.next_step().is_some(), "{error}");
-    let full = super::local::explain("write", "/t/f", &rustix::io::Errno::NOSPC.into());
+    let full = super::local::explain("write", "/t/f", rustix::io::Errno::NOSPC.into());
     assert!(full.kind() == ErrorKind::Failed && full.next_step().unwrap().contains("free some space"), "{full}");
 }
 
@@ -326,6 +341,7 @@ fn another_scheme_is_refused_by_name() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_is_never_moved_onto_itself_under_another_name_of_its_cluster() {
     let (place, relay) = (Place::hdfs(), crate::testing::Relay::to(&Stack::shared().hdfs()));
     let file = place.file("k=1/a", b"rows");
@@ -339,6 +355,7 @@ fn a_file_is_never_moved_onto_itself_under_another_name_of_its_cluster() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_private_file_is_its_owners_alone_wherever_it_is_moved() {
     let (local, hdfs) = (Place::local(), Place::hdfs());
     let [on_disk, on_hdfs] = [&local, &hdfs].map(|place| {
@@ -348,6 +365,5 @@ fn a_private_file_is_its_owners_alone_wherever_it_is_moved() {
         kept
     });
     assert_eq!(fs::metadata(on_disk.path()).unwrap().mode() & 0o777, 0o600);
-    let client = ClientBuilder::new().with_url(Stack::shared().hdfs()).build().unwrap();
-    assert_eq!(client.get_file_info(on_hdfs.path()).unwrap().permission, 0o600);
+    assert_eq!(name_node().get_file_info(on_hdfs.path()).unwrap().permission, 0o600);
 }

@@ -28,6 +28,7 @@ fn a_name_node_that_is_down_silent_or_no_name_node_is_unavailable() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_client_works_again_after_losing_its_name_node() {
     let relay = Relay::to(&Stack::shared().hdfs());
     let place = Place::hdfs_through(&relay.uri);
@@ -39,11 +40,12 @@ fn a_client_works_again_after_losing_its_name_node() {
     relay.set_open(true);
     assert!(place.storage.put_if_absent(&place.table.join("g"), b"after").unwrap());
     relay.forget_connections();
-    assert!(hdfs::is_silence(&place.storage.read(&file).unwrap_err()));
+    assert_eq!(place.storage.read(&file).unwrap_err().code(), Some(&crate::error::ErrorCode::NoAnswer));
     assert_eq!(place.storage.read(&file).unwrap().unwrap(), b"before");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_client_outlives_a_restart_of_hdfs() {
     let stack = PrivateStack::start(64, &["hdfs"]);
     let table: Location = format!("{}/t", stack.hdfs()).parse().unwrap();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::TcpListener;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::*;
 use crate::testing::s3_relay::{answer, refusal};
@@ -20,6 +20,7 @@ fn at_first(place: &Place, fault: fn(&Call) -> Answer) -> Arc<dyn Storage> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn passing_faults_change_no_answer() {
     let faults: [fn(&Call) -> Answer; 6] = [
         |_| refusal("503 Slow Down", "SlowDown"),
@@ -59,6 +60,7 @@ fn passing_faults_change_no_answer() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn after_a_conflict_a_move_begins_a_new_upload() {
     let (place, refused) = (Place::s3(), Mutex::new(None));
     let storage = place.through(move |call| {
@@ -76,6 +78,7 @@ fn after_a_conflict_a_move_begins_a_new_upload() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_final_error_inside_a_success_leaves_the_source() {
     let place = Place::s3();
     let storage = place.through(|call| match call.is("POST", "uploadId") {
@@ -90,6 +93,7 @@ fn a_final_error_inside_a_success_leaves_the_source() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_store_without_conditional_writes_is_refused_and_left_as_it_was() {
     let place = Place::s3();
     let ignoring = place.through(|call| match call.pass_on() {
@@ -106,30 +110,37 @@ fn a_store_without_conditional_writes_is_refused_and_left_as_it_was() {
 
 #[test]
 fn a_server_that_is_down_silent_or_throttling_is_unavailable() {
-    let (place, silent) = (Place::s3(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (place, silent) = (Place::s3_without_server(), TcpListener::bind("127.0.0.1:0").unwrap());
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let at = |address: std::io::Result<std::net::SocketAddr>| place.at(&format!("http://{}", address.unwrap()), &[]);
     let cases = [
-        (at(silent.local_addr()), "no answer came in 15 seconds"),
-        (at(closed.local_addr()), "refused"),
-        (place.through(|_| refusal("503 Slow Down", "SlowDown")), "throttling"),
-        (place.through(|_| refusal("409 Conflict", "ConditionalRequestConflict")), "ConditionalRequestConflict"),
+        (format!("http://{}", silent.local_addr().unwrap()), "no answer came in 2 seconds"),
+        (format!("http://{}", closed.local_addr().unwrap()), "refused"),
+        (s3_relay("", |_| refusal("503 Slow Down", "SlowDown")), "throttling"),
+        (s3_relay("", |_| refusal("409 Conflict", "ConditionalRequestConflict")), "ConditionalRequestConflict"),
     ];
-    let (ended, endings) = std::sync::mpsc::channel();
-    for (storage, cause) in cases {
-        let (ended, file) = (ended.clone(), place.table.join("f"));
-        thread::spawn(move || ended.send((storage.put_if_absent(&file, b"").unwrap_err(), cause)));
-    }
-    for _ in 0..4 {
-        let (error, cause) = endings.recv_timeout(Duration::from_secs(25)).unwrap();
-        assert!(error.kind() == ErrorKind::Unavailable && error.message().contains(cause), "{error}");
+    at_once(cases.len(), |number| {
+        let ((endpoint, cause), file) = (&cases[number], place.table.join("f"));
+        let (storage, began) = (place.on(s3::tests::impatient(endpoint)), Instant::now());
+        for error in [storage.put_if_absent(&file, b"").unwrap_err(), storage.read(&file).unwrap_err()] {
+            assert!(error.kind() == ErrorKind::Unavailable && error.message().contains(cause), "{error}");
+        }
+        assert!(began.elapsed() < Duration::from_secs(15));
+    });
+}
+
+#[test]
+fn a_server_that_ignores_ranges_is_read_all_the_same() {
+    let place = Place::s3_without_server();
+    for content in ["", "rows"] {
+        let storage = place.through(move |_| answer("200 OK", content));
+        assert_eq!(storage.read(&place.table.join("f")).unwrap().unwrap(), content.as_bytes());
     }
 }
 
 #[test]
 fn a_reply_that_is_huge_or_not_what_was_asked_is_refused() {
-    let place = Place::s3();
+    let place = Place::s3_without_server();
     let partial = |range: &str| answer(&format!("206 Partial Content\r\ncontent-range: bytes {range}"), "rows");
     for (reply, cause) in [
         (b"HTTP/1.1 200 OK\r\ncontent-length: 1000000000000000\r\n\r\n".to_vec(), "longer than 8 MiB"),
@@ -147,6 +158,7 @@ fn a_reply_that_is_huge_or_not_what_was_asked_is_refused() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_region_is_learnt_unless_it_was_stated() {
     let (place, was_wrong) = (Place::s3(), Arc::new(AtomicBool::new(false)));
     let (file, note) = (place.file("f", b"rows"), was_wrong.clone());

@@ -6,16 +6,17 @@ use super::*;
 use crate::testing::s3_relay::answer;
 
 #[test]
+#[ignore = "needs servers"]
 fn keys_are_the_names_as_they_are() {
     let place = Place::s3();
-    let names = ["k=50%25 a+b&c<d>", "k=größe 日本?#~'", "k=a%2Fb ", "k=\u{ffff}"];
+    let names = ["k=50%25 a+b&c<d>", "k=größe 日本?#~'", "k=a%2Fb ", "k=\u{ffff}", "k=\u{ffff}\t"];
     for name in names {
         let to = place.table.join(&format!("{name}/{name}"));
         place.storage.move_file(&place.file(name.trim_start_matches("k="), b"rows"), &to).unwrap();
         assert_eq!(place.bucket().read(&format!("warehouse/t/{name}/{name}")).unwrap(), b"rows");
         assert_eq!(place.names(name), [name]);
     }
-    assert_eq!(place.names(""), [names[0], names[2], names[1], names[3]]);
+    assert_eq!(place.names(""), [names[0], names[2], names[1], names[3], names[4]]);
     for (outside, cause) in [("../u/f".into(), "`..`"), ("long/".repeat(205), "1,024 bytes")] {
         let error = place.storage.put(&place.table.join(&outside), b"").unwrap_err();
         assert!(error.message().contains(cause), "{error}");
@@ -23,6 +24,7 @@ fn keys_are_the_names_as_they_are() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn markers_are_folders_and_no_files() {
     let place = Place::s3();
     for key in ["a/", "b_$folder$", "c_$folder$", "c/", "c/f"] {
@@ -42,7 +44,7 @@ fn markers_are_folders_and_no_files() {
 #[test]
 fn a_file_does_not_hide_a_folder_of_its_name() {
     // The server has real folders, and so cannot hold both.
-    let place = Place::s3();
+    let place = Place::s3_without_server();
     let key = format!("{}/p/data", &place.table.path()[1..]);
     let file = "<LastModified>2024-01-01T00:00:00.000Z</LastModified><ETag>1</ETag><Size>4</Size>";
     let both =
@@ -53,6 +55,7 @@ fn a_file_does_not_hide_a_folder_of_its_name() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_listing_goes_on_through_short_and_empty_pages() {
     let place = Place::s3();
     at_once(8, |caller| (0..130).for_each(|number| drop(place.file(&format!("p/{caller}-{number}"), b""))));
@@ -79,6 +82,7 @@ fn a_listing_goes_on_through_short_and_empty_pages() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_file_that_is_replaced_is_told_from_what_it_was() {
     let place = Place::s3();
     let file = place.file("f", &noise(1_200_000));
@@ -91,6 +95,7 @@ fn a_file_that_is_replaced_is_told_from_what_it_was() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn objects_are_encrypted_as_the_settings_say_and_a_store_that_garbles_them_is_refused() {
     let (place, local, name) = (Place::s3(), Place::local(), "x-amz-server-side-encryption");
     let customer_key = "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";

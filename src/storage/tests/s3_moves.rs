@@ -14,6 +14,7 @@ fn assert_nothing_is_left(place: &Place, staging: &str) {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_paused_mover_cannot_bring_back_a_file_that_was_since_deleted() {
     let place = Place::s3();
     for (pause_at, content) in (0..REQUESTS).flat_map(|at| [(at, &b"rows"[..]), (at, b"")]) {
@@ -43,6 +44,7 @@ fn a_paused_mover_cannot_bring_back_a_file_that_was_since_deleted() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_next_mover_finishes_and_tidies_what_a_dead_one_began() {
     let place = Place::s3();
     for last in 0..REQUESTS {
@@ -60,6 +62,7 @@ fn the_next_mover_finishes_and_tidies_what_a_dead_one_began() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn an_unfinished_upload_is_listed_and_deleted_like_a_partial_file() {
     let place = Place::s3();
     let file = place.table.join("staging/f");
@@ -72,6 +75,7 @@ fn an_unfinished_upload_is_listed_and_deleted_like_a_partial_file() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn many_files_move_at_once_and_each_gets_its_own_answer() {
     let place = Place::s3();
     let source = |number| match number % 7 {

@@ -1,24 +1,17 @@
-//! Whole objects, and listings of their keys.
+//! Listings of keys.
+//!
+//! object_store's own fail on a key with `//` or a control character, cannot have keys escaped that XML would spoil,
+//! and take a truncated page without a token for the last.
 
-use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::bucket::Bucket;
-use super::request::{NO_KEY, Request, UNMET_CONDITION};
-use super::transport::Content;
-use crate::ambient::random_id;
-use crate::error::{ErrorKind, Result};
+use super::client::S3Client;
+use super::request::Request;
+use crate::error::Result;
 use crate::model::Millis;
 
-/// Metadata that says which write made an object, for a writer whose reply was lost.
-pub const WRITE_ID: &str = "x-amz-meta-beekeep-write";
 const PAGE_KEYS: usize = 1000;
-
-pub struct Head {
-    pub size: u64,
-    pub write_id: Option<String>,
-}
 
 /// What follows a listing's prefix in a key, up to and with the next slash.
 pub struct Listed {
@@ -75,42 +68,7 @@ pub fn split_key(key: &str) -> (&str, &str) {
     key.split_at(key.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-impl Bucket {
-    pub fn head(&self, key: &str) -> Result<Option<Head>> {
-        let request = |method| Request::new(method, "look at", key).headers(&self.settings.encryption.reading);
-        let reply = self.send(request(Method::HEAD).answers(&[NO_KEY])).map_err(|error| match error.kind() {
-            ErrorKind::Unavailable => error,
-            // The reply to HEAD has no body, and so no cause.
-            _ => self.send(request(Method::GET).header("range", "bytes=0-0")).err().unwrap_or(error),
-        })?;
-        if reply.code().is_some() {
-            return Ok(None);
-        }
-        let size = reply.header("content-length").and_then(|length| length.parse().ok());
-        let size = size.ok_or_else(|| self.garbled("look at", key))?;
-        Ok(Some(Head { size, write_id: reply.header(WRITE_ID).map(String::from) }))
-    }
-
-    pub fn is_made_by(&self, key: &str, write_id: &str) -> Result<bool> {
-        Ok(self.head(key)?.is_some_and(|head| head.write_id.as_deref() == Some(write_id)))
-    }
-
-    pub fn put_request<'a>(&self, key: &'a str, content: Content) -> Request<'a> {
-        Request::new(Method::PUT, "write", key).headers(&self.settings.encryption.writing).content(content)
-    }
-
-    /// Whether this call made the object.
-    pub fn put_new(&self, key: &str, content: Content) -> Result<bool> {
-        let write_id = random_id();
-        let request = self.put_request(key, content).header("if-none-match", "*").header(WRITE_ID, &write_id);
-        let reply = self.send(request.answers(&[UNMET_CONDITION]))?;
-        Ok(reply.code().is_none() || (reply.is_repeat && self.is_made_by(key, &write_id)?))
-    }
-
-    pub fn delete(&self, key: &str) -> Result<()> {
-        self.send(Request::new(Method::DELETE, "delete", key).answers(&[NO_KEY])).map(drop)
-    }
-
+impl S3Client {
     /// All that begins with `prefix`, or `enough` of it. A page may be short, even empty, and yet not the last.
     pub fn list(&self, prefix: &str, enough: usize) -> Result<Vec<Listed>> {
         let (mut listed, mut token) = (Vec::new(), None::<String>);
