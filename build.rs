@@ -1,4 +1,4 @@
-//! Generates the metastore's structs and calls from `idl/`, for `src/catalog/wire/` to include.
+//! Generates the metastore's structs and calls from `idl/`, for `src/catalog/metastore/wire/` to include.
 
 use std::collections::VecDeque;
 use std::error::Error;
