@@ -35,6 +35,7 @@ mod memory;
 mod metrics;
 mod migration;
 mod model;
+mod net;
 mod options;
 mod partition;
 mod pipeline;
