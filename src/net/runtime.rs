@@ -16,7 +16,8 @@ static RUNTIME: LazyLock<Result<Runtime, Arc<io::Error>>> = LazyLock::new(|| {
 
 pub fn runtime() -> Result<&'static Runtime> {
     RUNTIME.as_ref().map_err(|error| {
-        Error::failed("cannot start the threads for the network").because(error.clone())
+        Error::failed("cannot start the threads for the network")
+            .because(error.clone())
             .next("raise this user's limits on processes and open files")
     })
 }
