@@ -3,7 +3,7 @@
 //! Writing takes two steps, so that the heavy one needs no lock: an [`Encoder`] turns rows into a [`Chunk`] that
 //! stands alone, and a [`FileWriter`] appends chunks in any order.
 
-mod agenda;
+mod arrow;
 mod avro;
 mod blocks;
 mod carrying;
@@ -17,6 +17,7 @@ mod json;
 mod lines;
 mod novelty;
 mod orc;
+mod panics;
 mod parquet;
 #[cfg(test)]
 pub mod readback;
@@ -32,6 +33,7 @@ mod writer;
 
 use std::io;
 
+pub use self::arrow::record_batch;
 pub use self::avro::time_units as avro_time_units;
 pub use self::blocks::AvroBlocks;
 pub use self::carrying::{RowCheck, TimeCuts, check_columns};
@@ -51,6 +53,10 @@ pub use self::rejects::{RejectsWriter, read_rejects};
 pub use self::writer::{FileWriter, Written};
 use crate::error::{Error, ErrorCode};
 use crate::model::Values;
+
+const NANOS_PER_DAY: i64 = crate::model::SECONDS_PER_DAY * 1_000_000_000;
+/// INT96 counts its days from the start of the Julian period.
+const JULIAN_DAY_OF_1970: i32 = 2_440_588;
 
 /// Without it Spark 3 refuses times before 1900, since it does not know their calendar.
 const SPARK_KEY: (&str, &str) = ("org.apache.spark.version", "3.1.0");
@@ -87,8 +93,12 @@ pub struct Inspection {
     pub rows: u64,
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::failed(format!("the file is damaged: {cause}"))
+fn damaged(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::failed("the file is damaged").because(cause)
+}
+
+fn cannot_compress(cause: snap::Error) -> Error {
+    Error::failed("cannot compress a block").because(cause)
 }
 
 /// Storage's own error if that is what stopped a read; anything else is the fault of the content.

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::iter::from_fn;
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 
 use super::{Encoder, FileWriter, Written};
 use crate::error::Result;
-use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
+use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
 use crate::model::{Column, Encoding, HiveType};
-use crate::storage::Upload;
+use crate::storage::{Download, Upload};
 
 pub const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
@@ -47,17 +48,23 @@ pub struct Sampler {
     nulls: u8,
     /// How many different values a primitive type has; few make for dictionaries and runs.
     variety: u64,
+    /// Each time is a multiple of this many nanoseconds.
+    time_unit: i128,
 }
 
 impl Sampler {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let nulls = random.choice([0, 3, 60, 60, 250]).unwrap();
-        Self { nulls, variety: random.choice([1, 3, 40, u64::MAX, u64::MAX]).unwrap(), random }
+        Self { nulls, variety: random.choice([1, 3, 40, u64::MAX, u64::MAX]).unwrap(), random, time_unit: 1 }
     }
 
     pub fn with(nulls: u8, variety: u64) -> Self {
-        Self { random: Rng::with_seed(1), nulls, variety }
+        Self { random: Rng::with_seed(1), nulls, variety, time_unit: 1 }
+    }
+
+    pub fn in_microseconds(self) -> Self {
+        Self { time_unit: 1000, ..self }
     }
 
     pub fn row(&mut self, columns: &[Column]) -> Datum {
@@ -74,7 +81,10 @@ impl Sampler {
             HiveType::Struct(fields) => self.row(fields),
             HiveType::Array(element) => Datum::Array(items.map(|_| self.nullable(element)).collect()),
             HiveType::Map(key, value) => Datum::Map(items.map(|_| (self.value(key), self.nullable(value))).collect()),
-            _ => primitive(hive_type, &mut Rng::with_seed(self.random.u64(..self.variety))),
+            _ => match primitive(hive_type, &mut Rng::with_seed(self.random.u64(..self.variety))) {
+                Datum::Time(nanos) => Datum::Time(nanos - nanos.rem_euclid(self.time_unit)),
+                other => other,
+            },
         }
     }
 }
@@ -162,6 +172,60 @@ pub fn pack(datum: &Datum, hive_type: &HiveType, random: &mut Rng, out: &mut Vec
     }
 }
 
+fn unpack(hive_type: &HiveType, value: &mut Cursor) -> Datum {
+    let item =
+        |hive_type, has_value, value: &mut Cursor| if has_value { unpack(hive_type, value) } else { Datum::Null };
+    match hive_type {
+        HiveType::Boolean => Datum::Integer(value.take(1)[0].into()),
+        HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => {
+            Datum::Integer(i32::from_le_bytes(value.fixed()).into())
+        }
+        HiveType::BigInt => Datum::Integer(i64::from_le_bytes(value.fixed()).into()),
+        HiveType::Decimal { .. } => Datum::Integer(i128::from_le_bytes(value.fixed())),
+        HiveType::Float => Datum::float(f32::from_le_bytes(value.fixed())),
+        HiveType::Double => Datum::float(f64::from_le_bytes(value.fixed())),
+        HiveType::Timestamp => {
+            let of_day = i128::from(i64::from_le_bytes(value.fixed()));
+            Datum::Time(of_day + i128::from(i32::from_le_bytes(value.fixed())) * NANOS_PER_DAY)
+        }
+        HiveType::Array(element) => Datum::Array(from_fn(|| Some(item(element, value.item()?, value))).collect()),
+        HiveType::Map(key, element) => {
+            let entry = || {
+                let has_value = value.item()?;
+                Some((unpack(key, value), item(element, has_value, value)))
+            };
+            Datum::Map(from_fn(entry).collect())
+        }
+        HiveType::Struct(fields) => {
+            let mut values = vec![Datum::Null; fields.len()];
+            while let Some(index) = value.field() {
+                values[index] = unpack(&fields[index].hive_type, value);
+            }
+            Datum::Struct(values)
+        }
+        _ => Datum::Bytes(value.bytes().into()),
+    }
+}
+
+pub fn columns(list: &str) -> Vec<Column> {
+    Column::parse_list(list).unwrap()
+}
+
+pub fn packed_rows(columns: &[Column], rows: &[Datum]) -> Vec<u8> {
+    let (row_type, mut random, mut packed) = (HiveType::Struct(columns.to_vec()), Rng::with_seed(1), Vec::new());
+    rows.iter().for_each(|row| pack(row, &row_type, &mut random, &mut packed));
+    packed
+}
+
+pub fn unpacked_rows(columns: &[Column], rows: &[u8]) -> Vec<Datum> {
+    let (row_type, mut rows) = (HiveType::Struct(columns.to_vec()), Cursor(rows));
+    from_fn(|| (!rows.0.is_empty()).then(|| unpack(&row_type, &mut rows))).collect()
+}
+
+pub fn download(file: &[u8]) -> Box<dyn Download> {
+    Box::new(io::Cursor::new(file.to_vec()))
+}
+
 #[derive(Clone, Default)]
 pub struct MemoryFile(Arc<Mutex<Vec<u8>>>);
 
@@ -189,18 +253,24 @@ impl Upload for MemoryFile {
 
 /// A file with a chunk for each pair of columns and rows.
 pub fn write(encoding: impl Into<Encoding>, chunk_size: usize, chunks: &[(&[Column], &[Datum])]) -> (Vec<u8>, Written) {
+    try_write(encoding, chunk_size, chunks).unwrap()
+}
+
+pub fn try_write(
+    encoding: impl Into<Encoding>,
+    chunk_size: usize,
+    chunks: &[(&[Column], &[Datum])],
+) -> Result<(Vec<u8>, Written)> {
     let encoding = encoding.into();
     let (file, mut encoder, mut writer) =
         (MemoryFile::default(), Encoder::new(chunk_size, usize::MAX), None::<FileWriter>);
     for (columns, rows) in chunks {
-        let (row_type, mut random, mut packed) = (HiveType::Struct(columns.to_vec()), Rng::with_seed(1), Vec::new());
-        rows.iter().for_each(|row| pack(row, &row_type, &mut random, &mut packed));
-        let chunk = encoder.encode(&encoding, &Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
+        let packed = packed_rows(columns, rows);
+        let chunk = encoder.encode(&encoding, &Arc::new(columns.to_vec()), [&packed[..]].into_iter())?;
         match &mut writer {
-            Some(writer) => writer.append(chunk).unwrap(),
-            None => writer = Some(FileWriter::new(Box::new(file.clone()), chunk).unwrap()),
+            Some(writer) => writer.append(chunk)?,
+            None => writer = Some(FileWriter::new(Box::new(file.clone()), chunk)?),
         }
     }
-    let (written, _) = writer.unwrap().finish().unwrap();
-    (file.bytes(), written)
+    writer.unwrap().finish().map(|(written, _)| (file.bytes(), written))
 }

@@ -1,172 +1,146 @@
-//! Reads one column of a stripe a value at a time, in the packed form.
+//! Decodes one column of a stripe with `orc-rust`.
+//!
+//! The crate is shown each column as a file of its own, with footers that are written here. It believes any size in a
+//! file, panics on time zones that Java knows, and drops the high bits of narrow integers, so it never sees the real ones.
 
-use super::compression::Stream;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BinaryArray};
+use arrow::buffer::NullBuffer;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Decimal128Type, Int64Type};
+use bytes::Bytes;
+use orc_rust::array_decoder::{ArrayBatchDecoder, array_decoder_factory};
+use orc_rust::reader::metadata::read_metadata;
+use prost::Message;
+
+use super::compression::Codec;
 use super::file::Stripe;
 use super::messages::{
-    DATA, DICTIONARY, DICTIONARY_DATA, DICTIONARY_V2, DIRECT, DIRECT_V2, LENGTH, PRESENT, SECONDARY,
+    DATA, DICTIONARY, DICTIONARY_DATA, DICTIONARY_V2, DIRECT, DIRECT_V2, Encoding, FileFooter, LENGTH, PRESENT,
+    PROLEPTIC_GREGORIAN, SECONDARY, StreamPlace, StripeFooter, StripePlace,
 };
-use super::read_runs::{Bits, Form, Integers, signed_varint};
-use super::time;
+use super::{time, types};
 use crate::error::Result;
-use crate::format::damaged;
-use crate::model::HiveType;
+use crate::format::{NANOS_PER_DAY, damaged};
+use crate::model::{Column, HiveType};
 
-/// Which rows of a column are not null.
-#[derive(Default)]
-pub struct Presence(Option<Bits>);
+type Decoder = Box<dyn ArrayBatchDecoder>;
 
-impl Presence {
-    pub fn new(stripe: &mut Stripe, column: usize) -> Self {
-        Self(stripe.has(column, PRESENT).then(|| Bits::new(stripe.take(column, PRESENT))))
+/// Which rows of a stripe are not null as a whole.
+pub struct RowPresence(Decoder);
+
+impl RowPresence {
+    pub fn new(stripe: &mut Stripe) -> Result<Option<Self>> {
+        let bits = stripe.take(0, PRESENT);
+        let decoder = bits.map(|bits| decoder(&HiveType::Boolean, Encoding::default(), &[(DATA, &bits)], stripe.codec));
+        Ok(decoder.transpose()?.map(Self))
     }
 
-    #[inline]
-    pub fn next(&mut self) -> Result<bool> {
-        self.0.as_mut().map_or(Ok(true), Bits::next)
-    }
-
-    pub fn may_lack(&self) -> bool {
-        self.0.is_some()
-    }
-
-    /// Passes the nulls that come next, but no more than `most`, and counts them.
-    #[inline]
-    pub fn skip_nulls(&mut self, most: u64) -> Result<u64> {
-        self.0.as_mut().map_or(Ok(0), |bits| bits.skip_zeros(most))
+    pub fn next(&mut self, rows: usize) -> Result<NullBuffer> {
+        Ok(self.0.next_batch(rows, None).map_err(damaged)?.as_boolean().values().clone().into())
     }
 }
 
-pub enum Values {
-    Booleans(Bits),
-    Integers { numbers: Integers, bits: u32, as_bigint: bool },
-    Floats { data: Stream, width: usize },
-    FloatsAsDoubles(Stream),
-    Decimals { digits: Stream, scales: Integers, precision: u8, scale: u8 },
-    Dates { days: Integers, calendar: u32 },
-    Timestamps { seconds: Integers, nanos: Integers, calendar: u32 },
-    Bytes { contents: Contents, is_padded: bool },
+pub struct ColumnReader {
+    stored: HiveType,
+    values: Decoder,
+    /// Each decimal has its own, and the crate would cut one that has more places than its column.
+    scales: Option<Decoder>,
+    calendar: u32,
 }
 
-impl Values {
-    pub fn new(stripe: &mut Stripe, column: usize, stored: &HiveType, wanted: &HiveType) -> Result<Self> {
+impl ColumnReader {
+    pub fn new(stripe: &mut Stripe, column: usize, stored: &HiveType) -> Result<Self> {
         let unknown = || damaged("a column has no known encoding");
-        let (encoding, calendar) = (*stripe.encodings.get(column).ok_or_else(unknown)?, stripe.calendar);
-        let has_dictionary = match encoding.kind {
-            DIRECT | DIRECT_V2 => false,
-            DICTIONARY | DICTIONARY_V2 if stored.is_text() => true,
+        let encoding = *stripe.encodings.get(column).ok_or_else(unknown)?;
+        let read_as = match (encoding.kind, stored) {
+            (DICTIONARY | DICTIONARY_V2, _) if stored.is_text() => HiveType::String,
+            // Hive takes text that is not UTF-8.
+            (DIRECT | DIRECT_V2, _) if stored.is_text() => HiveType::Binary,
+            (DIRECT | DIRECT_V2, HiveType::SmallInt | HiveType::Int | HiveType::Date) => HiveType::BigInt,
+            (DIRECT | DIRECT_V2, _) => stored.clone(),
             _ => return Err(unknown()),
         };
-        let form =
-            |signed| if encoding.kind < DIRECT_V2 { Form::Version1 { signed } } else { Form::Version2 { signed } };
-        let data = stripe.take(column, DATA);
-        let integers = |numbers, bits| Self::Integers { numbers, bits, as_bigint: *wanted == HiveType::BigInt };
-        Ok(match *stored {
-            HiveType::Boolean => Self::Booleans(Bits::new(data)),
-            HiveType::TinyInt => integers(Integers::new(data, Form::Bytes), 8),
-            HiveType::SmallInt => integers(Integers::new(data, form(true)), 16),
-            HiveType::Int => integers(Integers::new(data, form(true)), 32),
-            HiveType::BigInt => integers(Integers::new(data, form(true)), 64),
-            HiveType::Float if *wanted == HiveType::Double => Self::FloatsAsDoubles(data),
-            HiveType::Float => Self::Floats { data, width: size_of::<f32>() },
-            HiveType::Double => Self::Floats { data, width: size_of::<f64>() },
-            HiveType::Decimal { precision, scale } => {
-                let scales = Integers::new(stripe.take(column, SECONDARY), form(true));
-                Self::Decimals { digits: data, scales, precision, scale }
-            }
-            HiveType::Date => Self::Dates { days: Integers::new(data, form(true)), calendar },
-            HiveType::Timestamp => {
-                if stripe.has(column, SECONDARY) {
-                    time::require_utc(&stripe.time_zone)?;
-                }
-                let nanos = Integers::new(stripe.take(column, SECONDARY), form(false));
-                Self::Timestamps { seconds: Integers::new(data, form(true)), nanos, calendar }
-            }
-            _ => {
-                let lengths = Integers::new(stripe.take(column, LENGTH), form(false));
-                let contents = if has_dictionary {
-                    let words = stripe.take(column, DICTIONARY_DATA).whole()?;
-                    stripe.allowance.spend(encoding.dictionary_size as usize * size_of::<usize>())?;
-                    let bounds = word_bounds(lengths, encoding.dictionary_size)?;
-                    Contents::Dictionary { indexes: Integers::new(data, form(false)), words, bounds }
-                } else {
-                    Contents::Direct { data, lengths }
-                };
-                Self::Bytes { contents, is_padded: matches!(stored, HiveType::Char(_)) }
-            }
+        let kinds = [PRESENT, DATA, LENGTH, DICTIONARY_DATA, SECONDARY];
+        let owned = Vec::from_iter(kinds.into_iter().filter_map(|kind| Some((kind, stripe.take(column, kind)?))));
+        let streams = Vec::from_iter(owned.iter().map(|(kind, bytes)| (*kind, &bytes[..])));
+        let of_kind = |wanted, new| streams.iter().find(|(kind, _)| *kind == wanted).map(|(_, bytes)| (new, *bytes));
+        if *stored == HiveType::Timestamp && of_kind(SECONDARY, SECONDARY).is_some() {
+            time::require_utc(&stripe.time_zone)?;
+        }
+        let scales = matches!(stored, HiveType::Decimal { .. }).then(|| {
+            let streams = Vec::from_iter(of_kind(PRESENT, PRESENT).into_iter().chain(of_kind(SECONDARY, DATA)));
+            decoder(&HiveType::BigInt, encoding, &streams, stripe.codec)
+        });
+        Ok(Self {
+            stored: stored.clone(),
+            values: decoder(&read_as, encoding, &streams, stripe.codec)?,
+            scales: scales.transpose()?,
+            calendar: stripe.calendar,
         })
     }
 
-    /// Fails on a string that would take `out` past `limit`.
-    pub fn pack_next(&mut self, limit: usize, out: &mut Vec<u8>) -> Result<()> {
-        match self {
-            Self::Booleans(bits) => out.push(bits.next()?.into()),
-            Self::Integers { numbers, bits, as_bigint } => match numbers.next()? {
-                number if !matches!(number >> (*bits - 1), 0 | -1) => {
-                    return Err(damaged(format!("{number} does not fit its column")));
-                }
-                number if *as_bigint => out.extend(number.to_le_bytes()),
-                number => out.extend((number as i32).to_le_bytes()),
-            },
-            Self::Floats { data, width } => data.copy(*width, out)?,
-            Self::FloatsAsDoubles(data) => {
-                let number = f32::from_le_bytes([data.byte()?, data.byte()?, data.byte()?, data.byte()?]);
-                out.extend(f64::from(number).to_le_bytes());
-            }
-            Self::Decimals { digits, scales, precision, scale } => {
-                let unscaled = rescale(signed_varint(digits)?, i64::from(*scale).saturating_sub(scales.next()?));
-                let fitting = unscaled.filter(|number| number.unsigned_abs() < 10u128.pow((*precision).into()));
-                out.extend(fitting.ok_or_else(|| damaged("a decimal does not fit its column"))?.to_le_bytes());
-            }
-            Self::Dates { days, calendar } => time::pack_date(days.next()?, *calendar, out)?,
-            Self::Timestamps { seconds, nanos, calendar } => {
-                time::pack_timestamp(seconds.next()?, nanos.next()?, *calendar, out)?;
-            }
-            Self::Bytes { contents, is_padded } => {
-                out.extend(0u32.to_le_bytes());
-                let start = out.len();
-                contents.copy_next(limit.saturating_sub(start), out)?;
-                while *is_padded && out[start..].ends_with(b" ") {
-                    out.pop();
-                }
-                let length = (out.len() - start) as u32;
-                out[start - size_of::<u32>()..start].copy_from_slice(&length.to_le_bytes());
+    /// The values of the next rows, as Hive shows them.
+    pub fn next(&mut self, rows: usize, present: Option<&NullBuffer>) -> Result<ArrayRef> {
+        if let (Some(scales), HiveType::Decimal { scale, .. }) = (&mut self.scales, &self.stored) {
+            let scales = scales.next_batch(rows, present).map_err(damaged)?;
+            if !scales.as_primitive::<Int64Type>().values().iter().all(|own| (0..=i64::from(*scale)).contains(own)) {
+                return Err(damaged("a decimal does not fit its column"));
             }
         }
-        Ok(())
-    }
-}
-
-/// Each decimal has its own scale, since Hive drops trailing zeros.
-fn rescale(digits: i128, more_places: i64) -> Option<i128> {
-    let factor = 10i128.checked_pow(more_places.unsigned_abs().try_into().ok()?)?;
-    if more_places >= 0 { digits.checked_mul(factor) } else { (digits % factor == 0).then(|| digits / factor) }
-}
-
-pub enum Contents {
-    Direct { data: Stream, lengths: Integers },
-    Dictionary { indexes: Integers, words: Vec<u8>, bounds: Vec<usize> },
-}
-
-impl Contents {
-    fn copy_next(&mut self, room: usize, out: &mut Vec<u8>) -> Result<()> {
-        let fitting = |length| if length <= room { Ok(length) } else { Err(damaged("a row is too large")) };
-        match self {
-            Self::Direct { data, lengths } => data.copy(fitting(lengths.next()? as usize)?, out),
-            Self::Dictionary { indexes, words, bounds } => {
-                let word = bounds.get(indexes.next()? as usize..).and_then(<[_]>::first_chunk);
-                let word = word.and_then(|&[start, end]| words.get(start..end));
-                let word = word.ok_or_else(|| damaged("a value is not in its dictionary"))?;
-                fitting(word.len()).map(|_| out.extend_from_slice(word))
+        let (array, calendar) = (self.values.next_batch(rows, present).map_err(damaged)?, self.calendar);
+        Ok(match self.stored {
+            HiveType::Char(_) => {
+                let padded = cast(&array, &DataType::Binary).map_err(damaged)?;
+                Arc::new(BinaryArray::from_iter(padded.as_binary::<i32>().iter().map(|text| text.map(unpadded))))
             }
-        }
+            _ if calendar == PROLEPTIC_GREGORIAN => array,
+            HiveType::Date => Arc::new(
+                array.as_primitive::<Int64Type>().try_unary::<_, Int64Type, _>(|day| time::gregorian(day, calendar))?,
+            ),
+            HiveType::Timestamp => {
+                let shifted = array.as_primitive::<Decimal128Type>().try_unary::<_, Decimal128Type, _>(|nanos| {
+                    let day = nanos.min(0).div_euclid(NANOS_PER_DAY.into()) as i64;
+                    time::gregorian(day, calendar).map(|new| nanos + i128::from((new - day) * NANOS_PER_DAY))
+                })?;
+                Arc::new(shifted.with_data_type(array.data_type().clone()))
+            }
+            _ => array,
+        })
     }
 }
 
-/// Where each word of a dictionary starts, and where the last one ends.
-fn word_bounds(mut lengths: Integers, words: u32) -> Result<Vec<usize>> {
-    let mut bounds = vec![0usize];
-    for word in 0..words as usize {
-        bounds.push(bounds[word].saturating_add(lengths.next()? as usize));
-    }
-    Ok(bounds)
+fn unpadded(text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|byte| *byte != b' ').map_or(0, |last| last + 1)]
+}
+
+/// Each stream comes with its kind.
+fn decoder(hive_type: &HiveType, encoding: Encoding, streams: &[(u32, &[u8])], codec: Codec) -> Result<Decoder> {
+    let mut file = Vec::from_iter(streams.iter().map(|(_, bytes)| *bytes)).concat();
+    let data_length = file.len() as u64;
+    let places = streams.iter().map(|&(kind, bytes)| StreamPlace { kind, column: 1, length: bytes.len() as u64 });
+    let encodings = vec![Encoding::default(), encoding];
+    let footer = StripeFooter { streams: places.collect(), encodings, time_zone: "UTC".into() };
+    let footer_length = codec.store(&footer.encode_to_vec(), &mut file);
+    let footer = FileFooter {
+        stripes: vec![StripePlace { data_length, footer_length, ..StripePlace::default() }],
+        types: types::describe(&[Column::new("value", hive_type.clone())])?,
+        ..FileFooter::default()
+    };
+    let footer_length = codec.store(&footer.encode_to_vec(), &mut file);
+    codec.end_file(footer_length, &mut file);
+
+    let mut file = Bytes::from(file);
+    let metadata = read_metadata(&mut file).map_err(damaged)?;
+    let (row, place) = (metadata.root_data_type(), &metadata.stripe_metadatas()[0]);
+    let stripe = orc_rust::stripe::Stripe::new(&mut file, &metadata, row, place).map_err(damaged)?;
+    drop(file);
+    let column = &stripe.columns()[0];
+    let data_type = match hive_type {
+        // Nanoseconds, for any year.
+        HiveType::Timestamp => DataType::Decimal128(38, 9),
+        _ => column.data_type().to_arrow_data_type(),
+    };
+    array_decoder_factory(column, &data_type, &stripe).map_err(damaged)
 }

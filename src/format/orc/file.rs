@@ -5,9 +5,10 @@ use std::io::SeekFrom;
 
 use prost::Message;
 
-use super::MAGIC;
-use super::compression::{Allowance, Codec, Stream};
-use super::messages::{Encoding, FileFooter, FooterCensus, PostScript, SECONDARY, StripeFooter, StripePlace};
+use super::compression::{Codec, within};
+use super::messages::{
+    DICTIONARY_DATA, Encoding, FileFooter, FooterCensus, MAGIC, PostScript, SECONDARY, StripeFooter, StripePlace,
+};
 use crate::error::{Error, Result};
 use crate::format::{Novelty, damaged, read_failure};
 use crate::model::Totals;
@@ -16,7 +17,9 @@ use crate::storage::Download;
 const LARGEST_FOOTER: usize = 16 << 20;
 const MOST_STRIPES_AND_TYPES: usize = 500_000;
 /// For the dictionaries of a stripe, and a block of each of its streams.
-const STRIPE_ALLOWANCE: usize = 256 << 20;
+pub const STRIPE_ALLOWANCE: usize = 256 << 20;
+/// What the length and the offset of a word in a dictionary take.
+const WORD_BYTES: usize = 12;
 
 pub struct OrcFile {
     file: Box<dyn Download>,
@@ -67,6 +70,7 @@ impl OrcFile {
         Ok(())
     }
 
+    /// Fails if decoding it would take too much memory, which `orc-rust` does not ask.
     pub fn read_stripe(&mut self, place: StripePlace) -> Result<Stripe> {
         let end = place.offset + place.index_length + place.data_length;
         let footer = self.read_footer(end, place.footer_length)?;
@@ -82,15 +86,34 @@ impl OrcFile {
             }
             offset += stream.length;
         }
-        let (codec, calendar, allowance) = (self.codec, self.footer.calendar, Allowance::new(STRIPE_ALLOWANCE));
-        Ok(Stripe { streams, codec, allowance, encodings, time_zone, calendar })
+        let (mut dictionary_bytes, mut held) = (0, 0);
+        for ((_, kind), stream) in &streams {
+            let mut largest = 0;
+            for size in self.codec.block_sizes(stream) {
+                let size = size?;
+                largest = largest.max(size);
+                dictionary_bytes += if *kind == DICTIONARY_DATA { size } else { 0 };
+                within(STRIPE_ALLOWANCE, dictionary_bytes)?;
+            }
+            held += largest;
+        }
+        let words: usize = encodings.iter().map(|encoding| encoding.dictionary_size as usize).sum();
+        within(STRIPE_ALLOWANCE, held + dictionary_bytes + words * WORD_BYTES)?;
+        Ok(Stripe {
+            streams,
+            codec: self.codec,
+            dictionary_bytes,
+            encodings,
+            time_zone,
+            calendar: self.footer.calendar,
+        })
     }
 
     fn read_footer(&mut self, offset: u64, length: u64) -> Result<Vec<u8>> {
         if length > LARGEST_FOOTER as u64 {
             return Err(damaged(format!("a footer has {length} bytes")));
         }
-        Stream::new(self.read(offset, length)?, self.codec, Allowance::new(LARGEST_FOOTER)).whole()
+        self.codec.unpack(&self.read(offset, length)?, LARGEST_FOOTER)
     }
 
     /// The range must lie within the file.
@@ -104,21 +127,18 @@ impl OrcFile {
 pub struct Stripe {
     /// Still compressed, by column and kind.
     streams: HashMap<(usize, u32), Vec<u8>>,
-    codec: Codec,
-    pub allowance: Allowance,
+    pub codec: Codec,
+    /// Unpacked.
+    pub dictionary_bytes: usize,
     pub encodings: Vec<Encoding>,
     pub time_zone: String,
     pub calendar: u32,
 }
 
 impl Stripe {
-    pub fn has(&self, column: usize, kind: u32) -> bool {
-        self.streams.contains_key(&(column, kind))
-    }
-
     /// Writers may leave out a stream that is empty.
-    pub fn take(&mut self, column: usize, kind: u32) -> Stream {
-        Stream::new(self.streams.remove(&(column, kind)).unwrap_or_default(), self.codec, self.allowance.clone())
+    pub fn take(&mut self, column: usize, kind: u32) -> Option<Vec<u8>> {
+        self.streams.remove(&(column, kind))
     }
 }
 

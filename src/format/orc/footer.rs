@@ -4,16 +4,12 @@ use std::sync::Arc;
 
 use prost::Message;
 
-use super::compression::{BLOCK_SIZE, compress};
-use super::messages::{FileFooter, PROLEPTIC_GREGORIAN, PostScript, SNAPPY, Statistics, StripePlace};
-use super::{Layout, MAGIC, types};
+use super::compression::{Codec, compress};
+use super::messages::{FileFooter, MAGIC, PROLEPTIC_GREGORIAN, Statistics, StripePlace};
+use super::{Layout, types};
 use crate::error::{Error, Result};
 use crate::format::checksum::Sink;
 use crate::model::Column;
-
-const FORMAT_VERSION: [u32; 2] = [0, 12];
-/// Tells readers which faults of Java's early writers to work around. Other writers start at this one.
-const WRITER_VERSION: u32 = 6;
 
 pub struct Footer {
     columns: Arc<Vec<Column>>,
@@ -69,17 +65,7 @@ impl Footer {
         };
         let mut tail = Vec::new();
         compress(&footer.encode_to_vec(), &mut tail)?;
-        let postscript = PostScript {
-            footer_length: tail.len() as u64,
-            compression: SNAPPY,
-            block_size: Some(BLOCK_SIZE as u64),
-            version: FORMAT_VERSION.into(),
-            metadata_length: 0,
-            writer_version: WRITER_VERSION,
-            magic: MAGIC.into(),
-        };
-        tail.extend(postscript.encode_to_vec());
-        tail.push(postscript.encoded_len() as u8);
+        Codec::WRITTEN.end_file(tail.len() as u64, &mut tail);
         sink.write(&tail)
     }
 }

@@ -3,6 +3,8 @@
 
 use prost::Message;
 
+pub const MAGIC: &str = "ORC";
+
 pub const PRESENT: u32 = 0;
 pub const DATA: u32 = 1;
 pub const LENGTH: u32 = 2;

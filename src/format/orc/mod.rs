@@ -1,12 +1,11 @@
 //! ORC with flat columns. Files are written in the simplest encodings, and read in all that Hive uses.
 
-mod assemble;
 mod column;
 mod compression;
 mod file;
 mod footer;
 mod messages;
-mod read_runs;
+mod reader;
 mod stripe;
 #[cfg(test)]
 mod tests;
@@ -16,14 +15,12 @@ mod write_runs;
 
 use std::sync::Arc;
 
-pub use self::assemble::OrcRows;
 pub use self::file::{count_rows, novelty};
 pub use self::footer::Footer;
+pub use self::reader::OrcRows;
 pub use self::stripe::StripeEncoder;
 pub use self::time::cannot_carry;
 use crate::model::Column;
-
-const MAGIC: &str = "ORC";
 
 /// The stripe in the bytes of a chunk.
 pub struct Layout {

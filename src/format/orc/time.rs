@@ -58,33 +58,21 @@ pub fn stored_nanos(value: &[u8]) -> i64 {
     (digits << 3) | (zeros - 1)
 }
 
-pub fn pack_timestamp(seconds: i64, nanos: i64, calendar: u32, out: &mut Vec<u8>) -> Result<()> {
-    let factor = if nanos & 7 == 0 { 1 } else { 10i64.pow((nanos & 7) as u32 + 1) };
-    let nanos = (nanos >> 3).saturating_mul(factor);
-    if !(0..SECOND).contains(&nanos) {
-        return Err(damaged("the fraction of a timestamp is out of range"));
-    }
-    let rounded = seconds.saturating_add(START_OF_2015);
-    let seconds = rounded - i64::from(is_rounded_up(rounded, nanos));
-    out.extend((seconds.rem_euclid(SECONDS_PER_DAY) * SECOND + nanos).to_le_bytes());
-    pack_date(seconds.div_euclid(SECONDS_PER_DAY), calendar, out)
-}
-
-pub fn pack_date(days: i64, calendar: u32, out: &mut Vec<u8>) -> Result<()> {
-    let days = i32::try_from(days).map_err(|_| damaged("a date is out of range"))?;
-    let days = match calendar {
-        _ if calendar == PROLEPTIC_GREGORIAN || i64::from(days) >= FIRST_GREGORIAN_DAY => days,
-        JULIAN_GREGORIAN => from_julian(days.into())
-            .ok_or_else(|| Error::failed("it has a Julian date that the Gregorian calendar lacks"))?,
+/// A stored day in the calendar that packed rows have.
+pub fn gregorian(days: i64, calendar: u32) -> Result<i64> {
+    match calendar {
+        _ if calendar == PROLEPTIC_GREGORIAN || days >= FIRST_GREGORIAN_DAY => Ok(days),
+        _ if i32::try_from(days).is_err() => Err(damaged("a date is out of range")),
+        JULIAN_GREGORIAN => {
+            from_julian(days).ok_or_else(|| Error::failed("it has a Julian date that the Gregorian calendar lacks"))
+        }
         // Hive 2.3 and 3.1 both name none, and mean different ones.
-        _ => return Err(Error::failed("it has a date before 1582-10-15, and does not say in which calendar")),
-    };
-    out.extend(days.to_le_bytes());
-    Ok(())
+        _ => Err(Error::failed("it has a date before 1582-10-15, and does not say in which calendar")),
+    }
 }
 
 /// The Gregorian day that is written as this day is in the Julian calendar.
-fn from_julian(days: i64) -> Option<i32> {
+fn from_julian(days: i64) -> Option<i64> {
     const JULIAN_MARCH_OF_YEAR_0: i64 = -719_470;
     const DAYS_IN_FOUR_YEARS: i64 = 1461;
     // Years start in March here, so that the leap day comes last and five months always have 153 days.
@@ -92,7 +80,7 @@ fn from_julian(days: i64) -> Option<i32> {
     let (year, day) = (quarters.div_euclid(DAYS_IN_FOUR_YEARS), quarters.rem_euclid(DAYS_IN_FOUR_YEARS) / 4);
     let (month, day) = ((5 * day + 2) / 153 + 2, (5 * day + 2) % 153 / 5);
     let date = NaiveDate::from_ymd_opt((year + month / 12) as i32, (month % 12 + 1) as u32, day as u32 + 1)?;
-    Some(date.signed_duration_since(NaiveDate::default()).num_days() as i32)
+    Some(date.signed_duration_since(NaiveDate::default()).num_days())
 }
 
 /// In any other zone, the wall clock would depend on the zone rules that the writer's Java had.

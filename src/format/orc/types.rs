@@ -70,14 +70,14 @@ pub fn columns_of(types: &[Type]) -> Result<Vec<Column>> {
     fields.iter().enumerate().map(column).collect()
 }
 
-/// For each column of a file, its own type and that of the table's column at the same position.
-pub fn pair(types: &[Type], columns: &[Column]) -> Result<Vec<(HiveType, HiveType)>> {
+/// The types of a file's columns, if each fits the table's column at the same position.
+pub fn pair(types: &[Type], columns: &[Column]) -> Result<Vec<HiveType>> {
     let (_, fields) = fields(types)?;
     if fields.len() > columns.len() {
         return Err(Error::failed(format!("it has {} columns, and the table has {}", fields.len(), columns.len())));
     }
     let paired = fields.iter().zip(columns).map(|(field, Column { name, hive_type: wanted })| match hive_type(field) {
-        Some(stored) if reads_as(&stored, wanted) => Ok((stored, wanted.clone())),
+        Some(stored) if reads_as(&stored, wanted) => Ok(stored),
         stored => {
             let stored = stored.map_or("of a type that beekeep does not read".into(), |stored| stored.to_string());
             Err(Error::failed(format!("its column in the place of `{name}` is {stored}, and the table's is {wanted}")))

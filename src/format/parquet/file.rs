@@ -1,17 +1,18 @@
 //! A Parquet file on storage, opened with the `parquet` crate.
 
 use std::io::{self, BufReader, Read, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use parquet::basic::Compression;
 use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 
-use super::types::hive_type;
+use super::types::StoredColumn;
 use crate::error::{Error, Result};
-use crate::format::{damaged, read_failure};
+use crate::format::{damaged, panics, read_failure};
 use crate::model::{Column, Totals, is_valid_name};
 use crate::storage::Download;
 
@@ -24,11 +25,34 @@ impl ParquetFile {
     /// Reads the footer.
     pub fn open(file: Box<dyn Download>, size: u64) -> Result<Self> {
         let shared = Arc::new(SharedFile { file: Mutex::new(file), size, failure: OnceLock::new() });
-        let reader = shared.guarded(|| SerializedFileReader::new(Place { shared: shared.clone(), offset: 0 }))?;
+        let reader = shared
+            .guarded(|| SerializedFileReader::new(Place { shared: shared.clone(), offset: 0 }).map_err(damaged))?;
         Ok(Self { shared, reader })
     }
 
+    pub fn metadata(&self) -> &ParquetMetaData {
+        self.reader.metadata()
+    }
+
+    pub fn columns(&self) -> Result<Vec<StoredColumn>> {
+        self.read(|_| StoredColumn::all(self.metadata().file_metadata().schema_descr()))
+    }
+
+    pub fn check_codecs(&self) -> Result<()> {
+        use Compression::{GZIP, SNAPPY, UNCOMPRESSED, ZSTD};
+        let mut chunks = self.metadata().row_groups().iter().flat_map(|row_group| row_group.columns());
+        match chunks.all(|chunk| matches!(chunk.compression(), UNCOMPRESSED | SNAPPY | GZIP(_) | ZSTD(_))) {
+            true => Ok(()),
+            false => Err(Error::failed("beekeep unpacks only Parquet with Snappy, gzip or zstd")),
+        }
+    }
+
+    /// Any error of the crate is damage.
     pub fn read<T>(&self, work: impl FnOnce(&dyn FileReader) -> ParquetResult<T>) -> Result<T> {
+        self.guarded(|reader| work(reader).map_err(damaged))
+    }
+
+    pub fn guarded<T>(&self, work: impl FnOnce(&dyn FileReader) -> Result<T>) -> Result<T> {
         self.shared.guarded(|| work(&self.reader))
     }
 }
@@ -58,14 +82,11 @@ pub fn checked_row_count(reader: &dyn FileReader) -> ParquetResult<u64> {
 
 /// The columns of a table that would read all of the file.
 pub fn columns_of(file: Box<dyn Download>, size: u64) -> Result<Vec<Column>> {
-    let file = ParquetFile::open(file, size)?;
-    let fields = file.reader.metadata().file_metadata().schema().get_fields().iter();
-    fields
-        .map(|field| match (field.name().to_lowercase(), hive_type(field, 0)) {
-            (name, Some(hive_type)) if is_valid_name(&name) => Ok(Column::new(name, hive_type)),
-            (name, _) => Err(Error::failed(format!("Hive has no column of the name and type of `{name}`"))),
-        })
-        .collect()
+    let in_hive = |stored: &StoredColumn| {
+        let lacking = || Error::failed(format!("Hive has no column of the name and type of `{}`", stored.name()));
+        stored.in_hive().filter(|column| is_valid_name(&column.name)).ok_or_else(lacking)
+    };
+    ParquetFile::open(file, size)?.columns()?.iter().map(in_hive).collect()
 }
 
 struct SharedFile {
@@ -76,16 +97,9 @@ struct SharedFile {
 }
 
 impl SharedFile {
-    /// The crate panics on some kinds of damage.
-    fn guarded<T>(&self, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-        match (catch_unwind(AssertUnwindSafe(work)), self.failure.get()) {
-            (_, Some(failure)) => Err(failure.clone()),
-            (Ok(Err(error)), None) if error.to_string().contains("Disabled feature") => {
-                Err(Error::failed("beekeep unpacks only Parquet with Snappy, gzip or zstd"))
-            }
-            (Ok(outcome), None) => outcome.map_err(damaged),
-            (Err(_), None) => Err(damaged("its pages do not agree with its footer")),
-        }
+    fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outcome = panics::as_damage(work);
+        self.failure.get().map_or(outcome, |failure| Err(failure.clone()))
     }
 }
 

@@ -8,7 +8,7 @@ use parquet::file::writer::TrackedWrite;
 use super::pages::PageEncoder;
 use super::shred::Shredder;
 use super::{Layout, RowGroup, Schema, unwritable};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::SPARK_KEY;
 use crate::format::checksum::Sink;
 
@@ -95,28 +95,10 @@ impl Footer {
         let rows = row_groups.iter().map(RowGroupMetaData::num_rows).sum();
         let keys = TIME_KEYS.map(|(key, value)| KeyValue::new(key.into(), value.to_string()));
         let file = FileMetaData::new(1, rows, Some(CREATED_BY.into()), Some(keys.into()), self.schema.descriptor, None);
-        let (mut footer, leaves) = (Vec::new(), file.schema_descr().num_columns());
-        let metadata = ParquetMetaData::new(file, row_groups);
+        let (metadata, mut footer) = (ParquetMetaData::new(file, row_groups), Vec::new());
         ParquetMetaDataWriter::new(&mut footer, &metadata).finish().map_err(unwritable)?;
-        declare_type_defined_orders(&mut footer, leaves)?;
         sink.write(&footer)
     }
-}
-
-/// The crate gives floats a newer column order and has no setting for it, but Hive 3 and 4 then fail every query of
-/// such a column. The orders are three bytes each, and the last field of the footer's Thrift.
-fn declare_type_defined_orders(footer: &mut [u8], leaves: usize) -> Result<()> {
-    const TYPE_DEFINED: [u8; 3] = [0x1c, 0, 0];
-    /// The end of the struct, its length and the magic number.
-    const AFTER: usize = 9;
-    let end = footer.len() - AFTER;
-    for order in footer[end - leaves * TYPE_DEFINED.len()..end].as_chunks_mut().0 {
-        if !matches!(order, [0x1c | 0x2c | 0x3c, 0, 0]) {
-            return Err(Error::failed("cannot encode Parquet: the footer does not end with its column orders"));
-        }
-        *order = TYPE_DEFINED;
-    }
-    Ok(())
 }
 
 /// Writes the part of `bytes` that `columns` cover, and adds them to `placed` with their offsets in the file.

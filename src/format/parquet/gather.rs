@@ -1,8 +1,9 @@
 //! Sums up a top-level column from its leaf. Where that has a dictionary, each distinct value is looked at once.
 
 use super::dictionary::{Dictionary, byte_arrays};
-use super::leaf::{JULIAN_DAY_OF_1970, Kind, Leaf};
+use super::leaf::{Kind, Leaf};
 use super::statistics::numbers;
+use crate::format::JULIAN_DAY_OF_1970;
 use crate::format::gather::{add_bytes, add_decimal, add_integers, length, seconds};
 use crate::model::{Values, ordered, unscaled};
 

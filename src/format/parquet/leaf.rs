@@ -1,11 +1,11 @@
 //! The values and levels of one leaf column in a row group.
 
 use super::schema::decimal_width;
+use crate::format::JULIAN_DAY_OF_1970;
 use crate::model::row::Cursor;
 use crate::model::{HiveType, SECONDS_PER_DAY};
 
 const PAGE_SIZE: usize = 1 << 20;
-pub const JULIAN_DAY_OF_1970: i32 = 2_440_588;
 
 /// Slots in a row that have the same levels. A slot is a value, a null or an empty collection.
 #[derive(Clone, Copy)]

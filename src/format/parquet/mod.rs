@@ -1,9 +1,7 @@
 //! Parquet that Hive 2.3 to 4, Spark and Trino read alike. The pages are encoded here; the `parquet` crate writes
 //! their headers, the schema and the footer.
 
-mod assemble;
 mod codec;
-mod column;
 mod dictionary;
 mod file;
 mod footer;
@@ -11,12 +9,14 @@ mod gather;
 mod hybrid;
 mod inspect;
 mod leaf;
-mod levels;
 mod novelty;
 mod pages;
+mod reader;
 mod schema;
 mod shred;
 mod statistics;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use std::sync::Arc;
@@ -26,12 +26,12 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::TrackedWrite;
 use parquet::schema::types::SchemaDescPtr;
 
-pub use self::assemble::ParquetRows;
 pub use self::file::{columns_of, count_rows};
 pub use self::footer::{Footer, Writer};
 pub use self::inspect::inspect;
 pub use self::novelty::novelty;
 use self::pages::PageEncoder;
+pub use self::reader::ParquetRows;
 use self::shred::Shredder;
 use super::Chunk;
 use crate::error::{Error, Result};
@@ -124,5 +124,5 @@ impl RowGroupEncoder {
 }
 
 fn unwritable(error: ParquetError) -> Error {
-    Error::failed(format!("cannot encode Parquet: {error}"))
+    Error::failed("cannot encode Parquet").because(error)
 }

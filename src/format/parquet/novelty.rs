@@ -6,7 +6,7 @@ use parquet::basic::{ColumnOrder, Compression, ConvertedType, Encoding, Type as 
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::file::ParquetFile;
-use super::types::units_a_second;
+use super::types::is_int64_timestamp;
 use crate::error::Result;
 use crate::format::Novelty;
 use crate::model::Column;
@@ -42,7 +42,7 @@ fn in_values(chunk: &ColumnChunkMetaData, is_by_java: bool) -> Option<Novelty> {
         (Physical::INT32 | Physical::INT64, ConvertedType::DECIMAL) => {
             Some(Novelty::since(4, "decimals held in integers"))
         }
-        (Physical::INT64, _) if units_a_second(column.self_type()).is_some() => Some(Novelty::INT64_TIMESTAMPS),
+        (Physical::INT64, _) if is_int64_timestamp(column.self_type()) => Some(Novelty::INT64_TIMESTAMPS),
         (Physical::INT64, _) if has(chunk, Encoding::DELTA_BINARY_PACKED) => {
             Some(Novelty::since(3, "the DELTA_BINARY_PACKED encoding of INT64"))
         }
