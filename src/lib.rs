@@ -47,11 +47,14 @@ mod table;
 #[cfg(test)]
 mod testing;
 
+pub use arrow;
 pub use commands::load::{LoadReport, TableLoad, load};
+pub use commands::read::{RecordBatches, read};
 pub use config::Settings;
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
+pub use model::batch_source::{BatchSource, SourceBatch, SourceBatches, SourceError};
 pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
 // These are public for the `beekeep` program and its tests alone. Others should run its commands with `--json`.
 #[doc(hidden)]

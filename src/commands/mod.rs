@@ -12,6 +12,7 @@ pub mod load;
 pub mod mover;
 pub mod plan;
 pub mod produce;
+pub mod read;
 pub mod rejects;
 pub mod repair;
 pub mod reset;

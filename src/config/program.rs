@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use super::conflicts::conflicts;
 use super::settings::Settings;
+use crate::error::{Error, Result};
+use crate::model::batch_source::BatchSource;
 use crate::model::program::{Decoder, FileFormat, Partitioner, Program, SchemaSource, SuppliedFormat};
 
 /// A table remembers which parts it was loaded with, and refuses a load, replay or rebuild that lacks one.
@@ -25,5 +28,29 @@ impl Settings {
     /// Writes data files in `format`.
     pub fn with_format(self, format: impl FileFormat + 'static) -> Self {
         Self { program: Program { format: Some(SuppliedFormat(Arc::new(format))), ..self.program }, ..self }
+    }
+}
+
+impl Settings {
+    /// Loads the record batches of `source` in place of a topic or files. The setting `table` names the table.
+    pub fn with_batches(self, source: impl BatchSource + 'static) -> Self {
+        Self { program: Program { batches: Some(Arc::new(source)), ..self.program }, ..self }
+    }
+
+    /// Batches are given after the settings are validated, and go with the same ones as files do.
+    pub(crate) fn check_batches(&self) -> Result<()> {
+        if self.program.batches.is_none() {
+            return Ok(());
+        }
+        if !self.values.file.is_empty() || self.topic().is_some() || self.is_many() {
+            return Err(
+                Error::usage("a load of record batches reads no topic and no file").next("drop `topic` and `file`")
+            );
+        }
+        let mut with_a_file = self.values.clone();
+        with_a_file.file.push(None);
+        let problem = conflicts(&with_a_file, &self.given, false).next();
+        problem
+            .map_or(Ok(()), |problem| Err(Error::usage(format!("record batches are loaded as files are: {problem}"))))
     }
 }

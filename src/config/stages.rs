@@ -33,6 +33,7 @@ impl Settings {
             has_many_topics: values.topic.is_many(),
             kafka_properties: self.kafka_properties.clone(),
             files: values.file,
+            batches: self.program.batches.clone(),
             source_id: values.source_id,
         }
     }
@@ -111,7 +112,7 @@ impl Settings {
         let values = self.values.clone();
         DefinitionOptions {
             topic: values.topic.single().cloned(),
-            reads_files: !values.file.is_empty(),
+            reads_files: !values.file.is_empty() || self.program.batches.is_some(),
             is_stage_only: values.stage_only.is_some(),
             format: if self.program.format.is_some() { Some(FileFormat::Program) } else { values.format },
             compression: values.parquet_compression,

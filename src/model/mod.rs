@@ -2,6 +2,7 @@
 //! serialized form must stay readable.
 
 mod batch;
+pub mod batch_source;
 mod buckets;
 mod column_statistics;
 pub mod csv;

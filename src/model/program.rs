@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::batch_source::BatchSource;
 pub use crate::model::spelling::RowSpeller;
 
 /// Reads records of a format that beekeep does not know.
@@ -128,6 +129,7 @@ impl Row {
 
 #[derive(Clone, Default)]
 pub struct Program {
+    pub batches: Option<Arc<dyn BatchSource>>,
     pub decoder: Option<Arc<dyn Decoder>>,
     pub partitioner: Option<Arc<dyn Partitioner>>,
     pub schemas: Option<Arc<dyn SchemaSource>>,

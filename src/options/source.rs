@@ -1,9 +1,12 @@
 //! Where records come from.
 
+use std::sync::Arc;
+
 use crate::error::{Error, Result};
 use crate::kafka::Connection;
 use crate::log::TopicPosition;
 use crate::model::Location;
+use crate::model::batch_source::BatchSource;
 use crate::source::FileInput;
 
 /// It has no `Debug`, since properties hold passwords.
@@ -16,6 +19,7 @@ pub struct SourceOptions {
     pub kafka_properties: Vec<(String, String)>,
     /// None stands for standard input.
     pub files: Vec<Option<Location>>,
+    pub batches: Option<Arc<dyn BatchSource>>,
     pub source_id: Option<String>,
 }
 

@@ -1,5 +1,6 @@
 //! What a user sees of beekeep beside the rows: metrics, logs, status, dry runs, the manual and old tables.
 
+mod arrow;
 mod dry_run;
 mod logs;
 mod manual;

@@ -11,7 +11,7 @@ pub fn inherits(table: &mut Table, job: &Job) -> Result<bool> {
     if job.offsets.start.is_some() {
         return Ok(true);
     }
-    let otherwise = match job.source.files.is_empty() {
+    let otherwise = match job.source.files.is_empty() && job.source.batches.is_none() {
         true => "latest, a time, PARTITION:OFFSET,... or group:NAME",
         false => "name only the files that it lacks",
     };

@@ -27,6 +27,8 @@ impl Input {
             (Some(name), Some(brokers), true) => {
                 Ok(Self::Topic { connection: source.connection(brokers), name: name.clone() })
             }
+            // Batches take the way of files.
+            (None, _, true) if source.batches.is_some() => Ok(Self::Files(Vec::new())),
             (None, _, false) => Ok(Self::Files(source.file_inputs())),
             (Some(_), None, true) => refuse("--topic needs --brokers", "add --brokers HOST:PORT"),
             (Some(_), _, false) => refuse("a load reads either a topic or files", "drop --topic or --file"),

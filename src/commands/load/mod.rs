@@ -54,6 +54,7 @@ const PREVIEWED_RECORDS: u64 = 100_000;
 ///
 /// Where the settings name many topics or tables, each succeeds or fails alone: see [`LoadReport::failure`].
 pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
+    settings.check_batches()?;
     let (began, run) = (Instant::now(), settings.job());
     settings.tell_unused_keys(&control.events);
     let report = |tables| LoadReport { tables, seconds: began.elapsed().as_millis() as f64 / 1000.0 };

@@ -76,6 +76,14 @@ pub fn splits(settings: &Settings, control: &Control) -> Result<Report> {
     Ok(Report::new(text, json!({ "tasks": described })))
 }
 
+/// One task with the files of all selected partitions.
+pub fn whole_table(settings: &Settings) -> Result<FileTask> {
+    let table = Table::open(locate_any(&settings.table(), &Default::default())?)?;
+    let shape = shape(&table)?;
+    let partitions = list(&table, &shape, &selected(&table, &shape.keys, settings.values.partition.as_deref())?, None)?;
+    Ok(FileTask { table: table.context.name.clone(), number: 0, partitions, columns: shape.columns, keys: shape.keys })
+}
+
 fn shape(table: &Table) -> Result<Shape> {
     let name = &table.context.name;
     let Some(catalog) = &table.context.catalog else {

@@ -12,6 +12,7 @@ mod strict;
 use std::sync::atomic::AtomicBool;
 
 pub use rewriting::Rewriting;
+pub use rows::Rows;
 pub use scanner::Scanner;
 pub use source::StoredRows;
 

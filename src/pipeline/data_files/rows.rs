@@ -39,7 +39,20 @@ pub struct Decoded {
 
 impl<'a> DataReader<'a> {
     pub(super) fn rows(&self, file: &Location, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
-        self.rows_in(open(self.storage, file)?, name, size, is_strict)
+        let mut rows = self.rows_in(open(self.storage, file)?, name, size)?;
+        match &mut rows {
+            Rows::Avro(blocks, _) if is_strict => {
+                strict::check_avro(&blocks.header, self.columns).map_err(Error::failed)?
+            }
+            Rows::Lines(lines, _) if is_strict => lines.strict_columns = Some(strict::Fields::new(self.columns)),
+            _ => {}
+        }
+        Ok(rows)
+    }
+
+    /// What a query sees of the file.
+    pub fn rows_as_queried(&self, file: &Location, size: u64) -> Result<Rows<'static>> {
+        self.rows_in(open(self.storage, file)?, file.name(), size)
     }
 
     /// In the columns that the file has itself, which it also gives. Those of JSON and text are taken to be the reader's.
@@ -50,7 +63,7 @@ impl<'a> DataReader<'a> {
         size: u64,
     ) -> Result<(Rows<'a>, Vec<Column>)> {
         match self.format {
-            _ if size == 0 => Ok((self.rows_in(file, name, size, false)?, Vec::new())),
+            _ if size == 0 => Ok((self.rows_in(file, name, size)?, Vec::new())),
             FileFormat::Parquet => {
                 ParquetRows::as_stored(file, size).map(|(rows, own)| (Rows::Parquet(rows.into()), own))
             }
@@ -65,7 +78,7 @@ impl<'a> DataReader<'a> {
                 Ok((Rows::Avro(blocks.into(), decoded), own))
             }
             _ => {
-                let mut rows = self.rows_in(file, name, size, false)?;
+                let mut rows = self.rows_in(file, name, size)?;
                 if let Rows::Lines(lines, _) = &mut rows {
                     lines.is_whole = true;
                 }
@@ -81,7 +94,7 @@ impl<'a> DataReader<'a> {
         Ok(Box::new(Decoded { decoder, batch, count: 0 }))
     }
 
-    fn rows_in(&self, file: Box<dyn Download>, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
+    fn rows_in<'any>(&self, file: Box<dyn Download>, name: &str, size: u64) -> Result<Rows<'any>> {
         Ok(match self.format {
             // Hive leaves empty files of any format.
             _ if size == 0 && !name.ends_with(".gz") => Rows::None,
@@ -92,9 +105,6 @@ impl<'a> DataReader<'a> {
             FileFormat::Orc => Rows::Orc(OrcRows::open(file, size, self.columns)?.into()),
             FileFormat::Avro => {
                 let blocks = AvroBlocks::open(file, self.longest_row())?;
-                if is_strict {
-                    strict::check_avro(&blocks.header, self.columns).map_err(Error::failed)?;
-                }
                 let schema = blocks.header.schema_text.clone();
                 Rows::Avro(blocks.into(), self.decoded(self.columns, Layout::Avro { schema })?)
             }
@@ -104,7 +114,7 @@ impl<'a> DataReader<'a> {
                 let rows = LineRows {
                     lines: Lines::of(name, file)?.up_to(self.longest_row()),
                     delimited: delimited.transpose().map_err(Error::failed)?,
-                    strict_columns: is_strict.then(|| strict::Fields::new(self.columns)),
+                    strict_columns: None,
                     is_whole: false,
                     foreign: None,
                 };

@@ -22,7 +22,7 @@ impl Run<'_> {
         let (job, found) = (self.job, table.catalog_table()?);
         let mut source = match input {
             Input::Topic { connection, name } => Sampler::new(self.unread(table, connection, name)?),
-            Input::Files(inputs) => Sampler::new(self.unread_files(table, inputs)?),
+            Input::Files(inputs) => self.unread_files(table, inputs)?,
         };
         let is_new = found.is_none() && table.snapshot().definition().is_none();
         let mut preview = Preview { dry_run: true, new_table: is_new, ..Preview::default() };

@@ -1,4 +1,4 @@
-//! One attempt at loading files or a pipe.
+//! One attempt at loading files, a pipe or a program's record batches.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::events::{Condition, Event};
 use crate::model::{Decoding, Millis};
 use crate::pipeline::{Ready, holding_claim};
-use crate::source::{FileInput, FileSource, ReadOptions, Source};
+use crate::source::{FileInput, FileSource, ProgramSource, ReadOptions, Source};
 use crate::table::{HeldClaim, Progress, Scope, Table};
 
 impl Run<'_> {
@@ -43,6 +43,9 @@ impl Run<'_> {
         let (options, unfinished) = (self.file_options(table), self.unfinished_files.clone());
         let open = |table: &Table| {
             let known = table.snapshot().source_files();
+            if let Some(batches) = &job.source.batches {
+                return ProgramSource::open(batches.as_ref(), known, &options).map(Sampler::new);
+            }
             FileSource::open_without(&unfinished, &control.stop, inputs, known, job.offsets.allow_duplicates, &options)
                 .map(Sampler::new)
         };
@@ -83,12 +86,16 @@ impl Run<'_> {
     }
 
     /// What a load would read, with nothing logged.
-    pub(super) fn unread_files(&self, table: &mut Table, inputs: &[FileInput]) -> Result<FileSource> {
+    pub(super) fn unread_files(&self, table: &mut Table, inputs: &[FileInput]) -> Result<Sampler> {
         let job = self.job;
         self.refuse_own_folder(inputs)?;
         foreign::inherits(table, job)?;
         let known = table.snapshot().source_files();
-        FileSource::open(inputs, known, job.offsets.allow_duplicates, &self.file_options(table))
+        let options = self.file_options(table);
+        match &job.source.batches {
+            Some(batches) => ProgramSource::open(batches.as_ref(), known, &options).map(Sampler::new),
+            None => FileSource::open(inputs, known, job.offsets.allow_duplicates, &options).map(Sampler::new),
+        }
     }
 
     fn file_options(&self, table: &Table) -> ReadOptions {
