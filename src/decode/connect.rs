@@ -7,11 +7,11 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use super::json_text::{Scanner, items, members, scalar_text, utf8, value_at};
-use super::row::{Context, Key, Path, as_field, as_item, end_fields, pack_scalar, pack_text};
+use super::row::{Context, Key, Path, pack_scalar};
 use super::typed::{
     Blob, CompiledSchema, LogicalType, SchemaReader, SizeLimit, VARIABLE_DECIMAL, count_type, decimal_text,
 };
-use crate::model::row::END_OF_ITEMS;
+use crate::model::row::{END_OF_ITEMS, as_field, as_item, end_fields, pack_text};
 use crate::model::{Column, HiveType, Limits, excerpt};
 
 /// The schema and the payload of a record that has just those two.

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::envelope::{Directories, KafkaColumns, Mapping, reshaped};
+use super::envelope::{Directories, Envelope, KafkaColumns, Mapping, reshaped};
 use super::hints::{envelope_hint, framing_hint};
 use super::infer::{Inference, check_column_count};
 use super::inputs::Inputs;
 use super::json::JsonDecoder;
 use super::json_text::as_strict;
-use super::redaction::{Redaction, without_quotations};
+use super::redaction::{kept_fields, without_quotations};
 use super::rescue::{Wanted, remainder};
-use super::route::{Routed, Router};
+use super::route::{Mode, Routed, Router};
 use super::row::{Context, Guards, PartitionValues};
 use super::target::{Target, time_reader};
 use crate::error::Result;
-use crate::model::row::END_OF_FIELDS;
+use crate::model::row::end_fields;
 use crate::model::{
     Batch, Column, Decoding, Dropped, HiveType, KeptBytes, Layout, Limits, Partitioning, Reject, Timestamp,
 };
@@ -26,6 +26,8 @@ pub struct Decoder {
     context: Context,
     json: JsonDecoder,
     router: Router,
+    /// Whether `router` would hand each record back as it is.
+    is_plain_json: bool,
     /// A JSON record with the fields of its directories.
     extended: String,
     /// The topic that `router` has the schemas of.
@@ -59,6 +61,7 @@ impl Decoder {
             context,
             json: JsonDecoder::new(&target),
             router: Router::new(decoding),
+            is_plain_json: true,
             extended: String::new(),
             topic: None,
             kafka_columns: target.with_kafka_columns.then(|| KafkaColumns::find(columns, mapping)),
@@ -93,7 +96,9 @@ impl Decoder {
         self.json.shrink();
         self.extended = String::new();
         self.context.row_bytes = inputs.row_bytes;
-        self.router.prepare(batch, inputs, &self.target, &mut self.context)
+        self.router.prepare(batch, inputs, &self.target, &mut self.context)?;
+        self.is_plain_json = matches!(self.router.mode, Mode::Json) && directories.is_empty();
+        Ok(())
     }
 
     /// Appends the row for the record at `index`, or gives the reason to reject it. `out` may then hold a part of a row.
@@ -104,8 +109,10 @@ impl Decoder {
         context.row_end = out.len().saturating_add(context.row_bytes);
         context.forget_misfits();
         context.placing.clear();
-        let routed =
-            self.router.route(batch.value(record), target, context)?.with_directories(target, &mut self.extended);
+        let routed = match self.is_plain_json {
+            true => Routed::Json(batch.value(record)),
+            false => self.router.route(batch.value(record), target, context, &mut self.extended)?,
+        };
         self.was_json = matches!(routed, Routed::Json(_));
         match routed {
             Routed::Json(json) => self.json.decode(json, target, context, out)?,
@@ -115,7 +122,7 @@ impl Decoder {
         if let Some(columns) = self.kafka_columns.as_ref().filter(|_| batch.is_kafka) {
             columns.pack(batch, index, out).ok_or("the Kafka key or a header is too long")?;
         }
-        out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
+        end_fields(out);
         if self.takes_kafka_time {
             context.placing.time = record.timestamp.and_then(Timestamp::from_millis);
         } else if self.hides_time {
@@ -243,13 +250,16 @@ impl Decoder {
 
     /// With the layout by which it is to be read.
     fn redacted(&mut self, batch: &Batch, index: usize) -> Option<(String, Option<Layout>)> {
-        let (record, redaction) =
-            (batch.value(&batch.records[index]), Redaction::new(&self.router.decoding, &self.target)?);
-        if let Routed::Csv(csv) = self.router.route(record, &self.target, &mut self.context).ok()? {
+        let (record, target) = (batch.value(&batch.records[index]), &self.target);
+        let kept = kept_fields(&self.router.decoding, target)?;
+        if let Routed::Csv(csv) = self.router.route(record, target, &mut self.context, &mut self.extended).ok()? {
             return Some((csv.redacted(record)?, batch.layout.as_deref().cloned()));
         }
-        let sent = self.as_json(batch, index)?;
-        Some((redaction.apply(&as_strict(&sent, self.target.depth)?, &self.target)?, Some(Layout::Json)))
+        let (sent, Target { mapping, depth, .. }) = (self.as_json(batch, index)?, &self.target);
+        let sent = as_strict(&sent, *depth)?;
+        // With no row, there is nowhere to look for what is excluded.
+        Envelope::new(sent.as_bytes(), mapping, *depth).ok().filter(Envelope::has_row)?;
+        Some((reshaped(sent.as_bytes(), &kept, *depth).ok()?, Some(Layout::Json)))
     }
 
     /// Counts the ignored fields of the record decoded last, which is going into the table.
@@ -271,8 +281,7 @@ impl Decoder {
     /// Shows a record to `inference`, which may give a reason to reject it.
     pub fn observe(&mut self, batch: &Batch, index: usize, inference: &mut Inference) -> Result<Option<String>> {
         let record = batch.value(&batch.records[index]);
-        let routed = self.router.route(record, &self.target, &mut self.context);
-        match routed.map(|it| it.with_directories(&self.target, &mut self.extended)) {
+        match self.router.route(record, &self.target, &mut self.context, &mut self.extended) {
             Ok(Routed::Json(json)) => self.json.observe(json, &self.target, inference),
             Ok(Routed::Csv(decoder)) => decoder.observe(record, inference).map(|()| None),
             Ok(Routed::Typed(typed, _)) => {
@@ -286,8 +295,7 @@ impl Decoder {
     /// The record as sent, in JSON whatever its format.
     pub fn as_json(&mut self, batch: &Batch, index: usize) -> Option<Vec<u8>> {
         let record = batch.value(&batch.records[index]);
-        let routed = self.router.route(record, &self.target, &mut self.context).ok()?;
-        match routed.with_directories(&self.target, &mut self.extended) {
+        match self.router.route(record, &self.target, &mut self.context, &mut self.extended).ok()? {
             Routed::Json(json) => Some(json.into()),
             Routed::Csv(decoder) => decoder.as_json(record),
             Routed::Typed(typed, payload) => typed.as_json(payload, &mut self.context),

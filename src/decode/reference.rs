@@ -8,8 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use chrono::DateTime;
 use serde_json::{Map, Value, json};
 
+use crate::decode::infer::Inference;
 use crate::decode::{Decoder, Inputs};
-use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
+use crate::model::row::{Cursor, END_OF_ITEMS, NULL, VALUE};
 use crate::model::{Batch, Column, HiveType, Limits, Partitioning, Record, SECONDS_PER_DAY, Zone, valid_name};
 use crate::model::{Decoding, Layout, SchemaKey, SchemaText, Schemas};
 
@@ -50,34 +51,33 @@ pub fn no_inputs() -> Inputs {
     }
 }
 
+/// What one decoder makes of each record in turn.
+pub fn decode_all(columns: &[Column], depth: usize, batch: &Batch) -> Vec<Result<Value, String>> {
+    let mut decoder = Decoder::new(columns, &unpartitioned(), false, depth).unwrap();
+    decoder.prepare(batch, &no_inputs()).unwrap();
+    let decode = |index| {
+        let mut row = Vec::new();
+        decoder.decode(batch, index, &mut row).map(|()| unpack(&row, columns))
+    };
+    (0..batch.records.len()).map(decode).collect()
+}
+
 /// Decodes a record of a file that has this layout.
 pub fn decode_as(layout: Layout, columns: &[Column], record: &[u8]) -> Result<Value, String> {
-    let (batch, mut row) = (Batch { layout: Some(layout.into()), ..batch_of(&[record]) }, Vec::new());
-    let mut decoder = Decoder::new(columns, &unpartitioned(), false, 100).unwrap();
-    decoder.prepare(&batch, &no_inputs()).unwrap();
-    decoder.decode(&batch, 0, &mut row).map(|()| unpack(&row, columns))
+    decode_all(columns, 100, &Batch { layout: Some(layout.into()), ..batch_of(&[record]) }).remove(0)
 }
 
 /// One whole packed row as an object without its nulls. Decimals are unscaled, and like times and bytes are text.
-pub fn unpack(mut row: &[u8], columns: &[Column]) -> Value {
+pub fn unpack(row: &[u8], columns: &[Column]) -> Value {
+    let mut row = Cursor(row);
     let object = unpack_fields(&mut row, columns);
-    assert!(row.is_empty(), "bytes follow the row");
+    assert!(row.0.is_empty(), "bytes follow the row");
     object
 }
 
-fn take<const N: usize>(row: &mut &[u8]) -> [u8; N] {
-    row.split_off(..N).unwrap().try_into().unwrap()
-}
-
-fn take_sized<'a>(row: &mut &'a [u8]) -> &'a [u8] {
-    let length = u32::from_le_bytes(take(row)) as usize;
-    row.split_off(..length).unwrap()
-}
-
-fn unpack_fields(row: &mut &[u8], columns: &[Column]) -> Value {
+fn unpack_fields(row: &mut Cursor, columns: &[Column]) -> Value {
     let mut object = Map::new();
-    while let Some(index) = Some(u16::from_le_bytes(take(row))).filter(|index| *index != END_OF_FIELDS) {
-        let column = &columns[usize::from(index)];
+    while let Some(column) = row.field().map(|index| &columns[index]) {
         let earlier = object.insert(column.name.clone(), unpack_value(row, &column.hive_type));
         assert_eq!(earlier, None, "a field is there twice");
     }
@@ -85,8 +85,8 @@ fn unpack_fields(row: &mut &[u8], columns: &[Column]) -> Value {
 }
 
 /// Whether the next item has a value, if there is one.
-fn next_item(row: &mut &[u8]) -> Option<bool> {
-    match take(row) {
+fn next_item(row: &mut Cursor) -> Option<bool> {
+    match row.fixed() {
         [END_OF_ITEMS] => None,
         [NULL] => Some(false),
         [VALUE] => Some(true),
@@ -94,23 +94,23 @@ fn next_item(row: &mut &[u8]) -> Option<bool> {
     }
 }
 
-fn unpack_value(row: &mut &[u8], hive_type: &HiveType) -> Value {
+fn unpack_value(row: &mut Cursor, hive_type: &HiveType) -> Value {
     use HiveType::*;
-    let midnight = |row: &mut &[u8]| {
-        DateTime::from_timestamp(i64::from(i32::from_le_bytes(take(row))) * SECONDS_PER_DAY, 0).unwrap().naive_utc()
+    let midnight = |row: &mut Cursor| {
+        DateTime::from_timestamp(i64::from(i32::from_le_bytes(row.fixed())) * SECONDS_PER_DAY, 0).unwrap().naive_utc()
     };
     match hive_type {
-        Boolean => json!([false, true][usize::from(u8::from_le_bytes(take(row)))]),
-        TinyInt | SmallInt | Int => json!(i32::from_le_bytes(take(row))),
-        BigInt => json!(i64::from_le_bytes(take(row))),
-        Float => json!(f64::from(f32::from_le_bytes(take(row)))),
-        Double => json!(f64::from_le_bytes(take(row))),
-        Decimal { .. } => json!(i128::from_le_bytes(take(row)).to_string()),
-        String | Varchar(_) | Char(_) => json!(str::from_utf8(take_sized(row)).unwrap()),
-        Binary => json!(BASE64_STANDARD.encode(take_sized(row))),
+        Boolean => json!([false, true][usize::from(u8::from_le_bytes(row.fixed()))]),
+        TinyInt | SmallInt | Int => json!(i32::from_le_bytes(row.fixed())),
+        BigInt => json!(i64::from_le_bytes(row.fixed())),
+        Float => json!(f64::from(f32::from_le_bytes(row.fixed()))),
+        Double => json!(f64::from_le_bytes(row.fixed())),
+        Decimal { .. } => json!(i128::from_le_bytes(row.fixed()).to_string()),
+        String | Varchar(_) | Char(_) => json!(str::from_utf8(row.bytes()).unwrap()),
+        Binary => json!(BASE64_STANDARD.encode(row.bytes())),
         Date => json!(midnight(row).date().to_string()),
         Timestamp => {
-            let time_of_day = chrono::TimeDelta::nanoseconds(i64::from_le_bytes(take(row)));
+            let time_of_day = chrono::TimeDelta::nanoseconds(i64::from_le_bytes(row.fixed()));
             assert!((0..SECONDS_PER_DAY).contains(&time_of_day.num_seconds()));
             json!((midnight(row) + time_of_day).to_string())
         }
@@ -160,12 +160,8 @@ pub fn holds(hive_type: &HiveType, ours: &Value, theirs: &Value) -> bool {
 /// Asserts that the decoder accepts `record` just when serde_json reads it as an object, and that the columns
 /// inferred from it then hold the same values. Says whether it was accepted.
 pub fn assert_agrees_with_serde(record: &[u8]) -> bool {
-    let (batch, partitioning, shown) = (batch_of(&[record]), unpartitioned(), record.escape_ascii());
-    let decode = |columns: &[Column]| {
-        let mut row = Vec::new();
-        Decoder::new(columns, &partitioning, false, SERDE_DEPTH).unwrap().decode(&batch, 0, &mut row)?;
-        Ok::<_, String>(unpack(&row, columns))
-    };
+    let (batch, shown) = (batch_of(&[record]), record.escape_ascii());
+    let decode = |columns: &[Column]| decode_all(columns, SERDE_DEPTH, &batch).remove(0);
     let skipped = decode(&[]);
     let theirs = match serde_json::from_slice(record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record)) {
         Ok(Value::Object(object)) => object,
@@ -182,10 +178,8 @@ pub fn assert_agrees_with_serde(record: &[u8]) -> bool {
     assert_eq!(skipped, Ok(json!({})), "{shown}");
 
     let no_time = Partitioning { time_field: "\0".into(), ..unpartitioned() };
-    let mut inference = Decoder::new(&[], &no_time, false, SERDE_DEPTH)
-        .unwrap()
-        .inference(Limits { depth: SERDE_DEPTH, ..Limits::default() })
-        .unwrap();
+    let limits = Limits { depth: SERDE_DEPTH, ..Limits::default() };
+    let mut inference = Inference::new(&[], &no_time, false, limits).unwrap();
     let collision = inference.observe(record).unwrap();
     let names: std::collections::HashSet<_> = theirs.keys().map(|key| valid_name(key)).collect();
     if names.len() == theirs.len() && !theirs.contains_key("\0") {

@@ -27,17 +27,6 @@ pub enum Routed<'a> {
     Typed(&'a mut TypedDecoder, &'a [u8]),
 }
 
-impl<'a> Routed<'a> {
-    /// With the fields of the directories above its file. Other formats than JSON add them by themselves.
-    #[inline(always)]
-    pub fn with_directories(self, target: &Target, buffer: &'a mut String) -> Self {
-        match self {
-            Self::Json(json) => Self::Json(target.directories.add_to_json(json, target.depth, buffer)),
-            other => other,
-        }
-    }
-}
-
 /// How the records of a batch are read.
 pub enum Mode {
     Json,
@@ -156,19 +145,21 @@ impl Router {
         })
     }
 
+    /// JSON gets the fields of the directories above its file here, in `buffer`. Other formats add them by themselves.
     #[inline]
     pub fn route<'a>(
         &'a mut self,
         record: &'a [u8],
         target: &Target,
         context: &mut Context,
+        buffer: &'a mut String,
     ) -> Result<Routed<'a>, String> {
-        match self.by_format(record, target, context)? {
-            Routed::Typed(typed, payload) if typed.has_row_as_json() => {
-                typed.json_of(payload, context).map(Routed::Json)
-            }
-            routed => Ok(routed),
-        }
+        let json = match self.by_format(record, target, context)? {
+            Routed::Json(json) => json,
+            Routed::Typed(typed, payload) if typed.has_row_as_json() => typed.json_of(payload, context)?,
+            other => return Ok(other),
+        };
+        Ok(Routed::Json(target.directories.add_to_json(json, target.depth, buffer)))
     }
 
     #[inline(always)]

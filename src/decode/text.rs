@@ -1,7 +1,8 @@
 //! Reads a line of text as a record with the one field `line`.
 
-use super::row::{Context, as_field, end_fields, pack_bytes};
+use super::row::Context;
 use super::typed::{CompiledSchema, SchemaReader, SizeLimit};
+use crate::model::row::{as_field, end_fields, pack_bytes};
 use crate::model::{Column, HiveType};
 
 struct LineReader;

@@ -1,13 +1,10 @@
 //! What a table remembers about itself.
 
-use std::fmt::Write;
-
-use chrono::format::{Parsed, StrftimeItems, parse};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Buckets, Column, Decodings, Dialect, Encoding, FileFormat, HivePartitionName, HiveType, ParquetOptions,
-    Partitioning, StorageClasses, TableName, first_moment, is_default,
+    Buckets, Column, Decodings, Dialect, Encoding, FileFormat, HiveType, ParquetOptions, Partitioning, StorageClasses,
+    TableName, is_default,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,18 +92,6 @@ impl Definition {
             Dialect::Program(own) => StorageClasses { serde: &own.serde, input: &own.input, output: &own.output },
             _ => self.format.classes(),
         }
-    }
-
-    /// The path of a Hive partition's default folder, from the table's.
-    pub fn folder_of(&self, name: &HivePartitionName) -> String {
-        let laid_out = |pattern: &String| {
-            let (mut parsed, mut path) = (Parsed::new(), String::new());
-            for (key, value) in self.partitioning.keys.iter().zip(name.values()) {
-                parse(&mut parsed, &value, StrftimeItems::new(key.time_pattern()?)).ok()?;
-            }
-            write!(path, "{}", first_moment(&parsed)?.format(pattern)).ok().map(|()| path)
-        };
-        self.folders.as_ref().and_then(laid_out).unwrap_or_else(|| name.to_string())
     }
 }
 

@@ -92,6 +92,14 @@ impl<'a> Number<'a> {
         }
     }
 
+    /// Whether its length alone shows that it [is exact](Self::is_exact_as) as a double.
+    #[inline]
+    pub fn is_short(&self) -> bool {
+        let has_fraction = self.fraction.last().is_some_and(|digit| *digit != b'0');
+        let most = if has_fraction { SHORTEST_DOUBLE_DIGITS } else { f64::DIGITS as usize };
+        self.exponent.is_none() && self.whole.len() + self.fraction.len() <= most
+    }
+
     /// Whether `nearest`, the closest double, stands for this number with no digit lost.
     pub fn is_exact_as(&self, nearest: f64) -> bool {
         let is_other_integer = self.exponent.is_none() && self.exactly(0).is_some_and(|whole| whole != nearest as i128);
@@ -161,6 +169,12 @@ mod tests {
             let integer = bits >> shift;
             let survives = Number::parse(&integer.to_string()).unwrap().survives_as(integer as f64);
             prop_assert_eq!(survives, integer as f64 as i128 == integer.into());
+        }
+
+        #[test]
+        fn a_short_number_is_exact(text in r"-?[0-9]{1,17}(\.[0-9]{0,5}[01])?") {
+            let number = Number::parse(&text).unwrap();
+            prop_assert!(!number.is_short() || number.is_exact_as(text.parse().unwrap()));
         }
 
         #[test]

@@ -19,7 +19,7 @@
 //! | string, varchar, char, binary | a `u32` length and the bytes |
 //! | timestamp, in UTC | `i64` nanoseconds of the day, then `i32` days since 1970 |
 
-use super::{Column, HiveType};
+use super::{Column, HiveType, SECONDS_PER_DAY, Timestamp};
 
 pub const END_OF_FIELDS: u16 = u16::MAX;
 pub const END_OF_ITEMS: u8 = 0;
@@ -107,4 +107,79 @@ impl<'a> Cursor<'a> {
             key.into_iter().chain(has_value.then_some(value)).for_each(|hive_type| self.skip(hive_type));
         }
     }
+}
+
+#[inline(always)]
+pub fn pack_text(text: &str, out: &mut Vec<u8>) -> Option<()> {
+    pack_bytes(text.as_bytes(), out)
+}
+
+/// None for 4 GiB or more.
+#[inline(always)]
+pub fn pack_bytes(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    out.extend_from_slice(&u32::try_from(bytes.len()).ok()?.to_le_bytes());
+    out.extend_from_slice(bytes);
+    Some(())
+}
+
+#[inline]
+pub fn pack_timestamp(time: Timestamp, out: &mut Vec<u8>) {
+    let nanos_of_day = time.seconds.rem_euclid(SECONDS_PER_DAY) * 1_000_000_000 + i64::from(time.nanos);
+    out.extend_from_slice(&nanos_of_day.to_le_bytes());
+    out.extend_from_slice(&(time.seconds.div_euclid(SECONDS_PER_DAY) as i32).to_le_bytes());
+}
+
+/// None if the type is too narrow.
+#[inline(always)]
+pub fn pack_integer(hive_type: &HiveType, value: i64, out: &mut Vec<u8>) -> Option<()> {
+    let narrow = match hive_type {
+        HiveType::TinyInt => i8::try_from(value).ok()?.into(),
+        HiveType::SmallInt => i16::try_from(value).ok()?.into(),
+        HiveType::Int => i32::try_from(value).ok()?,
+        _ => {
+            out.extend_from_slice(&value.to_le_bytes());
+            return Some(());
+        }
+    };
+    out.extend_from_slice(&narrow.to_le_bytes());
+    Some(())
+}
+
+/// Packs a field of a struct. `value` says whether it wrote one, as it does not for null.
+#[inline(always)]
+pub fn as_field<E>(
+    index: u16,
+    out: &mut Vec<u8>,
+    value: impl FnOnce(&mut Vec<u8>) -> Result<bool, E>,
+) -> Result<(), E> {
+    out.extend_from_slice(&index.to_le_bytes());
+    if !value(out)? {
+        out.truncate(out.len() - size_of_val(&index));
+    }
+    Ok(())
+}
+
+/// Likewise for an item of an array or, with its key, of a map.
+#[inline(always)]
+pub fn as_item<E>(out: &mut Vec<u8>, item: impl FnOnce(&mut Vec<u8>) -> Result<bool, E>) -> Result<(), E> {
+    let marker = out.len();
+    out.push(VALUE);
+    if !item(out)? {
+        out[marker] = NULL;
+    }
+    Ok(())
+}
+
+/// True, since a struct that has ended is a value.
+#[inline(always)]
+pub fn end_fields(out: &mut Vec<u8>) -> bool {
+    out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
+    true
+}
+
+/// Adds a string field to the finished row that ends `out`.
+pub fn append_text_field(index: u16, text: &str, out: &mut Vec<u8>) -> Option<()> {
+    out.truncate(out.len() - size_of_val(&END_OF_FIELDS));
+    out.extend_from_slice(&index.to_le_bytes());
+    pack_text(text, out).map(|()| _ = end_fields(out))
 }

@@ -112,6 +112,13 @@ pub fn write_plain(hive_type: &HiveType, value: &mut Cursor, out: &mut Vec<u8>) 
     }
 }
 
+/// Likewise, as a string. None for text that is not UTF-8.
+pub fn plain_text(hive_type: &HiveType, mut value: Cursor) -> Option<String> {
+    let mut text = Vec::new();
+    write_plain(hive_type, &mut value, &mut text);
+    String::from_utf8(text).ok()
+}
+
 fn write_object(fields: &[Field], row: &mut Cursor, out: &mut Vec<u8>) {
     out.push(b'{');
     while let Some(index) = row.field() {

@@ -2,9 +2,6 @@
 
 use std::ops::Range;
 
-use chrono::format::Parsed;
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime, Weekday};
-
 /// Milliseconds since 1970-01-01 UTC.
 pub type Millis = i64;
 
@@ -39,19 +36,4 @@ impl Timestamp {
     pub fn millis(self) -> Millis {
         self.seconds * 1000 + i64::from(self.nanos / 1_000_000)
     }
-}
-
-/// Where the stretch of time begins that some parts of a date and time name.
-pub fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
-    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
-        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
-        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
-        None => {
-            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
-            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
-            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
-        }
-    })?;
-    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
-    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
 }

@@ -4,12 +4,12 @@ use super::json::write_json;
 use crate::avro::binary::{Flaw, Reader};
 use crate::avro::{Kind, NodeId, Schema};
 use crate::decode::infer::MAX_NESTING;
-use crate::decode::row::{Context, as_field, as_item, end_fields, pack_bytes, pack_text};
+use crate::decode::row::Context;
 use crate::decode::typed::LogicalType::{Blob, Count, Spelled};
 use crate::decode::typed::{
     CompiledSchema, LogicalType, MISFIT, SchemaReader, SizeLimit, UNFOLDS, VARIABLE_DECIMAL, count_type, decimal_text,
 };
-use crate::model::row::END_OF_ITEMS;
+use crate::model::row::{END_OF_ITEMS, as_field, as_item, end_fields, pack_bytes, pack_text};
 use crate::model::{Column, HiveType, TimeReader};
 
 /// `references` are the schemas whose types it may use.

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use crate::decode::infer::CellKind;
 use crate::decode::json_text::Scanner;
-use crate::decode::row::{comes_back_the_same, pack_integer, pack_scalar};
+use crate::decode::row::{comes_back_the_same, pack_scalar};
 use crate::model::csv::{Numeral, is_code};
+use crate::model::row::pack_integer;
 use crate::model::{HiveType, Notation, Number, TimeReader, excerpt};
 
 const BOOLEANS: [[&str; 5]; 2] = [["false", "f", "no", "n", "0"], ["true", "t", "yes", "y", "1"]];

@@ -9,10 +9,11 @@ use crate::decode::envelope::{Added, below, check_new_names};
 use crate::decode::infer::{CellKind, Inference};
 use crate::decode::json::Node;
 use crate::decode::json_text::utf8;
-use crate::decode::row::{Context, Names, Use, note_unused, pack_scalar, pack_text, pack_timestamp};
+use crate::decode::row::{Context, Names, Use, note_unused, pack_scalar};
 use crate::decode::target::Target;
 use crate::error::Result;
 use crate::model::csv::{Cell, is_null_word, may_mean_null};
+use crate::model::row::{pack_text, pack_timestamp};
 use crate::model::{CsvLayout, Decoding, HiveType, Notation, valid_name};
 
 const LONGEST_TIME: usize = 1000;

@@ -1,14 +1,11 @@
 //! Adds the `KEY=VALUE` directories above a file to each of its records, so that all later steps take them for fields.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 use super::mapping::{Lift, Mapping};
 use crate::decode::json_text::{Scanner, made_strict, scalar_text};
-use crate::decode::row::pack_text;
-use crate::model::row::{Cursor, END_OF_FIELDS};
-use crate::model::spelling::write_plain;
+use crate::model::row::{Cursor, END_OF_FIELDS, append_text_field};
+use crate::model::spelling::plain_text;
 use crate::model::{Column, DirectoryFields, HiveType, valid_name};
 
 #[derive(Default)]
@@ -71,13 +68,11 @@ impl Directories {
     }
 
     /// `buffer` is for the longer text.
-    #[inline(always)]
     pub fn add_to_json<'a>(&self, json: &'a [u8], depth: usize, buffer: &'a mut String) -> &'a [u8] {
         if !self.fields.is_empty() && self.write_json(json, depth, buffer).is_some() { buffer.as_bytes() } else { json }
     }
 
     /// None for what is no object, and so a reject.
-    #[inline(never)]
     fn write_json(&self, json: &[u8], depth: usize, out: &mut String) -> Option<()> {
         let (mut scanner, mut names, mut values) = (Scanner::for_record(json, depth).ok()?, Vec::new(), Vec::new());
         let mut has_fields = false;
@@ -136,29 +131,22 @@ impl AddedToPacked {
     #[inline]
     pub fn add_to(&self, packed: &mut Vec<u8>) {
         for (field, index) in self.added.iter().zip(self.own.len() as u16..END_OF_FIELDS) {
-            if field.unless_in.is_none_or(|own| self.text_at(own, packed).as_deref() != Some(field.value.as_bytes())) {
-                packed.truncate(packed.len() - size_of_val(&END_OF_FIELDS));
-                packed.extend_from_slice(&index.to_le_bytes());
-                pack_text(&field.value, packed);
-                packed.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
+            if field.unless_in.is_none_or(|own| self.text_at(own, packed).as_ref() != Some(&field.value)) {
+                append_text_field(index, &field.value, packed);
             }
         }
     }
 
     /// None unless the field is a string or an integer.
-    fn text_at<'a>(&self, place: usize, packed: &'a [u8]) -> Option<Cow<'a, [u8]>> {
-        let (mut cursor, mut text) = (Cursor(packed), Vec::new());
-        while let Some(index) = cursor.field().filter(|index| *index < self.own.len()) {
-            match &self.own[index].hive_type {
+    fn text_at(&self, place: usize, packed: &[u8]) -> Option<String> {
+        let mut cursor = Cursor(packed);
+        loop {
+            let index = cursor.field()?;
+            match &self.own.get(index)?.hive_type {
                 other if index != place => cursor.skip(other),
-                HiveType::String => return Some(cursor.bytes().into()),
-                integer => {
-                    integer.integer_bits()?;
-                    write_plain(integer, &mut cursor, &mut text);
-                    return Some(text.into());
-                }
+                own if *own == HiveType::String || own.integer_bits().is_some() => return plain_text(own, cursor),
+                _ => return None,
             }
         }
-        None
     }
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::mapping::Mapping;
-use crate::decode::row::{bytes_as_text, pack_text, pack_timestamp};
+use crate::decode::row::bytes_as_text;
 use crate::error::{Error, Result};
-use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, VALUE};
+use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, VALUE, pack_text, pack_timestamp};
 use crate::model::{Batch, Column, HiveType, Timestamp, kafka_columns};
 
 pub struct KafkaColumns {

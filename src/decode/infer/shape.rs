@@ -248,8 +248,7 @@ impl Shape {
 
     fn observe_number(&mut self, text: &str) -> Option<()> {
         let number = Number::parse(text)?;
-        let nearest = text.parse().ok()?;
-        self.beyond_double |= !number.is_exact_as(nearest);
+        self.beyond_double |= !number.is_short() && !number.is_exact_as(text.parse().ok()?);
         if number.is_written_as_integer() {
             self.beyond_bigint |= text.parse::<i64>().is_err();
             self.beyond_decimal |= text.trim_start_matches('-').len() > 38;

@@ -31,9 +31,7 @@ impl JsonDecoder {
     ) -> Result<(), String> {
         let start = out.len();
         let Err(reason) = self.decode_strict(record, target, context, out) else { return Ok(()) };
-        let Some(strict) = target.is_loading.then(|| made_strict(record, target.depth)).flatten() else {
-            return Err(reason);
-        };
+        let strict = target.is_loading.then(|| made_strict(record, target.depth)).flatten().ok_or(reason)?;
         out.truncate(start);
         context.placing.clear();
         context.misfits.clear();
@@ -45,7 +43,6 @@ impl JsonDecoder {
         self.reshaped = String::new();
     }
 
-    #[inline(always)]
     fn decode_strict(
         &mut self,
         record: &[u8],
@@ -78,6 +75,7 @@ impl JsonDecoder {
         Ok(())
     }
 
+    #[inline(never)]
     fn decode_mapped(
         &mut self,
         record: &[u8],

@@ -7,10 +7,8 @@ use std::collections::BTreeMap;
 
 use super::fields::Fields;
 use crate::decode::json_text::{RawString, Scanner, Syntax, compact, scalar_text, time_text};
-use crate::decode::row::{
-    Context, Guards, Reserved, as_plain_number, comes_back_the_same, pack_integer, pack_scalar, pack_timestamp,
-};
-use crate::model::row::{END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
+use crate::decode::row::{Context, Guards, Reserved, as_plain_number, comes_back_the_same, pack_scalar};
+use crate::model::row::{END_OF_ITEMS, NULL, VALUE, as_item, end_fields, pack_integer, pack_timestamp};
 use crate::model::{HiveType, Limits, MAX_TYPE_DEPTH, TimeReader, excerpt, is_not_finite};
 
 /// What telling a map's keys apart takes for each, in the first pass and in the careful one.
@@ -128,7 +126,7 @@ impl Node {
             (Packer::Map(key, value), b'{') => value.pack_map(key, scanner, context, out)?,
             (Packer::Struct(fields), b'{') => {
                 fields.pack(scanner, context, out)?;
-                out.extend_from_slice(&END_OF_FIELDS.to_le_bytes());
+                end_fields(out);
             }
             (Packer::EventTime, _) => {
                 let text = match first {
@@ -288,12 +286,10 @@ impl Node {
         let mut entries = Vec::from_iter(last_values);
         entries.sort_unstable_by_key(|(_, value)| value.at);
         for (key, mut value) in entries {
-            let marker = out.len();
-            out.push(VALUE);
-            out.extend_from_slice(&key);
-            if value.take_null() || !self.pack(&mut value, context, out)? {
-                out[marker] = NULL;
-            }
+            as_item(out, |out| {
+                out.extend_from_slice(&key);
+                if value.take_null() { Ok(false) } else { self.pack(&mut value, context, out) }
+            })?;
             check_size(out.len(), context)?;
         }
         out.push(END_OF_ITEMS);

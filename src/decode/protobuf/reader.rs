@@ -14,11 +14,11 @@ use super::plan::{Field, Form, Message, Planner, Step};
 use super::schema::find_message;
 use super::wire::{WRONG_WIRE_TYPE, Wire, fields, numbered, read_field, values_of};
 use crate::avro::binary::Flaw;
-use crate::decode::row::{Context, Key, Path, end_fields, pack_bytes, pack_text};
+use crate::decode::row::{Context, Key, Path};
 use crate::decode::typed::{
     CompiledSchema, Count, MISFIT, SchemaReader, SizeLimit, decimal_text, pack_date, pack_time,
 };
-use crate::model::row::{END_OF_ITEMS, VALUE};
+use crate::model::row::{END_OF_ITEMS, VALUE, end_fields, pack_bytes, pack_text};
 use crate::model::{SchemaText, Timestamp};
 
 /// The most that a field which is absent takes once it is packed, but for an enum.

@@ -4,7 +4,6 @@ mod context;
 mod ignored;
 mod infinity;
 mod names;
-mod nested;
 mod placing;
 mod scalar;
 mod unknown_fields;
@@ -12,10 +11,6 @@ mod unknown_fields;
 pub use context::{Context, Guards};
 pub use infinity::Infinity;
 pub use names::{Lack, Names, Owner, Reserved, Use, describe_collision, note_unused, paths_below};
-pub use nested::{as_field, as_item, end_fields};
 pub use placing::PartitionValues;
-pub use scalar::{
-    as_plain_number, bytes_as_text, comes_back_the_same, pack_bytes, pack_integer, pack_scalar, pack_text,
-    pack_timestamp,
-};
+pub use scalar::{as_plain_number, bytes_as_text, comes_back_the_same, pack_scalar};
 pub use unknown_fields::{Key, Path};

@@ -7,52 +7,18 @@ use base64::alphabet::{STANDARD, URL_SAFE};
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use super::infinity::Infinity;
-use crate::model::row::Cursor;
-use crate::model::spelling::write_plain;
-use crate::model::{HiveType, Number, SECONDS_PER_DAY, TimeReader, Timestamp, is_not_finite};
+use crate::model::row::{Cursor, pack_integer, pack_text, pack_timestamp};
+use crate::model::spelling::plain_text;
+use crate::model::{HiveType, Number, TimeReader, is_not_finite};
 
 const ANY_PADDING: GeneralPurposeConfig =
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
 static BASE64: [GeneralPurpose; 2] =
     [GeneralPurpose::new(&STANDARD, ANY_PADDING), GeneralPurpose::new(&URL_SAFE, ANY_PADDING)];
 
-#[inline(always)]
-pub fn pack_text(text: &str, out: &mut Vec<u8>) -> Option<()> {
-    pack_bytes(text.as_bytes(), out)
-}
-
-#[inline(always)]
-pub fn pack_bytes(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
-    out.extend_from_slice(&u32::try_from(bytes.len()).ok()?.to_le_bytes());
-    out.extend_from_slice(bytes);
-    Some(())
-}
-
 /// Bytes that are not UTF-8 become `base64:` and their Base64.
 pub fn bytes_as_text(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| format!("base64:{}", BASE64[0].encode(bytes)).into(), Cow::from)
-}
-
-#[inline]
-pub fn pack_timestamp(time: Timestamp, out: &mut Vec<u8>) {
-    let nanos_of_day = time.seconds.rem_euclid(SECONDS_PER_DAY) * 1_000_000_000 + i64::from(time.nanos);
-    out.extend_from_slice(&nanos_of_day.to_le_bytes());
-    out.extend_from_slice(&(time.seconds.div_euclid(SECONDS_PER_DAY) as i32).to_le_bytes());
-}
-
-#[inline(always)]
-pub fn pack_integer(hive_type: &HiveType, value: i64, out: &mut Vec<u8>) -> Option<()> {
-    let narrow = match hive_type {
-        HiveType::TinyInt => i8::try_from(value).ok()?.into(),
-        HiveType::SmallInt => i16::try_from(value).ok()?.into(),
-        HiveType::Int => i32::try_from(value).ok()?,
-        _ => {
-            out.extend_from_slice(&value.to_le_bytes());
-            return Some(());
-        }
-    };
-    out.extend_from_slice(&narrow.to_le_bytes());
-    Some(())
 }
 
 fn pack_base64(text: &str, out: &mut Vec<u8>) -> Option<()> {
@@ -107,20 +73,15 @@ pub fn pack_scalar(hive_type: &HiveType, text: &str, times: &TimeReader, out: &m
 /// Whether a column gives back what it was given as `text` and holds as `packed`: the same characters for a string,
 /// such as `"02134"`, and the same digits for a number.
 pub fn comes_back_the_same(hive_type: &HiveType, text: &str, was_string: bool, packed: &[u8]) -> bool {
-    let spelled = || {
-        let mut spelled = Vec::new();
-        write_plain(hive_type, &mut Cursor(packed), &mut spelled);
-        String::from_utf8(spelled).unwrap_or_default()
-    };
+    let spelled = || plain_text(hive_type, Cursor(packed)).unwrap_or_default();
     match hive_type {
         _ if !hive_type.is_number() && *hive_type != HiveType::Boolean => true,
         HiveType::Float | HiveType::Double if was_string => matches!(spelled().strip_prefix(text), Some("" | ".0")),
         _ if was_string => spelled() == text,
         // The fewest digits that a double always keeps.
         HiveType::Double if text.len() <= 15 => true,
-        HiveType::Double => {
-            Number::parse(text).is_some_and(|it| it.is_exact_as(f64::from_le_bytes(Cursor(packed).fixed())))
-        }
+        HiveType::Double => Number::parse(text)
+            .is_some_and(|it| it.is_short() || it.is_exact_as(f64::from_le_bytes(Cursor(packed).fixed()))),
         HiveType::Float => spelled().parse::<f64>() == text.parse(),
         _ => true,
     }

@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::{any_json, decode_all};
+use super::any_json;
 use crate::decode::infer::Inference;
-use crate::decode::reference::{holds, unpartitioned};
+use crate::decode::reference::{batch_of, decode_all, holds, unpartitioned};
 use crate::model::{Column, HiveType, Limits};
 
 fn infer(records: &[impl AsRef<[u8]>]) -> Vec<Column> {
@@ -94,7 +94,7 @@ proptest! {
         let records = Vec::from_iter(values.iter().map(|value| format!(r#"{{"v":{value}}}"#)));
         let columns = infer(&records);
         let row_type = HiveType::Struct(columns.clone());
-        for (row, record) in decode_all(&columns, 100, &records).into_iter().zip(&records) {
+        for (row, record) in decode_all(&columns, 100, &batch_of(&records)).into_iter().zip(&records) {
             let expected: Value = serde_json::from_str(record).unwrap();
             prop_assert!(holds(&row_type, &row.unwrap(), &expected), "{record} in {row_type}");
         }

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::subsequence;
 use serde_json::{Map, json};
 
-use super::{decode, decode_all};
+use super::decode;
+use crate::decode::reference::{batch_of, decode_all};
 use crate::model::Column;
 
 #[test]
@@ -50,7 +51,7 @@ fn different_names_may_share_a_column_but_not_a_row() {
 fn columns_are_found_after_more_keys_than_are_remembered() {
     let unknown: String = (0..5000).map(|number| format!(r#""key{number}":0,"#)).collect();
     let record = format!(r#"{{{unknown}"a":1,"{}":2,"b":3}}"#, "long".repeat(200));
-    let rows = decode_all(&Column::parse_list("a int, b int").unwrap(), 100, &[&record, &record]);
+    let rows = decode_all(&Column::parse_list("a int, b int").unwrap(), 100, &batch_of(&[&record, &record]));
     assert_eq!(rows, [Ok(json!({"a": 1, "b": 3})), Ok(json!({"a": 1, "b": 3}))]);
 }
 
@@ -68,7 +69,7 @@ proptest! {
         let entries = |order: &Vec<&str>| Vec::from_iter(order.iter().map(|name| format!(r#""{name}":"{name}""#)));
         let records = Vec::from_iter(orders.iter().map(|order| format!("{{{}}}", entries(order).join(","))));
         let columns = Column::parse_list(&NAMES.map(|name| format!("{name} string")).join(",")).unwrap();
-        for (row, order) in decode_all(&columns, 100, &records).into_iter().zip(orders) {
+        for (row, order) in decode_all(&columns, 100, &batch_of(&records)).into_iter().zip(orders) {
             prop_assert_eq!(row, Ok(Map::from_iter(order.into_iter().map(|name| (name.into(), json!(name)))).into()));
         }
     }

@@ -10,23 +10,12 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
 
-use super::reference::{batch_of, no_inputs, unpack, unpartitioned};
+use super::reference::{batch_of, decode_all, no_inputs, unpack, unpartitioned};
 use super::{Decoder, Guards, Inputs};
 use crate::model::{Batch, Column, Decoding, HiveType, KeyExpression, Limits, PartitionKey, Partitioning};
 
-/// What one decoder makes of each record in turn.
-fn decode_all(columns: &[Column], depth: usize, records: &[impl AsRef<[u8]>]) -> Vec<Result<Value, String>> {
-    let (batch, mut decoder) = (batch_of(records), Decoder::new(columns, &unpartitioned(), false, depth).unwrap());
-    let decode = |index| {
-        let mut row = Vec::new();
-        decoder.decode(&batch, index, &mut row)?;
-        Ok(unpack(&row, columns))
-    };
-    (0..records.len()).map(decode).collect()
-}
-
 fn decode(columns: &str, record: impl AsRef<[u8]>) -> Result<Value, String> {
-    decode_all(&Column::parse_list(columns).unwrap(), Limits::default().depth, &[record]).remove(0)
+    decode_all(&Column::parse_list(columns).unwrap(), Limits::default().depth, &batch_of(&[record])).remove(0)
 }
 
 /// The first record of a batch on its way into a new table, which is partitioned by the date in `time_field`.

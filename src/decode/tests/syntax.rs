@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::json;
 
-use super::{any_json, decode, decode_all};
-use crate::decode::reference::assert_agrees_with_serde;
+use super::{any_json, decode};
+use crate::decode::reference::{assert_agrees_with_serde, batch_of, decode_all};
 use crate::model::{Column, MAX_TYPE_DEPTH};
 use crate::testing::seeded;
 
@@ -125,11 +125,11 @@ fn nesting_past_the_limit_is_refused_by_name() {
 #[test]
 fn a_raised_depth_limit_does_not_overflow_the_stack() {
     let record = nested(100_000);
-    let rows = decode_all(&Column::parse_list("v string").unwrap(), usize::MAX, &[&record]);
+    let rows = decode_all(&Column::parse_list("v string").unwrap(), usize::MAX, &batch_of(&[&record]));
     assert_eq!(rows, [Ok(json!({"v": record[5..record.len() - 1]}))]);
 
     let deepest = format!("v {}int{}", "array<".repeat(MAX_TYPE_DEPTH), ">".repeat(MAX_TYPE_DEPTH));
     let record = format!(r#"{{"v":{}true{}}}"#, "[".repeat(MAX_TYPE_DEPTH), "]".repeat(MAX_TYPE_DEPTH));
-    let rows = decode_all(&Column::parse_list(&deepest).unwrap(), usize::MAX, &[record]);
+    let rows = decode_all(&Column::parse_list(&deepest).unwrap(), usize::MAX, &batch_of(&[record]));
     assert!(rows[0].as_ref().unwrap_err().ends_with("true does not fit int"));
 }

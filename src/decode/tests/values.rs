@@ -3,7 +3,8 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::{any_json, decode, decode_all};
+use super::{any_json, decode};
+use crate::decode::reference::{batch_of, decode_all};
 use crate::model::Column;
 use crate::testing::{any_hive_type, seeded};
 
@@ -90,7 +91,7 @@ proptest! {
     #[test]
     fn both_ways_of_packing_give_one_result(hive_type in any_hive_type(), json in any_json(), loser in any_json()) {
         let records = [format!(r#"{{"v":{json}}}"#), format!(r#"{{"v":{loser},"v":{json}}}"#)];
-        let rows = decode_all(&[Column::new("v", hive_type)], 100, &records);
+        let rows = decode_all(&[Column::new("v", hive_type)], 100, &batch_of(&records));
         prop_assert_eq!(&rows[0], &rows[1]);
     }
 }

@@ -1,15 +1,13 @@
 //! Turns a packed value of a record's own type into one of a column's. What has no short way goes through JSON, and
 //! so fits just where it would as JSON.
 
-use super::size_limit::fits_as_json;
+use super::logical_types::is_possible;
+use super::size_limit::json_bytes;
 use crate::decode::json::Node;
-use crate::decode::row::{
-    Context, Names, Reserved, Use, as_field, as_item, bytes_as_text, end_fields, note_unused, pack_scalar,
-    pack_timestamp, paths_below,
-};
-use crate::model::row::{Cursor, END_OF_ITEMS};
+use crate::decode::row::{Context, Names, Reserved, Use, bytes_as_text, note_unused, pack_scalar, paths_below};
+use crate::model::row::{Cursor, END_OF_ITEMS, as_field, as_item, end_fields, pack_timestamp};
 use crate::model::spelling::JsonShape;
-use crate::model::{Column, HIVE_YEARS, HiveType, Limits, SECONDS_PER_DAY};
+use crate::model::{Column, HiveType, Limits};
 
 pub struct Conversion {
     from: HiveType,
@@ -194,10 +192,8 @@ impl Conversion {
             }
             Way::Struct(fields) => return fields.convert(value, context, out).map(|()| end_fields(out)),
             Way::ThroughJson(shape, node) => {
-                if !is_possible(&self.from, start) {
-                    return Err(self.impossible());
-                }
-                if !fits_as_json(&self.from, start, context.row_bytes / 2) {
+                let Some(bytes) = json_bytes(&self.from, &mut { start }) else { return Err(self.impossible()) };
+                if bytes > context.row_bytes / 2 {
                     return Err(Limits::too_large(context.row_bytes / 2));
                 }
                 let mut json = Vec::new();
@@ -220,31 +216,4 @@ impl Conversion {
         };
         format!("column `{}`: {what}", self.path)
     }
-}
-
-/// Readers pack a time or a decimal that is beyond Hive as one that cannot be, and leave the verdict to this.
-pub fn is_possible(hive_type: &HiveType, mut value: Cursor) -> bool {
-    fn check(hive_type: &HiveType, value: &mut Cursor) -> Option<()> {
-        let is_day =
-            |days: [u8; 4]| HIVE_YEARS.contains(&(i64::from(i32::from_le_bytes(days)) * SECONDS_PER_DAY)).then_some(());
-        match hive_type {
-            HiveType::Date => is_day(value.fixed())?,
-            HiveType::Timestamp => is_day(Cursor(&value.take(12)[8..]).fixed())?,
-            HiveType::Decimal { .. } => (i128::from_le_bytes(value.fixed()) != i128::MAX).then_some(())?,
-            HiveType::Struct(fields) => {
-                while let Some(field) = value.field().map(|index| &fields[index]) {
-                    if field.name.is_empty() { value.skip(&field.hive_type) } else { check(&field.hive_type, value)? }
-                }
-            }
-            HiveType::Array(item) | HiveType::Map(_, item) => {
-                while let Some(has_value) = value.item() {
-                    let key = if let HiveType::Map(key, _) = hive_type { Some(key) } else { None };
-                    key.into_iter().chain(has_value.then_some(item)).try_for_each(|inner| check(inner, value))?;
-                }
-            }
-            _ => value.skip(hive_type),
-        }
-        Some(())
-    }
-    check(hive_type, &mut value).is_some()
 }

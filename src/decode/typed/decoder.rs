@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::conversion::is_possible;
 use super::projection::Projection;
 use super::reader::{CompiledSchema, SchemaReader};
-use super::size_limit::{SizeLimit, fits_as_json};
+use super::size_limit::{SizeLimit, json_bytes};
 use crate::decode::envelope::AddedToPacked;
-use crate::decode::row::{Context, as_field, end_fields};
+use crate::decode::row::Context;
 use crate::decode::target::Target;
-use crate::model::row::Cursor;
+use crate::model::row::{Cursor, as_field, end_fields};
 use crate::model::spelling::JsonShape;
 use crate::model::{Column, HiveType, Limits};
 
@@ -88,10 +87,8 @@ impl TypedDecoder {
     fn spell(&mut self, payload: &[u8], context: &mut Context) -> Result<Vec<u8>, String> {
         self.read(payload, context)?;
         let (record, mut packed, mut json) = (&self.projection.record, Cursor(&self.packed), Vec::new());
-        if !is_possible(record, packed) {
-            return Err("it has a time or a decimal that Hive cannot hold".into());
-        }
-        if !fits_as_json(record, packed, context.row_bytes) {
+        let bytes = json_bytes(record, &mut { packed }).ok_or("it has a time or a decimal that Hive cannot hold")?;
+        if bytes > context.row_bytes {
             return Err(Limits::too_large(context.row_bytes));
         }
         JsonShape::new(record, true).write(&mut packed, &mut json);

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use crate::avro::{Kind, Node};
-use crate::decode::row::{Infinity, pack_bytes, pack_integer, pack_text, pack_timestamp};
-use crate::model::row::END_OF_FIELDS;
+use crate::decode::row::Infinity;
+use crate::model::row::{Cursor, end_fields, pack_bytes, pack_integer, pack_text, pack_timestamp};
 use crate::model::spelling::write_time_of_day;
-use crate::model::{Column, HiveType, SECONDS_PER_DAY, TimeReader, Timestamp, unscaled};
+use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY, TimeReader, Timestamp, unscaled};
 
 pub const VARIABLE_DECIMAL: &str = "io.debezium.data.VariableScaleDecimal";
 /// Stands for a time outside Hive's years, which matters only if a column wants it.
@@ -86,10 +86,8 @@ impl LogicalType {
         let logical = by_connect.or_else(|| {
             let name = node.text("logicalType").or(node.text("connect.type"))?;
             let (kind, unit) = name.rsplit_once('-').unwrap_or((name, ""));
-            let unit = [("millis", MILLIS), ("micros", MICROS), ("nanos", NANOS)]
-                .iter()
-                .find(|(known, _)| *known == unit)
-                .map(|it| it.1);
+            let units = [("millis", MILLIS), ("micros", MICROS), ("nanos", NANOS)];
+            let unit = units.into_iter().find_map(|(known, per_second)| (known == unit).then_some(per_second));
             Some(match (kind, unit, &node.kind) {
                 ("decimal", ..) => Self::decimal(
                     node.number("precision")?.try_into().ok()?,
@@ -149,6 +147,18 @@ pub fn pack_date(days: Option<i32>, out: &mut Vec<u8>) {
     out.extend(days.unwrap_or(NO_DAY).to_le_bytes());
 }
 
+/// Readers pack a time or a decimal that is beyond Hive as one that cannot be, and leave the verdict to this.
+#[inline]
+pub fn is_possible(primitive: &HiveType, mut value: Cursor) -> bool {
+    let is_day = |days: [u8; 4]| HIVE_YEARS.contains(&(i64::from(i32::from_le_bytes(days)) * SECONDS_PER_DAY));
+    match primitive {
+        HiveType::Date => is_day(value.fixed()),
+        HiveType::Timestamp => is_day(Cursor(&value.0[8..]).fixed()),
+        HiveType::Decimal { .. } => i128::from_le_bytes(value.fixed()) != i128::MAX,
+        _ => true,
+    }
+}
+
 // Each of these gives None for a value that its type cannot have.
 
 impl Count {
@@ -186,9 +196,8 @@ impl Blob {
             Self::Decimal { .. } => {
                 let (high, low) = bytes.split_at(bytes.len().saturating_sub(16));
                 let value = unscaled(low);
-                out.extend(
-                    if high.iter().all(|byte| *byte == (value >> 127) as u8) { value } else { i128::MAX }.to_le_bytes(),
-                );
+                let fits = high.iter().all(|byte| *byte == (value >> 127) as u8);
+                out.extend(if fits { value } else { i128::MAX }.to_le_bytes());
             }
             Self::Uuid => {
                 let mut text = format!("{:032x}", u128::from_be_bytes(bytes.try_into().ok()?));
@@ -197,11 +206,10 @@ impl Blob {
             }
             Self::Duration => {
                 for (part, index) in bytes.as_chunks().0.iter().zip(0u16..) {
-                    out.extend(
-                        index.to_le_bytes().into_iter().chain(i64::from(u32::from_le_bytes(*part)).to_le_bytes()),
-                    );
+                    out.extend(index.to_le_bytes());
+                    out.extend(i64::from(u32::from_le_bytes(*part)).to_le_bytes());
                 }
-                out.extend(END_OF_FIELDS.to_le_bytes());
+                end_fields(out);
             }
         }
         Some(())

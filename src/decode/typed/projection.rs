@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::conversion::{FieldConversions, is_possible};
+use super::conversion::FieldConversions;
 use super::field_path::FieldPath;
+use super::logical_types::is_possible;
 use crate::decode::envelope::{Filter, OPERATION, check_new_names};
 use crate::decode::row::{Context, Names, paths_below};
 use crate::decode::target::Target;
 use crate::model::row::Cursor;
-use crate::model::spelling::write_plain;
+use crate::model::spelling::plain_text;
 use crate::model::{Column, HiveType, SECONDS_PER_DAY, Timestamp, grow, valid_name};
 
 pub struct Projection {
@@ -122,11 +123,8 @@ impl Projection {
     }
 }
 
-fn plain(hive_type: &HiveType, mut value: Cursor) -> Option<String> {
-    let mut text = Vec::new();
-    (hive_type.is_primitive() && is_possible(hive_type, value))
-        .then(|| write_plain(hive_type, &mut value, &mut text))?;
-    String::from_utf8(text).ok()
+fn plain(hive_type: &HiveType, value: Cursor) -> Option<String> {
+    (hive_type.is_primitive() && is_possible(hive_type, value)).then(|| plain_text(hive_type, value))?
 }
 
 #[inline]

@@ -1,5 +1,6 @@
 //! How much a record may take once it is packed or spelled. One byte may stand for a long symbol or a wide message.
 
+use super::logical_types::is_possible;
 use crate::avro::binary::Flaw;
 use crate::model::row::Cursor;
 use crate::model::{HiveType, Limits};
@@ -9,8 +10,6 @@ pub const TOO_LARGE: Flaw = Flaw::Has("more values than the memory budget has ro
 
 /// What follows a record's own bytes when it is all one long text.
 const SLACK: usize = 1 << 20;
-/// Packed values up to this size make little JSON, whatever their names.
-const SMALL: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
 pub struct SizeLimit {
@@ -48,30 +47,30 @@ impl SizeLimit {
     }
 }
 
-/// Whether a packed value takes about `most` bytes at most as JSON, which repeats each name and escapes text.
-pub fn fits_as_json(hive_type: &HiveType, mut value: Cursor, most: usize) -> bool {
-    value.0.len() <= SMALL || json_bytes(hive_type, &mut value) <= most
-}
-
-fn json_bytes(hive_type: &HiveType, value: &mut Cursor) -> usize {
-    let (before, mut bytes) = (value.0.len(), 2);
+/// About how long a packed value is as JSON, which repeats each name and escapes text. None if some part of it is
+/// not [possible](is_possible).
+pub fn json_bytes(hive_type: &HiveType, value: &mut Cursor) -> Option<usize> {
+    let (start, mut bytes) = (*value, 2);
     match hive_type {
         HiveType::Struct(fields) => {
             while let Some(field) = value.field().map(|index| &fields[index]) {
-                bytes += field.name.len() + 4 + json_bytes(&field.hive_type, value);
+                match field.name.len() {
+                    0 => value.skip(&field.hive_type),
+                    name => bytes += name + 4 + json_bytes(&field.hive_type, value)?,
+                }
             }
         }
         HiveType::Array(item) | HiveType::Map(_, item) => {
             while let Some(has_value) = value.item() {
-                bytes += if let HiveType::Map(key, _) = hive_type { json_bytes(key, value) } else { 0 };
-                bytes += if has_value { json_bytes(item, value) } else { 5 };
+                bytes += if let HiveType::Map(key, _) = hive_type { json_bytes(key, value)? } else { 0 };
+                bytes += if has_value { json_bytes(item, value)? } else { 5 };
             }
         }
         HiveType::String => bytes += value.bytes().iter().map(|byte| if *byte < b' ' { 6 } else { 1 }).sum::<usize>(),
         _ => {
-            value.skip(hive_type);
-            bytes += (before - value.0.len()) * 4 / 3;
+            is_possible(hive_type, start).then(|| value.skip(hive_type))?;
+            bytes += (start.0.len() - value.0.len()) * 4 / 3;
         }
     }
-    bytes
+    Some(bytes)
 }

@@ -1,5 +1,6 @@
 //! Sums up the values of columns as they are written, for the metastore's column statistics.
 
+mod agreement;
 mod sketch;
 mod summaries;
 mod summary;

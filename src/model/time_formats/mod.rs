@@ -10,3 +10,4 @@ mod wall_clock;
 
 pub use reader::{TimeReader, check_time_format, parse_date, parse_time};
 pub use spellings::{UnreadTimes, either_format, swaps_day_and_month};
+pub use wall_clock::first_moment;

@@ -1,6 +1,7 @@
 //! A date and time as written, before a zone makes an instant of it.
 
-use chrono::{DateTime, Offset, TimeZone};
+use chrono::format::Parsed;
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone, Weekday};
 use chrono_tz::GapInfo;
 
 use crate::model::{HIVE_YEARS, SECONDS_PER_DAY, Timestamp, Zone};
@@ -32,4 +33,19 @@ impl WallClock {
         };
         Timestamp::new(self.seconds - i64::from(offset), self.nanos, self.offset.unwrap_or(0))
     }
+}
+
+/// Where the stretch of time begins that some parts of a date and time name.
+pub fn first_moment(parsed: &Parsed) -> Option<NaiveDateTime> {
+    let date = parsed.to_naive_date().ok().or_else(|| match parsed.isoyear().zip(parsed.isoweek()) {
+        Some((year, week)) => NaiveDate::from_isoywd_opt(year, week, Weekday::Mon),
+        None if parsed.day().is_some() || parsed.ordinal().is_some() => None,
+        None => {
+            let year = parsed.year().or(parsed.year_mod_100().map(|year| 2000 + year))?;
+            let month = parsed.month().or(parsed.quarter().map(|quarter| quarter * 3 - 2));
+            NaiveDate::from_ymd_opt(year, month.unwrap_or(1), 1)
+        }
+    })?;
+    let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
+    Some(date.and_time(NaiveTime::from_hms_opt(hour, parsed.minute().unwrap_or(0), parsed.second().unwrap_or(0))?))
 }
