@@ -24,7 +24,7 @@ pub struct Definition {
     pub parquet: ParquetOptions,
     #[serde(default, skip_serializing_if = "is_default")]
     pub decodings: Decodings,
-    /// A strftime pattern for the folders of Hive partitions, in place of their names.
+    /// A strftime pattern for the directories of Hive partitions, in place of their names.
     #[serde(default, skip_serializing_if = "is_default")]
     pub folders: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]

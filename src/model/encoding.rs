@@ -19,8 +19,9 @@ impl From<FileFormat> for Encoding {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum FileFormat {
     #[default]
     Parquet,
@@ -44,14 +45,7 @@ impl FileFormat {
     pub const ALL: [Self; 5] = [Self::Parquet, Self::Json, Self::Avro, Self::Orc, Self::Text];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Parquet => "parquet",
-            Self::Json => "json",
-            Self::Avro => "avro",
-            Self::Orc => "orc",
-            Self::Text => "text",
-            Self::Program => "program",
-        }
+        self.into()
     }
 
     pub fn extension(self) -> &'static str {

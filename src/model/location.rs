@@ -1,9 +1,8 @@
-//! Where a file or folder is.
+//! Where a file or directory is.
 
 mod clusters;
 
 use std::cmp::Ordering;
-use std::fmt::{self, Display};
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::str::FromStr;
@@ -14,7 +13,8 @@ pub use self::clusters::HdfsNames;
 
 /// An absolute place on a file system, spelled as Hadoop does: `file:/data/t`, `hdfs://host:8020/t` or
 /// `s3a://bucket/t`. It is not a URL: `%3A` in it is three characters of a name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
+#[display("{text}")]
 pub struct Location {
     text: String,
     path_start: usize,
@@ -100,20 +100,20 @@ impl Location {
         self.path() == other.path() && self.shares_file_system(other)
     }
 
-    /// The path from `folder` down to this place, if it lies below that.
-    pub fn below(&self, folder: &Self) -> Option<&str> {
-        let rest = self.path().strip_prefix(folder.path().trim_end_matches('/'))?;
-        rest.strip_prefix('/').filter(|_| self.shares_file_system(folder))
+    /// The path from `directory` down to this place, if it lies below that.
+    pub fn below(&self, directory: &Self) -> Option<&str> {
+        let rest = self.path().strip_prefix(directory.path().trim_end_matches('/'))?;
+        rest.strip_prefix('/').filter(|_| self.shares_file_system(directory))
     }
 
-    /// Whether it is `folder` or below it, even by way of a link.
-    pub fn lies_in(&self, folder: &Self) -> bool {
+    /// Whether it is `directory` or below it, even by way of a link.
+    pub fn lies_in(&self, directory: &Self) -> bool {
         let real = |location: &Self| {
             let path = std::fs::canonicalize(location.path()).ok().filter(|_| location.scheme() == "file");
             path.and_then(|path| Self::local(&path).ok()).unwrap_or_else(|| location.clone())
         };
         let is_in = |inner: &Self, outer: &Self| inner.is_same(outer) || inner.below(outer).is_some();
-        is_in(self, folder) || is_in(&real(self), &real(folder))
+        is_in(self, directory) || is_in(&real(self), &real(directory))
     }
 
     pub fn local(path: &Path) -> Result<Self, String> {
@@ -173,12 +173,6 @@ impl<'de> Deserialize<'de> for Location {
     }
 }
 
-impl Display for Location {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.text)
-    }
-}
-
 impl FromStr for Location {
     type Err = String;
 
@@ -200,7 +194,7 @@ impl FromStr for Location {
         }
         match (scheme.to_lowercase().as_str(), authority) {
             ("file", "" | "localhost") => Ok(Self::normalized("file:", path)),
-            ("file", _) => Err(format!("`{text}` names the host `{authority}`; a local folder is file:///PATH")),
+            ("file", _) => Err(format!("`{text}` names the host `{authority}`; a local directory is file:///PATH")),
             (scheme, _) => Ok(Self::normalized(&format!("{scheme}://{authority}"), path)),
         }
     }
@@ -222,18 +216,14 @@ mod tests {
     }
 
     #[test]
-    fn a_bucket_tells_places_apart_and_its_scheme_does_not() {
-        let [table, same, other] = ["s3a://a/t", "S3://a/t/", "s3a://b/t"].map(|it| it.parse::<Location>().unwrap());
-        assert!(table.is_same(&same) && same.canonical() == table && same.join("k=1").below(&table) == Some("k=1"));
-        assert!(!table.is_same(&other) && !other.join("k=1").lies_in(&table));
-    }
-
-    #[test]
-    fn one_path_on_two_clusters_is_two_places() {
-        let [table, same, other] = ["hdfs://127.0.0.1/t", "hdfs://localhost:8020/t", "hdfs://127.0.0.2/t"]
-            .map(|it| it.parse::<Location>().unwrap());
-        assert!(table.is_same(&same) && same.join("k=1").below(&table) == Some("k=1"));
-        assert!(!table.is_same(&other) && !other.join("k=1").lies_in(&table));
+    fn a_bucket_or_a_cluster_tells_places_apart_and_its_spelling_does_not() {
+        let on_hdfs = ["hdfs://127.0.0.1/t", "hdfs://localhost:8020/t", "hdfs://127.0.0.2/t"];
+        for texts in [["s3a://a/t", "S3://a/t/", "s3a://b/t"], on_hdfs] {
+            let [table, same, other] = texts.map(|it| it.parse::<Location>().unwrap());
+            assert!(table.is_same(&same) && same.join("k=1").below(&table) == Some("k=1"));
+            assert!(!table.is_same(&other) && !other.join("k=1").lies_in(&table));
+            assert_eq!(same.canonical() == table, texts != on_hdfs);
+        }
     }
 
     #[test]

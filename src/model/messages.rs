@@ -1,6 +1,6 @@
 //! Values as messages and reports quote them.
 
-use super::Millis;
+use crate::model::Millis;
 
 /// A time as people read it in messages and reports: `2014-01-10T23:06:22Z`.
 pub fn format_time(time: Millis) -> String {

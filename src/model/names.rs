@@ -1,6 +1,5 @@
 //! Names of topics, tables and columns.
 
-use std::fmt::{self, Display};
 use std::str::FromStr;
 
 /// The longest table or column name that every supported metastore stores.
@@ -39,7 +38,8 @@ pub fn is_topic_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= 249 && name.bytes().all(is_legal)
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
+#[display("{database}.{table}")]
 pub struct TableName {
     pub database: String,
     pub table: String,
@@ -50,16 +50,10 @@ super::stored_as_text!(TableName);
 impl TableName {
     pub const DEFAULT_DATABASE: &str = "default";
 
-    /// The table that a topic or file of this name goes to. Readers skip folders that start with `_`.
+    /// The table that a topic or file of this name goes to. Readers skip directories that start with `_`.
     pub fn for_source(name: &str) -> Self {
         let table = valid_name(name.trim_start_matches(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()));
         Self { database: Self::DEFAULT_DATABASE.into(), table }
-    }
-}
-
-impl Display for TableName {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}.{}", self.database, self.table)
     }
 }
 

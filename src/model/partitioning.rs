@@ -1,8 +1,8 @@
 //! How a table is cut into Hive partitions.
 
-use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, HiveType, Millis, valid_name};
@@ -58,7 +58,8 @@ impl Partitioning {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Serialize, Deserialize)]
+#[display("{name}={expression}")]
 pub struct PartitionKey {
     pub name: String,
     #[serde(rename = "type")]
@@ -66,14 +67,17 @@ pub struct PartitionKey {
     pub expression: KeyExpression,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[display(rename_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum KeyExpression {
     Date,
     Hour,
     /// A strftime pattern.
+    #[display("time({_0})")]
     Time(String),
     /// A dotted path in the record as sent.
+    #[display("field({_0})")]
     Field(String),
     /// What a program's partitioner says.
     Program,
@@ -91,22 +95,11 @@ impl PartitionKey {
     }
 }
 
-impl Display for PartitionKey {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.expression {
-            KeyExpression::Date => write!(out, "{}=date", self.name),
-            KeyExpression::Hour => write!(out, "{}=hour", self.name),
-            KeyExpression::Time(pattern) => write!(out, "{}=time({pattern})", self.name),
-            KeyExpression::Field(path) => write!(out, "{}=field({path})", self.name),
-            KeyExpression::Program => write!(out, "{}=program", self.name),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq)]
 pub enum Zone {
     Named(chrono_tz::Tz),
     /// The date and hour that the text begins with. Times with no offset, and epochs, are in UTC.
+    #[display("as-written")]
     AsWritten,
 }
 
@@ -119,15 +112,6 @@ impl Zone {
 impl Default for Zone {
     fn default() -> Self {
         Self::UTC
-    }
-}
-
-impl Display for Zone {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Named(zone) => zone.name(),
-            Self::AsWritten => "as-written",
-        })
     }
 }
 

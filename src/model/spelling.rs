@@ -10,37 +10,72 @@ use crate::model::program::Row;
 use crate::model::row::Cursor;
 use crate::model::{Column, HiveType};
 
-pub struct JsonShape(Shape);
-
-struct Field {
-    /// With its quotes and colon.
-    key: Vec<u8>,
-    shape: Shape,
-}
-
-enum Shape {
+/// How the values of a type are written as JSON.
+pub enum JsonShape {
     Primitive(HiveType),
     /// A timestamp with its `Z`.
     Instant,
-    Array(Box<Shape>),
-    Map(Box<Shape>, Box<Shape>),
-    Struct(Vec<Field>),
+    Array(Box<Self>),
+    Map(Box<Self>, Box<Self>),
+    /// Each key has its quotes and colon.
+    Struct(Vec<(Vec<u8>, Self)>),
     LeftOut(HiveType),
 }
 
 impl JsonShape {
     /// `with_zone` makes timestamps load to the same values in any zone. A field with no name is left out.
     pub fn new(hive_type: &HiveType, with_zone: bool) -> Self {
-        Self(shape_of(hive_type, with_zone))
+        let inner = |hive_type| Box::new(Self::new(hive_type, with_zone));
+        match hive_type {
+            HiveType::Array(element) => Self::Array(inner(element)),
+            HiveType::Map(key, value) => Self::Map(inner(key), inner(value)),
+            HiveType::Struct(fields) => Self::of_row(fields, with_zone),
+            HiveType::Timestamp if with_zone => Self::Instant,
+            primitive => Self::Primitive(primitive.clone()),
+        }
     }
 
     pub fn of_row(columns: &[Column], with_zone: bool) -> Self {
-        Self(Shape::Struct(fields_of(columns, with_zone)))
+        let field = |Column { name, hive_type }: &Column| {
+            let mut key = Vec::new();
+            write_string(name.as_bytes(), &mut key);
+            key.push(b':');
+            (key, if name.is_empty() { Self::LeftOut(hive_type.clone()) } else { Self::new(hive_type, with_zone) })
+        };
+        Self::Struct(columns.iter().map(field).collect())
     }
 
-    #[inline]
-    pub fn write(&self, value: &mut Cursor, out: &mut Vec<u8>) {
-        write_value(&self.0, value, out);
+    pub fn write(&self, row: &mut Cursor, out: &mut Vec<u8>) {
+        match self {
+            Self::Primitive(hive_type) => write_primitive(hive_type, row, out),
+            Self::Instant => {
+                write_primitive(&HiveType::Timestamp, row, out);
+                out.insert(out.len() - 1, b'Z');
+            }
+            Self::Struct(fields) => write_object(fields, row, out),
+            Self::LeftOut(hive_type) => row.skip(hive_type),
+            Self::Array(element) => {
+                out.push(b'[');
+                while let Some(has_value) = row.item() {
+                    write_item(element, has_value, row, out);
+                }
+                close(b']', out);
+            }
+            Self::Map(key, value) => {
+                out.push(b'{');
+                while let Some(has_value) = row.item() {
+                    let start = out.len();
+                    key.write(row, out);
+                    if out[start] != b'"' {
+                        out.insert(start, b'"');
+                        out.push(b'"');
+                    }
+                    out.push(b':');
+                    write_item(value, has_value, row, out);
+                }
+                close(b'}', out);
+            }
+        }
     }
 }
 
@@ -76,30 +111,6 @@ impl RowSpeller {
     }
 }
 
-fn fields_of(columns: &[Column], with_zone: bool) -> Vec<Field> {
-    let field = |Column { name, hive_type }: &Column| {
-        let mut key = Vec::new();
-        write_string(name.as_bytes(), &mut key);
-        key.push(b':');
-        Field {
-            key,
-            shape: if name.is_empty() { Shape::LeftOut(hive_type.clone()) } else { shape_of(hive_type, with_zone) },
-        }
-    };
-    columns.iter().map(field).collect()
-}
-
-fn shape_of(hive_type: &HiveType, with_zone: bool) -> Shape {
-    let inner = |hive_type| Box::new(shape_of(hive_type, with_zone));
-    match hive_type {
-        HiveType::Array(element) => Shape::Array(inner(element)),
-        HiveType::Map(key, value) => Shape::Map(inner(key), inner(value)),
-        HiveType::Struct(fields) => Shape::Struct(fields_of(fields, with_zone)),
-        HiveType::Timestamp if with_zone => Shape::Instant,
-        primitive => Shape::Primitive(primitive.clone()),
-    }
-}
-
 /// A primitive value with no quotes or escapes.
 pub fn write_plain(hive_type: &HiveType, value: &mut Cursor, out: &mut Vec<u8>) {
     if hive_type.is_text() {
@@ -119,60 +130,26 @@ pub fn plain_text(hive_type: &HiveType, mut value: Cursor) -> Option<String> {
     String::from_utf8(text).ok()
 }
 
-fn write_object(fields: &[Field], row: &mut Cursor, out: &mut Vec<u8>) {
+fn write_object(fields: &[(Vec<u8>, JsonShape)], row: &mut Cursor, out: &mut Vec<u8>) {
     out.push(b'{');
-    while let Some(index) = row.field() {
-        let field = &fields[index];
-        if let Shape::LeftOut(hive_type) = &field.shape {
+    while let Some((key, shape)) = row.field().map(|index| &fields[index]) {
+        if let JsonShape::LeftOut(hive_type) = shape {
             row.skip(hive_type);
             continue;
         }
-        out.extend_from_slice(&field.key);
-        match &field.shape {
-            Shape::Primitive(hive_type) => write_primitive(hive_type, row, out),
-            nested => write_value(nested, row, out),
+        out.extend_from_slice(key);
+        match shape {
+            JsonShape::Primitive(hive_type) => write_primitive(hive_type, row, out),
+            nested => nested.write(row, out),
         }
         out.push(b',');
     }
     close(b'}', out);
 }
 
-fn write_value(shape: &Shape, row: &mut Cursor, out: &mut Vec<u8>) {
-    match shape {
-        Shape::Primitive(hive_type) => write_primitive(hive_type, row, out),
-        Shape::Instant => {
-            write_primitive(&HiveType::Timestamp, row, out);
-            out.insert(out.len() - 1, b'Z');
-        }
-        Shape::Struct(fields) => write_object(fields, row, out),
-        Shape::LeftOut(hive_type) => row.skip(hive_type),
-        Shape::Array(element) => {
-            out.push(b'[');
-            while let Some(has_value) = row.item() {
-                write_item(element, has_value, row, out);
-            }
-            close(b']', out);
-        }
-        Shape::Map(key, value) => {
-            out.push(b'{');
-            while let Some(has_value) = row.item() {
-                let start = out.len();
-                write_value(key, row, out);
-                if out[start] != b'"' {
-                    out.insert(start, b'"');
-                    out.push(b'"');
-                }
-                out.push(b':');
-                write_item(value, has_value, row, out);
-            }
-            close(b'}', out);
-        }
-    }
-}
-
-fn write_item(shape: &Shape, has_value: bool, row: &mut Cursor, out: &mut Vec<u8>) {
+fn write_item(shape: &JsonShape, has_value: bool, row: &mut Cursor, out: &mut Vec<u8>) {
     if has_value {
-        write_value(shape, row, out);
+        shape.write(row, out);
     } else {
         out.extend_from_slice(b"null");
     }

@@ -1,6 +1,7 @@
 //! What has been seen at one place in sampled records, and the Hive type that holds it.
 
 use foldhash::HashMap;
+use strum::VariantArray;
 
 use crate::decode::json_text::{Scanner, Syntax, same_but_for_case, step};
 use crate::model::{Column, HiveType, Number, TimeReader, is_not_finite, valid_name};
@@ -23,7 +24,7 @@ struct Records {
     last: u64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, VariantArray)]
 enum JsonType {
     Boolean,
     Number,
@@ -31,9 +32,6 @@ enum JsonType {
     Object,
     Text,
 }
-
-const JSON_TYPES: [JsonType; 5] =
-    [JsonType::Boolean, JsonType::Number, JsonType::Array, JsonType::Object, JsonType::Text];
 
 /// Where in the sample a value is.
 #[derive(Clone, Copy)]
@@ -81,7 +79,7 @@ pub struct Shape {
     text: Option<String>,
     /// Cells that are text, but begin or end like a number.
     numerals: u64,
-    kinds: [Records; JSON_TYPES.len()],
+    kinds: [Records; JsonType::VARIANTS.len()],
     has_fractions: bool,
     /// `NaN` and the infinities are floats among numbers, and text anywhere else.
     has_non_finite: bool,
@@ -308,8 +306,8 @@ impl Shape {
     /// The one kind that all values but a few strays have, and in how many records, of at most `records`.
     fn usual_kind(&self, records: u64) -> (JsonType, u64) {
         let count = |kind: &JsonType| self.kinds[*kind as usize].count;
-        let usual = JSON_TYPES.into_iter().max_by_key(count).unwrap_or(JsonType::Text);
-        let all: u64 = JSON_TYPES.iter().map(count).sum();
+        let usual = JsonType::VARIANTS.iter().copied().max_by_key(count).unwrap_or(JsonType::Text);
+        let all: u64 = JsonType::VARIANTS.iter().map(count).sum();
         let (strays, records) = (all - count(&usual), all.min(records));
         // Strays become rejects, and a load stops once over 1% of its records are.
         let few_strays = strays == 0 || (records >= MIN_RECORDS_FOR_STRAYS && strays <= (records / 100).max(1));
@@ -320,7 +318,8 @@ impl Shape {
     pub fn into_type(mut self, records: u64, time_may_default: bool) -> HiveType {
         let (kind, records) = self.usual_kind(records);
         self.has_fractions |= self.has_non_finite;
-        let only_text = JSON_TYPES.iter().all(|kind| *kind == JsonType::Text || self.kinds[*kind as usize].count == 0);
+        let only_text =
+            JsonType::VARIANTS.iter().all(|kind| *kind == JsonType::Text || self.kinds[*kind as usize].count == 0);
         let is_time = match time_may_default {
             true => self.readable_times > 0 || (only_text && self.unreadable_times > 0),
             false => self.readable_times > 0 && only_text && self.unreadable_times == 0,

@@ -14,17 +14,13 @@ use crate::model::{HiveType, Limits, MAX_TYPE_DEPTH, TimeReader, excerpt, is_not
 /// What telling a map's keys apart takes for each, in the first pass and in the careful one.
 const KEY_BYTES: [usize; 2] = [16, 120];
 
+#[derive(derive_more::From)]
 pub enum Fault {
+    #[from]
     Syntax(Syntax),
     /// The careful pass is needed, to choose among values or to say what is wrong.
     Unsure,
     Reject(Box<str>),
-}
-
-impl From<Syntax> for Fault {
-    fn from(syntax: Syntax) -> Self {
-        Self::Syntax(syntax)
-    }
 }
 
 /// A place in the table's type.

@@ -1,7 +1,6 @@
 //! Values that a record has and its schema lacks. They have no column, and are kept beside the row.
 
-use std::fmt::{self, Display};
-
+use derive_more::Display;
 use serde_json::Value;
 
 /// The members of a JSON object, each after a comma.
@@ -30,26 +29,20 @@ impl UnknownFields {
 }
 
 /// Where a value is in its record. It is spelled out only for a field that the schema lacks.
+#[derive(Display)]
 pub enum Path<'a> {
+    #[display("$")]
     Root,
+    #[display("{_0}.{_1}")]
     Field(&'a Self, &'a str),
+    #[display("{_0}[{_1}]")]
     Item(&'a Self, Key<'a>),
 }
 
 /// The place of an item in an array, or its key in a map.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Display, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key<'a> {
     Number(i128),
+    #[display("{}", String::from_utf8_lossy(_0))]
     Text(&'a [u8]),
-}
-
-impl Display for Path<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Root => out.write_str("$"),
-            Self::Field(outer, name) => write!(out, "{outer}.{name}"),
-            Self::Item(outer, Key::Number(number)) => write!(out, "{outer}[{number}]"),
-            Self::Item(outer, Key::Text(text)) => write!(out, "{outer}[{}]", String::from_utf8_lossy(text)),
-        }
-    }
 }

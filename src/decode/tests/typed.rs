@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::Load;
 use crate::decode::reference::decode_as;
+use crate::decode::typed::decimal_text;
 use crate::model::{Column, CsvLayout, Decoding, Framing, Layout};
 
 const SCHEMA: &str = r#"{"type":"record","name":"R","fields":[
@@ -44,6 +45,19 @@ fn avro_values_are_converted_exactly_or_not_at_all() {
     for columns in ["d decimal(5,1)", "d int", "t date", "m array<int>"] {
         assert!(avro(columns).unwrap_err().contains("does not fit"), "{columns}");
     }
+}
+
+#[test]
+fn a_decimal_of_any_length_is_spelled_exactly() {
+    for (bytes, scale, expected) in [
+        (&[][..], 0, "0"),
+        (&[0xFB], 2, "-0.05"),
+        (&[0x80, 0], -3, "-32768e3"),
+        (&[&[1][..], &[0; 16]].concat(), 1, "34028236692093846346337460743176821145.6"),
+    ] {
+        assert_eq!(decimal_text(bytes, scale).as_deref(), Some(expected));
+    }
+    assert_eq!(decimal_text(&[1; 1025], 0), None);
 }
 
 #[test]

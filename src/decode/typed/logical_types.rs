@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use num_bigint::{BigInt, Sign};
 use serde_json::Value;
 
 use crate::avro::{Kind, Node};
@@ -231,20 +232,8 @@ impl Spelled {
 
 /// The exact text of a decimal of any length, from its two's complement.
 pub fn decimal_text(big_endian: &[u8], scale: i32) -> Option<String> {
-    const GROUP: u64 = 1_000_000_000;
-    let is_negative = big_endian.first().is_some_and(|first| *first >= 0x80);
-    let mut groups = vec![0u64];
-    let mut add = |factor: u64, mut carry: u64| {
-        for group in &mut groups {
-            (*group, carry) = ((*group * factor + carry) % GROUP, (*group * factor + carry) / GROUP);
-        }
-        groups.extend((carry > 0).then_some(carry));
-    };
-    (big_endian.len() <= LONGEST_DECIMAL).then_some(())?;
-    big_endian.iter().for_each(|byte| add(256, u64::from(if is_negative { !byte } else { *byte })));
-    add(1, is_negative.into());
-    let mut digits = groups.pop()?.to_string();
-    groups.iter().rev().try_for_each(|group| write!(digits, "{group:09}")).ok()?;
+    let number = (big_endian.len() <= LONGEST_DECIMAL).then(|| BigInt::from_signed_bytes_be(big_endian))?;
+    let mut digits = number.magnitude().to_string();
     match usize::try_from(scale) {
         Ok(0) => {}
         Ok(scale @ ..LONGEST_DECIMAL) => {
@@ -253,5 +242,5 @@ pub fn decimal_text(big_endian: &[u8], scale: i32) -> Option<String> {
         }
         _ => write!(digits, "e{}", -i64::from(scale)).ok()?,
     }
-    Some(if is_negative { format!("-{digits}") } else { digits })
+    Some(if number.sign() == Sign::Minus { format!("-{digits}") } else { digits })
 }
