@@ -19,6 +19,11 @@ impl Control {
         Self { events, stop }
     }
 
+    /// One that passes on each warning only once.
+    pub(crate) fn without_repeats(&self) -> Self {
+        Self::new(self.events.without_repeats(), self.stop.clone())
+    }
+
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }

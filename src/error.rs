@@ -35,6 +35,8 @@ pub(crate) enum ErrorCode {
     NoColumn,
     /// Kafka does not let this client in, whatever the topic.
     NotLetIn,
+    /// The work was given up because the command was asked to stop.
+    Stopped,
     UnfinishedFile {
         uri: String,
     },
@@ -122,6 +124,11 @@ impl Error {
     /// Adds a fact to the cause.
     pub(crate) fn noting(self, fact: impl Display) -> Self {
         Self { message: format!("{}; {fact}", self.message), ..self }
+    }
+
+    /// Whether trying again later may work.
+    pub(crate) fn is_transient(&self) -> bool {
+        self.kind == ErrorKind::Unavailable
     }
 
     /// What a caller should do about it.

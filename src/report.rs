@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use indicatif::HumanCount;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
@@ -11,24 +11,21 @@ use crate::error::ErrorKind;
 use crate::model::TableName;
 
 /// The outcome of a command. It displays as text, and serializes as the report of `--json`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
 pub struct Report {
-    text: String,
     json: Box<RawValue>,
+    #[serde(skip)]
+    text: String,
+    #[serde(skip)]
     has_differences: bool,
-    needs_a_person: bool,
+    #[serde(skip)]
     failure: Option<ErrorKind>,
 }
 
 impl Report {
     pub(crate) fn new(text: String, json: impl Serialize) -> Self {
-        Self {
-            text,
-            json: to_raw_value(&json).unwrap_or_default(),
-            has_differences: false,
-            needs_a_person: false,
-            failure: None,
-        }
+        Self { text, json: to_raw_value(&json).unwrap_or_default(), has_differences: false, failure: None }
     }
 
     /// `fields` is a JSON object.
@@ -41,23 +38,18 @@ impl Report {
         Self { has_differences, ..self }
     }
 
-    pub(crate) fn needing_a_person(self, needs_a_person: bool) -> Self {
-        Self { needs_a_person, ..self }
-    }
-
-    /// Whether `move` or `compact` left a file that no later run will take
-    /// as it is, or `plan` left out a topic.
-    pub fn needs_a_person(&self) -> bool {
-        self.needs_a_person
-    }
-
-    /// The weightiest kind among the failures that `check` found, or that `load` or `status` met in some tables.
-    pub fn failure(&self) -> Option<ErrorKind> {
-        self.failure
-    }
-
     pub(crate) fn failing(self, failure: Option<ErrorKind>) -> Self {
         Self { failure, ..self }
+    }
+
+    /// For a command that has left something which no later run will take as it is.
+    pub(crate) fn needing_a_person(self, needs_a_person: bool) -> Self {
+        self.failing(needs_a_person.then_some(ErrorKind::Failed))
+    }
+
+    /// The weightiest kind among the failures that the command met and went on from.
+    pub fn failure(&self) -> Option<ErrorKind> {
+        self.failure
     }
 
     /// Whether `verify` found a difference.
@@ -72,18 +64,21 @@ impl Display for Report {
     }
 }
 
-impl Serialize for Report {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.json.serialize(serializer)
+/// A line for each of the first items. JSON has all.
+pub(crate) fn lines(label: &str, items: impl IntoIterator<Item: Display>) -> String {
+    const SHOWN: usize = 100;
+    let line = |item: String| format!("{label} {}\n", if item.is_empty() { "the table" } else { &item });
+    let mut items = items.into_iter();
+    let shown = String::from_iter(items.by_ref().take(SHOWN).map(|item| line(item.to_string())));
+    match items.count() {
+        0 => shown,
+        more => shown + &line(format!("{more} more, which --json lists")),
     }
 }
 
-/// A line for each of the first items. JSON has all.
-pub(crate) fn lines(label: &str, items: &[impl Display]) -> String {
-    const SHOWN: usize = 100;
-    let named = |item: String| format!("{label} {}\n", if item.is_empty() { "the table" } else { &item });
-    let rest = (items.len() > SHOWN).then(|| format!("{} more, which --json lists", items.len() - SHOWN));
-    items.iter().take(SHOWN).map(ToString::to_string).chain(rest).map(named).collect()
+/// The name that a variant has in JSON, as words.
+pub(crate) fn in_words(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().replace('_', " ")
 }
 
 /// `1 row`, `5,273 rows`.

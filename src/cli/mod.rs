@@ -111,7 +111,6 @@ fn execute(
     let report = command.run(settings, &control, &mut io::stdout())?;
     let status = match &report {
         Some(report) if report.has_differences() => FOUND_A_DIFFERENCE,
-        Some(report) if report.needs_a_person() => NEEDS_A_PERSON,
         _ => report.as_ref().and_then(Report::failure).map_or(DONE, status_of),
     };
     Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))

@@ -1,9 +1,11 @@
 //! The `cat` command.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use super::command::{Command, KAFKA, MEMORY, RECORDS};
 use crate::commands::common::jobs::{find_jobs, task_of, task_text};
+use crate::commands::common::offsets::readable;
+use crate::commands::common::output::{add_values, print};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::decode::Decoder;
@@ -12,6 +14,7 @@ use crate::events::Event;
 use crate::kafka::Topic;
 use crate::model::{
     Batch, FileTask, InputFormat, OffsetTask, Offsets, PartitionFiles, Partitioning, Reject, is_default,
+    offsets_without,
 };
 use crate::options::{Job, PipelineOptions};
 use crate::pipeline::data_files::{DataReader, StoredRows};
@@ -30,7 +33,7 @@ pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Resul
     let advice = "give it a line that `beekeep plan` or `beekeep splits` printed";
     match text.as_deref().and_then(FileTask::parse_all) {
         Some(Ok(tasks)) => write_rows(&tasks, &settings.pipeline(), control, out),
-        Some(Err(cause)) => Err(Error::usage(format!("--task: {cause}")).next(advice)),
+        Some(Err(cause)) => Err(Error::usage("--task").because(cause).next(advice)),
         None => {
             let task = task_of(text, settings)?.ok_or_else(|| Error::usage("cat needs --task").next(advice))?;
             let jobs = find_jobs(settings, Some(&task), &control.events)?;
@@ -39,16 +42,30 @@ pub fn cat(settings: &Settings, control: &Control, out: &mut dyn Write) -> Resul
     }
 }
 
-/// False if the reader has gone.
-fn deliver(lines: &[u8], out: &mut dyn Write) -> Result<bool> {
-    match out.write_all(lines).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
-        written => written.map(|()| true).map_err(|error| Error::failed(format!("cannot write the records: {error}"))),
+/// Prints the lines that `spell` makes of each batch. False if the reader has gone.
+fn print_all(
+    source: &mut dyn Source,
+    control: &Control,
+    out: &mut dyn Write,
+    mut spell: impl FnMut(&Batch, &mut Vec<u8>) -> Result<()>,
+) -> Result<bool> {
+    let (mut batch, mut lines) = (Batch::default(), Vec::new());
+    loop {
+        let progress = match source.read(&mut batch)? {
+            Read::Batch { progress } => progress,
+            Read::Idle => continue,
+            Read::End => return Ok(true),
+        };
+        spell(&batch, &mut lines)?;
+        if !print(&mut lines, out)? {
+            return Ok(false);
+        }
+        control.events.emit(Event::Read { records: batch.records.len() as u64, progress });
     }
 }
 
 fn write_rows(tasks: &[FileTask], options: &PipelineOptions, control: &Control, out: &mut dyn Write) -> Result<()> {
-    let (storage, mut batch, mut lines) = (crate::storage::read_only(), Batch::default(), Vec::new());
+    let storage = crate::storage::read_only();
     let stale = |error: Error| match error.next_step() {
         None => error.next("if the table has changed, make the tasks anew with `beekeep splits`"),
         Some(_) => error,
@@ -60,16 +77,12 @@ fn write_rows(tasks: &[FileTask], options: &PipelineOptions, control: &Control, 
         });
         let keys = Partitioning::unknown(keys).keys;
         let mut source = StoredRows::new(columns, &keys, files.collect());
-        while let Read::Batch { progress } = source.read(&mut batch).map_err(stale)? {
-            lines.clear();
-            for record in &batch.records {
-                lines.extend_from_slice(batch.value(record));
-                lines.push(b'\n');
-            }
-            if !deliver(&lines, out)? {
-                return Ok(());
-            }
-            control.events.emit(Event::Read { records: batch.records.len() as u64, progress });
+        let spell = |batch: &Batch, lines: &mut Vec<u8>| {
+            add_values(batch, lines);
+            Ok(())
+        };
+        if !print_all(&mut source, control, out, spell).map_err(stale)? {
+            break;
         }
     }
     Ok(())
@@ -82,32 +95,19 @@ fn write_records(
     control: &Control,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let (mut batch, mut lines) = (Batch::default(), Vec::new());
     for name in task.topics() {
-        let Some(job) = jobs.iter().find(|job| job.source.topic.as_deref() == Some(name)) else {
-            continue;
-        };
+        let Some(job) = jobs.iter().find(|job| job.source.topic.as_deref() == Some(name)) else { continue };
         let (inputs, decoding) = (job.pipeline.inputs(), &job.pipeline.decoding);
         let is_decoded = !is_default(decoding) && decoding.input != Some(InputFormat::Text);
-        let mut decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, job.pipeline.limits.depth)?;
+        let decoder = Decoder::new(&[], &Partitioning::unknown(&[]), false, job.pipeline.limits.depth)?;
+        let mut decoder = is_decoded.then_some(decoder);
+        let spell = |batch: &Batch, lines: &mut Vec<u8>| {
+            decoder.as_mut().map_or(Ok(()), |decoder| decoder.prepare(batch, &inputs))?;
+            (0..batch.records.len()).try_for_each(|index| write_line(batch, index, decoder.as_mut(), envelope, lines))
+        };
         let mut source = open(name, task.offsets_of(name), job, control)?;
-        loop {
-            let progress = match source.read(&mut batch)? {
-                Read::Batch { progress } => progress,
-                Read::Idle => continue,
-                Read::End => break,
-            };
-            if is_decoded {
-                decoder.prepare(&batch, &inputs)?;
-            }
-            lines.clear();
-            for index in 0..batch.records.len() {
-                write_line(&batch, index, is_decoded.then_some(&mut decoder), envelope, &mut lines)?;
-            }
-            if !deliver(&lines, out)? {
-                return Ok(());
-            }
-            control.events.emit(Event::Read { records: batch.records.len() as u64, progress });
+        if !print_all(&mut source, control, out, spell)? {
+            break;
         }
         // It fails if the topic was created again meanwhile.
         source.take_consumed()?;
@@ -118,13 +118,9 @@ fn write_records(
 fn open(name: &str, wanted: Offsets, job: &Job, control: &Control) -> Result<KafkaSource> {
     let connection = job.source.stated_connection()?;
     let state = Topic::open(&connection, name, "")?.describe()?;
-    for (id, spans) in &wanted {
-        let held = state.extents.get(id).map_or(0..0, |extent| extent.low..extent.stable);
-        let gone = spans.without(&held.into());
-        if !gone.is_empty() {
-            return Err(Error::failed(format!("topic `{name}` does not hold offsets {gone} of partition {id}"))
-                .next("make the tasks anew with `beekeep plan`"));
-        }
+    if let Some((id, gone)) = offsets_without(&wanted, &readable(&state)).pop_first() {
+        return Err(Error::failed(format!("topic `{name}` does not hold offsets {gone} of partition {id}"))
+            .next("make the tasks anew with `beekeep plan`"));
     }
     KafkaSource::open(&connection, state.identity, wanted, &job.pipeline.read_options(&control.events))
 }

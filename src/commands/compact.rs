@@ -5,16 +5,17 @@ use serde_json::json;
 
 use super::command::{Command, KAFKA, MEMORY, TABLE};
 use super::repair::adopt_within;
+use crate::commands::common::change::Change;
 use crate::commands::common::locate::open_table;
 use crate::commands::common::selection::selected;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::model::TableName;
 use crate::pipeline::compaction::{Compacted, Compaction};
-use crate::pipeline::holding_claim;
 use crate::pipeline::replacing::grace;
 use crate::report::{Report, counted, lines};
-use crate::table::{Scope, Table};
+use crate::table::Scope;
 
 pub const COMMAND: Command = Command::new(
     "compact",
@@ -32,8 +33,9 @@ pub const COMMAND: Command = Command::new(
 /// Merges the small files of each partition into ones of about `file-size`, or into one for each bucket. It may run
 /// beside loads and queries. With `foreign` it first takes the files of others into the log.
 pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
-    let (values, pipeline, replace) = (&settings.values, settings.pipeline(), settings.loader().replace);
-    let (mut table, dry_run) = (open_table(&settings.table(), control)?, values.dry_run);
+    let (values, job) = (&settings.values, settings.job());
+    let (pipeline, replace, change) = (&job.pipeline, job.loader.replace, Change::of(&job.load));
+    let mut table = open_table(&job.table, control)?;
     let found = table.catalog_table()?;
     let keys = match (found, table.definition()) {
         (_, Ok(definition)) => grace(&table, replace).map(|_| definition.partitioning.key_columns())?,
@@ -41,56 +43,45 @@ pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
         (Some(_), Err(error)) => return Err(error.next("add --foreign, to merge the files of others")),
         (None, Err(error)) => return Err(error),
     };
-    if !dry_run {
+    if !change.dry_run {
         table.recover()?;
         table.clean()?;
     }
-    let (names, mut compaction, mut adopted) =
-        (selected(&table, &keys, values.partition.as_deref())?, Compaction::new(&pipeline, replace, control), 0);
+    let names = selected(&table, &keys, values.partition.as_deref())?;
+    let (mut compaction, mut adopted) = (Compaction::new(pipeline, replace, control), 0);
     if values.foreign {
-        let adoption = adopt_within(&mut table, &names, &pipeline, values.claim_timeout, dry_run)?;
-        (adopted, compaction.left) = (adoption.taken, adoption.left);
+        let outcome = adopt_within(&mut table, &names, pipeline, change)?;
+        (adopted, compaction.left) = (outcome.adopted.len() as u64, outcome.skipped);
     }
-    let names = names.into_iter().collect();
-    match table.snapshot().definition() {
-        None => {}
-        Some(_) if dry_run => compaction.run(&mut table, None, &names)?,
-        Some(_) => holding_claim(&mut table, Scope::Shared, values.claim_timeout, |table, claim| {
-            compaction.run(table, Some(claim), &names)
-        })?,
+    if table.snapshot().definition().is_some() {
+        let names = names.into_iter().collect();
+        change.claiming(&mut table, Scope::Shared, |table, claim| compaction.run(table, claim, &names))?;
     }
     if let Some(refusal) = compaction.refusal {
         let done = counted(compaction.compacted.len() as u64, "partition");
-        return Err(
-            Error::unavailable(format!("{refusal}, so only {done} could be compacted")).next("run the command again")
-        );
+        let error = Error::unavailable(format!("{refusal}, so only {done} could be compacted"));
+        return Err(error.next("run the command again"));
     }
-    Ok(report(&table, &compaction, adopted, dry_run))
+    Ok(report(&table.context.name, &compaction, adopted, change))
 }
 
-fn report(table: &Table, Compaction { compacted, left, .. }: &Compaction, adopted: u64, dry_run: bool) -> Report {
-    let (name, verb) = (&table.context.name, if dry_run { "would merge" } else { "merged" });
-    let described = |done: &Compacted| {
-        let into = done.files.map(|files| format!(" into {files}")).unwrap_or_default();
-        let place = if done.partition.is_whole_table() { "the table".into() } else { done.partition.to_string() };
-        format!(
-            "{} of {place}{into}: {}, {}",
-            counted(done.merged, "file"),
-            counted(done.rows, "row"),
-            HumanBytes(done.bytes)
-        )
+fn report(name: &TableName, Compaction { compacted, left, .. }: &Compaction, adopted: u64, change: Change) -> Report {
+    let verb = change.verb("merged", "would merge");
+    let described = |Compacted { partition, merged, files, rows, bytes, .. }: &Compacted| {
+        let into = files.map(|files| format!(" into {files}")).unwrap_or_default();
+        let place = if partition.is_whole_table() { "the table".into() } else { partition.to_string() };
+        format!("{} of {place}{into}: {}, {}", counted(*merged, "file"), counted(*rows, "row"), HumanBytes(*bytes))
     };
-    let mut text = lines(verb, &Vec::from_iter(compacted.iter().map(described))) + &lines("left", left);
+    let mut text = lines(verb, compacted.iter().map(described)) + &lines("left", left);
     if adopted > 0 {
-        let verb = if dry_run { "would adopt, and merge if small," } else { "adopted" };
+        let verb = change.verb("adopted", "would adopt, and merge if small,");
         text += &format!("{name}: {verb} {} of others\n", counted(adopted, "file"));
     }
+    let partitions = counted(compacted.len() as u64, "partition");
     text += &match compacted.iter().map(|done| done.merged).sum() {
         0 => format!("{name}: nothing to merge\n"),
-        files => {
-            format!("{name}: {verb} {} in {}\n", counted(files, "file"), counted(compacted.len() as u64, "partition"))
-        }
+        files => format!("{name}: {verb} {} in {partitions}\n", counted(files, "file")),
     };
-    let fields = json!({ "compacted": compacted, "adopted": adopted, "left": left, "dry_run": dry_run });
-    Report::about(name, text, fields).needing_a_person(!left.is_empty())
+    let fields = json!({ "compacted": compacted, "adopted": adopted, "left": left });
+    change.report(name, text, fields).needing_a_person(!left.is_empty())
 }

@@ -7,15 +7,14 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::change::Change;
 use crate::commands::common::locate::open_table;
 use crate::commands::common::selection::{selected, selection};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{HivePartitionName, Millis, Partitioning, format_time};
-use crate::partition::Selection;
 use crate::partition::{is_fallback, period_of_partition};
-use crate::pipeline::holding_claim;
 use crate::report::{Report, counted, lines};
 use crate::table::{Expiring, Scope, Table};
 
@@ -28,59 +27,51 @@ pub const COMMAND: Command = Command::new(
 
 const PARTITIONS_A_COMMIT: usize = 500;
 
-/// Which partitions are to go.
 struct ExpireOptions {
     partition: Option<String>,
     older_than: Option<Duration>,
     fallback: bool,
+    foreign: bool,
+    grace: Duration,
+    change: Change,
 }
 
 /// Drops the partitions whose period ended more than `older-than` ago, or that `partition` names, and leaves their
 /// files for `grace`. The partition of 1970-01-01 needs `fallback`, and the files of others need `foreign`.
 pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
-    let (values, place) = (&settings.values, settings.table());
+    let (values, job) = (&settings.values, settings.job());
     let options = &ExpireOptions {
         partition: values.partition.clone(),
         // That of a configuration file may be meant for rejects.
         older_than: values.older_than.filter(|_| settings.is_flag("older-than")),
         fallback: values.fallback,
+        foreign: values.foreign,
+        grace: job.loader.replace.grace,
+        change: Change::of(&job.load),
     };
-    let (mut table, dry_run) = (open_table(&place, control)?, values.dry_run);
+    let (mut table, change) = (open_table(&job.table, control)?, options.change);
     table.catalog_table()?;
-    let partitioning = table.definition()?.partitioning.clone();
-    if !dry_run {
-        table.recover()?;
-    }
-    let (mut names, fallback) = old(
-        &table,
-        &partitioning,
-        selected(&table, &partitioning.key_columns(), options.partition.as_deref())?,
-        options,
-    )?;
-    let grace = values.grace;
-    if !dry_run {
+    let partitioning = &table.definition()?.partitioning.clone();
+    change.recover(&mut table)?;
+    let names = selected(&table, &partitioning.key_columns(), options.partition.as_deref())?;
+    let (mut names, fallback) = old(&table, partitioning, names, options)?;
+    if !change.dry_run {
         // Asked for again with no grace, those in the trash go at once.
-        let mut trashed = Vec::from_iter(table.snapshot().trashed_partitions().cloned());
-        let selection = picked(&partitioning, options)?;
-        trashed.retain(|name| place.longest_grace == Some(Duration::ZERO) && selection.has(name));
-        let (unwanted, _) = old(&table, &partitioning, trashed, options)?;
+        let trashed = table.snapshot().trashed_partitions().filter(|_| job.table.longest_grace == Some(Duration::ZERO));
+        let (unwanted, _) = old(&table, partitioning, trashed.cloned().collect(), options)?;
         table.empty_trash(&|name| unwanted.contains(name))?;
         names.retain(|name| table.snapshot().has_partition(name) || !table.snapshot().has_trash_in_place(name));
     }
-    let (shared, with_foreign) = (take_sharing(&table, &mut names)?, values.foreign);
-    let mut expired = Vec::new();
-    if dry_run {
-        expired = table.plan_expiry(&names, with_foreign)?;
-    } else if !names.is_empty() {
-        holding_claim(&mut table, Scope::Shared, values.claim_timeout, |table, claim| {
-            let events = table.context.events.clone();
-            let announce = |plan: &Expiring| {
-                events.notice(format!("expiring {}", described(plan)));
-                Ok(())
-            };
-            let expire =
-                |names| table.expire(claim, names, with_foreign, grace, announce).map(|done| expired.extend(done));
-            names.chunks(PARTITIONS_A_COMMIT).try_for_each(expire)
+    let (shared, mut expired) = (take_sharing(&table, &mut names)?, Vec::new());
+    let announce = |plan: &Expiring| {
+        control.events.notice(format!("expiring {}", described(plan)));
+        Ok(())
+    };
+    if !names.is_empty() {
+        change.claiming(&mut table, Scope::Shared, |table, claim| {
+            let Some(claim) = claim else { return table.plan_expiry(&names, options.foreign).map(|all| expired = all) };
+            let expire = |names| table.expire(claim, names, options.foreign, options.grace, announce);
+            names.chunks(PARTITIONS_A_COMMIT).map(expire).try_for_each(|done| done.map(|done| expired.extend(done)))
         })?;
     }
     let gone = BTreeSet::from_iter(expired.iter().filter(|it| it.spared == 0).map(|it| &it.name));
@@ -91,11 +82,7 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
         (&fallback, "it holds the rows that have no time; --fallback deletes it"),
     ];
     let spared = reasons.into_iter().flat_map(|(names, reason)| names.iter().map(move |name| (name, reason)));
-    Ok(report(&table, &expired, &Vec::from_iter(spared), grace, dry_run))
-}
-
-fn picked(partitioning: &Partitioning, options: &ExpireOptions) -> Result<Selection> {
-    selection("--partition", options.partition.as_deref().unwrap_or("all"), &partitioning.key_columns())
+    Ok(report(&table, &expired, &Vec::from_iter(spared), options))
 }
 
 /// Those of `names` to expire, and those that would be but for holding the rows that have no time.
@@ -122,12 +109,12 @@ fn old(
     let period = |name: &HivePartitionName| period_of_partition(partitioning, name);
     names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
     let text = options.partition.as_deref().unwrap_or("all");
-    let selection = picked(partitioning, options)?;
+    let selection = selection("--partition", Some(text), &partitioning.key_columns())?;
+    names.retain(|name| selection.has(name));
     if let Some(name) = names.iter().find(|name| selection.is_in_doubt(name)) {
         return Err(Error::usage(format!("--partition {text} picks {name}, which it may not be meant to"))
             .next("give the range an end that is written as the values are, and both ends the same keys"));
     }
-
     Ok(names.into_iter().partition(|name| options.fallback || !is_fallback(partitioning, name)))
 }
 
@@ -152,21 +139,20 @@ fn report(
     table: &Table,
     expired: &[Expiring],
     spared: &[(&HivePartitionName, &str)],
-    grace: Duration,
-    dry_run: bool,
+    options: &ExpireOptions,
 ) -> Report {
-    let (name, verb) = (&table.context.name, if dry_run { "would delete" } else { "deleted" });
+    let (name, ExpireOptions { grace, change, .. }) = (&table.context.name, options);
     let until = table.context.ambient.now().saturating_add(grace.as_millis().try_into().unwrap_or(Millis::MAX));
-    let until = (!grace.is_zero() && !expired.is_empty() && !dry_run).then(|| format_time(until));
+    let until = (!grace.is_zero() && !expired.is_empty() && !change.dry_run).then(|| format_time(until));
     let (verb, way_back) = match &until {
         Some(until) => ("expired", format!("until {until}, {} brings them back\n", table.context.command("restore"))),
-        None => (verb, String::new()),
+        None => (change.verb("deleted", "would delete"), String::new()),
     };
     let files = counted(expired.iter().map(|it| it.deleted.len() as u64).sum(), "file");
     let bytes = HumanBytes(expired.iter().flat_map(|it| it.deleted.values()).sum());
     let text = [
-        lines(verb, &Vec::from_iter(expired.iter().filter(|_| dry_run).map(described))),
-        lines("spared", &Vec::from_iter(spared.iter().map(|(name, reason)| format!("{name}: {reason}")))),
+        lines(verb, expired.iter().filter(|_| change.dry_run).map(described)),
+        lines("spared", spared.iter().map(|(name, reason)| format!("{name}: {reason}"))),
         format!("{name}: {verb} {files}, {bytes}, of {}\n", counted(expired.len() as u64, "partition")),
         way_back,
     ];
@@ -175,9 +161,6 @@ fn report(
         json!({ "partition": it.name, "location": it.folder, "files": it.deleted.len(), "bytes": bytes, "rows": it.rows, "dropped": it.spared == 0 })
     });
     let spared = spared.iter().map(|(name, reason)| json!({ "partition": name, "reason": reason }));
-    Report::about(
-        name,
-        text.concat(),
-        json!({ "expired": Vec::from_iter(expired), "spared": Vec::from_iter(spared), "kept_until": until, "dry_run": dry_run }),
-    )
+    let fields = json!({ "expired": Vec::from_iter(expired), "spared": Vec::from_iter(spared), "kept_until": until });
+    change.report(name, text.concat(), fields)
 }

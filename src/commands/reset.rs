@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::change::Change;
 use crate::commands::common::locate::locate;
 use crate::config::Settings;
 use crate::control::Control;
@@ -20,13 +21,10 @@ pub const COMMAND: Command = Command::new(
 /// Starts the table's history afresh: its positions, rejects and settings are forgotten, and running loads are
 /// fenced. Its data files stay, as files of others. It works on a damaged log too.
 pub fn reset(settings: &Settings, control: &Control) -> Result<Report> {
-    let context = locate(&settings.table(), &control.events)?;
-    let dry_run = settings.values.dry_run;
-    Table::reset(&context, dry_run)?;
-    let text = format!(
-        "{}: {} its positions, rejects and settings; its data files stay, and its next load needs --start\n",
-        context.name,
-        if dry_run { "would forget" } else { "forgot" }
-    );
-    Ok(Report::about(&context.name, text, json!({ "dry_run": dry_run })))
+    let job = settings.job();
+    let (context, change) = (locate(&job.table, &control.events)?, Change::of(&job.load));
+    Table::reset(&context, change.dry_run)?;
+    let (name, verb) = (&context.name, change.verb("forgot", "would forget"));
+    let what = "its positions, rejects and settings; its data files stay, and its next load needs --start";
+    Ok(change.report(name, format!("{name}: {verb} {what}\n"), json!({})))
 }

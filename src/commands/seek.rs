@@ -3,18 +3,19 @@
 use serde_json::json;
 
 use super::command::{Command, KAFKA, TABLE};
+use crate::commands::common::change::Change;
 use crate::commands::common::input::open_topic;
 use crate::commands::common::locate::open_table;
 use crate::commands::common::offsets::{Request, as_flag};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::kafka::{Connection, Topic};
+use crate::kafka::Connection;
 use crate::model::Zone;
-use crate::options::{OffsetOptions, SourceOptions};
+use crate::options::SourceOptions;
 use crate::pipeline::holding_claim;
 use crate::report::Report;
-use crate::table::{Scope, Seek, Table, TopicPosition};
+use crate::table::{Scope, Table, TopicPosition};
 
 pub const COMMAND: Command = Command::new(
     "seek",
@@ -25,36 +26,44 @@ pub const COMMAND: Command = Command::new(
 
 /// Sets where the table's next load of a topic starts, as a logged step.
 pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
-    let (options, values) = (settings.offsets(), &settings.values);
-    if options.start.is_none() {
+    let job = settings.job();
+    if job.offsets.start.is_none() {
         return Err(Error::usage("seek needs --start")
             .next("give earliest, latest, a time, PARTITION:OFFSET,... or group:NAME"));
     }
-    let control = &Control::new(control.events.without_repeats(), control.stop.clone());
-    let mut table = open_table(&settings.table(), control)?;
-    let (name, connection) = chosen_topic(&table, &settings.source())?;
+    let control = &control.without_repeats();
+    let (mut table, change) = (open_table(&job.table, control)?, Change::of(&job.load));
+    let (name, connection) = chosen_topic(&table, &job.source)?;
     let topic = open_topic(&connection, &name, &table.context.name)?;
     let inherits = table.foreign_file()?.is_some();
-    let plan = |table: &Table| planned(table, &options, &connection, &topic, inherits);
-    let mut position = plan(&table)?.1;
-    if !values.dry_run {
+    // The offsets from which loading would go on, and the seek to them.
+    let plan = |table: &Table| -> Result<_> {
+        let (state, known) = (topic.describe()?, table.snapshot().topic(&name));
+        let zone = table.snapshot().definition().map_or(Zone::UTC, |definition| definition.partitioning.zone);
+        let request = Request::new(&job.offsets, zone, &connection.brokers, &topic, &state)?;
+        let request = Request { start_flag: None, backfill: false, inherits, ..request };
+        let (seek, warnings) = request.seek(known, &state, &|arguments| table.context.command(arguments))?;
+        warnings.into_iter().for_each(|warning| control.events.warn(warning));
+        Ok((TopicPosition::after(known, &seek).next_offsets(), seek))
+    };
+    let (mut positions, _) = plan(&table)?;
+    if !change.dry_run {
         table.recover()?;
         if inherits {
             table.inherit()?;
         }
         let scope = Scope::Topic { name: name.clone(), partitions: None };
-        position = holding_claim(&mut table, scope, values.claim_timeout, |table, claim| {
-            let (seek, position) = plan(table)?;
-            table.seek(claim, seek).map(|()| position)
+        positions = holding_claim(&mut table, scope, change.claim_timeout, |table, claim| {
+            let (positions, seek) = plan(table)?;
+            table.seek(claim, seek).map(|()| positions)
         })?;
-        if let Err(error) = topic.mirror(&position.next_offsets()) {
+        if let Err(error) = topic.mirror(&positions) {
             control.events.warn(error.message());
         }
     }
-    let (dry_run, positions) = (values.dry_run, position.next_offsets());
-    let verb = if dry_run { "would go on" } else { "goes on" };
+    let verb = change.verb("goes on", "would go on");
     let text = format!("{}: topic `{name}` {verb} from {}\n", table.context.name, as_flag(&positions));
-    Ok(Report::about(&table.context.name, text, json!({ "topic": name, "positions": positions, "dry_run": dry_run })))
+    Ok(change.report(&table.context.name, text, json!({ "topic": name, "positions": positions })))
 }
 
 fn chosen_topic(table: &Table, source: &SourceOptions) -> Result<(String, Connection)> {
@@ -66,23 +75,4 @@ fn chosen_topic(table: &Table, source: &SourceOptions) -> Result<(String, Connec
             .next("name it with --brokers and --topic")
     };
     name.zip(brokers).map(|(name, brokers)| (name.clone(), source.connection(brokers))).ok_or_else(unknown)
-}
-
-/// The seek, and the position after it.
-fn planned(
-    table: &Table,
-    options: &OffsetOptions,
-    connection: &Connection,
-    topic: &Topic,
-    inherits: bool,
-) -> Result<(Seek, TopicPosition)> {
-    let state = topic.describe()?;
-    let zone = table.snapshot().definition().map_or(Zone::UTC, |definition| definition.partitioning.zone);
-    let request = Request::new(options, zone, &connection.brokers, topic, &state)?;
-    let request = Request { start_flag: None, backfill: false, inherits, ..request };
-    let known = table.snapshot().topic(&state.identity.name);
-    let (seek, warnings) = request.seek(known, &state, &|arguments| table.context.command(arguments))?;
-    warnings.into_iter().for_each(|warning| table.context.events.warn(warning));
-    let position = TopicPosition::after(known, &seek);
-    Ok((seek, position))
 }

@@ -27,7 +27,7 @@ pub const COMMAND: Command = Command::new(
 /// Tries each connection and permission that a load with these settings needs, and goes on after a failure: see
 /// [`Report::failure`]. It leaves nothing behind.
 pub fn check(settings: &Settings, control: &Control) -> Result<Report> {
-    let control = &Control::new(control.events.without_repeats(), control.stop.clone());
+    let control = &control.without_repeats();
     settings.tell_unused_keys(&control.events);
     let (mut list, run) = (Checklist::default(), settings.job());
     let jobs = task_text(settings).and_then(|text| task_of(text, settings)).and_then(|task| {

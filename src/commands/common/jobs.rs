@@ -14,25 +14,24 @@ const LONGEST_TASK: u64 = 16 << 20;
 
 /// The text of `--task`. Standard input can be read only once.
 pub fn task_text(settings: &Settings) -> Result<Option<String>> {
-    let read = |text: &String| match text.as_str() {
-        "-" => std::io::read_to_string(std::io::stdin().take(LONGEST_TASK + 1)).map_err(|error| error.to_string()),
-        line => Ok(line.into()),
+    let text = match settings.values.task.as_deref() {
+        Some("-") => std::io::read_to_string(std::io::stdin().take(LONGEST_TASK + 1)).map_err(bad_task)?,
+        Some(line) => line.into(),
+        None => return Ok(None),
     };
-    let bounded =
-        |text: String| if text.len() as u64 > LONGEST_TASK { Err("it is over 16 MiB".into()) } else { Ok(text) };
-    settings.values.task.as_ref().map(|text| read(text).and_then(bounded).map_err(bad_task)).transpose()
+    if text.len() as u64 > LONGEST_TASK { Err(bad_task("it is over 16 MiB")) } else { Ok(Some(text)) }
 }
 
 /// That of `text`, or else all that the offset files name.
 pub fn task_of(text: Option<String>, settings: &Settings) -> Result<Option<OffsetTask>> {
     match (text, &settings.values.offsets_in) {
-        (Some(text), _) => text.parse().map(Some).map_err(bad_task),
+        (Some(text), _) => text.parse::<OffsetTask>().map(Some).map_err(bad_task),
         (None, files) => files.as_ref().map(|files| Ok(OffsetTask::joined(&files.tasks()?))).transpose(),
     }
 }
 
-fn bad_task(cause: String) -> Error {
-    Error::usage(format!("--task: {cause}")).next("give it a line that `beekeep plan` printed")
+fn bad_task(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::usage("--task").because(cause).next("give it a line that `beekeep plan` printed")
 }
 
 /// Asks the brokers afresh which topics the patterns match.

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::ambient::System;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, TableLayout};
 use crate::control::Control;
-use crate::error::{Error, ErrorCode, ErrorKind, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::events::Events;
 use crate::hadoop::SiteFiles;
 use crate::model::{Location, TableName};
@@ -19,7 +19,16 @@ const DEFAULT_WAREHOUSE: &str = "warehouse";
 
 /// Its work ends early once the command is asked to stop.
 pub fn open_table(options: &TableOptions, control: &Control) -> Result<Table> {
-    Table::open(TableContext { stop: control.stop.clone(), ..locate(options, &control.events)? })
+    open_named(options.name()?, options, control)
+}
+
+pub fn open_named(name: TableName, options: &TableOptions, control: &Control) -> Result<Table> {
+    Table::open(TableContext { stop: control.stop.clone(), ..locate_named(name, options, &control.events)? })
+}
+
+/// What the metastore has of a table of any format.
+pub fn registered_layout(context: &TableContext) -> Result<Option<TableLayout>> {
+    context.catalog.as_ref().map_or(Ok(None), |catalog| catalog.layout(&context.name))
 }
 
 /// Where the table is or would be. Fails for a table that beekeep cannot write correctly.
@@ -71,7 +80,7 @@ fn locate_by(
 fn refuse_renamed(catalog: &dyn Catalog, name: &TableName) -> Result<()> {
     match catalog.table_with(NAME_PROPERTY, &name.to_string(), &name.database) {
         Ok(Some(now)) if now != *name => Err(was_renamed(name, &now)),
-        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        Err(error) if error.is_transient() => Err(error),
         // One who may not search a database may still make a table there.
         _ => Ok(()),
     }

@@ -7,15 +7,15 @@ use crate::model::{Column, HivePartitionName};
 use crate::partition::Selection;
 use crate::table::Table;
 
-pub fn selection(flag: &str, text: &str, keys: &[Column]) -> Result<Selection> {
-    Selection::parse(text, keys).map_err(|problem| {
-        Error::usage(format!("{flag}: {problem}")).next("write it like dt=2014-01-10, dt=2014-01-01..2014-01-31 or all")
-    })
+/// What `flag` picks. With no `text`, that is all.
+pub fn selection(flag: &str, text: Option<&str>, keys: &[Column]) -> Result<Selection> {
+    let step = "write it like dt=2014-01-10, dt=2014-01-01..2014-01-31 or all";
+    Selection::parse(text.unwrap_or("all"), keys).map_err(|problem| Error::usage(flag).because(problem).next(step))
 }
 
 /// The Hive partitions of the log and of the metastore that `--partition` picks.
 pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Result<Vec<HivePartitionName>> {
-    let selection = selection("--partition", partition.unwrap_or("all"), keys)?;
+    let selection = selection("--partition", partition, keys)?;
     let registered = table.context.registered_names()?;
     let mut names = BTreeSet::from_iter(registered.into_iter().chain(table.snapshot().partition_names().cloned()));
     names.retain(|name| selection.has(name));
@@ -23,4 +23,9 @@ pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Resu
         table.context.events.warn(format!("--partition picks no partition of {}", table.context.name));
     }
     Ok(Vec::from_iter(names))
+}
+
+/// Each of `names` once, in order.
+pub fn distinct<'a>(names: impl IntoIterator<Item = &'a HivePartitionName>) -> Vec<HivePartitionName> {
+    BTreeSet::from_iter(names).into_iter().cloned().collect()
 }

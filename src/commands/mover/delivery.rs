@@ -6,17 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::check::partition_of;
 use super::new_table::definition_for;
 use super::options::MoveOptions;
-use super::outcome::{Outcome, Stay, TableMove};
+use super::outcome::{NotMoved, Outcome, Stay, TableMove};
 use super::stager::{Logged, Stager};
 use super::waiting::Waiting;
-use crate::commands::common::locate::locate_named;
+use crate::commands::common::locate::open_named;
+use crate::commands::common::selection::distinct;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName};
-use crate::pipeline::data_files::files_fault;
-use crate::pipeline::holding_claim;
+use crate::pipeline::data_files::DataReader;
 use crate::pipeline::parallel::{each, working_threads};
-use crate::table::{HeldClaim, Scope, Table, TableContext};
+use crate::pipeline::readers::oldest_hive;
+use crate::table::{HeldClaim, Scope, Table};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 64;
@@ -44,12 +45,10 @@ pub fn deliver(
     let moved = TableMove { table: name.clone(), rows: 0, files: 0, moved_before: 0, partitions: BTreeSet::new() };
     let undecided = files.iter().map(|file| (&file.location, file)).collect();
     let mut delivery = Delivery { folder, options, outcome, moved, undecided };
-    let context = locate_named(name, &options.table, &control.events)
-        .map(|context| TableContext { stop: control.stop.clone(), ..context });
-    let ended = context.and_then(Table::open).and_then(|table| delivery.run(table));
+    let ended = open_named(name, &options.table, control).and_then(|table| delivery.run(table));
     let Delivery { moved, undecided, outcome, .. } = delivery;
-    if let Err(error) = files_fault(ended)? {
-        if undecided.is_empty() {
+    if let Err(error) = ended {
+        if error.is_transient() || undecided.is_empty() {
             return Err(error);
         }
         let reason = [Some(error.message()), error.next_step()].into_iter().flatten().collect::<Vec<_>>().join("; ");
@@ -62,22 +61,19 @@ pub fn deliver(
 impl<'a> Delivery<'a> {
     fn run(&mut self, mut table: Table) -> Result<()> {
         table.context.refuse_inside(self.folder)?;
-        if !self.outcome.dry_run {
-            table.recover()?;
-        }
+        let change = self.options.change;
+        change.recover(&mut table)?;
         let Some(definition) = self.definition(&mut table)? else { return Ok(()) };
         if definition.buckets.is_some() {
             return Err(Error::usage(format!("{} is bucketed, and these files are not", table.context.name))
                 .next("load their records instead"));
         }
-        if self.outcome.dry_run {
-            return self.move_all(&mut table, None, &definition);
-        }
-        if table.snapshot().definition().is_none() {
-            table.define(definition)?;
+        if table.snapshot().definition().is_none() && !change.dry_run {
+            table.define(definition.clone())?;
             table.publish()?;
         }
-        holding_claim(&mut table, Scope::Adoption, self.options.claim_timeout, |table, claim| {
+        change.claiming(&mut table, Scope::Adoption, |table, claim| {
+            let Some(claim) = claim else { return self.move_all(table, None, &definition) };
             table.publish()?;
             if !table.snapshot().has_rows() && table.foreign_file()?.is_some() {
                 table.inherit()?;
@@ -94,17 +90,21 @@ impl<'a> Delivery<'a> {
             return Ok(Some(definition));
         }
         for file in Vec::from_iter(self.undecided.values().copied()) {
-            match definition_for(&table.context, file, self.options)? {
+            match definition_for(&table.context, file, self.options) {
                 Ok(definition) => return Ok(Some(definition)),
-                Err(stay) => self.leave(file, stay),
+                Err(why) => self.leave(file, why)?,
             }
         }
         Ok(None)
     }
 
-    fn leave(&mut self, file: &Waiting, (kind, reason): (Stay, String)) {
+    fn leave(&mut self, file: &Waiting, why: NotMoved) -> Result<()> {
+        match why {
+            NotMoved::Stays(kind, reason) => self.outcome.leave(&file.location, kind, reason),
+            NotMoved::Failed(error) => return Err(error),
+        }
         self.undecided.remove(&file.location);
-        self.outcome.leave(&file.location, kind, reason);
+        Ok(())
     }
 
     /// With no claim, only checks and counts.
@@ -115,17 +115,14 @@ impl<'a> Delivery<'a> {
         let logged: Logged = files.map(|entry| ((&entry.0.partition, entry.0.name.as_str()), entry)).collect();
         let (mut placed, expired) = (Vec::new(), table.snapshot().expired_partitions());
         for file in Vec::from_iter(self.undecided.values().copied()) {
+            let is_expired = |name: &_| expired.contains(name) && !logged.contains_key(&(name, &file.info.name));
             match partition_of(file, definition) {
-                Ok(partition)
-                    if expired.contains(&partition) && !logged.contains_key(&(&partition, &file.info.name)) =>
-                {
-                    self.leave(
-                        file,
-                        (Stay::Refused, format!("{partition} was expired, and does not come back by a move")),
-                    );
+                Ok(partition) if is_expired(&partition) => {
+                    let reason = format!("{partition} was expired, and does not come back by a move");
+                    self.leave(file, Stay::Refused.because(reason))?;
                 }
                 Ok(partition) => placed.push((file, partition)),
-                Err(stay) => self.leave(file, stay),
+                Err(why) => self.leave(file, why)?,
             }
         }
         let files_a_commit = placed.len().div_ceil(MOST_COMMITS).max(FILES_AT_A_TIME);
@@ -140,23 +137,27 @@ impl<'a> Delivery<'a> {
         logged: &Logged,
         placed: &[(&'a Waiting, HivePartitionName)],
     ) -> Result<()> {
-        let names = Vec::from_iter(BTreeSet::from_iter(placed.iter().map(|(_, partition)| partition.clone())));
-        let is_registered = table.snapshot().is_in_metastore();
-        let folders = if is_registered {
-            table.hive().folders(&names)?
-        } else {
-            table.hive().folders_given(&names, Vec::new())?
+        let (names, context) = (distinct(placed.iter().map(|(_, partition)| partition)), &table.context);
+        let folders = match table.snapshot().is_in_metastore() {
+            true => table.hive().folders(&names)?,
+            false => table.hive().folders_given(&names, Vec::new())?,
         };
         if let Some(name) = names.iter().find(|name| self.folder.lies_in(&folders.of(name))) {
             return Err(Error::usage(format!("{} is the folder of partition {name}", self.folder))
-                .next(format!("take files in where they lie with {}", table.context.command("repair --adopt"))));
+                .next(format!("take files in where they lie with {}", context.command("repair --adopt"))));
         }
-        let stager = Stager::new(table, claim, definition, self.options, logged, &folders, &names)?;
+        let reader = DataReader::new(context.storage.as_ref(), definition, &self.options.pipeline);
+        let (listings, oldest_hive) = (folders.list(context, &names)?, oldest_hive(context, self.options.oldest_hive)?);
+        let stager = Stager { table, claim, definition, reader, oldest_hive, logged, listings };
+        let stage = |(file, partition): &(&Waiting, _)| match stager.stage(file, partition) {
+            // No further file is begun.
+            Err(NotMoved::Failed(error)) => Err(error),
+            staged => Ok(staged),
+        };
         let (mut files, mut summaries, mut arrived) = (Vec::new(), Summaries::default(), Vec::new());
         for placed in placed.chunks(FILES_AT_A_TIME) {
-            let verdicts = each(placed, working_threads(), |(file, partition)| stager.stage(file, partition))?;
-            for (&(waiting, _), verdict) in placed.iter().zip(verdicts) {
-                match verdict {
+            for (&(waiting, _), staged) in placed.iter().zip(each(placed, working_threads(), stage)?) {
+                match staged {
                     Ok(new) => {
                         if let Some((file, summary)) = new {
                             summaries.add(&file.partition, &summary.stored()?)?;
@@ -164,7 +165,7 @@ impl<'a> Delivery<'a> {
                         }
                         arrived.push(waiting);
                     }
-                    Err(stay) => self.leave(waiting, stay),
+                    Err(why) => self.leave(waiting, why)?,
                 }
             }
         }
@@ -183,14 +184,13 @@ impl<'a> Delivery<'a> {
         let listed = table.context.storage.list(self.folder)?.unwrap_or_default();
         let listed = BTreeMap::from_iter(listed.iter().map(|info| (&info.name, info)));
         for Waiting { location, info, .. } in arrived {
-            let problem = match listed.get(&info.name) {
-                Some(&now) if now != info => Some("it was written to after it was moved".to_owned()),
-                _ => files_fault(table.context.storage.delete(location))?
-                    .err()
-                    .map(|it| format!("it is in the table, but {}", it.message())),
-            };
-            if let Some(problem) = problem {
-                self.outcome.leave(location, Stay::Refused, problem);
+            if listed.get(&info.name).is_some_and(|now| *now != info) {
+                self.outcome.leave(location, Stay::Refused, "it was written to after it was moved");
+            } else if let Err(error) = table.context.storage.delete(location) {
+                if error.is_transient() {
+                    return Err(error);
+                }
+                self.outcome.leave(location, Stay::Refused, format!("it is in the table, but {}", error.message()));
             }
         }
         Ok(())

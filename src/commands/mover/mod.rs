@@ -15,6 +15,7 @@ use outcome::{Outcome, Stay};
 use waiting::Waiting;
 
 use super::command::{Command, MEMORY, NESTING, TABLE};
+use crate::commands::common::change::Change;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -35,17 +36,17 @@ const UNFINISHED_ENDINGS: [&str; 7] = [".tmp", ".temp", ".part", ".partial", ".f
 /// Moves each finished file in `folder` into the table and partition that its name gives, once. Any other file stays,
 /// and is in the report.
 pub fn move_files(settings: &Settings, control: &Control) -> Result<Report> {
-    let values = settings.values.clone();
+    let (values, job) = (&settings.values, settings.job());
     let options = &MoveOptions {
-        table: settings.table(),
-        database: values.database,
-        columns: values.columns,
-        oldest_hive: values.oldest_hive,
-        claim_timeout: values.claim_timeout,
-        pipeline: settings.pipeline(),
+        table: job.table,
+        database: values.database.clone(),
+        columns: job.definition.columns,
+        oldest_hive: job.definition.oldest_hive,
+        change: Change::of(&job.load),
+        pipeline: job.pipeline,
     };
     let folder = values.folder.as_ref().ok_or_else(|| Error::usage("move needs a folder"))?;
-    let mut outcome = Outcome::new(values.dry_run);
+    let mut outcome = Outcome::new(options.change.dry_run);
     for (name, files) in by_table(waiting_files(folder, &mut outcome)?, options)? {
         delivery::deliver(name, folder, &files, options, control, &mut outcome)?;
     }

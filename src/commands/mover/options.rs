@@ -1,7 +1,6 @@
 //! What `move` is told.
 
-use std::time::Duration;
-
+use crate::commands::common::change::Change;
 use crate::model::Column;
 use crate::options::{PipelineOptions, TableOptions};
 
@@ -12,6 +11,6 @@ pub struct MoveOptions {
     /// Those of a new table.
     pub columns: Option<Vec<Column>>,
     pub oldest_hive: Option<u8>,
-    pub claim_timeout: Duration,
+    pub change: Change,
     pub pipeline: PipelineOptions,
 }

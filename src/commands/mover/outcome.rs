@@ -6,8 +6,9 @@ use std::fmt::Display;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::error::{Error, ErrorCode};
 use crate::model::{HivePartitionName, Location, TableName};
-use crate::report::{Report, counted};
+use crate::report::{Report, counted, in_words};
 
 /// Why a file stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -20,6 +21,36 @@ pub enum Stay {
     WrongCount,
     /// Its table cannot take it.
     Refused,
+}
+
+impl Stay {
+    pub fn because(self, reason: impl Display) -> NotMoved {
+        NotMoved::Stays(self, reason.to_string())
+    }
+}
+
+pub enum NotMoved {
+    /// The file is at fault, and the others go on.
+    Stays(Stay, String),
+    /// Its table or a server is.
+    Failed(Error),
+}
+
+impl NotMoved {
+    /// For an error in reading the file.
+    pub fn unreadable(error: Error) -> Self {
+        match error.code() {
+            _ if error.is_transient() => Self::Failed(error),
+            Some(ErrorCode::CutShort) => Stay::Unfinished.because("it ends before its content does"),
+            _ => Stay::WrongFormat.because(error.message()),
+        }
+    }
+}
+
+impl From<Error> for NotMoved {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
 }
 
 #[derive(Serialize)]
@@ -39,7 +70,7 @@ pub struct TableMove {
     pub partitions: BTreeSet<HivePartitionName>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Outcome {
     pub tables: Vec<TableMove>,
     left: Vec<Left>,
@@ -48,7 +79,7 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(dry_run: bool) -> Self {
-        Self { tables: Vec::new(), left: Vec::new(), dry_run }
+        Self { dry_run, ..Self::default() }
     }
 
     pub fn leave(&mut self, file: &Location, kind: Stay, reason: impl Display) {
@@ -63,16 +94,12 @@ impl Outcome {
         self.left.sort_by(|one, other| one.file.cmp(&other.file));
         let mut text = String::new();
         for Left { file, kind, reason } in &self.left {
-            let kind = json!(kind).as_str().unwrap_or_default().replace('_', " ");
-            text += &format!("left {} ({kind}): {reason}\n", file.name());
+            text += &format!("left {} ({}): {reason}\n", file.name(), in_words(kind));
         }
         for TableMove { table, rows, files, moved_before, partitions } in &self.tables {
             let (verb, files) = (if self.dry_run { "would move" } else { "moved" }, counted(*files, "file"));
-            text += &format!(
-                "{table}: {verb} {files} of {} into {}",
-                counted(*rows, "row"),
-                counted(partitions.len() as u64, "partition")
-            );
+            let (rows, partitions) = (counted(*rows, "row"), counted(partitions.len() as u64, "partition"));
+            text += &format!("{table}: {verb} {files} of {rows} into {partitions}");
             text += &if *moved_before > 0 { format!("; it had {moved_before} more already\n") } else { "\n".into() };
         }
         if self.tables.is_empty() {

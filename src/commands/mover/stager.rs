@@ -2,94 +2,64 @@
 
 use std::collections::BTreeMap;
 
-use super::check::{Verdict, check_content, check_ends, check_exclusions, check_readable, judged};
-use super::options::MoveOptions;
-use super::outcome::Stay;
+use super::check::{check_content, check_ends, check_exclusions, check_readable};
+use super::outcome::{NotMoved, Stay};
 use super::waiting::Waiting;
 use crate::error::Result;
 use crate::model::{Definition, HivePartitionName, Summary};
 use crate::pipeline::data_files::{DataReader, open};
-use crate::pipeline::readers::oldest_hive;
-use crate::table::hive::Folders;
 use crate::table::{DataFile, HeldClaim, Listing, Table};
 
 /// The files that the log has had, each with whether it is still in its Hive partition as such.
 pub type Logged<'a> = BTreeMap<(&'a HivePartitionName, &'a str), (&'a DataFile, bool)>;
 
+/// None for a file that is in the table already.
+type Staged = Option<(DataFile, Summary)>;
+
 pub struct Stager<'a> {
-    table: &'a Table,
-    claim: Option<&'a HeldClaim>,
-    definition: &'a Definition,
-    reader: DataReader<'a>,
-    oldest_hive: Option<u8>,
-    logged: &'a Logged<'a>,
-    listings: BTreeMap<&'a HivePartitionName, Listing>,
+    pub table: &'a Table,
+    pub claim: Option<&'a HeldClaim>,
+    pub definition: &'a Definition,
+    pub reader: DataReader<'a>,
+    pub oldest_hive: Option<u8>,
+    pub logged: &'a Logged<'a>,
+    pub listings: BTreeMap<&'a HivePartitionName, Listing>,
 }
 
-impl<'a> Stager<'a> {
-    pub fn new(
-        table: &'a Table,
-        claim: Option<&'a HeldClaim>,
-        definition: &'a Definition,
-        options: &'a MoveOptions,
-        logged: &'a Logged,
-        folders: &Folders,
-        names: &'a [HivePartitionName],
-    ) -> Result<Self> {
-        let storage = table.context.storage.as_ref();
-        let listings = folders.list(&table.context, names)?;
-        let reader = DataReader::new(storage, definition, &options.pipeline);
-        let oldest_hive = oldest_hive(&table.context, options.oldest_hive)?;
-        Ok(Self { table, claim, definition, reader, oldest_hive, logged, listings })
-    }
-
-    /// None for a file that is in the table already.
-    pub fn stage(&self, file: &Waiting, partition: &HivePartitionName) -> Verdict<Option<(DataFile, Summary)>> {
+impl Stager<'_> {
+    pub fn stage(&self, file: &Waiting, partition: &HivePartitionName) -> Result<Staged, NotMoved> {
         let (context, scanner) = (&self.table.context, self.reader.until(&self.table.context.stop));
         scanner.go_on()?;
         let (name, size) = (file.info.name.as_str(), file.info.size);
         let size_there = self.listings[partition].files.get(name);
-        let taken = || (Stay::Refused, format!("{partition} already has another file of this name"));
+        let taken = || Stay::Refused.because(format!("{partition} already has another file of this name"));
         match self.logged.get(&(partition, name)) {
             Some((known, true)) if size_there != Some(&known.size) => {
-                let forget = self.table.context.command("repair --forget-lost");
-                return Ok(Err((
-                    Stay::Refused,
-                    format!("it was moved before, and has gone from {partition}; run {forget} first"),
-                )));
+                let forget = context.command("repair --forget-lost");
+                let reason = format!("it was moved before, and has gone from {partition}; run {forget} first");
+                return Err(Stay::Refused.because(reason));
             }
             Some((known, _)) => {
-                let found = judged(open(self.reader.storage, &file.location).and_then(|it| scanner.checksum(it)))?;
-                return Ok(
-                    found.and_then(|found| if found == (known.checksum, size) { Ok(None) } else { Err(taken()) })
-                );
+                let found = open(self.reader.storage, &file.location).and_then(|it| scanner.checksum(it));
+                let is_same = found.map_err(NotMoved::unreadable)? == (known.checksum, size);
+                return if is_same { Ok(None) } else { Err(taken()) };
             }
-            None if size_there.is_some() => return Ok(Err(taken())),
+            None if size_there.is_some() => return Err(taken()),
             None => {}
         }
-        if let Err(stay) = check_ends(self.reader.storage, file)? {
-            return Ok(Err(stay));
-        }
-        if let Err(stay) = check_readable(self.reader, self.oldest_hive, file)? {
-            return Ok(Err(stay));
-        }
+        check_ends(self.reader.storage, file)?;
+        check_readable(self.reader, self.oldest_hive, file)?;
         // Before the copy too, since that lies in the table's directory.
-        if let Err(stay) = check_exclusions(scanner, context, self.definition, file, &file.location)? {
-            return Ok(Err(stay));
-        }
+        check_exclusions(scanner, context, self.definition, file, &file.location)?;
+        let (mut handle, mut content) = (String::new(), file.location.clone());
         // The copy is what is checked, since the original may still change.
-        let copy = self.claim.map(|claim| self.table.stage_copy(claim, &file.location)).transpose()?;
-        let (handle, content) = match self.claim.zip(copy) {
-            None => (String::new(), file.location.clone()),
-            Some((claim, Some((handle, copied)))) if copied == size => (handle.clone(), claim.staging.join(&handle)),
-            Some(_) => return Ok(Err((Stay::Unfinished, "it is still changing".into()))),
-        };
-        if self.claim.is_some()
-            && let Err(stay) = check_exclusions(scanner, context, self.definition, file, &content)?
-        {
-            return Ok(Err(stay));
+        if let Some(claim) = self.claim {
+            let copy = self.table.stage_copy(claim, &file.location)?.filter(|(_, copied)| *copied == size);
+            (handle, _) = copy.ok_or_else(|| Stay::Unfinished.because("it is still changing"))?;
+            content = claim.staging.join(&handle);
+            check_exclusions(scanner, context, self.definition, file, &content)?;
         }
-        let checked = check_content(scanner, self.definition, file, partition, &content)?;
-        Ok(checked.map(|(file, summary)| Some((DataFile { handle, ..file }, summary))))
+        let (file, summary) = check_content(scanner, self.definition, file, partition, &content)?;
+        Ok(Some((DataFile { handle, ..file }, summary)))
     }
 }

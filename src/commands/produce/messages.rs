@@ -34,13 +34,8 @@ pub struct Messages<'a> {
 impl<'a> Messages<'a> {
     pub fn open(options: &'a ProduceOptions, events: &'a Events) -> Result<Self> {
         // A configuration file may also say what a load does to the fields.
-        let decoding = Decoding {
-            record_path: None,
-            rename: None,
-            include: None,
-            exclude: None,
-            ..options.pipeline.decoding.clone()
-        };
+        let given = options.pipeline.decoding.clone();
+        let decoding = Decoding { record_path: None, rename: None, include: None, exclude: None, ..given };
         let inputs = options.source.file_inputs();
         let reading = ReadOptions {
             record_bytes: options.pipeline.limits.record_bytes,
@@ -59,12 +54,9 @@ impl<'a> Messages<'a> {
                 Box::new(FileSource::open(&inputs, &BTreeMap::new(), false, &reading)?)
             }
         };
+        let keys = options.key_field.as_ref().map(|path| Keys::new(path, decoding.clone(), &options.pipeline));
         Ok(Self {
-            keys: options
-                .key_field
-                .as_ref()
-                .map(|path| Keys::new(path, decoding.clone(), &options.pipeline))
-                .transpose()?,
+            keys: keys.transpose()?,
             has_pipe: inputs.iter().any(FileInput::is_pipe),
             form: None,
             frame: None,
@@ -147,8 +139,7 @@ impl<'a> Messages<'a> {
         };
         match (self.decoding.framing, self.decoding.registry.as_ref().filter(|urls| !urls.is_empty())) {
             (None | Some(Framing::Confluent), Some(urls)) => {
-                let registry =
-                    SchemaStore::new(self.options.pipeline.registry_access.clone(), &self.options.pipeline.decoding);
+                let registry = SchemaStore::new(self.options.pipeline.registry_access.clone(), &self.decoding);
                 let id = registry.register(urls, topic, schema)?;
                 Ok([&[0][..], &id.to_be_bytes()].concat())
             }

@@ -1,18 +1,18 @@
 //! Sends the records of files, or sample events, to a topic.
 
+mod ack_timeout;
 mod deliveries;
 mod form;
 mod generate;
 mod keys;
 mod messages;
 mod options;
-mod patience;
 mod sender;
 #[cfg(test)]
 mod tests;
 mod topic;
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 
 use messages::Messages;
 use options::ProduceOptions;
@@ -20,11 +20,12 @@ use sender::Sender;
 use serde_json::json;
 
 use super::command::{Command, KAFKA, MEMORY, RECORDS};
+use crate::commands::common::output::{add_values, print};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::events::{Event, Events};
-use crate::kafka::{Connection, Topic};
+use crate::kafka::{Connection, Timeouts, Topic};
 use crate::model::Batch;
 use crate::report::{Report, counted};
 
@@ -39,10 +40,19 @@ pub const COMMAND: Command = Command::new(
 /// Sends the records of `file`, or `generate` sample events, to `topic`. With `stdout`, writes them to `out` instead,
 /// and has no report.
 pub fn produce(settings: &Settings, control: &Control, out: &mut dyn Write) -> Result<Option<Report>> {
-    let values = settings.values.clone();
+    produce_within(Timeouts::DEFAULT, settings, &control.events, out)
+}
+
+fn produce_within(
+    timeouts: Timeouts,
+    settings: &Settings,
+    events: &Events,
+    out: &mut dyn Write,
+) -> Result<Option<Report>> {
+    let (values, job) = (settings.values.clone(), settings.job());
     let options = &ProduceOptions {
-        source: settings.source(),
-        pipeline: settings.pipeline(),
+        source: job.source,
+        pipeline: job.pipeline,
         generate: values.generate,
         seed: values.seed,
         key_field: values.key_field,
@@ -52,15 +62,21 @@ pub fn produce(settings: &Settings, control: &Control, out: &mut dyn Write) -> R
     if options.pipeline.decoding.is_of_whole_files() {
         return Err(Error::usage("produce does not send whole files").next("load them with `beekeep load --file`"));
     }
-    let (source, events) = (&options.source, &control.events);
-    let mut messages = Messages::open(options, events)?;
+    let (source, mut messages) = (&options.source, Messages::open(options, events)?);
     if options.stdout {
-        return to_writer(&mut messages, out).map(|()| None);
+        let (mut batch, mut lines) = (Batch::default(), Vec::new());
+        while messages.next(&mut batch)?.is_some() {
+            add_values(&batch, &mut lines);
+            if !print(&mut lines, out)? {
+                break;
+            }
+        }
+        return Ok(None);
     }
     let Some((brokers, topic)) = source.brokers.as_ref().zip(source.topic.as_ref()) else {
         return Err(Error::usage("no topic is named").next("give --brokers HOST:PORT --topic NAME, or --stdout"));
     };
-    let connection = source.connection(brokers);
+    let connection = Connection { timeouts, ..source.connection(brokers) };
     let records = to_topic(&mut messages, &connection, topic, options, events)?;
     if let Some(files) = values.offsets_in {
         let leaders = Topic::open(&connection, topic, "")?.leaders()?.unwrap_or_default();
@@ -85,7 +101,7 @@ fn to_topic(
     let mut batch = Batch::default();
     // First, so that a wrong file or flag creates no topic.
     let mut next = messages.next(&mut batch)?;
-    let mut sender = Sender::open(connection, topic, options.partitions, options.pipeline.limits.record_bytes, events)?;
+    let mut sender = Sender::open(connection, topic, options, events)?;
     events.emit(Event::Started { table: topic.into(), total: messages.total() });
     let mut send_all = || {
         while let Some(progress) = next {
@@ -97,19 +113,4 @@ fn to_topic(
     };
     let outcome = send_all();
     sender.finish(outcome)
-}
-
-/// Writes one record a line. A reader that closes the pipe, as `head` does, is no error.
-fn to_writer(messages: &mut Messages, out: &mut dyn Write) -> Result<()> {
-    let (mut out, mut batch) = (BufWriter::with_capacity(64 << 10, out), Batch::default());
-    while messages.next(&mut batch)?.is_some() {
-        let write_line = |record| out.write_all(batch.value(record)).and_then(|()| out.write_all(b"\n"));
-        match batch.records.iter().try_for_each(write_line).and_then(|()| out.flush()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
-            written => written.map_err(|error| {
-                Error::failed(format!("cannot write the records: {error}")).next("check where the output goes")
-            })?,
-        }
-    }
-    Ok(())
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 use rdkafka::producer::{Producer, PurgeConfig};
 use rdkafka::types::RDKafkaErrorCode as Code;
 
+use super::ack_timeout::{AckTimeout, NO_AGE_LIMIT};
 use super::deliveries::{Deliveries, Failure};
 use super::form::unit_of;
-use super::patience::{NO_AGE_LIMIT, Patience};
+use super::options::ProduceOptions;
 use super::topic::find_or_create;
 use crate::error::{Error, Result};
 use crate::events::Events;
@@ -35,7 +36,7 @@ pub struct Sender {
     sent_bytes: u64,
     files: Vec<SentFile>,
     last_tag: usize,
-    patience: Patience,
+    ack_timeout: AckTimeout,
 }
 
 struct SentFile {
@@ -47,14 +48,8 @@ struct SentFile {
 }
 
 impl Sender {
-    pub fn open(
-        connection: &Connection,
-        topic: &str,
-        partitions: Option<i32>,
-        record_bytes: usize,
-        events: &Events,
-    ) -> Result<Self> {
-        let largest = record_bytes.saturating_add(1024).clamp(1_000_000, 1_000_000_000);
+    pub fn open(connection: &Connection, topic: &str, options: &ProduceOptions, events: &Events) -> Result<Self> {
+        let largest = options.pipeline.limits.record_bytes.saturating_add(1024).clamp(1_000_000, 1_000_000_000);
         let settings = connection.settings(&[
             ("compression.codec", "lz4".into()),
             ("linger.ms", "5".into()),
@@ -66,7 +61,7 @@ impl Sender {
         ])?;
         let producer =
             settings.create_with_context(Deliveries::default()).map_err(|error| connection.refused(&error))?;
-        let source_partitions = find_or_create(connection, topic, partitions, events)?;
+        let source_partitions = find_or_create(connection, topic, options.partitions, events)?;
         Ok(Self {
             outlet: Outlet::new(producer, topic)?,
             topic: topic.into(),
@@ -77,7 +72,7 @@ impl Sender {
             sent_bytes: 0,
             files: Vec::new(),
             last_tag: 0,
-            patience: Patience::new(&settings, events),
+            ack_timeout: AckTimeout::new(&settings, connection.timeouts, events),
         })
     }
 
@@ -184,21 +179,18 @@ impl Sender {
 
     fn give_up_on_silence(&self) {
         let (producer, deliveries) = (self.outlet.producer(), self.deliveries());
-        if self.patience.note_progress(deliveries.acknowledged.load(Relaxed), producer.in_flight_count() > 0) {
+        if self.ack_timeout.note_progress(deliveries.acknowledged.load(Relaxed), producer.in_flight_count() > 0) {
             deliveries.forget_connection_failure();
         }
-        if self.patience.is_spent(deliveries.is_shut_out()) {
+        if self.ack_timeout.has_passed(deliveries.is_shut_out()) {
             deliveries.has_timed_out.store(true, Relaxed);
             producer.purge(PurgeConfig::default().queue().inflight());
         }
     }
 
     fn place(&self, tag: usize) -> String {
-        let file = self.files.iter().rfind(|file| file.tag_before < tag);
-        file.map_or_else(
-            || "a record".into(),
-            |file| format!("{} {} of {}", file.unit, tag - file.tag_before, file.name.trim_end_matches(':')),
-        )
+        let Some(file) = self.files.iter().rfind(|file| file.tag_before < tag) else { return "a record".into() };
+        format!("{} {} of {}", file.unit, tag - file.tag_before, file.name.trim_end_matches(':'))
     }
 
     fn undelivered(&self, Failure { code, tag, .. }: Failure) -> Error {

@@ -1,52 +1,55 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::time::Duration;
 
-use rdkafka::mocking::MockCluster;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::*;
+use crate::commands::common::offsets::readable;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
 use crate::kafka::fixture::{connection, *};
 use crate::source::{KafkaSource, Read, ReadOptions, Source};
 
 const RECORD_BYTES: usize = 4 << 20;
 
-type Pairs = Vec<(&'static str, String)>;
-
-fn file_of(content: &str) -> (TempPath, Pairs) {
+/// The file, and the flag that names it.
+fn file_of(content: &str) -> (TempPath, String) {
     let file = NamedTempFile::new().unwrap().into_temp_path();
     std::fs::write(&file, content).unwrap();
-    let payload = vec![("file", file.to_str().unwrap().into())];
-    (file, payload)
+    let flag = format!("file={}", file.display());
+    (file, flag)
 }
 
-fn sample_events(count: u64, seed: u64) -> Pairs {
-    vec![("generate", count.to_string()), ("seed", seed.to_string())]
+fn run(flags: &str, timeouts: Timeouts, events: &Events, out: &mut dyn Write) -> Result<Option<Report>> {
+    let settings = Settings::new(flags.split(' ').map(|flag| flag.split_once('=').unwrap()))?;
+    produce_within(timeouts, &settings, events, out)
 }
 
-fn print(payload: &Pairs, out: &mut dyn Write) -> Result<()> {
-    let settings = Settings::new([&payload[..], &[("stdout", "true".into())]].concat())?;
-    produce(&settings, &Control::default(), out).map(drop)
+fn print(count: u64, seed: u64, out: &mut dyn Write) -> Result<()> {
+    run(&format!("generate={count} seed={seed} stdout=true"), SHORT, &Events::default(), out).map(drop)
 }
 
 fn generated(count: u64, seed: u64) -> String {
     let mut out = Vec::new();
-    print(&sample_events(count, seed), &mut out).unwrap();
+    print(count, seed, &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
-fn send(brokers: &str, topic: &str, partitions: Option<i32>, payload: &Pairs) -> Result<u64> {
-    let mut pairs = [&payload[..], &[("brokers", brokers.into()), ("topic", topic.into())]].concat();
-    pairs.extend(partitions.map(|count| ("partitions", count.to_string())));
-    let report = produce(&Settings::new(pairs)?, &Control::default(), &mut io::sink())?;
+fn send_to(brokers: &str, flags: &str, timeouts: Timeouts, events: &Events) -> Result<u64> {
+    let report = run(&format!("brokers={brokers} {flags}"), timeouts, events, &mut io::sink())?;
     Ok(json!(report)["records"].as_u64().unwrap())
+}
+
+fn send(topic: &TestTopic, flags: &str) -> Result<u64> {
+    send_to(&topic.brokers, &format!("topic={} {flags}", topic.name), Timeouts::DEFAULT, &Events::default())
 }
 
 /// The values in each source partition.
 fn held_by(topic: &TestTopic) -> Vec<Vec<String>> {
     let state = opened(topic).describe().unwrap();
-    let wanted = state.extents.iter().map(|(&id, extent)| (id, (extent.low..extent.high).into())).collect();
+    let wanted = readable(&state);
     let options = ReadOptions { memory: 32 << 20, record_bytes: RECORD_BYTES, ..ReadOptions::default() };
     let mut source = KafkaSource::open(&connection(&topic.brokers), state.identity, wanted, &options).unwrap();
     let mut held = vec![Vec::new(); state.extents.len()];
@@ -60,19 +63,21 @@ fn held_by(topic: &TestTopic) -> Vec<Vec<String>> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn the_lines_of_a_file_arrive_in_order_and_as_written() {
     let topic = TestTopic::create("lines", 1);
-    let (_file, payload) = file_of("\u{FEFF}{\"a\": \"é\"}\r\n\nnot json\n{\"a\":");
-    assert_eq!(send(&topic.brokers, &topic.name, Some(5), &payload).unwrap(), 3);
+    let (_file, flag) = file_of("\u{FEFF}{\"a\": \"é\"}\r\n\nnot json\n{\"a\":");
+    assert_eq!(send(&topic, &format!("{flag} partitions=5")).unwrap(), 3);
     assert_eq!(held_by(&topic), [["{\"a\": \"é\"}", "not json", "{\"a\":"]]);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_missing_topic_is_created_and_events_spread_over_it() {
     for count in [4, 30_000] {
         let topic = TestTopic::create("created", 1);
         topic.delete();
-        assert_eq!(send(&topic.brokers, &topic.name, Some(4), &sample_events(count, 1)).unwrap(), count);
+        assert_eq!(send(&topic, &format!("generate={count} partitions=4")).unwrap(), count);
         let held = held_by(&topic);
         assert_eq!(held.len(), 4);
         assert!(held.iter().all(|values| values.len() as u64 > count / 8));
@@ -85,81 +90,73 @@ fn a_missing_topic_is_created_and_events_spread_over_it() {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn wrong_arguments_create_no_topic() {
     let (brokers, name) = (Stack::shared().brokers(), unique_name("never"));
-    let (file, payload) = file_of("{}\n");
-    assert_fails(send(&brokers, &name, Some(0), &payload), Usage, &["--partitions"]);
+    let (file, flag) = file_of("{}\n");
+    let send = |more| send_to(&brokers, &format!("topic={name} {flag}{more}"), Timeouts::DEFAULT, &Events::default());
+    assert_fails(send(" partitions=0"), Usage, &["--partitions"]);
     drop(file);
-    assert_fails(send(&brokers, &name, None, &payload), Usage, &["no file or folder"]);
-    assert_eq!(crate::kafka::Topic::open(&connection(&brokers), &name, "").unwrap().leaders().unwrap(), None);
+    assert_fails(send(""), Usage, &["no file or folder"]);
+    assert_eq!(Topic::open(&connection(&brokers), &name, "").unwrap().leaders().unwrap(), None);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_record_that_the_topic_refuses_is_an_error_which_counts_the_rest() {
     let topic = TestTopic::create("large", 1);
-    let (_file, payload) = file_of(&format!("a\n{}\n", generated(10_000, 1).replace('\n', " ")));
+    let (_file, flag) = file_of(&format!("a\n{}\n", generated(10_000, 1).replace('\n', " ")));
     let words = [&topic.name, "cannot send line 2 of file:", "acknowledged 1 of the first 2", "max.message.bytes"];
-    assert_fails(send(&topic.brokers, &topic.name, None, &payload), Failed, &words);
+    assert_fails(send(&topic, &flag), Failed, &words);
     assert_eq!(held_by(&topic), [["a"]]);
 
     let compacted = TestTopic::create_on(Stack::shared(), &unique_name("keyed"), 1, &[("cleanup.policy", "compact")]);
-    let one = sample_events(1, 1);
-    assert_fails(
-        send(&compacted.brokers, &compacted.name, None, &one),
-        Failed,
-        &["line 1 of the sample events", "--key-field"],
-    );
+    assert_fails(send(&compacted, "generate=1"), Failed, &["line 1 of the sample events", "--key-field"]);
 }
 
 #[test]
 fn a_broker_that_never_answers_is_unavailable() {
     let (_listener, brokers) = silent_broker();
-    assert_fails(send(&brokers, "events", None, &sample_events(1, 1)), Unavailable, &[&brokers]);
+    assert_fails(send_to(&brokers, "topic=events generate=1", SHORT, &Events::default()), Unavailable, &[&brokers]);
 }
 
 #[test]
 fn records_that_are_never_acknowledged_are_not_reported_as_sent() {
-    let cluster = MockCluster::new(1).unwrap();
-    cluster.create_topic("events", 1, 1).unwrap();
+    let (cluster, brokers) = mock_cluster(1, 1);
     cluster.request_errors(RDKafkaApiKey::Produce, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS; 1000]);
-    let (_file, payload) = file_of("\na\nb\n");
+    let (_file, flag) = file_of("\na\nb\n");
     for limit in ["message.timeout.ms=1000", "socket.timeout.ms=1000"] {
-        let payload = [&payload[..], &[("kafka-property", limit.into())]].concat();
-        let sent = send(&cluster.bootstrap_servers(), "events", None, &payload);
+        let sent = send_to(&brokers, &format!("topic=events {flag} kafka-property={limit}"), SHORT, &Events::default());
         assert_fails(sent, Unavailable, &["line 2 of", "`events`", "timed out", "acknowledged 0 of the first 2"]);
     }
 }
 
 #[test]
 fn a_long_silence_of_the_leader_is_waited_out_with_one_warning() {
-    let cluster = MockCluster::new(2).unwrap();
-    cluster.create_topic("events", 1, 2).unwrap();
+    let (cluster, brokers) = mock_cluster(2, 1);
     cluster.partition_leader("events", 0, Some(2)).unwrap();
     cluster.broker_down(2).unwrap();
     let (said, heard) = std::sync::mpsc::channel();
-    let control = Control {
-        events: Events::new(move |event| {
-            if let Event::Warning(text) | Event::Notice(text) = event {
-                said.send(text.clone()).unwrap();
-            }
-        }),
-        ..Control::default()
-    };
-    let target = vec![("brokers", cluster.bootstrap_servers()), ("topic", "events".into())];
-    let settings = Settings::new([sample_events(3, 1), target].concat()).unwrap();
-    let sending = std::thread::spawn(move || produce(&settings, &control, &mut io::sink()));
-    assert!(heard.recv().unwrap().contains("nothing for 15 seconds; waiting up to 75"));
+    let events = Events::new(move |event| {
+        if let Event::Warning(text) | Event::Notice(text) = event {
+            said.send(text.clone()).unwrap();
+        }
+    });
+    let timeouts = Timeouts { silence: Duration::from_secs(2), ..SHORT };
+    let sending = std::thread::spawn(move || send_to(&brokers, "topic=events generate=3", timeouts, &events));
+    assert!(heard.recv().unwrap().contains("nothing for 3 seconds; waiting up to 63"));
     cluster.partition_leader("events", 0, Some(1)).unwrap();
-    assert_eq!(json!(sending.join().unwrap().unwrap())["records"], 3);
+    assert_eq!(sending.join().unwrap().unwrap(), 3);
     let later = Vec::from_iter(heard.try_iter());
     assert!(matches!(&later[..], [line] if line.contains("acknowledge records again")), "{later:?}");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn a_queue_that_is_always_full_loses_and_reorders_nothing() {
-    let (topic, mut payload) = (TestTopic::create("queued", 1), sample_events(5000, 1));
-    payload.extend(["queue.buffering.max.messages=300", "linger.ms=0"].map(|pair| ("kafka-property", pair.into())));
-    assert_eq!(send(&topic.brokers, &topic.name, None, &payload).unwrap(), 5000);
+    let topic = TestTopic::create("queued", 1);
+    let flags = "generate=5000 kafka-property=queue.buffering.max.messages=300 kafka-property=linger.ms=0";
+    assert_eq!(send(&topic, flags).unwrap(), 5000);
     assert!(held_by(&topic)[0].iter().eq(generated(5000, 1).lines()));
 }
 
@@ -195,9 +192,8 @@ fn the_seed_decides_the_events() {
 
 #[test]
 fn a_closed_pipe_ends_the_output_quietly_and_a_full_disk_does_not() {
-    let endless = sample_events(u64::MAX, 1);
     let (reader, mut writer) = io::pipe().unwrap();
     drop(reader);
-    assert!(print(&endless, &mut writer).is_ok());
-    assert_fails(print(&endless, &mut &mut [0; 100][..]), Failed, &["cannot write the records"]);
+    assert!(print(u64::MAX, 1, &mut writer).is_ok());
+    assert_fails(print(u64::MAX, 1, &mut &mut [0; 100][..]), Failed, &["cannot write the records"]);
 }

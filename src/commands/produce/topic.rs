@@ -9,7 +9,7 @@ use rdkafka::types::RDKafkaErrorCode as Code;
 use super::deliveries::code_of;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::kafka::{self, Connection, PATIENCE, Topic};
+use crate::kafka::{self, Connection, Topic};
 
 const PAUSE: Duration = Duration::from_millis(50);
 /// Asks for the brokers' own number of partitions or replicas.
@@ -17,9 +17,6 @@ const BROKER_DEFAULT: i32 = -1;
 
 /// How many source partitions the topic has.
 pub fn find_or_create(connection: &Connection, name: &str, partitions: Option<i32>, events: &Events) -> Result<usize> {
-    if partitions.is_some_and(|count| count < 1) {
-        return Err(Error::usage("a topic needs at least one partition").next("raise --partitions"));
-    }
     let topic = Topic::open(connection, name, "")?;
     if let Some(count) = topic.leaders()?.map(|leaders| leaders.len()) {
         if partitions.is_some_and(|wanted| wanted as usize != count) {
@@ -27,30 +24,34 @@ pub fn find_or_create(connection: &Connection, name: &str, partitions: Option<i3
         }
         return Ok(count);
     }
-    let not_created = |code| kafka::error_for(code, format!("cannot create topic `{name}`: {code}"));
-    match create(connection, name, partitions)? {
-        Ok(()) => events.notice(format!("created topic `{name}`")),
-        Err(Code::TopicAlreadyExists) => {}
-        Err(code) => return Err(not_created(code)),
-    }
+    create(connection, name, partitions, events)?;
     // Brokers learn of a new topic a moment after it is made.
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + connection.timeouts.silence;
     while topic.leaders()?.is_none() {
         if Instant::now() > deadline {
-            return Err(not_created(Code::LeaderNotAvailable));
+            return Err(not_created(name, Code::LeaderNotAvailable));
         }
         std::thread::sleep(PAUSE);
     }
     Ok(topic.describe()?.extents.len())
 }
 
-fn create(connection: &Connection, name: &str, partitions: Option<i32>) -> Result<Result<(), Code>> {
+fn create(connection: &Connection, name: &str, partitions: Option<i32>, events: &Events) -> Result<()> {
     let admin: AdminClient<DefaultClientContext> =
         connection.settings(&[])?.create().map_err(|error| connection.refused(&error))?;
     let topic = NewTopic::new(name, partitions.unwrap_or(BROKER_DEFAULT), TopicReplication::Fixed(BROKER_DEFAULT));
-    let options = AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE));
+    let timeout = Some(connection.timeouts.silence);
+    let options = AdminOptions::new().request_timeout(timeout).operation_timeout(timeout);
     let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(Error::failed)?;
-    let answers = runtime.block_on(admin.create_topics([&topic], &options)).map_err(|error| code_of(&error));
-    Ok(answers
-        .and_then(|answers| answers.into_iter().try_for_each(|answer| answer.map(drop).map_err(|(_, code)| code))))
+    let answers = runtime.block_on(admin.create_topics([&topic], &options));
+    match answers.map_or_else(|error| Some(code_of(&error)), |answers| Some(answers.into_iter().next()?.err()?.1)) {
+        None => events.notice(format!("created topic `{name}`")),
+        Some(Code::TopicAlreadyExists) => {}
+        Some(code) => return Err(not_created(name, code)),
+    }
+    Ok(())
+}
+
+fn not_created(name: &str, code: Code) -> Error {
+    kafka::error_for(code, format!("cannot create topic `{name}`: {code}"))
 }

@@ -1,9 +1,8 @@
 //! Loads the rejects that now fit, once.
 
-use std::time::Duration;
-
 use serde_json::json;
 
+use crate::commands::common::change::Change;
 use crate::commands::common::definition::remember_exclusions;
 use crate::commands::load::TableLoad;
 use crate::control::Control;
@@ -11,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::{Consumed, Definition, HiveType, OnMissingTime, TopicIdentity};
 use crate::options::{DefinitionOptions, LoaderOptions, PipelineOptions};
 use crate::pipeline::kept_rejects::RejectsSource;
-use crate::pipeline::{Loader, holding_claim};
+use crate::pipeline::{Loader, Ready, holding_claim};
 use crate::report::{Report, counted};
 use crate::table::{Commit, Discard, HeldClaim, Ledger, Scope, Table};
 
@@ -19,8 +18,7 @@ pub struct ReplayOptions {
     pub loader: LoaderOptions,
     pub pipeline: PipelineOptions,
     pub definition: DefinitionOptions,
-    pub claim_timeout: Duration,
-    pub dry_run: bool,
+    pub change: Change,
 }
 
 /// Whether another run has replayed or purged rejects since `ledger` was read, and so may have deleted their files.
@@ -29,29 +27,36 @@ pub fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
 }
 
 pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> Result<Report> {
-    let dry_run = options.dry_run;
+    let change = options.change;
     let mut loader = Loader::new(&options.loader, &options.pipeline, control.clone());
     // A load may have rejected records for having no time, and 1970 could not be taken back.
     loader.on_missing_time = options.loader.on_missing_time.unwrap_or(OnMissingTime::Reject);
-    if dry_run {
-        let current = table.current_definition()?;
+    if change.dry_run {
+        let definition = with_time_format(table.current_definition()?, &options.loader);
         let mut source = RejectsSource::new(table, table.ledger()?.rejects_files());
-        loader.committed.add(loader.rehearse(table, &with_time_format(current, &options.loader), &mut source)?);
+        let (batch, _) = loader.stage_aside(table, &definition, &mut source)?;
+        count_uncommitted(batch, &mut loader);
     } else {
         table.recover()?;
         remember_exclusions(table, &options.definition, &options.pipeline.decoding)?;
         if table.snapshot().rejects() > 0 {
-            let timeout = options.claim_timeout;
+            let timeout = change.claim_timeout;
             holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
         }
     }
     let report = TableLoad::at(&table.context, &options.loader).with_counts(loader.committed);
     let TableLoad { table: name, rows, rejected, .. } = &report;
-    let verb = if dry_run { "would load" } else { "loaded" };
+    let verb = change.verb("loaded", "would load");
     let text = format!("{name}: {verb} {} from rejects, leaving {rejected}\n", counted(*rows, "row"));
-    let mut fields = json!(report);
-    fields["dry_run"] = dry_run.into();
-    Ok(Report::about(&table.context.name, text, fields))
+    Ok(change.report(&table.context.name, text, json!(report)))
+}
+
+/// A commit would have said why rejects stay. The reason may be this run's own, such as the wrong `--input`.
+fn count_uncommitted(batch: Ready, loader: &mut Loader) {
+    if let Some(first) = &batch.first_reject {
+        loader.control.events.warn(format!("the first reject that stays is {first}"));
+    }
+    loader.committed.add(batch.counts);
 }
 
 /// The format is for this replay alone: the table's own records may be written otherwise.
@@ -97,7 +102,7 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
     }
     // Those that stay are cleaned of what has been excluded since they were kept.
     if batch.counts.rows == 0 && !definition.has_private_fields() {
-        loader.committed.add(batch.counts);
+        count_uncommitted(batch, loader);
         return Ok(());
     }
     if let Some(still_rejected) = &mut batch.contribution.rejects {

@@ -1,15 +1,15 @@
 //! `repair --adopt`: takes the files of others into the log, where they lie.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::Outcome;
-use super::survey::Placed;
+use crate::commands::common::change::Change;
+use crate::commands::common::selection::distinct;
 use crate::error::Result;
 use crate::model::{HivePartitionName, Location, Summaries};
 use crate::options::PipelineOptions;
 use crate::partition::period_to_complete;
-use crate::pipeline::data_files::{DataReader, files_fault};
+use crate::pipeline::data_files::DataReader;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
 use crate::table::{HeldClaim, Listing, Scope, Table};
@@ -18,10 +18,25 @@ use crate::table::{HeldClaim, Listing, Scope, Table};
 const FILES_AT_A_TIME: usize = 32;
 const FILES_A_COMMIT: usize = 1000;
 
+/// Hive partitions with their folders.
+pub type Placed = BTreeMap<HivePartitionName, Location>;
+
 struct Foreign<'a> {
     partition: &'a HivePartitionName,
     location: Location,
     size: u64,
+}
+
+/// Takes the files of others in these Hive partitions into the log, as far as they fit the table.
+pub fn adopt_within(
+    table: &mut Table,
+    names: &[HivePartitionName],
+    pipeline: &PipelineOptions,
+    change: Change,
+) -> Result<Outcome> {
+    let (folders, mut outcome) = (table.hive().folders(names)?, Outcome::new(change.dry_run));
+    let placed = names.iter().map(|name| (name.clone(), folders.of(name))).collect();
+    adopt(table, &placed, pipeline, change, &mut outcome).map(|_| outcome)
 }
 
 /// Says whether it took all that it found.
@@ -29,12 +44,12 @@ pub fn adopt(
     table: &mut Table,
     partitions: &Placed,
     pipeline: &PipelineOptions,
-    claim_timeout: Duration,
+    change: Change,
     outcome: &mut Outcome,
 ) -> Result<bool> {
     let found = table.catalog_table()?;
     let foreign = foreign_files(table, partitions)?;
-    if outcome.dry_run || foreign.is_empty() {
+    if change.dry_run || foreign.is_empty() {
         outcome.adopted.extend(foreign.into_iter().map(|file| file.location));
         return Ok(true);
     }
@@ -42,7 +57,7 @@ pub fn adopt(
         table.define(found.unplaced(table.context.name.clone()))?;
         table.publish()?;
     }
-    holding_claim(table, Scope::Adoption, claim_timeout, |table, claim| {
+    holding_claim(table, Scope::Adoption, change.claim_timeout, |table, claim| {
         // The claim's last owner may have taken some.
         let foreign = foreign_files(table, partitions)?;
         foreign.chunks(FILES_A_COMMIT).try_for_each(|files| take(table, claim, files, pipeline, outcome))?;
@@ -51,14 +66,16 @@ pub fn adopt(
 }
 
 fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreign<'a>>> {
-    let current =
-        table.hive().folders(&Vec::from_iter(partitions.keys().filter(|it| table.snapshot().is_moved(it)).cloned()))?;
+    let current = table.hive().folders(&distinct(partitions.keys().filter(|it| table.snapshot().is_moved(it))))?;
     // One that has been rewritten since its folder was looked up has only replaced files there.
     let is_current = |(name, folder): &(&HivePartitionName, &Location)| {
         !table.snapshot().is_moved(name) || current.of(name) == **folder
     };
     let partitions = Vec::from_iter(partitions.iter().filter(is_current));
-    let list = |(_, folder): &(_, &Location)| Ok(files_fault(table.context.list(folder))?.unwrap_or_default());
+    let list = |(_, folder): &(_, &Location)| match table.context.list(folder) {
+        Err(error) if !error.is_transient() => Ok(Listing::default()),
+        listed => listed,
+    };
     let listings = each(&partitions, WAITING_THREADS, list)?;
     // Read after the listings, so that it has each file that a running load has put there.
     let (ledger, before) = (table.ledger()?, table.snapshot());
@@ -86,32 +103,20 @@ fn take(
     pipeline: &PipelineOptions,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (definition, storage) = (table.definition()?.clone(), table.context.storage.clone());
-    let reader = DataReader::new(storage.as_ref(), &definition, pipeline);
-    let own = table.own_encodings(
-        &definition,
-        &Vec::from_iter(BTreeSet::from_iter(foreign.iter().map(|it| it.partition.clone()))),
-    )?;
-    let describe = |Foreign { partition, location, size }: &Foreign| {
-        let period = period_to_complete(&definition.partitioning, partition);
-        let reader = own.get(*partition).map_or(reader, |own| DataReader {
-            format: own.format,
-            dialect: &own.dialect,
-            ..reader
-        });
-        files_fault(reader.describe(location, *size, (partition, period), location.name()))
+    let (definition, context) = (table.definition()?.clone(), &table.context);
+    let reader = DataReader::new(context.storage.as_ref(), &definition, pipeline);
+    let own = table.own_encodings(&definition, &distinct(foreign.iter().map(|it| it.partition)))?;
+    let describe = |&&Foreign { partition, ref location, size }: &&Foreign| {
+        let place = (partition, period_to_complete(&definition.partitioning, partition));
+        let own = own.get(partition).map(|own| DataReader { format: own.format, dialect: &own.dialect, ..reader });
+        own.unwrap_or(reader).until(&context.stop).describe(location, size, place, location.name())
     };
     let (mut files, mut summaries, mut adopted) = (Vec::new(), Summaries::default(), Vec::new());
-    for foreign in foreign.chunks(FILES_AT_A_TIME) {
-        for (Foreign { location, .. }, described) in foreign.iter().zip(each(foreign, working_threads(), describe)?) {
-            match described {
-                Ok((file, summary)) => {
-                    summaries.add(&file.partition, &summary.stored()?)?;
-                    files.push(file);
-                    adopted.push(location.clone());
-                }
-                Err(error) => outcome.skip(location.clone(), error.message()),
-            }
+    for foreign in foreign.chunks(FILES_AT_A_TIME).map(Vec::from_iter) {
+        for (found, (file, summary)) in outcome.each_or_skip(foreign, working_threads(), |it| &it.location, describe)? {
+            summaries.add(&file.partition, &summary.stored()?)?;
+            files.push(file);
+            adopted.push(found.location.clone());
         }
     }
     if !files.is_empty() {

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::measure::{Folder, Measured, deep_listing};
-use super::options::SurveyOptions;
+use super::options::RepairOptions;
 use super::outcome::Outcome;
 use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
 use crate::error::Result;
 use crate::model::{HivePartitionName, Location, Summaries};
-use crate::pipeline::data_files::files_fault;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
 use crate::table::hive::{KnownFiles, STATISTICS_WRITES};
@@ -30,7 +29,7 @@ pub struct Target<'a> {
 type Seen<'a> = (Target<'a>, Listing);
 
 pub struct Aligner<'a> {
-    options: &'a SurveyOptions,
+    options: &'a RepairOptions,
     /// What a new Hive partition would be.
     pattern: Option<&'a CatalogPartition>,
     known: KnownFiles,
@@ -39,7 +38,7 @@ pub struct Aligner<'a> {
 }
 
 impl<'a> Aligner<'a> {
-    pub fn new(options: &'a SurveyOptions, pattern: Option<&'a CatalogPartition>) -> Self {
+    pub fn new(options: &'a RepairOptions, pattern: Option<&'a CatalogPartition>) -> Self {
         Self { options, pattern, known: KnownFiles::default(), size: 0 }
     }
 
@@ -50,7 +49,9 @@ impl<'a> Aligner<'a> {
             let pending = table.snapshot().pending_partitions();
             targets.retain(|target| !pending.contains(&target.name));
         }
-        let seen = self.drop_missing(table, look(table, targets, outcome)?, outcome)?;
+        let list = |target: &Target| deep_listing(&table.context, &target.location);
+        let seen = outcome.each_or_skip(targets, WAITING_THREADS, |target| &target.location, list)?;
+        let seen = self.drop_missing(table, seen, outcome)?;
         self.size += seen.iter().flat_map(|(_, listing)| listing.files.values()).sum::<u64>();
         let measured = self.measure(table, &seen, as_of)?;
         let stated_columns = stated_columns(table, &seen, &measured)?;
@@ -79,7 +80,7 @@ impl<'a> Aligner<'a> {
     /// Partitions have no compare-and-set, so what was written may have undone a load's statistics.
     fn look_again(&mut self, table: &mut Table, mut written: Vec<Seen>, outcome: &mut Outcome) -> Result<()> {
         for write in 2..=STATISTICS_WRITES {
-            let list = |(target, _): &Seen| deep_listing(table.context.storage.as_ref(), &target.location);
+            let list = |(target, _): &Seen| deep_listing(&table.context, &target.location);
             let listings = each(&written, WAITING_THREADS, list)?;
             let changed = written.into_iter().zip(listings).filter(|((_, before), now)| now.exists && before != now);
             let changed: Vec<_> =
@@ -138,8 +139,7 @@ impl<'a> Aligner<'a> {
         for unknown in unknown.chunks(at_a_time) {
             let from_files = each(unknown, threads, |&(index, partition)| {
                 let (target, listing) = &seen[index];
-                Folder { storage: table.context.storage.as_ref(), location: &target.location, listing, partition }
-                    .measure(options)
+                Folder { context: &table.context, location: &target.location, listing, partition }.measure(options)
             })?;
             let (mut baselines, mut summaries) = (Vec::new(), Summaries::default());
             for (&(index, _), mut found) in unknown.iter().zip(from_files) {
@@ -157,40 +157,26 @@ impl<'a> Aligner<'a> {
                 measured[index] = Measured { totals: measured[index].totals.or(found.totals), ..found };
             }
             // With these in the log, later loads keep the column statistics up.
-            if table.snapshot().has_rows() && !baselines.is_empty() && !options.dry_run {
+            if table.snapshot().has_rows() && !baselines.is_empty() && !options.change.dry_run {
                 let note = |table: &mut Table, claim: &_| table.note_scanned(claim, as_of, baselines, summaries);
-                holding_claim(table, Scope::Shared, options.claim_timeout, note)?;
+                holding_claim(table, Scope::Shared, options.change.claim_timeout, note)?;
             }
         }
         Ok(measured)
     }
 }
 
-fn look<'a>(table: &Table, targets: Vec<Target<'a>>, outcome: &mut Outcome) -> Result<Vec<Seen<'a>>> {
-    let list = |target: &Target| files_fault(deep_listing(table.context.storage.as_ref(), &target.location));
-    let (listings, mut seen) = (each(&targets, WAITING_THREADS, list)?, Vec::new());
-    for (target, listing) in targets.into_iter().zip(listings) {
-        match listing {
-            Ok(listing) => seen.push((target, listing)),
-            Err(error) => outcome.skip(target.location, error.message()),
-        }
-    }
-    Ok(seen)
-}
-
 /// Only of those for which there is something to compare.
 fn stated_columns(table: &Table, seen: &[Seen], measured: &[Measured]) -> Result<StatedColumns> {
+    let Some(catalog) = &table.context.catalog else { return Ok(Default::default()) };
     let (mut names, mut columns) = (Vec::new(), BTreeSet::new());
     for ((target, _), measured) in seen.iter().zip(measured) {
         if target.stated.is_some() && !measured.columns.is_empty() {
             names.push(target.name.clone());
-            columns.extend(measured.columns.iter().map(|it| &it.column.name));
+            columns.extend(measured.columns.iter().map(|it| it.column.name.clone()));
         }
     }
-    let (Some(catalog), columns) = (&table.context.catalog, Vec::from_iter(columns.into_iter().cloned())) else {
-        return Ok(Default::default());
-    };
-    catalog.column_statistics(&table.context.name, &names, &columns)
+    catalog.column_statistics(&table.context.name, &names, &Vec::from_iter(columns))
 }
 
 /// Gives those that the metastore took.
@@ -208,18 +194,19 @@ fn send<'a>(
         columns: measured.columns,
     });
     let registrations: Vec<_> = registrations.collect();
-    if files_fault(table.hive().send_registrations(&registrations))?.is_ok() {
-        return Ok(seen);
+    match table.hive().send_registrations(&registrations) {
+        // One that it refuses fails its whole batch.
+        Err(error) if !error.is_transient() => {}
+        sent => return sent.map(|()| seen),
     }
-    // One that it refuses fails its whole batch.
     let (mut taken, mut refusals) = (Vec::new(), 0);
     for (seen, registration) in seen.into_iter().zip(registrations.chunks(1)) {
-        match files_fault(table.hive().send_registrations(registration))? {
+        match table.hive().send_registrations(registration) {
             Ok(()) => {
                 taken.push(seen);
                 refusals = 0;
             }
-            Err(error) if refusals == REFUSALS => return Err(error),
+            Err(error) if error.is_transient() || refusals == REFUSALS => return Err(error),
             Err(error) => {
                 outcome.skip(seen.0.location, error.message());
                 refusals += 1;

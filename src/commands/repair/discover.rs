@@ -6,7 +6,6 @@ use super::outcome::Outcome;
 use crate::error::Result;
 use crate::model::{Column, Definition, HivePartitionName, Location};
 use crate::partition::{Selection, folder_value, name_of, values_at};
-use crate::pipeline::data_files::files_fault;
 use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::table::Table;
 
@@ -19,10 +18,10 @@ pub fn discover(
     is_taken: &dyn Fn(&Location) -> bool,
     outcome: &mut Outcome,
 ) -> Result<BTreeMap<HivePartitionName, Vec<Location>>> {
+    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
     if let Some(Definition { partitioning, folders: Some(pattern), .. }) = table.snapshot().definition()
         && root == table.context.location
     {
-        let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let folders = folders_at_depth(table, root.clone(), pattern.split('/').count())?;
         for folder in folders.into_iter().filter(|it| !is_taken(it)) {
             let values = folder.below(&root).and_then(|path| values_at(partitioning, pattern, path));
@@ -36,10 +35,8 @@ pub fn discover(
     }
     let mut level = vec![(root, Vec::new())];
     for key in keys {
-        let list = |(folder, _): &(Location, _)| files_fault(table.context.list(folder));
-        let listings = each(&level, WAITING_THREADS, list)?;
-        for ((folder, values), listing) in std::mem::take(&mut level).into_iter().zip(listings) {
-            let listing = listing.map_err(|error| outcome.skip(folder.clone(), error.message())).unwrap_or_default();
+        let (folders, list) = (std::mem::take(&mut level), |(folder, _): &(Location, _)| table.context.list(folder));
+        for ((folder, values), listing) in outcome.each_or_skip(folders, WAITING_THREADS, |it| &it.0, list)? {
             // Tools for object stores leave these to stand for folders.
             for name in listing.files.keys().filter(|name| !name.ends_with("_$folder$")) {
                 outcome.skip(folder.join(name), "it is a file outside any partition");
@@ -53,7 +50,6 @@ pub fn discover(
             }
         }
     }
-    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
     level.into_iter().for_each(|(folder, values)| found.entry(name_of(keys, &values)).or_default().push(folder));
     Ok(found)
 }

@@ -2,37 +2,31 @@
 
 use serde_json::json;
 
-use super::options::RewriteOptions;
+use super::options::RepairOptions;
 use super::rewrite::or_nothing_replaced;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::pipeline::holding_claim;
 use crate::pipeline::replacing::grace;
 use crate::pipeline::rewriting::{Rewritten, TableRewrite};
 use crate::report::{Report, counted};
 use crate::table::{Scope, Table};
 
-pub fn rewrite_files(table: &mut Table, options: &RewriteOptions, control: &Control) -> Result<Report> {
-    let (grace, dry_run, name) = (grace(table, options.loader.replace)?, options.dry_run, table.context.name.clone());
-    let outcome = if dry_run {
-        let ledger = table.ledger()?;
-        Rewritten::Done {
-            files: ledger.data_files().count() as u64,
-            rows: ledger.data_files().map(|file| file.rows).sum(),
-        }
-    } else {
-        holding_claim(table, Scope::Shared, options.claim_timeout, |table, claim| {
-            let definition = &table.definition()?.clone();
-            TableRewrite { definition, takes_all: true, grace, options: &options.pipeline, control }
-                .run(table, claim)
-                .and_then(or_nothing_replaced)
-        })?
-    };
+pub fn rewrite_files(table: &mut Table, options: &RepairOptions, control: &Control) -> Result<Report> {
+    let (grace, change, name) = (grace(table, options.loader.replace)?, options.change, table.context.name.clone());
+    let outcome = change.claiming(table, Scope::Shared, |table, claim| {
+        let Some(claim) = claim else {
+            let rows = Vec::from_iter(table.ledger()?.data_files().map(|file| file.rows));
+            return Ok(Rewritten::Done { files: rows.len() as u64, rows: rows.iter().sum() });
+        };
+        let definition = &table.definition()?.clone();
+        let rewrite = TableRewrite { definition, takes_all: true, grace, options: &options.pipeline, control };
+        or_nothing_replaced(rewrite.run(table, claim)?)
+    })?;
     match outcome {
         Rewritten::Done { files, rows } => {
-            let verb = if dry_run { "would write" } else { "wrote" };
+            let verb = change.verb("wrote", "would write");
             let text = format!("{name}: {verb} {} of {} anew\n", counted(rows, "row"), counted(files, "file"));
-            Ok(Report::about(&name, text, json!({ "rewritten": files, "rows": rows, "dry_run": dry_run })))
+            Ok(change.report(&name, text, json!({ "rewritten": files, "rows": rows })))
         }
         Rewritten::Impossible { reason, .. } => Err(Error::failed(format!("nothing of {name} was written anew: {reason}"))
             .next("a field that the table lacks needs its column back, or --exclude to erase it; a value that a column cannot hold needs a wider one")),

@@ -1,13 +1,12 @@
 //! Counts the rows of a folder that the log does not know, from footers or by reading the files.
 
-use super::options::SurveyOptions;
+use super::options::RepairOptions;
 use crate::catalog::{CatalogPartition, Counting, Statistics};
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Lines, count_orc_rows, count_parquet_rows};
 use crate::model::{ColumnStatistics, Location, Summary, Totals};
-use crate::pipeline::data_files::{DataReader, files_fault, open};
-use crate::storage::Storage;
-use crate::table::Listing;
+use crate::pipeline::data_files::{DataReader, open};
+use crate::table::{Listing, TableContext};
 
 #[derive(Default)]
 pub struct Measured {
@@ -35,11 +34,11 @@ impl Measured {
 }
 
 /// With the files of subfolders among its own, as Hive counts them for size.
-pub fn deep_listing(storage: &dyn Storage, folder: &Location) -> Result<Listing> {
-    let mut listing = Listing::of(storage, folder)?;
+pub fn deep_listing(context: &TableContext, folder: &Location) -> Result<Listing> {
+    let mut listing = context.list(folder)?;
     let mut below = listing.subfolders.clone();
     while let Some(path) = below.pop() {
-        let Listing { files, subfolders, .. } = Listing::of(storage, &folder.join(&path))?;
+        let Listing { files, subfolders, .. } = context.list(&folder.join(&path))?;
         listing.files.extend(files.into_iter().map(|(name, size)| (format!("{path}/{name}"), size)));
         below.extend(subfolders.into_iter().map(|name| format!("{path}/{name}")));
     }
@@ -47,7 +46,7 @@ pub fn deep_listing(storage: &dyn Storage, folder: &Location) -> Result<Listing>
 }
 
 pub struct Folder<'a> {
-    pub storage: &'a dyn Storage,
+    pub context: &'a TableContext,
     pub location: &'a Location,
     pub listing: &'a Listing,
     /// Says how its files are read.
@@ -55,51 +54,44 @@ pub struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    pub fn measure(&self, options: &SurveyOptions) -> Result<Measured> {
+    pub fn measure(&self, options: &RepairOptions) -> Result<Measured> {
         let unknown = |problem: &str| Measured { problem: Some(problem.into()), ..Measured::default() };
         if !self.listing.subfolders.is_empty() {
             return Ok(unknown("it has subfolders, which some readers look into and some do not"));
         }
-        let scanned = if options.scan { files_fault(self.scan(options))? } else { Ok(None) };
-        let problem = match scanned {
+        let problem = match if options.scan { self.scan(options) } else { Ok(None) } {
             Ok(Some(measured)) => return Ok(measured),
             Ok(None) => None,
+            Err(error) if error.is_transient() => return Err(error),
             Err(error) => Some(format!("its columns stay unknown: {}", error.message())),
         };
+        let open = |file: &Location| open(self.context.storage.as_ref(), file);
+        let longest = options.pipeline.limits.record_bytes;
         let totals = match self.partition.counting {
-            Counting::ParquetFooters => self.sum(|file, size| count_parquet_rows(open(self.storage, file)?, size)),
-            Counting::OrcFooters => self.sum(|file, size| count_orc_rows(open(self.storage, file)?, size)),
-            Counting::AvroBlocks if options.scan => self.sum(|file, size| {
-                AvroBlocks::open(open(self.storage, file)?, options.pipeline.limits.record_bytes)?.count(size)
-            }),
-            Counting::AvroBlocks => return Ok(unknown("Avro has no row count; --scan reads it")),
-            Counting::Lines if options.scan => {
-                self.sum(|file, size| Lines::of(file.name(), open(self.storage, file)?)?.count(size))
-            }
-            Counting::Lines => return Ok(unknown("text has no row count; --scan reads it")),
+            Counting::ParquetFooters => self.sum(|file, size| count_parquet_rows(open(file)?, size)),
+            Counting::OrcFooters => self.sum(|file, size| count_orc_rows(open(file)?, size)),
+            Counting::AvroBlocks if !options.scan => return Ok(unknown("Avro has no row count; --scan reads it")),
+            Counting::AvroBlocks => self.sum(|file, size| AvroBlocks::open(open(file)?, longest)?.count(size)),
+            Counting::Lines if !options.scan => return Ok(unknown("text has no row count; --scan reads it")),
+            Counting::Lines => self.sum(|file, size| Lines::of(file.name(), open(file)?)?.count(size)),
             Counting::Unknown => {
                 return Ok(unknown("beekeep counts only Parquet, ORC, Avro, and text with one row a line"));
             }
         };
-        Ok(match files_fault(totals)? {
-            Ok(totals) => Measured { totals: Some(totals), problem, ..Measured::default() },
-            Err(error) => unknown(error.message()),
-        })
+        match totals {
+            Err(error) if !error.is_transient() => Ok(unknown(error.message())),
+            totals => Ok(Measured { totals: Some(totals?), problem, ..Measured::default() }),
+        }
     }
 
     /// None for a format whose values beekeep cannot read.
-    fn scan(&self, options: &SurveyOptions) -> Result<Option<Measured>> {
+    fn scan(&self, options: &RepairOptions) -> Result<Option<Measured>> {
         let (&Ok(format), columns) = (&self.partition.format, self.partition.typed_columns()) else { return Ok(None) };
-        let reader = DataReader {
-            storage: self.storage,
-            format,
-            dialect: &self.partition.dialect,
-            columns: &columns,
-            options: &options.pipeline,
-        };
+        let (storage, dialect) = (self.context.storage.as_ref(), &self.partition.dialect);
+        let reader = DataReader { storage, format, dialect, columns: &columns, options: &options.pipeline };
         let mut summary = Summary::default();
         let totals = self.sum(|file, size| {
-            let (totals, of_file) = reader.scan(file, file.name(), size)?;
+            let (totals, of_file) = reader.until(&self.context.stop).scan(file, file.name(), size)?;
             summary.merge(of_file);
             Ok(totals)
         })?;

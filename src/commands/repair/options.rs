@@ -1,24 +1,18 @@
 //! What `repair` is told.
 
+use crate::commands::common::change::Change;
 use crate::options::{DefinitionOptions, LoaderOptions, PipelineOptions, SourceOptions, Tolerance};
-use std::time::Duration;
 
-/// For making the metastore match the files.
-pub struct SurveyOptions {
+pub struct RepairOptions {
     pub drop_missing: bool,
     pub scan: bool,
+    pub adopt: bool,
+    pub forget_lost: bool,
     pub pipeline: PipelineOptions,
-    pub claim_timeout: Duration,
-    pub dry_run: bool,
-}
-
-/// For writing partitions anew.
-pub struct RewriteOptions {
+    pub change: Change,
+    // The rest is for writing partitions anew.
     pub source: SourceOptions,
-    pub pipeline: PipelineOptions,
     pub loader: LoaderOptions,
     pub definition: DefinitionOptions,
     pub max_defaulted: Tolerance,
-    pub claim_timeout: Duration,
-    pub dry_run: bool,
 }

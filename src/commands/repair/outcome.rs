@@ -5,8 +5,10 @@ use std::fmt::Display;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::error::Result;
 use crate::model::{HivePartitionName, Location, TableName};
 use crate::pipeline::compaction::Left;
+use crate::pipeline::parallel::each;
 use crate::report::{Report, counted, lines};
 
 #[derive(Default, Serialize)]
@@ -33,6 +35,24 @@ impl Outcome {
         self.skipped.push(Left { path, reason: reason.to_string() });
     }
 
+    /// Does `work` for all `items` side by side. One that fails for good is skipped, under its `path`.
+    pub fn each_or_skip<T: Sync, R: Send>(
+        &mut self,
+        items: Vec<T>,
+        threads: usize,
+        path: fn(&T) -> &Location,
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<(T, R)>> {
+        let tried = each(&items, threads, |item| match work(item) {
+            Err(error) if error.is_transient() => Err(error),
+            tried => Ok(tried),
+        })?;
+        let done = items.into_iter().zip(tried).filter_map(|(item, tried)| {
+            tried.map_err(|error| self.skip(path(&item).clone(), error.message())).ok().map(|done| (item, done))
+        });
+        Ok(done.collect())
+    }
+
     pub fn leave_uncounted(&mut self, path: Location, reason: impl Display) {
         self.uncounted.push(Left { path, reason: reason.to_string() });
     }
@@ -52,10 +72,8 @@ impl Outcome {
         ]
         .concat();
         let (added, corrected) = (counted(self.added.len() as u64, "partition"), self.corrected.len());
-        text += &format!(
-            "{table}: {} {added} and the statistics of {corrected} more",
-            verb("registered", "would register")
-        );
+        let registered = verb("registered", "would register");
+        text += &format!("{table}: {registered} {added} and the statistics of {corrected} more");
         let others = [
             (verb("dropped", "would drop"), self.dropped.len(), "partition"),
             (verb("adopted", "would adopt"), self.adopted.len(), "file"),

@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::options::RewriteOptions;
-use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fields};
+use super::options::RepairOptions;
+use super::rewrite::{Restaged, dropped, lacking_in_kafka, or_nothing_replaced, refuse_lost_fields};
 use crate::commands::common::definition::wanted_definition;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{HivePartitionName, Provenance};
 use crate::partition::Selection;
-use crate::pipeline::replacing::grace;
-use crate::pipeline::{Loader, holding_claim};
+use crate::pipeline::Loader;
+use crate::pipeline::replacing::{grace, replace};
 use crate::report::{Report, counted};
 use crate::table::hive::Folders;
 use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
 
 #[derive(Serialize)]
-struct Plan {
+struct PartitionRebuild {
     partition: HivePartitionName,
     rows: u64,
     /// The names of the files whose rows came from Kafka.
@@ -28,7 +28,7 @@ struct Plan {
     provenance: Vec<Provenance>,
 }
 
-impl Plan {
+impl PartitionRebuild {
     fn new(partition: &HivePartitionName, files: &[(&Commit, &DataFile)]) -> Self {
         let repeatable = || files.iter().filter(|(commit, _)| commit.is_repeatable());
         Self {
@@ -40,12 +40,7 @@ impl Plan {
     }
 }
 
-pub fn rebuild(
-    table: &mut Table,
-    selection: &Selection,
-    options: &RewriteOptions,
-    control: &Control,
-) -> Result<Report> {
+pub fn rebuild(table: &mut Table, selection: &Selection, options: &RepairOptions, control: &Control) -> Result<Report> {
     grace(table, options.loader.replace)?;
     let mut ledger = table.ledger()?;
     let plans = plans(table, &ledger, selection)?;
@@ -54,27 +49,24 @@ pub fn rebuild(
     let provenance = provenance(table, &plans, options)?;
     let (definition, files) = (table.current_definition()?, ledger.by_partition());
     let replaced = plans.iter().flat_map(|plan| &files[&plan.partition]).filter(|(commit, _)| commit.is_repeatable());
-    refuse_lost_fields(table, &ledger, &definition, replaced.map(|(_, file)| *file), options)?;
-    let (dry_run, mut carried) = (options.dry_run, None);
-    if !dry_run {
-        carried = Some(holding_claim(table, Scope::Shared, options.claim_timeout, |table, claim| {
-            let rewrite = stage(table, claim, &plans, provenance, options, control)?;
-            rewrite::commit(table, claim, &mut ledger, rewrite, options)
-        })?);
-    }
-    let (name, verb) = (&table.context.name, if dry_run { "would rebuild" } else { "rebuilt" });
-    let line = |plan: &Plan| {
+    let replaced = Vec::from_iter(replaced.map(|(_, file)| (*file).clone()));
+    refuse_lost_fields(table, &ledger, &definition, &replaced, options)?;
+    let carried = options.change.claiming(table, Scope::Shared, |table, claim| {
+        let Some(claim) = claim else { return Ok(None) };
+        let rewrite = stage(table, claim, &plans, provenance, options, control)?;
+        or_nothing_replaced(replace(table, claim, &mut ledger, rewrite, &options.pipeline)?).map(Some)
+    })?;
+    let (name, verb) = (&table.context.name, options.change.verb("rebuilt", "would rebuild"));
+    let line = |plan: &PartitionRebuild| {
         let (rows, replaced) = (counted(plan.rows, "row"), counted(plan.replaced.len() as u64, "file"));
         format!("{name}: {verb} {} with {rows} from Kafka, in place of {replaced}\n", plan.partition.described())
     };
-    let kept = carried
-        .filter(|files| *files > 0)
-        .map(|files| format!("{name}: kept {}\n", counted(files as u64, "other file")));
-    let text = plans.iter().map(line).chain(kept).collect();
-    Ok(Report::about(name, text, json!({ "rebuilt": plans, "carried": carried, "dry_run": dry_run })))
+    let kept = carried.filter(|files| *files > 0).map(|files| counted(files as u64, "other file"));
+    let text = plans.iter().map(line).chain(kept.map(|files| format!("{name}: kept {files}\n"))).collect();
+    Ok(options.change.report(name, text, json!({ "rebuilt": plans, "carried": carried })))
 }
 
-fn plans(table: &Table, ledger: &Ledger, selection: &Selection) -> Result<Vec<Plan>> {
+fn plans(table: &Table, ledger: &Ledger, selection: &Selection) -> Result<Vec<PartitionRebuild>> {
     let mut selected = ledger.by_partition();
     selected.retain(|name, _| selection.has(name));
     let names = Vec::from_iter(selected.keys().copied().cloned());
@@ -86,15 +78,14 @@ fn plans(table: &Table, ledger: &Ledger, selection: &Selection) -> Result<Vec<Pl
     }
     selected.iter().try_for_each(|(name, files)| refuse_overwritten(table, &folders, ledger, name, files))?;
     let (plans, others): (Vec<_>, Vec<_>) =
-        selected.into_iter().map(|(name, files)| Plan::new(name, &files)).partition(|it| it.rows > 0);
+        selected.into_iter().map(|(name, files)| PartitionRebuild::new(name, &files)).partition(|it| it.rows > 0);
     let name = &table.context.name;
     for plan in &others {
         let problem = format!("no file in {} of {name} can be read again from Kafka", plan.partition.described());
         if plans.is_empty() {
             let forget = table.context.command("repair --forget-lost");
-            return Err(
-                Error::failed(problem).next(format!("if a file is lost, restore it or give it up with {forget}"))
-            );
+            let step = format!("if a file is lost, restore it or give it up with {forget}");
+            return Err(Error::failed(problem).next(step));
         }
         table.context.events.warn(format!("{problem}, so it stays as it is"));
     }
@@ -126,7 +117,7 @@ fn refuse_overwritten(
 }
 
 /// All that has to be read, if Kafka still has it.
-fn provenance(table: &Table, plans: &[Plan], options: &RewriteOptions) -> Result<Vec<Provenance>> {
+fn provenance(table: &Table, plans: &[PartitionRebuild], options: &RepairOptions) -> Result<Vec<Provenance>> {
     let provenance = Provenance::joined(plans.iter().flat_map(|plan| &plan.provenance));
     let Some(lacking) = lacking_in_kafka(table, &provenance, options)? else { return Ok(provenance) };
     let forget = table.context.command("repair --forget-lost");
@@ -137,15 +128,15 @@ fn provenance(table: &Table, plans: &[Plan], options: &RewriteOptions) -> Result
 fn stage(
     table: &mut Table,
     claim: &HeldClaim,
-    plans: &[Plan],
+    plans: &[PartitionRebuild],
     provenance: Vec<Provenance>,
-    options: &RewriteOptions,
+    options: &RepairOptions,
     control: &Control,
 ) -> Result<Rewrite> {
     let mut loader = Loader::restaging(&options.loader, &options.pipeline, control.clone());
     let (definition, started) = (table.current_definition()?, table.context.ambient.now());
     loader.only = Some(plans.iter().map(|plan| plan.partition.clone()).collect());
-    let restaged = Restaged::from_kafka(table, claim, &options.source, &mut loader, &definition, &provenance)?;
+    let restaged = Restaged::from_kafka(table, claim, options, &mut loader, &definition, &provenance)?;
     let mut staged = BTreeMap::new();
     for file in &restaged.files {
         staged.entry(&file.partition).or_insert((0, file.period)).0 += file.rows;
@@ -154,12 +145,9 @@ fn stage(
     for plan in plans {
         let (rows, period) = staged.get(&plan.partition).copied().unwrap_or_default();
         if let Some(shortfall) = restaged.shortfall(rows, plan.rows) {
-            return Err(Error::failed(format!(
-                "nothing of {} was rebuilt: in {}, {shortfall}",
-                table.context.name,
-                plan.partition.described()
-            ))
-            .next("if a column has become too narrow for them, widen it and run this again"));
+            let (name, partition) = (&table.context.name, plan.partition.described());
+            return Err(Error::failed(format!("nothing of {name} was rebuilt: in {partition}, {shortfall}"))
+                .next("if a column has become too narrow for them, widen it and run this again"));
         }
         partitions.insert(plan.partition.clone(), (period, plan.replaced.iter().cloned().collect()));
     }

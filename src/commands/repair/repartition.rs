@@ -4,57 +4,59 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::options::RewriteOptions;
-use super::rewrite::{self, Restaged, dropped, lacking_in_kafka, refuse_lost_fields};
+use super::options::RepairOptions;
+use super::rewrite::{Restaged, dropped, lacking_in_kafka, or_nothing_replaced, refuse_lost_fields};
 use super::stored_rows::{Refiled, for_stored_rows};
 use crate::commands::common::definition::wanted_partitioning;
+use crate::commands::common::selection::distinct;
 use crate::control::Control;
 use crate::decode::Refiling;
 use crate::error::{Error, Result};
 use crate::model::{Definition, OnMissingTime, Partitioning, Provenance, either_format, swaps_day_and_month};
 use crate::partition::{Partitioner, is_fallback, period_to_complete};
+use crate::pipeline::Loader;
 use crate::pipeline::data_files::{DataReader, Rewriting, StoredRows};
-use crate::pipeline::replacing::grace;
-use crate::pipeline::{Loader, holding_claim};
+use crate::pipeline::replacing::{grace, replace};
 use crate::report::{Report, counted};
 use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
 
-struct Plan {
+/// For an error after which no repartition can work.
+const LOAD_ANEW: &str = "load the records again into a new --table";
+
+struct Repartition {
     /// With the new partitioning.
     definition: Definition,
     files: Vec<DataFile>,
-    /// Where Kafka has all the records, or why they cannot be read from there.
-    provenance: Result<Vec<Provenance>, String>,
+    /// Where their records came from.
+    provenance: Vec<Provenance>,
+    /// Why not all of those can be read from Kafka, if so.
+    not_in_kafka: Option<String>,
     for_stored_rows: Result<(Partitioning, Option<Refiling>), String>,
 }
 
-pub fn repartition(table: &mut Table, options: &RewriteOptions, control: &Control) -> Result<Report> {
+pub fn repartition(table: &mut Table, options: &RepairOptions, control: &Control) -> Result<Report> {
     grace(table, options.loader.replace)?;
-    let dry_run = options.dry_run;
-    let (rows, from_kafka, carried) = if dry_run {
-        let plan = Plan::new(table, &table.ledger()?, options)?;
-        (plan.rows(), plan.provenance.is_ok(), 0)
-    } else {
-        // Loads would go on placing rows by the old rule, so none may run meanwhile.
-        holding_claim(table, Scope::Table, options.claim_timeout, |table, claim| {
-            table.recover()?;
-            let mut ledger = table.ledger()?;
-            let mut plan = Plan::new(table, &ledger, options)?;
-            let rewrite = plan.stage(table, claim, &ledger, options, control)?;
-            Ok((plan.rows(), plan.provenance.is_ok(), rewrite::commit(table, claim, &mut ledger, rewrite, options)?))
-        })?
-    };
+    // Loads would go on placing rows by the old rule, so none may run meanwhile.
+    let (plan, carried) = options.change.claiming(table, Scope::Table, |table, claim| {
+        options.change.recover(table)?;
+        let mut ledger = table.ledger()?;
+        let mut plan = Repartition::new(table, &ledger, options)?;
+        let Some(claim) = claim else { return Ok((plan, 0)) };
+        let rewrite = plan.stage(table, claim, &ledger, options, control)?;
+        Ok((plan, or_nothing_replaced(replace(table, claim, &mut ledger, rewrite, &options.pipeline)?)?))
+    })?;
     if carried > 0 {
         control.events.warn(format!("{} of others stayed in the same partitions", counted(carried as u64, "file")));
     }
+    let (name, rows, from_kafka) = (&table.context.name, plan.rows(), plan.not_in_kafka.is_none());
     let (verb, source) =
-        (if dry_run { "would place" } else { "placed" }, if from_kafka { "Kafka" } else { "the table's files" });
-    let text = format!("{}: {verb} {} anew, read from {source}\n", table.context.name, counted(rows, "row"));
-    Ok(Report::about(&table.context.name, text, json!({ "rows": rows, "from_kafka": from_kafka, "dry_run": dry_run })))
+        (options.change.verb("placed", "would place"), if from_kafka { "Kafka" } else { "the table's files" });
+    let text = format!("{name}: {verb} {} anew, read from {source}\n", counted(rows, "row"));
+    Ok(options.change.report(name, text, json!({ "rows": rows, "from_kafka": from_kafka })))
 }
 
-impl Plan {
-    fn new(table: &mut Table, ledger: &Ledger, options: &RewriteOptions) -> Result<Self> {
+impl Repartition {
+    fn new(table: &mut Table, ledger: &Ledger, options: &RepairOptions) -> Result<Self> {
         let (found, old) = (table.catalog_table()?, table.current_definition()?);
         let mut partitioning =
             wanted_partitioning(table, found.as_ref(), &options.definition, &options.pipeline.decoding)?;
@@ -64,13 +66,20 @@ impl Plan {
                 .next("keep their names in --partition-by, or load into a new --table"));
         }
         Partitioner::new(&partitioning)?;
-        let placed =
-            ledger.by_partition().into_values().flatten().filter(|(_, file)| ledger.written_with(file).is_some());
-        let placed: Vec<_> = placed.collect();
+        let mut placed = Vec::from_iter(ledger.by_partition().into_values().flatten());
+        placed.retain(|(_, file)| ledger.written_with(file).is_some());
         refuse_gaps(table, &placed)?;
         refuse_merged(ledger, &placed)?;
+        let mut provenance = Provenance::joined(placed.iter().flat_map(|(commit, _)| &commit.append.provenance));
+        provenance.iter_mut().for_each(|it| it.time_format = with_stated_format(it.time_format.as_deref(), options));
+        let provenance = Provenance::joined(&provenance);
+        let not_in_kafka = match placed.iter().find(|(commit, _)| !commit.is_repeatable()) {
+            Some((_, file)) => Some(format!("the log has no Kafka offsets for {}", file.name)),
+            None => lacking_in_kafka(table, &provenance, options)?.map(|it| format!("Kafka no longer has {it}")),
+        };
         let plan = Self {
-            provenance: in_kafka(table, &placed, options)?,
+            provenance,
+            not_in_kafka,
             for_stored_rows: for_stored_rows(&old, &partitioning),
             files: placed.into_iter().map(|(_, file)| file.clone()).collect(),
             definition: Definition { partitioning, ..old },
@@ -83,12 +92,9 @@ impl Plan {
     }
 
     fn check_has_source(&self, table: &Table) -> Result<()> {
-        let (Err(not_in_kafka), Err(not_stored)) = (&self.provenance, &self.for_stored_rows) else { return Ok(()) };
-        Err(Error::failed(format!(
-            "the rows of {} cannot be placed anew: {not_in_kafka}, and {not_stored}",
-            table.context.name
-        ))
-        .next("load the records again into a new --table"))
+        let (Some(not_in_kafka), Err(not_stored)) = (&self.not_in_kafka, &self.for_stored_rows) else { return Ok(()) };
+        let problem = format!("the rows of {} cannot be placed anew", table.context.name);
+        Err(Error::failed(format!("{problem}: {not_in_kafka}, and {not_stored}")).next(LOAD_ANEW))
     }
 
     fn stage(
@@ -96,41 +102,34 @@ impl Plan {
         table: &Table,
         claim: &HeldClaim,
         ledger: &Ledger,
-        options: &RewriteOptions,
+        options: &RepairOptions,
         control: &Control,
     ) -> Result<Rewrite> {
-        let (mut loader, started) =
-            (Loader::restaging(&options.loader, &options.pipeline, control.clone()), table.context.ambient.now());
-        let mut restaged = Restaged::default();
-        if let Ok(provenance) = &self.provenance {
-            refuse_lost_fields(table, ledger, &self.definition, self.files.iter(), options)?;
-            restaged = Restaged::from_kafka(table, claim, &options.source, &mut loader, &self.definition, provenance)?;
-            if let Some(shortfall) = restaged.shortfall(restaged.rows, self.rows()) {
-                self.provenance = Err(format!("in Kafka, {shortfall}"));
-                self.check_has_source(table)?;
-            }
+        let mut loader = Loader::restaging(&options.loader, &options.pipeline, control.clone());
+        let (mut restaged, started) = (Restaged::default(), table.context.ambient.now());
+        if self.not_in_kafka.is_none() {
+            refuse_lost_fields(table, ledger, &self.definition, &self.files, options)?;
+            restaged = Restaged::from_kafka(table, claim, options, &mut loader, &self.definition, &self.provenance)?;
+            self.not_in_kafka = restaged.shortfall(restaged.rows, self.rows()).map(|it| format!("in Kafka, {it}"));
+            self.check_has_source(table)?;
         }
-        if let (Err(reason), Ok(placing)) = (&self.provenance, &self.for_stored_rows) {
+        if let (Some(reason), Ok(placing)) = (&self.not_in_kafka, &self.for_stored_rows) {
             control.events.notice(format!("reading the table's own files, since {reason}"));
             restaged = self.stage_stored_rows(table, claim, ledger, &mut loader, placing)?;
+            self.provenance.clear();
         }
         check_defaulted(&restaged, options, control)?;
-        let mut partitions = BTreeMap::<_, BTreeSet<_>>::new();
-        for file in &restaged.files {
-            partitions.entry(file.partition.clone()).or_default();
+        let mut partitions = BTreeMap::new();
+        let new = restaged.files.iter().map(|file| (&file.partition, None));
+        for (name, removed) in new.chain(self.files.iter().map(|file| (&file.partition, Some(file.name.clone())))) {
+            let untouched = || (period_to_complete(&self.definition.partitioning, name), BTreeSet::new());
+            partitions.entry(name.clone()).or_insert_with(untouched).1.extend(removed);
         }
-        for file in &self.files {
-            partitions.entry(file.partition.clone()).or_default().insert(file.name.clone());
-        }
-        let period = |name: &_| period_to_complete(&self.definition.partitioning, name);
         Ok(Rewrite {
             definition: self.definition.clone(),
             definition_version: table.snapshot().definition_version(),
-            partitions: partitions
-                .into_iter()
-                .map(|(name, removed)| (name.clone(), (period(&name), removed)))
-                .collect(),
-            files: vec![(restaged.files, self.provenance.clone().unwrap_or_default())],
+            partitions,
+            files: vec![(restaged.files, self.provenance.clone())],
             merged_from: BTreeMap::new(),
             summaries: restaged.summaries,
             is_repartition: true,
@@ -147,9 +146,7 @@ impl Plan {
         loader: &mut Loader,
         (partitioning, refiling): &(Partitioning, Option<Refiling>),
     ) -> Result<Restaged> {
-        let folders = table
-            .hive()
-            .folders(&Vec::from_iter(BTreeSet::from_iter(self.files.iter().map(|it| it.partition.clone()))))?;
+        let folders = table.hive().folders(&distinct(self.files.iter().map(|it| &it.partition)))?;
         let reader = DataReader::new(table.context.storage.as_ref(), &self.definition, loader.pipeline);
         let files = self.files.iter().map(|file| {
             (folders.of(&file.partition), file, reader.within(folders.registered.get(&file.partition), file.format))
@@ -182,13 +179,13 @@ impl Plan {
         }
         let (name, rows) = (&table.context.name, counted(lost, "row"));
         Err(Error::failed(format!("nothing was replaced: only the partitions of {name} hold the time of {rows}"))
-            .next("load the records again into a new --table"))
+            .next(LOAD_ANEW))
     }
 }
 
 /// From Kafka, rows that a person has dropped or overwritten would come back.
 fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
-    let names = Vec::from_iter(BTreeSet::from_iter(files.iter().map(|(_, file)| file.partition.clone())));
+    let names = distinct(files.iter().map(|(_, file)| &file.partition));
     let folders = table.hive().folders(&names)?;
     let listings = folders.list(&table.context, &names)?;
     let is_gone = |file: &&DataFile| !listings[&file.partition].files.contains_key(&file.name);
@@ -201,23 +198,8 @@ fn refuse_gaps(table: &Table, files: &[(&Commit, &DataFile)]) -> Result<()> {
         .next(format!("bring its rows back as {verify} says; or delete what is left of them, and run {forget}")))
 }
 
-fn in_kafka(
-    table: &Table,
-    files: &[(&Commit, &DataFile)],
-    options: &RewriteOptions,
-) -> Result<Result<Vec<Provenance>, String>> {
-    if let Some((_, file)) = files.iter().find(|(commit, _)| !commit.is_repeatable()) {
-        return Ok(Err(format!("the log has no Kafka offsets for {}", file.name)));
-    }
-    let mut provenance = Provenance::joined(files.iter().flat_map(|(commit, _)| &commit.append.provenance));
-    provenance.iter_mut().for_each(|it| it.time_format = with_stated_format(it.time_format.as_deref(), options));
-    let provenance = Provenance::joined(&provenance);
-    Ok(lacking_in_kafka(table, &provenance, options)?
-        .map_or(Ok(provenance), |it| Err(format!("Kafka no longer has {it}"))))
-}
-
 /// A new pattern is tried before the `earlier` format, which still reads the other rows, unless it corrects that one.
-fn with_stated_format(earlier: Option<&str>, options: &RewriteOptions) -> Option<String> {
+fn with_stated_format(earlier: Option<&str>, options: &RepairOptions) -> Option<String> {
     let Some(stated) = options.definition.time_format.as_deref() else { return earlier.map(String::from) };
     let earlier = earlier.unwrap_or("auto");
     let replaces = stated.eq_ignore_ascii_case("auto") || swaps_day_and_month(stated, earlier);
@@ -225,7 +207,7 @@ fn with_stated_format(earlier: Option<&str>, options: &RewriteOptions) -> Option
 }
 
 /// A mistyped time field would send every row to 1970.
-fn check_defaulted(restaged: &Restaged, options: &RewriteOptions, control: &Control) -> Result<()> {
+fn check_defaulted(restaged: &Restaged, options: &RepairOptions, control: &Control) -> Result<()> {
     let (Some(first), Restaged { rows, defaulted_time, .. }) = (&restaged.first_defaulted, restaged) else {
         return Ok(());
     };
@@ -242,11 +224,7 @@ fn check_defaulted(restaged: &Restaged, options: &RewriteOptions, control: &Cont
 fn refuse_merged(ledger: &Ledger, placed: &[(&Commit, &DataFile)]) -> Result<()> {
     let merged = ledger.replaced.iter().filter(|file| ledger.written_with(file).is_none());
     let merged = BTreeSet::from_iter(merged.map(|file| &file.partition));
-    match placed.iter().find(|(commit, file)| !commit.is_repeatable() && merged.contains(&file.partition)) {
-        Some((_, file)) => {
-            Err(Error::failed(format!("{} holds merged rows of others, which would move too", file.partition))
-                .next("load the records again into a new --table"))
-        }
-        None => Ok(()),
-    }
+    let mut partitions = placed.iter().filter(|(commit, _)| !commit.is_repeatable()).map(|(_, file)| &file.partition);
+    let Some(name) = partitions.find(|name| merged.contains(name)) else { return Ok(()) };
+    Err(Error::failed(format!("{name} holds merged rows of others, which would move too")).next(LOAD_ANEW))
 }

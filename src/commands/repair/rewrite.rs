@@ -1,20 +1,16 @@
 //! What rebuilding and repartitioning share: staging rows a second time, and putting them in the old ones' place.
 
-use std::collections::BTreeSet;
-
-use super::options::RewriteOptions;
+use super::options::RepairOptions;
 use crate::commands::common::input::{describe_if_same, open_topic};
-use crate::commands::common::offsets::described;
+use crate::commands::common::offsets::{described, readable};
+use crate::commands::common::selection::distinct;
 use crate::error::{Error, Result};
-use crate::model::{Definition, HivePartitionName, Offsets, Provenance, StagedFile, Summaries};
-use crate::options::SourceOptions;
+use crate::model::{Definition, HivePartitionName, Provenance, StagedFile, Summaries, offsets_without};
 use crate::pipeline::data_files::{DataReader, Rewriting};
-use crate::pipeline::replacing::replace;
 use crate::pipeline::{Loader, Ready};
 use crate::source::KafkaSource;
-use crate::table::CommitOutcome;
 use crate::table::hive::Folders;
-use crate::table::{DataFile, HeldClaim, Ledger, Rewrite, Table};
+use crate::table::{CommitOutcome, DataFile, HeldClaim, Ledger, Table};
 
 /// Those that a person has taken out of the metastore or, where there is none, whose folder is gone.
 pub fn dropped<'a>(
@@ -34,15 +30,13 @@ pub fn dropped<'a>(
 }
 
 /// What of `provenance` Kafka no longer has, if anything.
-pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], options: &RewriteOptions) -> Result<Option<String>> {
+pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], options: &RepairOptions) -> Result<Option<String>> {
     for Provenance { topic: loaded, offsets, .. } in provenance {
         let gone = || Ok(Some(format!("the topic `{}` that was loaded", loaded.name)));
         let Some(known) = table.snapshot().topic(&loaded.name) else { return gone() };
         let topic = open_topic(&options.source.connection_for(known), &loaded.name, &table.context.name)?;
         let Some(state) = describe_if_same(&topic, loaded)? else { return gone() };
-        let held: Offsets =
-            state.extents.into_iter().map(|(id, extent)| (id, (extent.low..extent.stable).into())).collect();
-        if let Some(lacking) = described(&crate::model::offsets_without(offsets, &held)) {
+        if let Some(lacking) = described(&offsets_without(offsets, &readable(&state))) {
             return Ok(Some(format!("topic `{}` at {lacking}", loaded.name)));
         }
     }
@@ -50,20 +44,18 @@ pub fn lacking_in_kafka(table: &Table, provenance: &[Provenance], options: &Rewr
 }
 
 /// Rows from Kafka get the table's columns, so they would lack one that `files` have and the table has since lost.
-pub fn refuse_lost_fields<'a>(
+pub fn refuse_lost_fields(
     table: &Table,
     ledger: &Ledger,
     definition: &Definition,
-    files: impl Iterator<Item = &'a DataFile> + Clone,
-    options: &RewriteOptions,
+    files: &[DataFile],
+    options: &RepairOptions,
 ) -> Result<()> {
-    let folders =
-        table.hive().folders(&Vec::from_iter(BTreeSet::from_iter(files.clone().map(|it| it.partition.clone()))))?;
+    let folders = table.hive().folders(&distinct(files.iter().map(|it| &it.partition)))?;
     let reader = DataReader::new(table.context.storage.as_ref(), definition, &options.pipeline);
-    files.into_iter().try_for_each(|file| {
-        let reader = reader.within(folders.registered.get(&file.partition), file.format);
-        Rewriting::new(reader.until(&table.context.stop), definition, ledger)
-            .check_fields(&folders.of(&file.partition), file)
+    files.iter().try_for_each(|file| {
+        let scanner = reader.within(folders.registered.get(&file.partition), file.format).until(&table.context.stop);
+        Rewriting::new(scanner, definition, ledger).check_fields(&folders.of(&file.partition), file)
     })
 }
 
@@ -82,7 +74,7 @@ impl Restaged {
     pub fn from_kafka(
         table: &Table,
         claim: &HeldClaim,
-        source: &SourceOptions,
+        options: &RepairOptions,
         loader: &mut Loader,
         definition: &Definition,
         provenance: &[Provenance],
@@ -90,9 +82,9 @@ impl Restaged {
         let (mut restaged, mut definition) = (Self::default(), definition.clone());
         for Provenance { topic, offsets, time_format, on_missing_time } in provenance {
             let Some(known) = table.snapshot().topic(&topic.name) else { continue };
-            let (connection, options) =
-                (source.connection_for(known), loader.pipeline.read_options(&loader.control.events));
-            let mut source = KafkaSource::open(&connection, topic.clone(), offsets.clone(), &options)?;
+            let connection = options.source.connection_for(known);
+            let reading = options.pipeline.read_options(&loader.control.events);
+            let mut source = KafkaSource::open(&connection, topic.clone(), offsets.clone(), &reading)?;
             definition.partitioning.time_format.clone_from(time_format);
             loader.on_missing_time = *on_missing_time;
             restaged.add(loader.stage_as(table, claim, &definition, &mut source)?)?;
@@ -122,17 +114,6 @@ impl Restaged {
         };
         Some(format!("{rows} rows come of the records that once gave {expected}; {cause}"))
     }
-}
-
-/// Gives the number of files that were carried over.
-pub fn commit(
-    table: &mut Table,
-    claim: &HeldClaim,
-    ledger: &mut Ledger,
-    rewrite: Rewrite,
-    options: &RewriteOptions,
-) -> Result<usize> {
-    or_nothing_replaced(replace(table, claim, ledger, rewrite, &options.pipeline)?)
 }
 
 pub fn or_nothing_replaced<T>(outcome: CommitOutcome<T>) -> Result<T> {

@@ -42,7 +42,7 @@ pub fn status(settings: &Settings, control: &Control) -> Result<Report> {
     };
     let named = jobs.into_iter().map(|job| Ok((job.table.name()?, job)));
     let tables = Vec::from_iter(named.collect::<Result<BTreeMap<_, _>>>()?);
-    let control = &Control::new(control.events.without_repeats(), control.stop.clone());
+    let control = &control.without_repeats();
     let statuses =
         parallel::each(&tables, WAITING_THREADS, |(name, job)| Ok((name.clone(), Status::of(job, control, &silent))))?;
     let as_json = statuses.iter().map(|(table, status)| match status {

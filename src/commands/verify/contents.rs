@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::findings::{Findings, Kind};
+use super::findings::Difference::{ChangedFile, DoubledRecords};
+use super::findings::Findings;
 use super::offset_bits::OffsetBits;
 use super::remedies;
 use super::survey::Survey;
 use crate::commands::common::offsets::described;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::format::{Inspection, checksum, read_rejects};
 use crate::model::{Consumed, FileFormat, Intervals, Location, Offsets, RejectsFile, SourcePartitionId, TopicIdentity};
-use crate::pipeline::data_files::{DataReader, files_fault, open};
-use crate::table::{Commit, DataFile, Table};
+use crate::pipeline::data_files::{DataReader, open};
+use crate::table::{Commit, DataFile};
 
 /// What was found of one commit.
 #[derive(Default)]
@@ -20,11 +21,45 @@ pub struct Found {
     pub records: u64,
     /// Where each of those has its Kafka position, the positions.
     pub positions: Option<OffsetBits>,
-    /// What mends those of its files that are missing or changed.
-    pub remedies: BTreeSet<String>,
+    /// How many have one.
+    placed: u64,
+    doubled: BTreeSet<(SourcePartitionId, i64)>,
+    /// What repairs those of its files that are missing or changed.
+    remedies: BTreeSet<String>,
+}
+
+/// By the number of the commit.
+pub fn read(survey: &Survey, findings: &mut Findings) -> Result<BTreeMap<u64, Found>> {
+    let each = survey.settled().map(|commit| Ok((commit.number, Found::of(survey, commit, findings)?)));
+    let contents = each.collect::<Result<_>>()?;
+    find_overlaps(survey, findings);
+    find_copies(survey, findings)?;
+    Ok(contents)
 }
 
 impl Found {
+    fn of(survey: &Survey, commit: &Commit, findings: &mut Findings) -> Result<Self> {
+        // Only a commit from Kafka can say which topic a position is in.
+        let positions = matches!(commit.append.consumed, Consumed::Kafka { .. }).then(OffsetBits::default);
+        let mut found = Self { records: commit.rows_elsewhere, positions, ..Self::default() };
+        for file in &commit.append.files {
+            found.read_data_file(survey, commit, file, findings)?;
+        }
+        if let Some(file) = &commit.append.rejects {
+            found.read_rejects_file(survey, file, findings)?;
+        }
+        found.positions.take_if(|_| found.placed != found.records || found.records == 0);
+        let mut twice = Offsets::new();
+        for (id, offset) in std::mem::take(&mut found.doubled) {
+            twice.entry(id).or_default().insert(offset..offset.saturating_add(1));
+        }
+        if let (Some(twice), Consumed::Kafka { topic, .. }) = (described(&twice), &commit.append.consumed) {
+            let message = format!("the files of commit {} hold twice {twice}", commit.number);
+            findings.add(DoubledRecords, message, found.remedy(&topic.name));
+        }
+        Ok(found)
+    }
+
     /// For records of the commit that are absent or doubled.
     pub fn remedy(&self, topic: &str) -> String {
         match Vec::from_iter(self.remedies.iter().map(String::as_str)).as_slice() {
@@ -32,124 +67,88 @@ impl Found {
             remedies => remedies.join("; and "),
         }
     }
-}
 
-/// By the number of the commit.
-pub fn read(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<BTreeMap<u64, Found>> {
-    let mut contents = BTreeMap::new();
-    for commit in survey.settled() {
-        contents.insert(commit.number, read_commit(table, survey, commit, findings)?);
-    }
-    find_overlaps(survey, findings);
-    find_copies(table, survey, findings)?;
-    Ok(contents)
-}
-
-fn read_commit(table: &Table, survey: &Survey, commit: &Commit, findings: &mut Findings) -> Result<Found> {
-    let (mut positions, mut doubled) = (OffsetBits::default(), BTreeSet::new());
-    let (mut records, mut placed, mut remedies) = (commit.rows_elsewhere, 0, BTreeSet::new());
-    // Only a commit from Kafka can say which topic a position is in.
-    let is_from_kafka = matches!(commit.append.consumed, Consumed::Kafka { .. });
-    let mut on_position = |id, offset| {
-        placed += 1;
-        if is_from_kafka && !positions.insert(id, offset) {
-            doubled.insert((id, offset));
+    fn add_position(&mut self, id: SourcePartitionId, offset: i64) {
+        self.placed += 1;
+        if self.positions.as_mut().is_some_and(|positions| !positions.insert(id, offset)) {
+            self.doubled.insert((id, offset));
         }
-    };
-    for file in &commit.append.files {
-        let mend = remedies::bad_file(table, survey, commit, file);
-        let (rows, is_intact) = read_data_file(table, survey, file, &mend, &mut on_position, findings)?;
-        records += rows;
-        remedies.extend((!is_intact).then_some(mend));
     }
-    if let Some(file) = &commit.append.rejects {
-        let is_kept = survey.ledger.rejects.contains_key(&file.handle);
-        let kept = if is_kept { read_rejects_file(table, file, &mut on_position, findings)? } else { file.records };
-        records += kept;
-        remedies.extend((kept != file.records).then(|| remedies::bad_rejects(table)));
+
+    /// Counts the rows that a query finds there.
+    fn read_data_file(
+        &mut self,
+        survey: &Survey,
+        commit: &Commit,
+        file: &DataFile,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let (location, remedy) = (survey.location_of(file), remedies::bad_file(survey, commit, file));
+        let Some(size) = survey.size_of(file) else {
+            match survey.should_have_files(&file.partition) {
+                true => _ = self.remedies.insert(remedy),
+                false => self.records += file.rows,
+            }
+            return Ok(());
+        };
+        let found = look_into(survey, &location, size, file, &mut |id, offset| self.add_position(id, offset));
+        self.records += found.as_ref().map_or(0, |found| found.rows);
+        let problem = match found {
+            Ok(found) if found.checksum == file.checksum && found.rows == file.rows => return Ok(()),
+            Err(error) if error.is_transient() => return Err(error),
+            // Hive leaves empty files of any format.
+            _ if size == 0 && file.size == 0 => return Ok(()),
+            Ok(_) => format!("{location} has another checksum"),
+            Err(error) => format!("{location}: {}", error.message()),
+        };
+        // Another size has been reported already.
+        if size == file.size {
+            findings.add(ChangedFile, problem, &remedy);
+        }
+        self.remedies.insert(remedy);
+        Ok(())
     }
-    let mut twice = Offsets::new();
-    doubled.into_iter().for_each(|(id, offset)| twice.entry(id).or_default().insert(offset..offset.saturating_add(1)));
-    let positions = (is_from_kafka && placed == records && records > 0).then_some(positions);
-    let found = Found { records, positions, remedies };
-    if let (Some(twice), Consumed::Kafka { topic, .. }) = (described(&twice), &commit.append.consumed) {
-        let message = format!("the files of commit {} hold twice {twice}", commit.number);
-        findings.add(Kind::DoubledRecords, message, found.remedy(&topic.name));
+
+    fn read_rejects_file(&mut self, survey: &Survey, file: &RejectsFile, findings: &mut Findings) -> Result<()> {
+        if !survey.ledger.rejects.contains_key(&file.handle) {
+            self.records += file.records;
+            return Ok(());
+        }
+        let (context, remedy) = (&survey.table.context, remedies::bad_rejects(survey.table));
+        let (location, mut records) = (context.rejects_folder().join(&file.handle), 0);
+        for reject in context.storage.open(&location)?.into_iter().flat_map(read_rejects) {
+            match reject {
+                Ok(reject) => {
+                    records += 1;
+                    if let Some((id, offset)) = reject.partition.zip(reject.offset) {
+                        self.add_position(id, offset);
+                    }
+                }
+                Err(error) if error.is_transient() => return Err(error),
+                Err(error) => findings.add(ChangedFile, format!("{location}: {}", error.message()), &remedy),
+            }
+        }
+        self.records += records;
+        self.remedies.extend((records != file.records).then_some(remedy));
+        Ok(())
     }
-    Ok(found)
 }
 
-/// Gives the rows that a query finds there, and whether it is as it was written.
-fn read_data_file(
-    table: &Table,
-    survey: &Survey,
-    file: &DataFile,
-    mend: &str,
-    on_position: &mut dyn FnMut(SourcePartitionId, i64),
-    findings: &mut Findings,
-) -> Result<(u64, bool)> {
-    let folder = survey.folders.of(&file.partition);
-    let Some(size) = survey.size(&folder, &file.name) else {
-        return Ok(if survey.should_have_files(&file.partition) { (0, false) } else { (file.rows, true) });
-    };
-    let location = folder.join(&file.name);
-    let found = look_into(table, survey, (&location, size), file, on_position)?;
-    // Another size has been reported already.
-    match &found {
-        Ok(found) if found.checksum == file.checksum && found.rows == file.rows => return Ok((found.rows, true)),
-        // Hive leaves empty files of any format.
-        _ if size == 0 && file.size == 0 => return Ok((0, true)),
-        Ok(_) if size == file.size => findings.add(Kind::ChangedFile, format!("{location} has another checksum"), mend),
-        Err(cause) if size == file.size => findings.add(Kind::ChangedFile, format!("{location}: {cause}"), mend),
-        _ => {}
-    }
-    Ok((found.map_or(0, |found| found.rows), false))
-}
-
-/// Reads the file at `location` as `like` was written. The inner error is the file's fault.
+/// Reads the file at `location` as `like` was written.
 fn look_into(
-    table: &Table,
     survey: &Survey,
-    (location, size): (&Location, u64),
+    location: &Location,
+    size: u64,
     like: &DataFile,
     on_position: &mut dyn FnMut(SourcePartitionId, i64),
-) -> Result<Result<Inspection, String>> {
+) -> Result<Inspection> {
+    let storage = survey.table.context.storage.as_ref();
     if like.format == FileFormat::Program {
         // Only its checksum can be held against the log.
-        let found = files_fault(open(table.context.storage.as_ref(), location).and_then(|file| checksum(file, size)))?;
-        return Ok(found
-            .map(|checksum| Inspection { checksum, rows: like.rows })
-            .map_err(|error| error.message().into()));
+        return Ok(Inspection { checksum: checksum(open(storage, location)?, size)?, rows: like.rows });
     }
-    let reader = DataReader::new(table.context.storage.as_ref(), table.definition()?, survey.pipeline);
-    let reader = reader.within(survey.folders.registered.get(&like.partition), like.format);
-    Ok(files_fault(reader.inspect(location, size, on_position))?.map_err(|error| error.message().into()))
-}
-
-fn read_rejects_file(
-    table: &Table,
-    file: &RejectsFile,
-    on_position: &mut dyn FnMut(SourcePartitionId, i64),
-    findings: &mut Findings,
-) -> Result<u64> {
-    let (location, mut records) = (table.context.rejects_folder().join(&file.handle), 0);
-    for reject in table.context.storage.open(&location)?.into_iter().flat_map(read_rejects) {
-        match reject {
-            Ok(reject) => {
-                records += 1;
-                if let Some((id, offset)) = reject.partition.zip(reject.offset) {
-                    on_position(id, offset);
-                }
-            }
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-            Err(error) => findings.add(
-                Kind::ChangedFile,
-                format!("{location}: {}", error.message()),
-                remedies::bad_rejects(table),
-            ),
-        }
-    }
-    Ok(records)
+    let reader = DataReader::new(storage, survey.table.definition()?, survey.pipeline);
+    reader.within(survey.folders.registered.get(&like.partition), like.format).inspect(location, size, on_position)
 }
 
 /// Offsets that two commits name. The log refuses those, unless a person allowed them.
@@ -169,26 +168,22 @@ fn find_overlaps(survey: &Survey, findings: &mut Findings) {
         }
     }
     for (topic, twice) in twice.into_iter().filter_map(|(topic, twice)| Some((topic, described(&twice)?))) {
-        findings.add(
-            Kind::DoubledRecords,
-            format!("topic `{topic}` was loaded again, with --allow-duplicates, at {twice}"),
-            remedies::load_anew(topic),
-        );
+        let message = format!("topic `{topic}` was loaded again, with --allow-duplicates, at {twice}");
+        findings.add(DoubledRecords, message, remedies::load_anew(topic));
     }
 }
 
-fn find_copies(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
+fn find_copies(survey: &Survey, findings: &mut Findings) -> Result<()> {
     let ours: BTreeMap<_, _> = survey.ledger.data_files().map(|file| ((file.size, file.checksum), file)).collect();
     for (location, size) in survey.unknown_files() {
         let Some((_, alike)) = ours.range((size, 0)..=(size, u64::MAX)).next() else { continue };
-        let Ok(found) = look_into(table, survey, (&location, size), alike, &mut |_, _| {})? else { continue };
-        let is_there = |file: &&&DataFile| survey.size(&survey.folders.of(&file.partition), &file.name).is_some();
-        if let Some(original) = ours.get(&(size, found.checksum)).filter(is_there) {
-            findings.add(
-                Kind::DoubledRecords,
-                format!("{location} is a copy of {}", original.name),
-                format!("delete it, and {}", remedies::repair(table)),
-            );
+        let found = match look_into(survey, &location, size, alike, &mut |_, _| {}) {
+            Err(error) if !error.is_transient() => continue,
+            found => found?,
+        };
+        if let Some(original) = ours.get(&(size, found.checksum)).filter(|file| survey.size_of(file).is_some()) {
+            let remedy = format!("delete it, and {}", remedies::repair(survey.table));
+            findings.add(DoubledRecords, format!("{location} is a copy of {}", original.name), remedy);
         }
     }
     Ok(())

@@ -5,16 +5,16 @@ use std::fmt::Display;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Survey;
-use crate::report::{Report, counted};
-use crate::table::Table;
+use crate::model::TableName;
+use crate::report::{Report, counted, in_words};
+use crate::table::DataFile;
 
 /// Text shows the first ones; JSON has all.
 const SHOWN: usize = 100;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum Difference {
     MissingFile,
     ExtraFile,
     ChangedFile,
@@ -24,25 +24,11 @@ pub enum Kind {
     DoubledRecords,
 }
 
-impl Kind {
-    fn label(self) -> &'static str {
-        match self {
-            Self::MissingFile => "missing file",
-            Self::ExtraFile => "extra file",
-            Self::ChangedFile => "changed file",
-            Self::Unregistered => "unregistered",
-            Self::FalseStatistics => "false statistics",
-            Self::AbsentRecords => "absent records",
-            Self::DoubledRecords => "doubled records",
-        }
-    }
-}
-
 #[derive(Serialize)]
 struct Finding {
-    kind: Kind,
+    kind: Difference,
     message: String,
-    /// What mends it.
+    /// What repairs it.
     next: String,
 }
 
@@ -54,7 +40,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn add(&mut self, kind: Kind, message: impl Display, next: impl Display) {
+    pub fn add(&mut self, kind: Difference, message: impl Display, next: impl Display) {
         self.differences.push(Finding { kind, message: message.to_string(), next: next.to_string() });
     }
 
@@ -62,12 +48,12 @@ impl Findings {
         self.notes.push(message.to_string());
     }
 
-    pub fn report(self, table: &Table, survey: &Survey, deep: bool) -> Report {
-        let files = || survey.settled().flat_map(|commit| &commit.append.files);
-        let (files, rows) = (files().count() as u64, files().map(|file| file.rows).sum());
+    /// `files` are those that were checked.
+    pub fn report<'a>(self, table: &TableName, files: impl Iterator<Item = &'a DataFile>, deep: bool) -> Report {
+        let (files, rows) = files.fold((0, 0), |(files, rows), file| (files + 1, rows + file.rows));
         let mut text = String::new();
         for Finding { kind, message, next } in self.differences.iter().take(SHOWN) {
-            text += &format!("{}: {message}\n  next: {next}\n", kind.label());
+            text += &format!("{}: {message}\n  next: {next}\n", in_words(kind));
         }
         self.notes.iter().take(SHOWN).for_each(|note| text += &format!("note: {note}\n"));
         let verdict = match self.differences.len() {
@@ -75,10 +61,9 @@ impl Findings {
             count if count > SHOWN => format!("{count} differences, all of which --json lists,"),
             count => counted(count as u64, "difference"),
         };
-        text +=
-            &format!("{}: {verdict} in {} and {}\n", table.context.name, counted(files, "file"), counted(rows, "row"));
+        text += &format!("{table}: {verdict} in {} and {}\n", counted(files, "file"), counted(rows, "row"));
         let fields =
             json!({ "deep": deep, "files": files, "rows": rows, "findings": self.differences, "notes": self.notes });
-        Report::about(&table.context.name, text, fields).with_differences(!self.differences.is_empty())
+        Report::about(table, text, fields).with_differences(!self.differences.is_empty())
     }
 }

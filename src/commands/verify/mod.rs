@@ -29,26 +29,26 @@ pub const COMMAND: Command = Command::new(
 /// Compares the log with the files and the metastore. With `deep`, also reads every file and compares with Kafka.
 /// Changes nothing, and may run beside a load.
 pub fn verify(settings: &Settings, control: &Control) -> Result<Report> {
-    let mut table = open_table(&settings.table(), control)?;
+    let (job, deep) = (settings.job(), settings.values.deep);
+    let mut table = open_table(&job.table, control)?;
     table.definition()?;
-    let (source, pipeline, deep) = (settings.source(), settings.pipeline(), settings.values.deep);
     loop {
         let mut findings = Findings::default();
-        let survey = Survey::take(&mut table, &pipeline, &mut findings)?;
-        layout::check(&table, &survey, &mut findings)?;
-        statistics::check(&table, &survey, &mut findings)?;
+        let is_registered = layout::check_registered(&mut table, &mut findings)?;
+        let survey = Survey::take(&mut table, &job.pipeline, is_registered)?;
+        layout::check(&survey, &mut findings)?;
+        statistics::check(&survey, &mut findings)?;
         if deep {
-            let contents = contents::read(&table, &survey, &mut findings)?;
-            records::compare(&table, &survey, &contents, &source, control, &mut findings)?;
+            let contents = contents::read(&survey, &mut findings)?;
+            records::compare(&survey, &contents, &job.source, control, &mut findings)?;
         }
-        let report = findings.report(&table, &survey, deep);
+        let report = findings.report(&survey.table.context.name, survey.settled_files(), deep);
+        let (before, after) = (survey.before().version(), survey.ledger.snapshot().version());
         table.refresh()?;
         // A replay, a purge or a replacement deletes files, which this look may then have missed.
-        let is_outdated = || -> Result<bool> {
-            let was_replaced = table.ledger()?.last_replace > survey.before().version();
-            Ok(was_replaced || table.snapshot().has_discarded_rejects_since(survey.ledger.snapshot().version()))
-        };
-        if !report.has_differences() || !is_outdated()? {
+        let is_outdated = report.has_differences()
+            && (table.ledger()?.last_replace > before || table.snapshot().has_discarded_rejects_since(after));
+        if !is_outdated {
             return Ok(report);
         }
     }

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::contents::Found;
-use super::findings::{Findings, Kind};
+use super::findings::Difference::{AbsentRecords, DoubledRecords};
+use super::findings::Findings;
 use super::survey::Survey;
 use crate::commands::common::input::{describe_if_same, open_topic};
-use crate::commands::common::offsets::{as_flag, described};
+use crate::commands::common::offsets::{as_flag, described, readable};
 use crate::control::Control;
 use crate::error::Result;
-use crate::kafka::{Connection, TopicState};
-use crate::model::{Batch, Consumed, Intervals, Offsets};
-use crate::options::{PipelineOptions, SourceOptions};
+use crate::kafka::TopicState;
+use crate::model::{Batch, Consumed, Intervals, Offsets, offsets_without};
+use crate::options::SourceOptions;
 use crate::report::counted;
 use crate::source::{KafkaSource, Read, Source};
 use crate::table::{Table, TopicPosition};
 
 pub fn compare(
-    table: &Table,
     survey: &Survey,
     contents: &BTreeMap<u64, Found>,
     source: &SourceOptions,
@@ -26,13 +26,15 @@ pub fn compare(
 ) -> Result<()> {
     for (name, known) in survey.before().topics() {
         let connection = source.connection_for(known);
-        let topic = open_topic(&connection, name, &table.context.name)?;
+        let topic = open_topic(&connection, name, &survey.table.context.name)?;
         let Some(state) = describe_if_same(&topic, &known.identity)? else {
             findings.note(format!("topic `{name}` is no longer the one that was loaded, and was not compared"));
             continue;
         };
-        note_lost(table, known, &state, findings);
-        let in_kafka = records_in_kafka(&connection, known, &state, survey.pipeline, control)?;
+        note_lost(survey.table, known, &state, findings);
+        let loaded = known.partitions.iter().map(|(&id, position)| (id, position.loaded.clone())).collect();
+        let (wanted, options) = (shared(&loaded, &readable(&state)), survey.pipeline.read_options(&control.events));
+        let in_kafka = with_values(KafkaSource::open(&connection, state.identity.clone(), wanted, &options)?)?;
         compare_commits(survey, contents, &state, &in_kafka, topic.is_compacted()?, findings);
     }
     Ok(())
@@ -54,24 +56,17 @@ fn note_lost(table: &Table, known: &TopicPosition, topic: &TopicState, findings:
     if let Some(expired) = described(&expired) {
         let seek = table.context.command(&format!("seek --topic {name} --start {}", as_flag(&going_on)));
         let message = format!("Kafka deleted from topic `{name}`, before they were loaded, {expired}");
-        findings.add(Kind::AbsentRecords, message, format!("nothing brings them back; go on without them with {seek}"));
+        findings.add(AbsentRecords, message, format!("nothing brings them back; go on without them with {seek}"));
     }
 }
 
-/// The loaded offsets at which Kafka now has a record with a value.
-fn records_in_kafka(
-    connection: &Connection,
-    known: &TopicPosition,
-    topic: &TopicState,
-    pipeline: &PipelineOptions,
-    control: &Control,
-) -> Result<Offsets> {
-    let wanted = known.partitions.iter().filter_map(|(id, position)| {
-        let extent = topic.extents.get(id)?;
-        Some((*id, position.loaded.intersection(&(extent.low..extent.stable).into())))
-    });
-    let options = pipeline.read_options(&control.events);
-    let mut source = KafkaSource::open(connection, topic.identity.clone(), wanted.collect(), &options)?;
+/// The offsets that both have.
+fn shared(offsets: &Offsets, others: &Offsets) -> Offsets {
+    offsets.iter().filter_map(|(id, offsets)| Some((*id, offsets.intersection(others.get(id)?)))).collect()
+}
+
+/// The offsets at which `source` has a record with a value.
+fn with_values(mut source: KafkaSource) -> Result<Offsets> {
     let (mut batch, mut records) = (Batch::default(), Offsets::new());
     while source.read(&mut batch)? != Read::End {
         for record in &batch.records {
@@ -89,36 +84,23 @@ fn compare_commits(
     is_compacted: bool,
     findings: &mut Findings,
 ) {
-    let (name, mut partly_gone) = (&topic.identity.name, 0);
+    let (name, readable, mut partly_gone) = (&topic.identity.name, readable(topic), 0);
     for commit in survey.settled().filter(|commit| !commit.given_back) {
-        let (Consumed::Kafka { topic: source, offsets, .. }, Some(found)) =
-            (&commit.append.consumed, contents.get(&commit.number))
-        else {
-            continue;
-        };
-        if !source.is_same(&topic.identity) {
-            continue;
-        }
-        let held = |(id, offsets): (&_, &Intervals)| Some((*id, offsets.intersection(in_kafka.get(id)?)));
-        let held: Offsets = offsets.iter().filter_map(held).collect();
+        let Consumed::Kafka { topic: source, offsets, .. } = &commit.append.consumed else { continue };
+        let Some(found) = contents.get(&commit.number).filter(|_| source.is_same(&topic.identity)) else { continue };
+        let held = shared(offsets, in_kafka);
         let expected: u64 = held.values().map(Intervals::count).sum();
-        let is_whole = offsets.iter().all(|(id, offsets)| {
-            topic.extents.get(id).is_some_and(|extent| offsets.without(&(extent.low..extent.stable).into()).is_empty())
-        });
+        let is_whole = offsets_without(offsets, &readable).is_empty();
         partly_gone += u64::from(!is_whole);
         let span = described(offsets).unwrap_or_default();
         let counts =
             format!("topic `{name}` has {} at {span}, and the table {}", counted(expected, "record"), found.records);
         if let Some(absent) = absent(&held, found) {
-            findings.add(
-                Kind::AbsentRecords,
-                format!("the table lacks topic `{name}` at {absent}"),
-                found.remedy(name),
-            );
+            findings.add(AbsentRecords, format!("the table lacks topic `{name}` at {absent}"), found.remedy(name));
         } else if found.records < expected {
-            findings.add(Kind::AbsentRecords, counts, found.remedy(name));
+            findings.add(AbsentRecords, counts, found.remedy(name));
         } else if found.records > expected && is_whole && !is_compacted {
-            findings.add(Kind::DoubledRecords, counts, found.remedy(name));
+            findings.add(DoubledRecords, counts, found.remedy(name));
         }
     }
     if partly_gone > 0 {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::findings::{Findings, Kind};
+use super::findings::{Difference, Findings};
 use super::remedies;
 use super::survey::Survey;
 use crate::catalog::{CatalogPartition, Statistics};
@@ -14,39 +14,30 @@ use crate::table::hive::KnownFiles;
 /// Bounds the memory that column statistics take.
 const PARTITIONS_AT_A_TIME: usize = 500;
 
-pub fn check(table: &Table, survey: &Survey, findings: &mut Findings) -> Result<()> {
+pub fn check(survey: &Survey, findings: &mut Findings) -> Result<()> {
     let (changing, mut known) = (survey.changing(), KnownFiles::from(&survey.ledger));
     let names =
         survey.before().partition_names().filter(|name| !changing.contains(name) && !survey.folders.is_misplaced(name));
     let partitions: Vec<_> = names.filter_map(|name| survey.folders.registered.get(name)).collect();
     for partitions in partitions.chunks(PARTITIONS_AT_A_TIME) {
-        for (name, wrong) in
-            falsehoods(table, survey, partitions, &mut known)?.into_iter().filter(|(_, it)| !it.is_empty())
-        {
-            let what = name.described();
-            findings.add(
-                Kind::FalseStatistics,
-                format!("{what} has {}", wrong.join(", and ")),
-                remedies::repair(table),
-            );
+        for (name, wrong) in falsehoods(survey, partitions, &mut known)?.into_iter().filter(|(_, it)| !it.is_empty()) {
+            let message = format!("{} has {}", name.described(), wrong.join(", and "));
+            findings.add(Difference::FalseStatistics, message, remedies::repair(survey.table));
         }
     }
     Ok(())
 }
 
 fn falsehoods(
-    table: &Table,
     survey: &Survey,
     partitions: &[&CatalogPartition],
     known: &mut KnownFiles,
 ) -> Result<BTreeMap<HivePartitionName, Vec<String>>> {
-    let (mut wrong, mut columns) = (BTreeMap::new(), BTreeMap::new());
+    let (table, mut wrong, mut columns) = (survey.table, BTreeMap::new(), BTreeMap::new());
     for CatalogPartition { name, location, statistics, accurate_columns, .. } in partitions {
         let Some(listing) = survey.listings.get(location) else { continue };
-        wrong.insert(
-            name.clone(),
-            false_values(statistics, &listing.statistics(table.hive().count(name, listing, known)?)),
-        );
+        let totals = table.hive().count(name, listing, known)?;
+        wrong.insert(name.clone(), false_values(statistics, &listing.statistics(totals)));
         let mut actual = table.hive().column_statistics(name, listing, known)?;
         actual.retain(|it| accurate_columns.contains(&it.column.name));
         columns.extend((!actual.is_empty()).then(|| (name.clone(), actual)));

@@ -3,16 +3,15 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::findings::{Findings, Kind};
-use super::remedies;
-use crate::error::{ErrorKind, Result};
+use crate::commands::common::selection::distinct;
+use crate::error::Result;
 use crate::model::{HivePartitionName, Location};
 use crate::options::PipelineOptions;
-use crate::table::Snapshot;
 use crate::table::hive::Folders;
-use crate::table::{Commit, Ledger, Listing, Table};
+use crate::table::{Commit, DataFile, Ledger, Listing, Snapshot, Table};
 
 pub struct Survey<'a> {
+    pub table: &'a Table,
     pub pipeline: &'a PipelineOptions,
     /// The log before the look. What it had finished must have been seen.
     before: Table,
@@ -28,13 +27,10 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn take(table: &mut Table, pipeline: &'a PipelineOptions, findings: &mut Findings) -> Result<Self> {
-        let is_registered = check_registered(table, findings)?;
+    pub fn take(table: &'a mut Table, pipeline: &'a PipelineOptions, is_registered: bool) -> Result<Self> {
         let before = table.clone();
-        let mut names = BTreeSet::from_iter(before.snapshot().partition_names().cloned());
         let registered = if is_registered { table.context.registered_partitions()? } else { Vec::new() };
-        names.extend(registered.iter().map(|partition| partition.name.clone()));
-        let names = Vec::from_iter(names);
+        let names = distinct(before.snapshot().partition_names().chain(registered.iter().map(|it| &it.name)));
         let known = table.hive().folders_given(&names, registered)?;
         let mut folders = vec![table.context.location.clone()];
         let is_elsewhere = |name: &&_| known.registered.contains_key(*name) || before.snapshot().is_moved(name);
@@ -49,12 +45,10 @@ impl<'a> Survey<'a> {
         }
         table.refresh()?;
         let (ledger, overwritten) = (table.ledger()?, BTreeSet::new());
-        let mut survey = Self { pipeline, before, ledger, is_registered, folders: known, listings, overwritten };
+        let mut survey = Self { table, pipeline, before, ledger, is_registered, folders: known, listings, overwritten };
         let gained = BTreeSet::from_iter(survey.unknown_files().iter().filter_map(|(file, _)| file.parent()));
-        let files = survey.settled().flat_map(|commit| &commit.append.files);
-        let lost = files.map(|file| (survey.folders.of(&file.partition), file));
-        let lost = lost.filter(|(folder, file)| survey.size(folder, &file.name).is_none()).map(|(folder, _)| folder);
-        survey.overwritten = lost.filter(|folder| gained.contains(folder)).collect();
+        let lost = survey.settled_files().filter(|file| survey.size_of(file).is_none());
+        survey.overwritten = &BTreeSet::from_iter(lost.map(|file| survey.folders.of(&file.partition))) & &gained;
         Ok(survey)
     }
 
@@ -67,6 +61,10 @@ impl<'a> Survey<'a> {
         self.ledger.commits.iter().filter(|commit| self.before().is_finished(commit.number))
     }
 
+    pub fn settled_files(&self) -> impl Iterator<Item = &DataFile> {
+        self.settled().flat_map(|commit| &commit.append.files)
+    }
+
     /// The Hive partitions that a load may have been changing during the look.
     pub fn changing(&self) -> BTreeSet<&HivePartitionName> {
         let unsettled = self.ledger.commits.iter().filter(|commit| !self.before().is_finished(commit.number));
@@ -74,13 +72,17 @@ impl<'a> Survey<'a> {
         appended.chain(self.before().partitions_being_replaced()).collect()
     }
 
-    /// The size of the file, if it is there.
-    pub fn size(&self, folder: &Location, name: &str) -> Option<u64> {
-        self.listings.get(folder)?.files.get(name).copied()
+    /// The size of the file in its partition's folder, if it is there.
+    pub fn size_of(&self, file: &DataFile) -> Option<u64> {
+        self.listings.get(&self.folders.of(&file.partition))?.files.get(&file.name).copied()
+    }
+
+    pub fn location_of(&self, file: &DataFile) -> Location {
+        self.folders.of(&file.partition).join(&file.name)
     }
 
     /// Whether both the metastore's partition and its folder are gone, which takes a person's decision.
-    pub fn is_dropped(&self, name: &HivePartitionName) -> bool {
+    fn is_dropped(&self, name: &HivePartitionName) -> bool {
         self.is_registered
             && !self.folders.registered.contains_key(name)
             && self.listings.get(&self.folders.of(name)).is_none_or(|listing| !listing.exists)
@@ -94,30 +96,10 @@ impl<'a> Survey<'a> {
     /// The files that no commit names, and that no replacement has left behind, with their sizes.
     pub fn unknown_files(&self) -> Vec<(Location, u64)> {
         let mut known = self.before.hive().files_in_grace(&self.ledger, &self.folders, &self.listings);
-        known.extend(self.ledger.data_files().map(|file| self.folders.of(&file.partition).join(&file.name)));
-        let seen = self
-            .listings
-            .iter()
-            .flat_map(|(folder, listing)| listing.files.iter().map(|(name, size)| (folder.join(name), *size)));
-        seen.filter(|(file, _)| !known.contains(file)).collect()
+        known.extend(self.ledger.data_files().map(|file| self.location_of(file)));
+        let seen = self.listings.iter().flat_map(|(folder, it)| it.files.iter().map(move |file| (folder, file)));
+        seen.map(|(folder, (name, size))| (folder.join(name), *size))
+            .filter(|(file, _)| !known.contains(file))
+            .collect()
     }
-}
-
-/// Says whether there is a metastore that has the table.
-fn check_registered(table: &mut Table, findings: &mut Findings) -> Result<bool> {
-    if table.context.catalog.is_none() {
-        if table.snapshot().is_in_metastore() {
-            findings.note("the table is in a metastore, which is compared only with --metastore");
-        }
-        return Ok(false);
-    }
-    match table.catalog_table().and_then(|found| table.check_identity().map(|()| found)) {
-        Ok(Some(_)) => return Ok(true),
-        Ok(None) => findings.add(Kind::Unregistered, "the metastore lacks the table", remedies::repair(table)),
-        Err(error) if error.kind() == ErrorKind::Failed => {
-            findings.add(Kind::Unregistered, error.message(), error.next_step().unwrap_or_default());
-        }
-        Err(error) => return Err(error),
-    }
-    Ok(false)
 }

@@ -32,7 +32,8 @@ pub fn avro_schema(
     let blocks = AvroBlocks::open(download, record_bytes);
     let schema = blocks.map_err(|error| error.noting(format!("it is {file}")))?.header.schema_text;
     let columns = columns_in_hive(&schema).map_err(|reason| {
-        Error::usage(format!("{} cannot have the schema of {file}: {reason}", table.context.name))
+        Error::usage(format!("{} cannot have the schema of {file}", table.context.name))
+            .because(reason)
             .next("load into a folder of its own, with --location and --format parquet")
     })?;
     Ok(Some((schema, columns)))

@@ -11,10 +11,8 @@ pub(super) fn remaining(table: &Table, options: &DefinitionOptions, decoding: &D
     let known = table.snapshot().definition();
     let (mut decodings, mut dropped) = known.map(|it| (it.decodings.clone(), it.dropped.clone())).unwrap_or_default();
     if known.is_none() {
-        decodings.remember(
-            None,
-            Decoding { exclude: Some(table.snapshot().excluded_at_reset().to_vec()), ..Decoding::default() },
-        );
+        let exclude = Some(table.snapshot().excluded_at_reset().to_vec());
+        decodings.remember(None, Decoding { exclude, ..Decoding::default() });
     }
     let is_named = |path: &str| options.unexclude.iter().any(|named| named.eq_ignore_ascii_case(path));
     let lifts_all = decoding.exclude.as_ref().is_some_and(Vec::is_empty) || !is_on(Safeguard::Exclusions);
@@ -31,19 +29,15 @@ pub(super) fn warn_of_stored(table: &Table, wanted: &Definition) {
         |path: &str| has_column(RESCUE_COLUMN) || has_column(&valid_name(path.split('.').next().unwrap_or(path)));
     let (context, earlier) = (&table.context, known.excluded());
     for path in wanted.excluded().iter().filter(|path| !earlier.contains(path)) {
+        let warn = |what: &str, command: &str| {
+            let (name, command) = (&context.name, context.command(command));
+            context.events.warn(format!("the {what} of {name} may still hold `{path}`; {command} erases it"));
+        };
         if table.snapshot().has_rows() && may_be_in_rows(path) {
-            context.events.warn(format!(
-                "the files of {} may still hold `{path}`; {} erases it",
-                context.name,
-                context.command("repair --rewrite")
-            ));
+            warn("files", "repair --rewrite");
         }
         if table.snapshot().rejects() > 0 {
-            context.events.warn(format!(
-                "the rejects of {} may still hold `{path}`; {} erases it",
-                context.name,
-                context.command("rejects --replay")
-            ));
+            warn("rejects", "rejects --replay");
         }
     }
 }

@@ -32,8 +32,8 @@ pub fn wanted_definition(
     pipeline: &PipelineOptions,
     sample: impl FnOnce() -> Result<Vec<Batch>>,
 ) -> Result<Option<Definition>> {
-    let (name, is_beside_others) = (&table.context.name, options.usual_time_fields.is_some());
-    let known = table.snapshot().definition();
+    let (name, events) = (&table.context.name, &table.context.events);
+    let (known, is_beside_others) = (table.snapshot().definition(), options.usual_time_fields.is_some());
     let mut partitioning = wanted_partitioning(table, found, options, &pipeline.decoding)?;
     known.map_or(Ok(()), |known| check_supplied(known, &pipeline.program))?;
     // Until a table has rows, a run may still correct the one before it.
@@ -46,16 +46,9 @@ pub fn wanted_definition(
     let columns = known.map(|known| &known.columns).or(found.map(|found| &found.columns));
     let stated = options.columns.as_ref().map(|columns| without_keys(columns, &partitioning));
     let (remembered, dropped) = exclusions::remaining(table, options, &pipeline.decoding);
-    let decodings = decodings(
-        remembered,
-        options.columns.as_ref().filter(|_| is_ours_to_shape).or(columns),
-        options.topic.as_deref(),
-        &pipeline.decoding,
-    );
-    let (inputs, events) = (
-        &Inputs { remembered: decodings.clone(), guards: Some(Guards::default()), ..pipeline.inputs() },
-        &table.context.events,
-    );
+    let in_order = options.columns.as_ref().filter(|_| is_ours_to_shape).or(columns);
+    let decodings = decodings(remembered, in_order, options.topic.as_deref(), &pipeline.decoding);
+    let inputs = &Inputs { remembered: decodings.clone(), guards: Some(Guards::default()), ..pipeline.inputs() };
     let untimed = Partitioning { time_field: Partitioning::KAFKA_TIMESTAMP.into(), ..partitioning.clone() };
     let untimed = Sample { batches: &sample, partitioning: &untimed, inputs, limits: pipeline.limits, events };
     if let Some(usual) = options.usual_time_fields
@@ -64,7 +57,7 @@ pub fn wanted_definition(
     {
         partitioning.time_field = beside::time_field(untimed, usual).into();
     }
-    let is_default = options.time_field.is_none() && !table.snapshot().has_rows();
+    let is_default = options.time_field.is_none() && !has_rows;
     let partitioning = fitted_partitioning(Sample { partitioning: &partitioning, ..untimed }, is_default)?;
     let sample = Sample { partitioning: &partitioning, ..untimed };
     let is_new_beside_others = is_beside_others && is_ours_to_shape && known.is_none() && stated.is_none();
@@ -73,12 +66,11 @@ pub fn wanted_definition(
     let is_kept = |known: &Definition| {
         !is_ours_to_shape || !known.inferred || (&known.partitioning, &known.decodings) == (&partitioning, &decodings)
     };
+    let was_inferred = known.is_some_and(|known| known.inferred);
     let (columns, inferred) = match (columns, &stated) {
-        (Some(columns), _) if !is_ours_to_shape => (columns.clone(), known.is_some_and(|known| known.inferred)),
+        (Some(columns), _) if !is_ours_to_shape => (columns.clone(), was_inferred),
         (_, Some(stated)) => (stated.clone(), false),
-        (Some(columns), None) if known.is_some_and(is_kept) => {
-            (without_keys(columns, &partitioning), known.is_some_and(|known| known.inferred))
-        }
+        (Some(columns), None) if known.is_some_and(is_kept) => (without_keys(columns, &partitioning), was_inferred),
         _ if let Some((_, columns)) = &their_avro => (columns.clone(), false),
         _ if sample.batches.iter().all(|batch| batch.records.is_empty()) => return Ok(None),
         // The earlier loader's files beside ours have the time as it was sent, which Hive would not read as a timestamp.
@@ -91,7 +83,7 @@ pub fn wanted_definition(
         outcome => outcome?,
     }
     if stated.is_some_and(|stated| !columns.starts_with(&stated)) {
-        table.context.events.warn(format!("--columns has no effect: {name} exists, with other columns"));
+        events.warn(format!("--columns has no effect: {name} exists, with other columns"));
     }
     let kafka_columns = options.kafka_columns || known.is_some_and(|known| known.kafka_columns);
     let Writing { format, dialect, parquet } =
@@ -112,10 +104,23 @@ pub fn wanted_definition(
         known.is_some_and(|known| known.has_evolved) || (options.evolve == Some(true) && !inferred);
     exclusions::warn_of_stored(table, &definition);
     check_supplied(&definition, &pipeline.program)?;
+    if definition.columns.is_empty() && !options.kafka_columns {
+        return Err(Error::usage("--columns names only partition keys").next("add a column that is no key"));
+    }
+    check_format(
+        &definition,
+        match (is_ours_to_shape, inferred) {
+            (true, true) => "use --format parquet, or leave the field out with --exclude",
+            (true, false) => "make it a string in --columns, or use --format parquet",
+            (false, _) => "load into another --table, as Parquet",
+        },
+    )?;
     if options.kafka_columns {
         add_kafka_columns(&mut definition)?;
+        check_format(&definition, "leave that column out with --exclude, or drop --kafka-columns")?;
     }
-    check_columns(&definition, pipeline.limits.columns)?;
+    Partitioner::new(&definition.partitioning)?;
+    check_column_count(&definition.columns, pipeline.limits.columns)?;
     Ok(Some(definition))
 }
 
@@ -133,7 +138,7 @@ fn folders(
             .next("drop --folder-layout, or choose another --table"));
     }
     stated.as_ref().map_or(Ok(()), |pattern| check_layout(&new.partitioning, pattern)).map_err(|cause| {
-        Error::usage(format!("--folder-layout: {cause}")).next("change --partition-by, or give --folder-layout none")
+        Error::usage("--folder-layout").because(cause).next("change --partition-by, or give --folder-layout none")
     })?;
     Ok(stated)
 }
@@ -169,25 +174,17 @@ fn add_kafka_columns(definition: &mut Definition) -> Result<()> {
             None => definition.columns.push(added),
             Some(column) if *column == added => {}
             Some(Column { name, hive_type }) => {
-                return Err(Error::usage(format!(
-                    "--kafka-columns needs `{name}` to be {}, not {hive_type}",
-                    added.hive_type
-                ))
-                .next("change that column, or drop --kafka-columns"));
+                let problem = format!("--kafka-columns needs `{name}` to be {}, not {hive_type}", added.hive_type);
+                return Err(Error::usage(problem).next("change that column, or drop --kafka-columns"));
             }
         }
     }
     Ok(())
 }
 
-fn check_columns(definition: &Definition, most: usize) -> Result<()> {
-    if definition.columns.is_empty() {
-        return Err(Error::usage("--columns names only partition keys").next("add a column that is no key"));
-    }
-    crate::format::check_columns(&definition.encoding(), &definition.columns).map_err(|reason| {
-        Error::usage(format!("{} cannot be written as {}: {reason}", definition.name, definition.format.name()))
-            .next("make it a string in --columns, drop it with --exclude, or use --format parquet")
-    })?;
-    Partitioner::new(&definition.partitioning)?;
-    check_column_count(&definition.columns, most)
+/// `step` gets past a column that the file format cannot hold.
+fn check_format(definition: &Definition, step: &str) -> Result<()> {
+    let what = || format!("{} cannot be written as {}", definition.name, definition.format.name());
+    crate::format::check_columns(&definition.encoding(), &definition.columns)
+        .map_err(|reason| Error::usage(what()).because(reason).next(step))
 }

@@ -7,5 +7,5 @@ mod portion;
 mod tests;
 
 pub use backlog::Backlog;
-pub use plan::{OffsetPlan, Request, as_flag, described, start_flag};
+pub use plan::{OffsetPlan, Request, as_flag, described, readable, start_flag};
 pub use portion::{Portion, cut_at, limited_ends};

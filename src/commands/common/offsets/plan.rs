@@ -229,6 +229,11 @@ fn expired(position: &TopicPosition, topic: &TopicState) -> Option<(String, Plac
     Some((format!("Kafka has deleted records of topic `{name}` that were never loaded: {}", described(&lost)?), starts))
 }
 
+/// All that can be read of a topic.
+pub fn readable(topic: &TopicState) -> Offsets {
+    topic.extents.iter().map(|(&id, extent)| (id, (extent.low..extent.stable).into())).collect()
+}
+
 /// None if there are no offsets.
 pub fn described(offsets: &Offsets) -> Option<String> {
     let each = offsets.iter().filter(|(_, offsets)| !offsets.is_empty());
