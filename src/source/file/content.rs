@@ -16,7 +16,7 @@ use super::listing::{ListedFile, is_gzip_name};
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Location;
 use crate::source::IDLE_WAIT;
-use crate::storage::Storage;
+use crate::storage::{self, Storage};
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const CHUNK_BYTES: usize = 64 << 10;
@@ -27,16 +27,17 @@ const HEAD_BYTES: usize = 1 << 10;
 /// It fails with `WouldBlock` when a pipe has been silent for a while or the run is to stop, and can then be read on.
 pub type Content = Box<dyn Read + Send>;
 
-/// Counts the bytes read, before unpacking, and knows whether the run is to stop.
-#[derive(Clone, Default)]
-pub struct ReadMeter {
+/// Opens content, counts the bytes that are read of it before unpacking, and knows whether the run is to stop.
+#[derive(Clone)]
+pub struct Opener {
+    pub storage: Arc<dyn Storage>,
     bytes: Arc<AtomicU64>,
     stop: Arc<AtomicBool>,
 }
 
-impl ReadMeter {
+impl Opener {
     pub fn new(stop: &Arc<AtomicBool>) -> Self {
-        Self { bytes: Arc::default(), stop: stop.clone() }
+        Self { storage: storage::read_only(), bytes: Arc::default(), stop: stop.clone() }
     }
 
     pub fn take_count(&self) -> u64 {
@@ -53,62 +54,79 @@ impl ReadMeter {
             false => Ok(()),
         }
     }
-}
 
-pub fn of_file(file: &ListedFile, storage: &dyn Storage, meter: &ReadMeter) -> Result<Content> {
-    let location = &file.location;
-    let moved = || Error::unavailable(format!("{location} was moved or deleted during the run")).next("run this again");
-    let raw: Content = match file.inode {
-        None => storage.open(location)?.ok_or_else(moved)?,
-        Some(inode) => match File::open(location.path()).and_then(|opened| Ok((opened.metadata()?.ino(), opened))) {
-            // What a log gains after the listing may also be in a copy that the listing lacks.
-            Ok((found, opened)) if found == inode && !file.is_gzip => Box::new(opened.take(file.size)),
-            Ok((found, opened)) if found == inode => Box::new(opened),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(unreadable(location, error));
+    pub fn open(&self, file: &ListedFile) -> Result<Content> {
+        let location = &file.location;
+        let moved =
+            || Error::unavailable(format!("{location} was moved or deleted during the run")).next("run this again");
+        let raw: Content = match file.inode {
+            None => self.storage.open(location)?.ok_or_else(moved)?,
+            Some(inode) => {
+                match File::open(location.path()).and_then(|opened| Ok((opened.metadata()?.ino(), opened))) {
+                    // What a log gains after the listing may also be in a copy that the listing lacks.
+                    Ok((found, opened)) if found == inode && !file.is_gzip => Box::new(opened.take(file.size)),
+                    Ok((found, opened)) if found == inode => Box::new(opened),
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(unreadable(location, error)),
+                    _ => return Err(moved()),
+                }
             }
-            _ => return Err(moved()),
-        },
-    };
-    Ok(unpacked(Box::new(Metered(raw, meter.clone())), file.is_gzip))
+        };
+        Ok(unpacked(Box::new(Metered(raw, self.clone())), file.is_gzip))
+    }
+
+    /// Whatever lies there now, uncounted. None if there is no such file.
+    pub fn open_at(&self, location: &Location, is_gzip: bool) -> Result<Option<Content>> {
+        Ok(self.storage.open(location)?.map(|raw| unpacked(raw, is_gzip)))
+    }
+
+    pub fn head_of(&self, file: &ListedFile) -> Result<u64> {
+        self.start_of(file, HEAD_BYTES).map(|start| head(&start))
+    }
+
+    /// Shorter if the file is, or is still being packed. Empty if it has gone.
+    pub fn start_of(&self, file: &ListedFile, length: usize) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        match self.open_at(&file.location, file.is_gzip)?.map(|it| it.take(length as u64).read_to_end(&mut start)) {
+            Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof || start.is_empty() => {
+                Err(unreadable(&file.location, error))
+            }
+            _ => Ok(start),
+        }
+    }
+
+    /// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.
+    pub fn open_pipe(&self, path: Option<PathBuf>) -> io::Result<Content> {
+        let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
+        let unstoppable = Self { stop: Arc::default(), ..self.clone() };
+        let pump = move || unstoppable.pump(path, &sender).map_err(|error| sender.send(Err(error)));
+        std::thread::Builder::new().name("pipe".into()).spawn(pump)?;
+        Ok(Box::new(Pipe { chunks, chunk: Cursor::default(), waited: Duration::ZERO }))
+    }
+
+    fn pump(self, path: Option<PathBuf>, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
+        let is_gzip = path.as_ref().is_some_and(|path| is_gzip_name(&path.to_string_lossy()));
+        let raw: Content = match path {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(io::stdin()),
+        };
+        let (mut content, mut chunk) = (unpacked(Box::new(Metered(raw, self)), is_gzip), vec![0; CHUNK_BYTES]);
+        loop {
+            match content.read(&mut chunk) {
+                Ok(length) if length > 0 && sender.send(Ok(chunk[..length].to_vec())).is_ok() => {}
+                Ok(_) => return Ok(()),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                // Another program made the pipe non-blocking.
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => std::thread::sleep(IDLE_WAIT / 10),
+                Err(error) => return Err(error),
+            }
+        }
+    }
 }
 
 /// The hash of the first line of content that begins with `start`.
 pub fn head(start: &[u8]) -> u64 {
     let start = &start[..start.len().min(HEAD_BYTES)];
     xxhash_rust::xxh3::xxh3_64(&start[..memchr::memchr(b'\n', start).unwrap_or(start.len())])
-}
-
-/// None if there is no such file.
-pub fn at(location: &Location, is_gzip: bool, storage: &dyn Storage) -> Result<Option<Content>> {
-    Ok(storage.open(location)?.map(|raw| unpacked(raw, is_gzip)))
-}
-
-pub fn head_of_file(file: &ListedFile, storage: &dyn Storage) -> Result<u64> {
-    start_of_file(file, HEAD_BYTES, storage).map(|start| head(&start))
-}
-
-/// Shorter if the file is, or is still being packed. Empty if it has gone.
-pub fn start_of_file(file: &ListedFile, length: usize, storage: &dyn Storage) -> Result<Vec<u8>> {
-    let mut start = Vec::new();
-    match at(&file.location, file.is_gzip, storage)?.map(|it| it.take(length as u64).read_to_end(&mut start)) {
-        Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof || start.is_empty() => {
-            Err(unreadable(&file.location, error))
-        }
-        _ => Ok(start),
-    }
-}
-
-/// A thread does the waiting, so that a silent pipe holds up neither a commit nor a shutdown.
-pub fn of_pipe(path: Option<PathBuf>, meter: &ReadMeter) -> io::Result<Content> {
-    let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
-    let meter = ReadMeter { bytes: meter.bytes.clone(), ..ReadMeter::default() };
-    std::thread::Builder::new().name("pipe".into()).spawn(move || {
-        if let Err(error) = pump(path, meter, &sender) {
-            let _ = sender.send(Err(error));
-        }
-    })?;
-    Ok(Box::new(Pipe { chunks, chunk: Cursor::default(), waited: Duration::ZERO }))
 }
 
 pub fn unreadable(uri: impl Display, error: io::Error) -> Error {
@@ -132,26 +150,7 @@ fn unpacked(raw: Content, is_gzip: bool) -> Content {
     if is_gzip { Box::new(MultiGzDecoder::new(BufReader::with_capacity(CHUNK_BYTES, raw))) } else { raw }
 }
 
-fn pump(path: Option<PathBuf>, meter: ReadMeter, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
-    let is_gzip = path.as_ref().is_some_and(|path| is_gzip_name(&path.to_string_lossy()));
-    let raw: Content = match path {
-        Some(path) => Box::new(File::open(path)?),
-        None => Box::new(io::stdin()),
-    };
-    let (mut content, mut chunk) = (unpacked(Box::new(Metered(raw, meter)), is_gzip), vec![0; CHUNK_BYTES]);
-    loop {
-        match content.read(&mut chunk) {
-            Ok(length) if length > 0 && sender.send(Ok(chunk[..length].to_vec())).is_ok() => {}
-            Ok(_) => return Ok(()),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            // Another program made the pipe non-blocking.
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => std::thread::sleep(IDLE_WAIT / 10),
-            Err(error) => return Err(error),
-        }
-    }
-}
-
-struct Metered(Content, ReadMeter);
+struct Metered(Content, Opener);
 
 impl Read for Metered {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

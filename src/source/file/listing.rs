@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::directories;
+use super::directory_fields;
 use crate::error::{Error, Result};
 use crate::model::{DirectoryFields, FilePosition, Location};
 use crate::storage::{FileInfo, Storage};
@@ -65,11 +65,6 @@ impl ListedFile {
     pub fn stamp(&self) -> (u64, i64) {
         // S3's times are whole seconds, so the version stands in for the finer digits.
         (self.size, self.modified_nanos.saturating_add((self.version % 1_000_000_000) as i64))
-    }
-
-    /// Without the version that stands in for a remote file's finer digits.
-    pub fn time_nanos(&self) -> i64 {
-        self.modified_nanos - if self.inode.is_some() { 0 } else { self.modified_nanos.rem_euclid(1_000_000) }
     }
 
     pub fn age_millis(&self) -> i64 {
@@ -203,7 +198,7 @@ impl Listing<'_> {
             self.inputs.push(Input::File(ListedFile {
                 version: 0,
                 listed_at: Instant::now(),
-                directory_fields: directories::fields(path, &self.named)?,
+                directory_fields: directory_fields::of(path, &self.named)?,
                 is_gzip: !self.whole && (is_gzip_name(location.name()) || is_gzip_name(&path.to_string_lossy())),
                 location,
                 inode: Some(metadata.ino()),
@@ -242,7 +237,7 @@ impl Listing<'_> {
         let (size, version, modified_nanos) = (info.size, info.version, info.modified.saturating_mul(1_000_000));
         let is_gzip = !self.whole && is_gzip_name(&info.name);
         self.inputs.push(Input::File(ListedFile {
-            directory_fields: directories::fields(Path::new(location.path()), &self.named)?,
+            directory_fields: directory_fields::of(Path::new(location.path()), &self.named)?,
             listed_at: Instant::now(),
             inode: None,
             location,

@@ -1,17 +1,20 @@
 //! Reads records from files, directories and pipes, resuming where an earlier run stopped.
+//!
+//! [`listing`] finds the files, and [`rotation`] their positions. [`content`] opens and unpacks each, and its [`stream`]
+//! passes over what was loaded. One of the [`formats`] then cuts the rest into records, and fills batches with them.
 
+mod at_rest;
 mod content;
 mod directives;
-mod directories;
+mod directory_fields;
 mod formats;
 mod listing;
-mod rest;
 mod rotation;
 mod skipped;
 mod stream;
 #[cfg(test)]
 mod tests;
-mod whole;
+mod whole_files;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Seek};
@@ -20,21 +23,20 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use content::{ReadMeter, unreadable};
+use at_rest::{RestWatch, Writer, Writers};
+use content::{Opener, unreadable};
 use formats::RecordReader;
 pub use listing::FileInput;
 use listing::{Input, ListedFile};
-use rest::{RestWatch, Writers};
 use rotation::Rotation;
 use stream::{Positions, Stream};
 
 use super::{BATCH_RECORDS, IDLE_WAIT, Read, ReadOptions, Source};
 use crate::error::{Error, Result};
 use crate::model::{Batch, Consumed, FilePosition, FileSpan};
-use crate::storage::{self, Storage};
 
 pub struct FileSource {
-    storage: Arc<dyn Storage>,
+    opener: Opener,
     waiting: VecDeque<Input>,
     current: Option<(Input, Stream, Option<Box<dyn RecordReader>>)>,
     /// What the log holds once everything taken so far is committed.
@@ -48,7 +50,6 @@ pub struct FileSource {
     allow_duplicates: bool,
     options: ReadOptions,
     records_left: u64,
-    meter: ReadMeter,
     total: Option<u64>,
     error: Option<Error>,
 }
@@ -74,8 +75,8 @@ impl FileSource {
         allow_duplicates: bool,
         options: &ReadOptions,
     ) -> Result<Self> {
-        let (storage, is_whole) = (storage::read_only(), options.decoding.is_of_whole_files());
-        let mut inputs = listing::list(inputs, is_whole, &*storage)?;
+        let (opener, is_whole) = (Opener::new(stop), options.decoding.is_of_whole_files());
+        let mut inputs = listing::list(inputs, is_whole, &*opener.storage)?;
         if inputs.is_empty() {
             options.events.warn("--file names no file to read; names that start with `.` or `_` are passed over");
         }
@@ -84,19 +85,21 @@ impl FileSource {
         // A whole file's path is part of its row, so the same content under another name is another row.
         let Rotation { moved, copies } = match is_whole {
             true => Rotation::default(),
-            false => rotation::follow(&mut inputs, known, &*storage, &ReadMeter::new(stop), &options.events)?,
+            false => rotation::follow(&mut inputs, known, &opener, &options.events)?,
         };
+        // What was read to compare files is no progress.
+        opener.take_count();
         inputs.retain(|input| {
             let position = moved.get(&input.uri()).or_else(|| known.get(&input.uri()));
             !input.file().zip(position).is_some_and(|(file, position)| file.is_as_read(position))
         });
         if is_whole {
-            whole::admit(&mut inputs, options)?;
+            whole_files::admit(&mut inputs, options)?;
         }
         tracing::debug!(known = known.len(), to_read = inputs.len(), "listed the files");
-        let work = |file: &ListedFile| if is_whole { whole::work(file) } else { file.size };
+        let work = |file: &ListedFile| if is_whole { whole_files::work(file) } else { file.size };
         Ok(Self {
-            storage,
+            opener,
             total: inputs.iter().map(|input| input.file().map(work)).sum(),
             waiting: inputs.into(),
             current: None,
@@ -108,7 +111,6 @@ impl FileSource {
             allow_duplicates,
             options: options.clone(),
             records_left: options.limit.unwrap_or(u64::MAX),
-            meter: ReadMeter::new(stop),
             error: None,
         })
     }
@@ -125,15 +127,15 @@ impl FileSource {
                 let Some(input) = self.waiting.pop_front() else { break };
                 if let Some(file) = input.file().filter(|_| self.options.decoding.is_of_whole_files()) {
                     match self.take_whole(file, batch)? {
-                        true => return Ok(Read::Batch { progress: whole::work(file) }),
-                        false if self.meter.is_stopped() => return Ok(Read::Idle),
+                        true => return Ok(Read::Batch { progress: whole_files::work(file) }),
+                        false if self.opener.is_stopped() => return Ok(Read::Idle),
                         false => continue,
                     }
                 }
                 match self.begin(&input) {
                     Ok(stream) => self.current = Some((input, stream, None)),
                     // What was read from other files is still to be committed.
-                    Err(_) if self.meter.is_stopped() => {
+                    Err(_) if self.opener.is_stopped() => {
                         self.waiting.push_front(input);
                         return Ok(Read::Idle);
                     }
@@ -169,7 +171,7 @@ impl FileSource {
             }
             if !batch.records.is_empty() {
                 self.records_left -= batch.records.len() as u64;
-                return Ok(Read::Batch { progress: self.meter.take_count() });
+                return Ok(Read::Batch { progress: self.opener.take_count() });
             }
             // The caller gets its turn in a long run of blank lines, too.
             if began.elapsed() >= IDLE_WAIT {
@@ -184,7 +186,14 @@ impl FileSource {
     fn take_whole(&mut self, file: &ListedFile, batch: &mut Batch) -> Result<bool> {
         let (uri, events) = (file.location.to_string(), &self.options.events);
         batch.clear();
-        let Some(position) = whole::read(file, &*self.storage, &self.writers, events, batch)? else { return Ok(false) };
+        if self.writers.of(file) == Some(Writer::Other) {
+            events.warn(format!("{uri} is being written, and is left for the next load"));
+            return Ok(false);
+        }
+        let Some(position) = whole_files::read(file, &self.opener, batch)? else {
+            events.warn(format!("{uri} changed or went during the run, and is left for the next load"));
+            return Ok(false);
+        };
         let loaded = self.taken.get(&uri).map(|loaded| (loaded.offset, loaded.hash));
         let is_new = loaded != Some((position.offset, position.hash));
         if !is_new {
@@ -207,7 +216,7 @@ impl FileSource {
             if let Some((key, _)) = file.directory_fields.first().filter(|_| self.options.is_passing_on) {
                 self.options.events.warn(format!("the directory's `{key}` is in no message from {}", stream.uri));
             }
-            let (storage, writers) = (self.storage.clone(), self.writers.clone());
+            let (storage, writers) = (self.opener.storage.clone(), self.writers.clone());
             stream.watch(RestWatch { file, is_following: self.options.is_following, storage, writers });
         }
         Ok(stream)
@@ -224,12 +233,12 @@ impl FileSource {
         let stream = if input.file().is_none() && self.allow_duplicates {
             // A pipe cannot be opened again, so what is skipped is kept until it is known to match.
             let mut skipped = tempfile::tempfile().map_err(|error| unreadable(&uri, error))?;
-            if stream.skip_to(position, &mut skipped, &self.meter)? {
+            if stream.skip_to(position, &mut skipped, &self.opener)? {
                 return Ok(stream);
             }
             skipped.rewind().map_err(|error| unreadable(&uri, error))?;
             stream.rewound(skipped)
-        } else if stream.skip_to(position, &mut io::sink(), &self.meter)? {
+        } else if stream.skip_to(position, &mut io::sink(), &self.opener)? {
             return Ok(stream);
         } else if input.file().is_some_and(ListedFile::has_shrunk) {
             return Err(Error::unavailable(format!("{uri} was truncated during the run")).next("run this again"));
@@ -244,9 +253,9 @@ impl FileSource {
 
     fn stream(&self, input: &Input) -> Result<Stream> {
         match input {
-            Input::File(file) => Stream::of_file(file, &*self.storage, &self.meter),
+            Input::File(file) => Stream::of_file(file, &self.opener),
             Input::Pipe { path, uri, .. } => {
-                Ok(Stream::new(uri, content::of_pipe(path.clone(), &self.meter).map_err(|it| unreadable(uri, it))?))
+                Ok(Stream::new(uri, self.opener.open_pipe(path.clone()).map_err(|it| unreadable(uri, it))?))
             }
         }
     }
@@ -282,10 +291,7 @@ fn rewritten(input: &Input, position: &FilePosition) -> Error {
         Input::File(_) => "if it was rotated, name the renamed file too",
         Input::Pipe { .. } => "if this is other data, give it its own --source-id",
     };
-    Error::failed(format!(
-        "{} no longer begins with the {} bytes that were loaded from it",
-        input.uri(),
-        position.offset
-    ))
-    .next(format!("{other_way}; or read it from its start with --allow-duplicates"))
+    let (uri, length) = (input.uri(), position.offset);
+    Error::failed(format!("{uri} no longer begins with the {length} bytes that were loaded from it"))
+        .next(format!("{other_way}; or read it from its start with --allow-duplicates"))
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::content::{self, Content, ReadMeter, head, unreadable};
+use super::at_rest::RestWatch;
+use super::content::{Content, Opener, head, unreadable};
 use super::listing::ListedFile;
-use super::rest::RestWatch;
 use super::skipped::Skipped;
 use crate::error::{Error, Result};
 use crate::model::FilePosition;
 use crate::source::{BATCH_BYTES, too_long};
-use crate::storage::Storage;
 
 /// By the URI of each file.
 pub type Positions = BTreeMap<String, FilePosition>;
@@ -62,8 +61,8 @@ impl Stream {
         Self { uri: uri.into(), content: Some(content), ..Self::default() }
     }
 
-    pub fn of_file(file: &ListedFile, storage: &dyn Storage, meter: &ReadMeter) -> Result<Self> {
-        Ok(Self::new(&file.location.to_string(), content::of_file(file, storage, meter)?))
+    pub fn of_file(file: &ListedFile, opener: &Opener) -> Result<Self> {
+        Ok(Self::new(&file.location.to_string(), opener.open(file)?))
     }
 
     /// Says that its content is a file, whose end may be only for now.
@@ -101,10 +100,10 @@ impl Stream {
     }
 
     /// Passes the bytes up to `position`, copying them to `copy`, and says whether they are the ones read before.
-    pub fn skip_to(&mut self, position: &FilePosition, copy: &mut dyn Write, meter: &ReadMeter) -> Result<bool> {
+    pub fn skip_to(&mut self, position: &FilePosition, copy: &mut dyn Write, opener: &Opener) -> Result<bool> {
         let mut chunk = Vec::new();
         while self.offset < position.offset && !self.is_drained() {
-            meter.check_stop()?;
+            opener.check_stop()?;
             chunk.clear();
             self.append((position.offset - self.offset).min(BATCH_BYTES as u64) as usize, &mut chunk)?;
             copy.write_all(&chunk).map_err(|error| unreadable(&self.uri, error))?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frames::RecordReader;
+use super::batching::RecordReader;
 use crate::avro::{Block, Header, Unread};
 use crate::error::{Error, Result};
 use crate::model::{Batch, Layout, Record};

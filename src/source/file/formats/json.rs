@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 use serde::de::IgnoredAny;
 
-use super::frames::{Frame, Framer, Leftover, empty_lines};
+use super::framer::{Frame, Framer, Leftover, empty_lines};
 use crate::source::file::content::BYTE_ORDER_MARK;
 use crate::source::file::stream::End;
 

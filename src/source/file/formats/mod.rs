@@ -1,15 +1,17 @@
-//! The formats of files. Each has a module with a [`RecordReader`], and an arm in [`reader_for`].
+//! The formats of files. Each has an arm in [`reader_for`], and a module with a [`RecordReader`]. Most need only be a
+//! [`framer`], of which [`batching`] makes one.
 
 mod avro;
+mod batching;
 mod csv;
-mod frames;
+mod framer;
 mod json;
 mod protobuf;
 mod text;
 
 use avro::AvroReader;
+pub use batching::RecordReader;
 use csv::{CsvFramer, LogFramer};
-pub use frames::RecordReader;
 pub use json::JsonLines;
 use json::{JsonValues, below_remarks, has_json_line, spans_lines};
 use protobuf::LengthDelimited;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frames::{Frame, Framer, Leftover};
+use super::framer::{Frame, Framer, Leftover};
 use crate::model::Layout;
 use crate::source::file::stream::End;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frames::{Frame, Framer, line};
+use super::framer::{Frame, Framer, line};
 use crate::model::Layout;
 use crate::source::file::stream::End;
 

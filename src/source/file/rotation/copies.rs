@@ -7,10 +7,9 @@ use crate::error::Result;
 use crate::events::Events;
 use crate::model::FilePosition;
 use crate::source::BATCH_BYTES;
-use crate::source::file::content::{self, ReadMeter};
+use crate::source::file::content::Opener;
 use crate::source::file::listing::{Input, ListedFile};
 use crate::source::file::stream::{Positions, Stream};
-use crate::storage::Storage;
 
 const COMPARED_BYTES: usize = 1 << 20;
 const SEPARATORS: [char; 3] = ['.', '-', '_'];
@@ -20,8 +19,7 @@ const SEPARATORS: [char; 3] = ['.', '-', '_'];
 pub fn rotated_copies(
     files: &[&ListedFile],
     is_loaded: impl Fn(&ListedFile) -> bool,
-    storage: &dyn Storage,
-    meter: &ReadMeter,
+    opener: &Opener,
 ) -> Result<Positions> {
     let by_location = HashMap::<_, _>::from_iter(files.iter().map(|file| (&file.location, *file)));
     let mut copies = Positions::new();
@@ -33,7 +31,7 @@ pub fn rotated_copies(
             Vec::from_iter(directories.flat_map(|directory| names.iter().map(move |name| directory.join(name))));
         for original in places.iter().filter_map(|place| by_location.get(place)) {
             if original.directory_fields == copy.directory_fields
-                && let Some(position) = end_within(copy, original, storage, meter)?
+                && let Some(position) = end_within(copy, original, opener)?
             {
                 copies.insert(copy.location.to_string(), position);
                 break;
@@ -56,17 +54,12 @@ fn original_names(name: &str) -> Vec<String> {
 }
 
 /// The position at the end of `copy`, if `original` begins with all of it.
-fn end_within(
-    copy: &ListedFile,
-    original: &ListedFile,
-    storage: &dyn Storage,
-    meter: &ReadMeter,
-) -> Result<Option<FilePosition>> {
-    let Some(mut theirs) = content::at(&original.location, original.is_gzip, storage)? else { return Ok(None) };
-    let mut stream = Stream::of_file(copy, storage, meter)?;
+fn end_within(copy: &ListedFile, original: &ListedFile, opener: &Opener) -> Result<Option<FilePosition>> {
+    let Some(mut theirs) = opener.open_at(&original.location, original.is_gzip)? else { return Ok(None) };
+    let mut stream = Stream::of_file(copy, opener)?;
     let (mut ours, mut same) = (Vec::new(), Vec::new());
     while !stream.is_drained() {
-        meter.check_stop()?;
+        opener.check_stop()?;
         ours.clear();
         // What cannot be read is reported when its turn comes.
         let is_read = stream.append((stream.offset as usize).clamp(4 << 10, BATCH_BYTES), &mut ours).is_ok();
@@ -82,14 +75,14 @@ fn end_within(
 }
 
 /// Leaves out each `X.gz` that begins like an `X` beside it, as while it is being packed. It takes over once `X` goes.
-pub fn drop_packed_copies(inputs: &mut Vec<Input>, storage: &dyn Storage, events: &Events) -> Result<()> {
+pub fn drop_packed_copies(inputs: &mut Vec<Input>, opener: &Opener, events: &Events) -> Result<()> {
     let files = || inputs.iter().filter_map(Input::file);
     let plain: HashMap<_, _> = files().filter(|it| !it.is_gzip).map(|it| (format!("{}.gz", it.location), it)).collect();
     let mut copies = HashSet::new();
     for packed in files().filter(|file| file.size > 0) {
         let uri = packed.location.to_string();
         let Some(original) = plain.get(&uri) else { continue };
-        let start = |file| content::start_of_file(file, COMPARED_BYTES, storage);
+        let start = |file| opener.start_of(file, COMPARED_BYTES);
         let (one, other) = (start(packed)?, start(original)?);
         if one.is_empty() == other.is_empty() && (one.starts_with(&other) || other.starts_with(&one)) {
             events.warn(format!(

@@ -3,12 +3,11 @@
 mod copies;
 mod renames;
 
-use super::content::ReadMeter;
+use super::content::Opener;
 use super::listing::{Input, ListedFile};
 use super::stream::Positions;
 use crate::error::Result;
 use crate::events::Events;
-use crate::storage::Storage;
 
 #[derive(Default)]
 pub struct Rotation {
@@ -19,19 +18,13 @@ pub struct Rotation {
 }
 
 /// Also leaves the copies out of `inputs`.
-pub fn follow(
-    inputs: &mut Vec<Input>,
-    known: &Positions,
-    storage: &dyn Storage,
-    meter: &ReadMeter,
-    events: &Events,
-) -> Result<Rotation> {
-    copies::drop_packed_copies(inputs, storage, events)?;
+pub fn follow(inputs: &mut Vec<Input>, known: &Positions, opener: &Opener, events: &Events) -> Result<Rotation> {
+    copies::drop_packed_copies(inputs, opener, events)?;
     let files = Vec::from_iter(inputs.iter().filter_map(Input::file));
     let loaded = |file: &ListedFile| known.get(&file.location.to_string()).filter(|own| file.is_as_read(own));
     // In this order, so that a log which is truncated between the two is noticed by one of them.
-    let mut copies = copies::rotated_copies(&files, |file| loaded(file).is_some(), storage, meter)?;
-    let mut moved = renames::follow(&files, known, storage, meter, events)?;
+    let mut copies = copies::rotated_copies(&files, |file| loaded(file).is_some(), opener)?;
+    let mut moved = renames::follow(&files, known, opener, events)?;
     copies.retain(|uri, _| moved.get(uri).is_none_or(|taken_over| taken_over.offset == 0));
     for (uri, position) in &copies {
         let original = position.copy_of.as_deref().unwrap_or_default();

@@ -30,10 +30,9 @@ impl Loads {
 /// The rows below the header `a`, `b`, where `→` is a tab.
 #[track_caller]
 fn assert_reads(escape: Option<Escape>, rows: &str, values: &[&str]) {
-    let mut loads = Loads::new();
-    loads.options.decoding.csv.escape = escape;
     let header = if rows.contains('→') { "a\tb" } else { "a,b" };
-    loads.write("t.csv", format!("{header}\n{}\n", rows.replace('→', "\t")));
+    let mut loads = Loads::of("t.csv", format!("{header}\n{}\n", rows.replace('→', "\t")));
+    loads.options.decoding.csv.escape = escape;
     assert_eq!(loads.values()[1..], *values, "{rows}");
 }
 
@@ -90,11 +89,9 @@ fn spaces_are_kept_unless_the_header_has_them_too() {
         ("\"a\",\"b\"\n\"x\",\"\"\n", "x|∅"),
         ("a,b\n\"\",\" \"\n", "| "),
     ] {
-        let mut loads = Loads::of("t.csv", content);
-        assert_eq!(loads.values(), ["a b", values], "{content}");
+        assert_eq!(Loads::of("t.csv", content).values(), ["a b", values], "{content}");
     }
-    let mut loads = Loads::of("t.csv", "\"a\",\"b\"\n\"x\",\"\"\n\"y\",\n");
-    assert_eq!(loads.values(), ["a b", "x|", "y|∅"]);
+    assert_eq!(Loads::of("t.csv", "\"a\",\"b\"\n\"x\",\"\"\n\"y\",\n").values(), ["a b", "x|", "y|∅"]);
 }
 
 #[test]

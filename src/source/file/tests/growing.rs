@@ -4,7 +4,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::Ordering;
 
 use super::*;
-use crate::model::{InputFormat, Layout};
+use crate::model::Layout;
 
 /// A name, the start of a file that ends within its last record, and the rest of that.
 const FILES: [(&str, &str, &str); 5] = [
@@ -103,8 +103,7 @@ fn a_line_that_grows_after_it_was_loaded_is_kept_whole_as_a_reject() {
 
 #[test]
 fn a_whole_file_waits_for_its_writer() {
-    let mut loads = loads_of("scan", "half", Duration::ZERO);
-    loads.options.decoding.input = Some(InputFormat::WholeFile);
+    let mut loads = loads_of("scan", "half", Duration::ZERO).read_as(InputFormat::WholeFile);
     let writer = OtherWriter::of(&loads.path("scan"));
     assert_eq!(loads.load(&[""]).unwrap(), NOTHING);
     drop(writer);

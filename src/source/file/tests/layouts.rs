@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::model::{CsvLayout, InputFormat, Layout};
+use crate::model::{CsvLayout, Layout};
 
 #[test]
 fn arrays_and_indented_objects_give_their_records() {
@@ -83,9 +83,8 @@ fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
         (InputFormat::Text, format!("{large}\n").repeat(3).into()),
         (InputFormat::Avro, avro(&[large.clone(), large.clone(), large.clone()], 1)),
     ] {
-        let (mut loads, mut batch, mut count) = (Loads::new(), Batch::default(), 0);
-        (loads.options.decoding.input, loads.options.record_bytes) = (Some(input), 10 << 20);
-        loads.write("t", content);
+        let (mut loads, mut batch, mut count) = (Loads::of("t", content).read_as(input), Batch::default(), 0);
+        loads.options.record_bytes = 10 << 20;
         let mut source = loads.open(&["t"]).unwrap();
         while source.read(&mut batch).unwrap() != Read::End {
             let carried = source.current.as_ref().map_or(0, |(_, stream, _)| stream.carried.len());
@@ -100,19 +99,12 @@ fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
 
 #[test]
 fn directories_named_key_and_value_are_fields() {
-    let loads = Loads::new();
-    let file = "job=7/in/a%3Db=x%2Fy z/plain/n=__HIVE_DEFAULT_PARTITION__/city=%C5%81%/Zm8=/f=1";
-    loads.write(file, "{}\n");
-    loads.write("job=7/in/y=2024/m=03/f", "{}\n");
-    loads.write("twice/a=1/A=2/f", "{}\n");
-    let fields = |name: &str| {
-        Vec::from_iter(
-            loads.first_batch(name).unwrap().directory_fields.iter().map(|(key, value)| format!("{key}:{value}")),
-        )
-    };
-    assert_eq!(fields("job=7/in"), ["a=b:x/y z", "city:Ł%"]);
+    let odd = "job=7/in/a%3Db=x%2Fy z/plain/n=__HIVE_DEFAULT_PARTITION__/city=%C5%81%/Zm8=/f=1";
+    let loads = Loads::of_all(&[odd, "job=7/in/y=2024/m=03/f", "twice/a=1/A=2/f"].map(|name| (name, "{}\n")));
+    let fields = |name| loads.first_batch(name).unwrap().directory_fields;
+    assert_eq!(fields("job=7/in"), [("a=b".into(), "x/y z".into()), ("city".into(), "Ł%".into())]);
     for named in ["job=7/in/y=2024", "job=7/in/y=2024/m=03", "job=7/in/y=2024/m=03/f"] {
-        assert_eq!(fields(named), ["y:2024", "m:03"]);
+        assert_eq!(fields(named), [("y".into(), "2024".into()), ("m".into(), "03".into())]);
     }
     assert_fails(loads.open(&["twice"]), Usage, &["two directories for `a`"]);
 }
@@ -197,12 +189,6 @@ fn quotes_that_chain_all_lines_are_not_followed_to_the_end_from_each() {
     assert_eq!(load_one("t.csv", content).unwrap().len(), 100_000);
 }
 
-#[test]
-fn json_lines_are_known_under_any_name_and_after_a_broken_start() {
-    assert_eq!(load_one("a.json", "{\n\"a\"\n{\"a\":3}\n{\"a\":5}\n{\"a\":6}").unwrap().len(), 5);
-    assert_eq!(load_one("a.csv", "{\"a\":1,\"b\":2}\n{\"a\":3}\n").unwrap().len(), 2);
-}
-
 fn avro(texts: &[String], block: usize) -> Vec<u8> {
     let schema = apache_avro::Schema::parse_str(r#""string""#).unwrap();
     let mut writer = apache_avro::Writer::new(&schema, Vec::new()).unwrap();
@@ -240,9 +226,7 @@ proptest! {
             InputFormat::Protobuf => each(|text| format!("{}{text}", char::from(text.len() as u8)), "").into(),
             _ => avro(&texts, 5),
         };
-        let (mut loads, mut records) = (Loads::new(), Vec::new());
-        loads.options.decoding.input = Some(input);
-        loads.write("t", content);
+        let (mut loads, mut records) = (Loads::of("t", content).read_as(input), Vec::new());
         let whole = loads.load(&["t"]).unwrap();
         loads.known.clear();
         for limit in limits.into_iter().map(Some).chain([None, None]) {

@@ -17,11 +17,11 @@ use tempfile::TempDir;
 use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
 use crate::kafka::fixture::assert_fails;
-use crate::model::Location;
+use crate::model::{InputFormat, Location};
 
-/// A folder of input files, and the positions that a table's log would hold for them.
+/// A directory of input files, and the positions that a table's log would hold for them.
 struct Loads {
-    folder: TempDir,
+    directory: TempDir,
     known: Positions,
     options: ReadOptions,
     allow_duplicates: bool,
@@ -33,13 +33,22 @@ impl Loads {
     fn new() -> Self {
         let options = ReadOptions { memory: 0, record_bytes: 4 << 20, ..ReadOptions::default() };
         let rest = Duration::from_secs(3600);
-        Self { folder: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false, rest }
+        Self { directory: TempDir::new().unwrap(), known: Positions::new(), options, allow_duplicates: false, rest }
     }
 
     fn of(name: &str, content: impl AsRef<[u8]>) -> Self {
+        Self::of_all(&[(name, content)])
+    }
+
+    fn of_all(files: &[(&str, impl AsRef<[u8]>)]) -> Self {
         let loads = Self::new();
-        loads.write(name, content);
+        files.iter().for_each(|(name, content)| loads.write(name, content));
         loads
+    }
+
+    fn read_as(mut self, input: InputFormat) -> Self {
+        self.options.decoding.input = Some(input);
+        self
     }
 
     /// Has loaded that file.
@@ -50,7 +59,7 @@ impl Loads {
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.directory.path().join(name)
     }
 
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -84,7 +93,7 @@ impl Loads {
         self.open(&[name])?.read(&mut batch).map(|_| batch)
     }
 
-    /// Each record of one run as `LINE:VALUE`. The empty name is the whole folder.
+    /// Each record of one run as `LINE:VALUE`. The empty name is the whole directory.
     fn load(&mut self, names: &[&str]) -> Result<Vec<String>> {
         let mut source = self.open(names)?;
         self.drain(&mut source)
@@ -148,13 +157,23 @@ fn marks_line_endings_and_empty_rows_are_dropped_and_lines_keep_their_numbers() 
 }
 
 #[test]
-fn folders_are_read_in_name_order_with_nothing_hidden_and_nothing_twice() {
-    let mut loads = Loads::new();
-    for name in ["in/b", "in/a/z", "in/c d%20", "in/.hidden", "in/_SUCCESS", "in/_tmp/x", "_named"] {
-        loads.write(name, format!("{name}\n"));
+fn json_lines_are_known_after_a_broken_start_and_under_any_name() {
+    for first in ["{\"a\":", "[1,2]", "[", "{\"a\":[", "\"text"] {
+        assert_eq!(load_one("a", format!("{first}\n{{}}\n{{}}\n")).unwrap(), [&format!("1:{first}"), "2:{}", "3:{}"]);
     }
-    std::os::unix::fs::symlink(loads.path("in/b"), loads.path("in/link")).unwrap();
-    std::os::unix::fs::symlink(loads.path("in"), loads.path("in/loop")).unwrap();
+    assert_eq!(load_one("a.json", "{\n\"a\"\n{\"a\":3}\n{\"a\":5}\n{\"a\":6}").unwrap().len(), 5);
+    assert_eq!(load_one("a.csv", "{\"a\":1,\"b\":2}\n{\"a\":3}\n").unwrap().len(), 2);
+}
+
+#[test]
+fn directories_are_read_in_name_order_with_nothing_hidden_and_nothing_twice() {
+    let files = ["in/b", "in/a/z", "in/c d%20", "in/.hidden", "in/_SUCCESS", "in/_tmp/x", "_named"];
+    let mut loads = Loads::of_all(&files.map(|name| (name, format!("{name}\n"))));
+    for (link, target) in [("in/link", "in/b"), ("in/loop", "in"), ("in/dangling", "gone")] {
+        std::os::unix::fs::symlink(loads.path(target), loads.path(link)).unwrap();
+    }
+    // A missing file is refused before any is read.
+    assert_fails(loads.open(&["in", "absent"]), Usage, &["no file or folder", "absent"]);
     let names = ["_named", "in", "in/b"];
     assert_eq!(loads.open(&names).unwrap().total(), Some(29));
     assert_eq!(loads.load(&names).unwrap(), ["1:_named", "1:in/a/z", "1:in/b", "1:in/c d%20"]);
@@ -162,29 +181,17 @@ fn folders_are_read_in_name_order_with_nothing_hidden_and_nothing_twice() {
 }
 
 #[test]
-fn a_missing_file_is_refused_before_any_is_read() {
-    let loads = Loads::of("a", "{}\n");
-    assert_fails(loads.open(&["a", "absent"]), Usage, &["no file or folder", "absent"]);
-}
-
-#[test]
 fn a_file_replaced_after_the_listing_is_not_read_under_its_old_position() {
-    let mut loads = Loads::new();
-    loads.write("a", "{}\n");
-    loads.write("b", "{}\n");
+    let mut loads = Loads::of_all(&[("a", "{}\n"), ("b", "{}\n")]);
     let mut source = loads.open(&["a"]).unwrap();
     loads.rename("b", "a");
     assert_fails(loads.drain(&mut source), Unavailable, &["moved or deleted"]);
 }
 
 #[test]
-fn every_gzip_member_is_read() {
+fn gzip_is_read_to_its_last_member_unless_it_is_cut_short_or_damaged() {
     let members = [gzip("a\nb"), gzip(""), gzip("c\nd\n")].concat();
     assert_eq!(load_one("a.json.GZ", members).unwrap(), ["1:a", "2:bc", "3:d"]);
-}
-
-#[test]
-fn gzip_that_is_cut_short_or_damaged_is_an_error() {
     let whole = gzip("{\"a\":1}\n".repeat(20));
     for length in 0..whole.len() {
         assert_fails(load_one("a.gz", &whole[..length]), Failed, &["a.gz is cut short"]);
@@ -212,18 +219,10 @@ fn files_that_are_not_text_are_refused_with_the_cause() {
 }
 
 #[test]
-fn a_broken_first_line_is_only_a_record() {
-    for first in ["{\"a\":", "[1,2]", "[", "{\"a\":[", "\"text"] {
-        assert_eq!(load_one("a", format!("{first}\n{{}}\n{{}}\n")).unwrap(), [&format!("1:{first}"), "2:{}", "3:{}"]);
-    }
-}
-
-#[test]
 fn a_line_at_the_limit_is_read_and_a_longer_one_stops_the_read_before_it() {
     for limit in [10, 3 << 20] {
-        let mut loads = Loads::new();
+        let mut loads = Loads::of("a", format!("\u{FEFF}{}\r\n{}\nz\n", "x".repeat(limit), "y".repeat(limit + 1)));
         loads.options.record_bytes = limit;
-        loads.write("a", format!("\u{FEFF}{}\r\n{}\nz\n", "x".repeat(limit), "y".repeat(limit + 1)));
         assert_fails(loads.load(&["a"]), Failed, &["line 2 of file:", &format!("{limit} bytes"), "--max-record-size"]);
         loads.options.record_bytes += 1;
         assert_eq!(loads.load(&["a"]).unwrap(), [format!("2:{}", "y".repeat(limit + 1)), "3:z".into()]);

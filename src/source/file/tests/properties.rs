@@ -68,9 +68,7 @@ proptest! {
         (plain, packed) in (json_lines(), json_lines()),
         limits in vec(0..4u64, 0..8),
     ) {
-        let mut loads = Loads::new();
-        loads.write("a", &plain);
-        loads.write("b.gz", gzip(&packed));
+        let mut loads = Loads::of_all(&[("a", plain.clone().into_bytes()), ("b.gz", gzip(&packed))]);
         let mut left = [expected(plain.as_bytes()), expected(packed.as_bytes())].concat();
         for limit in limits.into_iter().map(Some).chain([None, None]) {
             loads.options.limit = limit;

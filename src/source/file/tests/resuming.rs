@@ -30,15 +30,20 @@ fn a_rewritten_file_is_refused_unless_duplicates_are_allowed() {
 }
 
 #[test]
-fn a_file_replaced_by_a_longer_copy_resumes() {
+fn a_file_is_known_by_its_content_and_not_by_its_inode() {
     let mut loads = Loads::after("f", "a\n");
     loads.write("new", "a\nb\n");
     loads.rename("new", "f");
     assert_eq!(loads.load(&["f"]).unwrap(), ["2:b"]);
+
+    let mut loads = Loads::after("old", "a\n");
+    loads.rename("old", "new");
+    loads.write("new", "b\nc\n");
+    assert_eq!(loads.load(&[""]).unwrap(), ["1:b", "2:c"]);
 }
 
 #[test]
-fn an_unfinished_last_line_is_handed_out_once_and_again_when_it_has_grown() {
+fn an_unfinished_last_line_is_handed_out_once_and_again_when_it_has_grown_or_was_fixed() {
     let mut loads = Loads::new();
     let mut grow = |more: &str| {
         loads.append("f", more);
@@ -49,10 +54,7 @@ fn an_unfinished_last_line_is_handed_out_once_and_again_when_it_has_grown() {
     assert_eq!(grow("1}"), ["2:{\"a\":1}"]);
     assert_eq!(grow("\n{\"b\""), ["3:{\"b\""]);
     assert_eq!(grow("\r\n{}\n"), ["4:{}"]);
-}
 
-#[test]
-fn an_unfinished_last_line_that_is_mended_in_place_is_read() {
     let mut loads = Loads::after("f", "{}\n{\"a\":1]");
     loads.write("f", "{}\n{\"a\":1}\n");
     assert_eq!(loads.load(&["f"]).unwrap(), ["2:{\"a\":1}"]);
@@ -76,9 +78,7 @@ fn rotation_repeats_and_loses_nothing() {
 
 #[test]
 fn a_loaded_file_that_is_packed_keeps_its_position() {
-    let mut loads = Loads::new();
-    loads.write("log.1", "a\n");
-    loads.write("log", "b\n");
+    let mut loads = Loads::of_all(&[("log.1", "a\n"), ("log", "b\n")]);
     loads.load(&[""]).unwrap();
     loads.write("log.2.gz", gzip("a\nlate\n"));
     loads.write("other.gz", gzip("c\n"));
@@ -135,9 +135,7 @@ fn a_load_between_the_copy_and_the_truncation_takes_each_line_once() {
 
 #[test]
 fn a_copy_is_read_for_what_was_not_loaded_before_the_truncation() {
-    let mut loads = Loads::new();
-    loads.write("log", "a\nb\nc\n");
-    loads.write("log.1", "a\n");
+    let mut loads = Loads::of_all(&[("log", "a\nb\nc\n"), ("log.1", "a\n")]);
     loads.options.limit = Some(2);
     assert_eq!(loads.load(&[""]).unwrap(), ["1:a", "2:b"]);
     loads.append("log.1", "b\nc\n");
@@ -149,26 +147,8 @@ fn a_copy_is_read_for_what_was_not_loaded_before_the_truncation() {
 
 #[test]
 fn files_that_only_begin_alike_or_lie_under_other_values_are_no_copies() {
-    let mut loads = Loads::new();
-    for (name, content) in [("log", "a\nb\n"), ("log.1", "a\nc\n"), ("log.2", "a\nb\nd\n"), ("k=1/log.1", "a\nb\n")] {
-        loads.write(name, content);
-    }
-    assert_eq!(loads.load(&[""]).unwrap().len(), 9);
-}
-
-#[test]
-fn a_link_to_nothing_in_a_folder_is_passed_over() {
-    let mut loads = Loads::of("f", "a\n");
-    std::os::unix::fs::symlink(loads.path("gone"), loads.path("link")).unwrap();
-    assert_eq!(loads.load(&[""]).unwrap(), ["1:a"]);
-}
-
-#[test]
-fn a_renamed_file_with_other_content_is_a_new_file() {
-    let mut loads = Loads::after("old", "a\n");
-    loads.rename("old", "new");
-    loads.write("new", "b\nc\n");
-    assert_eq!(loads.load(&[""]).unwrap(), ["1:b", "2:c"]);
+    let files = [("log", "a\nb\n"), ("log.1", "a\nc\n"), ("log.2", "a\nb\nd\n"), ("k=1/log.1", "a\nb\n")];
+    assert_eq!(Loads::of_all(&files).load(&[""]).unwrap().len(), 9);
 }
 
 #[test]
@@ -182,9 +162,8 @@ fn a_hard_link_shares_what_was_read() {
 
 #[test]
 fn a_run_that_dies_after_any_batch_of_a_large_file_resumes_exactly() {
-    let mut loads = Loads::new();
     let line = |number: usize| format!("{number}{}", "x".repeat(number % 200));
-    loads.write("f", (1..=40_000).map(|number| line(number) + "\n").collect::<String>());
+    let mut loads = Loads::of("f", (1..=40_000).map(|number| line(number) + "\n").collect::<String>());
     let (mut records, mut batch, mut runs) = (Vec::new(), Batch::default(), 0);
     loop {
         let mut source = loads.open(&["f"]).unwrap();
@@ -202,9 +181,9 @@ fn a_run_that_dies_after_any_batch_of_a_large_file_resumes_exactly() {
 
 #[test]
 #[ignore = "needs servers"]
-fn a_folder_on_hdfs_is_read_and_resumed() {
+fn a_directory_on_hdfs_is_read_and_resumed() {
     let folder: Location = format!("{}/tmp/{}", Stack::shared().hdfs(), unique_name("input")).parse().unwrap();
-    let (hdfs, mut loads) = (storage::for_table(&folder).unwrap(), Loads::new());
+    let (hdfs, mut loads) = (crate::storage::for_table(&folder).unwrap(), Loads::new());
     let mut load = |location: &Location| {
         let mut source = FileSource::open(&[FileInput::Path(location.clone())], &loads.known, false, &loads.options)?;
         loads.drain(&mut source)
@@ -234,10 +213,7 @@ fn files_with_the_same_header_are_told_apart_by_their_rows() {
 
 #[test]
 fn a_file_that_is_not_yet_whole_gives_no_part_of_a_line() {
-    let mut loads = Loads::new();
-    loads.options.decoding.input = Some(crate::model::InputFormat::Text);
-    loads.write("a._COPYING_", "0\n");
-    loads.write("b", "1\n22\n");
+    let mut loads = Loads::of_all(&[("a._COPYING_", "0\n"), ("b", "1\n22\n")]).read_as(InputFormat::Text);
     let mut source = loads.open(&[""]).unwrap();
     // As HDFS gives out an open file: shorter than it lists it.
     loads.write("b", "1\n2");

@@ -7,7 +7,7 @@ use crate::model::csv::{Cell, Escape, Notation, Quoting, Syntax};
 use crate::model::{CsvLayout, CsvOptions, Layout};
 use crate::source::ReadOptions;
 use crate::source::file::directives::{W3C_FIELDS, ZEEK_FIELDS, directive};
-use crate::source::file::formats::frames::{Frame, Framer, empty_lines, line};
+use crate::source::file::formats::framer::{Frame, Framer, empty_lines, line};
 use crate::source::file::stream::End;
 
 const ZEEK_NUMBERS: [&str; 6] = ["count", "int", "double", "interval", "port", "time"];

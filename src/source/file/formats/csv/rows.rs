@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use memchr::{memchr_iter, memchr2};
 
 use crate::model::csv::{Cells, QuoteFault, Quoting, Syntax, unescaped_position};
-use crate::source::file::formats::frames::{Frame, empty_lines, line, line_to};
+use crate::source::file::formats::framer::{Frame, empty_lines, line, line_to};
 use crate::source::file::stream::End;
 
 /// While the width is not known, lines are joined into no more cells than this.

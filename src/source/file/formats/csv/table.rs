@@ -14,7 +14,7 @@ use crate::model::csv::{Cells, Escape, Padding, Syntax};
 use crate::model::{CsvLayout, InputFormat, Layout, excerpt, valid_name};
 use crate::source::ReadOptions;
 use crate::source::file::content::BYTE_ORDER_MARK;
-use crate::source::file::formats::frames::{Frame, Framer, Stray};
+use crate::source::file::formats::framer::{Frame, Framer, Stray};
 use crate::source::file::stream::End;
 
 const ROWS_FOR_NUMBERS: usize = 2000;

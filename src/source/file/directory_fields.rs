@@ -9,7 +9,7 @@ use crate::model::{DirectoryFields, HivePartitionName};
 
 /// Those below the path that the user `named`, and those in which that path ends, so that naming each directory or
 /// file gives the same rows as naming the one above them. Others, such as a working directory, are not data.
-pub fn fields(file: &Path, named: &Path) -> Result<DirectoryFields> {
+pub fn of(file: &Path, named: &Path) -> Result<DirectoryFields> {
     let (mut fields, mut keys) = (DirectoryFields::new(), Vec::new());
     for directory in file.ancestors().skip(1) {
         let is_below = directory != named && directory.starts_with(named);

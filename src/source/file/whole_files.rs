@@ -6,15 +6,12 @@ use std::sync::{Arc, LazyLock};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::content::unreadable;
+use super::content::{Opener, unreadable};
 use super::listing::{Input, ListedFile};
-use super::rest::{Writer, Writers};
 use crate::avro::binary::{write_bytes, write_long};
 use crate::error::Result;
-use crate::events::Events;
 use crate::model::{Batch, FilePosition, InputFormat, Layout, Record};
 use crate::source::{ReadOptions, too_long};
-use crate::storage::Storage;
 
 /// A continuous load leaves a younger file for its next look, since that may still be being written.
 const SETTLING_MILLIS: i64 = 5_000;
@@ -43,28 +40,17 @@ pub fn admit(inputs: &mut Vec<Input>, options: &ReadOptions) -> Result<()> {
     Ok(())
 }
 
-/// Makes `batch` the record of `file`, and gives the position after it. None if it has to wait.
-pub fn read(
-    file: &ListedFile,
-    storage: &dyn Storage,
-    writers: &Writers,
-    events: &Events,
-    batch: &mut Batch,
-) -> Result<Option<FilePosition>> {
+/// Makes `batch` the record of `file`, and gives the position after it. None if it is no longer as it was listed.
+pub fn read(file: &ListedFile, opener: &Opener, batch: &mut Batch) -> Result<Option<FilePosition>> {
     let uri = file.location.to_string();
-    if writers.of(file) == Some(Writer::Other) {
-        events.warn(format!("{uri} is being written, and is left for the next load"));
-        return Ok(None);
-    }
     write_bytes(uri.as_bytes(), &mut batch.bytes);
-    write_long(file.time_nanos(), &mut batch.bytes);
+    write_long(file.modified_nanos, &mut batch.bytes);
     write_long(file.size as i64, &mut batch.bytes);
     let start = batch.bytes.len();
     batch.bytes.reserve(file.size as usize + 1);
-    let read = storage.open(&file.location)?.map(|it| it.take(file.size + 1).read_to_end(&mut batch.bytes));
+    let read = opener.storage.open(&file.location)?.map(|it| it.take(file.size + 1).read_to_end(&mut batch.bytes));
     let length = read.transpose().map_err(|error| unreadable(&uri, error))?;
     if length != Some(file.size as usize) || !file.is_unchanged() {
-        events.warn(format!("{uri} changed or went during the run, and is left for the next load"));
         return Ok(None);
     }
     (batch.source, batch.is_kafka, batch.layout) = (uri.into(), false, Some(LAYOUT.clone()));

@@ -1,39 +1,18 @@
 //! Fills a batch with the records that a [`Framer`] finds in a stream.
 
 use std::mem;
-use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter, memrchr};
-
+use super::framer::{Frame, Framer, Leftover, Stray, line};
 use crate::error::{Error, Result};
 use crate::model::{Batch, CsvLayout, Layout, Record};
-use crate::source::file::content::{BYTE_ORDER_MARK, cut_short};
+use crate::source::file::content::cut_short;
 use crate::source::file::stream::{End, Stream};
 use crate::source::{BATCH_BYTES, ReadOptions};
 
 const GROWN_LINE: &str = "the line grew after its start had been loaded, so the row from that load is cut short";
 /// What may stand around a record: a byte order mark, a length or a line ending.
 const FRAME_BYTES: usize = 1 << 10;
-
-/// What it means that bytes are left over at the end.
-#[derive(PartialEq)]
-pub enum Leftover {
-    /// A last line with no ending, which is a record once its file has come to rest.
-    Line,
-    Nothing,
-    CutShort,
-    /// It is wrong whatever may follow.
-    Broken,
-}
-
-/// Why a record is to be kept as a reject.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stray {
-    GrownLine,
-    /// A guess about a row of CSV, which a replay can overrule.
-    Doubtful(&'static str),
-}
 
 impl Stray {
     fn layout(self, of_rows: Option<&Layout>) -> Layout {
@@ -47,76 +26,10 @@ impl Stray {
     }
 }
 
-/// Some bytes at the start of what is left, and the record among them.
-pub struct Frame {
-    pub length: usize,
-    /// Lines that end in it; or 1, where there are no lines.
-    pub lines: u64,
-    pub record: Option<Range<usize>>,
-    pub stray: Option<Stray>,
-    /// Whether the records after it have another layout.
-    pub ends_batch: bool,
-    /// Whether it is the last, and is to be read again once the file has grown.
-    pub is_unfinished: bool,
-}
-
-impl Frame {
-    pub fn new(length: usize, lines: u64, record: Option<Range<usize>>) -> Self {
-        Self { length, lines, record, stray: None, ends_batch: false, is_unfinished: false }
-    }
-}
-
 /// Reads one file in one format.
 pub trait RecordReader: Send {
     /// Puts up to `most` records into an empty batch. Returns false if it has to wait: for a pipe, or for a file to rest.
     fn read(&mut self, stream: &mut Stream, batch: &mut Batch, most: usize, options: &ReadOptions) -> Result<bool>;
-}
-
-/// All that a format needs if its records lie in the file as they are.
-pub trait Framer: Send {
-    /// Shown the bytes at `offset` before any of them is cut, and again when more are added.
-    fn look_ahead(&mut self, _bytes: &[u8], _offset: u64) {}
-
-    /// The frame that `rest`, at `offset` of the content, begins with. None if that needs more bytes than there are.
-    fn frame(&mut self, rest: &[u8], offset: u64, end: End) -> Option<Frame>;
-
-    /// That of the record cut last.
-    fn layout(&mut self) -> Option<Arc<Layout>> {
-        None
-    }
-
-    /// The byte at which a record ends, if the start of one could pass for a whole one.
-    fn line_end(&self) -> Option<u8> {
-        None
-    }
-
-    fn leftover(&self, _rest: &[u8]) -> Leftover {
-        Leftover::Line
-    }
-
-    /// Called after the last frame.
-    fn finish(&mut self) {}
-}
-
-/// The first line of `rest` without its ending. None if it has none yet.
-#[inline]
-pub fn line(rest: &[u8], line_end: u8, end: End) -> Option<Frame> {
-    let found = memchr(line_end, rest);
-    Some(line_to(rest, found.or((end == End::Final).then_some(rest.len()))?, found.is_some().into()))
-}
-
-#[inline]
-pub fn line_to(rest: &[u8], end: usize, lines: u64) -> Frame {
-    let start = if rest[..end].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    Frame::new(rest.len().min(end + 1), lines, Some(start..end - usize::from(rest[start..end].ends_with(b"\r"))))
-}
-
-/// All the empty lines that `rest` begins with, as one frame.
-#[inline]
-pub fn empty_lines(rest: &[u8], line_end: u8) -> Option<Frame> {
-    let run = rest.iter().position(|byte| *byte != line_end && *byte != b'\r').unwrap_or(rest.len());
-    let length = memrchr(line_end, Some(&rest[..run]).filter(|run| !run.is_empty())?)? + 1;
-    Some(Frame::new(length, memchr_iter(line_end, &rest[..length]).count() as u64, None))
 }
 
 impl<Format: Framer> RecordReader for Format {
@@ -227,10 +140,7 @@ fn keep_whole_line(stream: &mut Stream, batch: &mut Batch, options: &ReadOptions
 }
 
 fn broken(stream: &Stream) -> Error {
-    Error::failed(format!(
-        "the record at line {} of {} is not valid JSON, and is never closed",
-        stream.count + 1,
-        stream.uri
-    ))
-    .next("fix its braces, and run this again")
+    let (line, uri) = (stream.count + 1, &stream.uri);
+    Error::failed(format!("the record at line {line} of {uri} is not valid JSON, and is never closed"))
+        .next("fix its braces, and run this again")
 }
