@@ -164,15 +164,14 @@ fn checked_name<'a>(key: &'a str, value: &str) -> Result<&'a str> {
     let bare = key.strip_prefix("topic.").unwrap_or(key);
     let alias = ALIASES.iter().find(|(alias, _)| *alias == bare).map(|(_, name)| *name);
     let name = alias.unwrap_or(bare);
-    let refuse = |why: &str| Err(Error::usage(format!("-X {key} cannot be set: {why}")).next(format!("drop -X {key}")));
+    let refuse = |why: &str| Error::usage(format!("-X {key} cannot be set: {why}")).next(format!("drop -X {key}"));
     match (name, FIXED.iter().find(|(fixed, _)| *fixed == name)) {
         (_, Some((name, fixed))) if value == *fixed => return Ok(name),
-        (_, Some((_, fixed))) => return refuse(&format!("handling each record exactly once needs it to be `{fixed}`")),
-        ("bootstrap.servers", _) => return refuse("--brokers names the brokers"),
-        ("group.id", _) => return refuse("--group names the group, and positions are kept in the table's log"),
-        _ => {}
-    }
-    security::check_setting(name, value)?;
+        (_, Some((_, fixed))) => Err(refuse(&format!("handling each record exactly once needs it to be `{fixed}`"))),
+        ("bootstrap.servers", _) => Err(refuse("--brokers names the brokers")),
+        ("group.id", _) => Err(refuse("--group names the group, and positions are kept in the table's log")),
+        _ => security::replacement_for(name, value).map_or(Ok(()), |(why, step)| Err(refuse(why).next(step))),
+    }?;
     let cause = match ClientConfig::new().set(key, value).create_native_config() {
         Ok(_) if ClientConfig::new().set(name, value).create_native_config().is_ok() => return Ok(name),
         // The prefix is part of the name of such as `topic.metadata.refresh.interval.ms`.

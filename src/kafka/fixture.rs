@@ -47,7 +47,11 @@ pub fn events_identity() -> TopicIdentity {
 }
 
 pub fn connection(brokers: &str) -> Connection {
-    Connection::new(brokers, Vec::new())
+    connection_with(brokers, &[])
+}
+
+pub fn connection_with(brokers: &str, properties: &[(&str, &str)]) -> Connection {
+    Connection::new(brokers, properties.iter().map(|&(key, value)| (key.into(), value.into())).collect())
 }
 
 /// Beekeep's view of `topic`. Its mirror group has the topic's name.

@@ -17,10 +17,10 @@ pub fn set_defaults(settings: &mut ClientConfig) {
     }
 }
 
-/// Refuses what people bring along from other clients, and says what takes its place.
-pub fn check_setting(key: &str, value: &str) -> Result<()> {
-    let (cause, step) = match key {
-        RELOGIN if value == "0" => return Ok(()),
+/// Why a setting that people bring along from other clients cannot be set, and what takes its place.
+pub fn replacement_for(key: &str, value: &str) -> Option<(&'static str, &'static str)> {
+    Some(match key {
+        RELOGIN if value == "0" => return None,
         RELOGIN | "sasl.kerberos.kinit.cmd" | "sasl.kerberos.keytab" => (
             "it is for kinit, which beekeep never runs",
             "drop it, and give --keytab and --principal; or run kinit yourself",
@@ -32,9 +32,8 @@ pub fn check_setting(key: &str, value: &str) -> Result<()> {
         _ if key.starts_with("ssl.truststore.") => {
             ("it is for Java's clients", "export the certificates as PEM, and give -X ssl.ca.location=FILE")
         }
-        _ => return Ok(()),
-    };
-    Err(Error::usage(format!("-X {key} cannot be set: {cause}")).next(step))
+        _ => return None,
+    })
 }
 
 /// Whether a client would show a broker a password, a Kerberos ticket or a certificate of its own.

@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
 use std::sync::Arc;
 use std::thread;
@@ -13,7 +12,11 @@ use super::*;
 use crate::error::ErrorKind::{Failed, Unavailable, Usage};
 use crate::error::Result;
 use crate::model::Bound;
+use crate::testing::self_signed;
 
+const EMPTY: Extent = Extent { low: 0, stable: 0, high: 0 };
+/// For a test that needs a second try, and never waits for a client to give up.
+const QUICK_RETRY: Timeouts = Timeouts { first_try: SHORT.first_try, ..Timeouts::DEFAULT };
 const LOGIN: [(&str, &str); 4] = [
     ("security.protocol", "sasl_plaintext"),
     ("sasl.mechanism", "PLAIN"),
@@ -21,13 +24,9 @@ const LOGIN: [(&str, &str); 4] = [
     ("sasl.password", "hunter2"),
 ];
 
-fn with(brokers: &str, properties: &[(&str, &str)]) -> Connection {
-    Connection::new(brokers, properties.iter().map(|&(key, value)| (key.into(), value.into())).collect())
-}
-
 /// The topic `events`, whose mirror group is `lag`.
 fn events(brokers: &str, properties: &[(&str, &str)], timeouts: Timeouts) -> Result<Topic> {
-    Topic::open(&Connection { timeouts, ..with(brokers, properties) }, "events", "lag")
+    Topic::open(&Connection { timeouts, ..connection_with(brokers, properties) }, "events", "lag")
 }
 
 /// Describes `topic`, while `elect` gives it leaders only after `delay`.
@@ -49,15 +48,14 @@ fn extents_tell_deleted_records_and_open_transactions() {
     let open = test.transaction(["d", "e"]);
     let topic = opened(&test);
     let state = topic.describe().unwrap();
-    let empty = Extent { low: 0, stable: 0, high: 0 };
-    assert_eq!(state.extents, [(0, Extent { low: 1, stable: 3, high: 5 }), (1, empty)].into());
+    assert_eq!(state.extents, [(0, Extent { low: 1, stable: 3, high: 5 }), (1, EMPTY)].into());
     assert_eq!(topic.resolve(&Bound::Earliest, &state).unwrap(), [(0, 1), (1, 0)].into());
     assert_eq!(topic.resolve(&Bound::Latest, &state).unwrap(), [(0, 3), (1, 0)].into());
 
     open.commit();
     test.grow_to(3);
     let extents = topic.describe().unwrap().extents;
-    assert_eq!(extents, [(0, Extent { low: 1, stable: 6, high: 6 }), (1, empty), (2, empty)].into());
+    assert_eq!(extents, [(0, Extent { low: 1, stable: 6, high: 6 }), (1, EMPTY), (2, EMPTY)].into());
 }
 
 #[test]
@@ -75,7 +73,7 @@ fn a_re_created_topic_has_another_id() {
     let after = topic.describe().unwrap();
     assert!(!after.identity.is_same(&before));
     assert_eq!(after.identity.cluster_id, before.cluster_id);
-    assert_eq!(after.extents, [(0, Extent { low: 0, stable: 0, high: 0 })].into());
+    assert_eq!(after.extents, [(0, EMPTY)].into());
 }
 
 #[test]
@@ -93,17 +91,7 @@ fn a_time_resolves_to_the_first_record_at_or_after_it() {
 
 #[test]
 #[ignore = "needs servers"]
-fn offsets_must_name_source_partitions_that_exist() {
-    let test = TestTopic::create("offsets", 2);
-    let topic = opened(&test);
-    let state = topic.describe().unwrap();
-    assert_eq!(topic.resolve(&Bound::Offsets([(1, 7)].into()), &state).unwrap(), [(1, 7)].into());
-    assert_fails(topic.resolve(&Bound::Offsets([(2, 0)].into()), &state), Usage, &["no partition 2", "0 to 1"]);
-}
-
-#[test]
-#[ignore = "needs servers"]
-fn a_group_resolves_to_its_offsets_and_else_to_the_start() {
+fn a_group_resolves_to_its_offsets_or_the_start_and_given_offsets_must_name_source_partitions() {
     let test = TestTopic::create("group", 2);
     test.produce([0, 0, 0, 1, 1].map(|id| Sent::from("a").partition(id)));
     test.delete_records_before(1, 1);
@@ -111,6 +99,8 @@ fn a_group_resolves_to_its_offsets_and_else_to_the_start() {
     test.commit_group_offset(&group, 0, 2);
     let state = topic.describe().unwrap();
     assert_eq!(topic.resolve(&Bound::Group(group), &state).unwrap(), [(0, 2), (1, 1)].into());
+    assert_eq!(topic.resolve(&Bound::Offsets([(1, 7)].into()), &state).unwrap(), [(1, 7)].into());
+    assert_fails(topic.resolve(&Bound::Offsets([(2, 0)].into()), &state), Usage, &["no partition 2", "0 to 1"]);
     let unknown = unique_name("group");
     assert_fails(topic.resolve(&Bound::Group(unknown.clone()), &state), Usage, &[&unknown, "has no offsets"]);
 }
@@ -122,7 +112,7 @@ fn positions_are_mirrored_forwards_and_back() {
     // The first commit on a new broker waits for its offsets topic.
     test.commit_group_offset(&unique_name("group"), 0, 0);
     let topic = opened(&test);
-    topic.mirror(&BTreeMap::new()).unwrap();
+    topic.mirror(&[].into()).unwrap();
     topic.mirror(&[(0, 5), (1, 9)].into()).unwrap();
     topic.mirror(&[(1, 2)].into()).unwrap();
     assert_eq!(test.group_offsets(&test.name), [(0, 5), (1, 2)].into());
@@ -163,8 +153,7 @@ fn a_broker_that_is_down_is_unavailable() {
     let topic = events(&brokers, &[], SHORT).unwrap();
     let error = assert_fails(topic.describe(), Unavailable, &["`events`", &brokers, "Connection refused"]);
     assert!(std::error::Error::source(&error).is_some());
-    let state =
-        TopicState { extents: [(0, Extent { low: 0, stable: 0, high: 0 })].into(), identity: events_identity() };
+    let state = TopicState { extents: [(0, EMPTY)].into(), identity: events_identity() };
     assert_fails(topic.resolve(&Bound::Group("lag".into()), &state), Unavailable, &["`lag`", "Connection refused"]);
 }
 
@@ -176,9 +165,19 @@ fn a_broker_that_never_answers_is_unavailable_and_no_password_is_shown() {
 }
 
 #[test]
+fn a_refused_certificate_is_named_with_its_fault() {
+    let ((tls, certificate), (listener, brokers)) = (self_signed("elsewhere"), silent_broker());
+    thread::spawn(move || listener.incoming().flatten().for_each(|client| drop(tls.accept(client))));
+    for (trusted, cause) in [(certificate, "for another host name"), (self_signed("stranger").1, "is not trusted")] {
+        let topic = events(&brokers, &[("security.protocol", "ssl"), ("ssl.ca.pem", &trusted)], QUICK_RETRY).unwrap();
+        assert_fails(topic.describe(), Usage, &[cause, "certificate verify failed: "]);
+    }
+}
+
+#[test]
 fn an_election_and_an_exception_are_waited_out_and_a_denial_is_not() {
     let (cluster, brokers) = mock_cluster(1, 1);
-    let topic = events(&brokers, &[], Timeouts { first_try: SHORT.first_try, ..Timeouts::DEFAULT }).unwrap();
+    let topic = events(&brokers, &[], QUICK_RETRY).unwrap();
     for transient in [RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_UNKNOWN] {
         cluster.request_errors(ListOffsets, &[transient; 3]);
         assert_eq!(topic.describe().unwrap().extents.len(), 1);
@@ -209,7 +208,7 @@ fn a_crashed_leader_is_waited_for_until_another_is_elected() {
     topic.describe().unwrap();
     cluster.broker_down(2).unwrap();
     let silence = 2 * SHORT.silence;
-    topic.client.connection.timeouts = Timeouts { silence, first_try: SHORT.first_try, ..Timeouts::DEFAULT };
+    topic.client.connection.timeouts = Timeouts { silence, ..QUICK_RETRY };
     let elect = || cluster.partition_leader("events", 1, Some(1)).unwrap();
     assert_eq!(describe_during_election(&topic, silence + 2 * SHORT.first_try, elect).extents.len(), 2);
 }
@@ -226,7 +225,7 @@ fn the_log_shows_what_a_client_does_only_when_asked_and_never_its_login() {
         let _scope = tracing::subscriber::set_default(subscriber);
         assert!(events(&brokers, &properties, SHORT).unwrap().describe().is_err(), "the mock takes no login");
         file.rewind().and_then(|()| file.read_to_string(&mut log))?;
-        Ok((log, with(&brokers, &properties).settings(&[]).unwrap().get("debug").map(String::from)))
+        Ok((log, connection_with(&brokers, &properties).settings(&[]).unwrap().get("debug").map(String::from)))
     };
     assert_eq!(log_at(Level::INFO).unwrap().1, None);
     for (level, shows_requests) in [(Level::DEBUG, false), (Level::TRACE, true)] {
@@ -271,9 +270,13 @@ fn settings_that_could_lose_or_repeat_records_cannot_be_changed() {
         ("group.id", "mine"),
     ];
     for (key, value) in changes {
-        assert_fails(with("unused", &[(key, value)]).settings(&[]), Usage, &[&format!("-X {key} cannot be set")]);
+        assert_fails(
+            connection_with("unused", &[(key, value)]).settings(&[]),
+            Usage,
+            &[&format!("-X {key} cannot be set")],
+        );
     }
-    let allowed = with("unused", &[("isolation.level", "read_committed"), ("compression.type", "zstd")]);
+    let allowed = connection_with("unused", &[("isolation.level", "read_committed"), ("compression.type", "zstd")]);
     let settings = allowed.settings(&[("compression.codec", "lz4".into())]).unwrap();
     assert_eq!((settings.get("compression.codec"), settings.get("compression.type")), (Some("zstd"), None));
 }
@@ -294,7 +297,10 @@ fn a_coordinator_that_returns_after_the_mirror_gave_up_does_no_harm() {
 #[test]
 fn a_setting_has_one_name_and_cannot_hide_transactions() {
     let refresh = "topic.metadata.refresh.interval.ms";
-    let given = with("unused", &[("topic.partitioner", "random"), (refresh, "900"), ("api.version.request", "false")]);
+    let given = connection_with(
+        "unused",
+        &[("topic.partitioner", "random"), (refresh, "900"), ("api.version.request", "false")],
+    );
     let settings = given.settings(&[("partitioner", "murmur2".into())]).unwrap();
     let values = ["partitioner", "topic.partitioner", refresh, "api.version.request"].map(|key| settings.get(key));
     assert_eq!(values, [Some("random"), None, Some("900"), Some("true")]);

@@ -199,7 +199,7 @@ impl Topic {
         self.client.ask(&format!("{action} topic `{}`", self.name), limit, request)
     }
 
-    pub(super) fn timeouts(&self) -> Timeouts {
+    pub fn timeouts(&self) -> Timeouts {
         self.client.connection.timeouts
     }
 

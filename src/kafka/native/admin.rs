@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rdkafka::bindings as sys;
 use rdkafka::consumer::Consumer;
-use rdkafka::types::RDKafkaErrorCode;
+use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::ffi::{Owned, c_string, check, items, new_queue, text};
 use crate::kafka::client::{Client, Positions, partition_list};
@@ -40,7 +40,8 @@ impl Client {
                 sys::rd_kafka_AdminOptions_set_broker(options, broker, std::ptr::null_mut(), 0);
                 sys::rd_kafka_DescribeTopics(client, topics.pointer(), options, queue);
             })?;
-            let described = *first(answers(&event, sys::rd_kafka_DescribeTopics_result_topics))?;
+            let described =
+                *answers(&event, sys::rd_kafka_DescribeTopics_result_topics).first().ok_or(Code::BadMessage)?;
             check_error(sys::rd_kafka_TopicDescription_error(described))?;
             let id = sys::rd_kafka_TopicDescription_topic_id(described);
             let id = text(sys::rd_kafka_Uuid_base64str(id)).replace('+', "-").replace('/', "_");
@@ -76,7 +77,9 @@ impl Client {
             let event = self.request(timeout, COORDINATOR_TIMEOUT, |client, options, queue| {
                 sys::rd_kafka_AlterConsumerGroupOffsets(client, &mut change.pointer(), 1, options, queue);
             })?;
-            let group = *first(answers(&event, sys::rd_kafka_AlterConsumerGroupOffsets_result_groups))?;
+            let group = *answers(&event, sys::rd_kafka_AlterConsumerGroupOffsets_result_groups)
+                .first()
+                .ok_or(Code::BadMessage)?;
             check_error(sys::rd_kafka_group_result_error(group))?;
             let list = sys::rd_kafka_group_result_partitions(group).as_ref();
             list.iter().flat_map(|list| items(list.elems, list.cnt as usize)).try_for_each(|element| check(element.err))
@@ -94,7 +97,8 @@ impl Client {
             let event = self.request(timeout, timeout, |client, options, queue| {
                 sys::rd_kafka_DescribeConfigs(client, &mut resource.pointer(), 1, options, queue);
             })?;
-            let described = *first(answers(&event, sys::rd_kafka_DescribeConfigs_result_resources))?;
+            let described =
+                *answers(&event, sys::rd_kafka_DescribeConfigs_result_resources).first().ok_or(Code::BadMessage)?;
             check(sys::rd_kafka_ConfigResource_error(described))?;
             let mut count = 0;
             let entries = sys::rd_kafka_ConfigResource_configs(described, &mut count);
@@ -122,7 +126,7 @@ impl Client {
                 sys::rd_kafka_queue_poll(queue.pointer(), wait.as_millis() as i32 + 500),
                 sys::rd_kafka_event_destroy,
             )
-            .map_err(|_| RDKafkaErrorCode::OperationTimedOut)?;
+            .map_err(|_| Code::OperationTimedOut)?;
             check(sys::rd_kafka_event_error(event.pointer())).map_err(|failure| Failure {
                 cause: text(sys::rd_kafka_event_error_string(event.pointer())),
                 ..failure
@@ -130,10 +134,6 @@ impl Client {
             Ok(event)
         }
     }
-}
-
-fn first<T>(answers: &[T]) -> Answer<&T> {
-    answers.first().ok_or_else(|| RDKafkaErrorCode::BadMessage.into())
 }
 
 fn position(element: &sys::rd_kafka_topic_partition_t) -> Answer<(SourcePartitionId, i64)> {

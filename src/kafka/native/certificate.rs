@@ -1,30 +1,25 @@
 //! Why a broker's certificate is refused. librdkafka words a wrong host name and an unknown authority alike, and tells
 //! OpenSSL's reason only to a callback that the rdkafka crate's consumers cannot be given.
 
-use std::ffi::{c_char, c_int, c_long, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use openssl::x509::X509VerifyResult;
 use rdkafka::client::Client;
 use rdkafka::types::RDKafkaType;
 use rdkafka::{ClientContext, bindings as sys};
 
-use super::ffi::text;
 use crate::kafka::connection::Connection;
 
 const POLL: Duration = Duration::from_millis(50);
 
-unsafe extern "C" {
-    /// OpenSSL's, which librdkafka is linked with. The text is static.
-    fn X509_verify_cert_error_string(code: c_long) -> *const c_char;
-}
-
-struct Verification(OnceLock<String>);
+struct Verification(OnceLock<&'static str>);
 
 impl ClientContext for Verification {}
 
 /// Connects to `broker` once more, with the same checks, and gives OpenSSL's words for the first that fails.
-pub fn certificate_fault(connection: &Connection, broker: &str) -> Option<String> {
+pub fn certificate_fault(connection: &Connection, broker: &str) -> Option<&'static str> {
     let mut settings = connection.settings(&[]).ok()?;
     let native = settings.set("bootstrap.servers", broker).create_native_config().ok()?;
     // SAFETY: the configuration is live and not yet shared, and the client gives the callback its context.
@@ -33,13 +28,13 @@ pub fn certificate_fault(connection: &Connection, broker: &str) -> Option<String
     let (fault, deadline) = (&client.context().0, Instant::now() + connection.timeouts.optional);
     // Any request makes it connect.
     while fault.get().is_none() && Instant::now() < deadline && client.fetch_metadata(None, POLL).is_err() {}
-    fault.get().cloned()
+    fault.get().copied()
 }
 
 /// Keeps OpenSSL's verdict on a certificate.
 ///
 /// # Safety
-/// `fault` is live, and `context` is a live [`Verification`].
+/// `fault` points at a code of OpenSSL's, and `context` is a live [`Verification`].
 unsafe extern "C" fn note_fault(
     _client: *mut sys::rd_kafka_t,
     _broker_name: *const c_char,
@@ -55,7 +50,7 @@ unsafe extern "C" fn note_fault(
     // SAFETY: the caller's promise.
     unsafe {
         if *fault != 0 {
-            (*context.cast::<Verification>()).0.get_or_init(|| text(X509_verify_cert_error_string((*fault).into())));
+            (*context.cast::<Verification>()).0.get_or_init(|| X509VerifyResult::from_raw(*fault).error_string());
         }
         c_int::from(*fault == 0)
     }

@@ -24,7 +24,7 @@ fn records_deleted_during_a_read_stop_it() {
     let topic = TestTopic::create("overtaken", 1);
     topic.produce((0..10_000).map(|number| format!("{number:01000}")));
     let small = ReadOptions { memory: 1 << 20, ..options() };
-    let mut reader = Reader::open_with(&topic.brokers, &topic.name, offsets(&[(0, 0..10_000)]), &small);
+    let mut reader = Reader::open_with(&connection(&topic.brokers), &topic.name, &[(0, 0..10_000)], &small);
     reader.read_until(1);
     topic.delete_records_before(0, 9000);
     let outcome = reader.finish();
@@ -35,25 +35,18 @@ fn records_deleted_during_a_read_stop_it() {
 
 #[test]
 #[ignore = "needs servers"]
-fn offsets_that_the_topic_never_had_are_refused() {
+fn offsets_that_the_topic_never_had_are_refused_and_so_is_a_topic_that_was_re_created() {
     let topic = TestTopic::create("beyond", 1);
     topic.produce(["a"]);
     assert_fails(Reader::open(&topic, &[(0, 5..9)]).finish(), Failed, &["from offset 5", "does not hold"]);
     let identity = opened(&topic).describe().unwrap().identity;
+    let open =
+        |wanted| KafkaSource::open(&connection(&topic.brokers), identity.clone(), offsets(&[wanted]), &options());
     for wanted in [(1, 0..1), (0, -1..1)] {
-        let source = KafkaSource::open(&connection(&topic.brokers), identity.clone(), offsets(&[wanted]), &options());
-        assert_fails(source, Usage, &["has no offset"]);
+        assert_fails(open(wanted), Usage, &["has no offset"]);
     }
-}
-
-#[test]
-#[ignore = "needs servers"]
-fn a_topic_re_created_before_the_read_is_refused() {
-    let topic = TestTopic::create("swapped", 1);
-    let identity = opened(&topic).describe().unwrap().identity;
     topic.recreate(1);
-    let source = KafkaSource::open(&connection(&topic.brokers), identity, offsets(&[(0, 0..1)]), &options());
-    assert_fails(source, Failed, &[&topic.name, "re-created"]);
+    assert_fails(open((0, 0..1)), Failed, &[&topic.name, "re-created"]);
 }
 
 #[test]
@@ -101,11 +94,11 @@ fn a_record_larger_than_a_fetch_is_read_and_one_over_the_limit_stops_the_read() 
 fn a_short_outage_is_waited_out_and_a_long_one_is_unavailable() {
     let (cluster, brokers) = mock_cluster(1, 1);
     append_batch(&brokers, PLAIN, true);
-    let mut reader = Reader::open_with(&brokers, "events", offsets(&[(0, 0..FOR_EVER)]), &options());
+    let mut reader = Reader::open_with(&connection(&brokers), "events", &[(0, 0..FOR_EVER)], &options());
     reader.read_until(1);
     cluster.broker_down(1).unwrap();
-    reader.source.timeouts.topic_check = 2 * IDLE_WAIT;
-    while reader.source.unreachable_for.is_zero() {
+    reader.watchdog().timeouts.topic_check = 2 * IDLE_WAIT;
+    while reader.watchdog().waited.for_the_brokers.is_zero() {
         assert_eq!(reader.step().unwrap(), Read::Idle);
     }
     cluster.broker_up(1).unwrap();
@@ -114,7 +107,7 @@ fn a_short_outage_is_waited_out_and_a_long_one_is_unavailable() {
     reader.read_until(2);
 
     cluster.broker_down(1).unwrap();
-    reader.source.timeouts.silence = SHORT.silence;
+    reader.watchdog().timeouts.silence = SHORT.silence;
     assert_fails(reader.finish(), Unavailable, &["`events`", &brokers]);
     assert_eq!((reader.offsets(), reader.consumed()), (vec![0, 1], offsets(&[(0, 0..2)])));
 }
@@ -127,10 +120,8 @@ fn a_read_that_wants_offsets_behind_an_open_transaction_gives_up() {
     let _open = topic.transaction(["b"]);
     let mut reader = Reader::open(&topic, &[(0, 0..2)]);
     reader.read_until(1);
-    while reader.source.silent_for.is_zero() {
-        assert_eq!(reader.step().unwrap(), Read::Idle);
-    }
-    reader.source.timeouts.stall = Duration::ZERO;
+    assert_eq!(reader.step().unwrap(), Read::Idle);
+    reader.watchdog().timeouts.stall = Duration::ZERO;
     assert_fails(reader.finish(), Unavailable, &["nothing came", "partition 0, offset 1", "no committed record"]);
     assert_eq!(reader.consumed(), offsets(&[(0, 0..1)]));
 }
@@ -144,7 +135,7 @@ fn a_damaged_batch_is_an_error_and_never_skipped() {
         append_batch(&brokers, PLAIN, true);
         append_batch(&brokers, codec, has_right_checksum);
         append_batch(&brokers, PLAIN, true);
-        let mut reader = Reader::open_with(&brokers, "events", offsets(&[(0, 0..3)]), &options());
+        let mut reader = Reader::open_with(&connection(&brokers), "events", &[(0, 0..3)], &options());
         assert_fails(reader.finish(), Failed, &["from offset 1", "damaged"]);
         assert_eq!((reader.consumed(), reader.values()), (offsets(&[(0, 0..1)]), vec!["a"]), "codec {codec}");
     }

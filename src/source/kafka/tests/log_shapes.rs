@@ -1,9 +1,5 @@
 //! Offsets that hold no row: tombstones, transaction markers, aborted records and what compaction removed.
 
-use std::io::{self, Read as _, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::thread;
-
 use proptest::collection::{btree_set, vec};
 use proptest::prelude::*;
 
@@ -98,51 +94,26 @@ proptest! {
     }
 }
 
-/// A loopback port that passes the broker's replies on at about a megabyte a second, and names itself in them.
-fn slow_link_to(broker: &str) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (own, broker) = (listener.local_addr().unwrap(), broker.to_owned());
-    let (host, port) = broker.rsplit_once(':').unwrap();
-    let advertised = |port: u16| [host.as_bytes(), &i32::from(port).to_be_bytes()].concat();
-    let (real, relayed) = (advertised(port.parse().unwrap()), advertised(own.port()));
-    thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            let (mut server, real, relayed) = (TcpStream::connect(&broker).unwrap(), real.clone(), relayed.clone());
-            let (mut requests, mut onward) = (client.try_clone().unwrap(), server.try_clone().unwrap());
-            thread::spawn(move || io::copy(&mut requests, &mut onward).and(onward.shutdown(Shutdown::Both)));
-            thread::spawn(move || -> io::Result<()> {
-                loop {
-                    let mut length = [0; 4];
-                    server.read_exact(&mut length)?;
-                    let mut reply = vec![0; u32::from_be_bytes(length) as usize];
-                    server.read_exact(&mut reply)?;
-                    if let Some(at) = memchr::memmem::find(&reply, &real) {
-                        reply[at..at + real.len()].copy_from_slice(&relayed);
-                    }
-                    thread::sleep(Duration::from_micros(reply.len() as u64));
-                    client.write_all(&[&length[..], &reply].concat())?;
-                }
-            });
-        }
-    });
-    own.to_string()
-}
-
 #[test]
 #[ignore = "needs servers"]
 fn passing_over_a_long_aborted_transaction_is_progress() {
     let topic = TestTopic::create("aborted", 1);
-    topic.transaction((0..5000).map(|number| format!("{number:01000}"))).abort();
+    topic.transaction(vec!["x".repeat(600_000); 20]).abort();
     topic.produce(["a"]);
-    let often = vec![("statistics.interval.ms".into(), "200".into())];
-    let (slow, identity) =
-        (Connection::new(slow_link_to(&topic.brokers), often), opened(&topic).describe().unwrap().identity);
-    let source = KafkaSource::open(&slow, identity, offsets(&[(0, 0..5002)]), &options()).unwrap();
-    let (mut reader, mut longest_silence) = (Reader::of(source), Duration::ZERO);
-    reader.source.timeouts.stall = Duration::from_secs(3);
+    // Each fetch gets one record, after it has waited in vain for more bytes.
+    let slow = [
+        ("max.partition.fetch.bytes", "1000"),
+        ("fetch.max.bytes", "8000000"),
+        ("fetch.min.bytes", "8000000"),
+        ("fetch.wait.max.ms", "150"),
+        ("statistics.interval.ms", "100"),
+    ];
+    let mut reader = Reader::open_with(&connection_with(&topic.brokers, &slow), &topic.name, &[(0, 0..22)], &options());
+    let (stall, mut longest_silence) = (Duration::from_millis(1500), Duration::ZERO);
+    reader.watchdog().timeouts.stall = stall;
     while reader.step().unwrap() != Read::End {
-        longest_silence = longest_silence.max(reader.source.silent_for);
+        longest_silence = longest_silence.max(reader.watchdog().waited.for_a_message);
     }
-    assert!(longest_silence > reader.source.timeouts.stall, "the link was not slow enough to show anything");
-    assert_eq!((reader.consumed(), reader.values()), (offsets(&[(0, 0..5002)]), vec!["a"]));
+    assert!(longest_silence > stall, "the fetches were not slow enough to show anything");
+    assert_eq!((reader.consumed(), reader.values()), (offsets(&[(0, 0..22)]), vec!["a"]));
 }

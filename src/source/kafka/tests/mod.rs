@@ -2,9 +2,9 @@ mod faults;
 mod log_shapes;
 
 use std::ops::Range;
+use std::time::Instant;
 
 use super::*;
-
 use crate::kafka::fixture::*;
 
 const FOR_EVER: i64 = i64::MAX;
@@ -34,12 +34,13 @@ struct Reader {
 
 impl Reader {
     fn open(topic: &TestTopic, wanted: &[(i32, Range<i64>)]) -> Self {
-        Self::open_with(&topic.brokers, &topic.name, offsets(wanted), &options())
+        Self::open_with(&connection(&topic.brokers), &topic.name, wanted, &options())
     }
 
-    fn open_with(brokers: &str, name: &str, wanted: Offsets, options: &ReadOptions) -> Self {
-        let identity = Topic::open(&connection(brokers), name, "").unwrap().describe().unwrap().identity;
-        Self::of(KafkaSource::open(&connection(brokers), identity, wanted, options).unwrap())
+    fn open_with(connection: &Connection, name: &str, wanted: &[(i32, Range<i64>)], options: &ReadOptions) -> Self {
+        let identity = Topic::open(connection, name, "").unwrap().describe().unwrap().identity;
+        let source = KafkaSource::open(connection, identity, offsets(wanted), options).unwrap();
+        Self { source, batch: Batch::default(), records: Vec::new(), tombstones: 0 }
     }
 
     /// Reads all of `wanted` in source partition 0, which is then consumed.
@@ -59,8 +60,14 @@ impl Reader {
         (topic, reader)
     }
 
-    fn of(source: KafkaSource) -> Self {
-        Self { source, batch: Batch::default(), records: Vec::new(), tombstones: 0 }
+    fn watchdog(&mut self) -> &mut Watchdog {
+        &mut self.source.clients.as_mut().unwrap().watchdog
+    }
+
+    /// Makes the next silence long enough for the topic to be looked up.
+    fn skip_to_look_up(&mut self) {
+        let watchdog = self.watchdog();
+        watchdog.waited.for_a_message = watchdog.timeouts.topic_check - IDLE_WAIT;
     }
 
     fn step(&mut self) -> Result<Read> {
@@ -74,15 +81,12 @@ impl Reader {
 
     /// Reads to the end or the first error.
     fn finish(&mut self) -> Result<()> {
-        let mut last = Ok(Read::Idle);
-        eventually("the end of the read", || {
-            last = self.step();
-            while matches!(last, Ok(Read::Batch { .. })) {
-                last = self.step();
-            }
-            !matches!(last, Ok(Read::Idle))
-        });
-        last.map(drop)
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while self.step()? != Read::End {
+            assert!(Instant::now() < deadline, "the read has no end");
+            self.skip_to_look_up();
+        }
+        Ok(())
     }
 
     fn read_until(&mut self, count: usize) {
@@ -163,9 +167,8 @@ fn only_wanted_offsets_are_read_across_short_and_long_holes() {
 fn consumed_offsets_are_those_handed_out_at_every_cut() {
     let topic = TestTopic::create("cuts", 4);
     topic.produce((0..8000).map(|number| Sent::from(format!("{number:01000}")).partition(number % 4)));
-    let wanted = offsets(&[(0, 0..2000), (1, 0..2000), (2, 0..2000), (3, 0..2000)]);
-    let small = ReadOptions { memory: 4 << 20, ..options() };
-    let mut reader = Reader::open_with(&topic.brokers, &topic.name, wanted, &small);
+    let (wanted, small) = ([0, 1, 2, 3].map(|id| (id, 0..2000)), ReadOptions { memory: 4 << 20, ..options() });
+    let mut reader = Reader::open_with(&connection(&topic.brokers), &topic.name, &wanted, &small);
     let (mut count, mut progressed) = (0, 0);
     loop {
         match reader.step().unwrap() {
@@ -188,7 +191,7 @@ fn a_limit_counts_tombstones_and_leaves_the_rest_unconsumed() {
     topic.produce([Sent::from("a"), Sent::tombstone(), Sent::from("b"), Sent::from("c")]);
     for (limit, values, end) in [(0, &[][..], 0), (2, &["a"], 2), (3, &["a", "b"], 3), (9, &["a", "b", "c"], 4)] {
         let options = ReadOptions { limit: Some(limit), ..options() };
-        let mut reader = Reader::open_with(&topic.brokers, &topic.name, offsets(&[(0, 0..4)]), &options);
+        let mut reader = Reader::open_with(&connection(&topic.brokers), &topic.name, &[(0, 0..4)], &options);
         reader.finish().unwrap();
         assert_eq!(reader.values(), values);
         assert_eq!(reader.consumed().remove(&0).unwrap_or_default(), Intervals::from(0..end));
@@ -203,8 +206,7 @@ fn following_idles_and_then_hands_out_new_records() {
     let mut reader = Reader::open(&topic, &[(0, 0..FOR_EVER), (1, 0..FOR_EVER)]);
     reader.read_until(1);
     assert_eq!((reader.source.total(), reader.consumed()), (None, offsets(&[(0, 0..1)])));
-    // Long enough for the silent topic to be looked up.
-    reader.source.timeouts.topic_check = 2 * IDLE_WAIT;
+    reader.skip_to_look_up();
     (0..5).for_each(|_| assert_eq!(reader.step().unwrap(), Read::Idle));
     topic.produce([Sent::from("b").partition(1)]);
     reader.read_until(2);
@@ -214,8 +216,8 @@ fn following_idles_and_then_hands_out_new_records() {
 #[test]
 fn wanting_nothing_needs_no_broker() {
     let (listener, brokers) = silent_broker();
-    let identity = events_identity();
-    let mut source = KafkaSource::open(&connection(&brokers), identity, offsets(&[(0, 5..5)]), &options()).unwrap();
+    let nothing = offsets(&[(0, 5..5)]);
+    let mut source = KafkaSource::open(&connection(&brokers), events_identity(), nothing, &options()).unwrap();
     assert_eq!(source.read(&mut Batch::default()).unwrap(), Read::End);
     assert!(source.take_consumed().unwrap().is_empty());
     listener.set_nonblocking(true).unwrap();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::cursor::Cursor;
-use super::faults::{refilled, unreadable};
+use super::errors::{refilled, unreadable};
 use crate::error::Result;
 use crate::kafka::Message;
 use crate::model::{
@@ -17,7 +17,7 @@ use crate::source::{BATCH_BYTES, ReadOptions, too_long};
 const SEEK_OVER: i64 = 10_000;
 
 /// Decides what becomes of each message.
-pub struct Reading {
+pub struct Batcher {
     pub identity: TopicIdentity,
     cursors: BTreeMap<SourcePartitionId, Cursor>,
     unfinished: usize,
@@ -34,7 +34,7 @@ pub enum FetchAction {
     Stop,
 }
 
-impl Reading {
+impl Batcher {
     /// No interval set of `wanted` is empty.
     pub fn new(identity: TopicIdentity, wanted: &Offsets, loaded: &Landmarks, options: &ReadOptions) -> Self {
         let cursor = |id, wanted: &Intervals| {

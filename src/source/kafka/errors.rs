@@ -1,40 +1,10 @@
 //! Why a read cannot go on.
 
-use std::time::Duration;
-
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::kafka::{self, Failure, Topic, TopicState};
 use crate::model::{Intervals, SourcePartitionId, TopicIdentity};
-
-/// What became of a topic since it was described.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum TopicChange {
-    None,
-    Deleted,
-    Recreated,
-}
-
-impl TopicChange {
-    pub fn of(topic: &Topic, described: &TopicIdentity, limit: Duration) -> Result<Self> {
-        Ok(match topic.identity(limit)? {
-            Some(now) if now.is_same(described) => Self::None,
-            Some(_) => Self::Recreated,
-            None => Self::Deleted,
-        })
-    }
-
-    pub fn check(self, topic: &str) -> Result<()> {
-        let how = match self {
-            Self::None => return Ok(()),
-            Self::Deleted => "deleted",
-            Self::Recreated => "re-created",
-        };
-        Err(Error::failed(format!("topic `{topic}` was {how} while it was being read"))
-            .next("run this again to see how the table stands towards the topic"))
-    }
-}
 
 pub fn unreadable(topic: &str, id: SourcePartitionId, offset: i64, failure: Failure) -> Error {
     let message = format!("cannot read topic `{topic}`, partition {id}, from offset {offset}");
