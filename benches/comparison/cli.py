@@ -44,7 +44,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--events", type=_positive, default=STANDARD_EVENTS, help="scales every input (%(default)s)")
     parser.add_argument("--repeats", type=_positive, default=3, help="rounds of the short jobs (default: 3)")
     parser.add_argument("--binary", type=Path, help="the beekeep to time (default: build a release)")
-    parser.add_argument("--baseline", type=Path, metavar="BINARY", help="an earlier release, for the case `release`")
+    parser.add_argument("--baseline", type=Path, metavar="BINARY", help="an earlier release, for the `release` cases")
     parser.add_argument("--work", type=Path, default=CACHE / "bench", help="for inputs and outputs (%(default)s)")
     parser.add_argument("--chart", type=Path, metavar="SVG", help=f"draw the times of {TOPIC_TO_PARQUET} here")
     arguments = parser.parse_args()

@@ -22,17 +22,19 @@ class Compacting:
     inputs: Inputs
     events: int
     loads: int
+    # Writes the table, which every later release can open.
+    writer: Path
 
     def files(self) -> int:
         return sum(1 for _ in self._source().glob("*/*.parquet"))
 
-    def beekeep(self) -> tuple[Cost, Output]:
+    def beekeep(self, binary: Path) -> tuple[Cost, Output]:
         with tempfile.TemporaryDirectory(prefix="output-", dir=self.inputs.folder) as warehouse:
             table = Path(warehouse) / f"compacted_{secrets.token_hex(4)}"
             shutil.copytree(self._source(), table)
             flags: Command = ["--table", table.name, "--metastore", self.inputs.servers.metastore()]
-            output_of([self.inputs.binary, "repair", *flags, "--warehouse", warehouse])
-            cost = measure([[[self.inputs.binary, "compact", *flags]]], table)
+            output_of([binary, "repair", *flags, "--warehouse", warehouse])
+            cost = measure([[[binary, "compact", *flags]]], table)
             check_and_drop_registered({table.name: self.events})
             return cost, read_back(table / ".beekeep" / "data", self._expected())
 
@@ -47,12 +49,12 @@ class Compacting:
         return Expected("parquet", self.events, EVENT_KEY)
 
     def _source(self) -> Path:
-        source = self.inputs.folder / f"small-files-{self.events}"
+        source = self.inputs.folder / f"small-files-{self.events}-{self.writer.name}"
         if not source.exists():
             progress(f"generating {source}")
             draft = source.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
-            load: Command = [self.inputs.binary, "load", "--file", "-", "--table", "events", "--location", draft]
+            load: Command = [self.writer, "load", "--file", "-", "--table", "events", "--location", draft]
             with self.inputs.events_file(self.events).path.open(encoding="utf-8") as lines:
                 while some := "".join(itertools.islice(lines, -(-self.events // self.loads))):
                     output_of(load, some)

@@ -46,11 +46,14 @@ class Cases:
     baseline: Path | None
 
     def release(self) -> Iterator[Target]:
-        if self.baseline is None:
-            raise SkippedError("--baseline names no binary of an earlier release")
-        ours = self._topic_to_parquet()
-        theirs = self.runner.result("baseline", ours.work, partial(self.jobs.beekeep_topic, binary=self.baseline))
-        yield from (_slower(ours, theirs, "the baseline", 1.03), _memory(ours))
+        job, ours = partial(self.jobs.beekeep_topic, binary=self._baseline()), self._topic_to_parquet()
+        yield _slower(ours, self.runner.result("baseline", ours.work, job), "the baseline", 1.03)
+        yield _memory(ours)
+
+    def release_compact(self) -> Iterator[Target]:
+        jobs, ours = self._compacted(self._baseline())
+        theirs = self.runner.result_of("baseline", ours.work, partial(jobs.beekeep, self._baseline()))
+        yield from (_slower(ours, theirs, "the baseline", 1.1), _memory(ours))
 
     def kcat(self) -> Iterator[Target]:
         ours = self._topic_to_parquet()
@@ -149,9 +152,19 @@ class Cases:
         yield _faster(ours, self.runner.result_of("hdfs dfs -put (from a sample)", ours.work, jobs.put), 25)
 
     def compact(self) -> Iterator[Target]:
-        jobs = compacting.Compacting(self.jobs.inputs, self.jobs.events, max(2, self._scaled(compacting.LOADS)))
-        ours = self.runner.result_of("beekeep compact", f"Merge {jobs.files():,} Parquet files", jobs.beekeep)
+        jobs, ours = self._compacted(self.baseline or self.jobs.inputs.binary)
         yield from (_faster(ours, self.runner.result_of("DuckDB", ours.work, jobs.duckdb), 1), _memory(ours))
+
+    def _baseline(self) -> Path:
+        if self.baseline is None:
+            raise SkippedError("--baseline names no binary of an earlier release")
+        return self.baseline
+
+    def _compacted(self, writer: Path) -> tuple[compacting.Compacting, Result]:
+        inputs, loads = self.jobs.inputs, max(2, self._scaled(compacting.LOADS))
+        jobs = compacting.Compacting(inputs, self.jobs.events, loads, writer)
+        work = f"Merge {jobs.files():,} Parquet files"
+        return jobs, self.runner.result_of("beekeep compact", work, partial(jobs.beekeep, inputs.binary))
 
     def _archived(self) -> tuple[archiving.Archiving, Result]:
         jobs = archiving.Archiving(self.jobs.inputs, self._scaled(archiving.FILES))
@@ -167,6 +180,7 @@ class Cases:
 CASES: dict[str, Callable[[Cases], Iterator[Target]]] = {
     "kcat": Cases.kcat,
     "release": Cases.release,
+    "release-compact": Cases.release_compact,
     "hdfs": Cases.hdfs,
     "kcat-duckdb": Cases.kcat_duckdb,
     "spark": Cases.spark,
