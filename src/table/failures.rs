@@ -25,9 +25,9 @@ impl TableContext {
         self.failures_folder().join(&name)
     }
 
-    /// A table that was never made gets no note.
+    /// A table that has no log gets no note, though a failed first commit may have made its folder.
     pub fn note_failure(&self, topic: Option<&str>, error: &Error) -> Result<()> {
-        if !Table::exists(self)? {
+        if !Table::exists(self)? || Table::open(self.clone()).is_ok_and(|table| table.state().number == 0) {
             return Ok(());
         }
         let failure = Failure {
@@ -57,9 +57,6 @@ impl TableContext {
 
     fn failure_files(&self) -> Result<Vec<Location>> {
         let folder = self.failures_folder();
-        let mut files =
-            Vec::from_iter(self.storage.list(&folder)?.into_iter().flatten().map(|it| folder.join(&it.name)));
-        files.sort();
-        Ok(files)
+        Ok(self.list(&folder)?.files.keys().map(|name| folder.join(name)).collect())
     }
 }
