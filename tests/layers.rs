@@ -17,7 +17,7 @@ fn allowed(part: &str) -> Option<Vec<&'static str>> {
         "storage" | "catalog" | "kafka" | "decode" | "partition" | "control" | "report" | "metrics" => Vec::new(),
         "source" => vec!["kafka", "storage"],
         "format" | "log" | "schemas" => vec!["storage"],
-        "table" => BELOW_STAGES.to_vec(),
+        "table" => [BELOW_STAGES, &["partition"]].concat(),
         "options" => vec!["decode", "kafka", "log", "schemas", "source"],
         "migration" => vec!["kafka", "log", "options", "storage"],
         "config" => vec!["migration", "options", "partition", "schemas"],

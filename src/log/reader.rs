@@ -6,7 +6,7 @@ use super::{Action, Entry, State, Stored};
 use crate::error::Result;
 
 /// Entries that follow a state, up to the end of one segment at most.
-pub struct Stretch {
+pub struct EntryBatch {
     pub entries: Vec<Stored<Entry>>,
     /// Whether they came from a segment.
     pub packed: bool,
@@ -15,7 +15,7 @@ pub struct Stretch {
 }
 
 /// The next entries after `state`, checked to chain on from it. None at the end of the log.
-pub fn next_stretch(files: &LogFiles, state: &State) -> Result<Option<Stretch>> {
+pub fn next_batch(files: &LogFiles, state: &State) -> Result<Option<EntryBatch>> {
     let end = segment_end(state.number + 1);
     let loose = (state.number + 1..=end).map_while(|number| files.entry(number).transpose());
     let loose = loose.collect::<Result<Vec<_>>>()?;
@@ -37,5 +37,5 @@ pub fn next_stretch(files: &LogFiles, state: &State) -> Result<Option<Stretch>> 
         before = (entry.number, Some(checksum));
     }
     let is_last = before.0 < end;
-    Ok((!entries.is_empty()).then_some(Stretch { entries, packed, is_last }))
+    Ok((!entries.is_empty()).then_some(EntryBatch { entries, packed, is_last }))
 }

@@ -7,9 +7,9 @@ use super::CommitOutcome::{Committed, Refused};
 use super::backoff::Backoff;
 use super::entry::{FORMAT_VERSION, damaged, too_new};
 use super::files::{LogFile, LogFiles, SEGMENT_LENGTH, segment_end};
-use super::reader::next_stretch;
+use super::reader::next_batch;
 use super::safeguards::{Safeguard, is_on};
-use super::{Action, CommitOutcome, DataFile, Entry, Epoch, Refusal, State, Stored};
+use super::{Action, Append, CommitOutcome, DataFile, Entry, Epoch, Refusal, State, Stored};
 use crate::ambient::Ambient;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::{Location, Millis};
@@ -64,10 +64,13 @@ impl Log {
 
     /// Takes `state` to the log's end. `visit` gets each action, with the state after its entry and that entry's time.
     pub fn replay(&self, state: &mut State, mut visit: impl FnMut(Action, &State, Millis)) -> Result<()> {
-        while let Some(stretch) = next_stretch(&self.files, state)? {
-            for entry in stretch.entries {
+        while let Some(batch) = next_batch(&self.files, state)? {
+            for entry in batch.entries {
                 state.apply(&entry);
                 entry.value.actions.into_iter().for_each(|action| visit(action, state, entry.value.time));
+            }
+            if batch.is_last {
+                break;
             }
         }
         if state.number < self.state.number {
@@ -92,13 +95,13 @@ impl Log {
     }
 
     fn read_on(&mut self) -> Result<()> {
-        while let Some(stretch) = next_stretch(&self.files, &self.state)? {
-            stretch.entries.into_iter().for_each(|entry| self.take_in(entry));
-            if stretch.packed {
+        while let Some(batch) = next_batch(&self.files, &self.state)? {
+            batch.entries.into_iter().for_each(|entry| self.take_in(entry));
+            if batch.packed {
                 // Segments are written in order, so all the earlier ones exist too.
                 self.unpacked.clear();
             }
-            if stretch.is_last {
+            if batch.is_last {
                 break;
             }
         }
@@ -175,15 +178,11 @@ impl Log {
     /// The state at the log's end as it is now, and the files that have been appended since this writer last looked.
     pub fn look_ahead(&self) -> Result<(State, Vec<DataFile>)> {
         let (mut state, mut files) = (self.state.clone(), Vec::new());
-        while let Some(stretch) = next_stretch(&self.files, &state)? {
-            for entry in stretch.entries {
-                state.apply(&entry);
-                files.extend(state.pending.get(&state.number).into_iter().flat_map(|pending| pending.files.clone()));
+        self.replay(&mut state, |action, _, _| {
+            if let Action::Append(Append { files: added, .. }) | Action::Adopt { files: added, .. } = action {
+                files.extend(added);
             }
-            if stretch.is_last {
-                break;
-            }
-        }
+        })?;
         Ok((state, files))
     }
 
@@ -251,8 +250,8 @@ impl Log {
 fn excluded_fields(files: &LogFiles) -> Result<Vec<String>> {
     let mut state = files.checkpoint()?;
     loop {
-        let next = match next_stretch(files, &state) {
-            Ok(stretch) => stretch.map(|stretch| stretch.entries),
+        let next = match next_batch(files, &state) {
+            Ok(batch) => batch.map(|batch| batch.entries),
             Err(error) if error.code() == Some(&ErrorCode::DamagedLog) => files
                 .entry(state.number + 1)
                 .ok()

@@ -1,6 +1,6 @@
 //! The values that make a row belong to one partition.
 
-use std::fmt::{self, Display};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 ///
 /// It is shown, stored and ordered as `dt=2014-01-10/site=a%2Fb`, in tables of any format. That is a label and not a
 /// place: only the table's format knows where its files are.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, derive_more::Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct HivePartitionName(String);
+
+pub type ByPartition<T> = BTreeMap<HivePartitionName, T>;
 
 impl HivePartitionName {
     /// The value that stands for null and for the empty text.
@@ -89,12 +91,6 @@ fn unescape(value: &str) -> String {
         }
     }
     raw
-}
-
-impl Display for HivePartitionName {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(&self.0)
-    }
 }
 
 #[cfg(test)]

@@ -1,9 +1,13 @@
 //! Reads `--partition-by`, and makes values fit their keys' types.
 
 use chrono::DateTime;
+use percent_encoding::percent_decode_str;
 
 use super::period::TimeParts;
-use crate::model::{HiveType, KeyExpression, Number, PartitionKey, SECONDS_PER_DAY, is_valid_name, parse_date};
+use crate::model::{
+    Column, HivePartitionName, HiveType, KeyExpression, Number, PartitionKey, SECONDS_PER_DAY, is_valid_name,
+    parse_date,
+};
 
 /// Reads `dt=date,h=hour,m=time(%Y-%m),site=field(a.b)` as keys of type string, or `none` as no keys.
 pub fn parse_keys(text: &str) -> Result<Vec<PartitionKey>, String> {
@@ -59,6 +63,25 @@ fn brackets_pair_up(text: &str) -> bool {
 pub fn is_supported(hive_type: &HiveType) -> bool {
     use HiveType::*;
     matches!(hive_type, String | Varchar(_) | Char(_) | TinyInt | SmallInt | Int | BigInt | Date | Boolean)
+}
+
+/// Like [`canonical`], for a value that is already some partition's: null and the types that no load writes pass.
+pub fn spelled(key: &Column, value: &str) -> Option<String> {
+    let is_free = value == HivePartitionName::DEFAULT_VALUE || !is_supported(&key.hive_type);
+    if is_free { Some(value.into()) } else { canonical(value, &key.hive_type) }
+}
+
+/// One name for all spellings of these values.
+pub fn name_of(keys: &[Column], values: &[String]) -> HivePartitionName {
+    let values = Vec::from_iter(
+        keys.iter().zip(values).map(|(key, value)| spelled(key, value).unwrap_or_else(|| value.clone())),
+    );
+    HivePartitionName::new(keys.iter().zip(&values).map(|(key, value)| (key.name.as_str(), value.as_str())))
+}
+
+/// Hive escapes only ASCII. Tools that write URLs escape each byte of UTF-8.
+pub fn unescaped(text: &str) -> String {
+    percent_decode_str(text).decode_utf8().map_or_else(|_| text.into(), String::from)
 }
 
 /// The one spelling that Hive gives this value in a key of this type, if it fits.

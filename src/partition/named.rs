@@ -1,5 +1,6 @@
 //! From the name of a partition, which need not exist, back to its period.
 
+use chrono::NaiveDateTime;
 use chrono::format::{Parsed, StrftimeItems, parse};
 
 use super::period::{TimeParts, period_of};
@@ -29,15 +30,20 @@ pub fn period_of_partition(partitioning: &Partitioning, partition: &HivePartitio
 }
 
 fn period_of_values(partitioning: &Partitioning, named: Vec<(&PartitionKey, String)>) -> Option<Period> {
+    let keys = named.iter().map(|(key, _)| (*key).clone()).collect();
+    let parts = TimeParts::of_keys(&Partitioning { keys, ..partitioning.clone() }).ok()?;
+    period_of(parts.stretch(first_moment_of(named)?.and_utc().timestamp())?, partitioning.zone)
+}
+
+/// The first reading of a wall clock that gives the time keys among these their values.
+pub fn first_moment_of<'a>(named: impl IntoIterator<Item = (&'a PartitionKey, String)>) -> Option<NaiveDateTime> {
     let mut parsed = Parsed::new();
-    for (key, value) in &named {
+    for (key, value) in named {
         if let Some(pattern) = key.time_pattern() {
-            parse(&mut parsed, value, StrftimeItems::new(pattern)).ok()?;
+            parse(&mut parsed, &value, StrftimeItems::new(pattern)).ok()?;
         }
     }
-    let keys = named.into_iter().map(|(key, _)| key.clone()).collect();
-    let parts = TimeParts::of_keys(&Partitioning { keys, ..partitioning.clone() }).ok()?;
-    period_of(parts.stretch(first_moment(&parsed)?.and_utc().timestamp())?, partitioning.zone)
+    first_moment(&parsed)
 }
 
 /// The period after which the partition is complete. That of 1970-01-01 never is, since rows with no time go there.
@@ -55,11 +61,10 @@ pub fn is_fallback(partitioning: &Partitioning, name: &HivePartitionName) -> boo
 mod tests {
     use super::*;
     use crate::model::format_time;
-    use crate::partition::parse_keys;
+    use crate::partition::tests::partitioning;
 
     fn period(keys: &str, name: &str) -> Option<String> {
-        let (keys, zone) = (parse_keys(keys).unwrap(), "Asia/Tokyo".parse().unwrap());
-        let period = period_named(&Partitioning { keys, time_field: "t".into(), time_format: None, zone }, name)?;
+        let period = period_named(&partitioning(keys, "Asia/Tokyo"), name)?;
         Some(format!("{} {}", format_time(period.start), format_time(period.end)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::folder::{spelled, unescaped};
+use super::keys::{spelled, unescaped};
 use crate::model::{Column, HivePartitionName};
 
 /// All of its conditions must hold.

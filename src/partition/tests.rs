@@ -4,7 +4,7 @@ use proptest::sample::select;
 use super::{Partitioner, parse_keys, period_at};
 use crate::model::{HiveType, KeyExpression, PartitionKey, Partitioning, Timestamp, Zone, format_time, parse_time};
 
-fn partitioning(keys: &str, zone: &str) -> Partitioning {
+pub fn partitioning(keys: &str, zone: &str) -> Partitioning {
     let (keys, zone) = (parse_keys(keys).unwrap(), zone.parse().unwrap());
     Partitioning { keys, time_field: "ts".into(), time_format: None, zone }
 }

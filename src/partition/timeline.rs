@@ -73,18 +73,16 @@ fn gap((start, end): (i64, i64), next: i64, zone: Zone) -> Option<Slot> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::partition::parse_keys;
+    use crate::partition::tests::partitioning;
 
     fn shown(keys: &str, zone: &str, names: &[&str], until: Option<&str>) -> Vec<String> {
-        let (keys, zone) = (parse_keys(keys).unwrap(), zone.parse().unwrap());
-        let partitioning = Partitioning { keys, time_field: "t".into(), time_format: None, zone };
         let until = until.map(|time| chrono::DateTime::parse_from_rfc3339(time).unwrap().timestamp_millis());
         let names = Vec::from_iter(names.iter().map(|name| HivePartitionName::from_escaped(*name)));
         let text = |slot| match slot {
             Slot::Partitions(indexes) => format!("{indexes:?}"),
             Slot::Gap(Gap { from, to, periods }) => format!("{periods}: {from}..{to}"),
         };
-        timeline(&partitioning, &names, until).into_iter().map(text).collect()
+        timeline(&partitioning(keys, zone), &names, until).into_iter().map(text).collect()
     }
 
     #[test]

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::definition::{Drift, reads_alike};
+use super::definition::{SchemaDrift, reads_alike};
 use super::file_label::check_label;
-use super::format::ByPartition;
 use super::summaries::Coverage;
 use super::{HeldClaim, Table};
 use crate::error::Result;
 use crate::log::CommitOutcome::Refused;
 use crate::log::{Action, Append, CommitOutcome, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::model::{
-    Column, Consumed, Definition, Encoding, HivePartitionName, Location, Millis, Period, Provenance, RejectsFile,
-    StagedFile, Summaries,
+    ByPartition, Column, Consumed, Definition, Encoding, HivePartitionName, Location, Millis, Period, Provenance,
+    RejectsFile, StagedFile, Summaries,
 };
 
 /// What one batch adds to a table.
@@ -57,7 +56,7 @@ impl Table {
 
     /// Commits the batch. Its files stay staged until [`Table::publish`].
     pub fn append(&mut self, claim: &HeldClaim, mut batch: StagedBatch) -> Result<CommitOutcome> {
-        if let Drift::Altered(altered) = self.drift()? {
+        if let SchemaDrift::Altered(altered) = self.drift()? {
             let known = self.definition()?;
             if !reads_alike(known, batch.grown.as_ref().unwrap_or(&known.columns), &altered)
                 || (batch.lacked_columns && altered.columns != known.columns)

@@ -37,7 +37,7 @@ impl Heartbeat {
 }
 
 /// A rival's heartbeat, timed by our own clock so that clocks need not agree.
-struct Watch {
+struct RivalHeartbeat {
     beat: Option<Vec<u8>>,
     since: Millis,
     has_changed: bool,
@@ -127,16 +127,16 @@ impl Table {
         Ok(self.context.ambient.now() - last_beat > millis.max(claim.timeout_millis))
     }
 
-    fn has_gone_silent(&self, epoch: Epoch, rival: &Claim, watches: &mut BTreeMap<Epoch, Watch>) -> bool {
+    fn has_gone_silent(&self, epoch: Epoch, rival: &Claim, watches: &mut BTreeMap<Epoch, RivalHeartbeat>) -> bool {
         let now = self.context.ambient.now();
         // A file that is being replaced may fail to read, which is no reason to stop.
         let beat = self.context.storage.read(&self.context.staging(epoch).join(HEARTBEAT_FILE)).unwrap_or_default();
         let watch = watches.entry(epoch).or_insert_with(|| {
             self.context.events.notice(format!("waiting: {}", self.held_by(rival).message()));
-            Watch { beat: beat.clone(), since: now, has_changed: false }
+            RivalHeartbeat { beat: beat.clone(), since: now, has_changed: false }
         });
         if watch.beat != beat {
-            *watch = Watch { beat, since: now, has_changed: true };
+            *watch = RivalHeartbeat { beat, since: now, has_changed: true };
         }
         now - watch.since >= rival.timeout_millis
     }

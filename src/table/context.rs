@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Listing;
 use crate::ambient::Ambient;
 use crate::catalog::{Catalog, CatalogPartition, CatalogTable};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::events::Events;
 use crate::log::Epoch;
 use crate::model::{HivePartitionName, Location, Millis, TableName, shell_word};
@@ -45,7 +45,8 @@ impl TableContext {
     pub fn check_not_stopped(&self) -> Result<()> {
         if self.stop.load(Ordering::Relaxed) {
             return Err(Error::unavailable(format!("the work on {} was stopped before its end", self.name))
-                .next("run the command again: it goes on from what is committed"));
+                .next("run the command again: it goes on from what is committed")
+                .with_code(ErrorCode::Stopped));
         }
         Ok(())
     }

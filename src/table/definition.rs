@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::log::Action;
 use crate::model::{Column, Definition, dropped_since, has_grown_from};
 
-pub(super) enum Drift {
+pub(super) enum SchemaDrift {
     None,
     /// A slow run has put an old version back.
     PutBack(CatalogTable),
@@ -80,32 +80,32 @@ impl Table {
         self.log.check_writable()?;
         self.publish()?;
         match self.drift()? {
-            Drift::None => Ok(()),
-            Drift::PutBack(table) => self.publish_definition(Some(&table)),
-            Drift::Altered(current) => self.define(current).and_then(|_| self.publish()),
+            SchemaDrift::None => Ok(()),
+            SchemaDrift::PutBack(table) => self.publish_definition(Some(&table)),
+            SchemaDrift::Altered(current) => self.define(current).and_then(|_| self.publish()),
         }
     }
 
     /// Compares the metastore's table with the log's definition, and changes neither.
-    pub(super) fn drift(&mut self) -> Result<Drift> {
+    pub(super) fn drift(&mut self) -> Result<SchemaDrift> {
         let version = self.state().definition_version;
         let found = self.catalog_table()?;
         // While a version is on its way to the metastore, a difference is ours and not a person's.
         let settled = self.state().metastore_version == Some(version) && self.state().definition_version == version;
         let (Some(table), Some(known), true) = (found, &self.state().definition, settled) else {
-            return Ok(Drift::None);
+            return Ok(SchemaDrift::None);
         };
         if table.properties.get(VERSION_PROPERTY).and_then(|text| text.parse().ok()) < Some(version) {
-            return Ok(Drift::PutBack(table));
+            return Ok(SchemaDrift::PutBack(table));
         }
         let current = self.as_in_catalog(known, &table)?;
-        Ok(if current == *known { Drift::None } else { Drift::Altered(current) })
+        Ok(if current == *known { SchemaDrift::None } else { SchemaDrift::Altered(current) })
     }
 
     /// With what a person has changed in the metastore, though the log may not have that yet.
     pub fn current_definition(&mut self) -> Result<Definition> {
         match self.drift()? {
-            Drift::Altered(definition) => Ok(definition),
+            SchemaDrift::Altered(definition) => Ok(definition),
             _ => self.definition().cloned(),
         }
     }

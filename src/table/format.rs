@@ -7,9 +7,7 @@ use super::{Expiring, HeldClaim, Ledger, Restoring, Rewrite, StagedBatch, Table,
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
 use crate::log::{Action, CommitOutcome, Tally};
-use crate::model::{Definition, Encoding, HivePartitionName, Location, Millis, StagedFile};
-
-pub type ByPartition<T> = BTreeMap<HivePartitionName, T>;
+use crate::model::{ByPartition, Definition, Encoding, HivePartitionName, Location, Millis, StagedFile};
 
 /// The core claims, commits, recovers and cleans, and leaves to the format all that a reader can see.
 ///
@@ -80,8 +78,9 @@ pub trait TableFormat {
 
     // After a commit.
 
-    /// Begins to publish all pending entries: makes way for their data files, and adds to `moves` where each goes.
-    fn begin_publishing(&self, table: &Table, moves: &mut Moves) -> Result<Box<dyn Publication>>;
+    /// Begins to publish the entries that are pending when it returns: makes way for their data files, and adds to
+    /// `moves` where each goes. It may first log what recovery will need, such as the id of a transaction.
+    fn begin_publishing(&self, table: &mut Table, moves: &mut Moves) -> Result<Box<dyn Publication>>;
 
     /// Tells schedulers which partitions are complete, once all is published. Gives what the log is to note of that.
     fn signal(&self, table: &Table) -> Result<Vec<Action>>;
@@ -111,8 +110,11 @@ pub trait TableFormat {
 
 /// One run's publishing of the entries that were pending when it began.
 pub trait Publication {
-    /// Tells the catalog of the files, which have been moved. Gives the error about any partitions that it cannot
-    /// have: they must not hold up the rest for ever, so the core reports that last.
+    /// Tells the catalog of the files, which have been moved. Another run may have done so for some of the entries,
+    /// and the log may not say so yet: a format that adds files to a list must ask the table which entries it has.
+    ///
+    /// Gives the error about any partitions that the catalog cannot have. They must not hold up the rest for ever, so
+    /// the core reports that last.
     fn register(&self, table: &Table) -> Result<Option<Error>>;
 
     /// Called when the log has noted all this, and so has shown what others did meanwhile. Undoes any harm of having

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::Table;
-use super::format::{ByPartition, LiveFiles, Moves};
+use super::format::{LiveFiles, Moves};
 use crate::error::{Error, Result};
 use crate::log::{Action, CommitOutcome, Export, Pending, State};
-use crate::model::{HivePartitionName, Location};
+use crate::model::{ByPartition, HivePartitionName, Location};
 use crate::storage::Moved;
 
 impl Table {
-    /// Publishes, registers and signals all that is committed.
+    /// Publishes, registers and signals all that it knows to be committed. It needs no claim, and may be left to
+    /// another thread, with a clone of the table.
     pub fn publish(&mut self) -> Result<()> {
         self.check_identity()?;
         let (state, format, began) = (self.state(), self.context.format(), Instant::now());
@@ -26,8 +27,9 @@ impl Table {
         if self.state().metastore_version != metastore_version {
             self.publish_definition(found.as_ref())?;
         }
-        let (entries, mut moves) = (Vec::from_iter(self.state().pending.keys().copied()), Moves::default());
+        let mut moves = Moves::default();
         let publication = format.begin_publishing(self, &mut moves)?;
+        let entries = Vec::from_iter(self.state().pending.keys().copied());
         let missing = self.move_files(moves)?;
         tracing::debug!(table = %self.context.name, ?entries, after = ?began.elapsed(), "moved the files");
         let published = Action::Published { entries: entries.clone() };

@@ -8,7 +8,8 @@ use crate::model::{
     Column, CsvLayout, HIVE_YEARS, HivePartitionName, HiveType, Layout, Location, Number, Partitioning, TimeReader,
     Timestamp, Zone, is_valid_name, parse_date, valid_name,
 };
-use crate::partition::{Partitioner, Selection, folder_value, name_of, parse_keys};
+use crate::partition::{Partitioner, Selection, name_of, parse_keys};
+use crate::table::hive::folder_value;
 
 pub fn named(name: &str) -> fn(&[u8]) {
     match name {

@@ -7,10 +7,11 @@ use super::waiting::Waiting;
 use crate::error::Result;
 use crate::format::Novelty;
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location, Summary, excerpt, shell_word};
-use crate::partition::{folder_value, name_of, period_to_complete};
+use crate::partition::{name_of, period_to_complete};
 use crate::pipeline::data_files::{DataReader, Scanner, open};
 use crate::pipeline::readers::unreadable;
 use crate::storage::{Storage, from_io};
+use crate::table::hive::folder_value;
 use crate::table::{DataFile, TableContext};
 
 const PARQUET_MARK: &[u8] = b"PAR1";

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::outcome::Outcome;
 use crate::error::Result;
 use crate::model::{Column, Definition, HivePartitionName, Location};
-use crate::partition::{Selection, folder_value, name_of, values_at};
+use crate::partition::{Selection, name_of};
 use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::table::Table;
+use crate::table::hive::{folder_value, values_at};
 
 /// Each selected Hive partition with the folders that stand for it. Those that are `is_taken` are passed over.
 pub fn discover(

@@ -6,8 +6,7 @@ use super::{HiveTable, KnownFiles};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::Tally;
-use crate::model::{Column, Definition, Dialect, Encoding, FileFormat, HivePartitionName};
-use crate::table::format::ByPartition;
+use crate::model::{ByPartition, Column, Definition, Dialect, Encoding, FileFormat, HivePartitionName};
 
 /// Why Hive would not read rightly, in `partition`, files that have the table's columns and this encoding.
 pub fn misreading(partition: &CatalogPartition, definition: &Definition, written: &Encoding) -> Option<String> {

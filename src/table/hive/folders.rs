@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::HiveTable;
-use super::paths::{default_path, path_of};
+use super::layout::laid_out;
+use super::paths::path_of;
 use crate::catalog::CatalogPartition;
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location};
+use crate::model::{ByPartition, HivePartitionName, Location};
+use crate::table::format::LiveFiles;
 use crate::table::{Listing, TableContext};
 
 /// The folder of a rewritten partition's generation; else where the metastore says; else the default one.
@@ -39,13 +41,26 @@ impl Folders {
 
 impl HiveTable<'_> {
     pub fn default_folder(&self, name: &HivePartitionName) -> Location {
-        self.context.location.join(&default_path(self.state.definition.as_ref(), name))
+        let path = self.state.definition.as_ref().and_then(|definition| laid_out(definition, name));
+        self.context.location.join(&path.unwrap_or_else(|| path_of(name)))
     }
 
     pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders> {
         let catalog = self.context.catalog.as_ref().filter(|_| !names.is_empty());
         let registered = catalog.map(|catalog| catalog.partitions(&self.context.name, names)).transpose()?;
         self.folders_given(names, registered.unwrap_or_default())
+    }
+
+    pub(super) fn live_files(&self, names: &[HivePartitionName]) -> Result<ByPartition<LiveFiles>> {
+        let (folders, mut live) = (self.folders(names)?, ByPartition::new());
+        for name in names {
+            // Its files lie in its folder for their grace, but no new query finds that.
+            let is_expired = self.state.has_trash_in_place(name) && !folders.registered.contains_key(name);
+            let folder = folders.of(name);
+            let sizes = if is_expired { BTreeMap::new() } else { self.context.list(&folder)?.files };
+            live.insert(name.clone(), LiveFiles { folder, sizes });
+        }
+        Ok(live)
     }
 
     /// The folders of all registered partitions but `except`, which is sorted. Two partitions may have one folder.

@@ -6,9 +6,10 @@ use crate::catalog::CatalogTable;
 use crate::error::Result;
 use crate::log::{Action, CommitOutcome, Tally};
 use crate::model::{
-    Definition, Dialect, Encoding, FileFormat, HivePartitionName, Location, Millis, StagedFile, has_grown_from,
+    ByPartition, Definition, Dialect, Encoding, FileFormat, HivePartitionName, Location, Millis, StagedFile,
+    has_grown_from,
 };
-use crate::table::format::{ByPartition, LiveFiles, Moves, Publication, TableFormat};
+use crate::table::format::{LiveFiles, Moves, Publication, TableFormat};
 use crate::table::replace::Scan;
 use crate::table::{Expiring, HeldClaim, Ledger, Restoring, Rewrite, StagedBatch, Table, TableContext};
 
@@ -101,7 +102,7 @@ impl TableFormat for Hive {
         table.hive().plan_restore(&table.ledger()?, definition, is_wanted)
     }
 
-    fn begin_publishing(&self, table: &Table, moves: &mut Moves) -> Result<Box<dyn Publication>> {
+    fn begin_publishing(&self, table: &mut Table, moves: &mut Moves) -> Result<Box<dyn Publication>> {
         Ok(Box::new(publish::begin(table, moves)?))
     }
 
@@ -110,9 +111,7 @@ impl TableFormat for Hive {
     }
 
     fn live_files(&self, table: &Table, names: &[HivePartitionName]) -> Result<ByPartition<LiveFiles>> {
-        let folders = table.hive().folders(names)?;
-        let live = |folder| Ok(LiveFiles { sizes: table.context.list(&folder)?.files, folder });
-        names.iter().map(|name| live(folders.of(name)).map(|files| (name.clone(), files))).collect()
+        table.hive().live_files(names)
     }
 
     fn any_data_file(&self, table: &mut Table) -> Result<Option<Location>> {
@@ -124,7 +123,7 @@ impl TableFormat for Hive {
     }
 
     fn correct_catalog(&self, table: &Table) -> Result<()> {
-        table.hive().mend_recent()
+        table.hive().correct_recent_partitions()
     }
 
     fn empty_trash(&self, table: &mut Table, is_unwanted: &dyn Fn(&HivePartitionName) -> bool) -> Result<()> {

@@ -27,14 +27,14 @@ const SILENCE_MILLIS: Millis = 10 * 60 * 1000;
 /// The registered partitions, by the paths of their folders.
 type Readers = BTreeMap<String, Vec<HivePartitionName>>;
 
-enum WayHome {
-    Open(Box<Way>),
+enum Readiness {
+    Ready(Box<HomecomingPlan>),
     /// With the reason why it has to stay away.
     Blocked(String),
 }
 
 /// One partition's way home.
-struct Way {
+struct HomecomingPlan {
     name: HivePartitionName,
     generation: Location,
     listing: Listing,
@@ -91,16 +91,16 @@ impl HiveTable<'_> {
     }
 
     /// `listing` is of the folder that it is in.
-    fn way_home(
+    fn plan_homecoming(
         &self,
         (name, listing): (&HivePartitionName, Listing),
         folders: &Folders,
         (ledger, logged): (&Ledger, &FilesByName),
         in_use: &Readers,
-    ) -> Result<WayHome> {
+    ) -> Result<Readiness> {
         let (folder, partition) = (folders.of(name), folders.registered.get(name));
         if self.context.generation_at(&folder).is_none() {
-            return self.way_already_gone(name, folder, &listing);
+            return self.plan_for_relocated(name, folder, &listing);
         }
         let home = self.home(ledger, name, &folder, &listing.files)?;
         let readers = [&folder, &home.folder].into_iter().filter_map(|folder| in_use.get(folder.path()));
@@ -121,24 +121,30 @@ impl HiveTable<'_> {
                 Some(known) => known.others_counted_at.map(|_| known.foreign),
                 None => partition.map(|it| self.foreign_files(it, &mut KnownFiles::default())).transpose()?.flatten(),
             };
-            return Ok(WayHome::Open(Box::new(Way { name: name.clone(), generation: folder, listing, home, foreign })));
+            return Ok(Readiness::Ready(Box::new(HomecomingPlan {
+                name: name.clone(),
+                generation: folder,
+                listing,
+                home,
+                foreign,
+            })));
         };
-        Ok(WayHome::Blocked(obstacle))
+        Ok(Readiness::Blocked(obstacle))
     }
 
     /// For one that a person has given another folder, which is then its home.
-    fn way_already_gone(&self, name: &HivePartitionName, folder: Location, there: &Listing) -> Result<WayHome> {
+    fn plan_for_relocated(&self, name: &HivePartitionName, folder: Location, there: &Listing) -> Result<Readiness> {
         let generation = self.context.generation_folder(self.state.generation_of(name), name);
         let listing = self.context.list(&generation)?;
         if let Some((file, _)) = listing.files.iter().find(|(file, size)| there.files.get(*file) != Some(size)) {
-            return Ok(WayHome::Blocked(format!(
+            return Ok(Readiness::Blocked(format!(
                 "{} was left behind; move it to {folder}, or delete it",
                 generation.join(file)
             )));
         }
         let current = listing.files.keys().cloned().collect();
         let home = Home { folder, current, replaced: Vec::new(), doubtful: Vec::new(), last_reusable: None };
-        Ok(WayHome::Open(Box::new(Way { name: name.clone(), generation, listing, home, foreign: None })))
+        Ok(Readiness::Ready(Box::new(HomecomingPlan { name: name.clone(), generation, listing, home, foreign: None })))
     }
 }
 
@@ -177,21 +183,21 @@ impl Homecoming {
         table.publish()?;
         let (as_of, mut due) = (table.state().number, table.hive().due_home()?);
         due.retain(|name| names.contains(name));
-        let folders = table.hive().mend(due.clone())?;
+        let folders = table.hive().correct_partitions(due.clone())?;
         let listings = folders.list(&table.context, &due)?;
         ledger.read_on(&table.log)?;
         if !ledger.state.is_settled(&due, as_of) || due.iter().any(|name| folders.is_misplaced(name)) {
             return Ok(Refused(Refusal::Outdated));
         }
-        let (mut files, mut ways, mut obstacles) = (ledger.by_name(), Vec::new(), Vec::new());
+        let (mut files, mut plans, mut obstacles) = (ledger.by_name(), Vec::new(), Vec::new());
         for (name, listing) in listings {
             let logged = files.remove(name).unwrap_or_default();
-            match table.hive().way_home((name, listing), &folders, (ledger, &logged), in_use)? {
-                WayHome::Open(way) => ways.push(*way),
-                WayHome::Blocked(obstacle) => obstacles.push((name, obstacle)),
+            match table.hive().plan_homecoming((name, listing), &folders, (ledger, &logged), in_use)? {
+                Readiness::Ready(plan) => plans.push(*plan),
+                Readiness::Blocked(obstacle) => obstacles.push((name, obstacle)),
             }
         }
-        let outcome = if ways.is_empty() { Committed(()) } else { self.commit(table, ledger, as_of, ways)? };
+        let outcome = if plans.is_empty() { Committed(()) } else { self.commit(table, ledger, as_of, plans)? };
         for (name, obstacle) in obstacles.into_iter().filter(|_| outcome.is_committed()) {
             let context = &table.context;
             context
@@ -201,14 +207,20 @@ impl Homecoming {
         Ok(outcome)
     }
 
-    fn commit(&mut self, table: &mut Table, ledger: &Ledger, as_of: u64, ways: Vec<Way>) -> Result<CommitOutcome<()>> {
+    fn commit(
+        &mut self,
+        table: &mut Table,
+        ledger: &Ledger,
+        as_of: u64,
+        plans: Vec<HomecomingPlan>,
+    ) -> Result<CommitOutcome<()>> {
         if self.claim.is_none() {
             self.claim = table.try_claim(Scope::Homecoming, TIMEOUT_MILLIS, SILENCE_MILLIS)?;
         }
         let Some(claim) = &self.claim else { return Ok(Refused(Refusal::Claimed)) };
         let (mut actions, mut partitions, mut in_the_way, mut grace_millis) =
             (Vec::new(), BTreeMap::new(), Vec::new(), 0);
-        for Way { name, generation, listing, home, foreign } in ways {
+        for HomecomingPlan { name, generation, listing, home, foreign } in plans {
             let mut copies = BTreeMap::new();
             for (file, &size) in listing.files.iter().filter(|(file, _)| !home.current.contains(*file)) {
                 let key = (generation.join(file), size);

@@ -1,11 +1,8 @@
-//! The one place where a partition becomes a path.
-
-use std::fmt::Write;
-
-use chrono::format::{Parsed, StrftimeItems, parse};
+//! Where a partition's folders are, and what their names say.
 
 use crate::log::TrashId;
-use crate::model::{Definition, HivePartitionName, Location, first_moment};
+use crate::model::{Column, HivePartitionName, Location, excerpt};
+use crate::partition::{spelled, unescaped};
 use crate::table::TableContext;
 
 pub const SUCCESS_MARKER: &str = "_SUCCESS";
@@ -17,16 +14,16 @@ pub fn path_of(name: &HivePartitionName) -> String {
     name.to_string()
 }
 
-/// Like [`path_of`], unless the table has a `--folder-layout`.
-pub fn default_path(definition: Option<&Definition>, name: &HivePartitionName) -> String {
-    let laid_out = |definition: &Definition| {
-        let (pattern, mut parsed, mut path) = (definition.folders.as_ref()?, Parsed::new(), String::new());
-        for (key, value) in definition.partitioning.keys.iter().zip(name.values()) {
-            parse(&mut parsed, &value, StrftimeItems::new(key.time_pattern()?)).ok()?;
-        }
-        write!(path, "{}", first_moment(&parsed)?.format(pattern)).ok().map(|()| path)
-    };
-    definition.and_then(laid_out).unwrap_or_else(|| path_of(name))
+/// The value in a folder's name `KEY=VALUE`, as Hive, Spark, Arrow or a shell script writes it. It is given in the
+/// key's one spelling, and the error says why there is none.
+pub fn folder_value(key: &Column, folder: &str) -> Result<String, String> {
+    let written = folder.split_once('=').filter(|(name, _)| name.eq_ignore_ascii_case(&key.name));
+    let (_, written) = written.ok_or_else(|| format!("its name does not begin with `{}=`", key.name))?;
+    match unescaped(written) {
+        value if value.is_empty() => Err(format!("it has no value for `{}`", key.name)),
+        value if value.contains('\0') => Err("its value has a NUL character".into()),
+        value => spelled(key, &value).ok_or_else(|| format!("`{}` is not {}", excerpt(&value), key.hive_type)),
+    }
 }
 
 /// `folder` and those above it, as far as they lie below `root`.
@@ -62,5 +59,43 @@ impl TableContext {
 
     pub(super) fn trash_folder(&self, (name, entry): &TrashId) -> Location {
         self.own_folder().join(&format!("expired/{entry}/{}", path_of(name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn value(key: &str, folder: &str) -> Result<String, String> {
+        folder_value(&Column::parse_list(key).unwrap()[0], folder)
+    }
+
+    #[test]
+    fn reads_what_other_tools_write() {
+        for (key, folder, expected) in [
+            ("k string", "K=10%3a30", "10:30"),
+            ("k string", "k=S%C3%A3o%20Paulo", "São Paulo"),
+            ("k string", "k=100%", "100%"),
+            ("k string", "k=a=b", "a=b"),
+            ("k string", "k=07", "07"),
+            ("k int", "k=07", "7"),
+            ("k boolean", "k=True", "true"),
+            ("k int", "k=__HIVE_DEFAULT_PARTITION__", "__HIVE_DEFAULT_PARTITION__"),
+            ("k timestamp", "k=2014-01-10 10%3A00%3A00", "2014-01-10 10:00:00"),
+        ] {
+            assert_eq!(value(key, folder).as_deref(), Ok(expected));
+        }
+        for (folder, problem) in [("k=x", "is not int"), ("k=", "no value"), ("j=1", "`k=`"), ("k=%00", "NUL")] {
+            assert!(value("k int", folder).unwrap_err().contains(problem), "{folder}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn reads_what_beekeep_writes(text in "[%/=a-fé0-9 ]{1,12}") {
+            assert_eq!(value("k string", &HivePartitionName::new([("k", &*text)]).to_string()), Ok(text));
+        }
     }
 }

@@ -58,7 +58,7 @@ impl Publication for HivePublication {
             // Our alters may have put their old folders back, and our drops may have hit late rows.
             table.publish()?;
             table.hive().unregister_trashed()?;
-            table.hive().mend(overtaken.clone())?;
+            table.hive().correct_partitions(overtaken.clone())?;
         }
         Ok(overtaken)
     }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Folders, HiveTable, KnownFiles};
+use crate::catalog::CatalogOutcome::PartlyRefused;
 use crate::catalog::{Insert, Registration, Standing, unregistrable_error};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::HivePartitionName;
@@ -97,11 +98,11 @@ impl HiveTable<'_> {
                 break;
             }
         }
-        self.announce(&written, folders)
+        self.fire_insert_events(&written, folders)
     }
 
     /// Fires an insert event for each partition that pending entries have changed, unless adding it said all.
-    fn announce(&self, listings: &BTreeMap<&HivePartitionName, Listing>, folders: &Folders) -> Result<()> {
+    fn fire_insert_events(&self, listings: &BTreeMap<&HivePartitionName, Listing>, folders: &Folders) -> Result<()> {
         let Some(catalog) = &self.context.catalog else { return Ok(()) };
         let pending = || self.state.pending.values();
         let replaced = BTreeSet::from_iter(pending().flat_map(|pending| pending.replaced()));
@@ -117,9 +118,8 @@ impl HiveTable<'_> {
             let was_there = folders.registered.contains_key(name) || files.len() < listing.files.len();
             (was_there && (replaces || !files.is_empty())).then(|| Insert { partition: name.clone(), files, replaces })
         };
-        if let Err(refusal) =
-            catalog.announce(&self.context.name, &Vec::from_iter(listings.iter().filter_map(insert)))?
-        {
+        let inserts = Vec::from_iter(listings.iter().filter_map(insert));
+        if let PartlyRefused(refusal) = catalog.fire_insert_events(&self.context.name, &inserts)? {
             self.context.events.warn(format!("{}; Impala needs a REFRESH to see the new files", refusal.message()));
         }
         Ok(())
@@ -128,26 +128,26 @@ impl HiveTable<'_> {
     /// Column statistics that the metastore refuses stay absent, which is no reason to hold rows back.
     pub fn send_registrations(&self, registrations: &[Registration]) -> Result<()> {
         let Some(catalog) = &self.context.catalog else { return Ok(()) };
-        if let Err(refusal) = catalog.register(&self.context.name, registrations)? {
+        if let PartlyRefused(refusal) = catalog.register_partitions(&self.context.name, registrations)? {
             self.context.events.warn(format!("{}; --statistics-columns 0 does without them", refusal.message()));
         }
         Ok(())
     }
 
     /// Corrects what a paused run put back when it woke.
-    pub(super) fn mend_recent(&self) -> Result<()> {
+    pub(super) fn correct_recent_partitions(&self) -> Result<()> {
         let mut recent: Vec<_> = self.state.partitions.iter().collect();
         recent.sort_by_key(|(_, partition)| Reverse(partition.appended_at));
         let recent = recent.into_iter().map(|(name, _)| name).take(RECENT_PARTITIONS);
         let (now, expired) = (self.context.ambient.now(), self.state.expired.keys().rev());
         let expired = expired.filter(|name| self.state.has_lately_expired(name, now));
         let names = BTreeSet::from_iter(recent.chain(expired.take(RECENT_PARTITIONS)));
-        self.mend(names.into_iter().cloned().collect()).map(drop)
+        self.correct_partitions(names.into_iter().cloned().collect()).map(drop)
     }
 
     /// Registers again those whose folder or basic statistics the metastore has wrong, and gives their folders as
     /// they were before. One with a pending entry is left to whoever finishes that.
-    pub(super) fn mend(&self, names: Vec<HivePartitionName>) -> Result<Folders> {
+    pub(super) fn correct_partitions(&self, names: Vec<HivePartitionName>) -> Result<Folders> {
         let pending = self.state.pending_partitions();
         let (folders, mut stale) = (self.folders(&names)?, Vec::new());
         for (name, partition) in folders.registered.iter().filter(|(name, _)| !pending.contains(name)) {

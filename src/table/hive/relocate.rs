@@ -17,19 +17,19 @@ const LOG_FOLDERS: [&str; 3] = ["log", "history", "checkpoints"];
 
 /// What was carried over, or would be.
 #[derive(Default)]
-pub struct Carried {
+pub struct Relocated {
     pub files: u64,
     pub partitions: u64,
 }
 
-struct Carrier<'a> {
+struct Relocation<'a> {
     context: &'a TableContext,
     old: TableContext,
     dry_run: bool,
-    carried: Carried,
+    carried: Relocated,
 }
 
-pub fn relocate(context: &TableContext, old: &Location, timeout: Duration, dry_run: bool) -> Result<Carried> {
+pub fn relocate(context: &TableContext, old: &Location, timeout: Duration, dry_run: bool) -> Result<Relocated> {
     let refusal = |problem: String| Error::usage(problem).next("check --table, --metastore and --moved-from");
     let found = context.registered_table()?;
     let id = found.as_ref().and_then(|table| table.properties.get(TABLE_ID_PROPERTY));
@@ -48,23 +48,23 @@ pub fn relocate(context: &TableContext, old: &Location, timeout: Duration, dry_r
     if here.is_none() && there.is_none() {
         return Err(refusal(format!("{old} has no log of {}", context.name)));
     }
-    let mut carrier = Carrier { context, old: context.at(old)?, dry_run, carried: Carried::default() };
+    let mut relocation = Relocation { context, old: context.at(old)?, dry_run, carried: Relocated::default() };
     // The log that is further on is the table's.
     let is_ahead = |there: &Table| here.as_ref().is_none_or(|here| there.state().number >= here.state().number);
     match there.filter(is_ahead) {
-        Some(there) => carrier.carry_all(there, timeout)?,
-        None => carrier.carry_partitions()?,
+        Some(there) => relocation.carry_all(there, timeout)?,
+        None => relocation.carry_partitions()?,
     }
     if dry_run {
-        return Ok(Carried { partitions: carrier.left_behind()?.len() as u64, ..carrier.carried });
+        return Ok(Relocated { partitions: relocation.left_behind()?.len() as u64, ..relocation.carried });
     }
     let mut table = Table::open(context.clone())?;
-    carrier.carried.partitions = carrier.repoint(&table)?;
+    relocation.carried.partitions = relocation.repoint(&table)?;
     table.publish_definition(found.as_ref())?;
-    table.settle_here().map(|()| carrier.carried)
+    table.settle_here().map(|()| relocation.carried)
 }
 
-impl Carrier<'_> {
+impl Relocation<'_> {
     /// The claim on the whole table ends every load in the old folder, and the entry after it lets none begin there.
     fn carry_all(&mut self, mut there: Table, timeout: Duration) -> Result<()> {
         self.refuse_two_histories()?;

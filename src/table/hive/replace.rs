@@ -18,7 +18,7 @@ const TRIES: usize = 50;
 const MOVE_IT_OUT: &str = "move it out of the table, run `beekeep repair --forget-lost`, and load its records again";
 
 /// A file that stays.
-struct Carried {
+struct KeptFile {
     size: u64,
     copy: Option<String>,
     /// With its stored summary. None if it cannot be read with the table's columns.
@@ -31,7 +31,7 @@ struct Replacing<'a> {
     scan: Scan<'a>,
     folders: Folders,
     /// Kept from try to try.
-    carried: BTreeMap<(HivePartitionName, String), Carried>,
+    carried: BTreeMap<(HivePartitionName, String), KeptFile>,
 }
 
 pub fn replace(
@@ -144,7 +144,7 @@ impl Replacing<'_> {
         staying().for_each(|file| replacement.kept += file.tally());
         summaries.add(name, &self.rewrite.summaries.merged(name, None)?)?;
         for (file, &size) in listing.files.iter().filter(|(file, _)| !removed.contains(*file)) {
-            let Carried { copy, scanned, .. } = self.carry(table, name, file, size)?;
+            let KeptFile { copy, scanned, .. } = self.carry(table, name, file, size)?;
             replacement.copies.extend(copy.clone().map(|handle| (file.clone(), handle)));
             scanned.iter().try_for_each(|(_, summary)| summaries.add(name, summary))?;
             // A file of others stays where they put it, unless that is in a generation's folder.
@@ -163,7 +163,7 @@ impl Replacing<'_> {
         Ok(Some((replacement, foreign)))
     }
 
-    fn carry(&mut self, table: &Table, name: &HivePartitionName, file: &str, size: u64) -> Result<&Carried> {
+    fn carry(&mut self, table: &Table, name: &HivePartitionName, file: &str, size: u64) -> Result<&KeptFile> {
         let (key, original) = ((name.clone(), file.to_owned()), self.folders.of(name).join(file));
         if self.carried.get(&key).is_none_or(|carried| carried.size != size) {
             let copy = self.rewrite.grace.map(|_| table.stage_copy(self.claim, &original)).transpose()?;
@@ -176,7 +176,8 @@ impl Replacing<'_> {
                 Scanned::Read(totals, summary) => Some((totals, summary.stored()?)),
                 Scanned::Unreadable(reason) => self.refuse_misreading(name, &original, &reason).map(|()| None)?,
             };
-            self.carried.insert(key.clone(), Carried { size, copy: copy.flatten().map(|(handle, _)| handle), scanned });
+            self.carried
+                .insert(key.clone(), KeptFile { size, copy: copy.flatten().map(|(handle, _)| handle), scanned });
         }
         Ok(&self.carried[&key])
     }

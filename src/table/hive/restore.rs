@@ -77,3 +77,21 @@ fn misreading(earlier: &Definition, now: &Definition) -> Option<String> {
             .then(|| "the table's columns have changed places since".into()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{FileFormat, TableName};
+    use crate::partition::tests::partitioning;
+
+    #[test]
+    fn only_a_change_that_old_files_cannot_follow_is_an_obstacle() {
+        let table = |columns| {
+            let columns = Column::parse_list(columns).unwrap();
+            Definition::new(TableName::for_source("t"), FileFormat::Parquet, columns, partitioning("d=date", "UTC"))
+        };
+        let after = |columns| misreading(&table("n int"), &table(columns));
+        assert_eq!([after("n bigint"), after("added string, n int")], [None, None]);
+        assert_eq!(after("n double").unwrap(), "its column n is int, and the table's no longer is");
+    }
+}

@@ -60,7 +60,7 @@ impl HiveTable<'_> {
             return Ok(Vec::new());
         }
         let names = BTreeSet::from_iter(due.iter().flat_map(|(_, (_, replace))| replace.partitions.keys().cloned()));
-        let (folders, mut entries) = (self.mend(Vec::from_iter(names))?, Vec::new());
+        let (folders, mut entries) = (self.correct_partitions(Vec::from_iter(names))?, Vec::new());
         let in_use = self.paths_in_use(&[])?;
         for (number, (switched, replace)) in due {
             // Readers may still be sent to the old folder of a misplaced one.
@@ -79,7 +79,7 @@ impl HiveTable<'_> {
             return Ok(());
         }
         let (folders, in_use) = match self.context.registered_table()? {
-            Some(_) => (self.mend(names.clone())?, self.paths_in_use(&[])?),
+            Some(_) => (self.correct_partitions(names.clone())?, self.paths_in_use(&[])?),
             None => (self.folders_given(&names, Vec::new())?, BTreeSet::new()),
         };
         // Those that are pending have been published, to a table that was dropped.
@@ -181,7 +181,7 @@ impl HiveTable<'_> {
                     .warn(format!("no query reads {file}, which came late; move it to {to}, or delete it"));
             } else {
                 self.context.storage.move_file(&from.join(file), &to.join(file))?;
-                self.mend(vec![name.clone()])?;
+                self.correct_partitions(vec![name.clone()])?;
             }
         }
         Ok(())

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::world::Run;
-use crate::catalog::{
-    Catalog, CatalogPartition, CatalogTable, Counting, Registration, Standing, StatedColumns, Statistics, TableLayout,
-};
+use crate::catalog::*;
 use crate::error::{Error, Result};
 use crate::model::{Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, Location, TableName};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Metastore {
     pub table: Option<CatalogTable>,
     pub partitions: BTreeMap<HivePartitionName, CatalogPartition>,
@@ -19,15 +17,13 @@ pub struct Metastore {
 
 impl Run {
     fn store(&self, partitions: &[CatalogPartition], columns: &[ColumnStatistics]) -> Result<()> {
-        let named = partitions.iter().map(|partition| (partition.name.clone(), partition.clone()));
         self.call(|state| {
             state.metastore.table.as_ref().ok_or_else(|| Error::failed("there is no table"))?;
-            state
-                .metastore
-                .columns
-                .extend(partitions.iter().map(|partition| (partition.name.clone(), columns.to_vec())));
-            partitions.iter().for_each(|partition| state.disk.make_folder(&partition.location));
-            state.metastore.partitions.extend(named);
+            for partition in partitions {
+                state.disk.make_folder(&partition.location);
+                state.metastore.columns.insert(partition.name.clone(), columns.to_vec());
+                state.metastore.partitions.insert(partition.name.clone(), partition.clone());
+            }
             Ok(())
         })
     }
@@ -40,10 +36,6 @@ impl Catalog for Run {
 
     fn databases(&self) -> Result<Vec<String>> {
         Ok(Vec::new())
-    }
-
-    fn tables_with(&self, _: &str, _: &str) -> Result<Vec<TableName>> {
-        Err(Error::failed("the simulation has no other tables"))
     }
 
     fn table(&self, _: &TableName) -> Result<Option<CatalogTable>> {
@@ -114,7 +106,7 @@ impl Catalog for Run {
         self.store(&partitions, &[]).map(|()| partitions)
     }
 
-    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
+    fn register_partitions(&self, table: &TableName, partitions: &[Registration]) -> Result<CatalogOutcome> {
         for Registration { name, location, standing, statistics, columns } in partitions {
             let stored = self
                 .partitions(table, std::slice::from_ref(name))?
@@ -137,7 +129,7 @@ impl Catalog for Run {
             };
             self.store(&[partition], columns)?;
         }
-        Ok(Ok(()))
+        Ok(CatalogOutcome::Complete)
     }
 
     fn column_statistics(&self, _: &TableName, _: &[HivePartitionName], _: &[String]) -> Result<StatedColumns> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::runs::{Command, DAYS, TOPIC_END, day_named, execute, open, records_at};
+use super::runs::{Command, DAYS, TOPIC_END, Worker, day_named, execute, open, records_at};
 use super::world::{Faults, Run, World};
 use crate::model::Location;
 use crate::storage::Storage;
-use crate::table::{Table, TableType};
+use crate::table::{Scope, StagedBatch, Table, TableType};
 
 const LONG_GRACE: Duration = Duration::from_secs(3600);
 const RECOVER: Command = Command::Load { batches: 0 };
@@ -66,6 +66,20 @@ fn a_commit_shows_once_any_run_has_published_it(table_type: TableType) {
     assert_eq!((fixture.rows(), fixture.table().snapshot().unfinished_commits().count()), (vec![0, 1, 2], 0));
     slow.publish().unwrap();
     assert_eq!(fixture.rows(), [0, 1, 2]);
+}
+
+fn one_thread_may_commit_while_another_publishes(table_type: TableType) {
+    let fixture = Fixture::after(table_type, &SIX_FILES[..1]);
+    let (mut committer, run) = (fixture.table(), fixture.start());
+    let claim = committer.claim(Scope::Shared, Duration::ZERO).unwrap();
+    let mut publisher = committer.clone();
+    let mut worker = Worker { run: &run, table: &mut committer, claim: &claim, tell: &drop };
+    worker.append(&[3, 4, 5], &[], StagedBatch::default()).unwrap();
+    std::thread::spawn(move || publisher.publish()).join().unwrap().unwrap();
+    assert_eq!(fixture.rows(), [0, 1, 2]);
+    worker.append(&[6], &[], StagedBatch::default()).unwrap();
+    committer.publish().unwrap();
+    assert_eq!(fixture.rows(), Vec::from_iter(0..7));
 }
 
 fn a_late_publisher_brings_no_replaced_file_back(table_type: TableType) {
@@ -147,6 +161,7 @@ fn a_reset_leaves_each_committed_row_once(table_type: TableType) {
 
 fn keeps_the_contract(table_type: TableType) {
     a_commit_shows_once_any_run_has_published_it(table_type);
+    one_thread_may_commit_while_another_publishes(table_type);
     a_late_publisher_brings_no_replaced_file_back(table_type);
     publishing_may_die_at_any_call(table_type);
     a_rewrite_keeps_the_rows_and_its_old_files_go(table_type);

@@ -17,6 +17,7 @@ use runs::{Command, TOPIC_END, Told};
 use world::{Faults, Run, World};
 
 use super::TableType;
+use crate::error::Error;
 use crate::log::State;
 use crate::log::safeguards::{REMOVED, Safeguard};
 
@@ -36,6 +37,15 @@ struct Simulation {
 impl Simulation {
     fn new(seed: u64, faults: Faults, removed: Option<Safeguard>) -> Self {
         Self { world: World::new(TableType::Hive, seed, faults), told: Mutex::default(), removed }
+    }
+
+    /// Goes on from the same point with other faults, and counts the calls afresh.
+    fn forked(&self, faults: Faults) -> Self {
+        let fork = Self { told: Mutex::new(self.told.lock().unwrap().clone()), ..Self::new(0, faults, self.removed) };
+        let mut state = self.world.state().clone();
+        (state.calls, state.faults) = (0, faults);
+        *fork.world.state() = state;
+        fork
     }
 
     /// Some seeds have few faults and get far; others have many of one kind.
@@ -147,15 +157,11 @@ fn a_crash_at_any_step_of_expiring_or_restoring_is_finished_too() {
 
 /// Each step of `commands`, which follow `before`.
 fn crash_at_each_step(before: &[Command], commands: &[Command]) {
+    let start = Simulation::new(0, Faults::default(), None);
+    start.world.play(1, |actor| before.iter().for_each(|&command| start.run(actor, command).unwrap()));
     for step in 1.. {
-        let simulation = Simulation::new(0, Faults::default(), None);
-        simulation.world.play(1, |actor| {
-            before.iter().for_each(|&command| simulation.run(actor, command).unwrap());
-            let mut state = simulation.world.state();
-            (state.calls, state.faults.crash_at) = (0, Some(step));
-            drop(state);
-            drop(commands.iter().try_for_each(|&command| simulation.run(actor, command)));
-        });
+        let simulation = start.forked(Faults { crash_at: Some(step), ..Faults::default() });
+        simulation.world.play(1, |actor| drop(commands.iter().try_for_each(|&command| simulation.run(actor, command))));
         if simulation.world.state().calls < step {
             assert!(step > 50, "the runs made only {step} calls");
             break;
@@ -166,6 +172,20 @@ fn crash_at_each_step(before: &[Command], commands: &[Command]) {
             state.disk.files.keys().filter(|file| file.name() == "_SUCCESS" && file.path().starts_with("/t/day="));
         assert_eq!(markers.count(), 3, "after a crash at step {step}");
     }
+}
+
+#[test]
+fn a_failure_is_noted_only_in_a_table_that_has_a_log() {
+    let simulation = Simulation::new(0, Faults::default(), None);
+    let context = runs::open(&Run::start(&simulation.world, 0)).unwrap().context;
+    let notes = || context.note_failure(None, &Error::failed("no")).and_then(|()| context.failures()).unwrap().len();
+    simulation.world.state().disk.make_folder(&context.own_folder().join("log"));
+    assert_eq!(notes(), 0);
+    simulation.run(0, Command::Pipe).unwrap();
+    assert_eq!(notes(), 1);
+    context.clear_failure(None).unwrap();
+    simulation.world.state().disk.files.values_mut().for_each(|(content, _)| content.clear());
+    assert_eq!(notes(), 1, "a damaged log is the very thing to tell of");
 }
 
 #[test]

@@ -46,6 +46,7 @@ pub enum Command {
 }
 
 /// What a run told its user of a commit.
+#[derive(Clone)]
 pub struct Told {
     pub handles: Vec<String>,
     pub is_committed: bool,
@@ -121,16 +122,15 @@ pub fn records_at(run: &Run, file: &Location) -> Result<Vec<i64>> {
 }
 
 fn first_definition(context: &TableContext) -> Definition {
-    let keys = vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
-    let partitioning = Partitioning { keys, time_field: "time".into(), time_format: None, zone: Zone::UTC };
+    let partitioning = crate::partition::tests::partitioning("day=date", "UTC");
     Definition::new(context.name.clone(), FileFormat::Json, vec![Column::new("id", HiveType::BigInt)], partitioning)
 }
 
-struct Worker<'a> {
-    run: &'a Run,
-    table: &'a mut Table,
-    claim: &'a HeldClaim,
-    tell: &'a dyn Fn(Told),
+pub struct Worker<'a> {
+    pub run: &'a Run,
+    pub table: &'a mut Table,
+    pub claim: &'a HeldClaim,
+    pub tell: &'a dyn Fn(Told),
 }
 
 impl Worker<'_> {
@@ -289,7 +289,7 @@ impl Worker<'_> {
         self.table.publish()
     }
 
-    fn append(&mut self, rows: &[i64], rejects: &[i64], mut batch: StagedBatch) -> Result<()> {
+    pub fn append(&mut self, rows: &[i64], rejects: &[i64], mut batch: StagedBatch) -> Result<()> {
         self.table.heartbeat(self.claim).beat();
         let columns = &self.table.definition()?.columns;
         let new = Vec::from_iter(rows.iter().filter_map(|&row| extra_column(row)).filter(|it| !columns.contains(it)));

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::{Location, Millis};
 use crate::storage::{Download, FileInfo, Moved, Storage, Upload};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Disk {
     /// The content and the time of the last write.
     pub files: BTreeMap<Location, (Vec<u8>, Millis)>,
@@ -18,7 +18,7 @@ pub struct Disk {
 
 impl Disk {
     fn place(&mut self, file: &Location, content: Vec<u8>, time: Millis) {
-        self.folders.extend(std::iter::successors(file.parent(), Location::parent));
+        self.make_folder(&file.parent().unwrap());
         self.files.insert(file.clone(), (content, time));
     }
 

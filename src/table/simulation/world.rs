@@ -23,6 +23,7 @@ pub struct Faults {
     pub crash_at: Option<u64>,
 }
 
+#[derive(Clone, Default)]
 pub struct State {
     pub random: fastrand::Rng,
     pub faults: Faults,
@@ -52,22 +53,7 @@ pub struct World {
 
 impl World {
     pub fn new(table_type: TableType, seed: u64, faults: Faults) -> Arc<Self> {
-        let state = State {
-            random: fastrand::Rng::with_seed(seed),
-            faults,
-            now: 0,
-            calls: 0,
-            disk: Disk::default(),
-            metastore: Metastore::default(),
-            violations: Vec::new(),
-            expiring: BTreeSet::new(),
-            emptied: BTreeSet::new(),
-            filled: BTreeSet::new(),
-            has_seen_generation: false,
-            wake_times: BTreeMap::new(),
-            turn: 0,
-            ended_runs: BTreeSet::new(),
-        };
+        let state = State { random: fastrand::Rng::with_seed(seed), faults, ..State::default() };
         Arc::new(Self { table_type, state: Mutex::new(state), turn_changed: Condvar::new() })
     }
 

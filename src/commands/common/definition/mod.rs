@@ -19,9 +19,10 @@ use crate::model::{
     kafka_columns,
 };
 use crate::options::{DefinitionOptions, PipelineOptions};
-use crate::partition::{Partitioner, check_layout};
+use crate::partition::Partitioner;
 use crate::pipeline::{Sample, check_supplied};
 use crate::table::Table;
+use crate::table::hive::check_layout;
 
 /// The definition to load under. None for a new table whose columns there are no records to infer from.
 /// `sample` is called once at most, and only while no rows have been placed by the table's partitioning.

@@ -1,9 +1,11 @@
 //! Folders that a strftime pattern names, such as `hourly/2014/01/10/23`, in place of `KEY=VALUE`.
 
+use std::fmt::Write;
+
 use chrono::format::{Parsed, StrftimeItems, parse};
 
-use super::period::{TimeParts, wall_clock};
-use crate::model::{Partitioning, first_moment};
+use crate::model::{Definition, HivePartitionName, Partitioning, first_moment};
+use crate::partition::{TimeParts, first_moment_of, wall_clock};
 
 /// 2014-11-23 22:37:41, which is the first moment of no stretch.
 const EXAMPLE: i64 = 1_416_782_261;
@@ -26,6 +28,13 @@ pub fn check_layout(partitioning: &Partitioning, pattern: &str) -> Result<(), St
         return Err(format!("`{pattern}` and the partition keys must cut time alike, and all keys must be times"));
     }
     Ok(())
+}
+
+/// The path of the partition's folder from its table's. None if the table has no layout.
+pub fn laid_out(definition: &Definition, name: &HivePartitionName) -> Option<String> {
+    let (pattern, mut path) = (definition.folders.as_ref()?, String::new());
+    let moment = first_moment_of(definition.partitioning.keys.iter().zip(name.values()))?;
+    write!(path, "{}", moment.format(pattern)).ok().map(|()| path)
 }
 
 /// The values of the partition whose folder is at `path` below its table's.
