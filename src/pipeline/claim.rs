@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::table::{HeldClaim, Refusal, Scope, Table};
 
 const BEATS_PER_TIMEOUT: u32 = 5;
@@ -27,7 +27,7 @@ pub fn holding_claim<T>(
     drop(working);
     match outcome {
         // Asking a silent server again would only delay the message. The next run takes the claim over.
-        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        Err(error) if error.is_transient() => Err(error),
         // The run that took over has deleted our staged files, so whatever failed is only a symptom.
         Err(_) if table.has_lost(&claim).unwrap_or(false) => Err(Refusal::Fenced.into()),
         outcome => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
 
-use super::sorter::Destination;
+use super::rows::Destination;
 use crate::catalog::TYPE_CHECK;
 use crate::error::{Error, Result};
 use crate::events::Events;
@@ -13,7 +13,7 @@ use crate::partition::{is_fallback, period_to_complete};
 use crate::report::counted;
 use crate::table::Table;
 
-pub struct TableInRound<'a> {
+pub struct TableDestination<'a> {
     pub table: &'a Table,
     pub definition: &'a Definition,
     /// Whether all files are to be in the table's own format.
@@ -26,7 +26,7 @@ pub struct TableInRound<'a> {
     pub events: &'a Events,
 }
 
-impl Destination for TableInRound<'_> {
+impl Destination for TableDestination<'_> {
     fn admit(&self, name: &HivePartitionName) -> Result<()> {
         let mut new = self.new_partitions.lock();
         if !self.table.snapshot().has_partition(name) && new.insert(name.clone()) && new.len() > self.limit {

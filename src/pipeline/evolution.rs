@@ -1,7 +1,9 @@
 //! Changes a table for a batch that did not fit it: wider types, or another way of writing the time.
 
-use super::loader::{Loader, Ready};
-use super::replacing::grace;
+use super::counts::Counts;
+use super::finished::FinishedBatch;
+use super::loader::Loader;
+use super::rewriting::replacing::grace;
 use super::rewriting::{Rewritten, TableRewrite};
 use crate::error::{Error, Result};
 use crate::model::{Column, Definition, HiveType, Retype, either_format, shell_word, swaps_day_and_month, type_at};
@@ -26,24 +28,38 @@ impl Widening {
 }
 
 impl Loader<'_> {
-    /// Says whether the table has changed so that the batch is to be read again.
-    pub fn adapt(&mut self, table: &mut Table, claim: &HeldClaim, batch: &Ready) -> Result<bool> {
-        let widening = self.widening(table.definition()?, batch);
-        Ok(self.learn_time_format(table, batch)? || self.widen(table, claim, widening)?)
-    }
-
-    pub fn widening(&self, definition: &Definition, batch: &Ready) -> Widening {
-        let mut retypes = batch.misfits.retypes(batch.counts.rows + batch.counts.rejected);
-        // Files that wait for `move` cannot be reached, and a wider key would hash to other buckets.
-        let may_widen = definition.inferred && self.evolves(definition) && self.options.stage_only.is_none();
-        let is_key = |path: &str| definition.buckets.iter().flat_map(|it| &it.keys).any(|key| key.name == path);
-        retypes.retain(|it| may_widen && !is_key(&it.path) && !self.given_up.contains(it));
+    /// Warns of the columns that the batch calls for in vain.
+    pub fn widening(&mut self, definition: &Definition, batch: &FinishedBatch) -> Widening {
+        let mut retypes = batch.stats.misfits.retypes(batch.counts.rows + batch.counts.rejected);
+        retypes.retain(|it| definition.inferred && self.evolves(definition) && !self.given_up.contains(it));
+        for retype in std::mem::take(&mut retypes) {
+            if definition.buckets.iter().flat_map(|it| &it.keys).any(|key| key.name == retype.path) {
+                self.give_up(definition, retype, "a wider key would hash to other buckets");
+            } else if self.options.stage_only.is_some() {
+                let reason = "the files that wait for `move` cannot be written anew; once they are moved, \
+                              `rejects --replay --evolve` widens it and loads the rejects";
+                self.give_up(definition, retype, reason);
+            } else {
+                retypes.push(retype);
+            }
+        }
         let columns = batch.contribution.grown.as_ref().unwrap_or(&definition.columns).clone();
         Widening { retypes, columns, version: batch.contribution.definition_version }
     }
 
-    /// Like [`Self::adapt`], for types alone.
-    pub fn widen(&mut self, table: &mut Table, claim: &HeldClaim, mut widening: Widening) -> Result<bool> {
+    fn give_up(&mut self, Definition { name, .. }: &Definition, retype: Retype, reason: &str) {
+        self.control.events.warn(format!("`{}` of {name} cannot become {}: {reason}", retype.path, retype.to));
+        self.given_up.push(retype);
+    }
+
+    /// Says whether the table has changed so that the batch is to be read again. Adds the wider columns to `counts`.
+    pub fn widen(
+        &mut self,
+        table: &mut Table,
+        claim: &HeldClaim,
+        mut widening: Widening,
+        counts: &mut Counts,
+    ) -> Result<bool> {
         if widening.retypes.is_empty() {
             return Ok(false);
         }
@@ -70,7 +86,8 @@ impl Loader<'_> {
             let grace = grace(table, self.options.replace).unwrap_or(None);
             match (TableRewrite { definition: &wide, takes_all: false, grace, options, control }).run(table, claim)? {
                 Committed(Rewritten::Done { .. }) => {
-                    self.note_widened(table, widening.retypes);
+                    counts.widened_columns.extend(widening.retypes.into_iter().map(|it| it.path));
+                    self.tell_of_rejects(table);
                     return Ok(true);
                 }
                 Refused(Refusal::DefinitionChanged | Refusal::Outdated) => return Ok(true),
@@ -84,10 +101,7 @@ impl Loader<'_> {
                         if inexact.is_some() && retype.may_be_text && retype.to != HiveType::String {
                             widening.retypes.push(Retype { to: HiveType::String, ..retype });
                         } else {
-                            control
-                                .events
-                                .warn(format!("`{}` of {name} cannot become {}: {reason}", retype.path, retype.to));
-                            self.given_up.push(retype);
+                            self.give_up(&wide, retype, &reason);
                         }
                     }
                 }
@@ -118,8 +132,7 @@ impl Loader<'_> {
         Ok(self.overflowing.len() > known)
     }
 
-    fn note_widened(&mut self, table: &Table, retypes: Vec<Retype>) {
-        self.committed.widened_columns.extend(retypes.into_iter().map(|it| it.path));
+    fn tell_of_rejects(&self, table: &Table) {
         if table.snapshot().rejects() > 0 {
             let (rejects, replay) =
                 (counted(table.snapshot().rejects(), "reject"), table.context.command("rejects --replay"));
@@ -127,8 +140,9 @@ impl Loader<'_> {
         }
     }
 
-    fn learn_time_format(&self, table: &mut Table, batch: &Ready) -> Result<bool> {
-        let formats = if self.options.time_format.is_none() { batch.unread_times.formats() } else { Vec::new() };
+    /// Says whether the table has learnt one, so that the batch is to be read again.
+    pub fn learn_time_format(&self, table: &mut Table, batch: &FinishedBatch) -> Result<bool> {
+        let formats = if self.options.time_format.is_none() { batch.stats.unread_times.formats() } else { Vec::new() };
         let ([new], mut definition) = (formats.as_slice(), table.definition()?.clone()) else { return Ok(false) };
         let (field, known) = (definition.partitioning.time_field.clone(), &mut definition.partitioning.time_format);
         let earlier = known.take().unwrap_or_else(|| "auto".into());

@@ -64,7 +64,7 @@ impl Source for RejectsSource<'_> {
             if let Some((id, offset)) = reject.partition.zip(reject.offset) {
                 read.entry(id).or_default().insert(offset..offset.saturating_add(1));
             }
-            reject.restore(batch).map_err(|error| Error::failed(format!("a kept reject is damaged: {error}")))?;
+            reject.restore(batch).map_err(|error| Error::failed("a kept reject is damaged").because(error))?;
         }
         Ok(if batch.records.is_empty() { Read::End } else { Read::Batch { progress: batch.records.len() as u64 } })
     }

@@ -1,28 +1,37 @@
 //! The engine. It hands records from stage to stage on all cores, within the memory budget, and knows no command.
 //!
-//! [`Loader`] takes one batch from a source into a table: `stage` runs the workers, in which `sorter` decodes records and
-//! places their rows, and the staged files are then committed. `compaction` and `rewriting` send a table's own files
-//! through the same workers.
+//! A record goes this way:
+//!
+//! 1. `loader` begins a batch, and `stage` runs the workers, which take turns to read the source.
+//! 2. `rows` makes the record a row of some partition, or a reject.
+//! 3. `stage` buffers the row and writes it to a staged file. Its files and counts make a `finished` batch.
+//! 4. `evolution` changes the table if the batch does not fit it, and the batch is then read again.
+//! 5. `committer` commits the batch, and shows it to readers.
+//!
+//! `data_files` reads a table's files back, and `rewriting` writes them anew.
 
 mod claim;
-pub mod compaction;
+mod committer;
 mod counts;
 pub mod data_files;
 mod destination;
 mod evolution;
+mod finished;
 pub mod kept_rejects;
 mod loader;
 pub mod parallel;
 pub mod readers;
-pub mod replacing;
 pub mod rewriting;
+mod rows;
 mod sample;
-mod sorter;
 mod stage;
 mod supplied;
 
 pub use claim::holding_claim;
+pub use committer::Committer;
 pub use counts::Counts;
-pub use loader::{Loader, Ready};
+pub use finished::FinishedBatch;
+pub use loader::Loader;
+pub use rewriting::{compaction, replacing};
 pub use sample::Sample;
 pub use supplied::check_supplied;

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::sorter::describe_origin;
-use crate::decode::{Decoder, Inputs, check_column_count, is_connect_envelope};
+use super::rows::describe_origin;
+use crate::decode::{Decoder, Inputs, check_column_count};
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::{Batch, Column, Limits, Partitioning, grow};
@@ -80,13 +80,17 @@ impl Sample<'_> {
         let mut columns = inference.columns();
         grow(&mut columns, time_column.as_slice());
         if columns.is_empty() {
-            let cause =
-                first_failure.unwrap_or_else(|| match self.batches.iter().any(|batch| !batch.records.is_empty()) {
-                    true => "no sampled record has a field with a value, other than partition keys".into(),
-                    false => "there are no records".into(),
-                });
-            return Err(Error::usage(format!("cannot infer the table's columns: {cause}"))
-                .next("check that --input is the records' format, or name the columns with --columns"));
+            let is_empty = self.batches.iter().all(|batch| batch.records.is_empty());
+            let (cause, step) = match &first_failure {
+                // With stated columns, these records would only be rejects.
+                Some(failure) => (failure.as_str(), "check that --input is the records' format"),
+                None if is_empty => ("there are no records", "name the columns with --columns"),
+                None => (
+                    "no sampled record has a field with a value, other than partition keys",
+                    "check that --input is the records' format, or name the columns with --columns",
+                ),
+            };
+            return Err(Error::usage(format!("cannot infer the table's columns: {cause}")).next(step));
         }
         check_column_count(&columns, self.limits.columns)?;
         Ok(columns)
@@ -95,12 +99,14 @@ impl Sample<'_> {
     /// Warns of fields that would not be stored as the settings seem to mean.
     pub fn check_fields(&self) -> Result<()> {
         let (texts, decoder) = self.as_sent()?;
-        let records = Vec::from_iter(texts.iter().flat_map(|text| serde_json::from_slice::<Value>(text)));
+        // With no records every path is unmatched, so this finds out whether the settings name any.
+        let wanted = if decoder.unmatched_paths(&[]).is_empty() { &[] } else { texts.as_slice() };
+        let records = Vec::from_iter(wanted.iter().flat_map(|text| serde_json::from_slice::<Value>(text)));
         for path in decoder.unmatched_paths(&records).into_iter().filter(|_| !records.is_empty()) {
             self.events.warn(format!("no sampled record has `{path}`, which --rename, --include or --exclude names"));
         }
-        if texts.first().is_some_and(|first| is_connect_envelope(first)) {
-            self.events.warn("the records look like Kafka Connect's envelopes; --framing connect loads their payloads");
+        if let Some(hint) = texts.first().and_then(|first| decoder.envelope_hint(first)) {
+            self.events.warn(hint);
         }
         Ok(())
     }

@@ -1,5 +1,9 @@
 //! Inferred tables whose values outgrow their types.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use beekeep::{Control, Event, Events, Settings};
 use serde_json::{Value, json};
 
 use crate::support::fixture::{HiveTable, Scratch, assert_each_has, from_topic, reported};
@@ -94,6 +98,40 @@ fn a_pipe_and_csv_widen_a_table_too() {
     scratch.write_lines("u.csv", ["id,price,EventDate".into()].into_iter().chain(rows));
     assert_eq!(scratch.load("--file u.csv --table t")["rejected"], 0);
     assert_eq!([0, 1, 201].map(|at| prices(&scratch)[at].clone()), ["1", "1.5", "0201"]);
+}
+
+#[test]
+fn a_continuous_load_that_is_stopped_while_it_widens_ends_cleanly() {
+    let scratch = Scratch::with(priced(0..1, |_| json!(1)));
+    scratch.load("--file t.jsonl");
+    scratch.write_lines("u.jsonl", priced(1..2, |_| json!(1.5)));
+    let (stop, warnings) = (Arc::<AtomicBool>::default(), Arc::<Mutex<Vec<String>>>::default());
+    let (raise, heard) = (stop.clone(), warnings.clone());
+    let events = Events::new(move |event| match event {
+        Event::Notice(text) if text.starts_with("widening") => raise.store(true, Relaxed),
+        Event::Warning(text) => heard.lock().unwrap().push(text.clone()),
+        _ => {}
+    });
+    let [file, table] = [scratch.path("u.jsonl"), scratch.table("t")].map(|path| path.display().to_string());
+    let pairs = [("file", &*file), ("location", &table), ("table", "t"), ("metastore", "none"), ("follow", "true")];
+    let report = beekeep::load(&Settings::new(pairs).unwrap(), &Control::new(events, stop)).unwrap();
+    assert_eq!((report.tables[0].rows, &*warnings.lock().unwrap()), (0, &Vec::new()));
+    assert_eq!(prices(&scratch), [1]);
+
+    scratch.load("--file u.jsonl --table t");
+    assert_eq!(prices(&scratch), [1.0, 1.5]);
+}
+
+#[test]
+fn a_load_that_only_stages_keeps_what_needs_a_wider_column_for_a_replay() {
+    let scratch = Scratch::with(priced(0..1, |_| json!(1)));
+    scratch.load("--file t.jsonl --stage-only outbox");
+    scratch.write_lines("u.jsonl", priced(1..3, |id| if id == 1 { json!(1.5) } else { json!(2) }));
+    let staging = scratch.run("load --file u.jsonl --table t --stage-only outbox").succeeds();
+    staging.says("`price` of default.t cannot become double").says("rejects --replay --evolve");
+    scratch.run("move outbox").succeeds();
+    assert_eq!(reported(scratch.command("rejects --replay --evolve --table t"))["widened_columns"], json!(["price"]));
+    assert_eq!(prices(&scratch), [1.0, 1.5, 2.0]);
 }
 
 #[test]

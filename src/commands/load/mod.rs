@@ -1,15 +1,20 @@
-//! The `load` command. `many` takes turns among topics, and `run` loads one topic, or files, into one table.
+//! The `load` command. `scheduler` takes turns among topics, and `attempts` loads one `topic`, or `files`, into one table.
 
-mod many;
+mod attempts;
+mod compaction;
+mod dry_run;
+mod files;
 mod preview;
 mod report;
 mod run;
+mod scheduler;
+mod topic;
 mod watermark;
 
 use std::time::Instant;
 
+use attempts::load_table;
 pub use report::{LoadReport, TableLoad};
-use run::load_table;
 
 use super::command::{Command, FIELDS, KAFKA, MEMORY, NESTING, PLACING, RECORDS, SHAPE, TABLE};
 use crate::commands::common::jobs::{find_jobs, task_of, task_text};
@@ -70,7 +75,7 @@ pub fn load(settings: &Settings, control: &Control) -> Result<LoadReport> {
                 let preview = |job: &Job| TableLoad { topic: job.source.topic.clone(), ..preview(job, control) };
                 Ok(task_jobs.map_or_else(|| discover(&control.events), Ok)?.iter().map(preview).collect())
             }
-            _ => many::load(&run, task_jobs, &discover, control, membership.as_ref()),
+            _ => scheduler::load(&run, task_jobs, &discover, control, membership.as_ref()),
         };
         tables.map(report)
     };

@@ -84,8 +84,7 @@ impl LoadReport {
     /// None if no table has an error. Otherwise [`ErrorKind::Unavailable`] if that is the kind of them all, and
     /// [`ErrorKind::Failed`] if not.
     pub fn failure(&self) -> Option<ErrorKind> {
-        let needs_a_person =
-            self.tables.iter().flat_map(|table| &table.error).map(|error| error.kind() != ErrorKind::Unavailable);
+        let needs_a_person = self.tables.iter().flat_map(|table| &table.error).map(|error| !error.is_transient());
         Some(if needs_a_person.max()? { ErrorKind::Failed } else { ErrorKind::Unavailable })
     }
 }

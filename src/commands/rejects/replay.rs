@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::{Consumed, Definition, HiveType, OnMissingTime, TopicIdentity};
 use crate::options::{DefinitionOptions, LoaderOptions, PipelineOptions};
 use crate::pipeline::kept_rejects::RejectsSource;
-use crate::pipeline::{Loader, Ready, holding_claim};
+use crate::pipeline::{Committer, FinishedBatch, Loader, holding_claim};
 use crate::report::{Report, counted};
 use crate::table::{Commit, Discard, HeldClaim, Ledger, Scope, Table};
 
@@ -29,22 +29,25 @@ pub fn is_outdated(ledger: &Ledger, table: &mut Table) -> bool {
 pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> Result<Report> {
     let change = options.change;
     let mut loader = Loader::new(&options.loader, &options.pipeline, control.clone());
+    let mut committer = Committer::new(&options.loader, &control.events);
     // A load may have rejected records for having no time, and 1970 could not be taken back.
     loader.on_missing_time = options.loader.on_missing_time.unwrap_or(OnMissingTime::Reject);
     if change.dry_run {
         let definition = with_time_format(table.current_definition()?, &options.loader);
         let mut source = RejectsSource::new(table, table.ledger()?.rejects_files());
         let (batch, _) = loader.stage_aside(table, &definition, &mut source)?;
-        count_uncommitted(batch, &mut loader);
+        count_uncommitted(batch, &loader, &mut committer);
     } else {
         table.recover()?;
         remember_exclusions(table, &options.definition, &options.pipeline.decoding)?;
         if table.snapshot().rejects() > 0 {
             let timeout = change.claim_timeout;
-            holding_claim(table, Scope::Shared, timeout, |table, claim| replay_all(table, claim, &mut loader))?;
+            holding_claim(table, Scope::Shared, timeout, |table, claim| {
+                replay_all(table, claim, &mut loader, &mut committer)
+            })?;
         }
     }
-    let report = TableLoad::at(&table.context, &options.loader).with_counts(loader.committed);
+    let report = TableLoad::at(&table.context, &options.loader).with_counts(committer.committed);
     let TableLoad { table: name, rows, rejected, .. } = &report;
     let verb = change.verb("loaded", "would load");
     let text = format!("{name}: {verb} {} from rejects, leaving {rejected}\n", counted(*rows, "row"));
@@ -52,11 +55,11 @@ pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> 
 }
 
 /// A commit would have said why rejects stay. The reason may be this run's own, such as the wrong `--input`.
-fn count_uncommitted(batch: Ready, loader: &mut Loader) {
+fn count_uncommitted(batch: FinishedBatch, loader: &Loader, committer: &mut Committer) {
     if let Some(first) = &batch.first_reject {
         loader.control.events.warn(format!("the first reject that stays is {first}"));
     }
-    loader.committed.add(batch.counts);
+    committer.committed.add(batch.counts);
 }
 
 /// The format is for this replay alone: the table's own records may be written otherwise.
@@ -66,17 +69,23 @@ fn with_time_format(mut definition: Definition, options: &LoaderOptions) -> Defi
     definition
 }
 
-fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
+fn replay_all(table: &mut Table, claim: &HeldClaim, loader: &mut Loader, committer: &mut Committer) -> Result<()> {
     loop {
-        let (ledger, loaded) = (table.ledger()?, loader.committed.rows);
-        match replay_once(table, &ledger, claim, loader) {
-            Err(_) if loader.committed.rows == loaded && is_outdated(&ledger, table) => {}
+        let (ledger, loaded) = (table.ledger()?, committer.committed.rows);
+        match replay_once(table, &ledger, claim, loader, committer) {
+            Err(_) if committer.committed.rows == loaded && is_outdated(&ledger, table) => {}
             outcome => return outcome,
         }
     }
 }
 
-fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &mut Loader) -> Result<()> {
+fn replay_once(
+    table: &mut Table,
+    ledger: &Ledger,
+    claim: &HeldClaim,
+    loader: &mut Loader,
+    committer: &mut Committer,
+) -> Result<()> {
     let files = ledger.rejects_files();
     let definition = with_time_format(table.definition()?.clone(), loader.options);
     let mut source = RejectsSource::new(table, files.clone());
@@ -86,7 +95,7 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
     if let [(name, offsets)] = read.as_slice()
         && let Some(topic) = only_topic_named(name, ledger).filter(|_| !offsets.is_empty())
     {
-        batch.came_from(topic.clone(), offsets);
+        loader.note_provenance(&mut batch, &definition, topic.clone(), offsets);
     }
     if !batch.source_ended {
         return Err(Error::unavailable("the replay was stopped; nothing of it is committed"));
@@ -97,12 +106,12 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
         retype.may_be_text &= takes_text;
         takes_text || retype.to != HiveType::String
     });
-    if loader.widen(table, claim, widening)? {
-        return replay_once(table, &table.ledger()?, claim, loader);
+    if loader.widen(table, claim, widening, &mut committer.committed)? {
+        return replay_once(table, &table.ledger()?, claim, loader, committer);
     }
     // Those that stay are cleaned of what has been excluded since they were kept.
     if batch.counts.rows == 0 && !definition.has_private_fields() {
-        count_uncommitted(batch, loader);
+        count_uncommitted(batch, loader, committer);
         return Ok(());
     }
     if let Some(still_rejected) = &mut batch.contribution.rejects {
@@ -110,7 +119,7 @@ fn replay_once(table: &mut Table, ledger: &Ledger, claim: &HeldClaim, loader: &m
         still_rejected.time = files.iter().map(|file| file.time).max().unwrap_or(still_rejected.time);
     }
     batch.contribution.replayed = Some(Discard { files, as_of: ledger.snapshot().version() });
-    loader.commit(table, claim, batch)?.or_fail()
+    committer.commit(table, claim, batch)?.or_fail()
 }
 
 /// A reject has only its topic's name, which is enough while each offset under that name was loaded once.

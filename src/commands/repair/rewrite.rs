@@ -7,7 +7,7 @@ use crate::commands::common::selection::distinct;
 use crate::error::{Error, Result};
 use crate::model::{Definition, HivePartitionName, Provenance, StagedFile, Summaries, offsets_without};
 use crate::pipeline::data_files::{DataReader, Rewriting};
-use crate::pipeline::{Loader, Ready};
+use crate::pipeline::{FinishedBatch, Loader};
 use crate::source::KafkaSource;
 use crate::table::hive::Folders;
 use crate::table::{CommitOutcome, DataFile, HeldClaim, Ledger, Table};
@@ -92,14 +92,14 @@ impl Restaged {
         Ok(restaged)
     }
 
-    pub fn add(&mut self, batch: Ready) -> Result<()> {
+    pub fn add(&mut self, batch: FinishedBatch) -> Result<()> {
         if !batch.source_ended {
             return Err(Error::unavailable("the repair was stopped; the rows that it had read are left as they were"));
         }
         self.rows += batch.counts.rows;
         self.defaulted_time += batch.counts.defaulted_time;
         self.first_reject = self.first_reject.take().or(batch.first_reject);
-        self.first_defaulted = self.first_defaulted.take().or(batch.first_defaulted);
+        self.first_defaulted = self.first_defaulted.take().or(batch.stats.defaulted.first);
         self.files.extend(batch.contribution.files);
         self.summaries.add_all(batch.contribution.summaries)
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::excluded::{Excluded, dotted};
 use crate::error::{Error, ErrorCode, Result};
-use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
+use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE, pack_bytes, pack_integer};
 use crate::model::spelling::write_plain;
 use crate::model::{Column, HivePartitionName, HiveType, Number, RESCUE_COLUMN, excerpt};
 
@@ -77,8 +77,8 @@ impl Conversion {
 }
 
 pub fn value_of(partition: &HivePartitionName, key: &str) -> Option<String> {
-    let keys = partition.as_str().split('/').filter_map(|folder| Some(folder.split_once('=')?.0));
-    keys.zip(partition.values()).find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.to_string())
+    let (_, value) = partition.fields().find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+    value.or_else(|| Some(HivePartitionName::DEFAULT_VALUE.into()))
 }
 
 /// Whether the partition's value says all that the file's does.
@@ -181,7 +181,8 @@ impl Step {
             }
             Self::Stripped(excluded) => {
                 let text = value.bytes();
-                pack_bytes(excluded.strip(text).as_ref().map_or(text, |(stripped, _)| stripped), out);
+                pack_bytes(excluded.strip(text).as_ref().map_or(text, |(stripped, _)| stripped), out)
+                    .ok_or_else(|| Error::failed("it has a text of 4 GiB"))?;
             }
             Self::Converted { path, from, to, is_text } => {
                 convert(from, to, *is_text, value, out).ok_or_else(|| inexact(path, to))?;
@@ -214,11 +215,6 @@ impl Items {
     }
 }
 
-fn pack_bytes(bytes: &[u8], out: &mut Vec<u8>) {
-    out.extend((bytes.len() as u32).to_le_bytes());
-    out.extend_from_slice(bytes);
-}
-
 /// A float or a double has the fewest digits that read back the same.
 fn spelled(hive_type: &HiveType, value: &mut Cursor) -> Option<String> {
     let mut text = Vec::new();
@@ -246,7 +242,7 @@ fn convert(from: &HiveType, to: &HiveType, is_text: bool, value: &mut Cursor, ou
                 Char(length) => usize::from(*length),
                 _ => usize::MAX,
             };
-            (text.len() <= most || text.chars().count() <= most).then(|| pack_bytes(text.as_bytes(), out))?;
+            (text.len() <= most || text.chars().count() <= most).then(|| pack_bytes(text.as_bytes(), out))??;
         }
         _ => {
             let (text, start) = (spelled(from, value)?, out.len());
@@ -280,11 +276,8 @@ fn pack_number(text: &str, hive_type: &HiveType, out: &mut Vec<u8>) -> Option<()
             (unscaled.unsigned_abs() < 10u128.checked_pow(precision.into())?)
                 .then(|| out.extend(unscaled.to_le_bytes()))?;
         }
-        _ => {
-            let (bits, integer) = (hive_type.integer_bits()?, Number::parse(text)?.exactly(0)?);
-            matches!(integer >> (bits - 1), 0 | -1).then_some(())?;
-            out.extend_from_slice(&integer.to_le_bytes()[..if bits == 64 { 8 } else { 4 }]);
-        }
+        _ if hive_type.integer_bits().is_none() => return None,
+        _ => pack_integer(hive_type, Number::parse(text)?.exactly(0)?.try_into().ok()?, out)?,
     }
     Some(())
 }
@@ -293,15 +286,13 @@ fn pack_number(text: &str, hive_type: &HiveType, out: &mut Vec<u8>) -> Option<()
 mod tests {
     use super::*;
     use crate::decode::Decoder;
+    use crate::decode::reference::{batch_of, unpartitioned};
     use crate::model::spelling::JsonShape;
-    use crate::model::{Batch, Partitioning, Record};
 
     fn converted(from: &str, to: &str, json: &str, excluded: &[&str]) -> Result<String> {
         let [from, to] = [from, to].map(|list| Column::parse_list(list).unwrap());
-        let (mut batch, mut row, mut out, mut text) = (Batch::default(), Vec::new(), Vec::new(), Vec::new());
-        let value = batch.keep(json.as_bytes());
-        batch.records.push(Record { value, source_partition: 0, offset: 0, timestamp: None });
-        Decoder::new(&from, &Partitioning::unknown(&[]), false, 100).unwrap().decode(&batch, 0, &mut row).unwrap();
+        let (mut row, mut out, mut text) = (Vec::new(), Vec::new(), Vec::new());
+        Decoder::new(&from, &unpartitioned(), false, 100).unwrap().decode(&batch_of(&[json]), 0, &mut row).unwrap();
         let excluded = &Excluded::new(&Vec::from_iter(excluded.iter().map(|path| path.to_string())));
         let rules = Rules { excluded, partition: &HivePartitionName::from_escaped("dt=1/hour=08"), is_text: false };
         match Conversion::new(&from, &to, &rules)? {

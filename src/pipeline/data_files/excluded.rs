@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::model::spelling::write_string;
@@ -94,30 +94,23 @@ pub fn dotted(path: &str, name: &str) -> String {
 
 /// Those of a JSON object as they are written, with any that come twice.
 pub fn members(json: &str) -> serde_json::Result<Vec<(String, &RawValue)>> {
-    struct Members<'a>(Vec<(String, &'a RawValue)>);
+    struct Members;
 
-    impl<'a> Visitor<'a> for Members<'a> {
-        type Value = Self;
+    impl<'a> Visitor<'a> for Members {
+        type Value = Vec<(String, &'a RawValue)>;
 
         fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
             out.write_str("an object")
         }
 
-        fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
-            while let Some(member) = map.next_entry()? {
-                self.0.push(member);
-            }
-            Ok(self)
+        fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
         }
     }
 
-    impl<'a> Deserialize<'a> for Members<'a> {
-        fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-            deserializer.deserialize_map(Self(Vec::new()))
-        }
-    }
-
-    serde_json::from_str(json).map(|Members(members)| members)
+    let mut reader = serde_json::Deserializer::from_str(json);
+    let members = reader.deserialize_map(Members)?;
+    reader.end().map(|()| members)
 }
 
 #[cfg(test)]

@@ -72,7 +72,7 @@ impl<'a> ForeignLines<'a> {
 }
 
 fn not_json(error: serde_json::Error) -> Error {
-    Error::failed(format!("it does not have the table's columns: {error}"))
+    Error::failed("it does not have the table's columns").because(error)
 }
 
 /// Whether the value is the same once it is in a column of this type. The decoder checks integers and decimals.

@@ -9,8 +9,9 @@ use std::io::{Cursor, Read, Seek};
 use super::conversion::{Conversion, Rules, lacking};
 use super::excluded::Excluded;
 use super::foreign::ForeignLines;
+use super::reader::{DataReader, open};
 use super::rows::Rows;
-use super::{DataReader, Scanner, files_fault, open};
+use super::scanner::Scanner;
 use crate::decode::path_in_row;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{RowCheck, TimeCuts, Writer};
@@ -24,7 +25,7 @@ const FETCHED_WHOLE: u64 = 1 << 20;
 /// The files of a table, as rows for `definition`.
 #[derive(Clone, Copy)]
 pub struct Rewriting<'a> {
-    pub scanner: Scanner<'a>,
+    scanner: Scanner<'a>,
     pub definition: &'a Definition,
     ledger: &'a Ledger,
 }
@@ -42,10 +43,9 @@ pub struct WholeRows<'a> {
 
 impl<'a> Rewriting<'a> {
     /// `scanner` says how the files are written.
-    pub fn new(scanner: impl Into<Scanner<'a>>, definition: &'a Definition, ledger: &'a Ledger) -> Self {
-        let scanner = scanner.into();
-        let reader = DataReader { columns: &definition.columns, ..scanner.reader };
-        Self { scanner: Scanner { reader, ..scanner }, definition, ledger }
+    pub fn new(mut scanner: Scanner<'a>, definition: &'a Definition, ledger: &'a Ledger) -> Self {
+        scanner.reader.columns = &definition.columns;
+        Self { scanner, definition, ledger }
     }
 
     /// For the files of a Hive partition that has its own delimiters.
@@ -66,9 +66,10 @@ impl<'a> Rewriting<'a> {
     /// For a file whose rows are read again from Kafka: fails only if it has a field that they would then lack.
     pub fn check_fields(&self, folder: &Location, file: &DataFile) -> Result<()> {
         let may_lack = self.ledger.written_with(file).is_none_or(|own| !has_grown_from(&self.definition.columns, own));
-        match files_fault(if may_lack { self.check(folder, file) } else { Ok(()) })? {
+        match if may_lack { self.check(folder, file) } else { Ok(()) } {
+            Err(error) if error.is_transient() => Err(error),
             Err(error) if error.code() == Some(&ErrorCode::NoColumn) => {
-                Err(error.reworded(format!("{} cannot be replaced: {}", folder.join(&file.name), error.message())))
+                Err(error.context(format!("{} cannot be replaced", folder.join(&file.name))))
             }
             _ => Ok(()),
         }
@@ -82,11 +83,8 @@ impl<'a> Rewriting<'a> {
         let (mut rows, mut stored) = DataReader { columns: written.unwrap_or(columns), ..reader }
             .rows_as_stored(content, &file.name, file.size)?;
         match &mut rows {
-            Rows::Parquet(rows) => {
-                rows.unpaired
-                    .iter()
-                    .find(|name| excluded.below(name).is_some())
-                    .map_or(Ok(()), |name| Err(lacking(name)))?;
+            Rows::Parquet(rows) if let Some(name) = rows.unpaired.iter().find(|it| excluded.below(it).is_some()) => {
+                return Err(lacking(name));
             }
             Rows::Avro(..) => check_defaults(&stored, self.definition)?,
             Rows::Lines(rows, _) if written.is_none() => {

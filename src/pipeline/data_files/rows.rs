@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::foreign::ForeignLines;
-use super::{DataReader, open, strict};
+use super::reader::{DataReader, open};
+use super::strict;
 use crate::avro::columns_in_hive;
 use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
@@ -38,13 +39,12 @@ pub struct Decoded {
 }
 
 impl<'a> DataReader<'a> {
-    pub(super) fn rows(&self, file: &Location, name: &str, size: u64, is_strict: bool) -> Result<Rows<'a>> {
+    /// Fails at what some Hive would read otherwise.
+    pub(super) fn strict_rows(&self, file: &Location, name: &str, size: u64) -> Result<Rows<'a>> {
         let mut rows = self.rows_in(open(self.storage, file)?, name, size)?;
         match &mut rows {
-            Rows::Avro(blocks, _) if is_strict => {
-                strict::check_avro(&blocks.header, self.columns).map_err(Error::failed)?
-            }
-            Rows::Lines(lines, _) if is_strict => lines.strict_columns = Some(strict::Fields::new(self.columns)),
+            Rows::Avro(blocks, _) => strict::check_avro(&blocks.header, self.columns).map_err(Error::failed)?,
+            Rows::Lines(lines, _) => lines.strict_columns = Some(strict::Fields::new(self.columns)),
             _ => {}
         }
         Ok(rows)
@@ -187,7 +187,7 @@ impl LineRows<'_> {
             record = &json;
         }
         let stripped = self.foreign.as_ref().map_or(Ok(None), |foreign| foreign.check(record));
-        let stripped = stripped.map_err(|error| error.reworded(format!("line {number}: {}", error.message())))?;
+        let stripped = stripped.map_err(|error| error.context(format!("line {number}")))?;
         let record = stripped.as_deref().unwrap_or(record);
         self.strict_columns.as_ref().map_or(Ok(()), |columns| columns.check_line(record)).map_err(on_line)?;
         decoded.decode(record, out).map(|()| true).map_err(on_line)

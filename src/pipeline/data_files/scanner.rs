@@ -6,33 +6,67 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::excluded::Excluded;
+use super::reader::{DataReader, open};
 use super::rows::Rows;
-use super::{DataReader, open};
-use crate::error::{Error, Result};
-use crate::format::{Lines, gather};
+use crate::error::{Error, ErrorCode, Result};
+use crate::format::{Inspection, Lines, checksum, gather, inspect_json, inspect_parquet};
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
-use crate::model::{FileFormat, HivePartitionName, Location, Period, RESCUE_COLUMN, Summary, Totals, Values};
+use crate::model::{
+    FileFormat, HivePartitionName, Location, Period, RESCUE_COLUMN, SourcePartitionId, Summary, Totals, Values,
+    kafka_columns,
+};
 use crate::storage::from_io;
 use crate::table::DataFile;
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub reader: DataReader<'a>,
-    pub(super) stop: Option<&'a AtomicBool>,
+    stop: &'a AtomicBool,
 }
 
-impl<'a> From<DataReader<'a>> for Scanner<'a> {
-    fn from(reader: DataReader<'a>) -> Self {
-        Self { reader, stop: None }
+impl<'a> DataReader<'a> {
+    /// Reads all of a file, and tells `on_position` the `kafka_partition` and `kafka_offset` of each row that has both.
+    pub fn inspect(
+        &self,
+        file: &Location,
+        size: u64,
+        on_position: &mut dyn FnMut(SourcePartitionId, i64),
+    ) -> Result<Inspection> {
+        match self.format {
+            FileFormat::Parquet => return inspect_parquet(open(self.storage, file)?, size, on_position),
+            FileFormat::Json => return inspect_json(file.name(), open(self.storage, file)?, size, on_position),
+            _ => {}
+        }
+        let [_, partition, offset, ..] =
+            kafka_columns().map(|wanted| self.columns.iter().position(|column| *column == wanted));
+        let (mut rows, mut packed, mut count) = (self.rows_as_queried(file, size)?, Vec::new(), 0);
+        while rows.read(&mut packed)? {
+            let (mut row, mut places) = (Cursor(&packed), Vec::new());
+            while !row.0.is_empty() {
+                row.in_order(self.columns, &mut places);
+                if let [Some(mut partition), Some(mut offset)] = [partition, offset].map(|index| places[index?]) {
+                    on_position(i32::from_le_bytes(partition.fixed()), i64::from_le_bytes(offset.fixed()));
+                }
+                places.clear();
+                count += 1;
+            }
+            packed.clear();
+        }
+        Ok(Inspection { checksum: checksum(open(self.storage, file)?, size)?, rows: count })
+    }
+
+    pub fn until(self, stop: &'a AtomicBool) -> Scanner<'a> {
+        Scanner { reader: self, stop }
     }
 }
 
 impl Scanner<'_> {
     pub fn go_on(&self) -> Result<()> {
-        if self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+        if self.stop.load(Ordering::Relaxed) {
             return Err(Error::unavailable("the run was stopped; the files that it had not finished stay as they are")
-                .next("run the same command again to do the rest"));
+                .next("run the same command again to do the rest")
+                .with_code(ErrorCode::Stopped));
         }
         Ok(())
     }
@@ -52,7 +86,7 @@ impl Scanner<'_> {
         let DataReader { columns, options, .. } = self.reader;
         let gathered = options.statistics_columns;
         let mut values = vec![Values::default(); gathered.min(columns.len())];
-        let (mut rows, mut packed) = (self.reader.rows(file, name, size, true)?, Vec::new());
+        let (mut rows, mut packed) = (self.reader.strict_rows(file, name, size)?, Vec::new());
         let mut totals = Totals { files: 1, size, ..Totals::default() };
         while self.go_on().and_then(|()| rows.read(&mut packed))? {
             totals.rows += gather(columns, &packed, &mut values);

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::rewriting::WholeRows;
-use super::rows::Rows;
-use super::{DataReader, Rewriting};
+use super::reader::DataReader;
+use super::rewriting::Rewriting;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 use crate::model::spelling::JsonShape;
@@ -14,33 +13,38 @@ use crate::table::DataFile;
 
 const BATCH_BYTES: usize = 1 << 20;
 
+/// Appends some packed rows of one file, and says whether there may be more.
+type ReadRows<'a> = Box<dyn FnMut(&mut Vec<u8>) -> Result<bool> + Send + 'a>;
+/// Opens each file when its turn comes.
+type Files<'a> = Box<dyn Iterator<Item = Result<OpenFile<'a>>> + Send + 'a>;
+
 pub struct StoredRows<'a> {
-    keys: &'a [PartitionKey],
     writer: JsonShape,
-    /// The next one last.
-    files: Vec<(HivePartitionName, Location, Waiting<'a>)>,
+    files: Files<'a>,
     current: Option<OpenFile<'a>>,
     packed: Vec<u8>,
 }
 
-enum Waiting<'a> {
-    /// With its size.
-    AsQueried(u64, DataReader<'a>),
-    /// With its directory.
-    Whole(Location, &'a DataFile, Rewriting<'a>),
-}
-
-enum Reading<'a> {
-    AsQueried(Rows<'a>),
-    Whole(Box<WholeRows<'a>>),
-}
-
 struct OpenFile<'a> {
     location: Location,
-    rows: Reading<'a>,
+    read: ReadRows<'a>,
     rows_read: i64,
     /// The values of its Hive partition, as fields named after their keys, and the closing brace.
     tail: Vec<u8>,
+}
+
+impl<'a> OpenFile<'a> {
+    fn new(
+        location: Location,
+        keys: &[PartitionKey],
+        name: &HivePartitionName,
+        read: Result<ReadRows<'a>>,
+    ) -> Result<Self> {
+        let read = read.map_err(|error| error.noting(format!("the file is {location}")))?;
+        let values = keys.iter().zip(name.fields()).filter_map(|(key, (_, value))| Some((key.name.clone(), value?)));
+        let tail = serde_json::Value::from_iter(values).to_string().split_off(1).into_bytes();
+        Ok(Self { location, read, rows_read: 0, tail })
+    }
 }
 
 impl<'a> StoredRows<'a> {
@@ -50,15 +54,12 @@ impl<'a> StoredRows<'a> {
         keys: &'a [PartitionKey],
         files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
     ) -> Self {
-        let files =
-            files.into_iter().rev().map(|(name, file, size, reader)| (name, file, Waiting::AsQueried(size, reader)));
-        Self {
-            writer: JsonShape::of_row(columns, true),
-            keys,
-            files: files.collect(),
-            current: None,
-            packed: Vec::new(),
-        }
+        let files = files.into_iter().map(|(name, file, size, reader)| {
+            let read =
+                reader.rows_as_queried(&file, size).map(|mut rows| Box::new(move |out: &mut _| rows.read(out)) as _);
+            OpenFile::new(file, keys, &name, read)
+        });
+        Self { writer: JsonShape::of_row(columns, true), files: Box::new(files), current: None, packed: Vec::new() }
     }
 
     /// For a rewrite: it fails on a file that holds more than its rows would. Each comes with its directory.
@@ -67,37 +68,28 @@ impl<'a> StoredRows<'a> {
         keys: &'a [PartitionKey],
         files: Vec<(Location, &'a DataFile, DataReader<'a>)>,
     ) -> Self {
-        let files = files.into_iter().rev().map(|(folder, file, reader)| {
-            (
-                file.partition.clone(),
-                folder.join(&file.name),
-                Waiting::Whole(folder, file, source.in_dialect(reader.dialect)),
-            )
+        let files = files.into_iter().map(move |(folder, file, reader)| {
+            let rows = source.in_dialect(reader.dialect).open(&folder, file);
+            let read = rows.map(|mut rows| Box::new(move |out: &mut _| rows.read(out)) as _);
+            OpenFile::new(folder.join(&file.name), keys, &file.partition, read)
         });
-        Self { files: files.collect(), ..Self::new(&source.definition.columns, keys, Vec::new()) }
+        Self { files: Box::new(files), ..Self::new(&source.definition.columns, keys, Vec::new()) }
     }
 
-    fn open_next(&mut self) -> Result<Option<OpenFile<'a>>> {
-        let Some((partition, location, file)) = self.files.pop() else { return Ok(None) };
-        let rows = match file {
-            Waiting::AsQueried(size, reader) => {
-                reader.rows(&location, location.name(), size, false).map(Reading::AsQueried)
-            }
-            Waiting::Whole(folder, file, source) => source.open(&folder, file).map(|rows| Reading::Whole(rows.into())),
-        };
-        let rows = rows.map_err(|error| error.noting(format!("the file is {location}")))?;
-        let values = self.keys.iter().zip(partition.fields());
-        let fields =
-            serde_json::Map::from_iter(values.filter_map(|(key, (_, value))| Some((key.name.clone(), value?.into()))));
-        let tail = serde_json::Value::Object(fields).to_string().split_off(1).into_bytes();
-        Ok(Some(OpenFile { location, rows, rows_read: 0, tail }))
+    pub fn first_as_json(mut self, most: usize) -> Result<Vec<String>> {
+        let (mut batch, mut rows) = (Batch::default(), Vec::new());
+        while rows.len() < most && self.read(&mut batch)? != Read::End {
+            let wanted = batch.records.iter().take(most - rows.len());
+            rows.extend(wanted.map(|record| String::from_utf8_lossy(batch.value(record)).into_owned()));
+        }
+        Ok(rows)
     }
 }
 
 impl Source for StoredRows<'_> {
     fn read(&mut self, batch: &mut Batch) -> Result<Read> {
         batch.clear();
-        let Some(mut file) = self.current.take().map_or_else(|| self.open_next(), |file| Ok(Some(file)))? else {
+        let Some(mut file) = self.current.take().map(Ok).or_else(|| self.files.next()).transpose()? else {
             return Ok(Read::End);
         };
         (batch.source, batch.is_kafka, batch.layout) =
@@ -105,11 +97,7 @@ impl Source for StoredRows<'_> {
         while batch.bytes.len() < BATCH_BYTES {
             self.packed.clear();
             let in_file = |error: Error| error.noting(format!("the file is {}", file.location));
-            let has_more = match &mut file.rows {
-                Reading::AsQueried(rows) => rows.read(&mut self.packed),
-                Reading::Whole(rows) => rows.read(&mut self.packed),
-            };
-            if !has_more.map_err(in_file)? {
+            if !(file.read)(&mut self.packed).map_err(in_file)? {
                 return Ok(Read::Batch { progress: batch.records.len() as u64 });
             }
             let mut rows = Cursor(&self.packed);

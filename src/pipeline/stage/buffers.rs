@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::files::PartitionFile;
-use super::plan::Plan;
+use super::memory_plan::MemoryPlan;
 
 /// Whole packed rows, end to end.
 pub type Block = Vec<u8>;
 
 /// Rows that have been taken out of the buffers.
-pub enum Job {
+pub enum Eviction {
     Encode(Arc<PartitionFile>, Vec<Block>),
     /// Each block with the number of its partition.
     Spill(Vec<(usize, Block)>),
@@ -42,7 +42,7 @@ impl Buffer {
 }
 
 pub struct Buffers {
-    plan: Plan,
+    plan: MemoryPlan,
     partitions: Vec<Buffer>,
     /// The capacity of all blocks in `partitions`.
     memory: usize,
@@ -52,7 +52,7 @@ pub struct Buffers {
 }
 
 impl Buffers {
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(plan: MemoryPlan) -> Self {
         Self { plan, partitions: Vec::new(), memory: 0, open_files: 0, spare: Vec::new() }
     }
 
@@ -98,7 +98,7 @@ impl Buffers {
 
     /// None once the buffers are within their budget and none has a whole chunk that could be written.
     /// `wanted` bytes of that budget are to be left free.
-    pub fn next_job(&mut self, may_encode: bool, wanted: usize) -> Option<Job> {
+    pub fn next_eviction(&mut self, may_encode: bool, wanted: usize) -> Option<Eviction> {
         let may_open = self.open_files < self.plan.open_files;
         let can_encode = |buffer: &Buffer, size| may_encode && (buffer.is_open || may_open) && buffer.size >= size;
         if let Some(full) = self.partitions.iter().position(|buffer| can_encode(buffer, self.plan.chunk)) {
@@ -128,14 +128,14 @@ impl Buffers {
         (buffer.file.clone(), buffer.is_open)
     }
 
-    fn encode(&mut self, partition: usize) -> Job {
+    fn encode(&mut self, partition: usize) -> Eviction {
         let ((file, _), buffer) = (self.open(partition), &mut self.partitions[partition]);
         let blocks = buffer.take(self.plan.chunk);
         self.memory -= blocks.iter().map(Block::capacity).sum::<usize>();
-        Job::Encode(file, blocks)
+        Eviction::Encode(file, blocks)
     }
 
-    fn spill(&mut self, mut candidates: Vec<(Reverse<usize>, usize)>) -> Job {
+    fn spill(&mut self, mut candidates: Vec<(Reverse<usize>, usize)>) -> Eviction {
         candidates.sort_unstable();
         let (mut spilled, target) = (Vec::new(), self.memory.saturating_sub(self.plan.spill));
         for (_, partition) in candidates {
@@ -144,7 +144,7 @@ impl Buffers {
                 spilled.push((partition, block));
             }
         }
-        Job::Spill(spilled)
+        Eviction::Spill(spilled)
     }
 
     /// Takes all partitions, in the order in which to finish them: those with open files first, so that they are
@@ -161,42 +161,42 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::pipeline::rows::FileTarget;
     use crate::pipeline::stage::fixture::TINY;
 
     proptest! {
-            #![proptest_config(crate::testing::seeded(32))]
+        #![proptest_config(crate::testing::seeded(32))]
 
-            #[test]
-            fn memory_stays_within_the_plan(partitions in 1..300usize, longest in 1..3000usize, seed: u64) {
-                let mut random = fastrand::Rng::with_seed(seed);
-                let mut buffers = Buffers::new(TINY);
-                for _ in 0..partitions {
-                    let encoding = Arc::new(crate::model::FileFormat::Json.into());
-    let target = crate::pipeline::sorter::Target { partition: Default::default(), period: None, bucket: None, encoding };
-    buffers.add_partition(PartitionFile::new(target, 0));
+        #[test]
+        fn memory_stays_within_the_plan(partitions in 1..300usize, longest in 1..3000usize, seed: u64) {
+            let (mut random, mut buffers) = (fastrand::Rng::with_seed(seed), Buffers::new(TINY));
+            for _ in 0..partitions {
+                let encoding = Arc::new(crate::model::FileFormat::Json.into());
+                let target = FileTarget { partition: Default::default(), period: None, bucket: None, encoding };
+                buffers.add_partition(PartitionFile::new(target, 0));
+            }
+            let mut waiting = 0;
+            for _ in 0..2000 {
+                let row = vec![0; random.usize(1..=longest)];
+                buffers.push(random.usize(..partitions), &row);
+                waiting += row.len();
+                while let Some(eviction) = buffers.next_eviction(true, 0) {
+                    let blocks = match eviction {
+                        Eviction::Encode(_, blocks) => {
+                            prop_assert!(blocks.iter().map(Vec::len).sum::<usize>() >= TINY.smallest_chunk);
+                            blocks
+                        }
+                        Eviction::Spill(blocks) => blocks.into_iter().map(|(_, block)| block).collect(),
+                    };
+                    waiting -= blocks.iter().map(Vec::len).sum::<usize>();
+                    buffers.recycle(blocks);
                 }
-                let mut waiting = 0;
-                for _ in 0..2000 {
-                    let row = vec![0; random.usize(1..=longest)];
-                    buffers.push(random.usize(..partitions), &row);
-                    waiting += row.len();
-                    while let Some(job) = buffers.next_job(true, 0) {
-                        let blocks = match job {
-                            Job::Encode(_, blocks) => {
-                                prop_assert!(blocks.iter().map(Vec::len).sum::<usize>() >= TINY.smallest_chunk);
-                                blocks
-                            }
-                            Job::Spill(blocks) => blocks.into_iter().map(|(_, block)| block).collect(),
-                        };
-                        waiting -= blocks.iter().map(Vec::len).sum::<usize>();
-                        buffers.recycle(blocks);
-                    }
-                    let blocks = || buffers.partitions.iter().flat_map(|buffer| &buffer.blocks);
-                    let held: usize = blocks().map(Vec::capacity).sum();
-                    prop_assert_eq!(blocks().map(Vec::len).sum::<usize>(), waiting);
-                    prop_assert!(held <= TINY.buffers && buffers.open_files <= TINY.open_files);
-                    prop_assert!(held + buffers.spare.len() * TINY.block <= TINY.buffers + TINY.spill + TINY.chunk);
-                }
+                let blocks = || buffers.partitions.iter().flat_map(|buffer| &buffer.blocks);
+                let held: usize = blocks().map(Vec::capacity).sum();
+                prop_assert_eq!(blocks().map(Vec::len).sum::<usize>(), waiting);
+                prop_assert!(held <= TINY.buffers && buffers.open_files <= TINY.open_files);
+                prop_assert!(held + buffers.spare.len() * TINY.block <= TINY.buffers + TINY.spill + TINY.chunk);
             }
         }
+    }
 }

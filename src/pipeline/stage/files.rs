@@ -5,24 +5,24 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 
-use super::StageOptions;
-use super::plan::Plan;
+use super::memory_plan::MemoryPlan;
 use crate::error::{Error, Result};
 use crate::format::{Chunk, FileWriter, Written};
 use crate::model::{Location, StagedFile, Summaries, Summary};
-use crate::pipeline::sorter::{Era, SharedColumns, Target};
+use crate::options::PipelineOptions;
+use crate::pipeline::rows::{ColumnsVersion, FileTarget, SharedColumns};
 use crate::storage::{Storage, Upload};
 
-/// Where the chunks of one target and era go.
+/// Where the chunks of one target go, for one version of the columns.
 pub struct PartitionFile {
-    pub target: Target,
-    pub era: Era,
+    pub target: FileTarget,
+    pub version: ColumnsVersion,
     open: Mutex<Option<OpenFile>>,
 }
 
 impl PartitionFile {
-    pub fn new(target: Target, era: Era) -> Self {
-        Self { target, era, open: Mutex::new(None) }
+    pub fn new(target: FileTarget, version: ColumnsVersion) -> Self {
+        Self { target, version, open: Mutex::new(None) }
     }
 }
 
@@ -32,7 +32,7 @@ struct OpenFile {
 }
 
 /// A file that has all its content, and is not yet durable.
-pub struct Complete {
+pub struct CompleteFile {
     file: StagedFile,
     upload: Box<dyn Upload>,
 }
@@ -40,8 +40,11 @@ pub struct Complete {
 pub struct Files<'a> {
     storage: &'a dyn Storage,
     staging: &'a Location,
-    options: &'a StageOptions,
-    plan: Plan,
+    pub columns: &'a SharedColumns,
+    options: &'a PipelineOptions,
+    plan: MemoryPlan,
+    /// How far past its size a file may grow before it is closed.
+    pub overshoot: u64,
     footer_memory: AtomicUsize,
     has_full_file: AtomicBool,
     durable: Mutex<Vec<StagedFile>>,
@@ -49,17 +52,14 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(storage: &'a dyn Storage, staging: &'a Location, options: &'a StageOptions, plan: Plan) -> Self {
-        Self {
-            storage,
-            staging,
-            options,
-            plan,
-            footer_memory: 0.into(),
-            has_full_file: false.into(),
-            durable: Mutex::default(),
-            summaries: Mutex::default(),
-        }
+    pub fn new(
+        (storage, staging): (&'a dyn Storage, &'a Location),
+        columns: &'a SharedColumns,
+        options: &'a PipelineOptions,
+        plan: MemoryPlan,
+    ) -> Self {
+        let (overshoot, footer_memory, has_full_file, durable, summaries) = Default::default();
+        Self { storage, staging, columns, options, plan, overshoot, footer_memory, has_full_file, durable, summaries }
     }
 
     pub fn has_full_file(&self) -> bool {
@@ -70,10 +70,10 @@ impl<'a> Files<'a> {
         self.footer_memory.load(Relaxed) < self.plan.footers
     }
 
-    pub fn append(&self, partition: &PartitionFile, chunk: &Chunk, columns: &SharedColumns) -> Result<()> {
+    pub fn append(&self, partition: &PartitionFile, chunk: &Chunk) -> Result<()> {
         let mut open = partition.open.lock();
         if let Some(file) = open.take_if(|file| !file.writer.accepts(chunk)) {
-            self.make_durable(self.end_content(partition, file, columns)?)?;
+            self.make_durable(self.end_content(partition, file)?)?;
         }
         let footer_before = open.as_ref().map_or(0, |file| file.writer.footer_memory());
         let writer = match &mut *open {
@@ -85,67 +85,60 @@ impl<'a> Files<'a> {
         };
         self.footer_memory.fetch_add(writer.footer_memory().wrapping_sub(footer_before), Relaxed);
 
-        let options = self.options;
-        if writer.size() >= options.file_size {
+        if writer.size() >= self.options.file_size {
             self.has_full_file.store(true, Relaxed);
         }
-        // Where a full file ends the round, the few rows still on their way should not make a file of their own.
-        let grace = if options.flush_interval.is_some() { options.file_size / 8 } else { 0 };
-        let must_close = writer.size() >= options.file_size.saturating_add(grace)
+        let must_close = writer.size() >= self.options.file_size.saturating_add(self.overshoot)
             || writer.footer_memory() > self.plan.footers / self.plan.threads;
         match open.take_if(|_| must_close) {
             // Under the lock, so that a partition never has two files open.
-            Some(file) => self.make_durable(self.end_content(partition, file, columns)?),
+            Some(file) => self.make_durable(self.end_content(partition, file)?),
             None => Ok(()),
         }
     }
 
     /// None if the partition has no open file.
-    pub fn complete(&self, partition: &PartitionFile, columns: &SharedColumns) -> Result<Option<Complete>> {
-        partition.open.lock().take().map(|file| self.end_content(partition, file, columns)).transpose()
+    pub fn complete(&self, partition: &PartitionFile) -> Result<Option<CompleteFile>> {
+        partition.open.lock().take().map(|file| self.end_content(partition, file)).transpose()
     }
 
-    fn end_content(
-        &self,
-        partition: &PartitionFile,
-        OpenFile { handle, writer }: OpenFile,
-        columns: &SharedColumns,
-    ) -> Result<Complete> {
+    fn end_content(&self, partition: &PartitionFile, OpenFile { handle, writer }: OpenFile) -> Result<CompleteFile> {
         self.footer_memory.fetch_sub(writer.footer_memory(), Relaxed);
         let (Written { size, checksum, rows, raw_size, values }, upload) = writer.finish()?;
         if let gathered @ 1.. = self.options.statistics_columns {
-            let summary = Summary::new(rows, &columns.of(partition.era), gathered, values).stored()?;
+            let summary = Summary::new(rows, &self.columns.of(partition.version), gathered, values).stored()?;
             self.summaries.lock().add(&partition.target.partition, &summary)?;
         }
-        let Target { period, bucket, ref encoding, .. } = partition.target;
+        let FileTarget { period, bucket, ref encoding, .. } = partition.target;
         let (partition, format) = (partition.target.partition.clone(), encoding.format);
-        Ok(Complete {
+        Ok(CompleteFile {
             file: StagedFile { partition, period, bucket, format, handle, size, checksum, rows, raw_size },
             upload,
         })
     }
 
-    pub fn make_durable(&self, complete: Complete) -> Result<()> {
+    pub fn make_durable(&self, complete: CompleteFile) -> Result<()> {
         complete.upload.finish()?;
         self.durable.lock().push(complete.file);
         Ok(())
     }
 
-    pub fn take_summaries(&self) -> Summaries {
-        std::mem::take(&mut *self.summaries.lock())
+    /// Makes the partition's open file durable, if it has one.
+    pub fn close(&self, partition: &PartitionFile) -> Result<()> {
+        self.complete(partition)?.map_or(Ok(()), |file| self.make_durable(file))
     }
 
     /// In the order of their partitions.
-    pub fn take_durable(&self) -> Vec<StagedFile> {
+    pub fn take_durable(&self) -> (Vec<StagedFile>, Summaries) {
         let mut files = std::mem::take(&mut *self.durable.lock());
         files.sort_by(|left, right| left.partition.cmp(&right.partition));
-        files
+        (files, std::mem::take(&mut *self.summaries.lock()))
     }
 }
 
 /// Starts a file in the staging folder, and gives its name there.
 pub fn create(storage: &dyn Storage, staging: &Location, is_private: bool) -> Result<(String, Box<dyn Upload>)> {
-    let random = getrandom::u64().map_err(|error| Error::failed(format!("cannot get a random file name: {error}")))?;
+    let random = getrandom::u64().map_err(|error| Error::failed("cannot get a random file name").because(error))?;
     let handle = format!("{random:016x}");
     let file = staging.join(&handle);
     let upload = if is_private { storage.create_private(&file) } else { storage.create(&file) }?;

@@ -2,23 +2,28 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, Write};
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::plan::Plan;
-use super::{Round, StageOptions, Staged};
+use super::{MemoryPlan, StagingRound};
+use crate::control::Control;
+use crate::decode::reference::{no_inputs, unpartitioned};
+use crate::decode::{Guards, Inputs};
 use crate::error::{Error, Result};
-use crate::events::Events;
 use crate::memory::MemoryBudget;
 use crate::model::{
-    Batch, Column, Consumed, Definition, FileFormat, HivePartitionName, HiveType, KeyExpression, Limits, Location,
-    OnMissingTime, PartitionKey, Partitioning, Record, TableName, Zone,
+    Batch, Column, Consumed, Definition, Encoding, FileFormat, HivePartitionName, Location, OnMissingTime,
+    Partitioning, Record,
 };
+use crate::options::PipelineOptions;
+use crate::partition::parse_keys;
+use crate::pipeline::FinishedBatch;
+use crate::pipeline::rows::{Destination, RowOptions};
 use crate::source::{Read, Source};
 use crate::storage::{Download, FileInfo, Moved, Storage, Upload};
 
 /// A few hundred rows fill it.
-pub const TINY: Plan = Plan {
+pub const TINY: MemoryPlan = MemoryPlan {
     threads: 3,
     buffers: 24 << 10,
     block: 1 << 10,
@@ -30,78 +35,53 @@ pub const TINY: Plan = Plan {
     open_files: 3,
 };
 
-pub fn options() -> StageOptions {
-    StageOptions {
-        inputs: crate::Settings::new([("table", "t")]).unwrap().pipeline().inputs(),
-        statistics_columns: 100,
-        only: None,
-        memory: MemoryBudget::new(0),
-        threads: 2,
-        limits: Limits::default(),
-        on_missing_time: OnMissingTime::Epoch,
-        evolve: true,
-        rescue: Default::default(),
-        guards: Default::default(),
-        valid_times: Default::default(),
-        file_size: 256 << 20,
-        flush_interval: None,
-    }
+pub fn options() -> PipelineOptions {
+    let usual = crate::Settings::new([("table", "t")]).unwrap().pipeline();
+    PipelineOptions { memory: MemoryBudget::new(0), threads: Some(2), ..usual }
 }
 
-/// All that a round borrows. The table is partitioned by the date of `ts`.
+/// All that a round borrows. The time field is `ts`, and the columns evolve.
 pub struct Setup {
     pub definition: Definition,
-    pub options: StageOptions,
-    pub plan: Plan,
+    pub options: PipelineOptions,
+    pub rows: RowOptions,
+    pub plan: MemoryPlan,
+    pub flush_interval: Option<Duration>,
     pub storage: FakeStorage,
-    pub stop: Arc<AtomicBool>,
-    pub events: Events,
+    pub control: Control,
     pub admitted: Mutex<Vec<HivePartitionName>>,
     pub most_partitions: usize,
 }
 
 impl Setup {
-    pub fn new(format: FileFormat, columns: &str) -> Self {
-        let keys =
-            vec![PartitionKey { name: "day".into(), hive_type: HiveType::String, expression: KeyExpression::Date }];
-        let partitioning = Partitioning { keys, time_field: "ts".into(), time_format: None, zone: Zone::UTC };
-        let definition = Definition::new(
-            TableName::for_source("events"),
-            format,
-            Column::parse_list(columns).unwrap(),
-            partitioning,
-        );
-        let (storage, stop, events, admitted) = Default::default();
-        Self {
-            definition,
-            options: options(),
-            plan: TINY,
-            storage,
-            stop,
-            events,
-            admitted,
-            most_partitions: usize::MAX,
-        }
+    pub fn new(format: FileFormat, columns: &str, keys: &str) -> Self {
+        let partitioning = Partitioning { keys: parse_keys(keys).unwrap(), ..unpartitioned() };
+        let columns = Column::parse_list(columns).unwrap();
+        let definition = Definition::new("events".parse().unwrap(), format, columns, partitioning);
+        let (limits, rescue, valid_times, flush_interval, storage, control, admitted) = Default::default();
+        let inputs = Inputs { guards: Some(Guards::default()), row_bytes: 1 << 20, ..no_inputs() };
+        let rows =
+            RowOptions { inputs, limits, on_missing_time: OnMissingTime::Epoch, evolve: true, rescue, valid_times };
+        let (options, most_partitions) = (options(), usize::MAX);
+        Self { definition, options, rows, plan: TINY, flush_interval, storage, control, admitted, most_partitions }
     }
 
-    pub fn run(&self, source: &mut Script) -> Result<Staged> {
-        let Self { definition, options, storage, stop, events, .. } = self;
-        let staging = &"/staging".parse().unwrap();
-        Round { definition, options, storage, staging, destination: self, stop, events }.run_with(self.plan, source)
+    pub fn run(&self, source: &mut Script) -> Result<FinishedBatch> {
+        let Self { ref definition, ref options, ref rows, plan, flush_interval, ref storage, ref control, .. } = *self;
+        let (staging, only, destination) = (&"/staging".parse().unwrap(), None, self);
+        StagingRound { definition, options, rows, plan, flush_interval, only, storage, staging, destination, control }
+            .run(source)
     }
 }
 
-impl crate::pipeline::sorter::Destination for Setup {
+impl Destination for Setup {
     fn admit(&self, name: &HivePartitionName) -> Result<()> {
         let mut admitted = self.admitted.lock().unwrap();
         admitted.push(name.clone());
         if admitted.len() > self.most_partitions { Err(Error::failed("too many partitions")) } else { Ok(()) }
     }
 
-    fn own_encodings(
-        &self,
-        _: &[HivePartitionName],
-    ) -> Result<std::collections::BTreeMap<HivePartitionName, crate::model::Encoding>> {
+    fn own_encodings(&self, _: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, Encoding>> {
         Ok([].into())
     }
 

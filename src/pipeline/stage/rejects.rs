@@ -1,11 +1,12 @@
 //! Streams the rejects of a round to one file.
 
 use super::files::create;
-use super::{Round, Staged};
+use super::round::StagingRound;
 use crate::error::Result;
 use crate::format::RejectsWriter;
 use crate::model::{Batch, Intervals, Offsets, Reject};
-use crate::pipeline::sorter::describe_origin;
+use crate::pipeline::finished::FinishedBatch;
+use crate::pipeline::rows::describe_origin;
 
 /// The log notes each run of rejected offsets, and an entry has to stay small.
 const MOST_RUNS: usize = 500_000;
@@ -20,7 +21,14 @@ pub struct Rejects {
 
 impl Rejects {
     /// Keeps the record at `index` of the round's batch number `turn`.
-    pub fn keep(&mut self, round: &Round, turn: u64, batch: &Batch, index: usize, reject: &Reject) -> Result<()> {
+    pub fn keep(
+        &mut self,
+        round: &StagingRound,
+        turn: u64,
+        batch: &Batch,
+        index: usize,
+        reject: &Reject,
+    ) -> Result<()> {
         if self.first.as_ref().is_none_or(|(first_turn, _)| turn < *first_turn) {
             self.first = Some((turn, format!("{}: {}", describe_origin(batch, index), reject.reason)));
         }
@@ -31,10 +39,10 @@ impl Rejects {
         let is_private = || round.definition.has_private_fields() || reject.withheld || !reject.without.is_empty();
         let (_, writer) = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(
-                create(round.storage, round.staging, is_private())
-                    .map(|(handle, upload)| (handle, RejectsWriter::new(upload)))?,
-            ),
+            None => {
+                let (handle, upload) = create(round.storage, round.staging, is_private())?;
+                self.file.insert((handle, RejectsWriter::new(upload)))
+            }
         };
         writer.write(reject)
     }
@@ -43,11 +51,11 @@ impl Rejects {
         self.offsets.values().map(Intervals::runs).sum::<usize>() >= MOST_RUNS
     }
 
-    pub fn finish(self, staged: &mut Staged) -> Result<()> {
+    pub fn finish(self, batch: &mut FinishedBatch) -> Result<()> {
         let now = chrono::Utc::now().timestamp_millis();
-        staged.rejects = self.file.map(|(handle, writer)| writer.finish(handle, now)).transpose()?;
-        staged.rejected_offsets = self.offsets;
-        staged.first_reject = self.first.map(|(_, description)| description);
+        batch.contribution.rejects = self.file.map(|(handle, writer)| writer.finish(handle, now)).transpose()?;
+        batch.rejected_offsets = self.offsets;
+        batch.first_reject = self.first.map(|(_, description)| description);
         Ok(())
     }
 }

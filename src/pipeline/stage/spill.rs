@@ -92,6 +92,7 @@ impl Gathered {
 }
 
 fn failure(error: io::Error) -> Error {
-    Error::failed(format!("cannot keep rows in a temporary file in {}: {error}", std::env::temp_dir().display()))
+    Error::failed(format!("cannot keep rows in a temporary file in {}", std::env::temp_dir().display()))
+        .because(error)
         .next("set TMPDIR to a writable folder with more room, raise --memory, or shorten --flush-interval")
 }

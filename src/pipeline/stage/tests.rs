@@ -1,25 +1,31 @@
+use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use chrono::NaiveDate;
 use parquet::file::reader::FileReader;
 use proptest::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::MemoryPlan;
 use super::fixture::{Script, Setup, TINY};
-use super::*;
 use crate::error::{Error, ErrorKind};
-use crate::events::Event;
+use crate::events::{Event, Events};
 use crate::format::read_rejects;
 use crate::format::readback::{self, gunzip, parquet_reader};
 use crate::format::samples::Datum;
-use crate::model::FileFormat::{Json, Parquet};
+use crate::model::FileFormat::{self, Json, Parquet};
+use crate::pipeline::FinishedBatch;
 use crate::source::Read;
 
-const COLUMNS: &str = "id bigint, ts date, text string";
 const HOUR: Option<Duration> = Some(Duration::from_secs(3600));
+
+fn setup(format: FileFormat, plan: MemoryPlan) -> Setup {
+    Setup { plan, ..Setup::new(format, "id bigint, ts date, text string", "day=date") }
+}
 
 fn date(day: i128) -> NaiveDate {
     NaiveDate::from_epoch_days(day as i32).unwrap()
@@ -36,13 +42,13 @@ fn events(count: usize, days: usize) -> Script {
 }
 
 /// The values that are not null in each row, by its id. Checks all that the round says of its files.
-fn staged_rows(setup: &Setup, staged: &Staged) -> BTreeMap<usize, BTreeMap<String, Datum>> {
-    let (disk, columns) = (setup.storage.disk(), staged.columns.clone());
-    assert_eq!(disk.created, staged.files.len() + usize::from(staged.rejects.is_some()));
-    let mut all = BTreeMap::new();
-    for file in &staged.files {
+fn staged_rows(setup: &Setup, staged: &FinishedBatch) -> BTreeMap<usize, BTreeMap<String, Datum>> {
+    let (disk, batch) = (setup.storage.disk(), &staged.contribution);
+    assert_eq!(disk.created, batch.files.len() + usize::from(batch.rejects.is_some()));
+    let (columns, mut all) = (batch.grown.as_ref().unwrap_or(&setup.definition.columns), BTreeMap::new());
+    for file in &batch.files {
         let bytes = &disk.durable[&file.handle];
-        let rows = readback::rows(setup.definition.format, bytes, &columns);
+        let rows = readback::rows(setup.definition.format, bytes, columns);
         assert_eq!((file.size, file.checksum, file.rows), (bytes.len() as u64, xxh3_64(bytes), rows.len() as u64));
         assert!(file.rows > 0 && file.handle.len() == 16 && file.period.is_some());
         for row in rows {
@@ -58,12 +64,23 @@ fn staged_rows(setup: &Setup, staged: &Staged) -> BTreeMap<usize, BTreeMap<Strin
     all
 }
 
-fn assert_has(setup: &Setup, staged: &Staged, count: usize) {
-    assert_eq!(staged_rows(setup, staged).into_keys().collect::<Vec<_>>(), (0..count).collect::<Vec<_>>());
+/// Runs a round, which must stage just the records that it has read, and have read `count` of them if that is given.
+fn stage(setup: &Setup, source: &mut Script, count: impl Into<Option<usize>>) -> FinishedBatch {
+    let staged = setup.run(source).unwrap();
+    assert_eq!(count.into().unwrap_or(source.offset as usize), source.offset as usize);
+    assert_eq!(Vec::from_iter(staged_rows(setup, &staged).into_keys()), Vec::from_iter(0..source.offset as usize));
+    staged
 }
 
-fn row_groups(setup: &Setup, file: &StagedFile) -> usize {
-    parquet_reader(&setup.storage.disk().durable[&file.handle]).num_row_groups()
+/// The bytes of rows and the row groups in each Parquet file, and the most files that were open at once.
+fn row_groups(plan: MemoryPlan, count: usize, days: usize) -> (Vec<(u64, usize)>, usize) {
+    let setup = setup(Parquet, plan);
+    let (staged, disk) = (stage(&setup, &mut events(count, days), count), setup.storage.disk());
+    let files = staged.contribution.files.iter();
+    (
+        files.map(|it| (it.raw_size, parquet_reader(&disk.durable[&it.handle]).num_row_groups())).collect(),
+        disk.most_open,
+    )
 }
 
 proptest! {
@@ -97,23 +114,21 @@ proptest! {
             });
         }
         let read = Arc::new(AtomicU64::new(0));
-        let counter = read.clone();
-        let events = Events::new(move |event| {
+        let (counter, mut setup) = (read.clone(), setup(format, MemoryPlan { threads, ..TINY }));
+        setup.control.events = Events::new(move |event| {
             if let Event::Read { records, progress } = event {
                 assert_eq!(records, progress);
                 counter.fetch_add(*records, Relaxed);
             }
         });
-        let setup = Setup { plan: Plan { threads, ..TINY }, events, ..Setup::new(format, COLUMNS) };
         let staged = setup.run(&mut Script { batch_size, ..Script::new(values) }).unwrap();
 
         prop_assert_eq!(staged_rows(&setup, &staged), rows);
-        prop_assert_eq!(staged.files.len(), staged.partitions().len());
-        prop_assert_eq!(staged.files.len(), setup.admitted.lock().unwrap().len());
-        prop_assert_eq!((staged.rows() + staged.rejected() + staged.tombstones, read.load(Relaxed)), (1500, 1500));
-        prop_assert!(staged.source_ended);
+        prop_assert_eq!(staged.contribution.files.len(), staged.counts.partitions.len());
+        prop_assert_eq!(staged.contribution.files.len(), setup.admitted.lock().unwrap().len());
+        prop_assert_eq!((staged.counts.records(), read.load(Relaxed), staged.source_ended), (1500, 1500, true));
 
-        let file = setup.storage.disk().durable[&staged.rejects.unwrap().handle].clone();
+        let file = setup.storage.disk().durable[&staged.contribution.rejects.unwrap().handle].clone();
         let mut kept: Vec<_> = read_rejects(Box::new(Cursor::new(file))).map(|reject| reject.unwrap().offset.unwrap()).collect();
         kept.sort();
         let origin = format!("events partition 0 offset {}: ", rejects[0]);
@@ -124,93 +139,75 @@ proptest! {
 
 #[test]
 fn thousands_of_dates_make_one_row_group_each_with_few_files_open() {
-    let setup = Setup { plan: Plan { open_files: 63, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
-    let staged = setup.run(&mut events(10_000, 3625)).unwrap();
-    assert_has(&setup, &staged, 10_000);
-    assert_eq!(staged.files.len(), 3625);
-    assert!(staged.files.iter().all(|file| row_groups(&setup, file) == 1));
-    assert!(setup.storage.disk().most_open <= 64);
+    let (files, most_open) = row_groups(MemoryPlan { open_files: 63, ..TINY }, 10_000, 3625);
+    assert_eq!(files.len(), 3625);
+    assert!(files.iter().all(|&(_, groups)| groups == 1) && most_open <= 64);
 }
 
 #[test]
 fn busy_partitions_beyond_the_open_files_get_whole_row_groups() {
-    let setup = Setup { plan: Plan { buffers: 400 << 10, open_files: 63, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
-    let staged = setup.run(&mut events(20_000, 80)).unwrap();
-    assert_has(&setup, &staged, 20_000);
-    assert_eq!((staged.files.len(), setup.storage.disk().most_open), (80, 63));
-    let most = |file: &StagedFile| file.raw_size as usize / TINY.smallest_chunk + 2;
-    assert!(staged.files.iter().all(|file| row_groups(&setup, file) <= most(file)));
+    let (files, most_open) = row_groups(MemoryPlan { buffers: 400 << 10, open_files: 63, ..TINY }, 20_000, 80);
+    assert_eq!((files.len(), most_open), (80, 63));
+    assert!(files.iter().all(|&(raw_size, groups)| groups <= raw_size as usize / TINY.smallest_chunk + 2));
 }
 
 #[test]
 fn footers_past_their_budget_lose_no_rows() {
-    let setup = Setup { plan: Plan { footers: 12_000, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
-    let staged = setup.run(&mut events(3000, 3)).unwrap();
-    assert_has(&setup, &staged, 3000);
-    assert!(staged.files.iter().all(|file| row_groups(&setup, file) <= 3));
+    let (files, _) = row_groups(MemoryPlan { footers: 12_000, ..TINY }, 3000, 3);
+    assert!(files.iter().all(|&(_, groups)| groups <= 3));
 }
 
 #[test]
 fn tombstones_alone_make_no_file() {
-    let setup = Setup::new(Json, COLUMNS);
+    let setup = setup(Json, TINY);
     let staged = setup.run(&mut Script::new(vec![String::new(); 100])).unwrap();
-    assert_eq!((staged.tombstones, staged.source_ended, setup.storage.disk().calls), (100, true, 0));
+    assert_eq!((staged.contribution.tombstones, staged.source_ended, setup.storage.disk().calls), (100, true, 0));
 }
 
 #[test]
 fn files_are_cut_at_their_size() {
     for format in [Json, Parquet] {
-        let mut setup = Setup::new(format, COLUMNS);
+        let mut setup = setup(format, TINY);
         setup.options.file_size = 10_000;
-        setup.plan = Plan::new(&setup.options, &"/staging".parse().unwrap());
-        let staged = setup.run(&mut events(4000, 1)).unwrap();
-        assert_has(&setup, &staged, 4000);
-        assert!(staged.source_ended && staged.files.len() > 2);
-        assert!(staged.files.iter().filter(|file| file.size < 10_000).count() <= 1);
-        assert!(staged.files.iter().all(|file| file.size < 20_000));
+        setup.plan = MemoryPlan::new(&setup.options, &"/staging".parse().unwrap());
+        let FinishedBatch { contribution, source_ended, .. } = stage(&setup, &mut events(4000, 1), 4000);
+        assert!(source_ended && contribution.files.len() > 2);
+        assert!(contribution.files.iter().filter(|file| file.size < 10_000).count() <= 1);
+        assert!(contribution.files.iter().all(|file| file.size < 20_000));
     }
 }
 
 #[test]
 fn a_full_file_ends_a_round_that_has_an_interval_and_takes_the_last_rows() {
-    let mut setup = Setup { plan: Plan { threads: 1, ..TINY }, ..Setup::new(Parquet, COLUMNS) };
-    (setup.options.file_size, setup.options.flush_interval) = (60_000, HOUR);
-    let mut source = events(10_000, 1);
-    let staged = setup.run(&mut source).unwrap();
-    assert_has(&setup, &staged, source.offset as usize);
+    let (mut setup, mut source) = (setup(Parquet, MemoryPlan { threads: 1, ..TINY }), events(10_000, 1));
+    (setup.options.file_size, setup.flush_interval) = (60_000, HOUR);
+    let staged = stage(&setup, &mut source, None);
     assert!(!staged.source_ended && !source.values.is_empty());
-    assert!(staged.files.len() == 1 && staged.files[0].size >= 60_000);
+    assert!(staged.counts.files == 1 && staged.contribution.files[0].size >= 60_000);
 }
 
 #[test]
 fn the_interval_ends_a_round_whether_the_source_is_silent_or_busy() {
-    let mut setup = Setup::new(Json, COLUMNS);
-    setup.options.flush_interval = Some(Duration::from_millis(50));
-    let staged = setup.run(&mut Script { afterwards: Ok(Read::Idle), batch_size: 1000, ..events(1000, 2) }).unwrap();
-    assert_has(&setup, &staged, 1000);
-    assert_eq!((staged.files.len(), staged.source_ended), (2, false));
-
-    let mut setup = Setup::new(Json, COLUMNS);
-    setup.options.flush_interval = Some(Duration::ZERO);
-    assert_has(&setup, &setup.run(&mut events(1000, 2)).unwrap(), 40);
+    let timed = |millis| Setup { flush_interval: Some(Duration::from_millis(millis)), ..setup(Json, TINY) };
+    let staged =
+        stage(&timed(50), &mut Script { afterwards: Ok(Read::Idle), batch_size: 1000, ..events(1000, 2) }, 1000);
+    assert_eq!((staged.counts.files, staged.source_ended), (2, false));
+    stage(&timed(0), &mut events(1000, 2), 40);
 }
 
 #[test]
 fn a_stop_stages_what_was_read() {
-    let mut setup = Setup::new(Parquet, COLUMNS);
-    let stop = setup.stop.clone();
-    setup.events = Events::new(move |_| stop.store(true, Relaxed));
-    let mut source = events(1000, 2);
-    let staged = setup.run(&mut source).unwrap();
-    assert_has(&setup, &staged, 40);
-    assert_eq!((source.offset, staged.source_ended), (40, false));
+    let mut setup = setup(Parquet, TINY);
+    let stop = setup.control.stop.clone();
+    setup.control.events = Events::new(move |_| stop.store(true, Relaxed));
+    assert!(!stage(&setup, &mut events(1000, 2), 40).source_ended);
 }
 
 #[test]
 fn a_failure_of_any_storage_call_fails_the_round() {
     for format in [Json, Parquet] {
         for failing_call in 1.. {
-            let setup = Setup::new(format, COLUMNS);
+            let setup = setup(format, TINY);
             setup.storage.disk().failing_call = Some(failing_call);
             let mut source = Script::new((0..400).map(|id| event(id, id % 5, if id == 9 { "," } else { "" })));
             match setup.run(&mut source) {
@@ -227,19 +224,18 @@ fn a_failure_of_any_storage_call_fails_the_round() {
 #[test]
 fn an_error_in_one_worker_ends_the_others() {
     let endless = || Script { afterwards: Ok(Read::Idle), ..events(2000, 9) };
-    let refusing = Setup { most_partitions: 8, ..Setup::new(Json, COLUMNS) };
-    assert_eq!(refusing.run(&mut endless()).unwrap_err().message(), "too many partitions");
-
-    let mut broken = Script { afterwards: Err(Error::failed("no broker")), ..endless() };
-    assert_eq!(Setup::new(Json, COLUMNS).run(&mut broken).unwrap_err().message(), "no broker");
-
-    let panicking = Setup { events: Events::new(|_| panic!("in the listener")), ..Setup::new(Json, COLUMNS) };
-    assert!(panicking.run(&mut endless()).unwrap_err().message().contains("panicked"));
+    let failure = |setup: Setup, mut source| setup.run(&mut source).err().unwrap().message().to_owned();
+    assert_eq!(failure(Setup { most_partitions: 8, ..setup(Json, TINY) }, endless()), "too many partitions");
+    let broken = Script { afterwards: Err(Error::failed("no broker")), ..endless() };
+    assert_eq!(failure(setup(Json, TINY), broken), "no broker");
+    let mut panicking = setup(Json, TINY);
+    panicking.control.events = Events::new(|_| panic!("in the listener"));
+    assert!(failure(panicking, endless()).contains("panicked"));
 }
 
 #[test]
 fn json_has_one_line_a_record_and_times_that_hive_reads() {
-    let setup = Setup::new(Json, "ts timestamp, text string");
+    let setup = Setup::new(Json, "ts timestamp, text string", "day=date");
     let values = [
         "{\n  \"ts\": \"2024-03-10T08:15:30.125Z\",\n  \"text\": \"indented\"\n}",
         "{\"ts\":\"2024-03-10T09:00:00+01:00\"}\n\n",
@@ -251,5 +247,5 @@ fn json_has_one_line_a_record_and_times_that_hive_reads() {
         r#"{"ts":"2024-03-10 08:00:00"}"#,
         r#"{"ts":"2024-03-10 00:00:00","text":"two\nlines"}"#,
     ];
-    assert_eq!(gunzip(&setup.storage.disk().durable[&staged.files[0].handle]), lines.join("\n") + "\n");
+    assert_eq!(gunzip(&setup.storage.disk().durable[&staged.contribution.files[0].handle]), lines.join("\n") + "\n");
 }

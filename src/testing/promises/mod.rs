@@ -18,9 +18,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::kafka::fixture::TestTopic;
-use crate::model::{Batch, FileFormat};
+use crate::model::FileFormat;
 use crate::pipeline::data_files::{DataReader, StoredRows};
-use crate::source::{Read, Source};
 use crate::table::Table;
 use crate::table::safeguards::{REMOVED, Safeguard};
 use crate::{Control, Events, Result, Settings};
@@ -178,14 +177,8 @@ impl History {
             let path = table.context.location.join(file.partition.as_str()).join(&file.name);
             (file.partition.clone(), path, file.size, reader)
         });
-        let mut source = StoredRows::new(&definition.columns, &definition.partitioning.keys, files.collect());
-        let (mut batch, mut rows) = (Batch::default(), Vec::new());
-        while source.read(&mut batch).unwrap() != Read::End {
-            rows.extend(
-                batch.records.iter().map(|record| serde_json::from_slice::<Value>(batch.value(record)).unwrap()),
-            );
-        }
-        rows
+        let source = StoredRows::new(&definition.columns, &definition.partitioning.keys, files.collect());
+        source.first_as_json(usize::MAX).unwrap().iter().map(|row| serde_json::from_str(row).unwrap()).collect()
     }
 
     /// What `beekeep rejects` prints.

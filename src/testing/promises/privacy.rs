@@ -62,16 +62,19 @@ fn no_marker_gets_through(seed: u64) -> Result<History, String> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn no_excluded_value_is_stored_or_printed_after_any_series_of_commands() {
     assert_holds(no_marker_gets_through);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn without_the_cleaning_of_rejects_a_marker_gets_through() {
     assert_needs(Safeguard::Cleaning, no_marker_gets_through, " is in ");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn without_the_tables_record_of_exclusions_a_marker_gets_through() {
     assert_needs(Safeguard::Exclusions, no_marker_gets_through, " is in ");
 }

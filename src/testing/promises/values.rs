@@ -70,16 +70,19 @@ fn as_time(value: &Value) -> Option<NaiveDateTime> {
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn every_value_comes_back_after_any_series_of_commands() {
     assert_holds(every_value_comes_back);
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn without_the_rescue_column_a_value_is_lost() {
     assert_needs(Safeguard::Rescue, every_value_comes_back, " is not in ");
 }
 
 #[test]
+#[ignore = "needs servers"]
 fn without_the_check_of_exactness_a_value_is_changed() {
     assert_needs(Safeguard::Exactness, every_value_comes_back, " is not in ");
 }

@@ -3,34 +3,40 @@
 use std::collections::BTreeMap;
 
 use crate::model::{EventTimes, Misfits, SourcePartitionId, UnreadTimes};
+use crate::report::counted;
 
 /// How many rows were odd in some way, and what one of the first had.
 #[derive(Clone, Debug, Default)]
-pub struct Noted {
+pub struct Occurrences {
     pub rows: u64,
     pub first: Option<String>,
 }
 
-impl Noted {
+impl Occurrences {
     pub fn note(&mut self, describe: impl FnOnce() -> String) {
         self.rows += 1;
         self.first.get_or_insert_with(describe);
     }
 
-    fn add(&mut self, other: Self) {
+    /// None if no row had `what`.
+    pub fn describe(&self, what: &str) -> Option<String> {
+        self.first.as_ref().map(|first| format!("{} had {what}; the first is {first}", counted(self.rows, "row")))
+    }
+
+    pub fn add(&mut self, other: Self) {
         self.rows += other.rows;
         self.first = self.first.take().or(other.first);
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct RowStats {
     /// Rows that had no readable time.
-    pub defaulted: Noted,
+    pub defaulted: Occurrences,
     /// Rows whose time is over a day ahead of the clock.
-    pub future: Noted,
+    pub future: Occurrences,
     /// Rows with a value in the rescue column.
-    pub rescued: Noted,
+    pub rescued: Occurrences,
     /// Dotted paths of fields that are not stored, and how many rows had a value there.
     pub ignored_fields: BTreeMap<String, u64>,
     pub event_times: BTreeMap<SourcePartitionId, EventTimes>,
@@ -39,13 +45,16 @@ pub struct Tally {
     pub unread_times: UnreadTimes,
 }
 
-impl Tally {
+impl RowStats {
     #[inline]
     pub(super) fn note_times(&mut self, source_partition: SourcePartitionId, times: EventTimes) {
-        self.event_times.entry(source_partition).and_modify(|known| known.merge(times)).or_insert(times);
+        match self.event_times.get_mut(&source_partition) {
+            Some(known) => known.merge(times),
+            None => _ = self.event_times.insert(source_partition, times),
+        }
     }
 
-    pub(super) fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.defaulted.add(other.defaulted);
         self.future.add(other.future);
         self.rescued.add(other.rescued);

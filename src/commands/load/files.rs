@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use super::{LOOK_INTERVAL, Next, Run};
+use super::run::{LOOK_INTERVAL, Next, Run};
+use super::watermark;
 use crate::commands::common::foreign;
 use crate::commands::common::input::Sampler;
-use crate::commands::load::watermark;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::{Condition, Event};
 use crate::model::{Decoding, Millis};
-use crate::pipeline::{Ready, holding_claim};
+use crate::pipeline::kept_rejects::RejectsSource;
+use crate::pipeline::{FinishedBatch, holding_claim};
 use crate::source::{FileInput, FileSource, ProgramSource, ReadOptions, Source};
-use crate::table::{HeldClaim, Progress, Scope, Table};
+use crate::table::{Discard, HeldClaim, Progress, Scope, Table};
 
 impl Run<'_> {
     pub(super) fn load_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
@@ -40,16 +41,8 @@ impl Run<'_> {
         }
         self.refuse_own_folder(inputs)?;
         let inherits = foreign::inherits(table, job)?;
-        let (options, unfinished) = (self.file_options(table), self.unfinished_files.clone());
-        let open = |table: &Table| {
-            let known = table.snapshot().source_files();
-            if let Some(batches) = &job.source.batches {
-                return ProgramSource::open(batches.as_ref(), known, &options).map(Sampler::new);
-            }
-            FileSource::open_without(&unfinished, &control.stop, inputs, known, job.offsets.allow_duplicates, &options)
-                .map(Sampler::new)
-        };
-        let mut first = match open(table) {
+        let options = self.file_options(table);
+        let mut first = match self.open_files(table, inputs, &options) {
             Err(_) if control.is_stopped() => return self.stopped(),
             first => first?,
         };
@@ -71,7 +64,7 @@ impl Run<'_> {
         if first.total() != Some(0) || !first.take_consumed()?.is_empty() {
             drop(first);
             // The claim's last owner may have read on meanwhile, so the files are opened anew.
-            let read = |table: &mut Table, claim: &HeldClaim| match open(table) {
+            let read = |table: &mut Table, claim: &HeldClaim| match self.open_files(table, inputs, &options) {
                 Err(_) if control.is_stopped() => self.stopped().map(Some),
                 source => self.read_files(table, claim, &mut source?),
             };
@@ -87,15 +80,18 @@ impl Run<'_> {
 
     /// What a load would read, with nothing logged.
     pub(super) fn unread_files(&self, table: &mut Table, inputs: &[FileInput]) -> Result<Sampler> {
-        let job = self.job;
         self.refuse_own_folder(inputs)?;
-        foreign::inherits(table, job)?;
-        let known = table.snapshot().source_files();
-        let options = self.file_options(table);
-        match &job.source.batches {
-            Some(batches) => ProgramSource::open(batches.as_ref(), known, &options).map(Sampler::new),
-            None => FileSource::open(inputs, known, job.offsets.allow_duplicates, &options).map(Sampler::new),
+        foreign::inherits(table, self.job)?;
+        self.open_files(table, inputs, &self.file_options(table))
+    }
+
+    fn open_files(&self, table: &Table, inputs: &[FileInput], options: &ReadOptions) -> Result<Sampler> {
+        let (known, allow_duplicates) = (table.snapshot().source_files(), self.job.offsets.allow_duplicates);
+        if let Some(batches) = &self.job.source.batches {
+            return ProgramSource::open(batches.as_ref(), known, options).map(Sampler::new);
         }
+        FileSource::open_without(&self.unfinished_files, &self.control.stop, inputs, known, allow_duplicates, options)
+            .map(Sampler::new)
     }
 
     fn file_options(&self, table: &Table) -> ReadOptions {
@@ -132,7 +128,7 @@ impl Run<'_> {
         let mut latest = None;
         loop {
             let mut batch = self.loader.stage(table, claim, source, Some(options.flush_interval))?;
-            latest = batch.event_times.values().map(|times| times.latest).max().max(latest);
+            latest = batch.stats.event_times.values().map(|times| times.latest).max().max(latest);
             let has_ended = batch.source_ended;
             batch.contribution.progress = self.progress_at_end(&batch, latest);
             if !self.commit(table, claim, batch)? {
@@ -148,8 +144,39 @@ impl Run<'_> {
         }
     }
 
+    /// A pipe cannot be read again, so all of it is committed or none.
+    fn read_pipe(&mut self, table: &mut Table, claim: &HeldClaim, source: &mut dyn Source) -> Result<Next> {
+        self.control.events.emit(Event::Started { table: self.context.name.to_string(), total: None });
+        let mut batch = self.loader.stage(table, claim, source, None)?;
+        if !batch.source_ended {
+            return self.stopped();
+        }
+        let latest = batch.stats.event_times.values().map(|times| times.latest).max();
+        batch.contribution.progress = self.progress_at_end(&batch, latest);
+        let mut widening = self.loader.widening(table.definition()?, &batch);
+        let Some(rejects) = batch.contribution.rejects.clone().filter(|_| !widening.retypes.is_empty()) else {
+            return self.commit_as_read(table, claim, batch)?.or_fail().map(|()| Next::Done);
+        };
+
+        // The records that need wider columns wait as rejects until the table has those.
+        batch.contribution.progress = None;
+        self.committer.commit(table, claim, batch)?.or_fail()?;
+        widening.rebase(table)?;
+        if self.loader.widen(table, claim, widening, &mut self.committer.committed)? {
+            let (files, as_of) = (vec![rejects], table.snapshot().version());
+            let mut again = self.loader.stage(table, claim, &mut RejectsSource::new(table, files.clone()), None)?;
+            if !again.source_ended {
+                return self.stopped();
+            }
+            self.committer.committed.rejected -= again.counts.rows + again.counts.rejected;
+            again.contribution.replayed = Some(Discard { files, as_of });
+            self.committer.commit(table, claim, again)?.or_fail()?;
+        }
+        Ok(Next::Done)
+    }
+
     /// Files are seldom in order of time, so no period is complete before their end.
-    pub(super) fn progress_at_end(&self, batch: &Ready, latest: Option<Millis>) -> Option<Progress> {
+    fn progress_at_end(&self, batch: &FinishedBatch, latest: Option<Millis>) -> Option<Progress> {
         let is_whole = batch.source_ended && self.records_left().is_none_or(|left| batch.counts.records() < left);
         latest
             .filter(|_| is_whole && self.unfinished_files.is_empty())

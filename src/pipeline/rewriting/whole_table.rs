@@ -4,18 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::compaction::{obstacle, table_obstacle};
-use super::data_files::{DataReader, Rewriting};
+use super::merge::{FileGroup, FileSet, LoggedFile, Merge, discard, logged_files};
+use super::obstacles::{obstacle, table_obstacle};
 use super::replacing::replace;
-use super::stage::{Merge, Sources, StageOptions};
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Column, Definition, HivePartitionName, Provenance, StagedFile, Summaries, bucket_named};
+use crate::model::{Column, Definition, HivePartitionName, Summaries, bucket_named};
 use crate::options::PipelineOptions;
 use crate::table::CommitOutcome::{self, Committed, Refused};
 use crate::table::hive::Folders;
-use crate::table::{Commit, DataFile, HeldClaim, Ledger, Listing, Refusal, Rewrite, Table};
+use crate::table::{HeldClaim, Ledger, Listing, Refusal, Rewrite, Table};
 
 /// How often other loads may get in first. Each try writes only the files that they have added.
 const TRIES: usize = 30;
@@ -43,33 +42,27 @@ pub enum Rewritten {
     },
 }
 
-/// What has been staged so far.
 #[derive(Default)]
-struct Work {
+struct StagedSoFar {
     /// The names of the files that were read in each Hive partition, and what its folder held then.
     read: BTreeMap<HivePartitionName, (BTreeSet<String>, Listing)>,
-    files: Vec<(Vec<StagedFile>, Vec<Provenance>)>,
+    files: Vec<FileSet>,
     summaries: Summaries,
     /// Whether `files` lack rows of those that count as read.
     is_spoilt: bool,
 }
 
-type Logged<'a> = Vec<(&'a Commit, &'a DataFile)>;
-
 impl TableRewrite<'_> {
     pub fn run(&self, table: &mut Table, claim: &HeldClaim) -> Result<CommitOutcome<Rewritten>> {
-        let mut work = Work::default();
+        let mut work = StagedSoFar::default();
         let outcome = self.commit(table, claim, &mut work)?;
         if !matches!(outcome, Committed(Rewritten::Done { .. })) {
-            // A load's claim may last for months, and cleaning waits for its end.
-            for file in work.files.iter().flat_map(|(files, _)| files) {
-                table.context.storage.delete(&claim.staging.join(&file.handle))?;
-            }
+            discard(table, claim, &work.files)?;
         }
         Ok(outcome)
     }
 
-    fn commit(&self, table: &mut Table, claim: &HeldClaim, work: &mut Work) -> Result<CommitOutcome<Rewritten>> {
+    fn commit(&self, table: &mut Table, claim: &HeldClaim, work: &mut StagedSoFar) -> Result<CommitOutcome<Rewritten>> {
         let (version, started) = (table.snapshot().definition_version(), table.context.ambient.now());
         for _ in 0..TRIES {
             table.refresh()?;
@@ -135,21 +128,21 @@ impl TableRewrite<'_> {
         table: &mut Table,
         claim: &HeldClaim,
         ledger: &Ledger,
-        work: &mut Work,
+        work: &mut StagedSoFar,
     ) -> Result<Option<Rewritten>> {
         let impossible = |reason| Ok(Some(Rewritten::Impossible { reason, inexact: None }));
         if let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle) {
             return impossible(reason);
         }
-        let (logged, context) = (ledger.finished_by_partition(), &table.context);
+        let (logged, context) = (logged_files(ledger, |_| true), &table.context);
         let mut names = BTreeSet::from_iter(logged.keys().copied().cloned());
         names.extend(context.registered_names()?);
         let folders = table.hive().folders(&Vec::from_iter(names.iter().cloned()))?;
         // Only their formats must be alike.
         let untyped = Definition { columns: Vec::new(), ..self.definition.clone() };
-        let (mut unread, mut as_read, no_files) = (Vec::new(), BTreeMap::new(), Vec::new());
+        let (mut unread, mut as_read) = (Vec::new(), BTreeMap::new());
         for name in &names {
-            let (files, folder) = (logged.get(name).unwrap_or(&no_files), folders.of(name));
+            let (files, folder) = (logged.get(name).map_or(&[][..], Vec::as_slice), folders.of(name));
             if !self.takes(name, files, &folders, ledger) {
                 continue;
             }
@@ -157,7 +150,7 @@ impl TableRewrite<'_> {
             if registered.is_none() && (context.catalog.is_some() || !listing.exists) {
                 continue;
             }
-            let own = Vec::from_iter(files.iter().map(|(_, file)| *file));
+            let own = Vec::from_iter(files.iter().map(|(_, file)| file));
             let ours =
                 BTreeSet::from_iter(own.iter().filter(|it| self.takes_all || !it.handle.is_empty()).map(|it| &it.name));
             if let Some(other) = listing.files.keys().find(|file| !ours.contains(file)) {
@@ -170,58 +163,36 @@ impl TableRewrite<'_> {
             if let Some(reason) = obstacle(&untyped, registered, &listing, &own) {
                 return impossible(format!("{folder}: {reason}"));
             }
-            let is_read = |file: &DataFile| work.read.get(name).is_some_and(|(read, _)| read.contains(&file.name));
-            unread.push((name, folder, Vec::from_iter(files.iter().copied().filter(|(_, file)| !is_read(file)))));
+            let read = work.read.get(name).map(|(read, _)| read);
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
+            for (commit, file) in files.iter().filter(|(_, file)| read.is_none_or(|read| !read.contains(&file.name))) {
+                let bucket = self.definition.buckets.as_ref().and_then(|_| bucket_named(&file.name));
+                groups
+                    .entry((ledger.commits[*commit].is_repeatable(), bucket))
+                    .or_default()
+                    .push((*commit, file.clone()));
+            }
+            for ((is_repeatable, bucket), files) in groups {
+                unread.push((folder.clone(), FileGroup { partition: name.clone(), bucket, is_repeatable, files }));
+            }
             as_read.insert(name.clone(), (own.iter().map(|file| file.name.clone()).collect(), listing));
         }
         work.read.append(&mut as_read);
-        let total = unread.iter().flat_map(|(.., files)| files).map(|(_, file)| file.size).sum();
-        self.control.events.emit(Event::Started { table: context.name.to_string(), total: Some(total) });
-        let mut options = StageOptions::new(self.options);
-        options.file_size = if self.definition.buckets.is_some() { u64::MAX } else { options.file_size };
-        let reader = DataReader::new(context.storage.as_ref(), self.definition, self.options);
-        let source = Rewriting::new(reader.until(&self.control.stop), self.definition, ledger);
-
-        // Rows that Kafka can give again stay apart from the others, or `repair --rebuild` could write neither.
-        for is_repeatable in [true, false] {
-            let (mut all, mut provenance) = (Vec::new(), BTreeMap::new());
-            for (partition, folder, files) in &unread {
-                let of_kind = || files.iter().filter(|(commit, _)| commit.is_repeatable() == is_repeatable);
-                let mut buckets = BTreeMap::<_, Vec<_>>::new();
-                for (_, file) in of_kind() {
-                    buckets
-                        .entry(self.definition.buckets.as_ref().and_then(|_| bucket_named(&file.name)))
-                        .or_default()
-                        .push(*file);
-                }
-                let period = ledger.snapshot().period_of(partition);
-                all.extend(buckets.into_iter().map(|(bucket, files)| Sources {
-                    partition,
-                    period,
-                    bucket,
-                    folder,
-                    files,
-                }));
-                let offsets = of_kind().filter(|_| is_repeatable).flat_map(|(commit, _)| &commit.append.provenance);
-                provenance.insert(*partition, Provenance::joined(offsets));
-            }
-            let merged =
-                Merge { source, options: &options, staging: &claim.staging, control: self.control }.run(&all)?;
-            let mut staged = BTreeMap::<_, Vec<_>>::new();
-            merged.files.into_iter().for_each(|file| staged.entry(file.partition.clone()).or_default().push(file));
-            work.files
-                .extend(staged.into_iter().map(|(name, files)| (files, provenance.remove(&name).unwrap_or_default())));
-            work.summaries.add_all(merged.summaries)?;
-            if let Some(fault) = merged.faults.into_iter().max_by_key(|fault| fault.inexact.is_some()) {
-                work.is_spoilt = true;
-                let reason = format!("{}: {}", folders.of(&fault.partition).join(&fault.name), fault.reason);
-                return Ok(Some(Rewritten::Impossible { reason, inexact: fault.inexact }));
-            }
-        }
-        Ok(None)
+        let Self { definition, options, control, .. } = *self;
+        let total = unread.iter().flat_map(|(_, group)| &group.files).map(|(_, file)| file.size).sum();
+        control.events.emit(Event::Started { table: context.name.to_string(), total: Some(total) });
+        let groups = Vec::from_iter(unread.iter().map(|(folder, group)| (folder, group)));
+        let merged = Merge { table, claim, ledger, definition, options, control }.run(&groups)?;
+        work.files.extend(merged.files.into_values().flatten());
+        work.summaries.add_all(merged.summaries)?;
+        work.is_spoilt |= !merged.faults.is_empty();
+        Ok(merged.faults.into_iter().max_by_key(|fault| fault.inexact.is_some()).map(|fault| {
+            let reason = format!("{}: {}", fault.folder.join(&fault.name), fault.reason);
+            Rewritten::Impossible { reason, inexact: fault.inexact }
+        }))
     }
 
-    fn takes(&self, name: &HivePartitionName, files: &Logged, folders: &Folders, ledger: &Ledger) -> bool {
+    fn takes(&self, name: &HivePartitionName, files: &[LoggedFile], folders: &Folders, ledger: &Ledger) -> bool {
         let differs = |own: &[Column]| {
             let is_narrower = |own: &Column| {
                 self.definition.columns.iter().any(|it| it.name == own.name && !it.hive_type.covers(&own.hive_type))

@@ -1,9 +1,9 @@
 //! Asks a program's partitioner for the values of its keys.
 
+use super::options::RowOptions;
 use crate::model::program::{Partitioner, RowSpeller};
 use crate::model::row::Cursor;
 use crate::model::{Column, Definition, KeyExpression, PartitionKey};
-use crate::pipeline::stage::StageOptions;
 
 pub struct SuppliedKeys<'a> {
     keys: &'a [PartitionKey],
@@ -12,7 +12,7 @@ pub struct SuppliedKeys<'a> {
 }
 
 impl<'a> SuppliedKeys<'a> {
-    pub fn new(definition: &'a Definition, options: &'a StageOptions, columns: &[Column]) -> Option<Self> {
+    pub fn new(definition: &'a Definition, options: &'a RowOptions, columns: &[Column]) -> Option<Self> {
         let partitioning = &definition.partitioning;
         let partitioner = options.inputs.program.partitioner.as_deref().filter(|_| partitioning.uses_program())?;
         Some(Self { keys: &partitioning.keys, partitioner, speller: RowSpeller::new(columns) })

@@ -3,16 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::Run;
-use crate::commands::common::definition::wanted_definition;
-use crate::commands::common::foreign;
+use super::preview::Preview;
+use super::run::Run;
 use crate::commands::common::input::{Input, Sampler};
-use crate::commands::load::preview::Preview;
 use crate::error::{Error, Result};
-use crate::model::{Batch, Definition, FileFormat, Location, StagedFile};
+use crate::model::{Definition, FileFormat, Location, StagedFile};
 use crate::options::PipelineOptions;
 use crate::pipeline::data_files::{DataReader, StoredRows};
-use crate::source::{Read, Source};
 use crate::table::Table;
 
 const ROWS_SHOWN: usize = 5;
@@ -26,15 +23,11 @@ impl Run<'_> {
         };
         let is_new = found.is_none() && table.snapshot().definition().is_none();
         let mut preview = Preview { dry_run: true, new_table: is_new, ..Preview::default() };
-        let Some(mut definition) =
-            wanted_definition(table, found.as_ref(), &job.definition, &job.pipeline, || source.sample(self.control))?
+        let Some(mut definition) = self.wanted_definition(table, found.as_ref(), || source.sample(self.control))?
         else {
             self.preview = Some(preview);
             return Ok(());
         };
-        if found.is_none() {
-            foreign::refuse_mixing(table, &definition)?;
-        }
         // So that every file can be read back in the table's format.
         self.loader.is_rewriting = true;
         let (batch, scratch) = self.loader.stage_aside(table, &definition, &mut source)?;
@@ -56,7 +49,7 @@ impl Run<'_> {
         preview.format = Some(definition.format);
         preview.partition_by = definition.partitioning.keys.iter().map(ToString::to_string).collect();
         (preview.columns, preview.first_reject) = (definition.columns, batch.first_reject);
-        self.loader.committed.add(batch.counts);
+        self.committer.committed.add(batch.counts);
         self.preview = Some(preview);
         Ok(())
     }
@@ -87,11 +80,5 @@ fn first_rows(
         readable.push((file.partition.clone(), Location::local(&path).map_err(Error::failed)?, file.size, reader));
     }
     readable.sort_by(|one, other| one.0.cmp(&other.0));
-    let mut source = StoredRows::new(&definition.columns, &definition.partitioning.keys, readable);
-    let (mut batch, mut rows) = (Batch::default(), Vec::new());
-    while rows.len() < ROWS_SHOWN && source.read(&mut batch)? != Read::End {
-        let wanted = batch.records.iter().take(ROWS_SHOWN - rows.len());
-        rows.extend(wanted.map(|record| String::from_utf8_lossy(batch.value(record)).into_owned()));
-    }
-    Ok(rows)
+    StoredRows::new(&definition.columns, &definition.partitioning.keys, readable).first_as_json(ROWS_SHOWN)
 }

@@ -1,4 +1,4 @@
-//! Numbers the places to which a sorter sends rows: Hive partitions, or in a bucketed table their buckets.
+//! Numbers the places to which a builder sends rows: Hive partitions, or in a bucketed table their buckets.
 
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use crate::model::{Bucket, Column, Definition};
 use crate::partition::Bucketer;
 
-/// Counted from 0, and private to a sorter. Without buckets it is the number of the Hive partition.
+/// Counted from 0, and private to a builder. Without buckets it is the number of the Hive partition.
 pub type Slot = u32;
 
 pub struct Slots {

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use super::data_files::DataReader;
-use crate::error::ErrorKind;
 use crate::error::{Error, Result};
 use crate::options::{PipelineOptions, ReplaceOptions};
-use crate::table::{CommitOutcome, Scanned};
-use crate::table::{HeldClaim, Ledger, Rewrite, Table};
+use crate::pipeline::data_files::DataReader;
+use crate::table::{CommitOutcome, HeldClaim, Ledger, Rewrite, Scanned, Table};
 
 /// How long replaced files stay. None for a rewrite in place.
 pub fn grace(table: &Table, options: ReplaceOptions) -> Result<Option<Duration>> {
@@ -37,7 +35,7 @@ pub fn replace(
     let reader = DataReader::new(storage.as_ref(), &definition, options).until(&stop);
     let scan = |file: &_, name: &_, size| match reader.scan(file, name, size) {
         Ok((totals, summary)) => Ok(Scanned::Read(totals, summary)),
-        Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+        Err(error) if error.is_transient() => Err(error),
         Err(error) => Ok(Scanned::Unreadable(error.message().into())),
     };
     table.replace(claim, ledger, rewrite, &scan)

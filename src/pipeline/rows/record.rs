@@ -1,41 +1,114 @@
 //! Makes one record a row of some Hive partition, with all of its values, or gives the reason to reject it.
 
-use super::{Pass, Slot, Sorter, WithoutRoom};
-use crate::model::row::END_OF_FIELDS;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::destination::{PartitionRule, RowChecks};
+use super::options::{RowOptions, WithoutRoom};
+use super::slots::{Slot, Slots};
+use super::stats::RowStats;
+use super::supplied_keys::SuppliedKeys;
+use crate::decode::Decoder;
+use crate::error::Result;
+use crate::model::row::append_text_field;
 use crate::model::{
-    Batch, EventTimes, Layout, Millis, OnMissingTime, Partitioning, RESCUE_COLUMN, TimeReader, Timestamp, excerpt,
-    format_time, shell_word,
+    Batch, Column, Definition, Dropped, Encoding, EventTimes, Layout, Millis, OnMissingTime, Partitioning,
+    RESCUE_COLUMN, TimeReader, Timestamp, excerpt, format_time, rescue_column, shell_word,
 };
+use crate::partition::Partitioner;
 
 /// No clock is so wrong, and no zone so far east.
 const FUTURE: Millis = 24 * 3600 * 1000;
 
-impl Sorter<'_> {
+/// One go through a batch. It does not count if new columns, or a partition's own format, make another necessary.
+#[derive(Default)]
+pub struct Pass {
+    now: Millis,
+    uses_time: bool,
+    valid_times: Range<Millis>,
+    pub stats: RowStats,
+    /// How many records had a time that could not be read.
+    pub unread: usize,
+    pub could_grow: Vec<usize>,
+    pub lacks_time_column: bool,
+    pub lacks_rescue_column: bool,
+    pub renamed: Option<Dropped>,
+}
+
+pub struct RecordPlacer<'a> {
+    pub definition: &'a Definition,
+    pub options: &'a RowOptions,
+    table_encoding: &'a Arc<Encoding>,
+    /// Those that the next four were made for.
+    pub columns: Arc<Vec<Column>>,
+    pub rescue_index: Option<u16>,
+    pub decoder: Decoder,
+    checks: RowChecks,
+    supplied_keys: Option<SuppliedKeys<'a>>,
+    pub partitioner: Partitioner<'a>,
+    pub slots: Slots,
+    /// By the number of the Hive partition. One that is not yet looked up is taken to be like its table.
+    pub rules: Vec<PartitionRule>,
+    pub without_room: WithoutRoom,
+}
+
+impl<'a> RecordPlacer<'a> {
+    pub fn new(
+        definition: &'a Definition,
+        options: &'a RowOptions,
+        table_encoding: &'a Arc<Encoding>,
+        columns: Arc<Vec<Column>>,
+    ) -> Result<Self> {
+        Ok(Self {
+            definition,
+            options,
+            table_encoding,
+            decoder: Decoder::new(&columns, &definition.partitioning, definition.kafka_columns, options.limits.depth)?,
+            rescue_index: columns.iter().position(|column| *column == rescue_column()).map(|index| index as u16),
+            checks: RowChecks::default(),
+            supplied_keys: SuppliedKeys::new(definition, options, &columns),
+            columns,
+            partitioner: Partitioner::new(&definition.partitioning)?,
+            slots: Slots::new(definition),
+            rules: Vec::new(),
+            without_room: options.rescue.without_room,
+        })
+    }
+
+    /// The numbers of its partitions and slots stay.
+    pub fn set_columns(&mut self, columns: Arc<Vec<Column>>) -> Result<()> {
+        let new = Self::new(self.definition, self.options, self.table_encoding, columns)?;
+        (self.columns, self.rescue_index, self.decoder) = (new.columns, new.rescue_index, new.decoder);
+        (self.checks, self.supplied_keys) = (new.checks, new.supplied_keys);
+        Ok(())
+    }
+
+    pub fn begin_pass(&self) -> Pass {
+        let (now, partitioning) = (chrono::Utc::now().timestamp_millis(), &self.definition.partitioning);
+        let valid_times = self.options.valid_times.at(now, partitioning.zone);
+        Pass { now, uses_time: partitioning.uses_time(), valid_times, ..Pass::default() }
+    }
+
+    /// Appends the row of the record at `index` to `rows`, which after a reject may hold a part of one.
     #[inline]
-    pub(super) fn sort_record(
-        &mut self,
-        batch: &Batch,
-        index: usize,
-        pass: &mut Pass,
-        rows: &mut Vec<u8>,
-    ) -> Result<Slot, String> {
+    pub fn place(&mut self, batch: &Batch, index: usize, pass: &mut Pass, rows: &mut Vec<u8>) -> Result<Slot, String> {
         let (record, start) = (&batch.records[index], rows.len());
         if let Err(reason) = self.decoder.decode(batch, index, rows) {
             pass.could_grow.extend((self.options.evolve && self.decoder.could_widen()).then_some(index));
-            self.decoder.misfits().iter().for_each(|(path, needed)| pass.tally.misfits.add(path, needed));
+            self.decoder.misfits().iter().for_each(|(path, needed)| pass.stats.misfits.add(path, needed));
             return Err(reason);
         }
         let decoded = self.decoder.placing();
-        let is_defaulted = pass.uses_time && decoded.time.is_none();
+        let (own_time, is_defaulted) = (decoded.time.map(Timestamp::millis), pass.uses_time && decoded.time.is_none());
         let time = if is_defaulted { self.time_in_place_of_none(record.timestamp, pass)? } else { decoded.time };
-        if let Some(time) = decoded.time.map(Timestamp::millis).filter(|time| !pass.valid_times.contains(time)) {
+        if let Some(time) = own_time.filter(|time| !pass.valid_times.contains(time)) {
             return Err(format!("its time is outside --valid-times: {}", format_time(time)));
         }
         let partition = match &mut self.supplied_keys {
             None => self.partitioner.place(time, &decoded.key_values)?,
             Some(keys) => self.partitioner.place(time, &keys.values(&rows[start..], &decoded.key_values)?)?,
         };
-        if let Some(reason) = self.refusals.get(&partition) {
+        if let Some(PartitionRule { refusal: Some(reason), .. }) = self.rules.get(partition as usize) {
             return Err(reason.clone());
         }
         if let Some(column) = self.decoder.renamed_column() {
@@ -50,32 +123,34 @@ impl Sorter<'_> {
         }
         let may_have_remainder = self.decoder.may_have_remainder(self.options.rescue.unplaced);
         let rescued = if may_have_remainder { self.rescue(batch, index, partition, pass, rows)? } else { None };
-        let encoding = self.encodings.get(partition as usize).unwrap_or(&self.shared_encodings.table);
-        self.checks.check(&rows[start..], self.decoder.was_json(), encoding, &self.columns.1)?;
+        let encoding = self.rules.get(partition as usize).map_or(self.table_encoding, |rule| &rule.encoding);
+        self.checks.check(&rows[start..], self.decoder.was_json(), encoding, &self.columns)?;
 
         let with_origin = |text: String| format!("{}: {text}", describe_origin(batch, index));
         if let Some(json) = rescued {
-            pass.tally.rescued.note(|| with_origin(excerpt(&json)));
+            pass.stats.rescued.note(|| with_origin(excerpt(&json)));
         }
-        match time.map(Timestamp::millis) {
-            _ if is_defaulted => pass.tally.defaulted.note(|| with_origin(self.describe_lack())),
+        match own_time {
             Some(time) if time <= pass.now => {
                 let times = EventTimes { first: time, first_offset: record.offset, latest: time };
-                pass.tally.note_times(record.source_partition, times);
+                pass.stats.note_times(record.source_partition, times);
             }
-            Some(time) if time > pass.now + FUTURE => pass.tally.future.note(|| with_origin(format_time(time))),
+            Some(time) if time > pass.now + FUTURE => pass.stats.future.note(|| with_origin(format_time(time))),
+            None if is_defaulted => pass.stats.defaulted.note(|| with_origin(self.describe_lack())),
             _ => {}
         }
-        pass.could_grow.extend((self.options.evolve && self.decoder.has_new_field()).then_some(index));
+        if self.options.evolve && self.decoder.has_new_field() {
+            pass.could_grow.push(index);
+        }
         self.decoder.count_as_loaded();
-        Ok(self.slots.of(partition, &rows[start..], &self.columns.1))
+        Ok(self.slots.of(partition, &rows[start..], &self.columns))
     }
 
     #[cold]
     fn time_in_place_of_none(&self, in_kafka: Option<Millis>, pass: &mut Pass) -> Result<Option<Timestamp>, String> {
         if let Some(text) = self.decoder.placing().unreadable_text() {
             pass.unread += 1;
-            pass.tally.unread_times.add(&text);
+            pass.stats.unread_times.add(&text);
         }
         Ok(match self.options.on_missing_time {
             OnMissingTime::Epoch => None,
@@ -111,11 +186,7 @@ impl Sorter<'_> {
                 _ => Err(format!("no column can hold {}; a string column `{RESCUE_COLUMN}` would", excerpt(&json))),
             };
         };
-        let length = u32::try_from(json.len()).map_err(|_| format!("too much is left for `{RESCUE_COLUMN}`"))?;
-        rows.truncate(rows.len() - size_of_val(&END_OF_FIELDS));
-        for part in [&column.to_le_bytes()[..], &length.to_le_bytes(), json.as_bytes(), &END_OF_FIELDS.to_le_bytes()] {
-            rows.extend_from_slice(part);
-        }
+        append_text_field(column, &json, rows).ok_or_else(|| format!("too much is left for `{RESCUE_COLUMN}`"))?;
         Ok(Some(json))
     }
 

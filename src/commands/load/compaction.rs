@@ -1,8 +1,8 @@
 //! `load --compact`: between batches, compacts the Hive partitions that have become complete.
 
-use super::Run;
+use super::run::Run;
 use crate::control::Control;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::pipeline::compaction::Compaction;
 use crate::pipeline::holding_claim;
@@ -45,12 +45,12 @@ impl Run<'_> {
             self.control
                 .events
                 .notice(format!("compacted {} of {}: {merged} into {files}", done.partition, self.context.name));
-            self.loader.committed.compacted.insert(done.partition.to_string());
+            self.committer.committed.compacted.insert(done.partition.to_string());
         }
         compaction.left.iter().for_each(|left| events.warn(format!("{} is not compacted: {}", left.path, left.reason)));
         match outcome {
             Err(_) if self.control.is_stopped() => {}
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+            Err(error) if error.is_transient() => return Err(error),
             Err(error) => events.warn(format!("compaction failed, and the load goes on: {error}")),
             Ok(()) if compaction.refusal.is_some() => return Ok(()),
             // The end of a claim sweeps too, but a load's may last for months.

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Next, Run};
+use super::run::{Next, Run};
+use super::watermark::{self, TopicSnapshot};
 use crate::commands::common::foreign;
 use crate::commands::common::input::{open_topic, sample_topic};
 use crate::commands::common::offsets::{Backlog, OffsetPlan, Portion, Request, cut_at, limited_ends, start_flag};
-use crate::commands::load::watermark::{self, TopicSnapshot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Condition, Event};
 use crate::kafka::{Connection, Topic, TopicState};
@@ -19,11 +19,11 @@ use crate::table::{HeldClaim, Refusal, Scope, Table, TopicPosition};
 /// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
 const MIRROR_TRIES: u32 = 3;
 /// How often a long run looks for statistics that a paused one has put back.
-const MEND_INTERVAL: Duration = Duration::from_secs(60);
+const CORRECTION_INTERVAL: Duration = Duration::from_secs(60);
 
 const GROUP_LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
-struct Feed<'a> {
+struct OpenTopic<'a> {
     connection: &'a Connection,
     name: &'a str,
     topic: Topic,
@@ -34,13 +34,11 @@ struct Feed<'a> {
 impl Run<'_> {
     pub(super) fn load_topic(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<Next> {
         let job = self.job;
-        self.refuse_second_topic(table, name)?;
         // Any other run soon ends with an error of its own.
         let outage = if job.load.follow { self.outage.clone() } else { connection.outage.clone() };
         let connection = &Connection { outage, ..connection.clone() };
-        let topic = open_topic(connection, name, &self.context.name)?;
-        let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, job)? };
-        let (snapshot, plan) = self.plan(table, &feed)?;
+        let input = self.open(table, connection, name)?;
+        let (snapshot, plan) = self.plan(table, &input)?;
         let is_defined = self.define(table, || {
             sample_topic(connection, &snapshot.state.identity, &plan.wanted, &job.pipeline, self.control)
         })?;
@@ -60,10 +58,11 @@ impl Run<'_> {
         };
         let must_read = is_defined && has_work && self.records_left() != Some(0);
         if !must_seek && !must_read {
-            self.rest(table, &feed, &snapshot)?;
+            self.note_caught_up(table, &snapshot)?;
+            self.mirror(table, &input, true);
             return Ok(self.idle());
         }
-        if feed.inherits {
+        if input.inherits {
             table.inherit()?;
         }
         // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
@@ -75,7 +74,7 @@ impl Run<'_> {
             // The claim's last owner may have read on meanwhile.
             table.publish()?;
             let is_current = plan.as_of.as_ref() == table.snapshot().topic(name);
-            let (snapshot, mut plan) = if is_current { (snapshot, plan) } else { self.plan(table, &feed)? };
+            let (snapshot, mut plan) = if is_current { (snapshot, plan) } else { self.plan(table, &input)? };
             if let Some(seek) = plan.seek.take().filter(|_| !is_beside)
                 && !table.seek_from(claim, seek, plan.as_of.as_ref())?
             {
@@ -84,24 +83,21 @@ impl Run<'_> {
             self.has_sought = true;
             plan.warnings.drain(..).for_each(|warning| self.control.events.warn(warning));
             if !must_read {
-                self.mirror(table, &feed, true);
+                self.mirror(table, &input, true);
                 return Ok(self.idle());
             }
-            self.read_topic(table, claim, &feed, snapshot, plan, &portion)
+            self.read_topic(table, claim, &input, snapshot, plan, &portion)
         });
         if !has_claimed && self.control.is_stopped() { self.stopped() } else { outcome }
     }
 
     /// What a load would read, with nothing logged.
     pub(super) fn unread(&mut self, table: &mut Table, connection: &Connection, name: &str) -> Result<KafkaSource> {
-        let job = self.job;
-        self.refuse_second_topic(table, name)?;
-        let topic = open_topic(connection, name, &self.context.name)?;
-        let feed = Feed { connection, name, topic, inherits: foreign::inherits(table, job)? };
-        let (snapshot, plan) = self.plan(table, &feed)?;
+        let input = self.open(table, connection, name)?;
+        let (snapshot, plan) = self.plan(table, &input)?;
         plan.warnings.into_iter().for_each(|warning| self.control.events.warn(warning));
-        let portion = Portion::of(&job.offsets.share, &snapshot.state);
-        self.open_source(table, &feed, &snapshot, plan.wanted, &portion)
+        let portion = Portion::of(&self.job.offsets.share, &snapshot.state);
+        self.open_source(table, &input, &snapshot, plan.wanted, &portion)
     }
 
     /// None if the run is stopped while its group is sharing the topic out.
@@ -121,24 +117,24 @@ impl Run<'_> {
         }
     }
 
-    /// Two topics whose names differ only in what a table's name cannot hold must not mix unasked.
-    fn refuse_second_topic(&self, table: &Table, name: &str) -> Result<()> {
-        let topics = table.snapshot().topics();
-        match topics.keys().next().filter(|_| self.job.table.is_named_after_topic && !topics.contains_key(name)) {
-            None => Ok(()),
-            Some(other) => {
-                let table = &self.context.name;
-                Err(Error::usage(format!("topic `{name}` would go to {table}, which holds topic `{other}`"))
-                    .next(format!("name another table with --table, or mix both with --table {table}")))
-            }
+    fn open<'t>(&self, table: &mut Table, connection: &'t Connection, name: &'t str) -> Result<OpenTopic<'t>> {
+        let (topics, own) = (table.snapshot().topics(), &self.context.name);
+        // Two topics whose names differ only in what a table's name cannot hold must not mix unasked.
+        if let Some(other) =
+            topics.keys().next().filter(|_| self.job.table.is_named_after_topic && !topics.contains_key(name))
+        {
+            return Err(Error::usage(format!("topic `{name}` would go to {own}, which holds topic `{other}`"))
+                .next(format!("name another table with --table, or mix both with --table {own}")));
         }
+        let topic = open_topic(connection, name, own)?;
+        Ok(OpenTopic { connection, name, topic, inherits: foreign::inherits(table, self.job)? })
     }
 
     /// Looks at the topic after the log, so that nothing in the log can be ahead of what it sees.
-    fn plan(&mut self, table: &Table, feed: &Feed) -> Result<(TopicSnapshot, OffsetPlan)> {
+    fn plan(&mut self, table: &Table, input: &OpenTopic) -> Result<(TopicSnapshot, OffsetPlan)> {
         let job = self.job;
-        let snapshot = TopicSnapshot::of(&feed.topic, table)?;
-        let known = table.snapshot().topic(feed.name);
+        let snapshot = TopicSnapshot::of(&input.topic, table)?;
+        let known = table.snapshot().topic(input.name);
         let zone = table.snapshot().definition().map(|definition| definition.partitioning.zone);
         let zone = job.definition.zone.or(zone).unwrap_or(Zone::UTC);
         let mut offsets = job.offsets.clone();
@@ -157,12 +153,14 @@ impl Run<'_> {
             );
             offsets.start = None;
         }
-        let mut request = Request::new(&offsets, zone, &feed.connection.brokers, &feed.topic, &snapshot.state)?;
-        request.inherits = feed.inherits;
+        let mut request = Request::new(&offsets, zone, &input.connection.brokers, &input.topic, &snapshot.state)?;
+        request.inherits = input.inherits;
         if let Some(loader) = predecessor {
             request.starts = loader.starts(&snapshot.state, known, offsets.skip_expired)?;
             if request.starts.is_empty() && known.is_none() {
-                self.context.events.warn(format!("the earlier loader has stored no offsets for topic `{}`", feed.name));
+                self.context
+                    .events
+                    .warn(format!("the earlier loader has stored no offsets for topic `{}`", input.name));
             }
         }
         if let Some(next) = known.filter(|_| had_flag(false)).map(TopicPosition::next_offsets) {
@@ -180,7 +178,7 @@ impl Run<'_> {
         &mut self,
         table: &mut Table,
         claim: &HeldClaim,
-        feed: &Feed,
+        input: &OpenTopic,
         mut snapshot: TopicSnapshot,
         plan: OffsetPlan,
         portion: &Portion,
@@ -189,23 +187,23 @@ impl Run<'_> {
         let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let is_reassigned = || {
             // The next attempt reports a group that has shut this member out.
-            let ours = membership.and_then(|membership| membership.partitions_of(feed.name).transpose());
+            let ours = membership.and_then(|membership| membership.partitions_of(input.name).transpose());
             ours.is_some_and(|ours| !ours.is_ok_and(|ours| Portion::Partitions(ours) == *portion))
         };
-        let source = self.open_source(table, feed, &snapshot, plan.wanted, portion)?;
+        let source = self.open_source(table, input, &snapshot, plan.wanted, portion)?;
         // Even the shortest turn waits for one batch, or it might never get any.
         let mut source = Until::new(source, |read| (read != Read::Idle && is_late()) || is_reassigned());
         self.control.events.emit(Event::Started { table: self.context.name.to_string(), total: source.total() });
         self.got_under_way();
         self.tell_backlog(table, &snapshot);
-        let (mut mirror_failures, mut mended) = (0, Instant::now());
+        let (mut mirror_failures, mut corrected) = (0, Instant::now());
         loop {
             let mut batch = match self.loader.stage(table, claim, &mut source, Some(job.load.flush_interval)) {
-                Err(error) if error.kind() == ErrorKind::Failed => return self.after_failed_read(table, feed, error),
+                Err(error) if error.kind() == ErrorKind::Failed => return self.after_failed_read(table, input, error),
                 batch => batch?,
             };
             let has_ended = batch.source_ended;
-            let (times, options) = (&batch.event_times, &job.load);
+            let (times, options) = (&batch.stats.event_times, &job.load);
             batch.contribution.progress = match job.offsets.backfill {
                 true => Some(snapshot.backfill_progress(table, plan.start_time.as_ref(), times, options)),
                 false => snapshot.progress(table, &batch.contribution.consumed, times, options),
@@ -215,7 +213,7 @@ impl Run<'_> {
             }
             self.went_well();
             let is_last_try = !job.load.follow || mirror_failures + 1 >= MIRROR_TRIES;
-            mirror_failures = if self.mirror(table, feed, is_last_try) { 0 } else { mirror_failures + 1 };
+            mirror_failures = if self.mirror(table, input, is_last_try) { 0 } else { mirror_failures + 1 };
             if has_ended || !job.load.follow {
                 self.tell_backlog(table, &snapshot);
             }
@@ -231,17 +229,17 @@ impl Run<'_> {
             }
             table.recover()?;
             if job.load.follow {
-                let before = std::mem::replace(&mut snapshot, TopicSnapshot::of(&feed.topic, table)?);
+                let before = std::mem::replace(&mut snapshot, TopicSnapshot::of(&input.topic, table)?);
                 if !snapshot.is_like(&before, table) {
                     return Ok(Next::Again(Duration::ZERO));
                 }
                 self.note_caught_up(table, &snapshot)?;
             }
             self.compact(table, Some(claim))?;
-            if mended.elapsed() >= MEND_INTERVAL {
+            if corrected.elapsed() >= CORRECTION_INTERVAL {
                 table.correct_catalog()?;
                 table.sweep()?;
-                mended = Instant::now();
+                corrected = Instant::now();
             }
         }
     }
@@ -249,41 +247,34 @@ impl Run<'_> {
     fn open_source(
         &mut self,
         table: &Table,
-        feed: &Feed,
+        input: &OpenTopic,
         snapshot: &TopicSnapshot,
         planned: Offsets,
         portion: &Portion,
     ) -> Result<KafkaSource> {
         let (job, topic) = (self.job, &snapshot.state);
-        let known = table.snapshot().topic(feed.name);
+        let known = table.snapshot().topic(input.name);
         let mut wanted = portion.narrow(known.filter(|_| job.load.follow).map_or(planned, TopicPosition::all_lacking));
         if !job.load.is_endless() {
             let ends = match self.limited_ends.take() {
                 Some(ends) => ends,
-                None => limited_ends(&wanted, (feed.connection, &feed.topic, topic), job, self.control)?,
+                None => limited_ends(&wanted, (input.connection, &input.topic, topic), job, self.control)?,
             };
             wanted = cut_at(wanted, self.limited_ends.insert(ends));
         }
         let mut loaded = known.map(TopicPosition::last_records).unwrap_or_default();
         loaded.retain(|id, record| topic.extents.get(id).is_some_and(|extent| extent.low <= record.offset));
         let options = job.read_options(&self.loader.control.events, self.records_left());
-        KafkaSource::resume(feed.connection, topic.identity.clone(), wanted, &loaded, &options)
+        KafkaSource::resume(input.connection, topic.identity.clone(), wanted, &loaded, &options)
     }
 
     /// If the topic has changed under the read, a new plan says what is lost and how to go on, or goes on itself.
-    fn after_failed_read(&mut self, table: &mut Table, feed: &Feed, symptom: Error) -> Result<Next> {
-        match table.refresh().and_then(|()| self.plan(table, feed)) {
+    fn after_failed_read(&mut self, table: &mut Table, input: &OpenTopic, symptom: Error) -> Result<Next> {
+        match table.refresh().and_then(|()| self.plan(table, input)) {
             Ok((_, plan)) if !plan.warnings.is_empty() => Ok(Next::Again(Duration::ZERO)),
             Err(cause) if cause.kind() == ErrorKind::Failed => Err(cause),
             _ => Err(symptom),
         }
-    }
-
-    /// What is left to do when the topic has nothing new.
-    fn rest(&self, table: &mut Table, feed: &Feed, snapshot: &TopicSnapshot) -> Result<()> {
-        self.note_caught_up(table, snapshot)?;
-        self.mirror(table, feed, true);
-        Ok(())
     }
 
     fn note_caught_up(&self, table: &mut Table, snapshot: &TopicSnapshot) -> Result<()> {
@@ -301,11 +292,11 @@ impl Run<'_> {
     }
 
     /// Says whether it worked.
-    fn mirror(&self, table: &Table, feed: &Feed, is_last_try: bool) -> bool {
-        let Some(known) = table.snapshot().topic(feed.name) else { return true };
-        self.membership.inspect(|membership| membership.show(feed.name, &known.next_offsets()));
-        let Err(error) = feed.topic.mirror(&known.next_offsets()) else { return true };
-        if is_last_try || error.kind() != ErrorKind::Unavailable {
+    fn mirror(&self, table: &Table, input: &OpenTopic, is_last_try: bool) -> bool {
+        let Some(known) = table.snapshot().topic(input.name) else { return true };
+        self.membership.inspect(|membership| membership.show(input.name, &known.next_offsets()));
+        let Err(error) = input.topic.mirror(&known.next_offsets()) else { return true };
+        if is_last_try || !error.is_transient() {
             self.loader.control.events.warn(format!("{}; only lag tools depend on it", error.message()));
         }
         false

@@ -1,20 +1,19 @@
-//! The columns that all sorters of a round write, as they grow.
+//! The columns that all builders of a round write, as they grow.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Destination;
-
+use super::destination::PartitionRules;
 use crate::decode::check_column_count;
 use crate::error::Result;
 use crate::format::check_columns;
 use crate::model::{Column, Encoding, HiveType, grow};
 
-/// A packed row stays valid when columns are appended. Any other growth begins an era, whose rows get their own files.
-pub type Era = usize;
+/// A packed row stays valid when columns are appended. Any other growth begins a version with its own files.
+pub type ColumnsVersion = usize;
 
-/// Those of each era.
+/// Those of each version.
 pub struct SharedColumns(Mutex<Vec<Arc<Vec<Column>>>>);
 
 impl SharedColumns {
@@ -22,25 +21,19 @@ impl SharedColumns {
         Self(Mutex::new(vec![Arc::new(columns.to_vec())]))
     }
 
-    pub fn of(&self, era: Era) -> Arc<Vec<Column>> {
-        self.0.lock()[era].clone()
+    pub fn of(&self, version: ColumnsVersion) -> Arc<Vec<Column>> {
+        self.0.lock()[version].clone()
     }
 
-    pub fn current(&self) -> (Era, Arc<Vec<Column>>) {
-        let eras = self.0.lock();
-        (eras.len() - 1, eras[eras.len() - 1].clone())
+    pub fn current(&self) -> (ColumnsVersion, Arc<Vec<Column>>) {
+        let versions = self.0.lock();
+        (versions.len() - 1, versions[versions.len() - 1].clone())
     }
 
-    /// Where another sorter has added a name meanwhile, its type stands.
-    pub(super) fn grow(
-        &self,
-        seen: &[Column],
-        encoding: &Encoding,
-        table: &dyn Destination,
-        limit: usize,
-    ) -> Result<()> {
-        let mut eras = self.0.lock();
-        let current = eras[eras.len() - 1].clone();
+    /// Where another builder has added a name meanwhile, its type stands.
+    pub(super) fn grow(&self, seen: &[Column], rules: &PartitionRules, limit: usize) -> Result<()> {
+        let mut versions = self.0.lock();
+        let current = versions[versions.len() - 1].clone();
         let mut grown = Vec::clone(&current);
         grow(&mut grown, seen);
         let mut nested = grown
@@ -48,14 +41,14 @@ impl SharedColumns {
             .zip(current.iter())
             .filter(|(now, before)| *now != *before && !before.hive_type.is_primitive())
             .peekable();
-        if nested.peek().is_some() && !table.grows_nested_types()? {
+        if nested.peek().is_some() && !rules.destination.grows_nested_types()? {
             nested.for_each(|(now, before)| now.clone_from(before));
         }
-        let grown = carried(grown, &current, encoding);
+        let grown = carried(grown, &current, &rules.table);
         check_column_count(&grown, limit)?;
         if grown != *current {
-            eras.pop_if(|_| grown.starts_with(&current));
-            eras.push(Arc::new(grown));
+            versions.pop_if(|_| grown.starts_with(&current));
+            versions.push(Arc::new(grown));
         }
         Ok(())
     }

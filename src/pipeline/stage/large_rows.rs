@@ -3,34 +3,33 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::worker::Shared;
+use super::round::StagingRound;
 use crate::format::Footprint;
 use crate::model::Column;
-use crate::pipeline::sorter::{Slot, SortedBatch};
+use crate::pipeline::rows::{RowBatch, Slot};
 
 pub struct LargeRow {
     pub slot: Slot,
-    /// Its place among the placements, and among the bytes, of its sorted batch.
+    /// Its place among the placements, and among the bytes, of its batch of rows.
     pub index: usize,
     pub bytes: Range<usize>,
     pub footprint: usize,
 }
 
 #[derive(Default)]
-pub struct Scales(Option<(Arc<Vec<Column>>, Footprint)>);
+pub struct RowSizer(Option<(Arc<Vec<Column>>, Footprint)>);
 
-impl Scales {
-    pub fn large_rows(&mut self, shared: &Shared, sorted: &SortedBatch) -> Vec<LargeRow> {
-        let columns = shared.columns.of(sorted.era);
+impl RowSizer {
+    pub fn large_rows(&mut self, round: &StagingRound, columns: Arc<Vec<Column>>, built: &RowBatch) -> Vec<LargeRow> {
         self.0.take_if(|(known, _)| !Arc::ptr_eq(known, &columns));
         let (_, footprint) =
-            self.0.get_or_insert_with(|| (columns.clone(), Footprint::new(shared.round.definition.format, &columns)));
-        let (surely_small, mut start, mut large) = (shared.plan.large_row / footprint.expansion, 0, Vec::new());
-        for (index, placement) in sorted.placements.iter().enumerate() {
+            self.0.get_or_insert_with(|| (columns.clone(), Footprint::new(round.definition.format, &columns)));
+        let (surely_small, mut start, mut large) = (round.plan.large_row / footprint.expansion, 0, Vec::new());
+        for (index, placement) in built.placements.iter().enumerate() {
             let bytes = std::mem::replace(&mut start, placement.end)..placement.end;
             if bytes.len() > surely_small
-                && let footprint = footprint.of(&sorted.rows[bytes.clone()])
-                && footprint > shared.plan.large_row
+                && let footprint = footprint.of(&built.rows[bytes.clone()])
+                && footprint > round.plan.large_row
             {
                 large.push(LargeRow { slot: placement.slot, index, bytes, footprint });
             }

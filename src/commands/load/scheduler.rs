@@ -6,11 +6,11 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
+use super::attempts::{LoadOutcome, load_table};
 use super::report::TableLoad;
-use super::run::{Ending, load_table};
 use crate::commands::common::locate::locate;
 use crate::control::Control;
-use crate::error::{Error, ErrorCode, ErrorKind, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::events::{Condition, Event, Events};
 use crate::kafka::Membership;
 use crate::memory::MemoryBudget;
@@ -63,13 +63,13 @@ pub fn load(
     control.events.emit(Event::Started { table: counted(found.len() as u64, "topic"), total: None });
     let mut scheduler = Scheduler { run, control, membership, jobs: BTreeMap::new(), at_once };
     scheduler.take_in(found)?;
-    let (sender, endings) = mpsc::channel();
+    let (sender, outcomes) = mpsc::channel();
     let mut discovered = Instant::now();
     thread::scope(|scope| {
         while scheduler.goes_on() {
             while scheduler.start_turn(scope, &sender) {}
-            if let Ok((key, ending)) = endings.recv_timeout(LOOK_INTERVAL) {
-                scheduler.end_turn(&key, ending);
+            if let Ok((key, outcome)) = outcomes.recv_timeout(LOOK_INTERVAL) {
+                scheduler.end_turn(&key, outcome);
             }
             let interval = run.load.flush_interval.min(DISCOVERY_INTERVAL);
             if run.load.follow && !control.is_stopped() && discovered.elapsed() >= interval {
@@ -96,7 +96,7 @@ fn as_turn(job: Job, memory: MemoryBudget) -> Job {
 fn refuse_silent_metastore(jobs: &[Job]) -> Result<()> {
     let first = jobs.first().filter(|first| jobs.iter().all(|job| job.table.metastore == first.table.metastore));
     match first.map(|job| locate(&job.table, &Default::default())) {
-        Some(Err(error)) if error.kind() == ErrorKind::Unavailable => Err(error),
+        Some(Err(error)) if error.is_transient() => Err(error),
         _ => Ok(()),
     }
 }
@@ -149,7 +149,11 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Says whether there was one to start.
-    fn start_turn<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, endings: &Sender<(Key, Option<Ending>)>) -> bool
+    fn start_turn<'scope>(
+        &mut self,
+        scope: &'scope Scope<'scope, '_>,
+        outcomes: &Sender<(Key, Option<LoadOutcome>)>,
+    ) -> bool
     where
         'a: 'scope,
     {
@@ -168,16 +172,16 @@ impl<'a> Scheduler<'a> {
         let (options, topics) = (job.options.clone(), job.table_topics.clone());
         let (control, membership) = (job.control.clone(), self.membership);
         let turn = scope.spawn(move || load_table(&options, &topics, &control, membership));
-        let (key, endings) = (key.clone(), endings.clone());
-        scope.spawn(move || drop(endings.send((key, turn.join().ok()))));
+        let (key, outcomes) = (key.clone(), outcomes.clone());
+        scope.spawn(move || drop(outcomes.send((key, turn.join().ok()))));
         true
     }
 
-    /// There is no `ending` after a panic, as in a program's own decoder.
-    fn end_turn(&mut self, key: &Key, ending: Option<Ending>) {
+    /// There is no `outcome` after a panic, as in a program's own decoder.
+    fn end_turn(&mut self, key: &Key, outcome: Option<LoadOutcome>) {
         let Some(job) = self.jobs.get_mut(key) else { return };
-        let panicked = || Ending::failed(Error::failed("its load panicked"));
-        let Ending { mut report, counts, has_more } = ending.unwrap_or_else(panicked);
+        let panicked = || LoadOutcome::failed(Error::failed("its load panicked"));
+        let LoadOutcome { mut report, counts, has_more } = outcome.unwrap_or_else(panicked);
         let (error, events) =
             (report.error.take(), self.control.events.labelled(key.1.as_ref().unwrap_or(&key.0).clone()));
         // A turn that was stopped before it read anything does not show that the fault is over.

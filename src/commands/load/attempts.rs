@@ -1,0 +1,146 @@
+//! The load of one table: attempts, each of which starts from the log, until one ends it.
+
+use std::time::Duration;
+
+use super::report::TableLoad;
+use super::run::{Next, Run};
+use crate::commands::common::input::Input;
+use crate::commands::common::locate::locate;
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::events::{Condition, Event, Severity};
+use crate::kafka::Membership;
+use crate::options::{Job, Share};
+use crate::pipeline::Counts;
+use crate::table::{Table, TableContext};
+
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
+
+/// What one run did with one table.
+#[derive(Default)]
+pub struct LoadOutcome {
+    /// All but the counts.
+    pub report: TableLoad,
+    /// What is committed, even if the run then failed.
+    pub counts: Counts,
+    /// Whether its time ran out before its records did.
+    pub has_more: bool,
+}
+
+impl LoadOutcome {
+    pub fn failed(error: Error) -> Self {
+        Self { report: TableLoad { error: Some(error), ..TableLoad::default() }, ..Self::default() }
+    }
+
+    pub fn into_report(self) -> TableLoad {
+        self.report.with_counts(self.counts)
+    }
+}
+
+/// `table_topics` are all that the run loads into this table, if it has many.
+pub fn load_table(
+    job: &Job,
+    table_topics: &[String],
+    control: &Control,
+    membership: Option<&Membership>,
+) -> LoadOutcome {
+    let mut outcome = run(job, table_topics, control, membership);
+    if let Ok(table) = job.table.name() {
+        outcome.report.table = table.to_string();
+        let condition = if outcome.report.error.is_some() { Condition::Failing } else { Condition::Working };
+        control.events.emit(Event::Observed { table: table.to_string(), topic: job.source.topic.clone(), condition });
+    }
+    outcome
+}
+
+fn run(job: &Job, table_topics: &[String], control: &Control, membership: Option<&Membership>) -> LoadOutcome {
+    let quieter = control.without_repeats();
+    let (input, context) =
+        match Input::of(&job.source).and_then(|input| Ok((input, locate(&job.table, &quieter.events)?))) {
+            Ok(found) => found,
+            Err(error) => return LoadOutcome::failed(error),
+        };
+    let context = TableContext { stop: control.stop.clone(), ..context };
+    let mut run = Run::new(job, table_topics, context, control, quieter, membership);
+    let checked = run.check_stage_only().and_then(|()| run.check_compact());
+    let error = checked.and_then(|()| run.attempts(&input)).and_then(|()| run.leave_offsets(&input)).err();
+    run.note_outcome(error.as_ref());
+    let report = TableLoad { error, preview: run.preview, ..TableLoad::at(&run.context, &job.loader) };
+    LoadOutcome { report, counts: run.committer.committed, has_more: run.has_more }
+}
+
+impl Run<'_> {
+    /// Makes the folder, and finds out before anything is committed whether it can be written to.
+    fn check_stage_only(&self) -> Result<()> {
+        let Some(folder) = &self.job.loader.stage_only else { return Ok(()) };
+        self.context.refuse_inside(folder)?;
+        let probe = folder.join(".beekeep-probe");
+        self.context.storage.put(&probe, &[]).and_then(|()| self.context.storage.delete(&probe))
+    }
+
+    fn attempts(&mut self, input: &Input) -> Result<()> {
+        loop {
+            match self.attempt(input) {
+                Ok(Next::Done) => return Ok(()),
+                Ok(Next::Again(pause)) if self.control.sleep(pause) => {}
+                Ok(Next::Again(_)) => return self.stopped().map(drop),
+                Err(error) => self.wait_out(error)?,
+            }
+        }
+    }
+
+    /// Writes the files of `--offsets-out`.
+    fn leave_offsets(&self, input: &Input) -> Result<()> {
+        let (Some(files), Input::Topic { connection, name }) = (&self.job.load.offsets_out, input) else {
+            return Ok(());
+        };
+        let table = Table::open(self.context.clone())?;
+        let Some(known) = table.snapshot().topic(name) else { return Ok(()) };
+        let mut offsets = known.next_offsets();
+        if let Share::Offsets(task) = &self.job.offsets.share {
+            offsets.retain(|id, _| task.spans_of(name).any(|(own, _)| own == *id));
+        }
+        files.write(&connection.brokers, name, &offsets)
+    }
+
+    fn attempt(&mut self, input: &Input) -> Result<Next> {
+        let mut table = Table::open(self.context.clone())?;
+        if *self.reset_at.get_or_insert(table.snapshot().reset_at()) != table.snapshot().reset_at() {
+            // This run's --start was meant for the table as it was before.
+            return Err(Error::failed(format!("{} was reset during this run", self.context.name))
+                .next("load again, with --start"));
+        }
+        let owner = table.snapshot().definition().map(|definition| &definition.name);
+        if let Some(owner) = owner.filter(|owner| **owner != self.context.name)
+            && self.job.table.location.as_ref() == Some(&self.context.location)
+            && self.context.registered_table()?.is_none()
+        {
+            return Err(Error::usage(format!("{} is the folder of {owner}", self.context.location))
+                .next("check --table and --location"));
+        }
+        if self.job.load.dry_run {
+            return self.dry_run(&mut table, input).map(|()| Next::Done);
+        }
+        table.recover()?;
+        table.correct_catalog()?;
+        table.clean()?;
+        let next = match input {
+            Input::Topic { connection, name } => self.load_topic(&mut table, connection, name)?,
+            Input::Files(inputs) => self.load_files(&mut table, inputs)?,
+        };
+        self.compact(&mut table, None).map(|()| next)
+    }
+
+    /// Pauses before another attempt, or gives `error` back if there is to be none.
+    fn wait_out(&mut self, error: Error) -> Result<()> {
+        let may_retry = self.job.load.follow && self.is_under_way && !self.control.is_stopped();
+        if !may_retry || !error.is_transient() {
+            return Err(error);
+        }
+        self.tell(Condition::Failing);
+        self.outage.begin(Severity::Interruption, format!("{}; trying again until it works", error.message()));
+        self.back_off = (self.back_off * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
+        if self.control.sleep(self.back_off.mul_f64(0.75 + fastrand::f64() / 4.0)) { Ok(()) } else { Err(error) }
+    }
+}

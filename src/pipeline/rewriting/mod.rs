@@ -1,0 +1,11 @@
+//! Writes a table's own files anew: `compaction` the small ones, and `whole_table` all that a new definition calls for.
+//! Both `merge` the old files into staged ones, and end by `replacing` them.
+
+pub mod compaction;
+mod compaction_plan;
+mod merge;
+mod obstacles;
+pub mod replacing;
+mod whole_table;
+
+pub use whole_table::{Rewritten, TableRewrite};
