@@ -1,7 +1,6 @@
 //! The fuzz targets. They are a module of the library's unit tests, since the parsers are private.
 //!
 //! `tests/fuzz/run` builds those tests with `--cfg fuzzing`, which puts libFuzzer in the place of the test harness.
-#![cfg(fuzzing)]
 
 mod targets;
 
