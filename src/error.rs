@@ -116,11 +116,6 @@ impl Error {
         self.code.as_ref()
     }
 
-    /// With the same kind and next step.
-    pub(crate) fn reworded(&self, message: impl Display) -> Self {
-        Self { message: message.to_string(), ..self.clone() }
-    }
-
     /// Adds a fact to the cause.
     pub(crate) fn noting(self, fact: impl Display) -> Self {
         Self { message: format!("{}; {fact}", self.message), ..self }

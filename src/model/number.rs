@@ -107,7 +107,7 @@ impl<'a> Number<'a> {
     }
 
     /// Whether this has digits that no printing of `nearest`, the closest double, would give.
-    fn is_finer_than(&self, nearest: f64) -> bool {
+    pub fn is_finer_than(&self, nearest: f64) -> bool {
         let digits = || self.whole.iter().chain(self.fraction).skip_while(|digit| **digit == b'0');
         let length = digits().zip(1..).filter(|(digit, _)| **digit != b'0').last().map_or(0, |(_, length)| length);
         let is_printing = || {
