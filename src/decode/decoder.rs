@@ -12,7 +12,7 @@ use super::json::JsonDecoder;
 use super::json_text::as_strict;
 use super::redaction::{kept_fields, without_quotations};
 use super::rescue::{Wanted, remainder};
-use super::route::{Mode, Routed, Router};
+use super::route::{Routed, Router};
 use super::row::{Context, Guards, PartitionValues};
 use super::target::{Target, time_reader};
 use crate::error::Result;
@@ -26,8 +26,6 @@ pub struct Decoder {
     context: Context,
     json: JsonDecoder,
     router: Router,
-    /// Whether `router` would hand each record back as it is.
-    is_plain_json: bool,
     /// A JSON record with the fields of its directories.
     extended: String,
     /// The topic that `router` has the schemas of.
@@ -61,7 +59,6 @@ impl Decoder {
             context,
             json: JsonDecoder::new(&target),
             router: Router::new(decoding),
-            is_plain_json: true,
             extended: String::new(),
             topic: None,
             kafka_columns: target.with_kafka_columns.then(|| KafkaColumns::find(columns, mapping)),
@@ -96,9 +93,7 @@ impl Decoder {
         self.json.shrink();
         self.extended = String::new();
         self.context.row_bytes = inputs.row_bytes;
-        self.router.prepare(batch, inputs, &self.target, &mut self.context)?;
-        self.is_plain_json = matches!(self.router.mode, Mode::Json) && directories.is_empty();
-        Ok(())
+        self.router.prepare(batch, inputs, &self.target, &mut self.context)
     }
 
     /// Appends the row for the record at `index`, or gives the reason to reject it. `out` may then hold a part of a row.
@@ -109,10 +104,7 @@ impl Decoder {
         context.row_end = out.len().saturating_add(context.row_bytes);
         context.forget_misfits();
         context.placing.clear();
-        let routed = match self.is_plain_json {
-            true => Routed::Json(batch.value(record)),
-            false => self.router.route(batch.value(record), target, context, &mut self.extended)?,
-        };
+        let routed = self.router.route(batch.value(record), target, context, &mut self.extended)?;
         self.was_json = matches!(routed, Routed::Json(_));
         match routed {
             Routed::Json(json) => self.json.decode(json, target, context, out)?,

@@ -68,11 +68,13 @@ impl Directories {
     }
 
     /// `buffer` is for the longer text.
+    #[inline(always)]
     pub fn add_to_json<'a>(&self, json: &'a [u8], depth: usize, buffer: &'a mut String) -> &'a [u8] {
         if !self.fields.is_empty() && self.write_json(json, depth, buffer).is_some() { buffer.as_bytes() } else { json }
     }
 
     /// None for what is no object, and so a reject.
+    #[inline(never)]
     fn write_json(&self, json: &[u8], depth: usize, out: &mut String) -> Option<()> {
         let (mut scanner, mut names, mut values) = (Scanner::for_record(json, depth).ok()?, Vec::new(), Vec::new());
         let mut has_fields = false;

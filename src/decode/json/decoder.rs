@@ -43,6 +43,7 @@ impl JsonDecoder {
         self.reshaped = String::new();
     }
 
+    #[inline(always)]
     fn decode_strict(
         &mut self,
         record: &[u8],
@@ -75,7 +76,6 @@ impl JsonDecoder {
         Ok(())
     }
 
-    #[inline(never)]
     fn decode_mapped(
         &mut self,
         record: &[u8],
