@@ -25,10 +25,6 @@ pub fn parts(record: &[u8], depth: usize) -> Option<(&str, &str)> {
     found.0.zip(found.1).filter(|_| !has_others && entries.and(scanner.end()).is_ok())
 }
 
-pub fn is_connect_envelope(record: &[u8]) -> bool {
-    parts(record, usize::MAX).is_some_and(|(schema, _)| reader(schema).is_ok())
-}
-
 pub fn reader(schema: &str) -> Result<CompiledSchema, String> {
     let planned = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(|it| plan(&it, &mut 0));
     let (root, hive_type) = planned.map_err(|reason| format!("in its `schema`, {reason}"))?;

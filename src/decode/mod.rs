@@ -33,7 +33,6 @@ pub mod reference;
 #[cfg(test)]
 mod tests;
 
-pub use connect::is_connect_envelope;
 pub use decoder::{Decoder, path_in_row};
 pub use hints::time_like_paths;
 pub use infer::check_column_count;

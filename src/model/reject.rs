@@ -86,15 +86,13 @@ impl Reject {
 
     /// Adds the record, as it was read, to a batch of the same source.
     pub fn restore(&self, batch: &mut Batch) -> Result<(), base64::DecodeError> {
-        let mut envelope =
-            Envelope { key: self.key.as_ref().map(|key| key.restore(batch)).transpose()?, headers: vec![] };
+        let mut keep = |bytes: &KeptBytes| bytes.restore(batch);
+        let mut envelope = Envelope { key: self.key.as_ref().map(&mut keep).transpose()?, headers: vec![] };
         for (name, value) in &self.headers {
-            envelope
-                .headers
-                .push((name.restore(batch)?, value.as_ref().map(|value| value.restore(batch)).transpose()?));
+            envelope.headers.push((keep(name)?, value.as_ref().map(&mut keep).transpose()?));
         }
         let record = Record {
-            value: self.value.restore(batch)?,
+            value: keep(&self.value)?,
             source_partition: self.partition.unwrap_or_default(),
             offset: self.offset.or(self.line).unwrap_or_default(),
             timestamp: self.timestamp,
