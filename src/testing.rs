@@ -1,4 +1,4 @@
-//! Generators that unit tests share.
+//! Generators, fixtures and assertions that unit tests share.
 
 mod promises;
 mod relay;
@@ -17,10 +17,30 @@ mod tls;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-pub use self::relay::Relay;
+pub use self::relay::{Relay, closed_port, listen};
 pub use self::stack::{PrivateStack, Stack};
 pub use self::tls::self_signed;
+use crate::error::{Error, ErrorKind};
 use crate::model::{Column, HiveType};
+
+/// It is of that kind, has the words in its text, and says what to do next.
+#[track_caller]
+pub fn assert_error(error: &Error, kind: ErrorKind, words: &str) {
+    assert!(error.kind() == kind && error.to_string().contains(words) && error.next_step().is_some(), "{error:?}");
+}
+
+/// What each of so many callers gets, who start together.
+pub fn at_once<T: Send>(callers: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (start, call) = (&std::sync::Barrier::new(callers), &call);
+    let run = move |caller| {
+        start.wait();
+        call(caller)
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..callers).map(|caller| scope.spawn(move || run(caller))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
 
 /// The same cases on every run, so that a failure can be repeated.
 pub fn seeded(cases: u32) -> ProptestConfig {

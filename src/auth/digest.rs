@@ -26,7 +26,7 @@ pub struct Digest {
     proof: Option<String>,
     is_complete: bool,
     /// For sending and for receiving.
-    guards: Option<[Guard; 2]>,
+    guards: Option<[SecurityLayer; 2]>,
 }
 
 impl Digest {
@@ -74,8 +74,8 @@ impl Digest {
         );
         if level != Protection::Authentication {
             self.guards = Some([
-                Guard::new(&secret, "client-to-server", level)?,
-                Guard::new(&secret, "server-to-client", level)?,
+                SecurityLayer::new(&secret, "client-to-server", level)?,
+                SecurityLayer::new(&secret, "server-to-client", level)?,
             ]);
         }
         self.proof = Some(proof);
@@ -114,13 +114,13 @@ impl Mechanism for Digest {
 }
 
 /// Signs the messages of one direction, and for privacy encrypts them.
-struct Guard {
+struct SecurityLayer {
     signer: Hmac<Md5>,
     cipher: Option<Rc4>,
     count: u32,
 }
 
-impl Guard {
+impl SecurityLayer {
     fn new(secret: &[u8], direction: &str, level: Protection) -> Result<Self> {
         let key = |text: String| md5(&[secret, text.as_bytes()]);
         let signing = key(format!("Digest session key to {direction} signing key magic constant"));
@@ -210,7 +210,7 @@ mod tests {
     #[test]
     fn a_changed_or_repeated_message_is_refused() {
         for level in [Protection::Integrity, Protection::Privacy] {
-            let guard = || Guard::new(b"secret", "client-to-server", level).unwrap();
+            let guard = || SecurityLayer::new(b"secret", "client-to-server", level).unwrap();
             let (sealed, mut receiver) = (guard().seal(b"rows".into()), guard());
             assert_eq!(sealed.starts_with(b"rows"), level == Protection::Integrity);
             assert_eq!(receiver.unseal(sealed.clone()).unwrap(), b"rows");

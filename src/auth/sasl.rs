@@ -22,7 +22,8 @@ pub trait Mechanism: Send {
 }
 
 /// The levels of `hadoop.rpc.protection`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Protection {
     #[default]
     Authentication,
@@ -44,19 +45,15 @@ impl Protection {
     }
 
     pub fn list(names: &str) -> Option<Vec<Self>> {
-        let level =
-            |name: &str| Self::STRONGEST_FIRST.into_iter().find(|it| it.name().eq_ignore_ascii_case(name.trim()));
-        names.split_terminator(',').map(level).collect::<Option<Vec<_>>>().filter(|levels| !levels.is_empty())
-    }
-
-    fn name(self) -> &'static str {
-        ["authentication", "integrity", "privacy"][self as usize]
+        let levels: Option<Vec<_>> = names.split_terminator(',').map(|name| name.trim().parse().ok()).collect();
+        levels.filter(|levels| !levels.is_empty())
     }
 
     /// As in Java, the client's order decides.
     pub fn choose(wanted: &[Self], is_offered: impl Fn(Self) -> bool) -> Result<Self> {
         wanted.iter().copied().find(|level| is_offered(*level)).ok_or_else(|| {
-            let names = |levels: &mut dyn Iterator<Item = Self>| Vec::from_iter(levels.map(Self::name)).join(",");
+            let names =
+                |levels: &mut dyn Iterator<Item = Self>| Vec::from_iter(levels.map(|it| it.to_string())).join(",");
             let offered = names(&mut Self::STRONGEST_FIRST.into_iter().filter(|level| is_offered(*level)));
             let wanted = names(&mut wanted.iter().copied());
             Error::usage(format!("it offers the protection `{offered}`, and not `{wanted}`"))

@@ -153,7 +153,7 @@ mod tests {
               <property name='fs.defaultFS' value='hdfs://${name.${which}}/'/>
               <xi:include href='part.xml'/>
               <xi:include href='absent.xml'><xi:fallback><property name='which' value='1'/></xi:fallback></xi:include>
-              <property name='odd' value='${env.NO_SUCH_VARIABLE:-d}${env.CARGO_PKG_NAME}${unknown}${which}'/>
+              <property name='odd' value='${env.NO_SUCH_VARIABLE:-d}${env.PATH}${unknown}${which}'/>
               <property name='circle' value='${circle}${circle}'/>
             </configuration>";
         let site = read(&[
@@ -165,7 +165,8 @@ mod tests {
         ])
         .unwrap();
         let values = ["fixed", "entity", "odd"].map(|key| site.get(&[key]).unwrap());
-        assert_eq!(values, ["a&<b", "e", "dbeekeep${unknown}${which}"]);
+        let path = std::env::var("PATH").unwrap();
+        assert_eq!(values, ["a&<b", "e", &format!("d{path}${{unknown}}${{which}}")]);
         assert!(site.get(&["circle"]).unwrap().len() < 1000);
         let qualified = ["hdfs:///t", "hdfs://nn/t", "/t"].map(|it| site.qualified(it.parse().unwrap()).to_string());
         assert_eq!(qualified, ["hdfs://late/t", "hdfs://nn/t", "file:/t"]);
@@ -173,10 +174,7 @@ mod tests {
 
     #[test]
     fn the_umask_is_octal_or_symbolic() {
-        let mode = |umask| {
-            let core = format!("<configuration><property name='{UMASK}' value='{umask}'/></configuration>");
-            read(&[("core-site.xml", &core)]).unwrap().folder_mode().ok()
-        };
+        let mode = |umask| with(&[(UMASK, umask)]).folder_mode().ok();
         assert_eq!(["", "077", "u=rwx,g=rx,o=", "u=é"].map(mode), [Some(0o755), Some(0o700), Some(0o750), None]);
     }
 

@@ -26,22 +26,22 @@ const MOST_KEPT: usize = 2000;
 pub struct SchemaStore {
     http: Http,
     /// Held during a look-up, so that workers ask once between them.
-    known: Mutex<Known>,
+    cache: Mutex<Cache>,
 }
 
 /// The registry, the topic and the key.
-type Question = (String, String, SchemaKey);
+type CacheKey = (String, String, SchemaKey);
 
 #[derive(Default)]
-struct Known {
-    registered: HashMap<Question, (Option<Arc<SchemaText>>, Instant)>,
+struct Cache {
+    registered: HashMap<CacheKey, (Option<Arc<SchemaText>>, Instant)>,
     files: HashMap<Location, (SchemaFiles, Instant)>,
 }
 
 impl SchemaStore {
     /// The credentials in `access` go only to the registries in `given`, the settings of this run.
     pub fn new(access: Access, given: &Decoding) -> Self {
-        Self { http: Http::new(access, given.registry.clone().unwrap_or_default()), known: Mutex::default() }
+        Self { http: Http::new(access, given.registry.clone().unwrap_or_default()), cache: Mutex::default() }
     }
 
     /// The id that the registry at `urls` has, or now gives, for an Avro schema of the topic's values.
@@ -52,12 +52,12 @@ impl SchemaStore {
 
 impl Schemas for SchemaStore {
     fn find(&self, decoding: &Decoding, topic: &str, key: SchemaKey) -> Result<Option<Arc<SchemaText>>> {
-        let mut known = self.known.lock();
+        let mut cache = self.cache.lock();
         if let Some(location) = &decoding.schema {
-            if known.files.get(location).is_none_or(|(_, read)| read.elapsed() > FRESH) {
-                known.files.insert(location.clone(), (SchemaFiles::read(location)?, Instant::now()));
+            if cache.files.get(location).is_none_or(|(_, read)| read.elapsed() > FRESH) {
+                cache.files.insert(location.clone(), (SchemaFiles::read(location)?, Instant::now()));
             }
-            let files = &known.files[location].0;
+            let files = &cache.files[location].0;
             let is_for_the_registry = matches!(key, SchemaKey::Id(_)) && files.is_single() && decoding.has_registry();
             if !is_for_the_registry && let found @ Some(_) = files.find(topic, key) {
                 return Ok(found);
@@ -66,7 +66,7 @@ impl Schemas for SchemaStore {
         let Some(urls) = decoding.registry.as_ref().filter(|urls| !urls.is_empty()) else { return Ok(None) };
         let name = (urls.join(","), topic.to_owned(), key);
         if let Some((found, _)) =
-            known.registered.get(&name).filter(|(found, asked)| found.is_some() || asked.elapsed() < FRESH)
+            cache.registered.get(&name).filter(|(found, asked)| found.is_some() || asked.elapsed() < FRESH)
         {
             return Ok(found.clone());
         }
@@ -77,11 +77,11 @@ impl Schemas for SchemaStore {
             (SchemaKey::Implied, _) => registry.latest(topic)?,
             (SchemaKey::Fingerprint(_), _) => None,
         };
-        if known.registered.len() >= MOST_KEPT {
-            known.registered.clear();
+        if cache.registered.len() >= MOST_KEPT {
+            cache.registered.clear();
         }
         let found = found.map(Arc::new);
-        known.registered.insert(name, (found.clone(), Instant::now()));
+        cache.registered.insert(name, (found.clone(), Instant::now()));
         Ok(found)
     }
 }

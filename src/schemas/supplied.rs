@@ -16,7 +16,7 @@ impl Schemas for SuppliedSchemas {
             SchemaKey::Fingerprint(_) => return Ok(None),
         };
         let found = self.0.schema(topic, id).map_err(|cause| {
-            Error::unavailable(format!("cannot get a schema for {topic}: {cause}")).next("run this again")
+            Error::unavailable(format!("cannot get a schema for {topic}")).because(cause).next("run this again")
         })?;
         Ok(found.map(|schema| Arc::new(schema.into())))
     }

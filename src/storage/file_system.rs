@@ -37,7 +37,7 @@ pub struct Status {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Writing {
+pub enum WriteMode {
     /// The name must be free, and finishing makes the content durable.
     New,
     /// Replaces what is there, and waits for no disk.
@@ -68,7 +68,7 @@ pub trait FileSystem: Send + Sync {
     fn list(&self, folder: &Location) -> Result<Option<Vec<FileInfo>>>;
 
     /// None if the file's folder is missing.
-    fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>>;
+    fn create(&self, file: &Location, access: &Access, writing: WriteMode) -> Result<Option<Box<dyn Upload>>>;
 
     /// False if the folder above is missing. A folder that exists is no error.
     fn make_folder(&self, _folder: &Location, _access: &Access) -> Result<bool> {

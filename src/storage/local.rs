@@ -9,7 +9,7 @@ use std::path::Path;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use super::file_system::{Access, CLEAR_THE_WAY, FileSystem, Group, Renamed, Status, Writing, temporary_lost};
+use super::file_system::{Access, CLEAR_THE_WAY, FileSystem, Group, Renamed, Status, WriteMode, temporary_lost};
 use super::shares::map_in_shares;
 use super::{Download, FileInfo, Upload};
 use crate::error::{Error, Result};
@@ -55,9 +55,9 @@ impl FileSystem for LocalDisk {
         described.collect::<io::Result<_>>().map(Some).map_err(failure("list", folder))
     }
 
-    fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>> {
+    fn create(&self, file: &Location, access: &Access, writing: WriteMode) -> Result<Option<Box<dyn Upload>>> {
         let mut options = OpenOptions::new();
-        options.write(true).create(true).truncate(true).create_new(writing == Writing::New).mode(access.file_mode());
+        options.write(true).create(true).truncate(true).create_new(writing == WriteMode::New).mode(access.file_mode());
         let created = match options.open(file.path()) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             result => result.map_err(failure("create", file))?,
@@ -196,7 +196,7 @@ pub(super) fn explain(action: &str, path: &str, error: io::Error) -> Error {
 struct LocalUpload {
     file: BufWriter<File>,
     location: Location,
-    writing: Writing,
+    writing: WriteMode,
 }
 
 impl Write for LocalUpload {
@@ -212,7 +212,7 @@ impl Write for LocalUpload {
 impl Upload for LocalUpload {
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.file.flush().map_err(failure("write", &self.location))?;
-        if self.writing == Writing::New {
+        if self.writing == WriteMode::New {
             self.file.get_ref().sync_all().map_err(failure("write", &self.location))?;
         }
         Ok(())

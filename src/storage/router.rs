@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::file_system::{Access, FileSystem, ObjectStorage, Renamed, Writing};
+use super::file_system::{Access, FileSystem, ObjectStorage, Renamed, WriteMode};
 use super::shares::map_in_shares;
 use super::{Download, FileInfo, Moved, Storage, Upload, from_io, stores};
 use crate::ambient::random_id;
@@ -96,11 +96,11 @@ impl Router {
         Ok(())
     }
 
-    fn start(&self, file: &Location, writing: Writing) -> Result<Box<dyn Upload>> {
+    fn start(&self, file: &Location, writing: WriteMode) -> Result<Box<dyn Upload>> {
         self.start_with(self.access(file)?, file, writing)
     }
 
-    fn start_with(&self, access: &Access, file: &Location, writing: Writing) -> Result<Box<dyn Upload>> {
+    fn start_with(&self, access: &Access, file: &Location, writing: WriteMode) -> Result<Box<dyn Upload>> {
         let file_system = self.writable(file)?;
         for _ in 0..FOLDER_ATTEMPTS {
             match file_system.create(file, access, writing)? {
@@ -111,7 +111,7 @@ impl Router {
         Err(folder_vanishes(file))
     }
 
-    fn write(&self, file: &Location, content: &[u8], writing: Writing) -> Result<()> {
+    fn write(&self, file: &Location, content: &[u8], writing: WriteMode) -> Result<()> {
         let mut upload = self.start(file, writing)?;
         upload.write_all(content).map_err(from_io)?;
         upload.finish()
@@ -195,7 +195,7 @@ impl Router {
         if let Some(objects) = self.object_storage(to) {
             objects.probe(to)?;
         }
-        let mut upload = self.start(temporary, Writing::New)?;
+        let mut upload = self.start(temporary, WriteMode::New)?;
         io::copy(&mut BufReader::with_capacity(COPY_BUFFER_BYTES, source), &mut upload).map_err(from_io)?;
         upload.finish()?;
         // Whoever deletes the source after this look also finds and deletes this copy.
@@ -223,11 +223,11 @@ impl Storage for Router {
     }
 
     fn create(&self, file: &Location) -> Result<Box<dyn Upload>> {
-        self.start(file, Writing::New)
+        self.start(file, WriteMode::New)
     }
 
     fn create_private(&self, file: &Location) -> Result<Box<dyn Upload>> {
-        self.start_with(&Access { mode: 0o600, ..self.access(file)?.clone() }, file, Writing::New)
+        self.start_with(&Access { mode: 0o600, ..self.access(file)?.clone() }, file, WriteMode::New)
     }
 
     fn put_if_absent(&self, file: &Location, content: &[u8]) -> Result<bool> {
@@ -236,13 +236,13 @@ impl Storage for Router {
         }
         let name = file.name();
         let temporary = temporary_beside(file, &name[..name.floor_char_boundary(MAX_STEM_BYTES)]);
-        self.write(&temporary, content, Writing::New)
+        self.write(&temporary, content, WriteMode::New)
             .and_then(|()| self.file_system(file)?.claim_name(&temporary, file))
             .inspect_err(|error| self.discard(&temporary, error))
     }
 
     fn put(&self, file: &Location, content: &[u8]) -> Result<()> {
-        self.write(file, content, Writing::Disposable)
+        self.write(file, content, WriteMode::Disposable)
     }
 
     fn move_file(&self, from: &Location, to: &Location) -> Result<Moved> {

@@ -1,10 +1,26 @@
-//! A loopback port in front of a real server, with which tests watch and cut connections without stopping that server.
+//! Loopback ports that stand for a server, or in front of one.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use tokio::net::TcpSocket;
+
+/// A URI, and the port at which its clients wait.
+pub fn listen(scheme: &str) -> (String, TcpListener) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    (format!("{scheme}://{}", listener.local_addr().unwrap()), listener)
+}
+
+/// A URI that is ours, and refuses connections for as long as the socket is kept.
+pub fn closed_port(scheme: &str) -> (String, TcpSocket) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    (format!("{scheme}://{}", socket.local_addr().unwrap()), socket)
+}
+
+/// With it tests watch and cut the connections to a real server, without stopping that server.
 pub struct Relay {
     /// The server's URI, with the relay's address in it.
     pub uri: String,
@@ -30,8 +46,8 @@ impl Relay {
     /// `uri` is `SCHEME://HOST:PORT`.
     pub fn to(uri: &str) -> Self {
         let (scheme, server) = uri.split_once("://").unwrap();
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let relay = Self { uri: format!("{scheme}://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let (uri, listener) = listen(scheme);
+        let relay = Self { uri, state: Arc::default() };
         let (shared, server) = (relay.state.clone(), server.to_owned());
         thread::spawn(move || {
             for client in listener.incoming().flatten() {

@@ -143,7 +143,7 @@ fn a_store_that_lets_two_writers_create_one_key_gets_no_table() {
         place.command("check --file 0.jsonl --table t --warehouse $s3").env("AWS_ENDPOINT_URL", &endpoint).run();
     assert!(check.status != Some(0) && check.stdout.contains("does not honour conditional writes"), "{check}");
     let objects = Vec::from_iter(place.s3.keys("").into_iter().filter(|key| !key.ends_with('/')));
-    assert_eq!(objects, ["t/.beekeep/failures/files"], "there is no log and no row, but why the load failed");
+    assert_eq!(objects, [""; 0], "there is no log, no row and no note");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What HDFS's errors mean.
 
+use std::time::Duration;
+
 use hdfs_native::HdfsError;
 
 use crate::auth::service_failure;
@@ -7,7 +9,6 @@ use crate::error::{Error, ErrorCode};
 use crate::hadoop::SiteFiles;
 use crate::model::Location;
 use crate::storage::file_system::CLEAR_THE_WAY;
-use std::time::Duration;
 
 const CHECK_SERVERS: &str = "check the address, and that the NameNode and DataNodes are up (`hdfs dfsadmin -report`); \
                              a name service needs HADOOP_CONF_DIR";
@@ -15,17 +16,21 @@ const POLICY_STEP: &str = "a NameNode also hangs up on a user whom hadoop-policy
 const DATA_SASL_STEP: &str = "if the DataNodes set dfs.data.transfer.protection, set it in this hdfs-site.xml too";
 
 /// Why a call has no result.
+#[derive(Debug, thiserror::Error)]
 pub enum Fault {
     /// What the library or the server says, which a caller may expect.
+    #[error("{}", summary(.0))]
     Hdfs(HdfsError),
     /// Silence, or a client that could not be made.
-    Other(Error),
+    #[error(transparent)]
+    Other(#[from] Error),
 }
 
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
+fn summary(error: &HdfsError) -> String {
+    let whole = error.to_string();
+    let line = exception(error).map_or(whole.lines().next().unwrap_or_default(), |(_, message)| message);
+    // What follows is a dump of the library's records of those DataNodes.
+    line.split(": [DatanodeInfoProto").next().unwrap_or(line).into()
 }
 
 /// A DataNode that wants SASL hangs up on such a client without a word.
@@ -71,68 +76,72 @@ pub fn found<T>(result: Result<T, Fault>) -> Result<Option<T>, Fault> {
 
 pub fn failure(action: &str, location: &Location) -> impl Fn(Fault) -> Error {
     move |fault| {
-        let error = match fault {
-            Fault::Hdfs(error) => error,
-            Fault::Other(error) => return error,
-        };
-        let whole = error.to_string();
-        let (class, cause) = exception(&error).unwrap_or(("", whole.lines().next().unwrap_or_default()));
-        // What follows is a dump of the library's records of those DataNodes.
-        let cause = cause.split(": [DatanodeInfoProto").next().unwrap_or(cause);
-        let about = |cause: &str| format!("cannot {action} {location}: {cause}");
-        let message = about(cause);
-        let login = |cause| service_failure(cause).context(format!("cannot {action} {location}"));
-        let bad_token = || {
-            Error::failed(about(&format!("the NameNode refuses the delegation token: {cause}")))
-                .next("start the job anew, or give --keytab and --principal")
-        };
-        match (&error, class) {
-            (HdfsError::GSSAPIError(.., cause), _) => login(cause),
-            (HdfsError::OperationFailed(cause), _) if cause.contains("libgssapi") => login(cause),
-            (_, "SecretManager$InvalidToken") => bad_token(),
-            (_, "SaslException") if cause.contains("DIGEST-MD5") => bad_token(),
-            (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _)
-            | (_, "SaslException" | "GSSException" | "AuthorizationException") => Error::failed(message)
-                .next("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log"),
-            (HdfsError::UnsupportedFeature(cause), _) if cause.contains("encryption zone") => {
-                Error::usage(about("it is in an encryption zone, which beekeep cannot use"))
-                    .next("choose a folder outside the zones that `hdfs crypto -listZones` lists")
+        let what = format!("cannot {action} {location}");
+        match &fault {
+            Fault::Other(error) => error.clone(),
+            Fault::Hdfs(HdfsError::GSSAPIError(.., cause)) => service_failure(cause).context(what),
+            Fault::Hdfs(HdfsError::OperationFailed(cause)) if cause.contains("libgssapi") => {
+                service_failure(cause).context(what)
             }
-            (_, "SafeModeException") => Error::unavailable(message)
-                .next("wait for the NameNode to leave safe mode: `hdfs dfsadmin -safemode wait`"),
-            (_, "StandbyException" | "ObserverRetryOnActiveException") => {
-                Error::unavailable(message).next("wait for a NameNode to become active, or name the name service")
-            }
-            // The library drops the NameNode's reason.
-            (HdfsError::IOError(_), _) if cause.contains("RPC listener disconnected") => {
-                Error::unavailable(message).next(format!("{CHECK_SERVERS}; {POLICY_STEP}"))
-            }
-            (HdfsError::IOError(_) | HdfsError::DataTransferError(_), _) if skips_data_sasl() => {
-                Error::unavailable(message).next(format!("{CHECK_SERVERS}; {DATA_SASL_STEP}"))
-            }
-            (_, "RetriableException" | "NotReplicatedYetException" | "LeaseExpiredException")
-            | (_, "FileNotFoundException" | "RecoveryInProgressException" | "RpcServerException")
-            | (HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_), _)
-            | (HdfsError::BlocksNotFound(_), _) => Error::unavailable(message).next(CHECK_SERVERS),
-            (_, "AccessControlException") => Error::failed(message)
-                .next("give this user access (`hdfs dfs -chmod`), or name another in HADOOP_USER_NAME or --principal"),
-            (_, "DSQuotaExceededException" | "QuotaByStorageTypeExceededException") => Error::failed(message).next(
-                "free some space or raise the quota (`hdfs dfs -count -q`), then run again; \
-                 each open file takes a whole block for each replica",
-            ),
-            (_, "NSQuotaExceededException") => Error::failed(message)
-                .next("delete some files or raise the quota (`hdfs dfs -count -q`), then run again"),
-            _ if cause.contains("There are 0 datanode(s) running") || cause.contains("still not started") => {
-                Error::unavailable(message).next(CHECK_SERVERS)
-            }
-            // The NameNode says the same whether the DataNodes are full, busy or just restarted.
-            _ if cause.contains("could only be") => Error::unavailable(message)
-                .next("run again; if no DataNode has room (`hdfs dfsadmin -report`), free some space first"),
-            (HdfsError::AlreadyExists(_), _) | (_, "ParentNotDirectoryException") => {
-                Error::failed(message).next(CLEAR_THE_WAY)
-            }
-            _ => Error::failed(message).next("check that path, and see the NameNode's log"),
+            Fault::Hdfs(error) => explain(&what, error).because(fault),
         }
+    }
+}
+
+/// Gives the failure of `what` its kind and next step.
+fn explain(what: &str, error: &HdfsError) -> Error {
+    let (class, cause) = (exception(error).unwrap_or_default().0, summary(error));
+    let failed = |next_step: &str| Error::failed(what).next(next_step);
+    let transient = |next_step: &str| Error::unavailable(what).next(next_step);
+    match (error, class) {
+        _ if class == "SecretManager$InvalidToken" || (class == "SaslException" && cause.contains("DIGEST-MD5")) => {
+            Error::failed(format!("{what}: the NameNode refuses the delegation token"))
+                .next("start the job anew, or give --keytab and --principal")
+        }
+        (HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _)
+        | (_, "SaslException" | "GSSException" | "AuthorizationException") => {
+            failed("check that HADOOP_CONF_DIR has this cluster's files, and see the NameNode's log")
+        }
+        (HdfsError::UnsupportedFeature(_), _) if cause.contains("encryption zone") => {
+            Error::usage(format!("{what}: it is in an encryption zone, which beekeep cannot use"))
+                .next("choose a folder outside the zones that `hdfs crypto -listZones` lists")
+        }
+        (_, "SafeModeException") => {
+            transient("wait for the NameNode to leave safe mode: `hdfs dfsadmin -safemode wait`")
+        }
+        (_, "StandbyException" | "ObserverRetryOnActiveException") => {
+            transient("wait for a NameNode to become active, or name the name service")
+        }
+        // The library drops the NameNode's reason.
+        (HdfsError::IOError(_), _) if cause.contains("RPC listener disconnected") => {
+            transient(&format!("{CHECK_SERVERS}; {POLICY_STEP}"))
+        }
+        (HdfsError::IOError(_) | HdfsError::DataTransferError(_), _) if skips_data_sasl() => {
+            transient(&format!("{CHECK_SERVERS}; {DATA_SASL_STEP}"))
+        }
+        (_, "RetriableException" | "NotReplicatedYetException" | "LeaseExpiredException")
+        | (_, "FileNotFoundException" | "RecoveryInProgressException" | "RpcServerException")
+        | (HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_), _)
+        | (HdfsError::BlocksNotFound(_), _) => transient(CHECK_SERVERS),
+        (_, "AccessControlException") => {
+            failed("give this user access (`hdfs dfs -chmod`), or name another in HADOOP_USER_NAME or --principal")
+        }
+        (_, "DSQuotaExceededException" | "QuotaByStorageTypeExceededException") => failed(
+            "free some space or raise the quota (`hdfs dfs -count -q`), then run again; \
+             each open file takes a whole block for each replica",
+        ),
+        (_, "NSQuotaExceededException") => {
+            failed("delete some files or raise the quota (`hdfs dfs -count -q`), then run again")
+        }
+        _ if cause.contains("There are 0 datanode(s) running") || cause.contains("still not started") => {
+            transient(CHECK_SERVERS)
+        }
+        // The NameNode says the same whether the DataNodes are full, busy or just restarted.
+        _ if cause.contains("could only be") => {
+            transient("run again; if no DataNode has room (`hdfs dfsadmin -report`), free some space first")
+        }
+        (HdfsError::AlreadyExists(_), _) | (_, "ParentNotDirectoryException") => failed(CLEAR_THE_WAY),
+        _ => failed("check that path, and see the NameNode's log"),
     }
 }
 
@@ -153,10 +162,8 @@ mod tests {
             ("java.io.IOException", &no_room(0), Unavailable, "are up"),
             ("java.io.IOException", &no_room(10), Unavailable, "free some space"),
         ] {
-            let error = failure("write", &location)(Fault::Hdfs(HdfsError::RPCError(
-                class.into(),
-                format!("{text}\n\tat a.B"),
-            )));
+            let thrown = HdfsError::RPCError(class.into(), format!("{text}\n\tat a.B"));
+            let error = failure("write", &location)(Fault::Hdfs(thrown));
             assert_eq!((error.kind(), error.message()), (kind, &*format!("cannot write {location}: {text}")));
             assert!(error.next_step().unwrap().contains(next_step), "{error}");
         }

@@ -9,15 +9,17 @@ mod upload;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
-use hdfs_native::{HdfsError, WriteOptions};
+use hdfs_native::{Client, HdfsError, WriteOptions};
 use parking_lot::Mutex;
 
-use self::connection::{call, client, in_time};
+pub use self::connection::TIME_LIMIT;
+use self::connection::{client, give_up, in_time};
 use self::download::download;
 use self::errors::{Fault, failure, found};
 use self::upload::HdfsUpload;
-use super::file_system::{Access, FileSystem, Group, Renamed, Status, Writing};
+use super::file_system::{Access, FileSystem, Group, Renamed, Status, WriteMode};
 use super::{Download, FileInfo, Upload};
 use crate::error::Result;
 use crate::hadoop::SiteFiles;
@@ -27,9 +29,12 @@ use crate::net::runtime;
 /// HDFS has a sticky bit, but no set-user or set-group bit.
 const MODE_BITS: u32 = 0o1777;
 const MAX_REMEMBERED_FOLDERS: usize = 1024;
+const BUSY_LIMIT: Duration = Duration::from_secs(10);
+const BUSY_PAUSE: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
 pub struct Hdfs {
+    /// For a call to the NameNode.
+    time_limit: Duration,
     /// Whether what is made in a folder needs its group set. It starts with the folder's, so mostly it does not.
     needs_group: Mutex<HashMap<Location, bool>>,
     /// The replication and the block size that the client's configuration asks for.
@@ -37,6 +42,31 @@ pub struct Hdfs {
 }
 
 impl Hdfs {
+    pub fn new(time_limit: Duration) -> Self {
+        Self { time_limit, needs_group: Mutex::default(), layout: OnceLock::new() }
+    }
+
+    /// Makes one call and waits for it. `name` is for the debug log.
+    fn call<T>(
+        &self,
+        name: &str,
+        at: &Location,
+        call: impl AsyncFn(&Client) -> Result<T, HdfsError>,
+    ) -> Result<T, Fault> {
+        let (client, began) = (client(at)?, Instant::now());
+        loop {
+            let answer = runtime()?.block_on(async { tokio::time::timeout(self.time_limit, call(&client)).await });
+            tracing::debug!(call = name, %at, ok = matches!(answer, Ok(Ok(_))), elapsed = ?began.elapsed(), "HDFS call");
+            match answer.map_err(|_| give_up(at, self.time_limit))?.map_err(Fault::Hdfs) {
+                // The NameNode has done nothing: it is busy, or is just becoming active.
+                Err(fault) if fault.is("RetriableException") && began.elapsed() < BUSY_LIMIT => {
+                    std::thread::sleep(BUSY_PAUSE)
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
     fn set_group(&self, made: &Location, access: &Access) -> Result<()> {
         let (Group::Hdfs(group), Some(folder)) = (&access.group, made.parent()) else { return Ok(()) };
         let known = self.needs_group.lock().get(&folder).copied();
@@ -45,7 +75,7 @@ impl Hdfs {
             None => self.status(&folder)?.is_some_and(|status| status.access.group != access.group),
         };
         if needed {
-            match call("set_owner", made, async |client| client.set_owner(made.path(), None, Some(group)).await) {
+            match self.call("set_owner", made, async |hdfs| hdfs.set_owner(made.path(), None, Some(group)).await) {
                 // Only a member may hand a file to a group.
                 Err(fault) if fault.is("AccessControlException") => needed = false,
                 result => drop(found(result).map_err(failure("set the group of", made))?),
@@ -66,7 +96,7 @@ impl FileSystem for Hdfs {
     }
 
     fn status(&self, location: &Location) -> Result<Option<Status>> {
-        let status = call("get_file_info", location, async |client| client.get_file_info(location.path()).await);
+        let status = self.call("get_file_info", location, async |hdfs| hdfs.get_file_info(location.path()).await);
         Ok(found(status).map_err(failure("look at", location))?.map(|status| Status {
             size: status.length as u64,
             access: Access { mode: u32::from(status.permission) & MODE_BITS, group: Group::Hdfs(status.group) },
@@ -75,7 +105,7 @@ impl FileSystem for Hdfs {
 
     fn open(&self, file: &Location) -> Result<Option<Box<dyn Download>>> {
         let reader =
-            found(call("read", file, async |client| client.read(file.path()).await)).map_err(failure("read", file))?;
+            found(self.call("read", file, async |hdfs| hdfs.read(file.path()).await)).map_err(failure("read", file))?;
         Ok(reader.map(|reader| download(reader, file.clone())))
     }
 
@@ -102,13 +132,13 @@ impl FileSystem for Hdfs {
         })
     }
 
-    fn create(&self, file: &Location, access: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>> {
+    fn create(&self, file: &Location, access: &Access, writing: WriteMode) -> Result<Option<Box<dyn Upload>>> {
         let read_layout = || SiteFiles::read().and_then(|site| Ok((site.replication()?, site.block_size()?)));
         let (replication, block_size) = self.layout.get_or_init(read_layout).clone()?;
         let options =
             WriteOptions { replication, block_size, ..WriteOptions::default() }.permission(access.file_mode());
-        let options = options.overwrite(writing == Writing::Disposable).create_parent(false);
-        let writer = match call("create", file, async |client| client.create(file.path(), &options).await) {
+        let options = options.overwrite(writing == WriteMode::Disposable).create_parent(false);
+        let writer = match self.call("create", file, async |hdfs| hdfs.create(file.path(), &options).await) {
             Err(fault) if fault.is_not_found() => return Ok(None),
             result => result.map_err(failure("create", file))?,
         };
@@ -117,7 +147,7 @@ impl FileSystem for Hdfs {
     }
 
     fn make_folder(&self, folder: &Location, access: &Access) -> Result<bool> {
-        match call("mkdirs", folder, async |client| client.mkdirs(folder.path(), access.mode & MODE_BITS, false).await)
+        match self.call("mkdirs", folder, async |hdfs| hdfs.mkdirs(folder.path(), access.mode & MODE_BITS, false).await)
         {
             Err(fault) if fault.is_not_found() => return Ok(false),
             result => result.map_err(failure("make the folder", folder))?,
@@ -127,12 +157,12 @@ impl FileSystem for Hdfs {
 
     fn make_default_folders(&self, folder: &Location) -> Result<()> {
         let mode = SiteFiles::read()?.folder_mode()?;
-        call("mkdirs", folder, async |client| client.mkdirs(folder.path(), mode, true).await)
+        self.call("mkdirs", folder, async |hdfs| hdfs.mkdirs(folder.path(), mode, true).await)
             .map_err(failure("make the folder", folder))
     }
 
     fn rename(&self, from: &Location, to: &Location) -> Result<Renamed> {
-        match call("rename", to, async |client| client.rename(from.path(), to.path(), false).await) {
+        match self.call("rename", to, async |hdfs| hdfs.rename(from.path(), to.path(), false).await) {
             Ok(()) => Ok(Renamed::Done),
             Err(Fault::Hdfs(HdfsError::AlreadyExists(_))) => Ok(Renamed::TargetExists),
             // The NameNode looks for the source first, so this saves asking whether that exists.
@@ -148,7 +178,7 @@ impl FileSystem for Hdfs {
     }
 
     fn delete(&self, location: &Location) -> Result<()> {
-        match found(call("delete", location, async |client| client.delete(location.path(), false).await)) {
+        match found(self.call("delete", location, async |hdfs| hdfs.delete(location.path(), false).await)) {
             Err(fault) if fault.is("PathIsNotEmptyDirectoryException") => Ok(()),
             result => result.map(drop).map_err(failure("delete", location)),
         }

@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::model::Location;
 use crate::net::runtime;
 use crate::storage::Upload;
-use crate::storage::file_system::Writing;
+use crate::storage::file_system::WriteMode;
 
 const CHUNK_BYTES: usize = 256 << 10;
 const BUDGET_BYTES: usize = 32 << 20;
@@ -57,7 +57,7 @@ pub struct HdfsUpload {
 
 impl HdfsUpload {
     /// With no `block_size`, the file has the NameNode's.
-    pub fn start(writer: FileWriter, location: Location, writing: Writing, block_size: Option<u64>) -> Result<Self> {
+    pub fn start(writer: FileWriter, location: Location, writing: WriteMode, block_size: Option<u64>) -> Result<Self> {
         let runtime = runtime()?;
         let (chunks, receiver) = mpsc::unbounded_channel();
         let block_size = block_size.unwrap_or(u64::MAX);
@@ -119,7 +119,7 @@ impl Upload for HdfsUpload {
 struct Transfer {
     writer: FileWriter,
     location: Location,
-    writing: Writing,
+    writing: WriteMode,
     block_size: u64,
     written: u64,
 }
@@ -174,7 +174,7 @@ impl Transfer {
     }
 
     async fn close(mut self) -> Result<()> {
-        if self.writing == Writing::New && self.written > 0 {
+        if self.writing == WriteMode::New && self.written > 0 {
             self.sync().await?;
         }
         let closed = in_time(&self.location, with_pauses(self.writer.close())).await;
@@ -189,7 +189,7 @@ impl Transfer {
     fn check<T>(&self, result: Result<T, Fault>) -> Result<()> {
         match result {
             // Another caller has replaced the file.
-            Err(fault) if self.writing == Writing::Disposable && fault.is_not_found() => Ok(()),
+            Err(fault) if self.writing == WriteMode::Disposable && fault.is_not_found() => Ok(()),
             result => result.map(drop).map_err(failure("write", &self.location)),
         }
     }

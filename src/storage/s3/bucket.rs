@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::client::S3Client;
 use super::request::UNMET_CONDITION;
-use super::settings::Settings;
+use super::settings::S3Settings;
 use super::store::{client_error, object_store, path_of};
 use crate::ambient::random_id;
 use crate::error::{Error, ErrorKind, Result};
@@ -31,7 +31,7 @@ pub struct Head {
 }
 
 impl Bucket {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(settings: S3Settings) -> Result<Self> {
         let client = Arc::new(S3Client::new(settings)?);
         Ok(Self { store: object_store(client.clone())?, client, verdict: Mutex::default() })
     }

@@ -12,11 +12,11 @@ use object_store::aws::{AwsAuthorizer, AwsCredential, AwsCredentialProvider};
 use object_store::client::HttpRequestBody;
 
 use super::crypto::Crypto;
-use super::errors::{Failure, spool_failure};
+use super::errors::{FailedRequest, spool_failure};
 use super::identity::SET_KEYS;
 use super::request::{Reply, Request};
 use super::roles::key_provider;
-use super::settings::{DEFAULT_REGION, Settings};
+use super::settings::{DEFAULT_REGION, S3Settings};
 use crate::error::{Error, Result};
 use crate::net::{Body, HttpClient, HttpFault, Proxy, Timeout, Trust, wait_for};
 
@@ -27,7 +27,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_KEY: usize = 1024;
 
 pub struct S3Client {
-    pub settings: Settings,
+    pub settings: S3Settings,
     http: HttpClient,
     pub credentials: AwsCredentialProvider,
     has_had_keys: AtomicBool,
@@ -36,7 +36,7 @@ pub struct S3Client {
 }
 
 impl S3Client {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(settings: S3Settings) -> Result<Self> {
         let trust = settings.authorities.as_ref().map(|file| Trust::only(file.as_ref(), "AWS_CA_BUNDLE"));
         let trust = trust.transpose()?.unwrap_or_default();
         Ok(Self {
@@ -101,7 +101,7 @@ impl S3Client {
     }
 
     fn keys(&self) -> Result<Arc<AwsCredential>> {
-        let Settings { bucket, identity, .. } = &self.settings;
+        let S3Settings { bucket, identity, .. } = &self.settings;
         let credentials = self.credentials.clone();
         let keys = wait_for(async move { credentials.get_credential().await })?.map_err(|error| {
             let message = format!("there are no keys for the bucket {bucket}, and no role gives any");
@@ -143,10 +143,10 @@ impl S3Client {
         reply.region().is_some_and(|named| named != tried && self.region.get_or_init(|| named.into()) != tried)
     }
 
-    fn failure<'a>(&'a self, request: &Request, keys: &'a AwsCredential, region: &'a str) -> Failure<'a> {
+    fn failure<'a>(&'a self, request: &Request, keys: &'a AwsCredential, region: &'a str) -> FailedRequest<'a> {
         let own_key = self.settings.encryption.reading.iter().filter(|(name, _)| name.ends_with("-key"));
         let secrets = keys.token.iter().chain([&keys.secret_key]).chain(own_key.map(|(_, key)| key));
-        Failure {
+        FailedRequest {
             what: self.cannot(request.action, request.key),
             url: self.settings.url(region),
             region,

@@ -2,7 +2,7 @@
 
 use super::identity::SET_KEYS;
 use super::request::Reply;
-use super::settings::Settings;
+use super::settings::S3Settings;
 use crate::error::{Error, ErrorCode};
 use crate::net::{HttpFault, TlsFault};
 
@@ -17,17 +17,17 @@ pub fn spool_failure(error: std::io::Error) -> Error {
 }
 
 /// A request that has failed for good.
-pub struct Failure<'a> {
+pub struct FailedRequest<'a> {
     /// "cannot ACTION LOCATION".
     pub what: String,
     pub url: String,
     pub region: &'a str,
-    pub settings: &'a Settings,
+    pub settings: &'a S3Settings,
     /// What the server's words must not bring into a message.
     pub secrets: Vec<&'a str>,
 }
 
-impl Failure<'_> {
+impl FailedRequest<'_> {
     pub fn of_fault(&self, fault: HttpFault) -> Error {
         let Self { what, url, .. } = self;
         let away = || Error::unavailable(format!("{what}: S3 at {url} is away")).next(CHECK_ENDPOINT);

@@ -7,13 +7,13 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::bucket::Bucket;
-use super::settings::Settings;
+use super::settings::S3Settings;
 use super::upload::S3Upload;
 use super::{download, folders, moving, probe};
 use crate::error::Result;
 use crate::model::Location;
 use crate::net::Body;
-use crate::storage::file_system::{Access, FileSystem, ObjectStorage, Renamed, Status, Writing};
+use crate::storage::file_system::{Access, FileSystem, ObjectStorage, Renamed, Status, WriteMode};
 use crate::storage::{Download, FileInfo, Upload};
 
 static BUCKETS: Mutex<BTreeMap<String, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
@@ -51,14 +51,14 @@ impl ObjectStorage for S3 {
 }
 
 #[cfg(not(test))]
-fn settings_of(bucket: &str) -> Result<Settings> {
+fn settings_of(bucket: &str) -> Result<S3Settings> {
     let site = crate::hadoop::SiteFiles::read()?.with_hives()?;
-    Settings::resolve(bucket, &|key| site.get(&[key]).map(String::from), &|name| std::env::var(name).ok())
+    S3Settings::resolve(bucket, &|key| site.get(&[key]).map(String::from), &|name| std::env::var(name).ok())
 }
 
 /// No unit test may find the machine's own keys or role.
 #[cfg(test)]
-fn settings_of(bucket: &str) -> Result<Settings> {
+fn settings_of(bucket: &str) -> Result<S3Settings> {
     super::tests::settings_for(bucket, &super::tests::server(), &[])
 }
 
@@ -87,7 +87,7 @@ impl FileSystem for S3 {
         folders::list(&bucket, key)
     }
 
-    fn create(&self, file: &Location, _: &Access, writing: Writing) -> Result<Option<Box<dyn Upload>>> {
+    fn create(&self, file: &Location, _: &Access, writing: WriteMode) -> Result<Option<Box<dyn Upload>>> {
         let (bucket, key) = self.find(file)?;
         Ok(Some(Box::new(S3Upload::new(bucket, key.into(), writing))))
     }

@@ -2,7 +2,7 @@
 
 use object_store::aws::AmazonS3ConfigKey as Key;
 
-use super::sources::{SITE_KEYS, Sources};
+use super::sources::{ConfigSources, SITE_KEYS};
 use crate::error::{Error, Result};
 
 pub const SET_KEYS: &str = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or fs.s3a.access.key and fs.s3a.secret.key";
@@ -18,14 +18,14 @@ const ROLE_VARIABLES: [(&str, Key); 8] = [
     ("AWS_EC2_METADATA_SERVICE_ENDPOINT", Key::MetadataEndpoint),
 ];
 
-pub struct Identity {
+pub struct AwsIdentity {
     /// For messages.
     pub origin: String,
     /// Keys, or where to get a role. With neither, object_store asks for the machine's role.
     pub options: Vec<(Key, String)>,
 }
 
-impl Identity {
+impl AwsIdentity {
     pub fn is_web_identity(&self) -> bool {
         self.get(Key::WebIdentityTokenFile).and(self.get(Key::RoleArn)).is_some()
     }
@@ -53,8 +53,8 @@ impl Identity {
     }
 }
 
-impl Sources<'_> {
-    pub fn identity(&self, region: Option<&str>) -> Result<Identity> {
+impl ConfigSources<'_> {
+    pub fn identity(&self, region: Option<&str>) -> Result<AwsIdentity> {
         let unsupported = |what: String| {
             Error::usage(format!("{what}, which beekeep cannot follow"))
                 .next("export keys, as with `aws configure export-credentials --format env`")
@@ -75,7 +75,7 @@ impl Sources<'_> {
             }
         }
         let options = ROLE_VARIABLES.iter().filter_map(|(name, key)| Some((*key, (self.variables)(name)?)));
-        let mut role = Identity { origin: "this machine's role".into(), options: options.collect() };
+        let mut role = AwsIdentity { origin: "this machine's role".into(), options: options.collect() };
         if role.is_web_identity() {
             let in_china = region.filter(|it| it.starts_with("cn-") && role.get(Key::StsEndpoint).is_none());
             role.options.extend(in_china.map(|it| (Key::StsEndpoint, format!("https://sts.{it}.amazonaws.com.cn"))));
@@ -105,13 +105,13 @@ impl Sources<'_> {
 }
 
 /// A key and its secret and token come from one place, or they would not fit each other.
-fn keys(origin: String, found: [Option<String>; 3]) -> Result<Option<Identity>> {
+fn keys(origin: String, found: [Option<String>; 3]) -> Result<Option<AwsIdentity>> {
     match found {
         [None, None, _] => Ok(None),
         [Some(id), Some(secret), token] => {
             let options = [(Key::AccessKeyId, id), (Key::SecretAccessKey, secret)];
             let options = options.into_iter().chain(token.map(|token| (Key::Token, token))).collect();
-            Ok(Some(Identity { origin, options }))
+            Ok(Some(AwsIdentity { origin, options }))
         }
         _ => Err(Error::usage(format!("only one of the access key and the secret key is set, at {origin}"))
             .next("set both there, or neither")),

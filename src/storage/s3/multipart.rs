@@ -26,12 +26,12 @@ struct Note {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Fields {
+struct MultipartXml {
     key: String,
     upload_id: String,
     e_tag: String,
-    upload: Vec<Fields>,
-    part: Vec<Fields>,
+    upload: Vec<MultipartXml>,
+    part: Vec<MultipartXml>,
 }
 
 #[derive(Clone)]
@@ -67,7 +67,7 @@ impl Multipart {
         let request = Request::new(Method::POST, "write", key).query("uploads", "").header(WRITE_ID, &write_id);
         let request = request.headers(&bucket.client.settings.encryption.writing);
         let reply = bucket.client.send(request.result("InitiateMultipartUploadResult"))?;
-        let upload_id = reply.read().map(|it: Fields| it.upload_id).filter(|id| !id.is_empty());
+        let upload_id = reply.read().map(|it: MultipartXml| it.upload_id).filter(|id| !id.is_empty());
         let upload_id = upload_id.ok_or_else(|| bucket.client.garbled("write", key))?;
         if reply.is_repeat {
             bucket.abort_empty_uploads(key, Some(&upload_id))?;
@@ -101,7 +101,7 @@ impl Multipart {
         match bucket.client.send(request.answers(&[NO_UPLOAD, NO_KEY])) {
             Ok(reply) if reply.code().is_some() => Ok(None),
             Ok(reply) => {
-                reply.read().map(|it: Fields| Some(it.e_tag)).ok_or_else(|| bucket.client.garbled("copy", source))
+                reply.read().map(|it: MultipartXml| Some(it.e_tag)).ok_or_else(|| bucket.client.garbled("copy", source))
             }
             // Clones have other words for a source that is gone.
             Err(error) if error.kind() != ErrorKind::Unavailable && bucket.head(source)?.is_none() => Ok(None),
@@ -163,12 +163,12 @@ impl Bucket {
     fn abort_empty_uploads(&self, key: &str, spared: Option<&str>) -> Result<()> {
         let ask = |request: Request, root| {
             let reply = self.client.send(request.result(root).answers(&["AccessDenied", NO_UPLOAD]))?;
-            Ok::<_, Error>(reply.read::<Fields>().filter(|_| reply.code().is_none()))
+            Ok::<_, Error>(reply.read::<MultipartXml>().filter(|_| reply.code().is_none()))
         };
         let found =
             ask(Request::listing("list the uploads of", key).query("uploads", ""), "ListMultipartUploadsResult")?;
         let uploads = found.into_iter().flat_map(|found| found.upload);
-        for Fields { upload_id, .. } in uploads.filter(|it| it.key == key && Some(&*it.upload_id) != spared) {
+        for MultipartXml { upload_id, .. } in uploads.filter(|it| it.key == key && Some(&*it.upload_id) != spared) {
             let request = Request::new(Method::GET, "list the parts of", key).query("uploadId", &upload_id);
             let request = request.headers(&self.client.settings.encryption.reading);
             if ask(request, "ListPartsResult")?.is_some_and(|listed| listed.part.is_empty()) {

@@ -1,9 +1,7 @@
 //! Refuses a store on which two writers can both create one key, or a move spoils a file.
 
 use std::io::Read;
-use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::thread;
 
 use super::bucket::Bucket;
 use super::listing::split_key;
@@ -12,6 +10,7 @@ use crate::ambient::random_id;
 use crate::error::{Error, ErrorKind, Result};
 use crate::net::Body;
 use crate::storage::from_io;
+use crate::storage::shares::map_in_shares;
 
 /// Older clones ignore the condition. Some newer ones test it before they write, and hold no lock between.
 const RIVALS: usize = 2;
@@ -36,7 +35,8 @@ fn find_fault(bucket: &Arc<Bucket>, key: &str) -> Result<Option<Error>> {
     let [first, second] = [(); 2].map(|()| format!("{folder}.probe-{stem}.{}.tmp", random_id()));
     let fault =
         |cause, next| Error::failed(format!("{}: {cause}", bucket.client.cannot("keep files in", ""))).next(next);
-    if count_winners(bucket, &first)? != 1 {
+    let wins = map_in_shares(&[(); RIVALS], 1, |()| bucket.put_new(&first, Body::Memory(CONTENT.into())))?;
+    if wins.into_iter().filter(|won| *won).count() != 1 {
         let _ = bucket.delete(&first);
         return Ok(Some(fault(
             "the store does not honour conditional writes, so runs could overwrite each other's commits",
@@ -50,13 +50,6 @@ fn find_fault(bucket: &Arc<Bucket>, key: &str) -> Result<Option<Error>> {
             "upgrade it, or turn off its encryption and fs.s3a.encryption.algorithm",
         )
     }))
-}
-
-fn count_winners(bucket: &Bucket, key: &str) -> Result<usize> {
-    thread::scope(|scope| {
-        let rivals = [(); RIVALS].map(|()| scope.spawn(|| bucket.put_new(key, Body::Memory(CONTENT.into()))));
-        rivals.into_iter().map(|rival| rival.join().unwrap_or_else(|panic| resume_unwind(panic)).map(usize::from)).sum()
-    })
 }
 
 fn content_after_move(bucket: &Arc<Bucket>, from: &str, to: &str) -> Result<Vec<u8>> {

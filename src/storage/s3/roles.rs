@@ -7,13 +7,13 @@ use object_store::client::{self, HttpConnector, HttpError, HttpErrorKind, HttpRe
 use object_store::{ClientOptions, RetryConfig};
 
 use super::identity::SET_KEYS;
-use super::settings::{DEFAULT_REGION, Settings};
+use super::settings::{DEFAULT_REGION, S3Settings};
 use crate::error::{Error, Result};
 use crate::net::{Body, HttpClient, Proxy, Timeout, Trust};
 
 const LARGEST_REPLY: usize = 1 << 20;
 
-pub fn key_provider(settings: &Settings, trust: &Trust) -> Result<AwsCredentialProvider> {
+pub fn key_provider(settings: &S3Settings, trust: &Trust) -> Result<AwsCredentialProvider> {
     // A container's agent and the machine's own are local, and speak plain HTTP.
     let proxy = if settings.identity.is_web_identity() { Proxy::FromEnvironment } else { Proxy::None };
     let client = RoleClient(HttpClient::new(trust, proxy, LARGEST_REPLY)?, settings.idle_timeout);

@@ -8,9 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use url::Url;
 
-use super::identity::Identity;
+use super::identity::AwsIdentity;
 use super::profile::{Profile, Variables};
-use super::sources::Sources;
+use super::sources::ConfigSources;
 use crate::error::{Error, Result};
 use crate::model::excerpt;
 
@@ -18,14 +18,14 @@ pub const DEFAULT_REGION: &str = "us-east-1";
 
 pub type Headers = Vec<(String, String)>;
 
-pub struct Settings {
+pub struct S3Settings {
     pub bucket: String,
     /// None for AWS's own.
     endpoint: Option<Url>,
     is_path_style: bool,
     /// With none, the server is believed.
     pub region: Option<String>,
-    pub identity: Identity,
+    pub identity: AwsIdentity,
     /// A PEM file of the authorities to trust, in place of the system's.
     pub authorities: Option<String>,
     pub encryption: Encryption,
@@ -44,14 +44,14 @@ pub struct Encryption {
     pub reading: Headers,
 }
 
-impl Settings {
+impl S3Settings {
     pub fn resolve(bucket: &str, site: Variables, variables: Variables) -> Result<Self> {
         if !is_word(bucket, "-._") {
             return Err(Error::usage(format!("`{}` is no name of a bucket", excerpt(bucket)))
                 .next("write the location as s3a://BUCKET/PATH, and the server in AWS_ENDPOINT_URL"));
         }
         let variables = &|name: &str| Some(variables(name)?.trim().to_owned()).filter(|value| !value.is_empty());
-        let sources = Sources { bucket, site, variables, profile: Profile::read(variables)? };
+        let sources = ConfigSources { bucket, site, variables, profile: Profile::read(variables)? };
         let endpoint = sources.endpoint()?;
         let region = sources.region(endpoint.as_ref())?;
         // The central address only sends clients on to the bucket's region.
@@ -86,7 +86,7 @@ impl Settings {
     }
 }
 
-impl Sources<'_> {
+impl ConfigSources<'_> {
     fn endpoint(&self) -> Result<Option<Url>> {
         let stated = self.s3a(&["endpoint"]);
         let stated = stated.or_else(|| self.aws(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"], "endpoint_url"));

@@ -6,14 +6,14 @@ use crate::error::{Error, Result};
 pub const SITE_KEYS: [&str; 3] = ["access.key", "secret.key", "session.token"];
 
 /// The places in which a bucket's settings are looked up.
-pub struct Sources<'a> {
+pub struct ConfigSources<'a> {
     pub bucket: &'a str,
     pub site: Variables<'a>,
     pub variables: Variables<'a>,
     pub profile: Profile,
 }
 
-impl Sources<'_> {
+impl ConfigSources<'_> {
     /// `keys` are a setting's present name and its former ones.
     pub fn s3a(&self, keys: &[&str]) -> Option<String> {
         let under = |prefix: &str| keys.iter().find_map(|key| (self.site)(&format!("{prefix}.{key}")));

@@ -7,7 +7,7 @@ use object_store::aws::AmazonS3ConfigKey as Key;
 
 use super::bucket::Bucket;
 use super::multipart::MOST_PARTS;
-use super::settings::Settings;
+use super::settings::S3Settings;
 use super::{S3, moving, upload};
 use crate::ErrorKind;
 use crate::error::Result;
@@ -19,12 +19,12 @@ pub fn server() -> String {
 }
 
 /// `given` has both variables and properties.
-fn resolve(bucket: &str, given: &[(&str, &str)]) -> Result<Settings> {
+fn resolve(bucket: &str, given: &[(&str, &str)]) -> Result<S3Settings> {
     let find = |name: &str| given.iter().find(|(given, _)| *given == name).map(|(_, value)| (*value).to_owned());
-    Settings::resolve(bucket, &find, &find)
+    S3Settings::resolve(bucket, &find, &find)
 }
 
-pub(super) fn settings_for(bucket: &str, endpoint: &str, given: &[(&str, &str)]) -> Result<Settings> {
+pub(super) fn settings_for(bucket: &str, endpoint: &str, given: &[(&str, &str)]) -> Result<S3Settings> {
     let usual = s3_variables(endpoint);
     resolve(bucket, &Vec::from_iter(given.iter().copied().chain(usual.iter().map(|(name, value)| (*name, &**value)))))
 }

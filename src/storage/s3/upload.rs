@@ -14,7 +14,7 @@ use super::multipart::{MOST_PARTS, Multipart};
 use crate::error::{Error, Result};
 use crate::net::Body;
 use crate::storage::Upload;
-use crate::storage::file_system::{CLEAR_THE_WAY, Writing};
+use crate::storage::file_system::{CLEAR_THE_WAY, WriteMode};
 
 /// A file that is no larger never touches the disk.
 const MEMORY_BYTES: usize = 128 << 10;
@@ -28,14 +28,37 @@ pub fn part_bytes(parts_before: u64) -> u64 {
     FIRST_PART_BYTES << (parts_before.min(MOST_PARTS - 1) / 1000)
 }
 
+/// The part being filled is what `file` has, and then `memory`.
+#[derive(Default)]
+struct Spool {
+    file: Option<File>,
+    memory: Vec<u8>,
+    length: u64,
+}
+
+impl Spool {
+    fn spill(&mut self) -> Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => self.file.insert(tempfile::tempfile().map_err(spool_failure)?),
+        };
+        file.write_all(&self.memory).map(|()| self.memory.clear()).map_err(spool_failure)
+    }
+
+    fn take(&mut self) -> Result<Body> {
+        if self.file.is_some() {
+            self.spill()?;
+        }
+        let Self { file, memory, length } = std::mem::take(self);
+        Ok(file.map_or_else(|| Body::Memory(memory.into()), |file| Body::File(file.into(), length)))
+    }
+}
+
 pub struct S3Upload {
     bucket: Arc<Bucket>,
     key: String,
-    writing: Writing,
-    /// The part being filled is what `spool` has, and then `memory`.
-    spool: Option<File>,
-    memory: Vec<u8>,
-    length: u64,
+    writing: WriteMode,
+    spool: Spool,
     multipart: Option<Multipart>,
     tags: Vec<String>,
     /// The part after those of `tags`.
@@ -45,20 +68,9 @@ pub struct S3Upload {
 }
 
 impl S3Upload {
-    pub fn new(bucket: Arc<Bucket>, key: String, writing: Writing) -> Self {
-        let (memory, tags) = (Vec::new(), Vec::new());
-        Self {
-            bucket,
-            key,
-            writing,
-            spool: None,
-            memory,
-            length: 0,
-            multipart: None,
-            tags,
-            sending: None,
-            outcome: Ok(()),
-        }
+    pub fn new(bucket: Arc<Bucket>, key: String, writing: WriteMode) -> Self {
+        let spool = Spool::default();
+        Self { bucket, key, writing, spool, multipart: None, tags: Vec::new(), sending: None, outcome: Ok(()) }
     }
 
     fn parts(&self) -> u64 {
@@ -66,32 +78,13 @@ impl S3Upload {
     }
 
     fn make_room(&mut self) -> Result<()> {
-        if self.length == part_bytes(self.parts()) {
+        if self.spool.length == part_bytes(self.parts()) {
             self.send_part()
-        } else if self.memory.len() == MEMORY_BYTES {
-            self.spill().map_err(spool_failure)
+        } else if self.spool.memory.len() == MEMORY_BYTES {
+            self.spool.spill()
         } else {
             Ok(())
         }
-    }
-
-    fn spill(&mut self) -> io::Result<()> {
-        let spool = match &mut self.spool {
-            Some(spool) => spool,
-            None => self.spool.insert(tempfile::tempfile()?),
-        };
-        spool.write_all(&self.memory).map(|()| self.memory.clear())
-    }
-
-    fn take_content(&mut self) -> Result<Body> {
-        if self.spool.is_some() {
-            self.spill().map_err(spool_failure)?;
-        }
-        let length = std::mem::take(&mut self.length);
-        Ok(match self.spool.take() {
-            Some(spool) => Body::File(spool.into(), length),
-            None => Body::Memory(std::mem::take(&mut self.memory).into()),
-        })
     }
 
     fn send_part(&mut self) -> Result<()> {
@@ -100,7 +93,7 @@ impl S3Upload {
             Some(multipart) => multipart.clone(),
             None => self.multipart.insert(Multipart::begin(&self.bucket, &self.key, &self.key)?).clone(),
         };
-        let (bucket, number, content) = (self.bucket.clone(), self.parts() + 1, self.take_content()?);
+        let (bucket, number, content) = (self.bucket.clone(), self.parts() + 1, self.spool.take()?);
         let send = move || multipart.send_part(&bucket, number, content)?.ok_or_else(|| lost(&bucket, &multipart.key));
         match BACKGROUND.try_acquire() {
             Ok(permit) => {
@@ -120,11 +113,11 @@ impl S3Upload {
     }
 
     fn finish_whole(&mut self) -> Result<()> {
-        let (content, Self { bucket, key, writing, .. }) = (self.take_content()?, &*self);
+        let (content, Self { bucket, key, writing, .. }) = (self.spool.take()?, &*self);
         match writing {
-            Writing::Disposable => bucket.put(key, content),
-            Writing::New if bucket.put_new(key, content)? => Ok(()),
-            Writing::New => {
+            WriteMode::Disposable => bucket.put(key, content),
+            WriteMode::New if bucket.put_new(key, content)? => Ok(()),
+            WriteMode::New => {
                 Err(Error::failed(format!("{}: it exists", bucket.client.cannot("create", key))).next(CLEAR_THE_WAY))
             }
         }
@@ -138,9 +131,9 @@ impl Write for S3Upload {
         }
         self.outcome.clone().map_err(io::Error::other)?;
         // Parts are multiples of the memory, so none is overfilled.
-        let length = bytes.len().min(MEMORY_BYTES - self.memory.len());
-        self.memory.extend_from_slice(&bytes[..length]);
-        self.length += length as u64;
+        let length = bytes.len().min(MEMORY_BYTES - self.spool.memory.len());
+        self.spool.memory.extend_from_slice(&bytes[..length]);
+        self.spool.length += length as u64;
         Ok(length)
     }
 

@@ -15,12 +15,12 @@ use hdfs_native::sync::{Client, ClientBuilder};
 use super::*;
 use crate::ErrorKind;
 use crate::model::Location;
-use crate::testing::Stack;
 use crate::testing::s3::S3Folder;
 use crate::testing::s3_relay::{Answer, Call, s3_relay};
+use crate::testing::{Relay, Stack, assert_error, at_once, closed_port, listen};
 
 /// A fresh folder, and a table in it that does not exist yet.
-struct Place {
+struct Fixture {
     root: Location,
     table: Location,
     storage: Arc<dyn Storage>,
@@ -28,7 +28,7 @@ struct Place {
     s3: Option<S3Folder>,
 }
 
-impl Place {
+impl Fixture {
     fn new(root: Location, local: Option<tempfile::TempDir>) -> Self {
         let table = root.join("warehouse/t");
         Self { storage: for_table(&table).unwrap(), root, table, _local: local, s3: None }
@@ -97,7 +97,7 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Fixture {
     fn drop(&mut self) {
         if self.root.scheme() == "hdfs" && !thread::panicking() {
             name_node().delete(self.root.path(), true).unwrap();
@@ -109,18 +109,6 @@ fn name_node() -> Client {
     ClientBuilder::new().with_url(Stack::shared().hdfs()).build().unwrap()
 }
 
-fn at_once<T: Send>(callers: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (start, call) = (&std::sync::Barrier::new(callers), &call);
-    let run = move |caller| {
-        start.wait();
-        call(caller)
-    };
-    thread::scope(|scope| {
-        let threads: Vec<_> = (0..callers).map(|caller| scope.spawn(move || run(caller))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-    })
-}
-
 fn noise(length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
     fastrand::Rng::with_seed(length as u64).fill(&mut bytes);
@@ -130,13 +118,13 @@ fn noise(length: usize) -> Vec<u8> {
 macro_rules! on_each_file_system {
     ($($check:ident,)*) => {
         mod on_local {
-            $(#[test] fn $check() { super::$check(&super::Place::local()) })*
+            $(#[test] fn $check() { super::$check(&super::Fixture::local()) })*
         }
         mod on_hdfs {
-            $(#[test] #[ignore = "needs servers"] fn $check() { super::$check(&super::Place::hdfs()) })*
+            $(#[test] #[ignore = "needs servers"] fn $check() { super::$check(&super::Fixture::hdfs()) })*
         }
         mod on_s3 {
-            $(#[test] #[ignore = "needs servers"] fn $check() { super::$check(&super::Place::s3()) })*
+            $(#[test] #[ignore = "needs servers"] fn $check() { super::$check(&super::Fixture::s3()) })*
         }
     };
 }
@@ -151,7 +139,7 @@ on_each_file_system! {
     only_files_and_empty_folders_are_deleted,
 }
 
-fn what_is_missing_is_no_error_and_is_not_made(Place { storage, table, root, .. }: &Place) {
+fn what_is_missing_is_no_error_and_is_not_made(Fixture { storage, table, root, .. }: &Fixture) {
     let file = table.join("a/f");
     assert_eq!(storage.read(&file).unwrap(), None);
     assert_eq!(storage.move_file(&file, &table.join("b/f")).unwrap(), Moved::Missing);
@@ -160,8 +148,8 @@ fn what_is_missing_is_no_error_and_is_not_made(Place { storage, table, root, .. 
     assert_eq!(storage.list(&root.join("warehouse")).unwrap(), None);
 }
 
-fn files_keep_their_names_and_content(place: &Place) {
-    let Place { storage, .. } = place;
+fn files_keep_their_names_and_content(place: &Fixture) {
+    let Fixture { storage, .. } = place;
     let folder = "k=a%2Fb 50%/größe=[日本]*?#";
     let file = place.file(&format!("{folder}/x y=%41.gz"), b"four");
     let empty = place.file(&format!("{folder}/.empty"), b"");
@@ -185,7 +173,7 @@ fn files_keep_their_names_and_content(place: &Place) {
     }
 }
 
-fn a_large_file_reads_back_from_any_position(place: &Place) {
+fn a_large_file_reads_back_from_any_position(place: &Fixture) {
     let content = noise((9 << 20) + 77);
     let file = place.file("large", &content);
     assert!(place.storage.read(&file).unwrap().unwrap() == content);
@@ -200,7 +188,7 @@ fn a_large_file_reads_back_from_any_position(place: &Place) {
     assert!(from_io(download.seek(SeekFrom::End(i64::MIN)).unwrap_err()).message().contains("/large"));
 }
 
-fn one_of_many_callers_gets_a_name(place: &Place) {
+fn one_of_many_callers_gets_a_name(place: &Fixture) {
     let name = "é".repeat(127);
     let file = place.table.join("log").join(&name);
     let won = at_once(8, |caller| place.storage.put_if_absent(&file, &[caller as u8; 100]).unwrap());
@@ -210,7 +198,7 @@ fn one_of_many_callers_gets_a_name(place: &Place) {
     assert_eq!(place.names("log"), [name]);
 }
 
-fn race_to_move(source: &Place, target: &Place) {
+fn race_to_move(source: &Fixture, target: &Fixture) {
     let (content, name) = (noise(300_000), "n".repeat(255));
     let (from, to) = (source.file("staging/f", &content), target.table.join("a=1/b=2").join(&name));
     assert_eq!(at_once(6, |_| source.storage.move_file(&from, &to).unwrap()), [Moved::Arrived; 6]);
@@ -224,7 +212,7 @@ fn race_to_move(source: &Place, target: &Place) {
     assert_eq!(source.storage.move_file(&from, &to).unwrap(), Moved::Missing);
 }
 
-fn move_onto_a_file(source: &Place, target: &Place) {
+fn move_onto_a_file(source: &Fixture, target: &Fixture) {
     let (from, to) = (source.file("staging/g", b"rows"), target.file("p/g", b"rows"));
     let other = target.file("p/other", b"other rows");
     assert!(source.storage.move_file(&from, &other).unwrap_err().message().contains("a different file"));
@@ -233,15 +221,15 @@ fn move_onto_a_file(source: &Place, target: &Place) {
     assert_eq!((source.names("staging").len(), target.names("p").len()), (0, 2));
 }
 
-fn a_move_can_be_repeated_and_raced(place: &Place) {
+fn a_move_can_be_repeated_and_raced(place: &Fixture) {
     race_to_move(place, place);
 }
 
-fn a_move_finishes_an_earlier_one_but_spares_another_file(place: &Place) {
+fn a_move_finishes_an_earlier_one_but_spares_another_file(place: &Fixture) {
     move_onto_a_file(place, place);
 }
 
-fn only_files_and_empty_folders_are_deleted(place: &Place) {
+fn only_files_and_empty_folders_are_deleted(place: &Fixture) {
     let (file, folder) = (place.file("p/f", b""), place.table.join("p"));
     place.storage.delete(&folder).unwrap();
     assert_eq!(place.names("p"), ["f"]);
@@ -253,13 +241,13 @@ fn only_files_and_empty_folders_are_deleted(place: &Place) {
 #[test]
 #[ignore = "needs servers"]
 fn files_move_between_file_systems() {
-    let other_device = Place::in_folder(tempfile::tempdir_in("/dev/shm").unwrap());
+    let other_device = Fixture::in_folder(tempfile::tempdir_in("/dev/shm").unwrap());
     for (source, target) in [
-        (Place::local(), Place::hdfs()),
-        (Place::hdfs(), Place::local()),
-        (Place::local(), other_device),
-        (Place::local(), Place::s3()),
-        (Place::s3(), Place::hdfs()),
+        (Fixture::local(), Fixture::hdfs()),
+        (Fixture::hdfs(), Fixture::local()),
+        (Fixture::local(), other_device),
+        (Fixture::local(), Fixture::s3()),
+        (Fixture::s3(), Fixture::hdfs()),
     ] {
         race_to_move(&source, &target);
         move_onto_a_file(&source, &target);
@@ -269,13 +257,13 @@ fn files_move_between_file_systems() {
 #[test]
 #[ignore = "needs servers"]
 fn a_move_deletes_the_copy_that_a_crashed_one_left() {
-    let (source, target) = (Place::local(), Place::hdfs());
+    let (source, target) = (Fixture::local(), Fixture::hdfs());
     target.file(&format!("p/.{:016x}.1.tmp", xxhash_rust::xxh3::xxh3_64(b"f")), b"ro");
     source.storage.move_file(&source.file("f", b"rows"), &target.table.join("p/f")).unwrap();
     assert_eq!(target.names("p"), ["f"]);
 }
 
-fn make_files(place: &Place) -> [(Location, u32); 5] {
+fn make_files(place: &Fixture) -> [(Location, u32); 5] {
     let from = place.file("staging/f", b"");
     place.storage.move_file(&from, &place.table.join("a=1/b=2/f")).unwrap();
     place.storage.put_if_absent(&place.table.join("log/1"), b"").unwrap();
@@ -285,7 +273,7 @@ fn make_files(place: &Place) -> [(Location, u32); 5] {
 
 #[test]
 fn local_files_take_the_group_and_mode_of_the_table() {
-    let place = Place::local();
+    let place = Fixture::local();
     fs::create_dir_all(place.table.path()).unwrap();
     fs::set_permissions(place.table.path(), fs::Permissions::from_mode(0o770)).unwrap();
     // Only root may choose any group; for others the test holds with their own.
@@ -300,7 +288,7 @@ fn local_files_take_the_group_and_mode_of_the_table() {
 #[test]
 #[ignore = "needs servers"]
 fn hdfs_files_take_the_group_and_mode_of_the_table() {
-    let (place, client) = (Place::hdfs(), name_node());
+    let (place, client) = (Fixture::hdfs(), name_node());
     client.mkdirs(place.table.join("staging").path(), 0o755, true).unwrap();
     client.set_permission(place.table.path(), 0o770).unwrap();
     client.set_owner(place.table.path(), None, Some("analysts")).unwrap();
@@ -313,7 +301,7 @@ fn hdfs_files_take_the_group_and_mode_of_the_table() {
 #[test]
 #[ignore = "needs servers"]
 fn open_uploads_that_outgrow_the_shared_budget_all_finish() {
-    let (place, content) = (Place::hdfs(), noise(2 << 20));
+    let (place, content) = (Fixture::hdfs(), noise(2 << 20));
     let files: Vec<_> = (0..20).map(|number| place.table.join(&number.to_string())).collect();
     let mut uploads: Vec<_> = files.iter().map(|file| place.storage.create(file).unwrap()).collect();
     for piece in content.chunks(100_000) {
@@ -325,11 +313,11 @@ fn open_uploads_that_outgrow_the_shared_budget_all_finish() {
 
 #[test]
 fn local_failures_name_the_path_and_the_next_step() {
-    let place = Place::local();
+    let place = Fixture::local();
     let error = place.storage.put(&place.root, b"rows").unwrap_err();
     assert!(error.message().contains(place.root.path()) && error.next_step().is_some(), "{error}");
     let full = super::local::explain("write", "/t/f", rustix::io::Errno::NOSPC.into());
-    assert!(full.kind() == ErrorKind::Failed && full.next_step().unwrap().contains("free some space"), "{full}");
+    assert_error(&full, ErrorKind::Failed, "next: free some space");
 }
 
 #[test]
@@ -343,7 +331,7 @@ fn another_scheme_is_refused_by_name() {
 #[test]
 #[ignore = "needs servers"]
 fn a_file_is_never_moved_onto_itself_under_another_name_of_its_cluster() {
-    let (place, relay) = (Place::hdfs(), crate::testing::Relay::to(&Stack::shared().hdfs()));
+    let (place, relay) = (Fixture::hdfs(), Relay::to(&Stack::shared().hdfs()));
     let file = place.file("k=1/a", b"rows");
     for cluster in [Stack::shared().hdfs().replace("127.0.0.1", "localhost"), relay.uri.clone()] {
         let alias: Location = format!("{cluster}{}", file.path()).parse().unwrap();
@@ -357,7 +345,7 @@ fn a_file_is_never_moved_onto_itself_under_another_name_of_its_cluster() {
 #[test]
 #[ignore = "needs servers"]
 fn a_private_file_is_its_owners_alone_wherever_it_is_moved() {
-    let (local, hdfs) = (Place::local(), Place::hdfs());
+    let (local, hdfs) = (Fixture::local(), Fixture::hdfs());
     let [on_disk, on_hdfs] = [&local, &hdfs].map(|place| {
         let (staged, kept) = (place.table.join("staged/a"), place.table.join("kept/a"));
         place.storage.create_private(&staged).unwrap().finish().unwrap();

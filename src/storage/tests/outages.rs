@@ -1,37 +1,36 @@
 //! NameNodes that are down, silent or wrong, and connections that break.
 
-use std::net::TcpListener;
 use std::time::{Duration, Instant};
 
 use super::*;
-use crate::testing::{PrivateStack, Relay};
+use crate::testing::PrivateStack;
 
 #[test]
 fn a_name_node_that_is_down_silent_or_no_name_node_is_unavailable() {
-    let closed = tokio::net::TcpSocket::new_v4().unwrap();
-    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let [silent, rude, web] = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let addresses = [closed.local_addr(), silent.local_addr(), rude.local_addr(), web.local_addr()].map(Result::unwrap);
-    thread::spawn(move || rude.incoming().for_each(drop));
+    assert!(hdfs::TIME_LIMIT <= Duration::from_secs(15));
+    let (closed, _port) = closed_port("hdfs");
+    let [(silent, _listener), (rude, rude_listener), (web, web_listener)] = ["hdfs"; 3].map(listen);
+    thread::spawn(move || rude_listener.incoming().for_each(drop));
     thread::spawn(move || {
-        for mut stream in web.incoming().flatten() {
+        for mut stream in web_listener.incoming().flatten() {
             let _ = stream.read(&mut [0; 4096]).and_then(|_| stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n"));
         }
     });
-    let started = Instant::now();
-    at_once(addresses.len(), |caller| {
-        let table: Location = format!("hdfs://{}/t", addresses[caller]).parse().unwrap();
-        let error = for_table(&table).unwrap().put_if_absent(&table.join("f"), b"").unwrap_err();
-        assert!(error.kind() == ErrorKind::Unavailable && error.message().contains(table.file_system()), "{error}");
+    let (time_limit, started) = (Duration::from_secs(5), Instant::now());
+    at_once(4, |caller| {
+        let table: Location = format!("{}/t", [&closed, &silent, &rude, &web][caller]).parse().unwrap();
+        let storage = router::Router::new(Some(&table), vec![Box::new(hdfs::Hdfs::new(time_limit))]);
+        let error = storage.put_if_absent(&table.join("f"), b"").unwrap_err();
+        assert_error(&error, ErrorKind::Unavailable, table.file_system());
     });
-    assert!(started.elapsed() < Duration::from_secs(20));
+    assert!(started.elapsed() < time_limit + Duration::from_secs(5));
 }
 
 #[test]
 #[ignore = "needs servers"]
 fn a_client_works_again_after_losing_its_name_node() {
     let relay = Relay::to(&Stack::shared().hdfs());
-    let place = Place::hdfs_through(&relay.uri);
+    let place = Fixture::hdfs_through(&relay.uri);
     let file = place.file("f", b"before");
     relay.set_open(true);
     assert_eq!(place.storage.read(&file).unwrap().unwrap(), b"before");

@@ -1,7 +1,6 @@
 //! An S3 that throttles, loses replies, errs after `200 OK`, or is not what the settings say.
 
 use std::collections::HashMap;
-use std::net::TcpListener;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -10,7 +9,7 @@ use super::*;
 use crate::testing::s3_relay::{answer, refusal};
 
 /// Gives the first try of each request to `fault`, and passes the next on.
-fn at_first(place: &Place, fault: fn(&Call) -> Answer) -> Arc<dyn Storage> {
+fn at_first(place: &Fixture, fault: fn(&Call) -> Answer) -> Arc<dyn Storage> {
     let tries = Mutex::new(HashMap::<_, usize>::new());
     place.through(move |call| {
         let line = call.head.lines().next().unwrap().to_owned();
@@ -41,7 +40,7 @@ fn passing_faults_change_no_answer() {
     ];
     let content = noise((8 << 20) + 9);
     at_once(faults.len(), |number| {
-        let place = Place::s3();
+        let place = Fixture::s3();
         let (storage, entry) = (at_first(&place, faults[number]), place.table.join("log/1"));
         assert!(storage.put_if_absent(&entry, b"ours").unwrap(), "fault {number}");
         assert!(!storage.put_if_absent(&entry, b"ours").unwrap(), "fault {number}");
@@ -62,7 +61,7 @@ fn passing_faults_change_no_answer() {
 #[test]
 #[ignore = "needs servers"]
 fn after_a_conflict_a_move_begins_a_new_upload() {
-    let (place, refused) = (Place::s3(), Mutex::new(None));
+    let (place, refused) = (Fixture::s3(), Mutex::new(None));
     let storage = place.through(move |call| {
         let line = call.head.lines().next().unwrap();
         match call.is("POST", "uploadId") && *refused.lock().unwrap().get_or_insert(line.to_owned()) == line {
@@ -80,7 +79,7 @@ fn after_a_conflict_a_move_begins_a_new_upload() {
 #[test]
 #[ignore = "needs servers"]
 fn a_final_error_inside_a_success_leaves_the_source() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     let storage = place.through(|call| match call.is("POST", "uploadId") {
         true => refusal("200 OK", "EntityTooSmall"),
         false => call.pass_on(),
@@ -95,7 +94,7 @@ fn a_final_error_inside_a_success_leaves_the_source() {
 #[test]
 #[ignore = "needs servers"]
 fn a_store_without_conditional_writes_is_refused_and_left_as_it_was() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     let ignoring = place.through(|call| match call.pass_on() {
         refused if refused.starts_with(b"HTTP/1.1 412") => answer("200 OK", ""),
         other => other,
@@ -110,12 +109,11 @@ fn a_store_without_conditional_writes_is_refused_and_left_as_it_was() {
 
 #[test]
 fn a_server_that_is_down_silent_or_throttling_is_unavailable() {
-    let (place, silent) = (Place::s3_without_server(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let closed = tokio::net::TcpSocket::new_v4().unwrap();
-    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let (place, (silent, _listener), (closed, _port)) =
+        (Fixture::s3_without_server(), listen("http"), closed_port("http"));
     let cases = [
-        (format!("http://{}", silent.local_addr().unwrap()), "no answer came in 2 seconds"),
-        (format!("http://{}", closed.local_addr().unwrap()), "refused"),
+        (silent, "no answer came in 2 seconds"),
+        (closed, "refused"),
         (s3_relay("", |_| refusal("503 Slow Down", "SlowDown")), "throttling"),
         (s3_relay("", |_| refusal("409 Conflict", "ConditionalRequestConflict")), "ConditionalRequestConflict"),
     ];
@@ -131,7 +129,7 @@ fn a_server_that_is_down_silent_or_throttling_is_unavailable() {
 
 #[test]
 fn a_server_that_ignores_ranges_is_read_all_the_same() {
-    let place = Place::s3_without_server();
+    let place = Fixture::s3_without_server();
     for content in ["", "rows"] {
         let storage = place.through(move |_| answer("200 OK", content));
         assert_eq!(storage.read(&place.table.join("f")).unwrap().unwrap(), content.as_bytes());
@@ -140,7 +138,7 @@ fn a_server_that_ignores_ranges_is_read_all_the_same() {
 
 #[test]
 fn a_reply_that_is_huge_or_not_what_was_asked_is_refused() {
-    let place = Place::s3_without_server();
+    let place = Fixture::s3_without_server();
     let partial = |range: &str| answer(&format!("206 Partial Content\r\ncontent-range: bytes {range}"), "rows");
     for (reply, cause) in [
         (b"HTTP/1.1 200 OK\r\ncontent-length: 1000000000000000\r\n\r\n".to_vec(), "longer than 8 MiB"),
@@ -160,7 +158,7 @@ fn a_reply_that_is_huge_or_not_what_was_asked_is_refused() {
 #[test]
 #[ignore = "needs servers"]
 fn a_region_is_learnt_unless_it_was_stated() {
-    let (place, was_wrong) = (Place::s3(), Arc::new(AtomicBool::new(false)));
+    let (place, was_wrong) = (Fixture::s3(), Arc::new(AtomicBool::new(false)));
     let (file, note) = (place.file("f", b"rows"), was_wrong.clone());
     let endpoint = s3_relay(&place.bucket().endpoint, move |call| {
         if call.header("authorization").unwrap().contains("/eu-west-1/") {

@@ -8,7 +8,7 @@ use crate::testing::s3_relay::answer;
 #[test]
 #[ignore = "needs servers"]
 fn keys_are_the_names_as_they_are() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     let names = ["k=50%25 a+b&c<d>", "k=größe 日本?#~'", "k=a%2Fb ", "k=\u{ffff}", "k=\u{ffff}\t"];
     for name in names {
         let to = place.table.join(&format!("{name}/{name}"));
@@ -26,7 +26,7 @@ fn keys_are_the_names_as_they_are() {
 #[test]
 #[ignore = "needs servers"]
 fn markers_are_folders_and_no_files() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     for key in ["a/", "b_$folder$", "c_$folder$", "c/", "c/f"] {
         place.bucket().put(&format!("warehouse/t/{key}"), "");
     }
@@ -44,7 +44,7 @@ fn markers_are_folders_and_no_files() {
 #[test]
 fn a_file_does_not_hide_a_folder_of_its_name() {
     // The server has real folders, and so cannot hold both.
-    let place = Place::s3_without_server();
+    let place = Fixture::s3_without_server();
     let key = format!("{}/p/data", &place.table.path()[1..]);
     let file = "<LastModified>2024-01-01T00:00:00.000Z</LastModified><ETag>1</ETag><Size>4</Size>";
     let both =
@@ -57,7 +57,7 @@ fn a_file_does_not_hide_a_folder_of_its_name() {
 #[test]
 #[ignore = "needs servers"]
 fn a_listing_goes_on_through_short_and_empty_pages() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     at_once(8, |caller| (0..130).for_each(|number| drop(place.file(&format!("p/{caller}-{number}"), b""))));
     assert_eq!(place.names("p").len(), 1040);
 
@@ -84,7 +84,7 @@ fn a_listing_goes_on_through_short_and_empty_pages() {
 #[test]
 #[ignore = "needs servers"]
 fn a_file_that_is_replaced_is_told_from_what_it_was() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     let file = place.file("f", &noise(1_200_000));
     let version = || place.storage.list(&place.table).unwrap().unwrap()[0].version;
     let (mut download, before) = (place.storage.open(&file).unwrap().unwrap(), version());
@@ -97,7 +97,7 @@ fn a_file_that_is_replaced_is_told_from_what_it_was() {
 #[test]
 #[ignore = "needs servers"]
 fn objects_are_encrypted_as_the_settings_say_and_a_store_that_garbles_them_is_refused() {
-    let (place, local, name) = (Place::s3(), Place::local(), "x-amz-server-side-encryption");
+    let (place, local, name) = (Fixture::s3(), Fixture::local(), "x-amz-server-side-encryption");
     let customer_key = "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
     for (algorithm, key, header, value) in [
         ("SSE-C", customer_key, format!("{name}-customer-key"), customer_key),

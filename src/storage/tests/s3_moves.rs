@@ -9,14 +9,14 @@ use crate::testing::s3_relay::refusal;
 /// What a move asks when nothing is in its way.
 const REQUESTS: usize = 10;
 
-fn assert_nothing_is_left(place: &Place, staging: &str) {
+fn assert_nothing_is_left(place: &Fixture, staging: &str) {
     assert_eq!((place.names(staging), place.bucket().uploads()), (vec![], vec![]), "{staging}");
 }
 
 #[test]
 #[ignore = "needs servers"]
 fn a_paused_mover_cannot_bring_back_a_file_that_was_since_deleted() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     for (pause_at, content) in (0..REQUESTS).flat_map(|at| [(at, &b"rows"[..]), (at, b"")]) {
         let name = format!("{pause_at}-{}", content.len());
         let (from, to) = (place.file(&format!("staging/{name}"), content), place.table.join("p").join(&name));
@@ -46,7 +46,7 @@ fn a_paused_mover_cannot_bring_back_a_file_that_was_since_deleted() {
 #[test]
 #[ignore = "needs servers"]
 fn the_next_mover_finishes_and_tidies_what_a_dead_one_began() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     for last in 0..REQUESTS {
         let (from, to) = (place.file(&format!("staging/{last}"), b"rows"), place.table.join(&format!("p/{last}")));
         let count = AtomicUsize::new(0);
@@ -64,7 +64,7 @@ fn the_next_mover_finishes_and_tidies_what_a_dead_one_began() {
 #[test]
 #[ignore = "needs servers"]
 fn an_unfinished_upload_is_listed_and_deleted_like_a_partial_file() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     let file = place.table.join("staging/f");
     let mut upload = place.storage.create(&file).unwrap();
     upload.write_all(&vec![7; (8 << 20) + 1]).unwrap();
@@ -77,7 +77,7 @@ fn an_unfinished_upload_is_listed_and_deleted_like_a_partial_file() {
 #[test]
 #[ignore = "needs servers"]
 fn many_files_move_at_once_and_each_gets_its_own_answer() {
-    let place = Place::s3();
+    let place = Fixture::s3();
     let source = |number| match number % 7 {
         0 => place.table.join("staging/lost"),
         _ => place.file(&format!("staging/{number}"), &[number]),
