@@ -85,7 +85,7 @@ fn main() -> Result<()> {
     let (mut tokens, mut code, mut exceptions) = (Tokens::of(&idl), String::new(), Vec::new());
     while !tokens.0.is_empty() {
         match (tokens.next()?, tokens.next()?) {
-            ("struct", name) => write_struct(&mut code, name, &tokens.fields(["{", "}"])?)?,
+            ("struct", name) => write_struct(&mut code, name, &mut tokens)?,
             ("exception", name) => tokens.fields(["{", "}"]).map(|_| exceptions.push(name))?,
             ("service", _) => {
                 tokens.expect("{")?;
@@ -100,10 +100,10 @@ fn main() -> Result<()> {
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("metastore.rs"), code)?)
 }
 
-fn write_struct(code: &mut String, name: &str, fields: &[Field]) -> Result<()> {
+fn write_struct(code: &mut String, name: &str, tokens: &mut Tokens) -> Result<()> {
     let (mut members, mut writes, mut reads) = (String::new(), String::new(), String::new());
-    for Field { id, is_optional, rust_type, name } in fields {
-        if *is_optional {
+    for Field { id, is_optional, rust_type, name } in tokens.fields(["{", "}"])? {
+        if is_optional {
             writeln!(members, "    pub {name}: Option<{rust_type}>,")?;
             writeln!(writes, "        fields.extend(self.{name}.map(|value| ({id}, value.into_value())));")?;
             writeln!(reads, "            {name}: take_field(&mut fields, {id})?,")?;
@@ -113,26 +113,31 @@ fn write_struct(code: &mut String, name: &str, fields: &[Field]) -> Result<()> {
             writeln!(reads, "            {name}: take_field(&mut fields, {id})?.unwrap_or_default(),")?;
         }
     }
+    if tokens.skip("(") {
+        ["keeps_unknown", ")"].into_iter().try_for_each(|token| tokens.expect(token))?;
+        members += "    pub unknown: Fields,\n";
+        writes.insert_str(0, "        fields.extend(self.unknown);\n");
+        reads += "            unknown: fields,\n";
+    }
     Ok(writeln!(
         code,
         "#[derive(Clone, Debug, Default, PartialEq)]
 pub struct {name} {{
-{members}    pub unknown: Fields,
-}}
+{members}}}
 
 impl Wire for {name} {{
     const TYPE: TType = TType::Struct;
 
+    #[allow(clippy::vec_init_then_push, reason = \"it is generated field by field\")]
     fn into_value(self) -> Value {{
-        let mut fields = self.unknown;
+        let mut fields = Fields::new();
 {writes}        Value::Struct(fields)
     }}
 
     fn from_value(value: Value) -> Option<Self> {{
         let Value::Struct(mut fields) = value else {{ return None }};
         Some(Self {{
-{reads}            unknown: fields,
-        }})
+{reads}        }})
     }}
 }}
 "

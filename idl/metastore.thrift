@@ -1,7 +1,8 @@
 // The part of the Hive metastore's interface that beekeep uses. Hive 3.1 and 4 serve it, and 2.3 all but catalogs.
 //
-// Only method names, field ids and types travel on the wire, so the other names are our own. A field that is not
-// listed here is kept as it came, and is sent back unchanged. One that is not `optional` reads as empty when absent.
+// Only method names, field ids and types travel on the wire, so the other names are our own. A struct that is marked
+// `keeps_unknown` sends back unchanged each field that is not listed here. A field that is not `optional` reads as empty
+// when it is absent.
 
 struct Database {
   3: optional string location
@@ -10,16 +11,16 @@ struct Database {
 struct FieldSchema {
   1: string name
   2: string type_name
-}
+} (keeps_unknown)
 
 struct SerDe {
   2: optional string class_name
   3: map<string, string> parameters
-}
+} (keeps_unknown)
 
 struct SortColumn {
   1: string name
-}
+} (keeps_unknown)
 
 struct StorageDescriptor {
   1: list<FieldSchema> columns
@@ -32,7 +33,7 @@ struct StorageDescriptor {
   9: list<SortColumn> sort_columns
   10: map<string, string> parameters
   12: optional bool skewed_as_folders
-}
+} (keeps_unknown)
 
 struct Table {
   1: string name
@@ -43,7 +44,7 @@ struct Table {
   9: map<string, string> parameters
   12: optional string table_type
   17: optional string catalog
-}
+} (keeps_unknown)
 
 struct Partition {
   1: list<string> values
@@ -52,7 +53,7 @@ struct Partition {
   6: StorageDescriptor storage
   7: map<string, string> parameters
   9: optional string catalog
-}
+} (keeps_unknown)
 
 struct EnvironmentContext {
   1: map<string, string> properties
@@ -245,7 +246,7 @@ struct InsertDataOfHive2 {
 // A union. Hive 2.3 has the other struct as its field 1.
 struct EventData {
   1: optional InsertData insert
-}
+} (keeps_unknown)
 
 struct EventRequest {
   1: bool successful

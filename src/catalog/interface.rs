@@ -1,10 +1,25 @@
 //! What loads and repairs ask of a catalog.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::values::{CatalogOutcome, CatalogPartition, CatalogTable, Insert, Registration, StatedColumns, TableLayout};
 use crate::error::Result;
+use crate::hadoop::SiteFiles;
 use crate::model::{Column, Definition, HivePartitionName, Location, TableName};
+
+/// Reads the file that a table names as its Avro schema.
+pub type ReadSchema = fn(&Location) -> Result<String>;
+
+/// What a catalog is opened with.
+pub struct CatalogOptions<'a> {
+    /// The addresses of one and the same catalog.
+    pub uris: &'a [String],
+    pub site: &'a SiteFiles,
+    /// A PEM file of the authorities to trust.
+    pub authorities: Option<&'a Path>,
+    pub read_schema: ReadSchema,
+}
 
 /// Every call can be repeated, and changes only what it names. Calls take any number of partitions, and send them
 /// in batches. In a table without partitions, the partition with the empty name is the table itself.
@@ -13,10 +28,6 @@ pub trait Catalog: Send + Sync {
     fn database_location(&self, database: &str) -> Result<Location>;
 
     fn databases(&self) -> Result<Vec<String>>;
-
-    fn tables_with(&self, property: &str, database: &str) -> Result<Vec<TableName>> {
-        Ok(self.property_values(property, database)?.into_keys().collect())
-    }
 
     /// The value of `property` in each table of the database that has it. It reads every table, since a metastore
     /// cannot filter by a property with a dot in its name.
@@ -83,27 +94,11 @@ pub trait Catalog: Send + Sync {
 
     /// Adds the partitions that are missing, and makes these the statistics of all. No other column's statistics stay
     /// marked accurate. The part that may be refused is the column statistics.
-    fn register_partitions(&self, table: &TableName, partitions: &[Registration]) -> Result<CatalogOutcome> {
-        Ok(self.register(table, partitions)?.map_or_else(CatalogOutcome::PartlyRefused, |()| CatalogOutcome::Complete))
-    }
-
-    fn register(&self, table: &TableName, partitions: &[Registration]) -> Result<Result<()>> {
-        Ok(match self.register_partitions(table, partitions)? {
-            CatalogOutcome::Complete => Ok(()),
-            CatalogOutcome::PartlyRefused(error) => Err(error),
-        })
-    }
+    fn register_partitions(&self, table: &TableName, partitions: &[Registration]) -> Result<CatalogOutcome>;
 
     /// Tells those who follow the catalog's events. If some are refused, the rest are still sent.
     fn fire_insert_events(&self, _table: &TableName, _inserts: &[Insert]) -> Result<CatalogOutcome> {
         Ok(CatalogOutcome::Complete)
-    }
-
-    fn announce(&self, table: &TableName, inserts: &[Insert]) -> Result<Result<()>> {
-        Ok(match self.fire_insert_events(table, inserts)? {
-            CatalogOutcome::Complete => Ok(()),
-            CatalogOutcome::PartlyRefused(error) => Err(error),
-        })
     }
 
     fn column_statistics(

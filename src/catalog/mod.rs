@@ -1,9 +1,11 @@
-//! Where tables and their partitions are registered. Each kind of catalog is a module that implements [`Catalog`].
+//! Where tables and their partitions are registered. `catalogs` lists the kinds of [`Catalog`].
 
+mod catalogs;
 mod interface;
 mod metastore;
 mod values;
 
-pub use self::interface::Catalog;
-pub use self::metastore::{TYPE_CHECK, metastore, site_uris, unregistrable_error};
+pub use self::catalogs::open;
+pub use self::interface::{Catalog, CatalogOptions, ReadSchema};
+pub use self::metastore::{TYPE_CHECK, site_uris, unregistrable_error};
 pub use self::values::*;

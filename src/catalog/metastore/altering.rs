@@ -37,19 +37,28 @@ impl Metastore {
             .next("look for another job that alters the table, then run again"))
     }
 
-    /// The table, once it has none of Spark's totals over all partitions, which a change to any would make false,
-    /// and Spark knows all of its columns.
-    pub fn table_to_change(&self, name: &TableName) -> Result<Table> {
-        let mut table = self.fetch_table(name)?;
-        self.until_done(name, &mut table, |stored| {
+    /// Stores what `change` makes of the table, and keeps Spark's copy of the columns in step. Another client's alter
+    /// can undo ours, so this ends only on reading back a table that needs no change, which it returns.
+    pub fn change_table(&self, name: &TableName, change: impl Fn(&mut Table) -> Result<()>) -> Result<Table> {
+        let mut last_read = self.fetch_table(name)?;
+        self.until_done(name, &mut last_read, |stored| {
             let mut table = stored.clone();
-            if statistics::remove_spark(&mut table.parameters) | spark_schema::follow_columns(&mut table) {
-                self.alter_table(table).map(|()| false)
-            } else {
-                Ok(true)
+            change(&mut table)?;
+            spark_schema::follow_columns(&mut table);
+            if table.storage.columns.iter().zip(&stored.storage.columns).any(|(now, before)| now != before) {
+                self.allow_type_changes()?;
             }
+            if table == *stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
         })?;
-        Ok(table)
+        Ok(last_read)
+    }
+
+    /// The table, once it has none of Spark's totals over all partitions, which a change to any would make false.
+    pub fn table_to_change(&self, name: &TableName) -> Result<Table> {
+        self.change_table(name, |table| {
+            statistics::remove_spark(&mut table.parameters);
+            Ok(())
+        })
     }
 
     /// Reads partitions in batches, and stores those for which `change` returns true.

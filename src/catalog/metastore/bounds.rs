@@ -7,7 +7,7 @@ use super::mapping::statistics;
 use super::wire::Table;
 use crate::catalog::Registration;
 use crate::error::{ErrorKind, Result};
-use crate::model::{ColumnStatistics, Figures, TableName};
+use crate::model::{ColumnStatistics, Figures};
 
 impl Metastore {
     /// Where bounds have to be rounded, they are rounded outward and not marked accurate: Hive would give them as
@@ -52,7 +52,7 @@ impl Metastore {
 
     fn mark_inexact(&self, table: &Table, batch: &[&Registration]) -> Result<()> {
         // The marks of a table without partitions are among its own properties, which the write has changed.
-        let table = &self.fetch_table(&TableName { database: table.database.clone(), table: table.name.clone() })?;
+        let table = &self.fetch_table(&table.full_name())?;
         let mut partitions = self.fetch_partitions(table, batch.iter().map(|wanted| &wanted.name))?;
         for partition in &mut partitions {
             let wanted = batch.iter().find(|wanted| wanted.name.values() == partition.values);

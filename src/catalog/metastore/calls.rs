@@ -8,8 +8,9 @@ use super::wire::{
     self, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, GetTablesRequest, Partition, Reply,
     Table, Thrown, Wire,
 };
+use crate::catalog::ReadSchema;
 use crate::error::{Error, Result};
-use crate::model::{Location, TableName};
+use crate::model::TableName;
 
 /// The setting with which a metastore refuses changes inside structs.
 pub const TYPE_CHECK: &str = "hive.metastore.disallow.incompatible.col.type.changes";
@@ -20,9 +21,6 @@ pub const MAX_BATCH: usize = 100;
 const MAX_BATCH_COLUMNS: usize = 20_000;
 /// The metastore sets this to the present when it is absent.
 const LAST_CHANGED: &str = "transient_lastDdlTime";
-
-/// Reads the file that a table names as its Avro schema.
-pub type ReadSchema = fn(&Location) -> Result<String>;
 
 pub struct Metastore {
     pub client: Client,
@@ -56,7 +54,7 @@ impl Metastore {
 
     /// `action` is followed by the table's name in the error.
     pub fn call<T: Wire>(&self, action: &str, table: &Table, call: &Call<T>) -> Result<T> {
-        self.client.require(&format!("{action} {}.{}", table.database, table.name), call)
+        self.client.require(&format!("{action} {}", table.full_name()), call)
     }
 
     /// The database's name for the calls that have no field for a catalog.
@@ -70,7 +68,6 @@ impl Metastore {
             table: name.table.clone(),
             capabilities: capabilities(),
             catalog: self.client.options.catalog.clone(),
-            ..GetTableRequest::default()
         };
         match self.client.call(&wire::get_table_req(request))? {
             Reply::Returned(result) => Ok(Some(result.table)),
@@ -85,7 +82,6 @@ impl Metastore {
             tables: names.into(),
             capabilities: capabilities(),
             catalog: self.client.options.catalog.clone(),
-            ..GetTablesRequest::default()
         }
     }
 
@@ -122,9 +118,7 @@ impl Metastore {
                 let (first, second) = names.split_at(names.len() / 2);
                 Ok([self.fetch_named(table, first)?, self.fetch_named(table, second)?].concat())
             }
-            Reply::Threw(thrown) => {
-                Err(refusal(&format!("describe partitions of {}.{}", table.database, table.name), thrown))
-            }
+            Reply::Threw(thrown) => Err(refusal(&format!("describe partitions of {}", table.full_name()), thrown)),
         }
     }
 
@@ -143,13 +137,12 @@ impl Metastore {
 }
 
 fn capabilities() -> ClientCapabilities {
-    ClientCapabilities { values: vec![INSERT_ONLY_TABLES], ..ClientCapabilities::default() }
+    ClientCapabilities { values: vec![INSERT_ONLY_TABLES] }
 }
 
 /// Stops the metastore from listing folders and replacing the statistics that were sent.
 pub fn keep_statistics() -> EnvironmentContext {
-    let properties = conversion::parameters(&[("DO_NOT_UPDATE_STATS", "true")]);
-    EnvironmentContext { properties, ..EnvironmentContext::default() }
+    EnvironmentContext { properties: conversion::parameters(&[("DO_NOT_UPDATE_STATS", "true")]) }
 }
 
 pub fn batch_size(table: &Table) -> usize {

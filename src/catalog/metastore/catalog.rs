@@ -1,21 +1,20 @@
 //! The [`Catalog`] as a series of metastore calls.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::altering::update_partition;
-use super::calls::{MAX_BATCH, Metastore, ReadSchema, batch_size, keep_statistics};
+use super::calls::{MAX_BATCH, Metastore, batch_size, keep_statistics};
 use super::mapping::conversion::{self, catalog_partition, catalog_table, extend_fields};
 use super::mapping::dialect::{AVRO_LITERAL, AVRO_URL, avro_property};
-use super::mapping::{spark_schema, statistics, writable};
+use super::mapping::{statistics, writable};
 use super::rpc::{Client, refusal};
-use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Reply, Thrown};
+use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Reply, Table, Thrown};
 use crate::catalog::{
-    Catalog, CatalogOutcome, CatalogPartition, CatalogTable, Insert, Registration, StatedColumns, TableLayout,
+    Catalog, CatalogOptions, CatalogOutcome, CatalogPartition, CatalogTable, Insert, Registration, StatedColumns,
+    TableLayout,
 };
 use crate::error::{Error, Result};
-use crate::hadoop::SiteFiles;
 use crate::model::{Column, Definition, FileFormat, HivePartitionName, HiveType, Location, TableName};
 use crate::net::Trust;
 
@@ -23,18 +22,12 @@ use crate::net::Trust;
 const MAX_REPLY_COLUMNS: usize = 400_000;
 const NO_LIMIT: i16 = -1;
 
-/// A client of the first of `uris` that answers. It connects when first used. Each is `thrift://HOST[:PORT]`, and
-/// options on any hold for all: `?transport=framed&protocol=compact&catalog=NAME&timeout=2m`.
-///
-/// `site` gives the other options, unless it is about another metastore. `authorities` is a PEM file.
-pub fn metastore(
-    uris: &[String],
-    site: &SiteFiles,
-    authorities: Option<&Path>,
-    read_schema: ReadSchema,
-) -> Result<Arc<dyn Catalog>> {
-    let trust = authorities.map(|file| Trust::only(file, "--metastore-ca")).transpose()?;
-    Ok(Arc::new(Metastore::new(Client::new(uris, site, trust)?, read_schema)))
+/// A client of the first of the URIs that answers. Each is `thrift://HOST[:PORT]`, and options on any hold for all:
+/// `?transport=framed&protocol=compact&catalog=NAME&timeout=2m`. The site files give the other options, unless they
+/// are about another metastore.
+pub fn open(options: &CatalogOptions) -> Result<Arc<dyn Catalog>> {
+    let trust = options.authorities.map(|file| Trust::only(file, "--metastore-ca")).transpose()?;
+    Ok(Arc::new(Metastore::new(Client::new(options.uris, options.site, trust)?, options.read_schema)))
 }
 
 impl Catalog for Metastore {
@@ -78,8 +71,7 @@ impl Catalog for Metastore {
         for batch in names.chunks(MAX_BATCH) {
             let call = wire::get_table_objects_by_name_req(self.tables_request(database, batch));
             for mut table in self.client.require(&action, &call)?.tables {
-                let name = TableName { database: table.database, table: table.name };
-                found.extend(table.parameters.remove(property).map(|value| (name, value)));
+                found.extend(table.parameters.remove(property).map(|value| (table.full_name(), value)));
             }
         }
         Ok(found)
@@ -97,10 +89,8 @@ impl Catalog for Metastore {
                 .unwrap_or(url);
             let whole = if path.starts_with('/') { format!("{}{path}", home.file_system()) } else { url.into() };
             let schema = whole.parse().map_err(Error::usage).and_then(|file| (self.read_schema)(&file));
-            table.parameters.insert(
-                AVRO_LITERAL.into(),
-                schema.map_err(|error| error.noting(format!("it is the {AVRO_URL} of {name}")))?,
-            );
+            let schema = schema.map_err(|error| error.noting(format!("it is the {AVRO_URL} of {name}")))?;
+            table.parameters.insert(AVRO_LITERAL.into(), schema);
         }
         catalog_table(table).map(Some)
     }
@@ -124,30 +114,21 @@ impl Catalog for Metastore {
 
     fn extend_table(&self, name: &TableName, columns: &[Column], properties: &[(&str, Option<&str>)]) -> Result<()> {
         let fields: Vec<_> = columns.iter().map(|column| conversion::field(&column.name, &column.hive_type)).collect();
-        // Another client's alter can undo ours, so this ends only on reading back what was asked for.
-        self.until_done(name, &mut self.fetch_table(name)?, |stored| {
-            if let Some(key) = stored.partition_keys.iter().find(|key| fields.iter().any(|new| new.name == key.name)) {
-                return Err(Error::usage(format!(
-                    "cannot add the column `{}` to {name}: it is a partition key",
-                    key.name
-                ))
-                .next("leave it out of the columns"));
+        self.change_table(name, |table| {
+            if let Some(key) = table.partition_keys.iter().find(|key| fields.iter().any(|new| new.name == key.name)) {
+                let message = format!("cannot add the column `{}` to {name}: it is a partition key", key.name);
+                return Err(Error::usage(message).next("leave it out of the columns"));
             }
-            let mut table = stored.clone();
-            if [AVRO_LITERAL, AVRO_URL].iter().all(|key| avro_property(key, stored).is_none()) {
+            if [AVRO_LITERAL, AVRO_URL].iter().all(|key| avro_property(key, table).is_none()) {
                 extend_fields(&mut table.storage.columns, &fields);
             }
-            spark_schema::follow_columns(&mut table);
             for &(key, value) in properties {
                 match value {
                     Some(value) => table.parameters.insert(key.into(), value.into()),
                     None => table.parameters.remove(key),
                 };
             }
-            if table.storage.columns.iter().zip(&stored.storage.columns).any(|(now, before)| now != before) {
-                self.allow_type_changes()?;
-            }
-            if table == *stored { Ok(true) } else { self.alter_table(table).map(|()| false) }
+            Ok(())
         })?;
         if columns.is_empty() { Ok(()) } else { self.extend_all_partitions(name) }
     }
@@ -158,25 +139,17 @@ impl Catalog for Metastore {
     }
 
     fn retype_table(&self, name: &TableName, columns: &[Column]) -> Result<()> {
-        self.until_done(name, &mut self.fetch_table(name)?, |stored| {
-            let mut table = stored.clone();
+        let retype = |table: &mut Table| {
             for field in &mut table.storage.columns {
-                let (Ok(own), Some(wanted)) =
-                    (field.type_name.parse::<HiveType>(), columns.iter().find(|it| it.name == field.name))
-                else {
-                    continue;
-                };
-                if !wanted.hive_type.covers(&own) && own.can_become(&wanted.hive_type) {
-                    field.type_name = wanted.hive_type.to_string();
+                if let Some(wanted) = columns.iter().find(|it| it.name == field.name).map(|it| &it.hive_type)
+                    && field.type_name.parse().is_ok_and(|own: HiveType| !wanted.covers(&own) && own.can_become(wanted))
+                {
+                    field.type_name = wanted.to_string();
                 }
             }
-            spark_schema::follow_columns(&mut table);
-            if table == *stored {
-                Ok(true)
-            } else {
-                self.allow_type_changes().and_then(|_| self.alter_table(table)).map(|()| false)
-            }
-        })
+            Ok(())
+        };
+        self.change_table(name, retype).map(drop)
     }
 
     fn takes_any_type(&self) -> Result<bool> {
@@ -202,11 +175,8 @@ impl Catalog for Metastore {
             return Ok(vec![HivePartitionName::default()]);
         }
         let call = wire::get_partition_names(self.qualified(&table.database), table.name.clone(), NO_LIMIT);
-        Ok(self
-            .call("list the partitions of", &table, &call)?
-            .into_iter()
-            .map(HivePartitionName::from_escaped)
-            .collect())
+        let names = self.call("list the partitions of", &table, &call)?;
+        Ok(names.into_iter().map(HivePartitionName::from_escaped).collect())
     }
 
     fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
@@ -273,11 +243,11 @@ impl Catalog for Metastore {
             let request = DropPartitionsRequest {
                 database: table.database.clone(),
                 table: table.name.clone(),
-                partitions: PartitionNames { names, ..PartitionNames::default() },
+                partitions: PartitionNames { names },
                 delete_data: false,
                 if_exists: true,
                 catalog: table.catalog.clone(),
-                ..DropPartitionsRequest::default()
+                need_result: false,
             };
             self.call("drop partitions of", &table, &wire::drop_partitions_req(request)).map(drop)
         })

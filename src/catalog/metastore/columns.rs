@@ -32,17 +32,14 @@ impl Metastore {
                 table: table.name.clone(),
                 partition: (!table.partition_keys.is_empty()).then(|| name.to_string()),
                 catalog: table.catalog.clone(),
-                ..StatisticsTarget::default()
             },
             columns: columns.iter().map(to_wire).filter(|it| current.contains(&(&it.name, &it.type_name))).collect(),
             engine: ENGINE.into(),
-            ..TargetStatistics::default()
         });
         let targets: Vec<_> = targets.filter(|target| !target.columns.is_empty()).collect();
         let widest = targets.iter().map(|target| target.columns.len()).max().unwrap_or(1);
         targets.chunks((COLUMNS_A_WRITE / widest).max(1)).try_for_each(|targets| {
-            let request =
-                SetStatisticsRequest { targets: targets.to_vec(), engine: ENGINE.into(), ..Default::default() };
+            let request = SetStatisticsRequest { targets: targets.to_vec(), merge: false, engine: ENGINE.into() };
             let store = || self.call(ACTION, table, &wire::set_aggr_stats_for(request.clone())).map(drop);
             match store() {
                 // Where Hive 4 makes its own tables on first use, only the call for one partition makes this one.
@@ -65,15 +62,15 @@ impl Metastore {
         let mut found = BTreeMap::new();
         for names in names.chunks((COLUMNS_A_READ / columns.len().max(1)).clamp(1, PARTITIONS_A_READ)) {
             let (database, name, catalog) = (table.database.clone(), table.name.clone(), table.catalog.clone());
-            let (columns, engine, unknown) = (columns.to_vec(), ENGINE.into(), Vec::new());
+            let (columns, engine) = (columns.to_vec(), ENGINE.into());
             if table.partition_keys.is_empty() {
-                let request = TableStatisticsRequest { database, table: name, columns, catalog, engine, unknown };
+                let request = TableStatisticsRequest { database, table: name, columns, catalog, engine };
                 found
                     .insert(String::new(), self.call(ACTION, table, &wire::get_table_statistics_req(request))?.columns);
             } else {
                 let partitions = names.iter().map(HivePartitionName::to_string).collect();
                 let request =
-                    PartitionStatisticsRequest { database, table: name, columns, partitions, catalog, engine, unknown };
+                    PartitionStatisticsRequest { database, table: name, columns, partitions, catalog, engine };
                 found.extend(self.call(ACTION, table, &wire::get_partitions_statistics_req(request))?.partitions);
             }
         }

@@ -1,7 +1,7 @@
 //! Insert events, from which Impala and Hive's replication learn of new files in a partition that exists.
 
 use super::calls::Metastore;
-use super::wire::{self, EventData, EventRequest, Fields, InsertData, InsertDataOfHive2, Table, Wire};
+use super::wire::{self, EventData, EventRequest, InsertData, InsertDataOfHive2, Table, Wire};
 use crate::catalog::{CatalogOutcome, Insert};
 use crate::error::{ErrorKind, Result};
 use crate::model::{Location, TableName};
@@ -37,15 +37,12 @@ impl Metastore {
     pub fn fire(&self, table: &Table, insert: &Insert) -> Result<()> {
         let files = Vec::from_iter(insert.files.iter().map(Location::to_string));
         // As Hive gives them on a file system that has none.
-        let (checksums, unknown) = (vec![String::new(); files.len()], Fields::new());
+        let checksums = vec![String::new(); files.len()];
         let data = match self.release()? {
-            2 => EventData {
-                insert: None,
-                unknown: vec![(1, InsertDataOfHive2 { files, checksums, unknown }.into_value())],
-            },
+            2 => EventData { insert: None, unknown: vec![(1, InsertDataOfHive2 { files, checksums }.into_value())] },
             _ => EventData {
-                insert: Some(InsertData { replaces: insert.replaces, files, checksums, unknown }),
-                ..EventData::default()
+                insert: Some(InsertData { replaces: insert.replaces, files, checksums }),
+                unknown: Vec::new(),
             },
         };
         let request = EventRequest {
@@ -55,7 +52,6 @@ impl Metastore {
             table: table.name.clone(),
             partition: (!table.partition_keys.is_empty()).then(|| insert.partition.values()),
             catalog: table.catalog.clone(),
-            ..EventRequest::default()
         };
         self.call("log an insert event for", table, &wire::fire_listener_event(request)).map(drop)
     }

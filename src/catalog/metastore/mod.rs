@@ -16,6 +16,6 @@ mod tests;
 mod wire;
 
 pub use self::calls::TYPE_CHECK;
-pub use self::catalog::metastore;
+pub use self::catalog::open;
 pub use self::names::unregistrable_error;
 pub use self::rpc::site_uris;

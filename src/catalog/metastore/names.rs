@@ -88,8 +88,7 @@ impl Metastore {
             }
             for name in absent {
                 if let Some(other) = self.look_up(table, &[name])?.found.iter().find(|it| it.values != name.values()) {
-                    let keys = table.partition_keys.iter().map(|key| key.name.as_str());
-                    let other = HivePartitionName::new(keys.zip(other.values.iter().map(String::as_str)));
+                    let other = table.partition_name(&other.values);
                     let reason = format!("the metastore's database takes the partition {name} for {other}");
                     reasons.insert(name.clone(), reason);
                 }

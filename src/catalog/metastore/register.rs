@@ -117,7 +117,6 @@ impl Metastore {
             if_not_exists: true,
             need_result: true,
             catalog: table.catalog.clone(),
-            ..AddPartitionsRequest::default()
         };
         for added in self.call("add partitions to", table, &wire::add_partitions_req(request))?.added {
             // The metastore fills in file counts that were left out, and writes 0 if it cannot list the folder.

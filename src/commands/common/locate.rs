@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::ambient::System;
-use crate::catalog::{Catalog, TableLayout};
+use crate::catalog::{Catalog, CatalogOptions, TableLayout};
 use crate::control::Control;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::Events;
@@ -128,8 +128,9 @@ fn context_at(location: Location, name: &TableName, options: &TableOptions, even
 
 /// The metastore that the settings name, or else that of the machine, unless the table lives without one.
 pub fn catalog(name: &TableName, options: &TableOptions, events: &Events) -> Result<Option<Arc<dyn Catalog>>> {
-    let connect = |uris: &[String], files: &SiteFiles| {
-        catalog::metastore(uris, files, options.metastore_ca.as_deref(), read_schema).map(Some)
+    let connect = |uris: &[String], site: &SiteFiles| {
+        catalog::open(&CatalogOptions { uris, site, authorities: options.metastore_ca.as_deref(), read_schema })
+            .map(Some)
     };
     if !options.takes_site_metastore && options.metastore.is_empty() {
         return Ok(None);

@@ -7,8 +7,18 @@ use crate::avro::columns_in_hive;
 use crate::catalog::metastore::wire::{FieldSchema, Partition, SerDe, StorageDescriptor, Table};
 use crate::catalog::{CatalogPartition, CatalogTable, Registration, TableLayout};
 use crate::error::{Error, Result};
-use crate::model::Dialect;
-use crate::model::{Buckets, Column, Definition, HivePartitionName, HiveType, Location};
+use crate::model::{Buckets, Column, Definition, Dialect, HivePartitionName, HiveType, Location, TableName};
+
+impl Table {
+    pub fn full_name(&self) -> TableName {
+        TableName { database: self.database.clone(), table: self.name.clone() }
+    }
+
+    pub fn partition_name(&self, values: &[String]) -> HivePartitionName {
+        let keys = self.partition_keys.iter().map(|key| key.name.as_str());
+        HivePartitionName::new(keys.zip(values.iter().map(String::as_str)))
+    }
+}
 
 pub fn catalog_table(table: Table) -> Result<CatalogTable> {
     let convert = || {
@@ -32,7 +42,7 @@ pub fn catalog_table(table: Table) -> Result<CatalogTable> {
         })
     };
     convert().map_err(|reason: String| {
-        Error::usage(format!("beekeep cannot write to {}.{}: {reason}", table.database, table.name))
+        Error::usage(format!("beekeep cannot write to {}: {reason}", table.full_name()))
             .next("load into a new table with --table, and fill this one from it with INSERT ... SELECT")
     })
 }
@@ -40,7 +50,7 @@ pub fn catalog_table(table: Table) -> Result<CatalogTable> {
 pub fn layout(table: &Table) -> Result<TableLayout> {
     let location = writable::check_is_folders(table).and_then(|()| location(table.storage.location.as_deref()));
     let location = location.map_err(|reason| {
-        Error::usage(format!("beekeep cannot repair {}.{}: {reason}", table.database, table.name))
+        Error::usage(format!("beekeep cannot repair {}: {reason}", table.full_name()))
             .next("use the engine that writes it, since its files alone do not say what it holds")
     })?;
     let key =
@@ -50,10 +60,9 @@ pub fn layout(table: &Table) -> Result<TableLayout> {
 }
 
 pub fn catalog_partition(partition: Partition, table: &Table) -> Result<CatalogPartition> {
-    let keys = table.partition_keys.iter().map(|key| key.name.as_str());
-    let name = HivePartitionName::new(keys.zip(partition.values.iter().map(String::as_str)));
+    let name = table.partition_name(&partition.values);
     let location = location(partition.storage.location.as_deref()).map_err(|reason| {
-        Error::usage(format!("beekeep cannot use the partition {name} of {}.{}: {reason}", table.database, table.name))
+        Error::usage(format!("beekeep cannot use the partition {name} of {}: {reason}", table.full_name()))
             .next("give it another with ALTER TABLE ... PARTITION ... SET LOCATION")
     })?;
     let format = writable::partition_format(&partition, table);

@@ -1,25 +1,25 @@
 //! Column statistics as the metastore's structs, and back.
 
 use crate::catalog::metastore::wire::{
-    AnyFigures, ColumnFigures, Decimal, DecimalFigures, DoubleFigures, Fields, FlagFigures, IntegerFigures,
-    LengthFigures, SinceEpoch, TimeFigures,
+    AnyFigures, ColumnFigures, Decimal, DecimalFigures, DoubleFigures, FlagFigures, IntegerFigures, LengthFigures,
+    SinceEpoch, TimeFigures,
 };
 use crate::model::{Column, ColumnStatistics, Figures, HiveType, unscaled};
 
 pub fn to_wire(statistics: &ColumnStatistics) -> ColumnFigures {
     let Column { name, hive_type } = &statistics.column;
     let (nulls, distinct) = (statistics.nulls.cast_signed(), statistics.distinct.cast_signed());
-    let (mut any, unknown) = (AnyFigures::default(), Fields::new());
+    let mut any = AnyFigures::default();
     match (statistics.figures, hive_type) {
         (Figures::Flags { trues, falses }, _) => {
-            any.flags = Some(FlagFigures { trues: trues.cast_signed(), falses: falses.cast_signed(), nulls, unknown });
+            any.flags = Some(FlagFigures { trues: trues.cast_signed(), falses: falses.cast_signed(), nulls });
         }
         (Figures::Real(bounds), _) => {
             let (low, high) = bounds.unzip();
-            any.doubles = Some(DoubleFigures { low, high, nulls, distinct, unknown });
+            any.doubles = Some(DoubleFigures { low, high, nulls, distinct });
         }
         (Figures::Lengths { longest, average }, _) => {
-            let lengths = LengthFigures { longest: longest.cast_signed(), average, nulls, distinct: None, unknown };
+            let lengths = LengthFigures { longest: longest.cast_signed(), average, nulls, distinct: None };
             match hive_type {
                 HiveType::Binary => any.binaries = Some(lengths),
                 _ => any.texts = Some(LengthFigures { distinct: Some(distinct), ..lengths }),
@@ -27,18 +27,18 @@ pub fn to_wire(statistics: &ColumnStatistics) -> ColumnFigures {
         }
         (Figures::Whole(bounds), &HiveType::Decimal { scale, .. }) => {
             let (low, high) = each(bounds, |number| decimal(number, scale));
-            any.decimals = Some(DecimalFigures { low, high, nulls, distinct, unknown });
+            any.decimals = Some(DecimalFigures { low, high, nulls, distinct });
         }
         (Figures::Whole(bounds), HiveType::Date) => {
-            let (low, high) = each(bounds, |days| SinceEpoch { count: days as i64, unknown: Fields::new() });
-            any.dates = Some(TimeFigures { low, high, nulls, distinct, unknown });
+            let (low, high) = each(bounds, |days| SinceEpoch { count: days as i64 });
+            any.dates = Some(TimeFigures { low, high, nulls, distinct });
         }
         (Figures::Whole(bounds), _) => {
             let (low, high) = each(bounds, |number| number as i64);
-            any.integers = Some(IntegerFigures { low, high, nulls, distinct, unknown });
+            any.integers = Some(IntegerFigures { low, high, nulls, distinct });
         }
     }
-    ColumnFigures { name: name.clone(), type_name: hive_type.to_string(), figures: any, unknown: Fields::new() }
+    ColumnFigures { name: name.clone(), type_name: hive_type.to_string(), figures: any }
 }
 
 fn each<T>(bounds: Option<(i128, i128)>, convert: impl Fn(i128) -> T) -> (Option<T>, Option<T>) {
@@ -46,7 +46,7 @@ fn each<T>(bounds: Option<(i128, i128)>, convert: impl Fn(i128) -> T) -> (Option
 }
 
 fn decimal(unscaled: i128, scale: u8) -> Decimal {
-    Decimal { unscaled: unscaled.to_be_bytes().into(), scale: scale.into(), unknown: Fields::new() }
+    Decimal { unscaled: unscaled.to_be_bytes().into(), scale: scale.into() }
 }
 
 /// None for a type or a number that beekeep would not have written.

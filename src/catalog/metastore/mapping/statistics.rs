@@ -53,9 +53,9 @@ pub fn read_spark(parameters: &Parameters) -> Statistics {
     Statistics { size: number(SIZE), rows: number(ROWS), ..Statistics::default() }
 }
 
-/// All go together, since Spark cannot load an object that has only some. False if there were none.
-pub fn remove_spark(parameters: &mut Parameters) -> bool {
-    parameters.extract_if(.., |key, _| key.starts_with(SPARK_PREFIX)).count() > 0
+/// All go together, since Spark cannot load an object that has only some.
+pub fn remove_spark(parameters: &mut Parameters) {
+    parameters.retain(|key, _| !key.starts_with(SPARK_PREFIX));
 }
 
 /// Removes what a query could be answered from. Trino and Spark ignore the flag, so the counts go too.

@@ -1,6 +1,5 @@
 //! Where a metastore is, and what it speaks.
 
-use std::fmt::{self, Display};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -11,7 +10,9 @@ use crate::model::is_valid_name;
 pub const DEFAULT_PORT: u16 = 9083;
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(18);
 const MAX_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
-#[derive(Clone, Debug, PartialEq, Eq)]
+
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("thrift://{host}:{port}")]
 pub struct Address {
     pub host: String,
     port: u16,
@@ -111,11 +112,5 @@ impl Address {
 
     pub fn authority(&self) -> String {
         format!("{}:{}", self.host, self.port)
-    }
-}
-
-impl Display for Address {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "thrift://{}", self.authority())
     }
 }

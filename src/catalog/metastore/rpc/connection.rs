@@ -1,6 +1,6 @@
 //! One connection to a metastore, over any of its transports.
 
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::time::Instant;
 
 use thrift::ApplicationErrorKind;
@@ -12,7 +12,7 @@ use super::fault::Fault;
 use super::http::Http;
 use super::probe;
 use super::sasl::Sasl;
-use super::socket::{Socket, time_left};
+use super::socket::{self, Socket, time_left};
 use crate::auth::unproven_user;
 use crate::catalog::metastore::wire::{
     self, Call, EXCEPTION_MESSAGE, Encoding, Fields, Message, Reply, Thrown, Wire, take_field,
@@ -24,7 +24,7 @@ const READ_BUFFER_BYTES: usize = 64 << 10;
 const EXCEPTION_KIND: i16 = 2;
 
 enum Channel {
-    Bare(BufReader<Socket>),
+    Bare(BufReader<Box<dyn Socket>>),
     Sasl(Sasl),
     Http(Http),
 }
@@ -48,7 +48,7 @@ impl Connection {
 
     /// Connects, and proves or says which user the metastore is to touch files as.
     fn greet(address: &Address, options: &Options, trust: &Trust, deadline: Instant) -> Result<Self, Fault> {
-        let socket = || Socket::open(address, options.layers.tls.then_some(trust), deadline);
+        let socket = || socket::open(address, options.layers.tls.then_some(trust), deadline);
         let channel = match (options.layers.http, options.layers.sasl) {
             (true, _) => Channel::Http(Http::new(address, options, trust)?),
             (_, true) => Channel::Sasl(Sasl::log_in(socket()?, address, options)?),
@@ -95,7 +95,7 @@ impl Connection {
         let reply = match &mut self.channel {
             Channel::Bare(stream) => {
                 stream.get_mut().set_deadline(deadline);
-                stream.get_mut().send(&request)?;
+                stream.get_mut().write_all(&request)?;
                 self.encoding.read(stream)
             }
             Channel::Sasl(sasl) => self.encoding.read(&*sasl.exchange(request, deadline)?),

@@ -1,13 +1,12 @@
 //! Finds out what a port speaks, to explain a failed connection. Nothing is ever retried with less protection.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
 use thrift::protocol::{TMessageIdentifier, TMessageType};
 
 use super::address::{Address, Layers};
-use super::sasl;
-use super::socket::Socket;
+use super::{sasl, socket};
 use crate::catalog::metastore::wire::Encoding;
 use crate::error::Error;
 use crate::net::Trust;
@@ -55,7 +54,7 @@ pub fn mismatch(address: &Address, tried: Layers, trust: &Trust, deadline: Insta
 fn first_byte(address: &Address, trust: Option<&Trust>, deadline: Instant) -> Option<u8> {
     let call = Encoding::default().encode(&TMessageIdentifier::new("getVersion", TMessageType::Call, 0), &Vec::new());
     [&call.ok()?, UNKNOWN_LOGIN].into_iter().find_map(|request| {
-        let (mut socket, mut first) = (Socket::open(address, trust, deadline).ok()?, [0]);
-        socket.send(request).and_then(|()| socket.read_exact(&mut first)).ok().map(|()| first[0])
+        let (mut socket, mut first) = (socket::open(address, trust, deadline).ok()?, [0]);
+        socket.write_all(request).and_then(|()| socket.read_exact(&mut first)).ok().map(|()| first[0])
     })
 }

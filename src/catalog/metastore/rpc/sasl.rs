@@ -1,6 +1,6 @@
 //! Thrift's SASL transport: a login, and then each message in a frame that the mechanism guards.
 
-use std::io::Read;
+use std::io::{Read, Write};
 
 use super::address::{Address, Options};
 use super::fault::Fault;
@@ -19,12 +19,12 @@ const MAX_LOGIN_BYTES: usize = 1 << 20;
 const TOKEN_KIND: &str = "HIVE_DELEGATION_TOKEN";
 
 pub struct Sasl {
-    socket: Socket,
+    socket: Box<dyn Socket>,
     mechanism: Box<dyn Mechanism>,
 }
 
 impl Sasl {
-    pub fn log_in(socket: Socket, address: &Address, options: &Options) -> Result<Self, Fault> {
+    pub fn log_in(socket: Box<dyn Socket>, address: &Address, options: &Options) -> Result<Self, Fault> {
         let (mechanism, next_step): (Box<dyn Mechanism>, _) = match token(options)? {
             Some(token) => (
                 Box::new(Digest::new(&token, &options.protection)?),
@@ -67,7 +67,7 @@ impl Sasl {
     }
 
     fn send(&mut self, status: Option<u8>, content: &[u8]) -> Result<(), Fault> {
-        Ok(self.socket.send(&[status.as_slice(), &(content.len() as u32).to_be_bytes(), content].concat())?)
+        Ok(self.socket.write_all(&[status.as_slice(), &(content.len() as u32).to_be_bytes(), content].concat())?)
     }
 
     /// Memory is allocated as the bytes arrive, never on the word of the length.

@@ -14,45 +14,32 @@ use crate::net::{TlsFault, Trust};
 /// Long socket time-outs fire late, so the deadline is approached in short ones.
 const WAIT_STEP: Duration = Duration::from_secs(1);
 
-pub enum Socket {
-    Plain(TimedStream),
-    Tls(TlsStream<TimedStream>),
+pub trait Socket: Read + Write + Send {
+    fn set_deadline(&mut self, deadline: Instant);
 }
 
-impl Socket {
-    /// Through TLS if there is a `trust`.
-    pub fn open(address: &Address, trust: Option<&Trust>, deadline: Instant) -> Result<Self, Fault> {
-        let stream = TimedStream { socket: connect(address, deadline).map_err(Fault::Unreachable)?, deadline };
-        let Some(trust) = trust else { return Ok(Self::Plain(stream)) };
-        let host = address.host.trim_matches(['[', ']']);
-        trust.connector()?.connect(host, stream).map(Self::Tls).map_err(|failure| match failure {
-            HandshakeError::Failure(error) if let Some(fault) = TlsFault::of(&error, host) => Fault::Tls(fault),
-            _ if time_left(deadline).is_err() => Fault::Silent,
-            _ => Fault::HungUp,
-        })
-    }
-
-    pub fn set_deadline(&mut self, deadline: Instant) {
-        match self {
-            Self::Plain(stream) => stream.deadline = deadline,
-            Self::Tls(stream) => stream.get_mut().deadline = deadline,
-        }
-    }
-
-    pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match self {
-            Self::Plain(stream) => stream.write_all(bytes),
-            Self::Tls(stream) => stream.write_all(bytes),
-        }
+impl Socket for TimedStream {
+    fn set_deadline(&mut self, deadline: Instant) {
+        self.deadline = deadline;
     }
 }
 
-impl Read for Socket {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(stream) => stream.read(buffer),
-            Self::Tls(stream) => stream.read(buffer),
-        }
+impl Socket for TlsStream<TimedStream> {
+    fn set_deadline(&mut self, deadline: Instant) {
+        self.get_mut().deadline = deadline;
+    }
+}
+
+/// Through TLS if there is a `trust`.
+pub fn open(address: &Address, trust: Option<&Trust>, deadline: Instant) -> Result<Box<dyn Socket>, Fault> {
+    let stream = TimedStream { socket: connect(address, deadline).map_err(Fault::Unreachable)?, deadline };
+    let Some(trust) = trust else { return Ok(Box::new(stream)) };
+    let host = address.host.trim_matches(['[', ']']);
+    match trust.connector()?.connect(host, stream) {
+        Ok(stream) => Ok(Box::new(stream)),
+        Err(HandshakeError::Failure(error)) if let Some(fault) = TlsFault::of(&error, host) => Err(Fault::Tls(fault)),
+        Err(_) if time_left(deadline).is_err() => Err(Fault::Silent),
+        Err(_) => Err(Fault::HungUp),
     }
 }
 
@@ -75,7 +62,7 @@ pub fn time_left(deadline: Instant) -> io::Result<Duration> {
     if left.is_zero() { Err(ErrorKind::TimedOut.into()) } else { Ok(left) }
 }
 
-pub struct TimedStream {
+struct TimedStream {
     socket: TcpStream,
     deadline: Instant,
 }

@@ -1,6 +1,5 @@
 //! Servers that are down, silent, old or wrong, and connections that break.
 
-use std::net::TcpListener;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,12 +7,7 @@ use thrift::protocol::{TMessageIdentifier, TMessageType};
 
 use super::wire::{Encoding, Fields, Value, Wire};
 use super::*;
-use crate::testing::Relay;
-
-fn listen() -> (String, TcpListener) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    (format!("thrift://{}", listener.local_addr().unwrap()), listener)
-}
+use crate::testing::listen;
 
 fn message(request: &TMessageIdentifier, message_type: TMessageType, fields: Fields) -> Option<Vec<u8>> {
     Encoding::default().encode(&TMessageIdentifier { message_type, ..request.clone() }, &fields).ok()
@@ -25,7 +19,7 @@ fn meta_exception(request: &TMessageIdentifier, field: i16, text: &str) -> Optio
 
 /// A server that greets as a metastore does, and then sends what `answer` gives, or hangs up on None.
 fn scripted(mut answer: impl FnMut(&TMessageIdentifier) -> Option<Vec<u8>> + Send + 'static) -> String {
-    let (uri, listener) = listen();
+    let (uri, listener) = listen("thrift");
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             while let Ok((request, _)) = Encoding::default().read(&stream) {
@@ -47,45 +41,50 @@ fn failure(uris: &[&str]) -> Error {
 #[test]
 fn metastores_that_are_down_or_silent_are_unavailable_within_the_time_limit() {
     assert!(client(&["thrift://a"]).client.options.time_limit < Duration::from_secs(20));
-    let ((closed, _port), (silent, _listener)) = (closed_port("thrift"), listen());
+    let ((closed, _port), (silent, _listener)) = (closed_port("thrift"), listen("thrift"));
     let (stuck, rude) = (scripted(|_| Some(Vec::new())), scripted(|_| None));
     let started = Instant::now();
-    thread::scope(|scope| {
-        for (uris, words) in [
-            (vec![&*closed], "refused"),
-            (vec![&*silent], "no answer in time"),
-            (vec![&*silent, &closed, &silent], &*closed),
-            (vec![&*stuck], "?timeout="),
-            (vec![&*rude], "closed the connection"),
-        ] {
-            let mut catalog = client(&uris);
-            catalog.client.options.time_limit = Duration::from_secs(3);
-            let failure = move || catalog.table(&"t".parse().unwrap()).unwrap_err();
-            scope.spawn(move || assert_error(&failure(), ErrorKind::Unavailable, words));
-        }
+    let cases = [
+        (vec![&*closed], "refused"),
+        (vec![&*silent], "no answer in time"),
+        (vec![&*silent, &closed, &silent], &*closed),
+        (vec![&*stuck], "?timeout="),
+        (vec![&*rude], "closed the connection"),
+    ];
+    at_once(cases.len(), |case| {
+        let mut catalog = client(&cases[case].0);
+        catalog.client.options.time_limit = Duration::from_secs(3);
+        assert_error(&catalog.table(&"t".parse().unwrap()).unwrap_err(), ErrorKind::Unavailable, cases[case].1);
     });
     assert!(started.elapsed() < Duration::from_secs(9));
 }
 
 #[test]
-fn a_metastore_before_hive_2_3_is_told_the_oldest_version() {
+fn a_reply_that_is_no_table_is_explained_and_not_taken_for_a_missing_table() {
     let unknown_method = || vec![(1, Value::Bytes("Invalid method name".into())), (2, Value::I32(1))];
     let old = scripted(move |request| message(request, TMessageType::Exception, unknown_method()));
-    assert_error(&failure(&[&old]), ErrorKind::Usage, "Hive 2.3, the oldest supported");
-}
-
-#[test]
-fn a_reply_with_a_huge_length_is_refused() {
     let huge = scripted(|request| {
         let start = message(request, TMessageType::Reply, Vec::new())?;
         Some([&start[..start.len() - 1], b"\x0b\0\0\x7f\xff\xff\xff"].concat())
     });
-    assert_error(&failure(&[&huge]), ErrorKind::Failed, "2147483647");
+    let throwing = |field, text| scripted(move |request| meta_exception(request, field, text));
+    let cut_off = throwing(2, "java.net.ConnectException: no\n\tat a.B");
+    let latin = throwing(1, "Incorrect string value: '\\xC5' for column LOCATION");
+    for (server, kind, words) in [
+        (&old, ErrorKind::Usage, "Hive 2.3, the oldest supported"),
+        (&huge, ErrorKind::Failed, "2147483647"),
+        (&cut_off, ErrorKind::Unavailable, "cannot reach HDFS or its database"),
+        (&latin, ErrorKind::Usage, "cannot store one of the characters; Incorrect string value"),
+        (&throwing(2, "deadlock detected"), ErrorKind::Unavailable, "keeps undoing a call: deadlock detected"),
+    ] {
+        assert_error(&failure(&[server]), kind, words);
+    }
+    assert!(failure(&[&cut_off]).message().ends_with("ConnectException: no"));
 }
 
 #[test]
 fn a_server_of_another_kind_is_a_usage_error() {
-    let (uri, listener) = listen();
+    let (uri, listener) = listen("thrift");
     let server = thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
@@ -93,20 +92,6 @@ fn a_server_of_another_kind_is_a_usage_error() {
     });
     assert_error(&failure(&[&uri]), ErrorKind::Usage, "the metastore's port");
     server.join().unwrap();
-}
-
-#[test]
-fn an_outage_behind_the_metastore_is_not_taken_for_a_missing_table() {
-    let cut_off = scripted(|request| meta_exception(request, 2, "java.net.ConnectException: no\n\tat a.B"));
-    let error = failure(&[&cut_off]);
-    assert_error(&error, ErrorKind::Unavailable, "cannot reach HDFS or its database");
-    assert!(error.message().ends_with("ConnectException: no"), "{error}");
-}
-
-#[test]
-fn text_that_the_database_cannot_store_is_named_as_the_cause() {
-    let latin = scripted(|request| meta_exception(request, 1, "Incorrect string value: '\\xC5' for column LOCATION"));
-    assert_error(&failure(&[&latin]), ErrorKind::Usage, "cannot store one of the characters; Incorrect string value");
 }
 
 #[test]
@@ -120,8 +105,6 @@ fn a_call_that_loses_a_deadlock_is_repeated() {
         });
         assert_eq!(client(&[&contended]).databases().unwrap(), ["web"]);
     }
-    let hopeless = scripted(|request| meta_exception(request, 2, "deadlock detected"));
-    assert_error(&failure(&[&hopeless]), ErrorKind::Unavailable, "keeps undoing a call: deadlock detected");
 }
 
 #[test]
@@ -172,7 +155,7 @@ fn an_add_that_loses_a_race_is_tried_again() {
 #[ignore = "needs servers"]
 fn a_call_goes_to_the_metastore_that_works() {
     let real = Stack::shared().metastore(3);
-    let ((closed, _port), (silent, _listener)) = (closed_port("thrift"), listen());
+    let ((closed, _port), (silent, _listener)) = (closed_port("thrift"), listen("thrift"));
     let (rude, cut_off) = (scripted(|_| None), scripted(|request| meta_exception(request, 2, "ConnectException")));
     let [first, second] = [(); 2].map(|()| Relay::to(&real));
     let catalog = client(&[&closed, &silent, &rude, &cut_off, &first.uri, &second.uri]);

@@ -22,8 +22,6 @@ mod tables;
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use tokio::net::TcpSocket;
-
 use super::calls::Metastore;
 use super::mapping::conversion;
 use super::rpc::Client;
@@ -34,7 +32,7 @@ use crate::model::{
     Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, KeyExpression, Location, PartitionKey,
     Partitioning, TableName, Zone,
 };
-use crate::testing::Stack;
+use crate::testing::{Relay, Stack, assert_error, at_once, closed_port};
 use crate::{Error, ErrorKind};
 
 /// A client, and the name and folder of a table that does not exist yet.
@@ -81,13 +79,8 @@ impl Fixture {
     }
 
     fn registration(&self, name: &str, statistics: Statistics) -> Registration {
-        Registration {
-            name: partition(name),
-            location: self.folder.join(name),
-            standing: Standing::Known,
-            statistics,
-            columns: Vec::new(),
-        }
+        let location = self.folder.join(name);
+        Registration { name: partition(name), location, standing: Standing::Known, statistics, columns: Vec::new() }
     }
 
     fn register(&self, name: &str, statistics: Statistics) {
@@ -124,13 +117,6 @@ impl Fixture {
     }
 }
 
-/// An address that is ours, and refuses connections for as long as the socket is kept.
-fn closed_port(scheme: &str) -> (String, TcpSocket) {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    (format!("{scheme}://{}", socket.local_addr().unwrap()), socket)
-}
-
 fn columns(text: &str) -> Vec<Column> {
     Column::parse_list(text).unwrap()
 }
@@ -148,11 +134,6 @@ fn counted(rows: u64) -> Statistics {
         raw_size: Some(rows + 30),
         accurate: true,
     }
-}
-
-#[track_caller]
-fn assert_error(error: &Error, kind: ErrorKind, words: &str) {
-    assert!(error.kind() == kind && error.to_string().contains(words) && error.next_step().is_some(), "{error:?}");
 }
 
 #[track_caller]

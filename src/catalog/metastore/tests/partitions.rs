@@ -1,7 +1,6 @@
 //! Partitions and their statistics.
 
 use super::*;
-use crate::testing::Relay;
 
 on_each_metastore! {
     statistics_are_stored_as_sent,
@@ -138,35 +137,12 @@ fn keys_may_be_typed_and_several(fixture: &Fixture) {
 
 fn awkward_values_come_back(fixture: &Fixture) {
     fixture.create("k string");
-    let long = "x".repeat(253);
-    let values = [
-        "a/b",
-        "10:30",
-        "50%",
-        "%41",
-        "k=v",
-        "x y",
-        " x",
-        "",
-        "null",
-        "NULL",
-        "größe",
-        "日本",
-        "🐝",
-        "it's \"so\"",
-        "a\\b",
-        "a\nb\t",
-        "*?[]{}^#",
-        "+<>|&;,$",
-        ".",
-        "..",
-        "_x",
-        "07",
-        "7",
-        "\x7f",
-        &long,
-    ];
-    round_trip(fixture, values.map(|value| HivePartitionName::new([("k", value)])).into());
+    let signs = ["a/b", "10:30", "50%", "%41", "k=v", "it's \"so\"", "a\\b", "*?[]{}^#", "+<>|&;,$"];
+    let blanks = ["x y", " x", "", "a\nb\t", "\x7f"];
+    let lookalikes = ["null", "NULL", ".", "..", "_x", "07", "7"];
+    let wide = ["größe", "日本", "🐝", &"x".repeat(253)];
+    let values = [&signs[..], &blanks, &lookalikes, &wide].concat();
+    round_trip(fixture, values.into_iter().map(|value| HivePartitionName::new([("k", value)])).collect());
 }
 
 fn values_that_the_metastore_confuses_are_refused(fixture: &Fixture) {
@@ -231,18 +207,15 @@ fn calls_grow_with_the_partitions_touched(fixture: &Fixture) {
 }
 
 fn racing_loaders_all_succeed(fixture: &Fixture) {
-    let start = std::sync::Barrier::new(3);
     let names = ["day=1", "day=2", "day=3"];
-    let load = || {
-        start.wait();
+    fixture.put_file("day=1/rows", "{}");
+    at_once(3, |_| {
         fixture.create("day string");
         for name in names {
             fixture.catalog.open_partitions(&fixture.name, &[partition(name)]).unwrap();
             fixture.register(name, counted(4));
         }
-    };
-    fixture.put_file("day=1/rows", "{}");
-    std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(load)).into_iter().for_each(|load| load.join().unwrap()));
+    });
     assert_eq!(fixture.catalog.partition_names(&fixture.name).unwrap(), names.map(partition));
     assert_eq!(names.map(|name| fixture.described(name).statistics), [counted(4); 3]);
     assert!(crate::storage::read_only().read(&fixture.folder.join("day=1/rows")).unwrap().is_some());
