@@ -1,6 +1,6 @@
 //! Avro's binary encoding. No length or count in the data is believed before its bytes are seen.
 
-use super::{Kind, NodeId, Schema};
+use super::schema::{Kind, NodeId, Schema};
 use crate::model::MAX_TYPE_DEPTH;
 
 /// Nulls and empty records take no bytes, so only this bounds how many of them a record may claim.

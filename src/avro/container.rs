@@ -1,12 +1,13 @@
 //! The header and blocks of a container file.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::ops::Range;
 
 use flate2::Crc;
 
-use super::Schema;
 use super::binary::{Flaw, Reader, write_bytes, write_long};
+use super::schema::Schema;
 use crate::model::excerpt;
 
 pub const MAGIC: &[u8] = b"Obj\x01";
@@ -34,7 +35,9 @@ pub struct Header {
     pub schema: Schema,
     pub schema_text: String,
     pub length: usize,
-    codec: String,
+    pub codec: String,
+    /// All but the schema and the codec.
+    pub metadata: HashMap<String, String>,
     sync: Vec<u8>,
 }
 
@@ -53,24 +56,26 @@ impl Header {
             return Err(Unread::Damaged("it does not begin as an Avro container file does".into()));
         }
         let (mut reader, mut schema, mut codec) = (Reader::new(bytes), &[][..], &b"null"[..]);
+        let (text, mut metadata) = (|bytes| String::from_utf8_lossy(bytes).into_owned(), HashMap::new());
         reader.take(MAGIC.len())?;
         reader.items(|reader| {
             match (reader.bytes()?, reader.bytes()?) {
                 (b"avro.schema", value) => schema = value,
                 (b"avro.codec", value) => codec = value,
-                _ => {}
+                (key, value) => _ = metadata.insert(text(key), text(value)),
             }
             Ok(())
         })?;
-        let (sync, codec) = (reader.take(SYNC_LENGTH)?.to_vec(), String::from_utf8_lossy(codec).into_owned());
+        let (sync, codec) = (reader.take(SYNC_LENGTH)?.to_vec(), text(codec));
         if !CODECS.contains(&&*codec) {
             return Err(Unread::Damaged(format!("its codec `{}` is none of {}", excerpt(&codec), CODECS.join(", "))));
         }
         Ok(Self {
             schema: Schema::parse(schema, []).map_err(|reason| Unread::Damaged(format!("in its schema, {reason}")))?,
-            schema_text: String::from_utf8_lossy(schema).into(),
+            schema_text: text(schema),
             length: bytes.len() - reader.rest.len(),
             codec,
+            metadata,
             sync,
         })
     }

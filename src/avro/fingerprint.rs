@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::{Kind, NodeId, Schema};
+use super::schema::{Kind, NodeId, Schema};
 
 /// What comes before the fingerprint in a message.
 pub const SINGLE_OBJECT_MARK: [u8; 2] = [0xC3, 0x01];

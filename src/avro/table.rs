@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Kind, NodeId, Schema};
+use super::schema::{Kind, NodeId, Schema};
 use crate::model::{Column, HiveType, is_valid_name};
 
 /// Far above the limit on columns. Types that are used twice can make a short schema stand for any number.

@@ -8,6 +8,14 @@ use super::{damaged, read_failure};
 use crate::error::Result;
 use crate::storage::{Upload, from_io};
 
+/// What reading the whole of a file found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inspection {
+    /// XXH3-64 of the whole file.
+    pub checksum: u64,
+    pub rows: u64,
+}
+
 pub struct Sink {
     upload: Box<dyn Upload>,
     hasher: Box<Xxh3Default>,

@@ -1,8 +1,35 @@
 //! Delimited text as Hive's LazySimpleSerDe reads it. It has no quotes, so some values cannot be written at all.
 
+use super::carrying::RowCheck;
+use super::footprint::RowForm;
+use super::gzip::{LineEncoder, LineWriter};
+use super::interface::{ChunkEncoder, Columns, Format};
+use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 use crate::model::spelling::{write_plain, write_string};
-use crate::model::{Column, Delimiters, HiveType, Number};
+use crate::model::{Column, Delimiters, Encoding, HiveType, Number};
+
+pub struct Text;
+
+impl Format for Text {
+    fn encoder(&self, encoding: &Encoding, columns: &Columns, _: usize) -> Result<Box<dyn ChunkEncoder>> {
+        let writer = Delimited::new(columns, encoding.dialect.delimiters()).map_err(Error::failed)?;
+        Ok(Box::new(LineEncoder::new(writer)))
+    }
+
+    fn row_form(&self) -> RowForm {
+        RowForm::Delimited
+    }
+
+    fn check_columns(&self, encoding: &Encoding, columns: &[Column]) -> Result<(), String> {
+        Delimited::new(columns, encoding.dialect.delimiters()).map(drop)
+    }
+
+    fn row_check(&self, encoding: &Encoding, columns: &[Column], _: bool) -> Result<Option<RowCheck>, String> {
+        let writer = Delimited::new(columns, encoding.dialect.delimiters())?;
+        Ok(Some(RowCheck::by_writing(move |row, out| writer.line(row, &mut Vec::new(), out))))
+    }
+}
 
 pub struct Delimited {
     row: HiveType,
@@ -18,6 +45,22 @@ fn levels(hive_type: &HiveType) -> usize {
         HiveType::Map(_, value) => 2 + levels(value),
         HiveType::Struct(fields) => 1 + fields.iter().map(|field| levels(&field.hive_type)).max().unwrap_or(0),
         _ => 0,
+    }
+}
+
+impl LineWriter for Delimited {
+    fn line<'a>(
+        &self,
+        row: &mut Cursor<'a>,
+        places: &mut Vec<Option<Cursor<'a>>>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let start = out.len();
+        self.content(&self.row, row, 0, places, out)?;
+        if out[start..].starts_with("\u{feff}".as_bytes()) {
+            return Err("its first column begins with a byte order mark, which Hadoop may drop".into());
+        }
+        Ok(())
     }
 }
 
@@ -38,21 +81,6 @@ impl Delimited {
             }
         }
         Ok(Self { row, delimiters, separators, special_from })
-    }
-
-    /// Writes no line feed. The error says why Hive would not read the row back.
-    pub fn write<'a>(
-        &self,
-        row: &mut Cursor<'a>,
-        places: &mut Vec<Option<Cursor<'a>>>,
-        out: &mut Vec<u8>,
-    ) -> Result<(), String> {
-        let start = out.len();
-        self.content(&self.row, row, 0, places, out)?;
-        if out[start..].starts_with("\u{feff}".as_bytes()) {
-            return Err("its first column begins with a byte order mark, which Hadoop may drop".into());
-        }
-        Ok(())
     }
 
     fn value<'a>(

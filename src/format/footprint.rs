@@ -1,43 +1,55 @@
 //! How much memory a row takes while it is encoded, which can be far more than it takes packed.
 
 use crate::model::row::Cursor;
-use crate::model::{Column, FileFormat, HiveType};
+use crate::model::{Column, HiveType};
 
 /// What Parquet's encoder keeps for each change of levels in a leaf.
 const RUN: usize = 8;
 
+/// The largest form that a row has on its way into a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowForm {
+    Packed,
+    /// Values in columns, with Parquet's levels.
+    Shredded,
+    /// Binary, with a byte for each absent field.
+    Datum,
+    /// Text with the names of the fields that are present.
+    Named,
+    /// Text with a mark for each absent field.
+    Delimited,
+}
+
 pub struct Footprint {
-    format: FileFormat,
+    form: RowForm,
     row: HiveType,
     /// The most that one packed byte stands for.
     pub expansion: usize,
 }
 
 impl Footprint {
-    pub fn new(format: FileFormat, columns: &[Column]) -> Self {
+    pub(super) fn in_form(form: RowForm, columns: &[Column]) -> Self {
         let row = HiveType::Struct(columns.to_vec());
-        Self { format, expansion: expansion(&row), row }
+        Self { form, expansion: expansion(&row), row }
     }
 
-    /// About the largest form that the packed row has on its way into a file.
+    /// About what the packed row takes in that form.
     pub fn of(&self, row: &[u8]) -> usize {
-        match self.format {
-            FileFormat::Orc => row.len(),
-            FileFormat::Parquet => row.len() + RUN * runs(&self.row, &mut Cursor(row), false),
-            FileFormat::Avro => row.len() + self.spelled(&self.row, &mut Cursor(row)),
-            FileFormat::Json | FileFormat::Text | FileFormat::Program => {
-                row.len().max(self.spelled(&self.row, &mut Cursor(row)))
-            }
+        match self.form {
+            RowForm::Packed => row.len(),
+            RowForm::Shredded => row.len() + RUN * runs(&self.row, &mut Cursor(row), false),
+            RowForm::Datum => row.len() + self.spelled(&self.row, &mut Cursor(row)),
+            RowForm::Named | RowForm::Delimited => row.len().max(self.spelled(&self.row, &mut Cursor(row))),
         }
     }
 
-    /// For Avro, only what it adds to the packed form.
+    /// For a datum, only what it adds to the packed form.
     fn spelled(&self, hive_type: &HiveType, value: &mut Cursor) -> usize {
         match hive_type {
             HiveType::Struct(fields) => {
-                let (mut size, is_named) = match self.format {
-                    FileFormat::Avro => (fields.len(), false),
-                    FileFormat::Text => (3 * fields.len(), false),
+                let (mut size, is_named) = match self.form {
+                    RowForm::Datum => (fields.len(), false),
+                    RowForm::Delimited => (3 * fields.len(), false),
                     _ => (2, true),
                 };
                 while let Some(Column { name, hive_type }) = value.field().map(|index| &fields[index]) {
@@ -55,7 +67,7 @@ impl Footprint {
                 }
                 size
             }
-            _ if self.format == FileFormat::Avro => {
+            _ if self.form == RowForm::Datum => {
                 value.skip(hive_type);
                 0
             }
@@ -128,15 +140,15 @@ fn runs(hive_type: &HiveType, value: &mut Cursor, is_repeated: bool) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::samples::{Datum, pack};
+    use crate::format::samples::{Datum, columns, packed_rows};
+    use crate::model::FileFormat;
 
     #[test]
     fn absent_fields_count_where_the_format_spells_them_out() {
         let fields = Vec::from_iter((0..500).map(|number| format!("f{number}:int"))).join(",");
-        let columns = Column::parse_list(&format!("items array<struct<{fields}>>")).unwrap();
+        let columns = columns(&format!("items array<struct<{fields}>>"));
         let items = [Datum::Struct(vec![Datum::Null; 500]), Datum::Null].into_iter().cycle().take(200);
-        let (datum, mut row) = (Datum::Struct(vec![Datum::Array(items.collect())]), Vec::new());
-        pack(&datum, &HiveType::Struct(columns.clone()), &mut fastrand::Rng::with_seed(1), &mut row);
+        let row = packed_rows(&columns, &[Datum::Struct(vec![Datum::Array(items.collect())])]);
         for (format, least, most) in [
             (FileFormat::Json, 800, 1000),
             (FileFormat::Avro, 50_000, 52_000),

@@ -1,9 +1,6 @@
 //! What a file may use that some releases of Hive cannot read. One such file fails every query of its partition.
 
-use super::{AvroBlocks, orc, parquet};
-use crate::error::Result;
-use crate::model::{Column, Compression, FileFormat, ParquetOptions, TimestampStorage};
-use crate::storage::Download;
+use crate::model::{Compression, ParquetOptions, TimestampStorage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Novelty {
@@ -19,16 +16,6 @@ impl Novelty {
 
     pub(super) const fn since(release: u8, what: &'static str) -> Self {
         Self { release, what }
-    }
-
-    /// The latest that the file uses, as far as a table with `columns` reads it.
-    pub fn of_file(format: FileFormat, file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Option<Self>> {
-        match format {
-            FileFormat::Parquet => parquet::novelty(file, size, columns),
-            FileFormat::Orc => orc::novelty(file, size),
-            FileFormat::Avro => Ok(AvroBlocks::open(file, size as usize)?.novelty()),
-            FileFormat::Json | FileFormat::Text | FileFormat::Program => Ok(None),
-        }
     }
 
     /// One that files written with `options` use, and those written with `earlier` did not.

@@ -25,7 +25,7 @@ impl RejectsWriter {
     pub fn write(&mut self, reject: &Reject) -> Result<()> {
         serde_json::to_writer(&mut *self, reject).map_err(|error| {
             let error = io::Error::from(error);
-            error.downcast().unwrap_or_else(|error| Error::failed(format!("cannot write a reject as JSON: {error}")))
+            error.downcast().unwrap_or_else(|error| Error::failed("cannot write a reject as JSON").because(error))
         })?;
         self.members.text.push(b'\n');
         self.records += 1;

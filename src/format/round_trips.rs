@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::readback::{self, gunzip};
-use super::samples::{Datum, Sampler, pack, write};
+use super::samples::{Datum, Sampler, packed_rows, write};
 use super::{Delimited, RowCheck, check_columns};
 use crate::model::{Column, Delimiters, Dialect, Encoding, FileFormat, HiveType};
 use crate::testing::{any_hive_type, seeded};
@@ -41,7 +41,7 @@ proptest! {
     fn another_avro_reader_gets_the_rows(hive_type in any_hive_type(), seed: u64) {
         let (columns, mut sampler) = ([Column::new("v", hive_type), Column::new("n", HiveType::Int)], Sampler::new(seed));
         if check_columns(&FileFormat::Avro.into(), &columns).is_ok() {
-            let rows = Vec::from_iter((0..20).map(|_| sampler.row(&columns)));
+            let rows = sampler.rows(&columns, 20);
             let (file, _) = write(FileFormat::Avro, 1 << 20, &[(&columns, &rows[..5]), (&columns, &rows[5..])]);
             let read = Vec::from_iter(apache_avro::Reader::new(&file[..]).unwrap().map(Result::unwrap));
             prop_assert!(read.len() == rows.len() && read.iter().zip(&rows).all(|(value, row)| holds(value, row)));
@@ -54,12 +54,8 @@ proptest! {
         let delimiters = Delimiters { field: b'\t', item: b',', escape: is_escaped.then_some(b'\\'), escapes_line_ends: true, ..Delimiters::default() };
         let encoding = Encoding { dialect: Dialect::Delimited(delimiters.clone()), ..FileFormat::Text.into() };
         let mut check = RowCheck::new(&encoding, &columns, true).unwrap();
-        let mut is_taken = |row: &Datum| {
-            let mut packed = Vec::new();
-            pack(row, &HiveType::Struct(columns.to_vec()), &mut fastrand::Rng::with_seed(seed), &mut packed);
-            check.check(&packed).is_ok()
-        };
-        let rows = Vec::from_iter((0..20).map(|_| sampler.row(&columns)).filter(&mut is_taken));
+        let mut rows = sampler.rows(&columns, 20);
+        rows.retain(|row| check.check(&packed_rows(&columns, std::slice::from_ref(row))).is_ok());
         if !rows.is_empty() {
             let (mut json, reader) = (crate::format::gzip::Members::new(), Delimited::new(&columns, delimiters).unwrap());
             for line in gunzip(&write(encoding, 1 << 20, &[(&columns, &rows)]).0).split_terminator('\n') {

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 
-use super::{Encoder, FileWriter, Written};
+use super::{Encoder, FileRows, FileWriter, Written};
 use crate::error::Result;
 use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE};
-use crate::model::{Column, Encoding, HiveType};
+use crate::model::{Column, Encoding, FileFormat, HiveType};
 use crate::storage::{Download, Upload};
 
 pub const NANOS_PER_DAY: i128 = 86_400_000_000_000;
@@ -71,6 +71,10 @@ impl Sampler {
         Datum::Struct(columns.iter().map(|column| self.nullable(&column.hive_type)).collect())
     }
 
+    pub fn rows(&mut self, columns: &[Column], count: usize) -> Vec<Datum> {
+        (0..count).map(|_| self.row(columns)).collect()
+    }
+
     fn nullable(&mut self, hive_type: &HiveType) -> Datum {
         if self.random.u8(..) < self.nulls { Datum::Null } else { self.value(hive_type) }
     }
@@ -126,7 +130,7 @@ fn primitive(hive_type: &HiveType, random: &mut Rng) -> Datum {
 }
 
 /// Fields go in any order, as they may in a record.
-pub fn pack(datum: &Datum, hive_type: &HiveType, random: &mut Rng, out: &mut Vec<u8>) {
+fn pack(datum: &Datum, hive_type: &HiveType, random: &mut Rng, out: &mut Vec<u8>) {
     let marker = |item: &Datum| if *item == Datum::Null { NULL } else { VALUE };
     match (datum, hive_type) {
         (Datum::Null, _) => {}
@@ -224,6 +228,31 @@ pub fn unpacked_rows(columns: &[Column], rows: &[u8]) -> Vec<Datum> {
 
 pub fn download(file: &[u8]) -> Box<dyn Download> {
     Box::new(io::Cursor::new(file.to_vec()))
+}
+
+pub fn open(format: FileFormat, file: &[u8], columns: &[Column]) -> Result<FileRows> {
+    FileRows::open(format, download(file), file.len() as u64, Some(columns))
+}
+
+/// With beekeep's own reader, which must keep each step small.
+pub fn read(format: FileFormat, file: &[u8], columns: &[Column]) -> Result<Vec<Datum>> {
+    let (mut reader, mut rows, mut step) = (open(format, file, columns)?, Vec::new(), Vec::new());
+    while reader.read(&mut step)? {
+        assert!(step.len() < 1_200_000);
+        rows.extend(unpacked_rows(columns, &std::mem::take(&mut step)));
+    }
+    Ok(rows)
+}
+
+/// Cuts the file at each byte, which must be noticed, and changes each byte, which must not cause a panic.
+pub fn read_damaged(format: FileFormat, file: &[u8], columns: &[Column]) {
+    let mut random = Rng::with_seed(1);
+    for at in 1..file.len() {
+        assert!(read(format, &file[..at], columns).is_err());
+        for byte in [0, 0xff, file[at] ^ (1 << random.u8(..8))] {
+            _ = read(format, &[&file[..at], &[byte], &file[at + 1..]].concat(), columns);
+        }
+    }
 }
 
 #[derive(Clone, Default)]

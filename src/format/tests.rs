@@ -1,4 +1,3 @@
-use std::io::Cursor;
 use std::sync::Arc;
 
 use ::parquet::basic::ColumnOrder;
@@ -9,18 +8,14 @@ use proptest::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::readback::{self, gunzip, parquet_reader, unscaled, values};
-use super::samples::{Datum, MemoryFile, Sampler, write};
+use super::samples::{self, Datum, MemoryFile, Sampler, columns, download, write};
 use super::*;
 use crate::error::Result;
 use crate::model::FileFormat::{Json, Parquet};
-use crate::model::{Batch, Column, FileFormat, Record, Reject};
+use crate::model::{Batch, Column, FileFormat, Record, Reject, Values};
 use crate::testing::{any_hive_type, seeded};
 
 const ROOMY: usize = 16 << 20;
-
-fn columns(list: &str) -> Vec<Column> {
-    Column::parse_list(list).unwrap()
-}
 
 fn any_columns() -> impl Strategy<Value = Vec<Column>> {
     let name = |(index, hive_type)| Column::new(format!("c{index}"), hive_type);
@@ -28,12 +23,8 @@ fn any_columns() -> impl Strategy<Value = Vec<Column>> {
         .prop_map(move |types| types.into_iter().enumerate().map(name).collect())
 }
 
-fn sample(mut sampler: Sampler, columns: &[Column], rows: usize) -> Vec<Datum> {
-    (0..rows).map(|_| sampler.row(columns)).collect()
-}
-
 fn inspected(format: FileFormat, file: &[u8]) -> Result<(Inspection, Vec<(i32, i64)>)> {
-    let (download, mut positions) = (Box::new(Cursor::new(file.to_vec())), Vec::new());
+    let (download, mut positions) = (download(file), Vec::new());
     let (size, on_position) = (file.len() as u64, &mut |partition, offset| positions.push((partition, offset)));
     let found = if format == Json {
         inspect_json(".gz", download, size, on_position)
@@ -64,7 +55,7 @@ fn assert_comes_back(chunk_size: usize, chunks: &[(&[Column], &[Datum])], all: &
 }
 
 fn assert_is_assembled(file: &[u8], columns: &[Column], rows: &[Datum], gathered: &[Values]) {
-    let mut reader = ParquetRows::open(Box::new(Cursor::new(file.to_vec())), file.len() as u64, columns).unwrap();
+    let mut reader = samples::open(Parquet, file, columns).unwrap();
     let (mut packed, mut encoder) = (Vec::new(), Encoder::new(ROOMY, gathered.len()));
     while reader.read(&mut packed).unwrap() {}
     let chunk = encoder.encode(&Json.into(), &Arc::new(columns.to_vec()), [&packed[..]].into_iter()).unwrap();
@@ -126,7 +117,7 @@ proptest! {
         chunk_size in prop_oneof![Just(2000), Just(ROOMY)],
         seed: u64,
     ) {
-        let rows = sample(Sampler::new(seed), &columns, count);
+        let rows = Sampler::new(seed).rows(&columns, count);
         let chunks: Vec<_> = rows.chunks(100).map(|rows| (&columns[..], rows)).collect();
         assert_comes_back(chunk_size, &chunks, &columns, &rows);
     }
@@ -138,7 +129,7 @@ proptest! {
         seed: u64,
     ) {
         let narrow = widths.iter().map(|width| &columns[..columns.len().min(*width)]);
-        let parts: Vec<_> = narrow.map(|columns| (columns, sample(Sampler::new(seed), columns, 9))).collect();
+        let parts: Vec<_> = narrow.map(|columns| (columns, Sampler::new(seed).rows(columns, 9))).collect();
         let widen = |row: &Datum| {
             let Datum::Struct(mut values) = row.clone() else { panic!("{row:?} is no row") };
             values.resize(columns.len(), Datum::Null);
@@ -154,7 +145,7 @@ proptest! {
 fn long_columns_span_pages_and_gzip_members() {
     let columns = columns("texts array<string>, bytes binary");
     for (variety, has_dictionary) in [(700, true), (u64::MAX, false)] {
-        let rows = sample(Sampler::with(20, variety), &columns, 14_000);
+        let rows = Sampler::with(20, variety).rows(&columns, 14_000);
         let reader = parquet_reader(&assert_comes_back(ROOMY, &[(&columns, &rows)], &columns, &rows));
         let row_group = reader.get_row_group(0).unwrap();
         let pages = row_group.get_column_page_reader(0).unwrap();
@@ -237,7 +228,7 @@ fn rejects_come_back_with_their_bytes() {
     let (kept, bytes) = (writer.finish("name".into(), 9).unwrap(), file.bytes());
     assert_eq!((kept.records, kept.size, kept.checksum), (3, bytes.len() as u64, xxh3_64(&bytes)));
 
-    let read = |bytes: &[u8]| read_rejects(Box::new(Cursor::new(bytes.to_vec()))).collect::<Result<Vec<_>>>();
+    let read = |bytes: &[u8]| read_rejects(download(bytes)).collect::<Result<Vec<_>>>();
     assert_eq!(read(&bytes).unwrap(), rejects);
     assert!(read(&bytes[..bytes.len() - 1]).is_err());
 }

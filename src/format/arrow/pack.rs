@@ -1,13 +1,13 @@
-//! Arrow arrays as packed rows. Types are looked at once for each array, and a null is never visited.
+//! Arrow arrays as packed rows. Types are looked at once for each array, not for each value.
 
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, UInt32Array};
-use arrow::buffer::OffsetBuffer;
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{cast, take};
 use arrow::datatypes::{
-    DataType, Decimal128Type, Decimal256Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
-    TimeUnit,
+    DataType, Date32Type, Decimal128Type, Decimal256Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, TimeUnit,
 };
 
 use crate::error::{Error, Result};
@@ -42,12 +42,6 @@ pub struct Packer {
     rows: Range<usize>,
 }
 
-impl Default for Packer {
-    fn default() -> Self {
-        Self { pack: Box::new(|_, _| Ok(())), rows: 0..0 }
-    }
-}
-
 impl Packer {
     /// Takes the arrays one at a time, and keeps just the values of one that is mostly null.
     pub fn new(columns: &[(u16, Shape)], arrays: impl Iterator<Item = Result<ArrayRef>>, rows: usize) -> Result<Self> {
@@ -58,13 +52,13 @@ impl Packer {
         self.rows.is_empty()
     }
 
-    /// Appends some rows to `out`, or nothing if it fails.
+    /// Appends some rows to `out`.
     pub fn step(&mut self, out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         while out.len() - start < STEP_BYTES
             && let Some(row) = self.rows.next()
         {
-            (self.pack)(row, out).inspect_err(|_| out.truncate(start))?;
+            (self.pack)(row, out)?;
         }
         Ok(())
     }
@@ -91,44 +85,76 @@ fn unexpected(array: &ArrayRef) -> Error {
     Error::failed(format!("a column was read as {}, which does not fit its type", array.data_type()))
 }
 
-/// Lists the values of each row first, so that wide and sparse rows cost as their values do.
+struct Field {
+    index: [u8; 2],
+    pack: Pack,
+    nulls: Option<NullBuffer>,
+    /// Whether its array has been cut down to the values.
+    is_compact: bool,
+}
+
+impl Field {
+    #[inline(always)]
+    fn pack(&self, at: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.extend_from_slice(&self.index);
+        (self.pack)(at, out)
+    }
+}
+
 fn fields(shapes: &[(u16, Shape)], arrays: impl Iterator<Item = Result<ArrayRef>>, rows: usize) -> Result<Pack> {
-    let (mut packs, mut present, mut bounds) = (Vec::new(), Vec::new(), vec![0; rows + 1]);
+    let (mut fields, mut has_sparse) = (Vec::new(), false);
     for ((index, shape), array) in shapes.iter().zip(arrays) {
         let mut array = array?;
         if array.len() != rows {
             return Err(damaged("its columns do not agree on the number of rows"));
         }
-        let with_value = match array.nulls() {
-            Some(nulls) if nulls.null_count() == rows => continue,
-            Some(nulls) => UInt32Array::from(Vec::from_iter(nulls.valid_indices().map(|row| row as u32))),
-            None => UInt32Array::from_iter_values(0..rows as u32),
-        };
-        let is_sparse = with_value.len() < rows / 8 && matches!(shape, Shape::Primitive(_));
-        if is_sparse {
-            array = take(&array, &with_value, None).map_err(damaged)?;
+        let (nulls, count) = (array.nulls().cloned(), rows - array.null_count());
+        if count == 0 {
+            continue;
         }
-        with_value.values().iter().for_each(|&row| bounds[row as usize + 1] += 1);
-        packs.push((index.to_le_bytes(), values(shape, &array)?));
-        present.push((with_value, is_sparse));
+        let is_sparse = count < rows / 8;
+        let is_compact = is_sparse && matches!(shape, Shape::Primitive(_));
+        if is_compact {
+            let with_value = nulls.iter().flat_map(|nulls| nulls.valid_indices().map(|row| row as u32));
+            array = take(&array, &UInt32Array::from(Vec::from_iter(with_value)), None).map_err(damaged)?;
+        }
+        has_sparse |= is_sparse;
+        fields.push(Field { index: index.to_le_bytes(), pack: values(shape, &array)?, nulls, is_compact });
     }
-    (1..=rows).for_each(|row| bounds[row] += bounds[row - 1]);
-    // Each is a field, and the index of the value in its array.
-    let (mut cells, mut next) = (vec![(0u32, 0u32); bounds[rows]], bounds.clone());
-    for ((with_value, is_sparse), field) in present.into_iter().zip(0..) {
-        for (&row, rank) in with_value.values().iter().zip(0..) {
-            cells[next[row as usize]] = (field, if is_sparse { rank } else { row });
-            next[row as usize] += 1;
-        }
+    if has_sparse {
+        return Ok(sparse_fields(fields, rows));
     }
     Ok(Box::new(move |row, out| {
-        for &(field, at) in &cells[bounds[row]..bounds[row + 1]] {
-            let (index, pack) = &packs[field as usize];
-            out.extend_from_slice(index);
-            pack(at as usize, out)?;
+        for field in fields.iter().filter(|field| field.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))) {
+            field.pack(row, out)?;
         }
         put(END_OF_FIELDS.to_le_bytes(), out)
     }))
+}
+
+/// Lists the values of each row first, so that wide and sparse rows cost as their values do.
+fn sparse_fields(fields: Vec<Field>, rows: usize) -> Pack {
+    let with_value = |field: &Field| match &field.nulls {
+        Some(nulls) => Vec::from_iter(nulls.valid_indices()),
+        None => Vec::from_iter(0..rows),
+    };
+    let mut bounds = vec![0; rows + 1];
+    fields.iter().flat_map(with_value).for_each(|row| bounds[row + 1] += 1);
+    (1..=rows).for_each(|row| bounds[row] += bounds[row - 1]);
+    // Each is a field, and the index of the value in its array.
+    let (mut cells, mut next) = (vec![(0u32, 0u32); bounds[rows]], bounds.clone());
+    for (field, number) in fields.iter().zip(0..) {
+        for (row, rank) in with_value(field).into_iter().zip(0..) {
+            cells[next[row]] = (number, if field.is_compact { rank } else { row as u32 });
+            next[row] += 1;
+        }
+    }
+    Box::new(move |row, out| {
+        for &(field, at) in &cells[bounds[row]..bounds[row + 1]] {
+            fields[field as usize].pack(at as usize, out)?;
+        }
+        put(END_OF_FIELDS.to_le_bytes(), out)
+    })
 }
 
 fn items(offsets: &OffsetBuffer<i32>, key: Option<Pack>, shape: &Shape, array: &ArrayRef) -> Result<Pack> {
@@ -151,6 +177,7 @@ fn primitive(hive_type: &HiveType, array: &ArrayRef) -> Result<Pack> {
         (DataType::Int8, _) => integers::<Int8Type>(array, hive_type),
         (DataType::Int16, _) => integers::<Int16Type>(array, hive_type),
         (DataType::Int32, _) => integers::<Int32Type>(array, hive_type),
+        (DataType::Date32, HiveType::Date) => integers::<Date32Type>(array, hive_type),
         (DataType::Int64, _) => integers::<Int64Type>(array, hive_type),
         (DataType::Float32, HiveType::Float) => numbers::<Float32Type>(array, |it, out| put(it.to_le_bytes(), out)),
         (DataType::Float32, HiveType::Double) => {

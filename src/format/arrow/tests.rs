@@ -35,7 +35,7 @@ proptest! {
     #[test]
     fn any_value_comes_back_from_arrow(hive_type in any_hive_type(), seed: u64) {
         let (columns, mut sampler) = ([Column::new("v", hive_type.clone())], Sampler::new(seed).in_microseconds());
-        let rows = Vec::from_iter((0..100).map(|_| sampler.row(&columns)));
+        let rows = sampler.rows(&columns, 100);
         let batch = record_batch(&columns, &mut Cursor(&packed_rows(&columns, &rows)), TimeUnit::Microsecond).unwrap();
         batch.column(0).to_data().validate_full().unwrap();
         prop_assert_eq!(unpacked_rows(&columns, &pack(&hive_type, batch.column(0).clone()).unwrap()), rows);

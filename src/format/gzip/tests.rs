@@ -1,9 +1,7 @@
-use std::io::Read;
-
-use flate2::bufread::MultiGzDecoder;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::process::Command;
 
+use flate2::bufread::MultiGzDecoder;
 use proptest::prelude::*;
 
 use super::huffman::codes;

@@ -10,7 +10,7 @@ use super::messages::{
     DICTIONARY_DATA, Encoding, FileFooter, FooterCensus, MAGIC, PostScript, SECONDARY, StripeFooter, StripePlace,
 };
 use crate::error::{Error, Result};
-use crate::format::{Novelty, damaged, read_failure};
+use crate::format::{damaged, read_failure};
 use crate::model::Totals;
 use crate::storage::Download;
 
@@ -23,7 +23,7 @@ const WORD_BYTES: usize = 12;
 
 pub struct OrcFile {
     file: Box<dyn Download>,
-    codec: Codec,
+    pub codec: Codec,
     pub footer: FileFooter,
 }
 
@@ -147,8 +147,4 @@ pub fn count_rows(file: Box<dyn Download>, size: u64) -> Result<Totals> {
     let FileFooter { rows, stripes, .. } = OrcFile::open(file, size)?.footer;
     let stored: u64 = stripes.iter().map(|stripe| stripe.data_length).sum();
     Ok(Totals { files: 1, size, rows, raw_size: stored.max(rows) })
-}
-
-pub fn novelty(file: Box<dyn Download>, size: u64) -> Result<Option<Novelty>> {
-    Ok(OrcFile::open(file, size)?.codec.is_zstd().then_some(Novelty::ZSTD))
 }

@@ -1,52 +1,56 @@
 //! Places stripes in a file, and ends it with the footer that lists them.
 
-use std::sync::Arc;
-
 use prost::Message;
 
 use super::compression::{Codec, compress};
 use super::messages::{FileFooter, MAGIC, PROLEPTIC_GREGORIAN, Statistics, StripePlace};
-use super::{Layout, types};
-use crate::error::{Error, Result};
+use super::types;
+use crate::error::Result;
 use crate::format::checksum::Sink;
-use crate::model::Column;
+use crate::format::interface::{Chunk, Columns, Frame, Layout};
 
-pub struct Footer {
-    columns: Arc<Vec<Column>>,
+/// The stripe in the bytes of a chunk.
+pub struct StripeLayout {
+    pub columns: Columns,
+    /// For each column, how many rows are not null.
+    pub value_counts: Vec<u64>,
+    /// Where the streams end and the stripe's footer starts.
+    pub data_length: u64,
+}
+
+struct Footer {
+    columns: Columns,
     stripes: Vec<StripePlace>,
     value_counts: Vec<u64>,
 }
 
-impl Footer {
-    pub fn begin(layout: &Layout, sink: &mut Sink) -> Result<Self> {
+impl Layout for StripeLayout {
+    fn begin(&self, sink: &mut Sink) -> Result<Box<dyn Frame>> {
         sink.write(MAGIC.as_bytes())?;
-        Ok(Self { columns: layout.columns.clone(), stripes: Vec::new(), value_counts: vec![0; layout.columns.len()] })
+        let value_counts = vec![0; self.columns.len()];
+        Ok(Box::new(Footer { columns: self.columns.clone(), stripes: Vec::new(), value_counts }))
     }
+}
 
+impl Frame for Footer {
     /// Every stripe of a file has all of its columns.
-    pub fn accepts(&self, layout: &Layout) -> bool {
-        self.columns == layout.columns
+    fn accepts(&self, chunk: &Chunk) -> bool {
+        chunk.layout().is_ok_and(|stripe: &StripeLayout| stripe.columns == self.columns)
     }
 
-    pub fn memory(&self) -> usize {
+    fn memory(&self) -> usize {
         size_of_val(&self.stripes[..]) + size_of_val(&self.value_counts[..])
     }
 
-    pub fn append(&mut self, layout: &Layout, bytes: &[u8], sink: &mut Sink) -> Result<()> {
-        if !self.accepts(layout) {
-            return Err(Error::failed("cannot write stripes with different columns to one ORC file"));
-        }
-        let Layout { rows, data_length, .. } = *layout;
-        if rows == 0 {
-            return Ok(());
-        }
-        let footer_length = bytes.len() as u64 - data_length;
+    fn append(&mut self, chunk: &Chunk, sink: &mut Sink) -> Result<()> {
+        let &StripeLayout { data_length, ref value_counts, .. } = chunk.layout()?;
+        let (rows, footer_length) = (chunk.rows, chunk.bytes.len() as u64 - data_length);
         self.stripes.push(StripePlace { offset: sink.size(), index_length: 0, data_length, footer_length, rows });
-        self.value_counts.iter_mut().zip(&layout.value_counts).for_each(|(count, more)| *count += more);
-        sink.write(bytes)
+        self.value_counts.iter_mut().zip(value_counts).for_each(|(count, more)| *count += more);
+        sink.write(&chunk.bytes)
     }
 
-    pub fn write(self, sink: &mut Sink) -> Result<()> {
+    fn finish(self: Box<Self>, sink: &mut Sink) -> Result<()> {
         let rows = self.stripes.iter().map(|stripe| stripe.rows).sum();
         // Hive needs counts for the file to plan a query. It skips rows only by the statistics of stripes and of the
         // row index, and there are none.

@@ -13,23 +13,46 @@ mod time;
 mod types;
 mod write_runs;
 
-use std::sync::Arc;
+use self::file::OrcFile;
+pub use self::file::count_rows;
+use super::arrow::FileRows;
+use super::carrying::RowCheck;
+use super::footprint::RowForm;
+use super::interface::{ChunkEncoder, Columns, Format};
+use super::novelty::Novelty;
+use crate::error::Result;
+use crate::model::{Column, Encoding};
+use crate::storage::Download;
 
-pub use self::file::{count_rows, novelty};
-pub use self::footer::Footer;
-pub use self::reader::OrcRows;
-pub use self::stripe::StripeEncoder;
-pub use self::time::cannot_carry;
-use crate::model::Column;
+pub struct Orc;
 
-/// The stripe in the bytes of a chunk.
-pub struct Layout {
-    pub rows: u64,
-    /// The length of the packed values, and at least `rows`.
-    pub raw_size: u64,
-    columns: Arc<Vec<Column>>,
-    /// For each column, how many rows are not null.
-    value_counts: Vec<u64>,
-    /// Where the streams end and the stripe's footer starts.
-    data_length: u64,
+impl Format for Orc {
+    fn encoder(&self, _: &Encoding, columns: &Columns, _: usize) -> Result<Box<dyn ChunkEncoder>> {
+        Ok(Box::new(stripe::StripeEncoder::new(columns)?))
+    }
+
+    fn row_form(&self) -> RowForm {
+        RowForm::Packed
+    }
+
+    fn check_columns(&self, _: &Encoding, columns: &[Column]) -> Result<(), String> {
+        match columns.iter().find(|column| !column.hive_type.is_primitive()) {
+            Some(Column { name, hive_type }) => {
+                Err(format!("column `{name}` is {hive_type}, and beekeep writes ORC only with flat columns"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn row_check(&self, _: &Encoding, columns: &[Column], _: bool) -> Result<Option<RowCheck>, String> {
+        Ok(Some(RowCheck::of_values(columns, |hive_type, value| time::cannot_carry(hive_type, value.0))))
+    }
+
+    fn novelty(&self, file: Box<dyn Download>, size: u64, _: &[Column]) -> Result<Option<Novelty>> {
+        Ok(OrcFile::open(file, size)?.codec.is_zstd().then_some(Novelty::ZSTD))
+    }
+
+    fn rows(&self, file: Box<dyn Download>, size: u64, columns: Option<&[Column]>) -> Result<FileRows> {
+        reader::rows(OrcFile::open(file, size)?, columns)
+    }
 }

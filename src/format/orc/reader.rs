@@ -6,20 +6,33 @@ use super::column::{ColumnReader, RowPresence};
 use super::file::{OrcFile, STRIPE_ALLOWANCE, Stripe};
 use super::types;
 use crate::error::{Error, Result};
-use crate::format::arrow::{MOST_BATCH_ROWS, Packer, Shape, batch_bytes};
-use crate::format::{Writer, damaged, panics};
+use crate::format::arrow::{FileRows, MOST_BATCH_ROWS, Packer, Shape, batch_bytes};
+use crate::format::{Writer, damaged};
 use crate::model::{Column, HiveType};
-use crate::storage::Download;
 
 /// Holds one stripe at a time, still compressed.
-pub struct OrcRows {
-    file: OrcFile,
-    /// The types of the file's columns, and what they are in the table.
-    stored: Vec<HiveType>,
-    shapes: Vec<(u16, Shape)>,
-    next_stripe: usize,
-    stripe: StripeReader,
-    packer: Packer,
+pub fn rows(mut file: OrcFile, columns: Option<&[Column]>) -> Result<FileRows> {
+    let columns = columns.map_or_else(|| types::columns_of(&file.footer.types), |columns| Ok(columns.to_vec()))?;
+    if file.footer.encryption.is_some() {
+        return Err(Error::failed("beekeep does not read ORC with encrypted columns"));
+    }
+    let stored = types::pair(&file.footer.types, &columns)?;
+    // With no stream to run out, nothing would bound the rows.
+    if stored.is_empty() && file.footer.rows > 0 {
+        return Err(damaged("it has rows and no columns"));
+    }
+    let shapes = Vec::from_iter((0..).zip(columns.iter().map(|column| Shape::Primitive(column.hive_type.clone()))));
+    let writer = if file.footer.software.starts_with("beekeep ") { Writer::Beekeep } else { Writer::Other(None) };
+    let (mut places, mut stripe) = (std::mem::take(&mut file.footer.stripes).into_iter(), StripeReader::default());
+    Ok(FileRows::new(columns, Vec::new(), writer, move || {
+        while stripe.rows_left == 0 {
+            // Its streams go before the next are read.
+            stripe = StripeReader::default();
+            let Some(place) = places.next() else { return Ok(None) };
+            stripe = StripeReader::new(file.read_stripe(place)?, place.rows, &stored)?;
+        }
+        stripe.next_batch(&shapes).map(Some)
+    }))
 }
 
 #[derive(Default)]
@@ -29,56 +42,6 @@ struct StripeReader {
     rows_left: u64,
     batch_rows: usize,
     most_batch_rows: usize,
-}
-
-impl OrcRows {
-    /// Fails if the file's values do not fit `columns`.
-    pub fn open(file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Self> {
-        Self::of(OrcFile::open(file, size)?, columns)
-    }
-
-    /// In the file's own columns, which it also gives.
-    pub fn as_stored(file: Box<dyn Download>, size: u64) -> Result<(Self, Vec<Column>)> {
-        let file = OrcFile::open(file, size)?;
-        let columns = types::columns_of(&file.footer.types)?;
-        Self::of(file, &columns).map(|rows| (rows, columns))
-    }
-
-    fn of(file: OrcFile, columns: &[Column]) -> Result<Self> {
-        if file.footer.encryption.is_some() {
-            return Err(Error::failed("beekeep does not read ORC with encrypted columns"));
-        }
-        let stored = types::pair(&file.footer.types, columns)?;
-        // With no stream to run out, nothing would bound the rows.
-        if stored.is_empty() && file.footer.rows > 0 {
-            return Err(damaged("it has rows and no columns"));
-        }
-        let shapes = (0..).zip(columns.iter().map(|column| Shape::Primitive(column.hive_type.clone()))).collect();
-        Ok(Self { file, stored, shapes, next_stripe: 0, stripe: StripeReader::default(), packer: Packer::default() })
-    }
-
-    pub fn writer(&self) -> Writer {
-        if self.file.footer.software.starts_with("beekeep ") { Writer::Beekeep } else { Writer::Other(None) }
-    }
-
-    /// Appends some rows to `out`, or nothing if it fails. False at the end of the file.
-    pub fn read(&mut self, out: &mut Vec<u8>) -> Result<bool> {
-        panics::as_damage(|| {
-            while self.packer.is_done() {
-                // The arrays go before the next are read, and likewise the streams.
-                self.packer = Packer::default();
-                if self.stripe.rows_left > 0 {
-                    self.packer = self.stripe.next_batch(&self.shapes)?;
-                    continue;
-                }
-                self.stripe = StripeReader::default();
-                let Some(&place) = self.file.footer.stripes.get(self.next_stripe) else { return Ok(false) };
-                self.stripe = StripeReader::new(self.file.read_stripe(place)?, place.rows, &self.stored)?;
-                self.next_stripe += 1;
-            }
-            self.packer.step(out).map(|()| true)
-        })
-    }
 }
 
 impl StripeReader {

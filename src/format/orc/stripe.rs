@@ -1,28 +1,30 @@
 //! Sorts packed rows into columns, and encodes those as one stripe.
 
 use std::iter;
-use std::sync::Arc;
 
 use prost::Message;
 
 use super::compression::{BLOCK_SIZE, compress};
+use super::footer::StripeLayout;
 use super::messages::{DATA, DIRECT, Encoding, LENGTH, PRESENT, SECONDARY, StreamPlace, StripeFooter};
-use super::{Layout, time, types, write_runs};
+use super::{time, types, write_runs};
 use crate::error::{Error, Result};
+use crate::format::interface::{Chunk, ChunkEncoder, Columns, Runs};
 use crate::model::row::Cursor;
 use crate::model::{Column, HiveType};
 
 pub struct StripeEncoder {
-    columns: Arc<Vec<Column>>,
+    columns: Columns,
 }
 
 impl StripeEncoder {
-    pub fn new(columns: &Arc<Vec<Column>>) -> Result<Self> {
+    pub fn new(columns: &Columns) -> Result<Self> {
         types::describe(columns).map(|_| Self { columns: columns.clone() })
     }
+}
 
-    /// Each of `runs` is whole packed rows. `bytes` must be empty.
-    pub fn encode<'a>(&mut self, runs: impl Iterator<Item = &'a [u8]>, bytes: &mut Vec<u8>) -> Result<Layout> {
+impl ChunkEncoder for StripeEncoder {
+    fn encode(&mut self, runs: Runs, chunk: &mut Chunk) -> Result<()> {
         let (mut gathered, mut rows) = (vec![Gathered::default(); self.columns.len()], 0);
         for mut run in runs.map(Cursor) {
             while !run.0.is_empty() {
@@ -32,17 +34,18 @@ impl StripeEncoder {
                 rows += 1;
             }
         }
-        let raw_size = gathered.iter().map(|column| column.values.len()).sum::<usize>().max(rows) as u64;
+        chunk.rows = rows as u64;
+        chunk.raw_size = gathered.iter().map(|column| column.values.len()).sum::<usize>().max(rows) as u64;
         let value_counts = gathered.iter().map(|column| column.count as u64).collect();
-        let mut streams = Streams { bytes, places: Vec::new(), column: 0 };
+        let mut streams = Streams { bytes: &mut chunk.bytes, places: Vec::new(), column: 0 };
         for (gathered, column) in gathered.into_iter().zip(self.columns.iter()) {
             streams.add_column(column, &gathered, rows)?;
         }
         let encodings = vec![Encoding { kind: DIRECT, dictionary_size: 0 }; 1 + self.columns.len()];
         let footer = StripeFooter { streams: streams.places, encodings, time_zone: "UTC".into() };
-        let data_length = bytes.len() as u64;
-        compress(&footer.encode_to_vec(), bytes)?;
-        Ok(Layout { rows: rows as u64, raw_size, columns: self.columns.clone(), value_counts, data_length })
+        let data_length = chunk.bytes.len() as u64;
+        chunk.layout = Box::new(StripeLayout { columns: self.columns.clone(), value_counts, data_length });
+        compress(&footer.encode_to_vec(), &mut chunk.bytes)
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use super::hybrid::bit_width;
-use super::leaf::Kind;
+use super::leaf::LeafType;
 use crate::model::row::Cursor;
 
 /// Readers keep a dictionary in memory.
@@ -31,21 +31,23 @@ pub fn byte_arrays(plain: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 impl Dictionary {
     /// Returns whether it pays. If not, the fields mean nothing.
-    pub fn build(&mut self, kind: Kind, plain: &[u8]) -> bool {
+    pub fn build(&mut self, kind: LeafType, plain: &[u8]) -> bool {
         self.values.clear();
         self.indexes.clear();
         let largest = LARGEST.min(plain.len() / 2);
         let complete = match kind {
-            Kind::Boolean => false,
-            Kind::Int32 | Kind::Float => {
+            LeafType::Boolean => false,
+            LeafType::Int32 | LeafType::Float => {
                 self.fill(plain.as_chunks().0.iter().map(|bytes| (u32::from_le_bytes(*bytes), &bytes[..])), largest)
             }
-            Kind::Int64 | Kind::Double => {
+            LeafType::Int64 | LeafType::Double => {
                 self.fill(plain.as_chunks().0.iter().map(|bytes| (u64::from_le_bytes(*bytes), &bytes[..])), largest)
             }
-            Kind::Timestamp => self.fill(plain.chunks_exact(12).map(|bytes| (bytes, bytes)), largest),
-            Kind::Decimal { width } => self.fill(plain.chunks_exact(width.into()).map(|bytes| (bytes, bytes)), largest),
-            Kind::Text | Kind::Binary => self.fill(byte_arrays(plain).map(|bytes| (bytes, bytes)), largest),
+            LeafType::Timestamp => self.fill(plain.chunks_exact(12).map(|bytes| (bytes, bytes)), largest),
+            LeafType::Decimal { width } => {
+                self.fill(plain.chunks_exact(width.into()).map(|bytes| (bytes, bytes)), largest)
+            }
+            LeafType::Text | LeafType::Binary => self.fill(byte_arrays(plain).map(|bytes| (bytes, bytes)), largest),
         };
         // The page of the dictionary has a header too.
         complete && 32 + self.values.len() + self.indexes.len() * self.index_width() / 8 < plain.len() * 2 / 3

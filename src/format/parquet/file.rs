@@ -6,10 +6,13 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use parquet::basic::Compression;
+use parquet::column::page::PageReader;
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::ParquetMetaData;
-use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{ColumnChunkMetaData, FooterTail, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::reader::{ChunkReader, Length};
 
+use super::limits::{CheckedPages, check_footer};
 use super::types::StoredColumn;
 use crate::error::{Error, Result};
 use crate::format::{damaged, panics, read_failure};
@@ -17,67 +20,76 @@ use crate::model::{Column, Totals, is_valid_name};
 use crate::storage::Download;
 
 pub struct ParquetFile {
-    shared: Arc<SharedFile>,
-    reader: SerializedFileReader<Place>,
+    content: Arc<FileCursor>,
+    pub metadata: ParquetMetaData,
 }
 
 impl ParquetFile {
     /// Reads the footer.
     pub fn open(file: Box<dyn Download>, size: u64) -> Result<Self> {
         let shared = Arc::new(SharedFile { file: Mutex::new(file), size, failure: OnceLock::new() });
-        let reader = shared
-            .guarded(|| SerializedFileReader::new(Place { shared: shared.clone(), offset: 0 }).map_err(damaged))?;
-        Ok(Self { shared, reader })
-    }
-
-    pub fn metadata(&self) -> &ParquetMetaData {
-        self.reader.metadata()
+        let content = Arc::new(FileCursor { shared, offset: 0 });
+        let metadata = content.shared.guarded(|| read_footer(&content).map_err(damaged))?;
+        Ok(Self { content, metadata })
     }
 
     pub fn columns(&self) -> Result<Vec<StoredColumn>> {
-        self.read(|_| StoredColumn::all(self.metadata().file_metadata().schema_descr()))
+        self.guarded(|| StoredColumn::all(self.metadata.file_metadata().schema_descr()).map_err(damaged))
     }
 
     pub fn check_codecs(&self) -> Result<()> {
         use Compression::{GZIP, SNAPPY, UNCOMPRESSED, ZSTD};
-        let mut chunks = self.metadata().row_groups().iter().flat_map(|row_group| row_group.columns());
+        let mut chunks = self.metadata.row_groups().iter().flat_map(|row_group| row_group.columns());
         match chunks.all(|chunk| matches!(chunk.compression(), UNCOMPRESSED | SNAPPY | GZIP(_) | ZSTD(_))) {
             true => Ok(()),
             false => Err(Error::failed("beekeep unpacks only Parquet with Snappy, gzip or zstd")),
         }
     }
 
-    /// Any error of the crate is damage.
-    pub fn read<T>(&self, work: impl FnOnce(&dyn FileReader) -> ParquetResult<T>) -> Result<T> {
-        self.guarded(|reader| work(reader).map_err(damaged))
+    /// They are to be read within [`Self::guarded`].
+    pub fn pages(&self, chunk: &ColumnChunkMetaData) -> ParquetResult<Box<dyn PageReader>> {
+        Ok(Box::new(CheckedPages::new(self.content.clone(), chunk)?))
     }
 
-    pub fn guarded<T>(&self, work: impl FnOnce(&dyn FileReader) -> Result<T>) -> Result<T> {
-        self.shared.guarded(|| work(&self.reader))
+    /// Gives storage's own error if that is what stopped `work`, and takes a panic for damage.
+    pub fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.content.shared.guarded(work)
     }
+
+    /// The footer's count of rows, if its row groups add up to that.
+    pub fn rows(&self) -> Result<u64> {
+        let mut rows = 0u64;
+        for row_group in self.metadata.row_groups() {
+            rows = rows.saturating_add(row_group.num_rows().try_into().map_err(damaged)?);
+        }
+        if i64::try_from(rows) != Ok(self.metadata.file_metadata().num_rows()) {
+            return Err(damaged("its row groups do not add up to its row count"));
+        }
+        Ok(rows)
+    }
+}
+
+fn read_footer(file: &FileCursor) -> ParquetResult<ParquetMetaData> {
+    let ending = |end: u64, length: usize| match end.checked_sub(length as u64) {
+        Some(start) => file.get_bytes(start, length),
+        None => Err(ParquetError::EOF("it is shorter than its footer".into())),
+    };
+    let tail = FooterTail::try_from(&ending(file.len(), FOOTER_SIZE)?[..])?;
+    if tail.is_encrypted_footer() {
+        return Err(ParquetError::General("its footer is encrypted".into()));
+    }
+    let footer = ending(file.len() - FOOTER_SIZE as u64, tail.metadata_length())?;
+    check_footer(&footer)?;
+    ParquetMetaDataReader::decode_metadata(&footer)
 }
 
 /// From the footer alone.
 pub fn count_rows(file: Box<dyn Download>, size: u64) -> Result<Totals> {
-    ParquetFile::open(file, size)?.read(|reader| {
-        let mut raw_size = 0u64;
-        for row_group in reader.metadata().row_groups() {
-            raw_size = raw_size.saturating_add(row_group.total_byte_size().try_into()?);
-        }
-        Ok(Totals { files: 1, size, rows: checked_row_count(reader)?, raw_size })
-    })
-}
-
-/// The footer's count of rows, if its row groups add up to that.
-pub fn checked_row_count(reader: &dyn FileReader) -> ParquetResult<u64> {
-    let mut rows = 0u64;
-    for row_group in reader.metadata().row_groups() {
-        rows = rows.saturating_add(row_group.num_rows().try_into()?);
+    let (file, mut raw_size) = (ParquetFile::open(file, size)?, 0u64);
+    for row_group in file.metadata.row_groups() {
+        raw_size = raw_size.saturating_add(row_group.total_byte_size().try_into().map_err(damaged)?);
     }
-    if i64::try_from(rows) != Ok(reader.metadata().file_metadata().num_rows()) {
-        return Err(ParquetError::General("its row groups do not add up to its row count".into()));
-    }
-    Ok(rows)
+    Ok(Totals { files: 1, size, rows: file.rows()?, raw_size })
 }
 
 /// The columns of a table that would read all of the file.
@@ -104,12 +116,12 @@ impl SharedFile {
 }
 
 /// One of several readers of a file.
-struct Place {
+struct FileCursor {
     shared: Arc<SharedFile>,
     offset: u64,
 }
 
-impl Read for Place {
+impl Read for FileCursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.offset >= self.shared.size {
             return Ok(0);
@@ -123,13 +135,13 @@ impl Read for Place {
     }
 }
 
-impl Length for Place {
+impl Length for FileCursor {
     fn len(&self) -> u64 {
         self.shared.size
     }
 }
 
-impl ChunkReader for Place {
+impl ChunkReader for FileCursor {
     type T = BufReader<Self>;
 
     fn get_read(&self, offset: u64) -> ParquetResult<Self::T> {

@@ -1,7 +1,7 @@
 //! Sums up a top-level column from its leaf. Where that has a dictionary, each distinct value is looked at once.
 
 use super::dictionary::{Dictionary, byte_arrays};
-use super::leaf::{Kind, Leaf};
+use super::leaf::{Leaf, LeafType};
 use super::statistics::numbers;
 use crate::format::JULIAN_DAY_OF_1970;
 use crate::format::gather::{add_bytes, add_decimal, add_integers, length, seconds};
@@ -14,19 +14,21 @@ pub fn from_leaf(leaf: &Leaf, dictionary: Option<&Dictionary>, values: &mut Valu
     }
     values.count += u64::from(count);
     let (plain, at_most) = dictionary.map_or((&leaf.values, count as usize), |it| (&it.values, it.count));
-    if leaf.kind != Kind::Boolean {
+    if leaf.kind != LeafType::Boolean {
         values.distinct.reserve(at_most);
     }
     match leaf.kind {
-        Kind::Boolean => values.total += plain.iter().map(|flag| u64::from(*flag)).sum::<u64>(),
-        Kind::Int32 => add_integers(numbers(plain, i32::from_le_bytes).map(i64::from), values),
-        Kind::Int64 => add_integers(numbers(plain, i64::from_le_bytes), values),
-        Kind::Float => add_integers(numbers(plain, f32::from_le_bytes).map(|it| ordered(it.into())), values),
-        Kind::Double => add_integers(numbers(plain, f64::from_le_bytes).map(ordered), values),
-        Kind::Decimal { width } => plain.chunks_exact(width.into()).for_each(|it| add_decimal(unscaled(it), values)),
-        Kind::Timestamp => add_integers(numbers(plain, seconds_of_int96), values),
-        Kind::Text | Kind::Binary => {
-            let (is_text, texts) = (leaf.kind == Kind::Text, || byte_arrays(plain).map(|bytes| &bytes[4..]));
+        LeafType::Boolean => values.total += plain.iter().map(|flag| u64::from(*flag)).sum::<u64>(),
+        LeafType::Int32 => add_integers(numbers(plain, i32::from_le_bytes).map(i64::from), values),
+        LeafType::Int64 => add_integers(numbers(plain, i64::from_le_bytes), values),
+        LeafType::Float => add_integers(numbers(plain, f32::from_le_bytes).map(|it| ordered(it.into())), values),
+        LeafType::Double => add_integers(numbers(plain, f64::from_le_bytes).map(ordered), values),
+        LeafType::Decimal { width } => {
+            plain.chunks_exact(width.into()).for_each(|it| add_decimal(unscaled(it), values))
+        }
+        LeafType::Timestamp => add_integers(numbers(plain, seconds_of_int96), values),
+        LeafType::Text | LeafType::Binary => {
+            let (is_text, texts) = (leaf.kind == LeafType::Text, || byte_arrays(plain).map(|bytes| &bytes[4..]));
             let total = add_bytes(texts(), is_text, values);
             values.total += dictionary.map_or(total, |dictionary| {
                 let lengths = Vec::from_iter(texts().map(|text| length(text, is_text)));

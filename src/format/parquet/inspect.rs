@@ -1,12 +1,12 @@
 //! Reads a whole Parquet file, to show that it can be read and to find the Kafka positions in it.
 
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::reader::RowGroupReader;
+use parquet::file::metadata::RowGroupMetaData;
 
-use super::file::{ParquetFile, checked_row_count};
-use super::reader::ParquetRows;
+use super::file::ParquetFile;
+use super::reader;
 use crate::error::Result;
-use crate::format::{Inspection, checksum};
+use crate::format::{Inspection, checksum, damaged};
 use crate::model::row::Cursor;
 use crate::model::{SourcePartitionId, kafka_columns};
 use crate::storage::Download;
@@ -19,22 +19,20 @@ pub fn inspect(
     let checksum = checksum(&mut file, size)?;
     let file = ParquetFile::open(file, size)?;
     file.check_codecs()?;
-    let rows = file.read(|reader| {
-        (0..reader.num_row_groups()).try_for_each(|index| check_pages(&*reader.get_row_group(index)?))?;
-        checked_row_count(reader)
-    })?;
+    file.guarded(|| file.metadata.row_groups().iter().try_for_each(|it| check_pages(&file, it)).map_err(damaged))?;
+    let rows = file.rows()?;
     report_positions(file, on_position).map(|()| Inspection { checksum, rows })
 }
 
-fn check_pages(row_group: &dyn RowGroupReader) -> ParquetResult<()> {
-    for (index, column) in row_group.metadata().columns().iter().enumerate() {
+fn check_pages(file: &ParquetFile, row_group: &RowGroupMetaData) -> ParquetResult<()> {
+    for column in row_group.columns() {
         let mut slots = 0;
-        for page in row_group.get_column_page_reader(index)? {
+        for page in file.pages(column)? {
             let page = page?;
             slots += if page.is_data_page() { i64::from(page.num_values()) } else { 0 };
         }
         let is_flat = column.column_descr().max_rep_level() == 0;
-        if slots != column.num_values() || (is_flat && slots != row_group.metadata().num_rows()) {
+        if slots != column.num_values() || (is_flat && slots != row_group.num_rows()) {
             return Err(ParquetError::General(format!("column {} has too many or few values", column.column_path())));
         }
     }
@@ -47,7 +45,7 @@ fn report_positions(file: ParquetFile, on_position: &mut dyn FnMut(SourcePartiti
     if !wanted.iter().all(|column| stored.contains(column)) {
         return Ok(());
     }
-    let (mut rows, mut packed) = (ParquetRows::of(file, &wanted)?, Vec::new());
+    let (mut rows, mut packed) = (reader::rows(file, Some(&wanted))?, Vec::new());
     while rows.read(&mut packed)? {
         let (mut row, mut places) = (Cursor(&packed), Vec::new());
         while !row.0.is_empty() {

@@ -31,7 +31,7 @@ pub fn extend(runs: &mut Vec<Run>, run: Run) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum LeafType {
     Boolean,
     Int32,
     Int64,
@@ -51,7 +51,7 @@ pub struct Cut {
 }
 
 pub struct Leaf {
-    pub kind: Kind,
+    pub kind: LeafType,
     /// The definition level of a value.
     pub defined: u16,
     /// In the plain encoding, except that a boolean takes a byte.
@@ -65,15 +65,15 @@ pub struct Leaf {
 impl Leaf {
     pub fn new(hive_type: &HiveType, defined: u16) -> Self {
         let kind = match *hive_type {
-            HiveType::Boolean => Kind::Boolean,
-            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => Kind::Int32,
-            HiveType::BigInt => Kind::Int64,
-            HiveType::Float => Kind::Float,
-            HiveType::Double => Kind::Double,
-            HiveType::Decimal { precision, .. } => Kind::Decimal { width: decimal_width(precision) as u8 },
-            HiveType::Timestamp => Kind::Timestamp,
-            HiveType::Binary => Kind::Binary,
-            _ => Kind::Text,
+            HiveType::Boolean => LeafType::Boolean,
+            HiveType::TinyInt | HiveType::SmallInt | HiveType::Int | HiveType::Date => LeafType::Int32,
+            HiveType::BigInt => LeafType::Int64,
+            HiveType::Float => LeafType::Float,
+            HiveType::Double => LeafType::Double,
+            HiveType::Decimal { precision, .. } => LeafType::Decimal { width: decimal_width(precision) as u8 },
+            HiveType::Timestamp => LeafType::Timestamp,
+            HiveType::Binary => LeafType::Binary,
+            _ => LeafType::Text,
         };
         Self { kind, defined, values: Vec::new(), runs: Vec::new(), cuts: Vec::new(), next_cut: PAGE_SIZE }
     }
@@ -85,15 +85,15 @@ impl Leaf {
             self.cut();
         }
         match self.kind {
-            Kind::Boolean => self.values.extend_from_slice(&row.fixed::<1>()),
-            Kind::Int32 | Kind::Float => self.values.extend_from_slice(&row.fixed::<4>()),
-            Kind::Int64 | Kind::Double => self.values.extend_from_slice(&row.fixed::<8>()),
-            Kind::Text | Kind::Binary => self.values.extend_from_slice(row.with_length()),
-            Kind::Decimal { width } => {
+            LeafType::Boolean => self.values.extend_from_slice(&row.fixed::<1>()),
+            LeafType::Int32 | LeafType::Float => self.values.extend_from_slice(&row.fixed::<4>()),
+            LeafType::Int64 | LeafType::Double => self.values.extend_from_slice(&row.fixed::<8>()),
+            LeafType::Text | LeafType::Binary => self.values.extend_from_slice(row.with_length()),
+            LeafType::Decimal { width } => {
                 let big_endian = i128::from_le_bytes(row.fixed()).to_be_bytes();
                 self.values.extend_from_slice(&big_endian[16 - usize::from(width)..]);
             }
-            Kind::Timestamp => {
+            LeafType::Timestamp => {
                 self.values.extend_from_slice(&row.fixed::<8>());
                 let julian_day = i32::from_le_bytes(row.fixed()).wrapping_add(JULIAN_DAY_OF_1970);
                 self.values.extend_from_slice(&julian_day.to_le_bytes());
@@ -110,7 +110,7 @@ impl Leaf {
             days.wrapping_mul(units_a_day).wrapping_add(i64::from_le_bytes(of_day) / i64::from(nanos)).to_le_bytes()
         };
         Self {
-            kind: Kind::Int64,
+            kind: LeafType::Int64,
             values: self.values.as_chunks().0.iter().flat_map(count).collect(),
             runs: self.runs.clone(),
             cuts: self.cuts.iter().map(|cut| Cut { byte: cut.byte / 12 * 8, ..*cut }).collect(),

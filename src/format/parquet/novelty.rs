@@ -3,29 +3,24 @@
 use std::collections::HashSet;
 
 use parquet::basic::{ColumnOrder, Compression, ConvertedType, Encoding, Type as Physical};
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
-use super::file::ParquetFile;
 use super::types::is_int64_timestamp;
-use crate::error::Result;
 use crate::format::Novelty;
 use crate::model::Column;
-use crate::storage::Download;
 
-pub fn novelty(file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Option<Novelty>> {
+pub fn of(metadata: &ParquetMetaData, columns: &[Column]) -> Option<Novelty> {
     let names = HashSet::<_>::from_iter(columns.iter().map(|column| &column.name));
-    ParquetFile::open(file, size)?.read(|reader| {
-        let (metadata, mut found) = (reader.metadata(), None);
-        let is_by_java = metadata.file_metadata().created_by().is_some_and(|name| name.starts_with("parquet-mr"));
-        for chunk in metadata.row_groups().iter().flat_map(|row_group| row_group.columns()) {
-            let is_read = chunk.column_path().parts().first().is_some_and(|name| names.contains(&name.to_lowercase()));
-            found = found.max(in_footer(chunk)).max(in_values(chunk, is_by_java).filter(|_| is_read));
-        }
-        let mut orders = metadata.file_metadata().column_orders().into_iter().flatten();
-        // The crate, like Hive, knows only the order that a type defines.
-        let is_new = |order: &ColumnOrder| *order == ColumnOrder::UNKNOWN;
-        Ok(found.max(orders.any(is_new).then_some(Novelty::since(Novelty::NO_RELEASE, "the IEEE 754 column order"))))
-    })
+    let mut found = None;
+    let is_by_java = metadata.file_metadata().created_by().is_some_and(|name| name.starts_with("parquet-mr"));
+    for chunk in metadata.row_groups().iter().flat_map(|row_group| row_group.columns()) {
+        let is_read = chunk.column_path().parts().first().is_some_and(|name| names.contains(&name.to_lowercase()));
+        found = found.max(in_footer(chunk)).max(in_values(chunk, is_by_java).filter(|_| is_read));
+    }
+    let mut orders = metadata.file_metadata().column_orders().into_iter().flatten();
+    // The crate, like Hive, knows only the order that a type defines.
+    let is_new = |order: &ColumnOrder| *order == ColumnOrder::UNKNOWN;
+    found.max(orders.any(is_new).then_some(Novelty::since(Novelty::NO_RELEASE, "the IEEE 754 column order")))
 }
 
 /// Old readers fail on the very name of these, whichever column has them.

@@ -9,7 +9,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::codec::{Codec, Output};
 use super::dictionary::Dictionary;
 use super::hybrid::{Hybrid, bit_width};
-use super::leaf::{Cut, Kind, Leaf, Run};
+use super::leaf::{Cut, Leaf, LeafType, Run};
 use super::{gather, statistics};
 use crate::model::{ParquetOptions, TimestampStorage, Values};
 
@@ -32,14 +32,14 @@ impl PageEncoder {
         gathered: Option<&mut Values>,
         out: &mut Output,
     ) -> Result<ColumnChunkMetaData> {
-        if let (Kind::Timestamp, Some(unit)) = (leaf.kind, self.timestamps.nanos_a_unit()) {
+        if let (LeafType::Timestamp, Some(unit)) = (leaf.kind, self.timestamps.nanos_a_unit()) {
             gathered.into_iter().for_each(|values| gather::from_leaf(leaf, None, values));
             return self.encode(&leaf.in_units_of(unit), column, None, out);
         }
         let Self { dictionary, page, codec, .. } = self;
         let start = out.bytes_written();
         let mut uncompressed = 0;
-        let is_large = leaf.has_large_page() && leaf.kind != Kind::Boolean;
+        let is_large = leaf.has_large_page() && leaf.kind != LeafType::Boolean;
         let has_dictionary = !is_large && dictionary.build(leaf.kind, &leaf.values);
         if let Some(values) = gathered {
             gather::from_leaf(leaf, has_dictionary.then_some(dictionary), values);
@@ -66,7 +66,7 @@ impl PageEncoder {
                 let mut indexes = Hybrid::new(dictionary.index_width(), page);
                 indexes.extend(&dictionary.indexes[all_values..all_values + values]);
                 indexes.finish();
-            } else if leaf.kind == Kind::Boolean {
+            } else if leaf.kind == LeafType::Boolean {
                 page.extend(plain.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)));
             } else if !is_large {
                 page.extend_from_slice(plain);

@@ -1,128 +1,97 @@
 //! Reads a Parquet file of any writer as packed rows of a table, with the `parquet` crate's Arrow reader.
 
-use std::ops::Range;
-
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
 use parquet::column::page::{PageIterator, PageReader};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
-use parquet::file::reader::{FileReader, RowGroupReader};
 
 use super::file::ParquetFile;
-use super::footer::Writer;
+use super::footer::writer_of;
 use super::types::{Pairing, Projection};
 use crate::error::{Error, Result};
-use crate::format::arrow::{MOST_BATCH_ROWS, Packer, batch_bytes};
+use crate::format::arrow::{FileRows, MOST_BATCH_ROWS, Packer, Shape, batch_bytes};
 use crate::format::damaged;
 use crate::model::Column;
 use crate::model::row::END_OF_FIELDS;
-use crate::storage::Download;
 
 /// About what Arrow takes for a slot: a value, a null or an empty collection.
 const SLOT_BYTES: u64 = 16;
 /// Each item of an array has a slot in every leaf below it, so a few bytes of a file can stand for far more than this.
 const MOST_BATCH_SLOTS: u64 = if cfg!(test) { 1 << 18 } else { 1 << 25 };
 
-pub struct ParquetRows {
-    file: ParquetFile,
-    /// The file's fields that the table lacks.
-    pub unpaired: Vec<String>,
-    pairing: Pairing,
-    row_groups: Range<usize>,
-    /// One for each paired column, in the current row group.
-    readers: Vec<ParquetRecordBatchReader>,
-    batch_rows: usize,
-    rows_left: usize,
-    packer: Packer,
+/// With no `columns`, it is read in those of its own for which Hive has a type.
+pub fn rows(file: ParquetFile, columns: Option<&[Column]>) -> Result<FileRows> {
+    file.check_codecs()?;
+    let stored = file.columns()?;
+    let own = || Vec::from_iter(stored.iter().filter_map(|it| it.in_hive()).take(END_OF_FIELDS.into()));
+    let columns = columns.map_or_else(own, <[_]>::to_vec);
+    let Pairing { shapes, projections, unpaired } = file.guarded(|| Pairing::new(&stored, &columns))?;
+    let writer = writer_of(file.metadata.file_metadata());
+    let (mut indexes, mut row_group) = (0..file.metadata.num_row_groups(), RowGroupReader::default());
+    Ok(FileRows::new(columns, unpaired, writer, move || {
+        file.guarded(|| {
+            while row_group.rows_left == 0 {
+                // Its pages go before the next are read.
+                row_group = RowGroupReader::default();
+                let Some(index) = indexes.next() else { return Ok(None) };
+                row_group = RowGroupReader::new(&file, file.metadata.row_group(index), &projections)?;
+            }
+            row_group.next_batch(&shapes).map(Some)
+        })
+    }))
 }
 
-impl ParquetRows {
-    /// Fails if Hive would not read the file's values in `columns`.
-    pub fn open(file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Self> {
-        Self::of(ParquetFile::open(file, size)?, columns)
+#[derive(Default)]
+struct RowGroupReader {
+    columns: Vec<ParquetRecordBatchReader>,
+    rows_left: usize,
+    batch_rows: usize,
+}
+
+impl RowGroupReader {
+    fn new(file: &ParquetFile, row_group: &RowGroupMetaData, projections: &[Projection]) -> Result<Self> {
+        let rows_left = row_group.num_rows().try_into().map_err(damaged)?;
+        let batch_rows = batch_rows(file, row_group, projections)?;
+        let columns = projections.iter().map(|Projection { levels, leaves }| {
+            let pages = ColumnPages { file, row_group, first_leaf: leaves.start };
+            ParquetRecordBatchReader::try_new_with_row_groups(levels, &pages, batch_rows, None).map_err(damaged)
+        });
+        Ok(Self { columns: columns.collect::<Result<_>>()?, rows_left, batch_rows })
     }
 
-    /// In those of the file's own columns for which Hive has a type, which it also gives.
-    pub fn as_stored(file: Box<dyn Download>, size: u64) -> Result<(Self, Vec<Column>)> {
-        let file = ParquetFile::open(file, size)?;
-        let columns = Vec::from_iter(file.columns()?.iter().filter_map(|it| it.in_hive()).take(END_OF_FIELDS.into()));
-        Self::of(file, &columns).map(|rows| (rows, columns))
-    }
-
-    pub(super) fn of(file: ParquetFile, columns: &[Column]) -> Result<Self> {
-        file.check_codecs()?;
-        let mut pairing = Pairing::new(&file.columns()?, columns)?;
-        Ok(Self {
-            row_groups: 0..file.metadata().num_row_groups(),
-            file,
-            unpaired: std::mem::take(&mut pairing.unpaired),
-            pairing,
-            readers: Vec::new(),
-            batch_rows: 0,
-            rows_left: 0,
-            packer: Packer::default(),
-        })
-    }
-
-    pub fn writer(&self) -> Result<Writer> {
-        Ok(Writer::of(self.file.metadata().file_metadata()))
-    }
-
-    /// Appends some rows to `out`. False at the end of the file.
-    pub fn read(&mut self, out: &mut Vec<u8>) -> Result<bool> {
-        self.file.guarded(|file| {
-            while self.packer.is_done() {
-                // The arrays go before the next are read.
-                self.packer = Packer::default();
-                if self.rows_left > 0 {
-                    let rows = self.batch_rows.min(self.rows_left);
-                    let arrays = self.readers.iter_mut().map(|reader| match reader.next() {
-                        Some(batch) => Ok(batch.map_err(damaged)?.column(0).clone()),
-                        None => Err(damaged("a column has fewer rows than its row group")),
-                    });
-                    self.packer = Packer::new(&self.pairing.shapes, arrays, rows)?;
-                    self.rows_left -= rows;
-                    continue;
-                }
-                self.readers.clear();
-                let Some(index) = self.row_groups.next() else { return Ok(false) };
-                let row_group = file.get_row_group(index).map_err(damaged)?;
-                self.rows_left = row_group.metadata().num_rows().try_into().map_err(damaged)?;
-                self.batch_rows = batch_rows(&*row_group, &self.pairing.projections)?;
-                for Projection { levels, leaves } in &self.pairing.projections {
-                    let pages = ColumnPages { file, row_group: &*row_group, first_leaf: leaves.start };
-                    let reader =
-                        ParquetRecordBatchReader::try_new_with_row_groups(levels, &pages, self.batch_rows, None);
-                    self.readers.push(reader.map_err(damaged)?);
-                }
-            }
-            self.packer.step(out).map(|()| true)
-        })
+    fn next_batch(&mut self, shapes: &[(u16, Shape)]) -> Result<Packer> {
+        let rows = self.batch_rows.min(self.rows_left);
+        self.rows_left -= rows;
+        let arrays = self.columns.iter_mut().map(|column| match column.next() {
+            Some(batch) => Ok(batch.map_err(damaged)?.column(0).clone()),
+            None => Err(damaged("a column has fewer rows than its row group")),
+        });
+        Packer::new(shapes, arrays, rows)
     }
 }
 
 /// How many rows of the row group make a batch.
-fn batch_rows(row_group: &dyn RowGroupReader, columns: &[Projection]) -> Result<usize> {
-    let (metadata, leaves) = (row_group.metadata(), || columns.iter().flat_map(|column| column.leaves.clone()));
-    let sum = |size: &dyn Fn(&ColumnChunkMetaData) -> u64| {
-        leaves().map(|leaf| size(metadata.column(leaf))).fold(0, u64::saturating_add)
-    };
+fn batch_rows(file: &ParquetFile, metadata: &RowGroupMetaData, columns: &[Projection]) -> Result<usize> {
+    let leaves = || columns.iter().flat_map(|column| &metadata.columns()[column.leaves.clone()]);
+    let sum = |size: &dyn Fn(&ColumnChunkMetaData) -> u64| leaves().map(size).fold(0, u64::saturating_add);
     let rows = metadata.num_rows().unsigned_abs();
     let bytes = sum(&|chunk| {
         // The nulls of a top-level column are dropped as soon as they are read.
         let is_flat = chunk.column_path().parts().len() == 1;
         let nulls = chunk.statistics().and_then(|it| it.null_count_opt()).filter(|_| is_flat).unwrap_or(0);
         let slots = chunk.num_values().unsigned_abs().saturating_sub(nulls);
-        slots.saturating_mul(SLOT_BYTES).saturating_add(chunk.uncompressed_size().unsigned_abs())
+        let slot_bytes = SLOT_BYTES.max(chunk.column_descr().type_length().unsigned_abs().into());
+        slots.saturating_mul(slot_bytes).saturating_add(chunk.uncompressed_size().unsigned_abs())
     });
     let mut fitting = batch_bytes(leaves().count()) as u64 / (bytes / rows.max(1)).max(1);
     // The average says nothing of the longest rows.
     if sum(&|chunk| chunk.num_values().unsigned_abs().saturating_sub(rows)) > MOST_BATCH_SLOTS {
         let (mut all, mut most) = (0, 0);
-        for leaf in leaves().filter(|leaf| metadata.column(*leaf).column_descr().max_rep_level() > 0) {
-            let slots = row_group.get_column_reader(leaf).and_then(longest_row).map_err(damaged)?;
+        for leaf in leaves().filter(|leaf| leaf.column_descr().max_rep_level() > 0) {
+            let reader = file.pages(leaf).map(|pages| get_column_reader(leaf.column_descr_ptr(), pages));
+            let slots = reader.and_then(longest_row).map_err(damaged)?;
             (all, most) = (all + slots, most.max(slots));
         }
         // A single leaf takes no more than a few times what the row does when it is packed.
@@ -161,26 +130,26 @@ fn longest_row(leaf: ColumnReader) -> ParquetResult<u64> {
 
 /// The pages of one top-level column in one row group.
 struct ColumnPages<'a> {
-    file: &'a dyn FileReader,
-    row_group: &'a dyn RowGroupReader,
+    file: &'a ParquetFile,
+    row_group: &'a RowGroupMetaData,
     first_leaf: usize,
 }
 
 impl RowGroups for ColumnPages<'_> {
     fn num_rows(&self) -> usize {
-        self.row_group.metadata().num_rows() as usize
+        self.row_group.num_rows() as usize
     }
 
     fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
-        Ok(Box::new(OneChunk(Some(self.row_group.get_column_page_reader(self.first_leaf + leaf)?))))
+        Ok(Box::new(OneChunk(Some(self.file.pages(self.row_group.column(self.first_leaf + leaf))?))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
-        Box::new(std::iter::once(self.row_group.metadata()))
+        Box::new(std::iter::once(self.row_group))
     }
 
     fn metadata(&self) -> &ParquetMetaData {
-        self.file.metadata()
+        &self.file.metadata
     }
 }
 

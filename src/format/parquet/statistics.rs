@@ -4,7 +4,7 @@ use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::dictionary::byte_arrays;
-use super::leaf::Kind;
+use super::leaf::LeafType;
 use crate::model::{from_ordered, ordered};
 
 /// Longer strings are cut, to keep the footer small.
@@ -13,27 +13,27 @@ const LONGEST_BOUND: usize = 64;
 /// `plain` has each value of the chunk at least once.
 ///
 /// Where there are values but no bounds, the null count is left out too: Hive 2.3 would take the bounds for zero.
-pub fn of(kind: Kind, plain: &[u8], nulls: u64) -> Option<Statistics> {
+pub fn of(kind: LeafType, plain: &[u8], nulls: u64) -> Option<Statistics> {
     Some(match kind {
-        Kind::Timestamp => return None,
-        Kind::Boolean => Statistics::Boolean(signed(bounds(plain.iter().map(|byte| *byte != 0)), nulls)),
-        Kind::Int32 => Statistics::Int32(signed(bounds(numbers(plain, i32::from_le_bytes)), nulls)),
-        Kind::Int64 => Statistics::Int64(signed(bounds(numbers(plain, i64::from_le_bytes)), nulls)),
-        Kind::Float => {
+        LeafType::Timestamp => return None,
+        LeafType::Boolean => Statistics::Boolean(signed(bounds(plain.iter().map(|byte| *byte != 0)), nulls)),
+        LeafType::Int32 => Statistics::Int32(signed(bounds(numbers(plain, i32::from_le_bytes)), nulls)),
+        LeafType::Int64 => Statistics::Int64(signed(bounds(numbers(plain, i64::from_le_bytes)), nulls)),
+        LeafType::Float => {
             let bounds = float_bounds(numbers(plain, f32::from_le_bytes).map(f64::from))?;
             Statistics::Float(signed(bounds.map(|(min, max)| (min as f32, max as f32)), nulls))
         }
-        Kind::Double => {
+        LeafType::Double => {
             let bounds = float_bounds(numbers(plain, f64::from_le_bytes))?;
             Statistics::Double(signed(bounds, nulls))
         }
-        Kind::Decimal { width } => {
+        LeafType::Decimal { width } => {
             let by_value = plain.chunks_exact(width.into()).map(|bytes| (bytes[0].cast_signed(), bytes));
             let stored = |(_, bytes): (i8, &[u8])| FixedLenByteArray::from(bytes.to_vec());
             let (min, max) = bounds(by_value).map(|(min, max)| (stored(min), stored(max))).unzip();
             Statistics::FixedLenByteArray(ValueStatistics::new(min, max, None, Some(nulls), false))
         }
-        Kind::Text | Kind::Binary => Statistics::ByteArray(of_byte_arrays(kind, plain, nulls)?),
+        LeafType::Text | LeafType::Binary => Statistics::ByteArray(of_byte_arrays(kind, plain, nulls)?),
     })
 }
 
@@ -58,19 +58,19 @@ fn signed<T>(bounds: Option<(T, T)>, nulls: u64) -> ValueStatistics<T> {
     ValueStatistics::new(min, max, None, Some(nulls), false).with_backwards_compatible_min_max(true)
 }
 
-fn of_byte_arrays(kind: Kind, plain: &[u8], nulls: u64) -> Option<ValueStatistics<ByteArray>> {
+fn of_byte_arrays(kind: LeafType, plain: &[u8], nulls: u64) -> Option<ValueStatistics<ByteArray>> {
     let Some((min, max)) = bounds(byte_arrays(plain).map(|bytes| &bytes[4..])) else {
         return Some(ValueStatistics::new(None, None, None, Some(nulls), false));
     };
     let start = |bytes: &[u8]| {
         let start = &bytes[..bytes.len().min(LONGEST_BOUND)];
         let whole_characters = str::from_utf8(start).map_or_else(|error| error.valid_up_to(), str::len);
-        start[..if kind == Kind::Text { whole_characters } else { start.len() }].to_vec()
+        start[..if kind == LeafType::Text { whole_characters } else { start.len() }].to_vec()
     };
     let (lower, mut upper) = (start(min), start(max));
     let (lower_is_exact, upper_is_exact) = (lower == min, upper == max);
     if !upper_is_exact {
-        upper = if kind == Kind::Text { text_above(upper)? } else { bytes_above(upper)? };
+        upper = if kind == LeafType::Text { text_above(upper)? } else { bytes_above(upper)? };
     }
     let statistics = ValueStatistics::new(Some(lower.into()), Some(upper.into()), None, Some(nulls), false);
     Some(statistics.with_min_is_exact(lower_is_exact).with_max_is_exact(upper_is_exact))

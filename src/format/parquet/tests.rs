@@ -2,21 +2,28 @@
 
 use std::sync::Arc;
 
+use parquet::basic::{Compression, Encoding};
 use parquet::data_type::{ByteArrayType, DataType, Int32Type, Int64Type};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 
-use super::{ParquetRows, novelty};
 use crate::error::Result;
+use crate::format::Novelty;
 use crate::format::samples::Datum::{Array, Bytes, Integer, Null, Struct, Time};
-use crate::format::samples::{Datum, Sampler, columns, download, unpacked_rows, write};
-use crate::model::{Column, FileFormat};
+use crate::format::samples::{self, Datum, Sampler, columns, download, write};
+use crate::model::Column;
+use crate::model::FileFormat::Parquet;
 
 type RowGroup<'a, 'b> = SerializedRowGroupWriter<'a, &'b mut Vec<u8>>;
 
 fn foreign(fields: &str, fill: impl FnOnce(&mut RowGroup)) -> Vec<u8> {
+    foreign_with(WriterProperties::builder(), fields, fill)
+}
+
+fn foreign_with(properties: WriterPropertiesBuilder, fields: &str, fill: impl FnOnce(&mut RowGroup)) -> Vec<u8> {
     let (schema, mut file) = (parse_message_type(&format!("message m {{ {fields} }}")).unwrap(), Vec::new());
-    let mut writer = SerializedFileWriter::new(&mut file, Arc::new(schema), Arc::default()).unwrap();
+    let mut writer = SerializedFileWriter::new(&mut file, Arc::new(schema), properties.build().into()).unwrap();
     let mut row_group = writer.next_row_group().unwrap();
     fill(&mut row_group);
     row_group.close().unwrap();
@@ -32,22 +39,11 @@ fn leaf<T: DataType>(row_group: &mut RowGroup, values: &[T::T], definitions: &[i
 }
 
 fn ours(columns: &[Column], rows: &[Datum]) -> Vec<u8> {
-    write(FileFormat::Parquet, 1 << 30, &[(columns, rows)]).0
-}
-
-/// With the size of the largest step.
-fn read_in_steps(file: &[u8], columns: &[Column]) -> Result<(Vec<Datum>, usize)> {
-    let mut reader = ParquetRows::open(download(file), file.len() as u64, columns)?;
-    let (mut rows, mut largest, mut step) = (Vec::new(), 0, Vec::new());
-    while reader.read(&mut step)? {
-        largest = largest.max(step.len());
-        rows.extend(unpacked_rows(columns, &std::mem::take(&mut step)));
-    }
-    Ok((rows, largest))
+    write(Parquet, 1 << 30, &[(columns, rows)]).0
 }
 
 fn read(file: &[u8], list: &str) -> Result<Vec<Datum>> {
-    read_in_steps(file, &columns(list)).map(|(rows, _)| rows)
+    samples::read(Parquet, file, &columns(list))
 }
 
 #[test]
@@ -67,8 +63,7 @@ fn fields_match_by_name_in_any_case_and_early_lists_are_read() {
     let texts = Array(vec![Bytes(vec![0xe9]), Datum::text("b")]);
     let row = Struct(vec![Null, Integer(-150), Time(-1_000_000), texts, Struct(vec![Null, Integer(3)])]);
     assert_eq!(read(&file, list).unwrap(), [row]);
-    let reader = ParquetRows::open(download(&file), file.len() as u64, &columns(list)).unwrap();
-    assert_eq!(reader.unpaired, ["Unsigned", "S.extra"]);
+    assert_eq!(samples::open(Parquet, &file, &columns(list)).unwrap().unpaired, ["Unsigned", "S.extra"]);
     for (list, problem) in [
         ("unsigned int", "`unsigned` is of a type that Hive lacks"),
         ("l array<int>", "`l` is array<string>, and the table's is array<int>"),
@@ -88,8 +83,9 @@ fn an_integer_past_the_width_that_it_claims_is_not_cut() {
 fn a_large_value_in_a_dictionary_is_read_in_steps() {
     let values = vec![vec![7; 100_000].into(); 100];
     let file = foreign("required binary a;", |row_group| leaf::<ByteArrayType>(row_group, &values, &[], &[]));
-    let (rows, largest) = read_in_steps(&file, &columns("a binary")).unwrap();
-    assert!(file.len() < 500_000 && largest < 1_200_000 && rows == vec![Struct(vec![Bytes(vec![7; 100_000])]); 100]);
+    assert!(
+        file.len() < 500_000 && read(&file, "a binary").unwrap() == vec![Struct(vec![Bytes(vec![7; 100_000])]); 100]
+    );
 }
 
 #[test]
@@ -107,7 +103,8 @@ fn a_row_that_stands_for_too_many_nulls_is_refused() {
 fn a_column_order_that_hive_lacks_is_noticed() {
     let columns = columns("a double");
     let mut file = ours(&columns, &[Struct(vec![Datum::float(1)])]);
-    let found = |file: &[u8]| novelty(download(file), file.len() as u64, &columns).unwrap().map(|it| it.what);
+    let found =
+        |file: &[u8]| Novelty::of_file(Parquet, download(file), file.len() as u64, &columns).unwrap().map(|it| it.what);
     assert_eq!(found(&file), None);
     // The order is the footer's last field, and IEEE 754's is the second member of its union.
     let order = file.len() - 12;
@@ -116,16 +113,56 @@ fn a_column_order_that_hive_lacks_is_noticed() {
 }
 
 #[test]
-fn damage_never_panics() {
-    let list = "a timestamp, b map<string,array<smallint>>, c struct<d:decimal(20,2),e:boolean>";
-    let (mut sampler, mut random) = (Sampler::with(60, 3), fastrand::Rng::with_seed(1));
-    let file = ours(&columns(list), &Vec::from_iter((0..8).map(|_| sampler.row(&columns(list)))));
-    for at in 1..file.len() {
-        assert!(read(&file[..at], list).is_err());
-        for byte in [0, 0xff, file[at] ^ (1 << random.u8(..8))] {
-            let mut file = file.clone();
-            file[at] = byte;
-            _ = read(&file, list);
+fn pages_of_each_version_codec_and_encoding_are_read_and_damage_never_panics() {
+    let texts = Vec::from_iter((0..140).map(|number| "ab".repeat(number % 3) + &(number % 5).to_string()));
+    let values = Vec::from_iter(texts.iter().map(|text| text.as_str().into()));
+    let rows = [Struct(vec![Array(texts.iter().map(|text| Datum::text(text)).collect())]), Struct(vec![Null])];
+    let [definitions, repetitions] = [[&[2; 140][..], &[0]].concat(), [&[0][..], &[1; 139], &[0]].concat()];
+    let fill = |row_group: &mut RowGroup| leaf::<ByteArrayType>(row_group, &values, &definitions, &repetitions);
+    let (gzip, zstd) = (Compression::GZIP(Default::default()), Compression::ZSTD(Default::default()));
+    for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+        for compression in [Compression::UNCOMPRESSED, Compression::SNAPPY, gzip, zstd] {
+            for encoding in [Encoding::PLAIN, Encoding::DELTA_LENGTH_BYTE_ARRAY, Encoding::DELTA_BYTE_ARRAY] {
+                let properties = WriterProperties::builder().set_writer_version(version).set_compression(compression);
+                let properties = properties.set_encoding(encoding).set_dictionary_enabled(encoding == Encoding::PLAIN);
+                let file = foreign_with(properties, "optional group l (LIST) { repeated binary array; }", fill);
+                assert_eq!(read(&file, "l array<string>").unwrap(), rows, "{version:?}, {compression}, {encoding}");
+                if compression == Compression::UNCOMPRESSED {
+                    samples::read_damaged(Parquet, &file, &columns("l array<string>"));
+                }
+            }
         }
+    }
+    let columns = columns("a timestamp, b map<string,array<smallint>>, c struct<d:decimal(20,2),e:boolean>");
+    samples::read_damaged(Parquet, &ours(&columns, &Sampler::with(60, 3).rows(&columns, 8)), &columns);
+}
+
+#[test]
+fn sizes_and_counts_are_not_believed() {
+    let with = |properties, value: Vec<u8>| {
+        foreign_with(properties, "required binary a;", |it| leaf::<ByteArrayType>(it, &[value.into()], &[], &[]))
+    };
+    let plain = || WriterProperties::builder().set_dictionary_enabled(false);
+    let changed = |mut file: Vec<u8>, old: &[u8], new: &[u8]| {
+        let at = memchr::memmem::find(&file, old).unwrap();
+        file[at..][..new.len()].copy_from_slice(new);
+        file
+    };
+    let (snappy, delta) =
+        (plain().set_compression(Compression::SNAPPY), plain().set_encoding(Encoding::DELTA_BYTE_ARRAY));
+    let of_footer = |footer: &[u8]| [b"PAR1", footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    // 2 ^ 30 as a varint, and the start of a schema with a varint for its length.
+    let (huge, schema) = (&b"\x80\x80\x80\x80\x04"[..], &b"\x15\x02\x19\xfc"[..]);
+    let group_of_one = b"\x35\x02\x18\x01g\x15\x02\0";
+    for (file, problem) in [
+        (changed(with(snappy, b"value".into()), b"\x09\x20\x05\0\0", huge), "a page unpacks to more"),
+        (changed(with(WriterProperties::builder(), vec![]), b"\x4c\x15\x02", b"\x4c\x15\x7e"), "a dictionary counts"),
+        (changed(with(delta, b"value".into()), b"\x04\x01\x0avalue", &[b"\x04", huge].concat()), "counts more lengths"),
+        (of_footer(&[schema, b"\xa0\x8d\x06", &group_of_one.repeat(100_000)].concat()), "nested too deep"),
+        (of_footer(&[schema, b"\x01\x48\x01m\x15", huge, b"\0"].concat()), "counts more than it holds"),
+        (of_footer(&[schema, b"\x01\x48\x01m\0\x16\0\x19\xfc\xff\xff\x03"].concat()), "counts more than it holds"),
+    ] {
+        let error = read(&file, "a binary").unwrap_err();
+        assert!(error.message().contains(problem), "{problem}: {error}");
     }
 }

@@ -83,7 +83,7 @@ impl<'a> Rewriting<'a> {
         let (mut rows, mut stored) = DataReader { columns: written.unwrap_or(columns), ..reader }
             .rows_as_stored(content, &file.name, file.size)?;
         match &mut rows {
-            Rows::Parquet(rows) if let Some(name) = rows.unpaired.iter().find(|it| excluded.below(it).is_some()) => {
+            Rows::Packed(rows) if let Some(name) = rows.unpaired.iter().find(|it| excluded.below(it).is_some()) => {
                 return Err(lacking(name));
             }
             Rows::Avro(..) => check_defaults(&stored, self.definition)?,
@@ -96,7 +96,7 @@ impl<'a> Rewriting<'a> {
         if file.format.is_positional() {
             name_by_position(&mut stored, columns, excluded, written.is_some())?;
         }
-        let calendar = match rows.writer()? {
+        let calendar = match rows.writer() {
             Writer::Beekeep => None,
             Writer::Other(zone) => {
                 self.check_zone(file, &stored, zone.as_deref()).map(|()| Some(RowCheck::of_calendar(&stored)))?

@@ -10,14 +10,14 @@ use super::strict;
 use crate::avro::columns_in_hive;
 use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
-use crate::format::{AvroBlocks, Delimited, Lines, OrcRows, ParquetRows, Writer};
+use crate::format::{AvroBlocks, Delimited, FileRows, Lines, Writer};
 use crate::model::{Batch, Column, Decoding, FileFormat, Layout, Location, Partitioning, Record};
 use crate::storage::Download;
 
 pub enum Rows<'a> {
     None,
-    Parquet(Box<ParquetRows>),
-    Orc(Box<OrcRows>),
+    /// Of a format that needs no decoder, such as Parquet or ORC.
+    Packed(Box<FileRows>),
     Lines(Box<LineRows<'a>>, Box<Decoded>),
     Avro(Box<AvroBlocks>, Box<Decoded>),
 }
@@ -64,10 +64,6 @@ impl<'a> DataReader<'a> {
     ) -> Result<(Rows<'a>, Vec<Column>)> {
         match self.format {
             _ if size == 0 => Ok((self.rows_in(file, name, size)?, Vec::new())),
-            FileFormat::Parquet => {
-                ParquetRows::as_stored(file, size).map(|(rows, own)| (Rows::Parquet(rows.into()), own))
-            }
-            FileFormat::Orc => OrcRows::as_stored(file, size).map(|(rows, own)| (Rows::Orc(rows.into()), own)),
             FileFormat::Avro => {
                 let blocks = AvroBlocks::open(file, self.longest_row())?;
                 let in_schema = |reason| Error::failed(format!("in its schema, {reason}"));
@@ -77,12 +73,17 @@ impl<'a> DataReader<'a> {
                 let decoded = self.decoded(&own, Layout::Avro { schema: schema.to_string() })?;
                 Ok((Rows::Avro(blocks.into(), decoded), own))
             }
-            _ => {
+            FileFormat::Json | FileFormat::Text => {
                 let mut rows = self.rows_in(file, name, size)?;
                 if let Rows::Lines(lines, _) = &mut rows {
                     lines.is_whole = true;
                 }
                 Ok((rows, self.columns.to_vec()))
+            }
+            format => {
+                let rows = FileRows::open(format, file, size, None)?;
+                let own = rows.columns.clone();
+                Ok((Rows::Packed(rows.into()), own))
             }
         }
     }
@@ -98,11 +99,6 @@ impl<'a> DataReader<'a> {
         Ok(match self.format {
             // Hive leaves empty files of any format.
             _ if size == 0 && !name.ends_with(".gz") => Rows::None,
-            FileFormat::Program => {
-                return Err(Error::failed("it is in a program's own format, which beekeep cannot read"));
-            }
-            FileFormat::Parquet => Rows::Parquet(ParquetRows::open(file, size, self.columns)?.into()),
-            FileFormat::Orc => Rows::Orc(OrcRows::open(file, size, self.columns)?.into()),
             FileFormat::Avro => {
                 let blocks = AvroBlocks::open(file, self.longest_row())?;
                 let schema = blocks.header.schema_text.clone();
@@ -120,6 +116,7 @@ impl<'a> DataReader<'a> {
                 };
                 Rows::Lines(rows.into(), self.decoded(self.columns, Layout::Stored)?)
             }
+            format => Rows::Packed(FileRows::open(format, file, size, Some(self.columns))?.into()),
         })
     }
 }
@@ -142,13 +139,12 @@ fn forget_unknown_meanings(schema: &mut Value) {
 }
 
 impl Rows<'_> {
-    pub fn writer(&self) -> Result<Writer> {
+    pub fn writer(&self) -> Writer {
         match self {
-            Self::Parquet(rows) => rows.writer(),
-            Self::Orc(rows) => Ok(rows.writer()),
-            Self::Avro(blocks, _) => Ok(blocks.writer()),
+            Self::Packed(rows) => rows.writer.clone(),
+            Self::Avro(blocks, _) => blocks.writer(),
             // Text has no zone and no calendar.
-            Self::None | Self::Lines(..) => Ok(Writer::Beekeep),
+            Self::None | Self::Lines(..) => Writer::Beekeep,
         }
     }
 
@@ -156,8 +152,7 @@ impl Rows<'_> {
     pub fn read(&mut self, out: &mut Vec<u8>) -> Result<bool> {
         match self {
             Self::None => Ok(false),
-            Self::Parquet(rows) => rows.read(out),
-            Self::Orc(rows) => rows.read(out),
+            Self::Packed(rows) => rows.read(out),
             Self::Lines(rows, decoded) => rows.read(decoded, out),
             Self::Avro(blocks, decoded) => {
                 let Some(block) = blocks.next_block()? else { return Ok(false) };

@@ -136,7 +136,7 @@ impl Scanner<'_> {
             return Ok(None);
         }
         let (mut rows, stored) = self.reader.rows_as_stored(content, name, size)?;
-        if let Rows::Parquet(rows) = &rows
+        if let Rows::Packed(rows) = &rows
             && let Some(name) = rows.unpaired.iter().find(|name| excluded.below(name).is_none_or(|it| !it.is_empty()))
         {
             return Ok(Some(name.clone()));

@@ -1,20 +1,17 @@
 //! The blocks of an Avro data file, one at a time.
 
-use std::collections::HashMap;
 use std::io::Read;
 
-use super::avro::TIME_KEYS;
-use super::{Novelty, Writer, damaged, read_failure};
-use crate::avro::binary::Reader;
-use crate::avro::{Block, Header, MAGIC, Unread};
+use super::encoder::TIME_KEYS;
+use crate::avro::{Block, Header, Unread};
 use crate::error::{Error, ErrorCode, Result};
+use crate::format::{Writer, damaged, read_failure};
 use crate::model::Totals;
 
 const READ_SIZE: usize = 256 << 10;
 
 pub struct AvroBlocks {
     pub header: Header,
-    metadata: HashMap<String, String>,
     bytes: Bytes,
 }
 
@@ -30,32 +27,16 @@ impl AvroBlocks {
     pub fn open(file: Box<dyn Read + Send>, most: usize) -> Result<Self> {
         let mut bytes = Bytes { file, held: Vec::new(), start: 0, most };
         let header = bytes.next(Header::read)?.ok_or_else(|| damaged("it is empty"))?;
-        let mut metadata = HashMap::new();
-        let entry = |reader: &mut Reader| {
-            let [key, value] =
-                [reader.bytes()?, reader.bytes()?].map(|text| String::from_utf8_lossy(text).into_owned());
-            metadata.insert(key, value);
-            Ok(())
-        };
-        Reader::new(&bytes.held[MAGIC.len()..]).items(entry).map_err(damaged)?;
         bytes.start += header.length;
-        Ok(Self { header, metadata, bytes })
+        Ok(Self { header, bytes })
     }
 
     /// A file that counts time as beekeep's do passes for one of them.
     pub fn writer(&self) -> Writer {
-        match TIME_KEYS.iter().all(|(key, value)| self.metadata.get(*key).is_some_and(|own| own == value)) {
+        let metadata = &self.header.metadata;
+        match TIME_KEYS.iter().all(|(key, value)| metadata.get(*key).is_some_and(|own| own == value)) {
             true => Writer::Beekeep,
-            false => Writer::Other(self.metadata.get(TIME_KEYS[0].0).cloned()),
-        }
-    }
-
-    pub(super) fn novelty(&self) -> Option<Novelty> {
-        match self.metadata.get("avro.codec")?.as_str() {
-            "zstandard" => Some(Novelty::ZSTD),
-            // It needs a library that Hive may lack.
-            "xz" => Some(Novelty::since(Novelty::NO_RELEASE, "xz compression")),
-            _ => None,
+            false => Writer::Other(metadata.get(TIME_KEYS[0].0).cloned()),
         }
     }
 
