@@ -8,6 +8,12 @@ pub struct MemoryBudget {
     bytes: usize,
 }
 
+impl Default for MemoryBudget {
+    fn default() -> Self {
+        Self::new(Self::MINIMUM)
+    }
+}
+
 impl MemoryBudget {
     /// Below this the program's code and the clients' own buffers leave no room for rows.
     pub const MINIMUM: usize = 128 * MIB;

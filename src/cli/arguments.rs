@@ -58,9 +58,7 @@ fn command_line(argument: fn(&Setting) -> Arg) -> Command {
     let json = Arg::new("json").long("json").action(ArgAction::SetTrue).help(JSON_HELP);
     let verbose = Arg::new("verbose").short('v').long("verbose").action(ArgAction::Count).help(VERBOSE_HELP);
     let commands = COMMANDS.iter().map(|command @ &beekeep::Command { name, about, .. }| {
-        // An archive can be of a table instead of a folder.
-        let arguments =
-            command.settings().map(argument).map(|it| if name == "archive" { it.required(false) } else { it });
+        let arguments = command.settings().map(argument);
         Command::new(name).about(about).args_override_self(true).args(arguments).after_help(OTHER_SOURCES)
     });
     let shell = Arg::new("shell").required(true).value_name("SHELL").value_parser(clap::value_parser!(Shell));
@@ -85,7 +83,7 @@ pub fn as_shown() -> Command {
 fn described(setting: &Setting) -> Arg {
     let default = setting.default.map(|default| format!(" [default: {default}]")).unwrap_or_default();
     let argument = Arg::new(setting.name);
-    if setting.name == "folder" { argument.required(true) } else { argument.long(setting.name) }
+    if setting.name == "folder" { argument } else { argument.long(setting.name) }
         .help(format!("{}{default}", setting.help))
         .help_heading(Some(setting.group).filter(|&group| group != "Options"))
 }

@@ -43,20 +43,8 @@ impl Console {
 
     pub fn show(&self, event: &Event) {
         match event {
-            Event::Started { table, total, .. } if !self.is_json && std::io::stderr().is_terminal() => {
-                self.start(table, *total)
-            }
-            Event::Started { table, total, .. } if !self.is_continuous => {
-                self.bar.reset();
-                self.bar.set_length(total.unwrap_or_default());
-                *self.progress.lock() = Some((table.clone(), Instant::now()));
-            }
-            Event::Read { records, progress, .. } if self.bar.is_hidden() => self.count(*records, *progress),
-            Event::Read { records, progress, .. } => {
-                let records = self.records.fetch_add(*records, Ordering::Relaxed) + records;
-                self.bar.set_message(format!("{} records", HumanCount(records)));
-                self.bar.inc(*progress);
-            }
+            Event::Started { table, total, .. } => self.start(table, *total),
+            Event::Read { records, progress, .. } => self.count(*records, *progress),
             Event::Committed { table, topic, rows, rejected, files, bytes, duration, .. }
                 if self.is_continuous || self.is_json =>
             {
@@ -70,11 +58,7 @@ impl Console {
             Event::Observed { table, topic, .. } => drop(self.loads.lock().insert((table.clone(), topic.clone()))),
             Event::Failed { table, topic, error, .. } => {
                 let message = format!("{}: {}", topic.as_ref().unwrap_or(table), error.message());
-                self.error(
-                    &message,
-                    error.next_step(),
-                    json!({ "table": table, "topic": topic, "next": error.next_step() }),
-                );
+                self.error(&message, error.next_step(), json!({ "table": table, "topic": topic }));
             }
             Event::Notice(text) => self.log("info", text, json!({})),
             Event::Warning(text) => self.warn(text),
@@ -83,10 +67,14 @@ impl Console {
     }
 
     fn start(&self, table: &str, total: Option<u64>) {
-        let template = if total.is_some() { WITH_TOTAL } else { WITHOUT_TOTAL };
-        self.bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
         self.bar.reset();
         self.bar.set_length(total.unwrap_or_default());
+        if self.is_json || !std::io::stderr().is_terminal() {
+            *self.progress.lock() = (!self.is_continuous).then(|| (table.into(), Instant::now()));
+            return;
+        }
+        let template = if total.is_some() { WITH_TOTAL } else { WITHOUT_TOTAL };
+        self.bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
         self.bar.set_prefix(table.to_owned());
         self.bar.set_message("0 records");
         self.bar.set_draw_target(ProgressDrawTarget::stderr());
@@ -94,10 +82,13 @@ impl Console {
     }
 
     fn count(&self, records: u64, progress: u64) {
-        let Some((table, told)) = &mut *self.progress.lock() else { return };
         let records = self.records.fetch_add(records, Ordering::Relaxed) + records;
         self.bar.inc(progress);
-        if told.elapsed() >= PROGRESS_INTERVAL {
+        if !self.bar.is_hidden() {
+            self.bar.set_message(format!("{} records", HumanCount(records)));
+        } else if let Some((table, told)) = &mut *self.progress.lock()
+            && told.elapsed() >= PROGRESS_INTERVAL
+        {
             *told = Instant::now();
             let percent = self.bar.position().saturating_mul(100).checked_div(self.bar.length().unwrap_or_default());
             let share = percent.map(|percent| format!(", {}%", percent.min(100))).unwrap_or_default();
@@ -115,12 +106,11 @@ impl Console {
     }
 
     pub fn report(&self, message: &str, next: Option<&str>) {
-        let mut fields = self.subject();
-        fields["next"] = json!(next);
-        self.error(message, next, fields);
+        self.error(message, next, self.subject());
     }
 
-    fn error(&self, message: &str, next: Option<&str>, fields: Value) {
+    fn error(&self, message: &str, next: Option<&str>, mut fields: Value) {
+        fields["next"] = json!(next);
         match next.filter(|_| !self.is_json) {
             Some(next) => self.log("error", &format!("{message}\n  next: {next}"), fields),
             None => self.log("error", message, fields),

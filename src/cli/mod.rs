@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use beekeep::{COMMANDS, Command, Control, Error, ErrorKind, Event, Events, Report, Settings};
+use beekeep::{COMMANDS, Command, Control, Error, ErrorKind, Event, Events, Settings};
 use console::Console;
 
 const DONE: u8 = 0;
@@ -70,10 +70,8 @@ fn failed(error: &Error, console: &Console, as_json: bool) -> (String, u8) {
 }
 
 fn stopped(command: &Command, console: &Console, as_json: bool) -> (String, u8) {
-    (
-        complain(&format!("{} was stopped by a signal", command.name), command.after_stop, console, as_json),
-        TRY_AGAIN_LATER,
-    )
+    let message = format!("{} was stopped by a signal", command.name);
+    (complain(&message, command.after_stop, console, as_json), TRY_AGAIN_LATER)
 }
 
 /// Logs an error, and gives what to print as the report.
@@ -108,16 +106,10 @@ fn execute(
         reporter.iter().flat_map(|reporter| reporter.lines(event)).for_each(|line| listener.line(&line));
     };
     let control = Control::new(Events::new(show), stop.clone());
-    let report = command.run(settings, &control, &mut io::stdout())?;
-    let status = match &report {
-        Some(report) if report.has_differences() => FOUND_A_DIFFERENCE,
-        _ => report.as_ref().and_then(Report::failure).map_or(DONE, status_of),
-    };
-    Ok((report.map(|report| rendered(&report, as_json)).unwrap_or_default(), status))
-}
-
-fn rendered(report: &Report, as_json: bool) -> String {
-    if as_json { serde_json::to_string(report).unwrap_or_default() + "\n" } else { report.to_string() }
+    let Some(report) = command.run(settings, &control, &mut io::stdout())? else { return Ok((String::new(), DONE)) };
+    let status = if report.has_differences() { FOUND_A_DIFFERENCE } else { report.failure().map_or(DONE, status_of) };
+    let output = if as_json { serde_json::to_string(&report).unwrap_or_default() + "\n" } else { report.to_string() };
+    Ok((output, status))
 }
 
 fn status_of(kind: ErrorKind) -> u8 {

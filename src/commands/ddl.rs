@@ -11,8 +11,7 @@ use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{Buckets, Definition, Dialect, FileFormat, HiveType};
 use crate::report::Report;
-use crate::table::hive;
-use crate::table::{TABLE_ID_PROPERTY, Table};
+use crate::table::{TABLE_ID_PROPERTY, Table, hive};
 
 pub const COMMAND: Command = Command::new(
     "ddl",
@@ -28,69 +27,54 @@ const PARTITIONS_A_STATEMENT: usize = 100;
 pub fn ddl(settings: &Settings, control: &Control) -> Result<Report> {
     let job = settings.job();
     let table = open_table(&job.table, control)?;
-
-    let found = table.context.registered_table()?;
+    let (name, location, found) = (&table.context.name, &table.context.location, table.context.registered_table()?);
     let has_source = job.source.topic.is_some() || !job.source.files.is_empty();
-    let take_sample = || if has_source { sample_input(&table.context.name, &job, control) } else { Ok(Vec::new()) };
+    let take_sample = || if has_source { sample_input(name, &job, control) } else { Ok(Vec::new()) };
     let unplaced = table.snapshot().definition().cloned().filter(|known| !known.partitioning.is_known());
     let wanted = || wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, take_sample);
     let definition = unplaced.map_or_else(wanted, |known| Ok(Some(known)))?.ok_or_else(|| {
-        Error::usage(format!(
-            "there is no table {} at {}, and no record to infer it from",
-            table.context.name, table.context.location
-        ))
-        .next("check --table, and --metastore or --warehouse; or give --columns, or a source")
+        Error::usage(format!("there is no table {name} at {location}, and no record to infer it from"))
+            .next("check --table, and --metastore or --warehouse; or give --columns, or a source")
     })?;
     let text = create_table(&table, &definition) + &add_partitions(&table, &definition)?;
-    Ok(Report::about(&table.context.name, text.clone(), json!({ "ddl": text })))
+    Ok(Report::about(name, text.clone(), json!({ "ddl": text })))
 }
 
 fn create_table(table: &Table, definition: &Definition) -> String {
     let declare = |name: &str, hive_type: &HiveType| format!("{} {}", identifier(name), hive_type.quoted());
     let columns: Vec<_> = definition.columns.iter().map(|column| declare(&column.name, &column.hive_type)).collect();
-    let keys: Vec<_> = definition.partitioning.keys.iter().map(|key| declare(&key.name, &key.hive_type)).collect();
+    let keys = listed(&definition.partitioning.keys, |key| declare(&key.name, &key.hive_type));
     let mut text =
         format!("CREATE EXTERNAL TABLE IF NOT EXISTS {} (\n  {}\n)\n", name(definition), columns.join(",\n  "));
     if !keys.is_empty() {
-        text += &format!("PARTITIONED BY ({})\n", keys.join(", "));
+        text += &format!("PARTITIONED BY ({keys})\n");
     }
     if let Some(Buckets { keys, count, .. }) = &definition.buckets {
-        let keys = Vec::from_iter(keys.iter().map(|key| identifier(&key.name)));
-        text += &format!("CLUSTERED BY ({}) INTO {count} BUCKETS\n", keys.join(", "));
+        text += &format!("CLUSTERED BY ({}) INTO {count} BUCKETS\n", listed(keys, |key| identifier(&key.name)));
     }
-    text += &match definition.format {
-        FileFormat::Parquet => "STORED AS PARQUET".into(),
-        FileFormat::Orc => "STORED AS ORC".into(),
-        FileFormat::Avro if definition.dialect == Dialect::Plain => "STORED AS AVRO".into(),
-        format => {
-            let properties = Vec::from_iter(
-                definition
-                    .dialect
-                    .properties()
-                    .iter()
-                    .map(|(key, value)| format!("{}={}", literal(key), literal(value))),
-            );
-            let with = if properties.is_empty() {
-                String::new()
-            } else {
-                format!("\nWITH SERDEPROPERTIES ({})", properties.join(", "))
-            };
-            let classes = definition.classes();
-            let files = match format {
-                FileFormat::Avro => "AVRO".into(),
-                FileFormat::Program => {
-                    format!("INPUTFORMAT {} OUTPUTFORMAT {}", literal(classes.input), literal(classes.output))
-                }
-                _ => "TEXTFILE".into(),
-            };
-            format!("ROW FORMAT SERDE {}{with}\nSTORED AS {files}", literal(classes.serde))
-        }
-    };
+    text += &stored_as(definition);
     let id = table.snapshot().table_id().map(|id| format!(", '{TABLE_ID_PROPERTY}'={}", literal(id)));
     let location = literal(&table.context.location.to_string());
     let version = definition.buckets.as_ref().map(|it| format!(", '{}'='{}'", Buckets::VERSION_PROPERTY, it.version));
     let properties = String::from_iter(id.into_iter().chain(version));
     text + &format!("\nLOCATION {location}\nTBLPROPERTIES ('discover.partitions'='false'{properties});\n")
+}
+
+fn stored_as(definition: &Definition) -> String {
+    let classes = definition.classes();
+    let files = match definition.format {
+        FileFormat::Parquet => return "STORED AS PARQUET".into(),
+        FileFormat::Orc => return "STORED AS ORC".into(),
+        FileFormat::Avro if definition.dialect == Dialect::Plain => return "STORED AS AVRO".into(),
+        FileFormat::Avro => "AVRO".into(),
+        FileFormat::Json | FileFormat::Text => "TEXTFILE".into(),
+        FileFormat::Program => {
+            format!("INPUTFORMAT {} OUTPUTFORMAT {}", literal(classes.input), literal(classes.output))
+        }
+    };
+    let pairs = listed(&definition.dialect.properties(), |(key, value)| format!("{}={}", literal(key), literal(value)));
+    let with = if pairs.is_empty() { String::new() } else { format!("\nWITH SERDEPROPERTIES ({pairs})") };
+    format!("ROW FORMAT SERDE {}{with}\nSTORED AS {files}", literal(classes.serde))
 }
 
 fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {
@@ -107,8 +91,8 @@ fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {
             continue;
         }
         let pairs = definition.partitioning.keys.iter().zip(&values);
-        let pairs: Vec<_> = pairs.map(|(key, value)| format!("{}={}", identifier(&key.name), literal(value))).collect();
-        let mut clause = format!("\n  PARTITION ({})", pairs.join(", "));
+        let pairs = listed(pairs, |(key, value)| format!("{}={}", identifier(&key.name), literal(value)));
+        let mut clause = format!("\n  PARTITION ({pairs})");
         if !folder.is_same(&table.context.location.join(&hive::path_of(partition))) {
             clause += &format!(" LOCATION {}", literal(&folder.to_string()));
         }
@@ -122,6 +106,10 @@ fn add_partitions(table: &Table, definition: &Definition) -> Result<String> {
         text += &format!("MSCK REPAIR TABLE {};\n", name(definition));
     }
     Ok(text)
+}
+
+fn listed<T>(items: impl IntoIterator<Item = T>, spell: impl Fn(T) -> String) -> String {
+    Vec::from_iter(items.into_iter().map(spell)).join(", ")
 }
 
 fn name(definition: &Definition) -> String {

@@ -11,11 +11,9 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::{Definition, HivePartitionName, Location, Millis, Period, format_time};
-use crate::partition::period_named;
-use crate::partition::period_of_partition;
+use crate::partition::{period_named, period_of_partition};
 use crate::report::{Report, counted};
-use crate::table::Snapshot;
-use crate::table::{PartitionInfo, Table, Undated, hive};
+use crate::table::{PartitionInfo, Snapshot, Table, Undated, hive};
 
 pub const COMMAND: Command = Command::new(
     "wait",
@@ -29,72 +27,53 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 const SLOW_LOOK_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Why a period is not complete.
-enum Obstacle {
-    /// Loads will get past it.
-    Unread(String),
-    Lacking {
-        reason: String,
-        step: String,
-    },
+struct Obstacle {
+    reason: String,
+    /// What a person has to do. None if loads will get past it.
+    step: Option<String>,
 }
 
 /// Blocks until the period of `partition` is loaded whole, whether or not it has rows.
 pub fn wait(settings: &Settings, control: &Control) -> Result<Report> {
-    let began = Instant::now();
-    let Some(name) = &settings.values.partition else {
+    let (began, values) = (Instant::now(), &settings.values);
+    let Some(name) = &values.partition else {
         return Err(Error::usage("wait needs --partition").next("name one, as in --partition partitiondate=2014-01-10"));
     };
     let mut table = open_table(&settings.table(), control)?;
-    if settings.values.timeout.is_none() {
+    if values.timeout.is_none() {
         // With no end in sight, a mistyped table must not be waited for.
         table.definition()?;
     }
-    let mut has_warned = false;
+    let (context, mut has_warned) = (table.context.clone(), false);
     let undated = loop {
         let period = table.snapshot().definition().map(|it| period_of(&table, it, name)).transpose()?;
         let obstacle = match period {
-            Some(period) => obstacle(&mut table, period, settings.values.allow_undated)?,
-            None => Some(Obstacle::Unread(format!("nothing has been loaded at {}", table.context.location))),
+            Some(period) => obstacle(&mut table, period, values.allow_undated)?,
+            None => Some(Obstacle { reason: format!("nothing has been loaded at {}", context.location), step: None }),
         };
-        let (reason, step) = match obstacle {
-            None => break period.map_or(0, |period| table.snapshot().undated().near(period)),
-            Some(Obstacle::Unread(reason)) => {
-                (reason, format!("{} shows how far each source is", table.context.command("status")))
-            }
-            Some(Obstacle::Lacking { reason, step }) => {
-                let is_last_look = settings.values.timeout.is_some_and(|timeout| began.elapsed() >= timeout);
-                if !is_last_look && !std::mem::replace(&mut has_warned, true) {
-                    control.events.warn(format!("no load will complete {name}: {reason}; {step}"));
-                }
-                (reason, step)
-            }
+        let Some(Obstacle { reason, step }) = obstacle else {
+            break period.map_or(0, |period| table.snapshot().undated().near(period));
         };
-        let left = settings.values.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
+        let left = values.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(began.elapsed()));
+        if let Some(step) = step.as_ref().filter(|_| !left.is_zero() && !std::mem::replace(&mut has_warned, true)) {
+            control.events.warn(format!("no load will complete {name}: {reason}; {step}"));
+        }
         if left.is_zero() || !control.sleep(left.min(if has_warned { SLOW_LOOK_INTERVAL } else { LOOK_INTERVAL })) {
-            return Err(
-                Error::unavailable(format!("{name} of {} is not complete: {reason}", table.context.name)).next(step)
-            );
+            let step = step.unwrap_or_else(|| format!("{} shows how far each source is", context.command("status")));
+            return Err(Error::unavailable(format!("{name} of {} is not complete: {reason}", context.name)).next(step));
         }
         table.refresh()?;
     };
     let doubt = if undated > 0 { format!(", but for {}", undated_rows(undated)) } else { String::new() };
-    let text = format!("{}: {name} is complete{doubt}\n", table.context.name);
-    Ok(Report::about(
-        &table.context.name,
-        text,
-        json!({ "partition": name, "complete": true, "undated_rows": undated }),
-    ))
+    let text = format!("{}: {name} is complete{doubt}\n", context.name);
+    Ok(Report::about(&context.name, text, json!({ "partition": name, "complete": true, "undated_rows": undated })))
 }
 
 fn period_of(table: &Table, definition: &Definition, name: &str) -> Result<Period> {
     period_named(&definition.partitioning, name).ok_or_else(|| {
-        let keys: Vec<_> = definition.partitioning.keys.iter().map(ToString::to_string).collect();
-        Error::usage(format!(
-            "`{name}` is no period of {}, which is partitioned by '{}'",
-            table.context.name,
-            keys.join(",")
-        ))
-        .next("name a partition as its folder is named, such as partitiondate=2014-01-10")
+        let keys = Vec::from_iter(definition.partitioning.keys.iter().map(ToString::to_string)).join(",");
+        Error::usage(format!("`{name}` is no period of {}, which is partitioned by '{keys}'", table.context.name))
+            .next("name a partition as its folder is named, such as partitiondate=2014-01-10")
     })
 }
 
@@ -105,18 +84,16 @@ fn undated_rows(rows: u64) -> String {
 fn obstacle(table: &mut Table, period: Period, allows_undated: bool) -> Result<Option<Obstacle>> {
     let undated = table.snapshot().undated();
     if let Some(reason) = why_unread(table.snapshot(), period, &undated) {
-        return Ok(Some(Obstacle::Unread(reason)));
+        return Ok(Some(Obstacle { reason, step: None }));
     }
     if let Some(lacking) = taken_away(table, period)? {
         return Ok(Some(lacking));
     }
-    let place = if !table.snapshot().is_in_metastore() { " --in-place" } else { "" };
-    Ok((undated.hold_back(period) && !allows_undated).then(|| Obstacle::Lacking {
+    let place = if table.snapshot().is_in_metastore() { "" } else { " --in-place" };
+    let repartition = table.context.command(&format!("repair --repartition{place} --time-format PATTERN"));
+    Ok((undated.hold_back(period) && !allows_undated).then(|| Obstacle {
         reason: format!("it lacks {}", undated_rows(undated.near(period))),
-        step: format!(
-            "file them with {}, or do without them with --allow-undated",
-            table.context.command(&format!("repair --repartition{place} --time-format PATTERN"))
-        ),
+        step: Some(format!("file them with {repartition}, or do without them with --allow-undated")),
     }))
 }
 
@@ -144,7 +121,7 @@ fn why_unread(state: Snapshot, period: Period, undated: &Undated) -> Option<Stri
 
 /// For a period that has been loaded: what has since been expired, dropped, deleted or forgotten.
 fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
-    let lacking = |reason, step| Ok(Some(Obstacle::Lacking { reason, step }));
+    let lacking = |reason, step| Ok(Some(Obstacle { reason, step: Some(step) }));
     if table.context.catalog.is_some() {
         table.catalog_table()?;
     }
@@ -164,10 +141,8 @@ fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
     if let Some(name) = table.hive().dropped_partitions()?.into_iter().find(is_within) {
         // Others watch its marker. This user may not be allowed to take that away.
         let _ = hive::note_drops(table);
-        return lacking(
-            format!("{name} was dropped"),
-            format!("register it again with {}", table.context.command("repair")),
-        );
+        let repair = table.context.command("repair");
+        return lacking(format!("{name} was dropped"), format!("register it again with {repair}"));
     }
     let names = Vec::from_iter(table.snapshot().partition_names().filter(|name| is_within(name)).cloned());
     // Only the metastore knows where the partitions of its tables are.
@@ -182,10 +157,8 @@ fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
             let logged =
                 BTreeSet::from_iter(ledger.data_files().chain(&ledger.replaced).map(|file| (&file.name, &file.size)));
             if live.sizes.iter().all(|file| logged.contains(&file)) {
-                return lacking(
-                    format!("{name} has lost files"),
-                    format!("{} says what to do", table.context.command("verify")),
-                );
+                let verify = table.context.command("verify");
+                return lacking(format!("{name} has lost files"), format!("{verify} says what to do"));
             }
         }
     }

@@ -65,25 +65,21 @@ impl Given {
             section.map(|Section { pairs, .. }| pairs),
             Some(&self.flags),
         ];
-        let given = layers
-            .into_iter()
-            .enumerate()
-            .flat_map(|(layer, pairs)| pairs.into_iter().flatten().map(move |it| (layer, it)));
-        let given = Vec::from_iter(given.filter(|(_, (setting, _))| *setting == name));
-        let top = given.last().map(|(layer, _)| *layer);
-        let mut values = Vec::new();
-        for (layer, (_, text)) in given.into_iter().filter(|(layer, _)| name == "kafka-property" || Some(*layer) == top)
-        {
+        let mut given = Vec::new();
+        for (layer, pairs) in layers.into_iter().enumerate() {
+            given.extend(pairs.into_iter().flatten().filter(|it| it.0 == name).map(|(_, text)| (layer, text)));
+        }
+        let (top, mut values) = (given.last().map(|(layer, _)| *layer), Vec::new());
+        for (layer, text) in given.into_iter().filter(|(layer, _)| name == "kafka-property" || Some(*layer) == top) {
             let origin = || match (layer, table) {
                 (2, _) => format!("--{name}"),
                 (1, Some(table)) => format!("`{name}` of `{table}` in the configuration file"),
                 _ => format!("`{name}` in the configuration file"),
             };
-            values.extend(
-                parse(text)
-                    .map(|value| (layer, value))
-                    .map_err(|problem| self.problems.push(format!("{}: {problem}", origin()))),
-            );
+            match parse(text) {
+                Ok(value) => values.push((layer, value)),
+                Err(problem) => self.problems.push(format!("{}: {problem}", origin())),
+            }
         }
         values
     }

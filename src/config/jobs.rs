@@ -18,7 +18,7 @@ impl Settings {
         list_topics: &mut dyn FnMut(&SourceOptions) -> Result<Option<Vec<String>>>,
     ) -> Result<Vec<Job>> {
         let mut existing = |settings: &Self, topics: &TopicList| -> Result<Vec<String>> {
-            let all = if topics.has_patterns() { list_topics(&settings.source())? } else { None };
+            let all = if topics.has_patterns() { list_topics(&settings.values.job.source)? } else { None };
             for pattern in all.iter().flat_map(|all| topics.unmatched(all)) {
                 events.warn(format!("no topic matches `{pattern}`"));
             }
@@ -28,7 +28,7 @@ impl Settings {
         let is_narrowed = task.is_some() || self.given.is_flag("topic");
         let (topics, mut sections, mut jobs) = (existing(self, &wanted)?, self.sections(), Vec::new());
         sections.retain(|section| !(section.is_named_section() && self.given.is_flag("table")));
-        let is_tied = !self.is_named_after_topic && !self.values.topic.is_empty();
+        let is_tied = !self.values.job.table.is_named_after_topic && !self.values.topic.is_empty();
         let is_stray = |topic: &&String| {
             let has_no_section = sections.iter().all(|section| !section.values.topic.has(topic));
             !self.values.topic.has(topic) && (self.given.is_flag("topic") || (is_tied && has_no_section))
@@ -46,11 +46,11 @@ impl Settings {
         }
         let others = topics.iter().filter(|topic| sections.iter().all(|section| !section.values.topic.has(topic)));
         jobs.extend(others.map(|topic| self.derived(self.given.section, Some(topic))));
-        let with_files = sections.iter().chain([self]).filter(|it| it.topic().is_none() && !it.values.file.is_empty());
+        let with_files = sections.iter().chain([self]).filter(|it| it.topic().is_none() && it.has_files());
         jobs.extend(with_files.filter(|_| !is_narrowed).cloned());
         jobs.retain(|job| job.topic().is_none_or(|topic| !job.values.exclude_topic.has(topic)));
-        refuse_shared_folder(&jobs)?;
-        Ok(jobs.iter().map(|settings| self.with_share(settings.job(), task)).collect())
+        let jobs = Vec::from_iter(jobs.iter().map(|settings| self.with_share(settings.job(), task)));
+        refuse_shared_folder(&jobs).map(|()| jobs)
     }
 
     fn with_share(&self, job: Job, task: Option<&OffsetTask>) -> Job {
@@ -67,9 +67,9 @@ impl Settings {
     }
 }
 
-fn refuse_shared_folder(jobs: &[Settings]) -> Result<()> {
+fn refuse_shared_folder(jobs: &[Job]) -> Result<()> {
     let mut tables = BTreeMap::new();
-    for (location, table) in jobs.iter().filter_map(|job| job.location.as_ref().zip(job.table.as_ref())) {
+    for (location, table) in jobs.iter().filter_map(|job| job.table.location.as_ref().zip(job.table.name.as_ref())) {
         if let Some(other) = tables.insert(location, table).filter(|other| *other != table) {
             return Err(Error::usage(format!("{other} and {table} would both be in {location}"))
                 .next("put {topic} into --location"));

@@ -6,11 +6,16 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde_json::json;
+
 use crate::hadoop::SiteFiles;
+use crate::memory::MemoryBudget;
 use crate::migration::predecessor;
 use crate::model::csv::Escape;
 use crate::model::{
     Compression, FileFormat, Framing, InputFormat, Location, OnMissingTime, TimestampStorage, check_time_format,
+    is_valid_name,
 };
 use crate::options::parse::{self, choice, location, number, text};
 use crate::options::{Place, Share};
@@ -23,13 +28,6 @@ pub enum SplitBy {
     Part,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum LogFormat {
-    #[default]
-    Text,
-    Json,
-}
-
 pub fn within<T: FromStr + PartialOrd + Display + Clone>(
     range: RangeInclusive<T>,
 ) -> impl Fn(&str) -> Result<T, String> {
@@ -40,19 +38,31 @@ pub fn duration(least_millis: u64) -> impl Fn(&str) -> Result<Duration, String> 
     move |value| parse::duration(value, Duration::from_millis(least_millis))
 }
 
-pub fn size(least: usize) -> impl Fn(&str) -> Result<usize, String> {
-    move |value| match parse_size::parse_size(value.trim()).ok().and_then(|size| usize::try_from(size).ok()) {
-        None => Err(format!("`{value}` is not a size such as 256MiB or 2GB")),
-        Some(size) if size < least => {
-            Err(format!("`{value}` is below the least, {}", indicatif::HumanBytes(least as u64)))
-        }
-        Some(size) => Ok(size),
+pub fn size<T: TryFrom<u64>>(least: u64) -> impl Fn(&str) -> Result<T, String> {
+    move |value| match parse_size::parse_size(value.trim()).ok() {
+        Some(size) if size < least => Err(format!("`{value}` is below the least, {}", indicatif::HumanBytes(least))),
+        size => size.and_then(|it| it.try_into().ok()).ok_or(format!("`{value}` is not a size such as 256MiB or 2GB")),
     }
+}
+
+pub fn memory(value: &str) -> Result<MemoryBudget, String> {
+    size(MemoryBudget::MINIMUM as u64)(value).map(MemoryBudget::new)
+}
+
+/// One of `all`, by its stored name with hyphens.
+fn variant<T: Serialize + Copy>(value: &str, all: &[T]) -> Result<T, String> {
+    let names = Vec::from_iter(all.iter().map(|it| json!(it).as_str().unwrap_or_default().replace('_', "-")));
+    choice(value, &Vec::from_iter(names.iter().map(String::as_str).zip(all.iter().copied())))
 }
 
 /// None for the value `word`.
 pub fn unless<T>(word: &str, parse: fn(&str) -> Result<T, String>) -> impl Fn(&str) -> Result<Option<T>, String> {
     move |value| (value != word).then(|| parse(value)).transpose()
+}
+
+/// Empty for `none`, which overrules what the table remembers.
+pub fn record_path(value: &str) -> Result<String, String> {
+    unless("none", text)(value).map(Option::unwrap_or_default)
 }
 
 /// None for -1.
@@ -105,9 +115,7 @@ pub fn shard(value: &str) -> Result<Share, String> {
 
 pub fn database(text: &str) -> Result<String, String> {
     let name = text.to_lowercase();
-    crate::model::is_valid_name(&name)
-        .then_some(name)
-        .ok_or_else(|| format!("`{text}` is not a name in letters, digits and `_`"))
+    if is_valid_name(&name) { Ok(name) } else { Err(format!("`{text}` is not a name in letters, digits and `_`")) }
 }
 
 pub fn switch(value: &str) -> Result<bool, String> {
@@ -143,32 +151,11 @@ pub fn on_missing_time(value: &str) -> Result<OnMissingTime, String> {
 
 pub fn input(value: &str) -> Result<InputFormat, String> {
     use InputFormat::*;
-    choice(
-        value,
-        &[
-            ("json", Json),
-            ("csv", Csv),
-            ("tsv", Tsv),
-            ("avro", Avro),
-            ("protobuf", Protobuf),
-            ("text", Text),
-            ("whole-file", WholeFile),
-        ],
-    )
+    variant(value, &[Json, Csv, Tsv, Avro, Protobuf, Text, WholeFile])
 }
 
 pub fn framing(value: &str) -> Result<Framing, String> {
-    use Framing::*;
-    choice(
-        value,
-        &[
-            ("plain", Plain),
-            ("confluent", Confluent),
-            ("camus", Camus),
-            ("single-object", SingleObject),
-            ("connect", Connect),
-        ],
-    )
+    variant(value, &[Framing::Plain, Framing::Confluent, Framing::Camus, Framing::SingleObject, Framing::Connect])
 }
 
 pub fn escape(value: &str) -> Result<Escape, String> {
@@ -183,6 +170,6 @@ pub fn split_by(value: &str) -> Result<SplitBy, String> {
     choice(value, &[("size", SplitBy::Size), ("bucket", SplitBy::Bucket), ("part", SplitBy::Part)])
 }
 
-pub fn log_format(value: &str) -> Result<LogFormat, String> {
-    choice(value, &[("text", LogFormat::Text), ("json", LogFormat::Json)])
+pub fn is_json(log_format: &str) -> Result<bool, String> {
+    choice(log_format, &[("text", false), ("json", true)])
 }

@@ -42,15 +42,13 @@ impl Settings {
         if self.program.batches.is_none() {
             return Ok(());
         }
-        if !self.values.file.is_empty() || self.topic().is_some() || self.is_many() {
-            return Err(
-                Error::usage("a load of record batches reads no topic and no file").next("drop `topic` and `file`")
-            );
+        if self.has_files() || self.topic().is_some() || self.is_many() {
+            let error = Error::usage("a load of record batches reads no topic and no file");
+            return Err(error.next("drop `topic` and `file`"));
         }
         let mut with_a_file = self.values.clone();
-        with_a_file.file.push(None);
+        with_a_file.job.source.files.push(None);
         let problem = conflicts(&with_a_file, &self.given, false).next();
-        problem
-            .map_or(Ok(()), |problem| Err(Error::usage(format!("record batches are loaded as files are: {problem}"))))
+        problem.map_or(Ok(()), |problem| Err(Error::usage("record batches are loaded as files are").because(problem)))
     }
 }

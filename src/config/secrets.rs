@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use url::Url;
+
 use super::given::Given;
 use super::setting::Setting;
 use crate::model::shell_word;
@@ -63,24 +65,18 @@ pub fn brokers(list: &str) -> Result<String, String> {
 
 /// The URLs, and the credentials that were in them. No message quotes the value, which may hold a password.
 pub fn registry(value: &str) -> Result<(Vec<String>, Option<String>), String> {
+    let wrong = "it is not http://HOST:PORT or https://HOST:PORT; give a password as BEEKEEP_REGISTRY_PASSWORD";
     let (mut urls, mut credentials) = (Vec::new(), None);
     for written in value.split(',').filter(|_| value != "none") {
-        let wrong = || {
-            "it is not http://HOST:PORT or https://HOST:PORT; give a password as BEEKEEP_REGISTRY_PASSWORD".to_owned()
-        };
-        let mut url = url::Url::parse(written.trim())
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none())
-            .ok_or_else(wrong)?;
+        let is_plain = |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().is_none();
+        let mut url = Url::parse(written.trim()).ok().filter(is_plain).ok_or(wrong)?;
         if !url.username().is_empty() {
             let both = format!("{}:{}", url.username(), url.password().unwrap_or_default());
             credentials = Some(percent_encoding::percent_decode_str(&both).decode_utf8_lossy().into_owned());
         }
-        url.set_username("")
-            .and(url.set_password(None))
-            .ok()
-            .filter(|()| !url.as_str().contains('@'))
-            .ok_or_else(wrong)?;
+        if url.set_username("").and(url.set_password(None)).is_err() || url.as_str().contains('@') {
+            return Err(wrong.into());
+        }
         urls.push(url.as_str().trim_end_matches('/').to_owned());
     }
     Ok((urls, credentials))

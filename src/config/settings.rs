@@ -6,28 +6,19 @@ use super::conflicts::conflicts;
 use super::file;
 use super::given::Given;
 use super::list::Values;
-use super::parse::{LogFormat, place, table_folder};
-use super::secrets::{kafka_properties, password};
 use super::setting::Setting;
+use super::stages::{complete, table_for};
 use crate::auth::Identity;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::program::Program;
-use crate::model::{Location, TableName};
-use crate::options::parse::text;
-
-/// Stands in `--table` and `--location` for each topic's name.
-const TOPIC_MARK: &str = "{topic}";
+use crate::model::{FileFormat, InputFormat};
+use crate::options::{Job, PipelineOptions, TableOptions};
 
 /// What a command is to do. It has no `Debug`, since it may hold passwords.
 #[derive(Clone)]
 pub struct Settings {
     pub(crate) values: Values,
-    pub(super) table: Option<TableName>,
-    pub(super) is_named_after_topic: bool,
-    pub(super) location: Option<Location>,
-    pub(super) kafka_properties: Vec<(String, String)>,
-    pub(super) registry_password: Option<String>,
     pub(super) program: Program,
     /// False where the configuration file has more tables to load.
     pub(super) is_one_job: bool,
@@ -49,13 +40,10 @@ impl Settings {
         }
         if problems.is_empty() {
             let is_narrowed = settings.values.task.is_some() || settings.given.is_flag("topic");
-            let is_loaded = |section: &&Self| settings.is_many() && (!is_narrowed || section.values.file.is_empty());
+            let is_loaded = |section: &&Self| settings.is_many() && (!is_narrowed || !section.has_files());
             let loaded = sections.iter().filter(is_loaded).chain([&settings]);
-            problems.extend(
-                BTreeSet::from_iter(loaded.flat_map(|it| conflicts(&it.values, &it.given, it.is_many())))
-                    .into_iter()
-                    .map(String::from),
-            );
+            let conflicts = BTreeSet::from_iter(loaded.flat_map(|it| conflicts(&it.values, &it.given, it.is_many())));
+            problems.extend(conflicts.into_iter().map(String::from));
         }
         let message = match problems.as_slice() {
             [] => {
@@ -73,36 +61,41 @@ impl Settings {
     /// Whether a load with these settings goes on until it is stopped.
     #[doc(hidden)]
     pub fn follows(&self) -> bool {
-        self.values.follow && !self.values.dry_run
+        self.values.job.load.follow && !self.values.job.load.dry_run
     }
 
     #[doc(hidden)]
     pub fn logs_json(&self) -> bool {
-        self.values.log_format == LogFormat::Json
+        self.values.logs_json
     }
 
     fn read(mut given: Given) -> Self {
         let mut values = Values::read(&mut given);
-        values.start = values.start.or_else(|| place(&values.offsets_in.as_ref()?.as_start()).ok());
-        let topic = values.topic.single().map(String::as_str);
-        let table = given.layered("table", |name| table_for(name, topic)).pop().map(|(_, table)| table);
-        let is_named_after_topic = table.as_ref().is_none_or(|(_, is_after_topic)| *is_after_topic);
-        let table = table.map_or_else(|| topic.map(TableName::for_source), |(name, _)| name);
-        // Folders have `_` for a topic's dots. A name with a slash is refused later, and must lead nowhere.
-        let folder = topic.map(|topic| topic.replace(['.', '/'], "_")).or_else(|| Some(table.as_ref()?.table.clone()));
-        let filled =
-            |path: &str| table_folder(&text(path)?.replace(TOPIC_MARK, folder.as_deref().unwrap_or(TOPIC_MARK)));
-        Self {
-            values,
-            table,
-            is_named_after_topic,
-            location: given.layered("location", filled).pop().map(|(_, location)| location),
-            kafka_properties: kafka_properties(&mut given),
-            registry_password: password(&mut given, "registry-password").map(|(_, password)| password),
-            program: Program::default(),
-            is_one_job: true,
-            given,
+        complete(&mut values, &mut given);
+        Self { values, program: Program::default(), is_one_job: true, given }
+    }
+
+    /// The options of each stage, with the parts that a program has given.
+    pub(crate) fn job(&self) -> Job {
+        let (mut job, program) = (self.values.job.clone(), &self.program);
+        if program.decoder.is_some() && self.has_files() {
+            job.pipeline.decoding.input = Some(InputFormat::Text);
         }
+        if program.format.is_some() {
+            job.definition.format = Some(FileFormat::Program);
+        }
+        job.definition.reads_files |= program.batches.is_some();
+        job.source.batches = program.batches.clone();
+        job.pipeline.program = program.clone();
+        job
+    }
+
+    pub(crate) fn table(&self) -> TableOptions {
+        self.job().table
+    }
+
+    pub(crate) fn pipeline(&self) -> PipelineOptions {
+        self.job().pipeline
     }
 
     /// Whether the command line or a variable gives it, and not just the configuration file.
@@ -121,6 +114,10 @@ impl Settings {
     /// Set where just one is named.
     pub(super) fn topic(&self) -> Option<&str> {
         self.values.topic.single().map(String::as_str)
+    }
+
+    pub(super) fn has_files(&self) -> bool {
+        !self.values.job.source.files.is_empty()
     }
 
     /// Whether a load has several tables, or may have, each of which then succeeds or fails alone.
@@ -147,7 +144,7 @@ impl Settings {
     fn in_own_section(mut self, sections: &[Self]) -> Self {
         let is_flag = |name| self.given.is_flag(name);
         let named = Vec::from_iter(sections.iter().filter(|section| section.is_named_section()));
-        let has_own_source = !self.values.topic.is_empty() || !self.values.file.is_empty();
+        let has_own_source = !self.values.topic.is_empty() || self.has_files();
         let for_topic = |is_open: fn(&Self) -> bool| {
             let has_topic = |section: &&Self| self.topic().is_some_and(|it| section.values.topic.has(it));
             Vec::from_iter(sections.iter().filter(|section| is_open(section)).filter(has_topic))
@@ -157,7 +154,8 @@ impl Settings {
                 let name = self.given.file.sections[section.given.section?].table.as_ref()?;
                 table_for(name, self.topic()).ok()?.0
             };
-            let same = named.iter().find(|section| self.table.is_some() && own_table(section) == self.table);
+            let wanted = &self.values.job.table.name;
+            let same = named.iter().find(|section| wanted.is_some() && own_table(section) == *wanted);
             same.map_or_else(|| for_topic(|section| !section.is_named_section()), |section| vec![*section])
         } else if is_flag("topic") || is_flag("file") || named.is_empty() {
             for_topic(|_| true)
@@ -190,11 +188,4 @@ fn given(pairs: impl Iterator<Item = (String, String)>) -> Given {
     let path = flags.iter().rfind(|(setting, _)| *setting == "config");
     let file = path.map(|(_, path)| file::read(path, &is_flag, &mut problems)).unwrap_or_default().into();
     Given { flags, file, problems, ..Given::default() }
-}
-
-/// The table that `name` means, if that is known yet, and whether it is named after its topic.
-fn table_for(name: &str, topic: Option<&str>) -> Result<(Option<TableName>, bool), String> {
-    let filled = |topic: &str| name.replace(TOPIC_MARK, &TableName::for_source(topic).table).parse::<TableName>();
-    let (table, has_mark) = (filled(topic.unwrap_or("topic"))?, name.contains(TOPIC_MARK));
-    Ok(((!has_mark || topic.is_some()).then_some(table), has_mark))
 }

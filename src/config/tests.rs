@@ -70,7 +70,7 @@ fn a_property_may_name_others_that_name_others() {
     let topic_of = |more: &str| {
         let file = tempfile::NamedTempFile::with_suffix(".properties").unwrap();
         std::fs::write(&file, format!("kafka.etl.topic=${{site}}_clicks\n{more}")).unwrap();
-        Settings::new([("config", file.path().to_str().unwrap())]).map(|settings| settings.source().topic.unwrap())
+        Settings::new([("config", file.path().to_str().unwrap())]).map(|settings| settings.job().source.topic.unwrap())
     };
     assert_eq!(topic_of("site=${city}${zone}\ncity=oslo\nzone=1").unwrap(), "oslo1_clicks");
     let doubling = String::from_iter((10..70).map(|n| format!("v{n}=${{v{0}}}${{v{0}}}\n", n + 1)));

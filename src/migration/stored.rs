@@ -29,7 +29,8 @@ pub fn read<T>(folder: &Location, file: &FileInfo, parse: fn(&[u8]) -> Result<T,
     let location = folder.join(&file.name);
     let bytes = if file.size > LARGEST_FILE { None } else { storage::read_only().read(&location)? };
     bytes.ok_or_else(|| "it is gone, or is over 64 MiB".into()).and_then(|bytes| parse(&bytes)).map_err(|cause| {
-        Error::failed(format!("cannot read the offsets in {location}: {cause}"))
+        Error::failed(format!("cannot read the offsets in {location}"))
+            .because(cause)
             .next("restore it, or move it away if it is no offset file")
     })
 }

@@ -61,10 +61,8 @@ impl Predecessor for EarlierLoader {
         for (&id, extent) in topic.extents.iter().filter(|_| !stored.is_empty()) {
             // Each of them begins at the earliest where it has stored nothing.
             let own = stored.get(&id).copied().filter(|offset| *offset > 0);
-            if positions
-                .and_then(|all| all.get(&id))
-                .is_some_and(|position| !position.loaded.is_empty() || own <= Some(position.start))
-            {
+            let position = positions.and_then(|all| all.get(&id));
+            if position.is_some_and(|position| !position.loaded.is_empty() || own <= Some(position.start)) {
                 continue;
             }
             let start = own.unwrap_or(extent.low);
@@ -72,11 +70,9 @@ impl Predecessor for EarlierLoader {
                 return Err(another_topic(name, format!("ends at {} in partition {id}, before {start}", extent.high)));
             }
             if start < extent.low && !skip_expired {
-                return Err(Error::failed(format!(
-                "Kafka has deleted offsets {start}-{} of topic `{name}`, partition {id}, which the earlier loader never read",
-                extent.low - 1
-            ))
-            .next("accept the loss with --skip-expired"));
+                let lost = format!("offsets {start}-{} of topic `{name}`, partition {id}", extent.low - 1);
+                return Err(Error::failed(format!("Kafka has deleted {lost}, which the earlier loader never read"))
+                    .next("accept the loss with --skip-expired"));
             }
             starts.insert(id, start.max(extent.low));
         }

@@ -6,7 +6,7 @@ use crate::model::{Column, Compression, FileFormat, PartitionKey, TimestampStora
 pub const USUAL_TIME_FIELD: &str = "usual:timestamp";
 
 /// What is None here is as the table remembers it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct DefinitionOptions {
     /// The source whose decoding the table is to remember. None for files, or no source.
     pub topic: Option<String>,

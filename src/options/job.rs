@@ -12,7 +12,7 @@ use super::tolerance::Tolerance;
 use crate::events::Events;
 use crate::source::ReadOptions;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Job {
     pub source: SourceOptions,
     pub offsets: OffsetOptions,
@@ -24,7 +24,7 @@ pub struct Job {
 }
 
 /// When a load commits, and when it ends.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct LoadOptions {
     pub follow: bool,
     /// Whether it is one turn of a run that follows many topics.

@@ -13,7 +13,7 @@ use crate::model::{Bound, Location, OffsetTask, SourcePartitionId, Zone, parse_t
 /// An offset in each source partition.
 pub type Places = BTreeMap<SourcePartitionId, i64>;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct OffsetOptions {
     pub start: Option<Place>,
     pub until: Option<Place>,
@@ -26,10 +26,14 @@ pub struct OffsetOptions {
 }
 
 /// The part of a topic that is this run's, where many runs load it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Share {
+    #[default]
     All,
-    Shard { index: u64, count: u64 },
+    Shard {
+        index: u64,
+        count: u64,
+    },
     Offsets(OffsetTask),
 }
 
@@ -84,12 +88,8 @@ impl Place {
         };
         if let Some(pairs) = text.split(',').map(pair).collect::<Option<Vec<_>>>() {
             let offsets = BTreeMap::from_iter(pairs.iter().copied());
-            let is_repeated = offsets.len() < pairs.len();
-            return if is_repeated {
-                Err(format!("`{text}` names a partition twice"))
-            } else {
-                Ok(Bound::Offsets(offsets))
-            };
+            let bound = (offsets.len() == pairs.len()).then_some(Bound::Offsets(offsets));
+            return bound.ok_or_else(|| format!("`{text}` names a partition twice"));
         }
         // A bare number may be meant as an offset or as an epoch, and the wrong guess skips or repeats rows.
         let time = parse_time(text, zone).filter(|_| text.parse::<f64>().is_err());

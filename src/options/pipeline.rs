@@ -13,7 +13,7 @@ use crate::schemas::{Access, SchemaStore, SuppliedSchemas};
 use crate::source::ReadOptions;
 
 /// For all that decodes records, or reads or writes data files.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct PipelineOptions {
     pub decoding: Decoding,
     pub registry_access: Access,
@@ -30,7 +30,7 @@ pub struct PipelineOptions {
 }
 
 /// For what takes records into a table.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct LoaderOptions {
     /// The one that events name.
     pub topic: Option<String>,
@@ -45,7 +45,7 @@ pub struct LoaderOptions {
 }
 
 /// For what puts new files in the place of old ones.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct ReplaceOptions {
     pub in_place: bool,
     pub grace: Duration,

@@ -10,7 +10,7 @@ use crate::model::batch_source::BatchSource;
 use crate::source::FileInput;
 
 /// It has no `Debug`, since properties hold passwords.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct SourceOptions {
     pub brokers: Option<String>,
     /// Set where just one is named.

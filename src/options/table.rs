@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::model::{Location, TableName, shell_word};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct TableOptions {
     pub name: Option<TableName>,
     pub is_named_after_topic: bool,

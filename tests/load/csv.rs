@@ -67,7 +67,7 @@ fn what_is_ambiguous_gets_a_message_that_names_the_cause() {
             .contains("`price` double")
     );
     load("id,day\n1,03/04/2024\n", "--time-field day").exits(2).says("03/04/2024").says("--time-format");
-    load("id,day\n1,2024-03-04\n", "").exits(2).says("--time-field 'day'");
+    load("id,day\n1,2024-03-04\n", "").exits(2).says("--time-field day");
     load("1,a\n", "--partition-by none").exits(2).says("--csv-header");
     load("id,mass\n1,2 kg\n2,3 kg\n", "--partition-by none").succeeds().says("`2 kg` is not a number");
 }

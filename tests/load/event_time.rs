@@ -94,7 +94,7 @@ fn keys_come_from_the_time_and_from_fields_which_are_then_no_columns() {
 #[test]
 fn a_time_field_that_no_record_has_is_refused_with_the_likely_ones() {
     let scratch = at(json!(["2024-03-10T08:00:00Z"]));
-    scratch.run("load --file t.jsonl").exits(2).says("`EventDate`").says("--time-field 'ts'");
+    scratch.run("load --file t.jsonl").exits(2).says("`EventDate`").says("--time-field ts");
     assert!(!scratch.table("t").exists());
 }
 

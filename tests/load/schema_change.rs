@@ -154,3 +154,30 @@ fn a_new_column_that_the_format_cannot_have_is_a_string() {
     });
     assert_eq!(table.ask("select id, tags from $t"), ["1|NULL", r#"2|["a"]"#]);
 }
+
+#[test]
+fn each_way_past_a_nested_column_in_orc_works() {
+    let scratch = Scratch::with([json!({ "id": 1, "tags": ["a"] })]);
+    let load = |table: &str, flags: &[&str]| {
+        scratch
+            .command(&format!("load --file t.jsonl --format orc --partition-by none --table {table}"))
+            .args(flags)
+            .run()
+    };
+    load("inferred", &[]).exits(2).says("leave the field out with --exclude");
+    load("inferred", &["--exclude", "tags"]).succeeds();
+    load("stated", &["--columns", "id int, tags array<string>"]).exits(2).says("make it a string in --columns");
+    assert!(load("stated", &["--columns", "id int, tags string"]).succeeds().stdout.contains("1 row"));
+}
+
+#[test]
+fn a_replay_that_loads_nothing_says_why() {
+    let scratch = Scratch::with([json!({ "id": 1 }), json!({ "id": "x" })]);
+    scratch.command("load --file t.jsonl --partition-by none").args(["--columns", "id int"]).run().succeeds();
+    scratch.write("camus.properties", "etl.destination.path=warehouse\ncamus.message.decoder.class=com.example.Own\n");
+    let replay = "rejects --replay --config camus.properties --table t --location warehouse/t";
+    scratch.run(replay).exits(2).says("no equal of Own").says("--input");
+    for flags in ["--input json", "--input json --dry-run"] {
+        scratch.run(&format!("{replay} {flags}")).succeeds().says("stays is").says(r#""x" does not fit int"#);
+    }
+}

@@ -245,3 +245,15 @@ fn compact_and_move_stop_when_asked_and_the_next_run_does_the_rest() {
     scratch.run("compact --table t --in-place").succeeds();
     assert_eq!((data_files(scratch.table("t")).len(), scratch.ids("t")), (1, json!({ DAY: [0, 1, 2] })));
 }
+
+#[test]
+fn adopting_stops_when_asked_and_the_next_run_does_it() {
+    let scratch = Scratch::new();
+    load(&scratch, "--table t", r#""id":0"#);
+    scratch.write(&format!("warehouse/t/{DAY}/theirs.parquet"), &data_files(scratch.table("t"))[0].bytes);
+    let repair = beekeep::COMMANDS.iter().find(|command| command.name == "repair").unwrap();
+    let stopped = Control::new(Events::default(), Arc::new(AtomicBool::new(true)));
+    let error = repair.run(&settings(&scratch, &[("adopt", "true")]), &stopped, &mut std::io::sink()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
+    assert_eq!(reported(scratch.command("repair --table t --adopt"))["adopted"].as_array().unwrap().len(), 1);
+}

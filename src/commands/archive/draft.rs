@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use super::tree::changed;
+use crate::ambient::random_id;
 use crate::error::{Error, Result};
 use crate::hadoop::har::{INDEX, MASTER_INDEX, part_name};
 use crate::model::Location;
@@ -27,7 +29,7 @@ impl Draft {
     pub fn new(target: &Location) -> Result<Self> {
         let parent = target.parent().unwrap_or_else(|| target.clone());
         let prefix = format!(".har-{:016x}-", xxhash_rust::xxh3::xxh3_64(target.name().as_bytes()));
-        let folder = parent.join(&format!("{prefix}{:016x}.tmp", getrandom::u64().map_err(Error::failed)?));
+        let folder = parent.join(&format!("{prefix}{}.tmp", random_id()));
         let draft = Self { storage: storage::for_table(&folder)?, target: target.clone(), parent, prefix, folder };
         draft.refuse_taken(|_| false).map(|()| draft)
     }
@@ -78,7 +80,7 @@ impl Draft {
     fn fill(&self, parts: usize, index: &str, master_index: &str) -> Result<()> {
         for number in 0..parts {
             if self.storage.move_file(&self.part(number), &self.target.join(&part_name(number)))? == Moved::Missing {
-                return Err(super::tree::changed(&self.part(number)));
+                return Err(changed(&self.part(number)));
             }
         }
         self.storage.sync_folders(std::slice::from_ref(&self.target))?;

@@ -7,9 +7,9 @@ mod tree;
 
 use draft::Draft;
 use indicatif::HumanBytes;
-use partitions::Closed;
+use partitions::ClosedPartitions;
 use serde_json::json;
-use tree::{Root, Tree};
+use tree::{File, Root, Tree};
 
 use super::command::{Command, KAFKA, MEMORY, TABLE};
 use crate::config::Settings;
@@ -29,34 +29,21 @@ pub const COMMAND: Command = Command::new(
     |settings, control, _| archive(settings, control).map(Some),
 );
 
-struct ArchiveOptions {
-    folder: Option<Location>,
-    partition: Option<String>,
-    table: TableOptions,
-    dry_run: bool,
-}
-
 /// Packs `folder`, or a copy of the closed partitions that `partition` picks, into a Hadoop archive at `to`. The
 /// archive appears whole or not at all, and the source is left as it is.
 pub fn archive(settings: &Settings, control: &Control) -> Result<Report> {
-    let values = settings.values.clone();
-    let options = ArchiveOptions {
-        folder: values.folder,
-        partition: values.partition,
-        table: settings.table(),
-        dry_run: values.dry_run,
-    };
+    let (values, job) = (&settings.values, settings.job());
     let target = values.to.as_ref().filter(|target| target.name().ends_with(har::EXTENSION));
     let target = target.ok_or_else(|| {
         Error::usage("an archive needs a name that ends in .har").next("give one, as in --to /archives/2014-01.har")
     })?;
-    let mut source = Source::find(&options, control)?;
+    let mut source = ArchiveInput::find(values.folder.as_ref(), values.partition.as_deref(), &job.table, control)?;
     source.refuse_inside(target)?;
     let draft = Draft::new(target)?;
     let tree = source.list(&draft)?;
     tree.warn_of_inner_archives(&control.events);
     let (parts, entries) = parts::plan(&tree);
-    if !options.dry_run {
+    if !job.load.dry_run {
         control.events.emit(Event::Started { table: target.name().into(), total: Some(tree.bytes()) });
         let numbered = Vec::from_iter(parts.iter().enumerate());
         let write =
@@ -71,23 +58,26 @@ pub fn archive(settings: &Settings, control: &Control) -> Result<Report> {
         }
         outcome?;
     }
-    Ok(report(target, &tree, parts.len(), options.dry_run))
+    Ok(report(target, &tree, parts.len(), job.load.dry_run))
 }
 
-struct Source {
+struct ArchiveInput {
     roots: Vec<Root>,
     /// None for a plain folder.
-    closed: Option<Closed>,
+    closed: Option<ClosedPartitions>,
 }
 
-impl Source {
-    fn find(options: &ArchiveOptions, control: &Control) -> Result<Self> {
-        match (&options.folder, &options.partition) {
-            (Some(folder), None) => {
-                Ok(Self { roots: vec![Root { location: folder.clone(), path: String::new() }], closed: None })
-            }
+impl ArchiveInput {
+    fn find(
+        folder: Option<&Location>,
+        partition: Option<&str>,
+        table: &TableOptions,
+        control: &Control,
+    ) -> Result<Self> {
+        match (folder.cloned(), partition) {
+            (Some(location), None) => Ok(Self { roots: vec![Root { location, path: String::new() }], closed: None }),
             (None, Some(text)) => {
-                Closed::find(text, &options.table, control).map(|(closed, roots)| Self { roots, closed: Some(closed) })
+                ClosedPartitions::find(text, table, control).map(|(closed, roots)| Self { roots, closed: Some(closed) })
             }
             _ => Err(Error::usage("an archive is of either a folder or partitions")
                 .next("give DIR, or else --table NAME --partition NAME")),
@@ -112,14 +102,12 @@ impl Source {
 
     fn check_unchanged(&mut self, tree: &Tree, draft: &Draft, control: &Control) -> Result<()> {
         let later = self.list(draft)?;
-        self.closed.as_mut().map_or(Ok(()), Closed::check_unchanged)?;
-        match tree.compare(&later)? {
-            Some(added) if self.closed.is_some() => return Err(tree::changed(&added.location)),
-            Some(added) => control
-                .events
-                .warn(format!("files that came during the run, such as {}, are not in the archive", added.location)),
-            None => {}
+        self.closed.as_mut().map_or(Ok(()), ClosedPartitions::check_unchanged)?;
+        let Some(File { location, .. }) = tree.compare(&later)? else { return Ok(()) };
+        if self.closed.is_some() {
+            return Err(tree::changed(location));
         }
+        control.events.warn(format!("files that came during the run, such as {location}, are not in the archive"));
         Ok(())
     }
 }
@@ -127,21 +115,12 @@ impl Source {
 fn report(target: &Location, tree: &Tree, parts: usize, dry_run: bool) -> Report {
     let (files, folders, bytes) = (tree.files.len() as u64, tree.folders.len() as u64 - 1, tree.bytes());
     let host = target.file_system().split_once("://").map_or("localhost", |(_, host)| host);
-    let uri = if host.is_empty() {
-        format!("har://{}", target.path())
-    } else {
-        format!("har://{}-{host}{}", target.scheme(), target.path())
-    };
-    let text = format!(
-        "{} {} and {}, {}, as {uri}\n",
-        if dry_run { "would pack" } else { "packed" },
-        counted(files, "file"),
-        counted(folders, "folder"),
-        HumanBytes(bytes),
-    );
+    let authority = if host.is_empty() { String::new() } else { format!("{}-{host}", target.scheme()) };
+    let (uri, verb) = (format!("har://{authority}{}", target.path()), if dry_run { "would pack" } else { "packed" });
+    let what = format!("{} and {}, {}", counted(files, "file"), counted(folders, "folder"), HumanBytes(bytes));
     let json = json!({
         "archive": target, "uri": uri, "files": files, "folders": folders, "bytes": bytes, "parts": parts,
         "dry_run": dry_run,
     });
-    Report::new(text, json)
+    Report::new(format!("{verb} {what}, as {uri}\n"), json)
 }

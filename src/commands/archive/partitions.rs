@@ -1,21 +1,18 @@
 //! Finds the closed Hive partitions that are to be archived.
 
-use std::collections::BTreeSet;
-
 use super::tree::Root;
-use crate::commands::common::locate::locate_any;
+use crate::commands::common::locate::{locate_any, registered_layout};
+use crate::commands::common::selection::{distinct, selection};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::HivePartitionName;
 use crate::options::TableOptions;
-use crate::partition::Selection;
 use crate::table::Table;
-use crate::table::hive;
-use crate::table::hive::SUCCESS_MARKER;
+use crate::table::hive::{self, SUCCESS_MARKER};
 
-pub struct Closed {
+pub struct ClosedPartitions {
     pub table: Table,
-    pub names: Vec<HivePartitionName>,
+    names: Vec<HivePartitionName>,
     /// The log's last entry when they were found closed.
     as_of: u64,
 }
@@ -25,22 +22,18 @@ pub fn is_copied(name: &str) -> bool {
     !name.starts_with(['.', '_']) || name == SUCCESS_MARKER
 }
 
-impl Closed {
+impl ClosedPartitions {
     /// One partition that is named in full is the archive's root. Those of a range each get a folder.
     pub fn find(text: &str, options: &TableOptions, control: &Control) -> Result<(Self, Vec<Root>)> {
         let table = Table::open(locate_any(options, &control.events)?)?;
         let (context, state) = (&table.context, table.snapshot());
-        let layout = context.catalog.as_ref().map(|catalog| catalog.layout(&context.name)).transpose()?.flatten();
-        let (keys, mut names) = match layout.zip(context.catalog.as_ref()) {
-            Some((layout, _)) if layout.partition_keys.is_empty() => (Vec::new(), vec![HivePartitionName::default()]),
-            Some((layout, catalog)) => (layout.partition_keys, catalog.partition_names(&context.name)?),
+        let (keys, all) = match registered_layout(context)? {
+            Some(layout) if layout.partition_keys.is_empty() => (Vec::new(), vec![HivePartitionName::default()]),
+            Some(layout) => (layout.partition_keys, context.registered_names()?),
             None => (table.definition()?.partitioning.key_columns(), state.partition_names().cloned().collect()),
         };
-        let selection = Selection::parse(text, &keys).map_err(|problem| {
-            Error::usage(format!("--partition: {problem}"))
-                .next("write it like dt=2014-01-10 or 2014-01-01..2014-01-31")
-        })?;
-        names = Vec::from_iter(BTreeSet::from_iter(names.into_iter().filter(|name| selection.has(name))));
+        let selection = selection("--partition", Some(text), &keys)?;
+        let names = distinct(all.iter().filter(|name| selection.has(name)));
         if names.is_empty() {
             return Err(Error::usage(format!("--partition picks no partition of {}", context.name))
                 .next("write it as the partition's folder is named"));
@@ -52,13 +45,10 @@ impl Closed {
             let location = if keys.is_empty() { context.location.clone() } else { folders.of(name) };
             let is_sealed = state.partition(name).is_some_and(|known| known.is_sealed);
             if !is_sealed && context.storage.open(&location.join(SUCCESS_MARKER))?.is_none() {
-                return Err(Error::unavailable(format!(
-                    "{location} is not closed: its period is not complete, and it holds no {SUCCESS_MARKER}"
-                ))
-                .next(format!(
-                    "wait for it with {}; or archive its folder as it is",
-                    context.command_on("wait --partition", name)
-                )));
+                let reason = format!("its period is not complete, and it holds no {SUCCESS_MARKER}");
+                let wait = context.command_on("wait --partition", name);
+                return Err(Error::unavailable(format!("{location} is not closed: {reason}"))
+                    .next(format!("wait for it with {wait}; or archive its folder as it is")));
             }
             roots.push(Root { location, path: if is_one { String::new() } else { hive::path_of(name) } });
         }

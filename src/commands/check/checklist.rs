@@ -5,14 +5,16 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::error::{ErrorKind, Result};
-use crate::kafka::Connection;
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::SourceOptions;
 use crate::report::{Report, counted};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 enum Status {
     Ok,
+    #[strum(serialize = "FAILED")]
     Failed,
     Skipped,
 }
@@ -34,7 +36,7 @@ pub struct Checklist {
     /// Services that one table could not use, so that the others need not wait for them too.
     broken: HashSet<String>,
     /// The Kafka clients that were tried, and whether they got in.
-    pub clients: Vec<(Connection, bool)>,
+    pub clients: Vec<(SourceOptions, bool)>,
 }
 
 impl Checklist {
@@ -71,7 +73,7 @@ impl Checklist {
             return None;
         }
         let outcome = step();
-        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable) {
+        if outcome.as_ref().is_err_and(Error::is_transient) {
             self.broken.insert(service.into());
         }
         self.note(subject, check, outcome)
@@ -94,12 +96,7 @@ impl Checklist {
         let (mut seen, mut text) = (HashSet::new(), String::new());
         self.lines.retain(|line| seen.insert(line.clone()));
         for Line { status, subject, check, cause, next } in &self.lines {
-            let mark = match status {
-                Status::Ok => "ok",
-                Status::Failed => "FAILED",
-                Status::Skipped => "skipped",
-            };
-            text += &format!("{mark:8}{subject}: {check}");
+            text += &format!("{status:8}{subject}: {check}");
             text.extend(cause.iter().map(|cause| format!(": {cause}")));
             text.extend(next.iter().map(|next| format!("\n        next: {next}")));
             text.push('\n');

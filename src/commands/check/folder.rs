@@ -86,7 +86,7 @@ fn delete(storage: &dyn Storage, locations: impl Iterator<Item = Location>) -> R
     let mut outcome = Ok(());
     for location in locations {
         match storage.delete(&location) {
-            Err(error) if error.kind() == crate::error::ErrorKind::Unavailable => return Err(error),
+            Err(error) if error.is_transient() => return Err(error),
             deleted => outcome = outcome.and(deleted),
         }
     }

@@ -16,16 +16,13 @@ pub const ANY_TABLE: &str = "beekeep_check";
 /// Says whether the brokers let this client in. Each client is tried once.
 pub fn connect(source: &SourceOptions, list: &mut Checklist) -> bool {
     let Some(client) = list.note_failure("kafka", "connect", source.stated_connection()) else { return false };
-    let mut tried = list.clients.iter();
-    if let Some((_, is_in)) =
-        tried.find(|(it, _)| (&it.brokers, &it.properties) == (&client.brokers, &client.properties))
-    {
+    if let Some((_, is_in)) = list.clients.iter().find(|(tried, _)| tried.is_same_client(source)) {
         return *is_in;
     }
     let count = Topic::count_brokers(&client);
     let found = count.as_ref().map(|count| format!("; {}", counted(*count as u64, "broker"))).unwrap_or_default();
     let is_in = list.note(&format!("kafka {}", client.brokers), &format!("connect and log in{found}"), count).is_some();
-    list.clients.push((client, is_in));
+    list.clients.push((source.clone(), is_in));
     is_in
 }
 

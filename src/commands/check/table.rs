@@ -22,14 +22,11 @@ pub fn check(
     control: &Control,
     list: &mut Checklist,
 ) -> Option<(Table, Option<CatalogTable>)> {
-    let service = format!("metastore {}", job.table.metastore.join(","))
-        .split(['?', ';'])
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .to_owned();
+    // Without the options of its address.
+    let service = format!("metastore {}", job.table.metastore.join(","));
+    let service = service.split(['?', ';']).next().unwrap_or_default().trim();
     let is_readable = match list.note_failure("metastore", "connect", catalog(name, &job.table, &control.events)) {
-        Some(Some(catalog)) => check_metastore(catalog.as_ref(), &service, name, list),
+        Some(Some(catalog)) => check_metastore(catalog.as_ref(), service, name, list),
         found => found.is_some(),
     };
     let subject = &format!("table {name}");
@@ -58,14 +55,11 @@ fn check_metastore(catalog: &dyn Catalog, service: &str, name: &TableName, list:
     let Some(found) = list.through(service, service, &format!("look up table {name}"), || catalog.table(name)) else {
         return false;
     };
+    let no_way = "a metastore has no way to try that";
     match &found {
-        None => list.skip(service, &format!("create {name}"), "a metastore has no way to try that"),
+        None => list.skip(service, &format!("create {name}"), no_way),
         Some(table) if table.partition_keys.is_empty() => {
-            list.skip(
-                service,
-                &format!("alter {name}"),
-                "a metastore has no way to try that on a table without partitions",
-            );
+            list.skip(service, &format!("alter {name}"), &format!("{no_way} on a table without partitions"));
         }
         Some(_) => drop(list.note(service, &format!("alter partitions of {name}"), catalog.try_altering(name))),
     }
@@ -75,8 +69,6 @@ fn check_metastore(catalog: &dyn Catalog, service: &str, name: &TableName, list:
 /// All that a load does before it first writes.
 pub fn check_fit(mut table: Table, found: Option<CatalogTable>, job: &Job, control: &Control) -> Result<()> {
     inherits(&mut table, job)?;
-    wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, || {
-        sample_input(&table.context.name, job, control)
-    })
-    .map(drop)
+    let sample = || sample_input(&table.context.name, job, control);
+    wanted_definition(&table, found.as_ref(), &job.definition, &job.pipeline, sample).map(drop)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::offsets::readable;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::{Connection, Topic, TopicState};
@@ -61,8 +62,7 @@ pub fn sample_input(table: &TableName, job: &Job, control: &Control) -> Result<V
         }
         Input::Topic { connection, name } => {
             let topic = open_topic(&connection, &name, table)?.describe()?;
-            let wanted = topic.extents.iter().map(|(&id, extent)| (id, (extent.low..extent.stable).into())).collect();
-            sample_topic(&connection, &topic.identity, &wanted, &job.pipeline, control)
+            sample_topic(&connection, &topic.identity, &readable(&topic), &job.pipeline, control)
         }
     }
 }

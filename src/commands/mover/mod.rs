@@ -45,7 +45,10 @@ pub fn move_files(settings: &Settings, control: &Control) -> Result<Report> {
         change: Change::of(&job.load),
         pipeline: job.pipeline,
     };
-    let folder = values.folder.as_ref().ok_or_else(|| Error::usage("move needs a folder"))?;
+    let folder = values
+        .folder
+        .as_ref()
+        .ok_or_else(|| Error::usage("move needs a folder").next("name it, as in `beekeep move DIR`"))?;
     let mut outcome = Outcome::new(options.change.dry_run);
     for (name, files) in by_table(waiting_files(folder, &mut outcome)?, options)? {
         delivery::deliver(name, folder, &files, options, control, &mut outcome)?;

@@ -1,6 +1,6 @@
 //! Gives records the value of one of their fields as their key.
 
-use super::form::unit_of;
+use super::format::unit_of;
 use crate::decode::{Decoder, Inputs};
 use crate::error::{Error, Result};
 use crate::model::{Batch, Column, Decoding, Envelope, HiveType, KeyExpression, Layout, Partitioning};
@@ -42,7 +42,7 @@ impl Keys {
             self.decoder.decode(batch, index, &mut row).map_err(|reason| {
                 let (unit, number) = (unit_of(batch), batch.records[index].offset);
                 Error::failed(format!("cannot take a key from {unit} {number} of {}: {reason}", batch.source))
-                    .next("mend it, or drop --key-field")
+                    .next("fix it, or drop --key-field")
             })?;
             let value = self.decoder.placing().key_values.first().filter(|value| !value.is_empty());
             let key = value.map(|value| batch.keep(value.as_bytes()));

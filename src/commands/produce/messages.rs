@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::form::Form;
+use super::format::MessageFormat;
 use super::generate::Generator;
 use super::keys::Keys;
 use super::options::ProduceOptions;
@@ -23,7 +23,7 @@ pub struct Messages<'a> {
     source: Box<dyn Source>,
     has_pipe: bool,
     /// That of the first records.
-    form: Option<Form>,
+    form: Option<MessageFormat>,
     keys: Option<Keys>,
     /// The last Avro schema, and what stands before each of its records.
     frame: Option<(Arc<Layout>, Vec<u8>)>,
@@ -90,7 +90,7 @@ impl<'a> Messages<'a> {
         };
         self.settle_doubt(batch);
         if !batch.records.is_empty() {
-            self.form.get_or_insert_with(|| Form::of(batch)).take_in(batch, &self.decoding)?;
+            self.form.get_or_insert_with(|| MessageFormat::of(batch)).take_in(batch, &self.decoding)?;
             self.keys.as_mut().map_or(Ok(()), |keys| keys.add_to(batch))?;
             match &batch.layout.clone() {
                 Some(layout) if let Layout::Avro { schema } = &**layout => self.add_frames(layout, schema, batch)?,
@@ -161,7 +161,7 @@ fn refuse_mixed_files(inputs: &[FileInput], options: &ReadOptions) -> Result<()>
     let (mut batch, mut form) = (Batch::default(), None);
     while source.read(&mut batch)? != Read::End {
         if !batch.records.is_empty() {
-            form.get_or_insert_with(|| Form::of(&batch)).take_in(&batch, &options.decoding)?;
+            form.get_or_insert_with(|| MessageFormat::of(&batch)).take_in(&batch, &options.decoding)?;
         }
         source.skip_file();
     }

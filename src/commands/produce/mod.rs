@@ -2,7 +2,7 @@
 
 mod ack_timeout;
 mod deliveries;
-mod form;
+mod format;
 mod generate;
 mod keys;
 mod messages;
@@ -84,7 +84,7 @@ fn produce_within(
     }
     let (flags, mut text) = (messages.load_flags(), format!("{topic}: {} sent\n", counted(records, "record")));
     if !flags.is_empty() {
-        text += &format!("`beekeep load` reads them with: {}\n", form::as_typed(&flags));
+        text += &format!("`beekeep load` reads them with: {}\n", format::as_typed(&flags));
     }
     let json = json!({ "topic": topic, "records": records, "held_back": messages.held_back, "load_flags": flags });
     Ok(Some(Report::new(text, json)))

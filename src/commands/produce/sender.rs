@@ -9,7 +9,7 @@ use rdkafka::types::RDKafkaErrorCode as Code;
 
 use super::ack_timeout::{AckTimeout, NO_AGE_LIMIT};
 use super::deliveries::{Deliveries, Failure};
-use super::form::unit_of;
+use super::format::unit_of;
 use super::options::ProduceOptions;
 use super::topic::find_or_create;
 use crate::error::{Error, Result};

@@ -157,7 +157,7 @@ impl Repartition {
             Definition { partitioning: partitioning.clone(), kafka_columns: false, ..self.definition.clone() };
         loader.on_missing_time = OnMissingTime::Epoch;
         let verify = |error: Error| {
-            error.next(format!("{} says how to mend the table's files", table.context.command("verify --deep")))
+            error.next(format!("{} says how to repair the table's files", table.context.command("verify --deep")))
         };
         let staged = loader.stage_as(table, claim, &definition, &mut source);
         let mut restaged = Restaged::default();

@@ -17,20 +17,20 @@ pub fn part_named(file: &str) -> Option<u64> {
     digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// By the `number` in their names. The first `least` groups are there even if they get no file.
 pub fn numbered<'a>(
     files: impl Iterator<Item = Placed<'a>>,
-    mut groups: BTreeMap<u64, Vec<Placed<'a>>>,
+    least: u64,
     number: impl Fn(&str) -> Option<u64>,
     partitions: &[PartitionFiles],
     what: &str,
 ) -> Result<BTreeMap<u64, Vec<Placed<'a>>>> {
+    let mut groups = BTreeMap::from_iter((0..least).map(|number| (number, Vec::new())));
     for file @ (partition, name, _) in files {
         let nameless = || {
-            Error::usage(format!(
-                "the name of {} gives no {what} of its table",
-                partitions[partition].folder.join(name)
-            ))
-            .next("leave its partition out with --partition, or give --split-by size")
+            let file = partitions[partition].folder.join(name);
+            Error::usage(format!("the name of {file} gives no {what} of its table"))
+                .next("leave its partition out with --partition, or give --split-by size")
         };
         groups.entry(number(name).ok_or_else(nameless)?).or_default().push(file);
     }

@@ -12,7 +12,7 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
 use crate::model::{
-    Definition, FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, format_time,
+    FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, Totals, format_time,
 };
 use crate::options::{Job, SourceOptions};
 use crate::partition::{Gap, Slot, timeline};
@@ -71,7 +71,7 @@ pub struct SourcePartitionStatus {
     loaded: Intervals,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct HivePartitionStatus {
     pub name: HivePartitionName,
     pub rows: u64,
@@ -111,11 +111,21 @@ impl Status {
             freshness.push(topic.as_ref().and_then(|topic| Backlog::of(known, topic, now).fresh_until));
             topics.push(topic_status(known, topic.as_ref()));
         }
-        let status = |partition @ PartitionInfo { name, .. }| HivePartitionStatus {
-            complete: partition.is_sealed && !dropped.contains(name),
-            dropped: dropped.contains(name),
-            undated_rows: partition.period.map_or(0, |period| undated.near(period)),
-            ..partition_status(partition, definition, job.pipeline.file_size)
+        let status = |partition: PartitionInfo| {
+            let Totals { rows, files, size, .. } = partition.ours.totals;
+            // Its files count as small once half as many would do. Single sizes would take the log's whole history.
+            let buckets = definition.buckets.as_ref().map_or(1, |it| it.count.into());
+            let fewest = size.div_ceil(job.pipeline.file_size).max(buckets);
+            HivePartitionStatus {
+                name: partition.name.clone(),
+                rows,
+                files,
+                bytes: size,
+                small_files: if files >= 2 * fewest { files } else { 0 },
+                complete: partition.is_sealed && !dropped.contains(partition.name),
+                dropped: dropped.contains(partition.name),
+                undated_rows: partition.period.map_or(0, |period| undated.near(period)),
+            }
         };
         let partitions = Vec::from_iter(state.partitions().map(status));
         let complete_until = state.complete_period().filter(|it| it.start < it.end).map(|it| it.end);
@@ -172,20 +182,6 @@ fn failing(table: &mut Table) -> Result<Vec<FailingLoad>> {
     }
 }
 
-/// Its files count as small once half as many would do. Single sizes would take the log's whole history.
-fn partition_status(partition: PartitionInfo, definition: &Definition, file_size: u64) -> HivePartitionStatus {
-    let totals = partition.ours.totals;
-    let fewest = totals.size.div_ceil(file_size).max(definition.buckets.as_ref().map_or(1, |it| it.count.into()));
-    HivePartitionStatus {
-        name: partition.name.clone(),
-        rows: totals.rows,
-        files: totals.files,
-        bytes: totals.size,
-        small_files: if totals.files >= 2 * fewest { totals.files } else { 0 },
-        ..HivePartitionStatus::default()
-    }
-}
-
 /// The rest of the status is worth having without Kafka, so only brokers that the user named have to answer.
 fn describe(
     table: &Table,
@@ -199,7 +195,7 @@ fn describe(
         Ok(topic) if topic.identity.is_same(&known.identity) => return Ok(Some(topic)),
         Ok(_) => Error::failed(format!("topic `{name}` is no longer the one that was loaded")),
         Err(error) => {
-            if error.kind() == ErrorKind::Unavailable {
+            if error.is_transient() {
                 silent.lock().insert(connection.brokers.clone(), error.clone());
             }
             if source.brokers.is_some() {

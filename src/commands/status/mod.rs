@@ -13,7 +13,7 @@ use super::command::{Command, KAFKA, TABLE};
 use crate::commands::common::jobs::find_jobs;
 use crate::config::Settings;
 use crate::control::Control;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::options::{Job, TableOptions};
 use crate::pipeline::parallel::{self, WAITING_THREADS};
 use crate::report::Report;
@@ -49,8 +49,8 @@ pub fn status(settings: &Settings, control: &Control) -> Result<Report> {
         Ok(status) => json!(status),
         Err(error) => json!({ "table": table, "error": error.message(), "next": error.next_step() }),
     });
-    let kinds = statuses.iter().filter_map(|(_, status)| status.as_ref().err()).map(Error::kind);
-    let needs_a_person = kinds.map(|kind| kind != ErrorKind::Unavailable).max();
+    let needs_a_person =
+        statuses.iter().filter_map(|(_, it)| it.as_ref().err()).map(|error| !error.is_transient()).max();
     let failure = needs_a_person.map(|needs| if needs { ErrorKind::Failed } else { ErrorKind::Unavailable });
     Ok(Report::new(overview::text(&statuses), json!({ "tables": Vec::from_iter(as_json) })).failing(failure))
 }

@@ -2,7 +2,7 @@
 
 use crate::catalog::Catalog;
 use crate::commands::common::locate::{catalog, warehouse};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::{Location, TableName};
 use crate::options::TableOptions;
@@ -39,7 +39,7 @@ fn in_metastore(catalog: &dyn Catalog, database: Option<&str>, events: &Events) 
     for database in catalog.databases()? {
         match loaded_in(&database) {
             // Few users may read every database.
-            Err(error) if error.kind() != ErrorKind::Unavailable => events.warn(error.message()),
+            Err(error) if !error.is_transient() => events.warn(error.message()),
             found => names.extend(found?),
         }
     }
@@ -62,7 +62,7 @@ fn in_warehouse(storage: &dyn Storage, warehouse: &Location) -> Result<Vec<Table
     }
     let logged = parallel::each(&candidates, WAITING_THREADS, |(name, folder)| {
         match storage.list(&folder.join(OWN_FOLDER)) {
-            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+            Err(error) if error.is_transient() => Err(error),
             // A folder that this user may not read is someone else's.
             log => Ok(log.ok().flatten().and_then(|_| name.parse().ok())),
         }

@@ -71,13 +71,8 @@ impl Status {
         line("rejects", advised(self.rejects, ", which `beekeep rejects` prints"))?;
         line("small files", advised(self.small_files, ", which `beekeep compact` merges"))?;
         if self.undated_rows > 0 {
-            line(
-                "undated rows",
-                advised(
-                    self.undated_rows,
-                    " under 1970-01-01, which `beekeep repair --repartition --time-format` files",
-                ),
-            )?;
+            let advice = " under 1970-01-01, which `beekeep repair --repartition --time-format` files";
+            line("undated rows", advised(self.undated_rows, advice))?;
         }
         if !self.restorable.is_empty() {
             let partitions = counted(self.restorable.len() as u64, "partition");
@@ -87,10 +82,8 @@ impl Status {
             line("read from", counted(self.source_files as u64, "file"))?;
         }
         if self.unfinished_commits > 0 {
-            line(
-                "unfinished",
-                format!("{}, which any load finishes", counted(self.unfinished_commits as u64, "commit")),
-            )?;
+            let commits = counted(self.unfinished_commits as u64, "commit");
+            line("unfinished", format!("{commits}, which any load finishes"))?;
         }
         self.loaders.iter().try_for_each(|loader| line("claimed by", loader.clone()))
     }
@@ -113,12 +106,10 @@ impl Status {
         for line in shown {
             match line {
                 Ok(HivePartitionStatus { name, rows, files, bytes, complete, dropped, undated_rows, .. }) => {
-                    let mark = if *complete {
-                        "complete"
-                    } else if *dropped {
-                        "dropped"
-                    } else {
-                        ""
+                    let mark = match (complete, dropped) {
+                        (true, _) => "complete",
+                        (_, true) => "dropped",
+                        _ => "",
                     };
                     let mut bar = bar(*rows, most);
                     if *undated_rows > 0 {

@@ -65,10 +65,8 @@ fn patterns(list: String) -> String {
 
 fn stored_offsets(file: &mut Properties) -> Option<String> {
     let history = file.path("etl.execution.history.path")?;
-    Some(format!(
-        "camus:{history}{}",
-        file.path("etl.execution.base.path").map(|base| format!(",{base}")).unwrap_or_default()
-    ))
+    let base = file.path("etl.execution.base.path").map(|base| format!(",{base}")).unwrap_or_default();
+    Some(format!("camus:{history}{base}"))
 }
 
 fn short_name(class: &str) -> &str {

@@ -115,7 +115,7 @@ fn lacking(sample: Sample, records: &[Vec<u8>]) -> Error {
     let lack = format!("no sampled record has the time field `{}`", sample.partitioning.time_field);
     match candidates.first() {
         Some(first) => Error::usage(format!("{lack}; these look like times: {}", candidates.join(", ")))
-            .next(format!("name the right one, as in --time-field '{}'", first.replace('\'', r"'\''"))),
+            .next(format!("name the right one, as in --time-field {}", shell_word(first))),
         None => {
             let is_stamped = sample.batches.iter().flat_map(|batch| &batch.records).any(|it| it.timestamp.is_some());
             let or_kafka = if is_stamped { " take Kafka's with --time-field kafka:timestamp," } else { "" };

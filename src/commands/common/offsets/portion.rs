@@ -52,20 +52,15 @@ impl Portion {
         left.retain(|_, spans| spans.end() != Some(i64::MAX));
         for (id, spans) in &mut left {
             let mut covered = plan.wanted.get(id).cloned().unwrap_or_default();
-            plan.as_of
-                .iter()
-                .filter_map(|known| known.partitions.get(id))
-                .for_each(|position| covered.add(&position.loaded));
+            if let Some(position) = plan.as_of.as_ref().and_then(|known| known.partitions.get(id)) {
+                covered.add(&position.loaded);
+            }
             covered.insert(0..topic.extents.get(id).map_or(0, |extent| extent.low));
             *spans = spans.without(&covered);
         }
-        described(&left).map_or(Ok(()), |left| {
-            let name = &topic.identity.name;
-            Err(Error::failed(format!(
-                "the task has what topic `{name}` lacks, or what lies before the table's start: {left}"
-            ))
-            .next("give the task the --brokers, --start and --backfill that `beekeep plan` had"))
-        })
+        let (name, Some(left)) = (&topic.identity.name, described(&left)) else { return Ok(()) };
+        let problem = format!("the task has what topic `{name}` lacks, or what lies before the table's start: {left}");
+        Err(Error::failed(problem).next("give the task the --brokers, --start and --backfill that `beekeep plan` had"))
     }
 
     /// Two attempts at one task may run at once. The log takes each offset from the first to commit it.

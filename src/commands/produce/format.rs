@@ -5,13 +5,13 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::model::{Batch, CsvLayout, Decoding, Layout, shell_word};
 
-pub struct Form {
+pub struct MessageFormat {
     /// The first file that has it.
     file: String,
     layout: Option<Layout>,
 }
 
-impl Form {
+impl MessageFormat {
     pub fn of(batch: &Batch) -> Self {
         Self { file: batch.source.to_string(), layout: batch.layout.as_deref().cloned() }
     }
