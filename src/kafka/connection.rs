@@ -40,9 +40,6 @@ const ALIASES: [(&str, &str); 10] = [
 const NESTED_SIZES: [(&str, u64); 3] =
     [("message.max.bytes", 0), ("fetch.max.bytes", 0), ("receive.message.max.bytes", 512)];
 
-/// How long the brokers may be silent before they count as unreachable.
-pub const PATIENCE: Duration = Duration::from_secs(10);
-
 #[derive(Clone, Copy)]
 pub struct Timeouts {
     /// After this, silent brokers count as unreachable.
@@ -62,7 +59,7 @@ pub struct Timeouts {
 
 impl Timeouts {
     pub const DEFAULT: Self = Self {
-        silence: PATIENCE,
+        silence: Duration::from_secs(10),
         first_try: Duration::from_millis(1500),
         election: Duration::from_secs(25),
         optional: Duration::from_secs(4),

@@ -16,7 +16,7 @@ mod security;
 mod tests;
 mod topic;
 
-pub use connection::{Connection, PATIENCE, Timeouts};
+pub use connection::{Connection, Timeouts};
 pub use errors::{Failure, error_for};
 pub use group::Membership;
 pub use logging::forward_log;

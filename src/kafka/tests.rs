@@ -134,7 +134,7 @@ fn a_missing_topic_is_named_beside_similar_ones() {
     let typo = test.name.replacen("orders", "order", 1);
     let topic = Topic::open(&connection(&test.brokers), &typo, "").unwrap();
     assert_fails(topic.describe(), Usage, &[&test.brokers, &format!("no topic `{typo}`; similar: {}", test.name)]);
-    assert_eq!(topic.identity(PATIENCE).unwrap(), None);
+    assert_eq!(topic.identity(Timeouts::DEFAULT.silence).unwrap(), None);
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn an_election_and_an_exception_are_waited_out_and_a_denial_is_not() {
 #[test]
 fn a_topic_with_no_leader_at_all_is_waited_for_and_then_unavailable() {
     let (cluster, brokers) = mock_cluster(1, 2);
-    let mut topic = events(&brokers, &[], Timeouts { silence: PATIENCE, ..SHORT }).unwrap();
+    let mut topic = events(&brokers, &[], Timeouts { silence: Timeouts::DEFAULT.silence, ..SHORT }).unwrap();
     let lead = |broker| (0..2).for_each(|id| cluster.partition_leader("events", id, broker).unwrap());
     lead(None);
     assert_fails(topic.describe(), Unavailable, &["`events`", "No leaders found"]);

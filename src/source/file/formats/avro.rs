@@ -21,7 +21,8 @@ pub struct AvroReader {
 fn unreadable(uri: &str, fault: Unread, limit: usize) -> Error {
     match fault {
         Unread::TooLong => too_long(&format!("a block of {uri}"), limit),
-        Unread::Damaged(cause) => Error::failed(format!("{uri} cannot be read as Avro: {cause}"))
+        Unread::Damaged(cause) => Error::failed(format!("{uri} cannot be read as Avro"))
+            .because(cause)
             .next("copy the file again, or check --input"),
         Unread::Incomplete => cut_short(uri, "its Avro data"),
     }

@@ -75,7 +75,7 @@ fn a_long_run_of_nothing_is_no_record() {
 
 #[test]
 fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
-    let large = "x".repeat(9 << 20);
+    let large = "x".repeat(5 << 20);
     for (input, content) in [
         (InputFormat::Json, format!("{{\"a\":\"{large}\"}}\n").repeat(3).into_bytes()),
         (InputFormat::Json, format!("[{}]", format!("{{\"a\":\"{large}\"}},").repeat(3)).into()),
@@ -84,7 +84,7 @@ fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
         (InputFormat::Avro, avro(&[large.clone(), large.clone(), large.clone()], 1)),
     ] {
         let (mut loads, mut batch, mut count) = (Loads::of("t", content).read_as(input), Batch::default(), 0);
-        loads.options.record_bytes = 10 << 20;
+        loads.options.record_bytes = 6 << 20;
         let mut source = loads.open(&["t"]).unwrap();
         while source.read(&mut batch).unwrap() != Read::End {
             let carried = source.current.as_ref().map_or(0, |(_, stream, _)| stream.carried.len());
@@ -92,7 +92,7 @@ fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
             count += batch.records.len();
         }
         assert_eq!(count, 3, "{input:?}");
-        loads.options.record_bytes = 5 << 20;
+        loads.options.record_bytes = 4 << 20;
         assert_fails(loads.load(&["t"]), Failed, &["--max-record-size"]);
     }
 }
