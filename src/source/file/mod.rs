@@ -38,7 +38,7 @@ use crate::model::{Batch, Consumed, FilePosition, FileSpan};
 pub struct FileSource {
     opener: Opener,
     waiting: VecDeque<Input>,
-    current: Option<(Input, Stream, Option<Box<dyn RecordReader>>)>,
+    current: Option<OpenInput>,
     /// What the log holds once everything taken so far is committed.
     taken: Positions,
     /// Positions that have moved since.
@@ -52,6 +52,13 @@ pub struct FileSource {
     records_left: u64,
     total: Option<u64>,
     error: Option<Error>,
+}
+
+struct OpenInput {
+    input: Input,
+    stream: Stream,
+    /// None until its first bytes have shown its format.
+    reader: Option<Box<dyn RecordReader>>,
 }
 
 impl FileSource {
@@ -123,7 +130,7 @@ impl FileSource {
     fn fill(&mut self, batch: &mut Batch) -> Result<Read> {
         let began = Instant::now();
         while self.records_left > 0 {
-            let Some((input, stream, reader)) = &mut self.current else {
+            let Some(OpenInput { input, stream, reader }) = &mut self.current else {
                 let Some(input) = self.waiting.pop_front() else { break };
                 if let Some(file) = input.file().filter(|_| self.options.decoding.is_of_whole_files()) {
                     match self.take_whole(file, batch)? {
@@ -133,7 +140,7 @@ impl FileSource {
                     }
                 }
                 match self.begin(&input) {
-                    Ok(stream) => self.current = Some((input, stream, None)),
+                    Ok(stream) => self.current = Some(OpenInput { input, stream, reader: None }),
                     // What was read from other files is still to be committed.
                     Err(_) if self.opener.is_stopped() => {
                         self.waiting.push_front(input);

@@ -118,7 +118,8 @@ fn an_endless_run_of_blank_lines_gives_the_caller_its_turn() {
         let (loads, mut batch) = (Loads::of(name, ""), Batch::default());
         let mut source = loads.open(&[name]).unwrap();
         let endless = io::Read::chain(start.as_bytes(), io::repeat(b'\n'));
-        source.current = Some((source.waiting.pop_front().unwrap(), Stream::new(name, Box::new(endless)), None));
+        let (input, stream) = (source.waiting.pop_front().unwrap(), Stream::new(name, Box::new(endless)));
+        source.current = Some(OpenInput { input, stream, reader: None });
         assert!(matches!(source.read(&mut batch).unwrap(), Read::Batch { .. }));
         assert_eq!(source.read(&mut batch).unwrap(), Read::Idle);
     }

@@ -87,7 +87,7 @@ fn a_large_record_ends_its_batch_and_little_is_read_beyond_it() {
         loads.options.record_bytes = 6 << 20;
         let mut source = loads.open(&["t"]).unwrap();
         while source.read(&mut batch).unwrap() != Read::End {
-            let carried = source.current.as_ref().map_or(0, |(_, stream, _)| stream.carried.len());
+            let carried = source.current.as_ref().map_or(0, |open| open.stream.carried.len());
             assert!(batch.records.len() <= 1 && carried < 2 << 20, "{input:?}: {carried}");
             count += batch.records.len();
         }
