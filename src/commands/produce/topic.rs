@@ -43,7 +43,9 @@ fn create(connection: &Connection, name: &str, partitions: Option<i32>, events: 
     let timeout = Some(connection.timeouts.silence);
     let options = AdminOptions::new().request_timeout(timeout).operation_timeout(timeout);
     let runtime = tokio::runtime::Builder::new_current_thread().build().map_err(Error::failed)?;
+    let began = Instant::now();
     let answers = runtime.block_on(admin.create_topics([&topic], &options));
+    tracing::debug!(topic = name, brokers = connection.brokers, elapsed = ?began.elapsed(), "asked for a new topic");
     match answers.map_or_else(|error| Some(code_of(&error)), |answers| Some(answers.into_iter().next()?.err()?.1)) {
         None => events.notice(format!("created topic `{name}`")),
         Some(Code::TopicAlreadyExists) => {}
