@@ -7,9 +7,9 @@ use super::connect;
 use super::kafka_etl::directory::OffsetDirectory;
 use crate::error::{Error, Result};
 use crate::kafka::TopicState;
+use crate::log::TopicPosition;
 use crate::model::Location;
 use crate::options::{OffsetFiles, Places, Predecessor, parse};
-use crate::table::TopicPosition;
 
 enum EarlierLoader {
     /// With the folders of its finished runs, and of those that are not.

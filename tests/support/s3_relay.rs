@@ -76,7 +76,14 @@ pub fn s3_relay(endpoint: &str, relay: impl Fn(&Call) -> Answer + Send + Sync + 
 pub fn s3_behind_tls(endpoint: &str, host: &str) -> (String, String) {
     let (tls, certificate) = super::tls::self_signed(host);
     let endpoint = listen("https", endpoint, move |client, server| {
-        serve(tls.accept(client).map_err(io::Error::other)?, server, &Call::pass_on)
+        let mut socket = client.try_clone()?;
+        let Ok(client) = tls.accept(client) else {
+            // Servers answer plain HTTP with an alert or a page, where OpenSSL by itself only hangs up.
+            const UNEXPECTED_MESSAGE: [u8; 7] = [21, 3, 3, 0, 2, 2, 10];
+            socket.write_all(&UNEXPECTED_MESSAGE)?;
+            return io::copy(&mut socket, &mut io::sink()).map(drop);
+        };
+        serve(client, server, &Call::pass_on)
     });
     (endpoint, certificate)
 }

@@ -60,11 +60,11 @@ pub fn connect_failure(mut faults: Vec<(&Address, Fault)>) -> Error {
     };
     faults.sort_by_key(|(_, fault)| matches!(fault, Fault::Explained(_)));
     let causes = Vec::from_iter(faults.iter().map(|(address, fault)| format!("{address}: {fault}")));
-    let at = format!("the metastore at {}", causes.join("; nor at "));
+    let all = causes.join("; nor at ");
     let error = if is_usage {
-        Error::usage(format!("cannot use {at}"))
+        Error::usage(format!("cannot use the metastore at {all}"))
     } else {
-        Error::unavailable(format!("cannot reach {at}"))
+        Error::unavailable(format!("cannot reach the metastore at {all}"))
     };
     match faults.pop() {
         Some((address, Fault::Explained(error))) => {
