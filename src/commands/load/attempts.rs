@@ -56,12 +56,11 @@ pub fn load_table(
 
 fn run(job: &Job, table_topics: &[String], control: &Control, membership: Option<&Membership>) -> LoadOutcome {
     let quieter = control.without_repeats();
-    let (input, context) =
-        match Input::of(&job.source).and_then(|input| Ok((input, locate(&job.table, &quieter.events)?))) {
-            Ok(found) => found,
-            Err(error) => return LoadOutcome::failed(error),
-        };
-    let context = TableContext { stop: control.stop.clone(), ..context };
+    let opened = Input::of(&job.source).and_then(|input| Ok((input, locate(&job.table, &quieter.events)?)));
+    let (input, context) = match opened {
+        Ok((input, context)) => (input, TableContext { stop: control.stop.clone(), ..context }),
+        Err(error) => return LoadOutcome::failed(error),
+    };
     let mut run = Run::new(job, table_topics, context, control, quieter, membership);
     let checked = run.check_stage_only().and_then(|()| run.check_compact());
     let error = checked.and_then(|()| run.attempts(&input)).and_then(|()| run.leave_offsets(&input)).err();

@@ -42,9 +42,11 @@ impl Preview {
         let shown = || self.partition_rows.iter().take(PARTITIONS_SHOWN);
         let width = shown().map(|(name, _)| name.chars().count()).max().unwrap_or_default();
         shown().try_for_each(|(name, rows)| writeln!(out, "  {name:width$}  {:>9}", HumanCount(*rows).to_string()))?;
-        match self.partition_rows.len().saturating_sub(PARTITIONS_SHOWN) {
-            0 => Ok(()),
-            more => writeln!(out, "  and {}", counted(more as u64, "more partition")),
-        }
+        write_rest(self.partition_rows.len(), PARTITIONS_SHOWN, out)
     }
+}
+
+/// Ends a list of partitions that shows only the first.
+pub fn write_rest(all: usize, shown: usize, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    if all > shown { writeln!(out, "  and {}", counted((all - shown) as u64, "more partition")) } else { Ok(()) }
 }

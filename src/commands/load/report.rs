@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use serde::{Serialize, Serializer};
 
-use super::preview::Preview;
+use super::preview::{Preview, write_rest};
 use crate::error::{Error, ErrorKind};
 use crate::model::Column;
 use crate::options::LoaderOptions;
@@ -149,10 +149,7 @@ impl Display for TableLoad {
         write!(out, "{}: {} in {}", self.table, counted(self.rows, "row"), counted(self.files, "file"))?;
         writeln!(out, "{}, under {}", self.asides(), self.location)?;
         self.partitions.iter().take(PARTITIONS_SHOWN).try_for_each(|name| writeln!(out, "  {name}"))?;
-        match self.partitions.len().saturating_sub(PARTITIONS_SHOWN) {
-            0 => Ok(()),
-            more => writeln!(out, "  and {}", counted(more as u64, "more partition")),
-        }
+        write_rest(self.partitions.len(), PARTITIONS_SHOWN, out)
     }
 }
 
@@ -168,13 +165,8 @@ impl TableLoad {
         let verb = if preview.new_table { "create" } else { "add to" };
         writeln!(out, "would {verb} {}, as {} under {}", self.table, format.name(), self.location)?;
         let read = if preview.is_whole { "there are" } else { "of the first" };
-        writeln!(
-            out,
-            "{read} {}: {}{}",
-            counted(self.records(), "new record"),
-            counted(self.rows, "row"),
-            self.asides()
-        )?;
+        let (records, rows) = (counted(self.records(), "new record"), counted(self.rows, "row"));
+        writeln!(out, "{read} {records}: {rows}{}", self.asides())?;
         preview.first_reject.iter().try_for_each(|first| writeln!(out, "the first reject is {first}"))?;
         self.write_columns(preview, out)?;
         preview.write_partitions(out)?;

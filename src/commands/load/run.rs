@@ -51,11 +51,11 @@ pub struct Run<'a> {
     pub has_sought: bool,
     /// The log's last reset, as the first attempt saw it.
     pub reset_at: Option<u64>,
-    /// Where the first attempt at a backfill was to end. Later ones would else chase a follower for ever.
+    /// Where the first attempt at a backfill was to end. Later ones would else chase a continuous load for ever.
     pub backfill_ends: Option<Places>,
     /// Likewise for the limits on each source partition.
     pub limited_ends: Option<Places>,
-    /// Those that a follower found cut short, and leaves until it has loaded the others.
+    /// Those that a continuous load found cut short, and leaves until it has loaded the others.
     pub unfinished_files: BTreeSet<String>,
     /// The Hive partitions that `--compact` is done with, each with the entry that had last changed it.
     pub looked_at: BTreeMap<HivePartitionName, u64>,

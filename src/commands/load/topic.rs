@@ -16,7 +16,7 @@ use crate::pipeline::holding_claim;
 use crate::source::{KafkaSource, Read, Source, Until};
 use crate::table::{HeldClaim, Refusal, Scope, Table, TopicPosition};
 
-/// A follower sets the mirror after each batch, so it speaks of failures only when so many come in a row.
+/// A continuous load sets the mirror after each batch, so it speaks of failures only when so many come in a row.
 const MIRROR_TRIES: u32 = 3;
 /// How often a long run looks for statistics that a paused one has put back.
 const CORRECTION_INTERVAL: Duration = Duration::from_secs(60);

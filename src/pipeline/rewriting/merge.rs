@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use crate::control::Control;
 use crate::error::{Error, ErrorCode, Result};
@@ -86,7 +87,7 @@ pub fn discard(table: &Table, claim: &HeldClaim, sets: &[FileSet]) -> Result<()>
 impl Merge<'_> {
     /// Each group comes with the folder of its files.
     pub fn run(&self, groups: &[(&Location, &FileGroup)]) -> Result<Merged> {
-        let mut merged = Merged::default();
+        let (mut merged, began) = (Merged::default(), Instant::now());
         for is_repeatable in [true, false] {
             let groups = Vec::from_iter(groups.iter().copied().filter(|(_, it)| it.is_repeatable == is_repeatable));
             let (files, summaries) = self.stage(&groups, &mut merged.faults)?;
@@ -107,6 +108,7 @@ impl Merge<'_> {
                 merged.files.entry(name.clone()).or_default().push((files.to_vec(), provenance));
             }
         }
+        tracing::debug!(table = %self.definition.name, groups = groups.len(), after = ?began.elapsed(), "merged files");
         Ok(merged)
     }
 

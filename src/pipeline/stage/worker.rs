@@ -152,13 +152,8 @@ impl<'a> Worker<'a> {
             if !built.rejects.is_empty() {
                 let mut rejects = self.shared.rejects.lock();
                 for (index, reason) in built.rejects.drain(..) {
-                    rejects.keep(
-                        self.shared.round,
-                        turn,
-                        &batch,
-                        index,
-                        &self.builder.reject(&batch, index, reason),
-                    )?;
+                    let reject = self.builder.reject(&batch, index, reason);
+                    rejects.keep(self.shared.round, turn, &batch, index, &reject)?;
                 }
                 self.shared.has_many_rejects.store(rejects.is_full(), Ordering::Relaxed);
             }
