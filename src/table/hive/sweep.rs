@@ -15,6 +15,8 @@ use crate::table::{Ledger, Listing, Table};
 
 pub fn sweep(table: &mut Table) -> Result<()> {
     if table.context.catalog.is_none() || table.state().metastore_version.is_none() {
+        // Nobody can have dropped a partition yet, which spares a first load the search for one.
+        table.drops_checked_at = Some(table.context.ambient.now());
         return Ok(());
     }
     bring_home(table)?;
