@@ -36,12 +36,7 @@ impl Format for Orc {
     }
 
     fn check_columns(&self, _: &Encoding, columns: &[Column]) -> Result<(), String> {
-        match columns.iter().find(|column| !column.hive_type.is_primitive()) {
-            Some(Column { name, hive_type }) => {
-                Err(format!("column `{name}` is {hive_type}, and beekeep writes ORC only with flat columns"))
-            }
-            None => Ok(()),
-        }
+        types::describe(columns).map(drop).map_err(|error| error.message().into())
     }
 
     fn row_check(&self, _: &Encoding, columns: &[Column], _: bool) -> Result<Option<RowCheck>, String> {

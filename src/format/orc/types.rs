@@ -20,7 +20,7 @@ pub fn describe(columns: &[Column]) -> Result<Vec<Type>> {
     let field_names = columns.iter().map(|column| column.name.clone()).collect();
     let row = Type { kind: STRUCT, subtypes: (1..=columns.len() as u32).collect(), field_names, ..Type::default() };
     let flat = columns.iter().map(|Column { name, hive_type }| {
-        let nested = || format!("the column `{name}` is {hive_type}, and beekeep writes only flat columns to ORC");
+        let nested = || format!("column `{name}` is {hive_type}, and beekeep writes ORC only with flat columns");
         orc_type(hive_type).ok_or_else(|| Error::failed(nested()))
     });
     [Ok(row)].into_iter().chain(flat).collect()

@@ -11,6 +11,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, SerializedPageReader};
 use parquet::schema::types::ColumnDescPtr;
 use prost::encoding::decode_varint;
+use thrift::ProtocolErrorKind::{NegativeSize, SizeLimit};
 use thrift::protocol::{TCompactInputProtocol, TInputProtocol, TType};
 
 use crate::model::MAX_TYPE_DEPTH;
@@ -31,8 +32,10 @@ fn require(holds: bool, problem: &str) -> Result<()> {
 
 /// Looks at the schema and the count of row groups. Any other fault is left for the crate to name.
 pub fn check_footer(footer: &[u8]) -> Result<()> {
-    let is_plausible = is_plausible(&mut TCompactInputProtocol::new(footer), footer.len());
-    require(is_plausible.unwrap_or(true), "its schema is nested too deep, or its footer counts more than it holds")
+    let is_plausible = is_plausible(&mut TCompactInputProtocol::new(footer), footer.len()).unwrap_or_else(
+        |error| !matches!(error, thrift::Error::Protocol(it) if matches!(it.kind, SizeLimit | NegativeSize)),
+    );
+    require(is_plausible, "its schema is nested too deep, or its footer counts more than it holds")
 }
 
 fn is_plausible(footer: &mut impl TInputProtocol, length: usize) -> thrift::Result<bool> {
@@ -123,13 +126,15 @@ impl<R: ChunkReader> CheckedPages<R> {
                 self.unpack(buf, 0)?;
                 return require(*num_values as usize <= buf.len(), "a dictionary counts more values than it holds");
             }
-            Page::DataPage { buf, .. } => {
+            Page::DataPage { buf, rep_level_encoding, def_level_encoding, .. } => {
                 self.unpack(buf, 0)?;
-                // Each kind of level has its length before it.
+                // Each kind of level has its length before it, but in an encoding that is older than those of deltas.
                 let after =
                     |start: usize| Some(start + 4 + u32::from_le_bytes(*buf.get(start..)?.first_chunk()?) as usize);
-                let kinds = [self.column.max_rep_level(), self.column.max_def_level()];
-                kinds.into_iter().filter(|highest| *highest > 0).try_fold(0, |start, _| after(start))
+                [(self.column.max_rep_level(), *rep_level_encoding), (self.column.max_def_level(), *def_level_encoding)]
+                    .into_iter()
+                    .filter(|(highest, _)| *highest > 0)
+                    .try_fold(0, |start, (_, encoding)| after(start).filter(|_| encoding == Encoding::RLE))
             }
             Page::DataPageV2 { buf, rep_levels_byte_len, def_levels_byte_len, is_compressed, .. } => {
                 let levels = *rep_levels_byte_len as usize + *def_levels_byte_len as usize;
@@ -141,14 +146,15 @@ impl<R: ChunkReader> CheckedPages<R> {
         };
         self.slots_left = self.slots_left.saturating_sub(page.num_values().into());
         require(self.slots_left >= 0, "a column has more values than its footer says")?;
-        let mut values = levels.and_then(|start| page.buffer().get(start..)).unwrap_or_default();
         let lists = match page.encoding() {
             Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
             Encoding::DELTA_BYTE_ARRAY => 2,
-            _ => 0,
+            _ => return Ok(()),
         };
+        let values = levels.and_then(|start| page.buffer().get(start..));
         let most = MOST_LENGTHS.min(page.num_values().into());
-        let are_sound = (0..lists).all(|_| values.is_empty() || pass_lengths(&mut values, most).is_some());
+        let are_sound = values
+            .is_some_and(|mut rest| (0..lists).all(|_| rest.is_empty() || pass_lengths(&mut rest, most).is_some()));
         require(are_sound, "a page counts more lengths than it may hold")
     }
 }

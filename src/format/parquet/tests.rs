@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::format::Novelty;
 use crate::format::samples::Datum::{Array, Bytes, Integer, Null, Struct, Time};
 use crate::format::samples::{self, Datum, Sampler, columns, download, write};
-use crate::model::Column;
 use crate::model::FileFormat::Parquet;
+use crate::model::{Column, MAX_TYPE_DEPTH};
 
 type RowGroup<'a, 'b> = SerializedRowGroupWriter<'a, &'b mut Vec<u8>>;
 
@@ -100,6 +100,18 @@ fn a_row_that_stands_for_too_many_nulls_is_refused() {
 }
 
 #[test]
+fn the_deepest_types_are_read() {
+    let (mut name, mut value) = ("int".to_owned(), Integer(1));
+    for _ in 0..MAX_TYPE_DEPTH / 2 - 1 {
+        (name, value) = (format!("array<struct<a:{name}>>"), Array(vec![Struct(vec![value])]));
+    }
+    let (list, rows) = (format!("a {name}"), [Struct(vec![value])]);
+    let comes_back = move || read(&ours(&columns(&list), &rows), &list).unwrap() == rows;
+    let like_a_worker = std::thread::Builder::new().stack_size(16 << 20);
+    assert!(like_a_worker.spawn(comes_back).unwrap().join().unwrap());
+}
+
+#[test]
 fn a_column_order_that_hive_lacks_is_noticed() {
     let columns = columns("a double");
     let mut file = ours(&columns, &[Struct(vec![Datum::float(1)])]);
@@ -153,6 +165,7 @@ fn sizes_and_counts_are_not_believed() {
     let of_footer = |footer: &[u8]| [b"PAR1", footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
     // 2 ^ 30 as a varint, and the start of a schema with a varint for its length.
     let (huge, schema) = (&b"\x80\x80\x80\x80\x04"[..], &b"\x15\x02\x19\xfc"[..]);
+    let row_groups = |count: &[u8]| of_footer(&[schema, b"\x01\x48\x01m\0\x16\0\x19\xfc", count].concat());
     let group_of_one = b"\x35\x02\x18\x01g\x15\x02\0";
     for (file, problem) in [
         (changed(with(snappy, b"value".into()), b"\x09\x20\x05\0\0", huge), "a page unpacks to more"),
@@ -160,7 +173,8 @@ fn sizes_and_counts_are_not_believed() {
         (changed(with(delta, b"value".into()), b"\x04\x01\x0avalue", &[b"\x04", huge].concat()), "counts more lengths"),
         (of_footer(&[schema, b"\xa0\x8d\x06", &group_of_one.repeat(100_000)].concat()), "nested too deep"),
         (of_footer(&[schema, b"\x01\x48\x01m\x15", huge, b"\0"].concat()), "counts more than it holds"),
-        (of_footer(&[schema, b"\x01\x48\x01m\0\x16\0\x19\xfc\xff\xff\x03"].concat()), "counts more than it holds"),
+        (row_groups(b"\xff\xff\x03"), "counts more than it holds"),
+        (row_groups(huge), "counts more than it holds"),
     ] {
         let error = read(&file, "a binary").unwrap_err();
         assert!(error.message().contains(problem), "{problem}: {error}");
