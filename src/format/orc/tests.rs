@@ -234,12 +234,14 @@ fn blocks_unpack_to_no_more_than_is_allowed() {
 
 #[test]
 fn damage_never_panics() {
-    let (columns, mut random) = (columns(EVERY_TYPE), Rng::with_seed(1));
-    let file = write(&columns, &[sample(&columns, &mut Sampler::with(60, 3), 3)]).unwrap();
-    samples::read_damaged(FileFormat::Orc, &file, &columns);
+    for column in columns(EVERY_TYPE).chunks(1) {
+        let file = write(column, &[sample(column, &mut Sampler::with(60, 3), 3)]).unwrap();
+        samples::read_damaged(FileFormat::Orc, &file, column);
+    }
+    let mut random = Rng::with_seed(1);
     for _ in 0..500 {
         let noise = Vec::from_iter((0..200).map(|_| random.u8(..)));
         let file = foreign("a bigint", 1000, Encoding { kind: DIRECT_V2, dictionary_size: 0 }, 0, &[(1, DATA, &noise)]);
-        _ = read(&file, &self::columns("a bigint"));
+        _ = read(&file, &columns("a bigint"));
     }
 }
