@@ -127,7 +127,9 @@ fn a_second_run_resumes_each_source_partition() {
 #[test]
 fn a_failure_midway_loses_and_repeats_nothing() {
     let scratch = Scratch::new();
-    let settings = settings(&scratch, &[("columns", "id bigint"), ("flush-interval", "1ms")]);
+    let source = |size| Given(move |committed: &Committed| resumed("a", 0..200, size, committed));
+    load(&settings(&scratch, &[("limit", "25")]), source(10)).unwrap();
+    let settings = settings(&scratch, &[("flush-interval", "10ms")]);
     struct Failing;
     impl BatchSource for Failing {
         fn resume(&self, committed: &Committed) -> Result<SourceBatches, SourceError> {
@@ -142,8 +144,8 @@ fn a_failure_midway_loses_and_repeats_nothing() {
     let error = load(&settings, Failing).unwrap_err();
     assert!(error.kind() == ErrorKind::Unavailable && error.message().contains("the line is down"), "{error}");
     let committed = ids(&settings);
-    assert!((10..=150).contains(&committed.len()) && committed.iter().copied().eq(0..committed.len() as i64));
-    load(&settings, Given(|committed: &Committed| resumed("a", 0..200, 7, committed))).unwrap();
+    assert!((25..=170).contains(&committed.len()) && committed.iter().copied().eq(0..committed.len() as i64));
+    load(&settings, source(7)).unwrap();
     assert_eq!(ids(&settings), Vec::from_iter(0..200));
 }
 
@@ -302,19 +304,20 @@ fn partitions_are_columns_and_times_are_read_in_a_unit_that_holds_them() {
 }
 
 #[test]
-fn values_with_no_column_are_rescued_and_excluded_ones_are_nowhere() {
+fn values_with_no_room_are_rescued_and_excluded_ones_are_nowhere() {
     let scratch = Scratch::new();
-    let fixed = [("columns", "id tinyint"), ("exclude", "card"), ("max-rejects", "100%")];
+    let fixed = [("columns", "id tinyint, word string"), ("exclude", "card"), ("max-rejects", "100%")];
     let rows = batch([
         ("id", parsed(&["1", "300"], DataType::Int64)),
-        ("extra", texts(&["kept", "rejected"])),
+        ("word", texts(&["first", "rejected"])),
+        ("WORD", texts(&["kept", "null"])),
         ("card", texts(&["4111-secret", "4222-secret"])),
     ]);
     let report = load(&settings(&scratch, &fixed), single(0, rows)).unwrap();
     assert_eq!((report.rows, report.rejected), (1, 1));
     let stored = read(&settings(&scratch, &[]));
     let rescued = stored.columns().last().unwrap().as_string::<i32>().value(0);
-    assert_eq!(serde_json::from_str::<Value>(rescued).unwrap(), json!({ "extra": "kept" }));
+    assert_eq!(serde_json::from_str::<Value>(rescued).unwrap(), json!({ "WORD": "kept" }));
     let rejects = scratch.run("rejects --table t").succeeds();
     assert!(rejects.stdout.contains("rejected") && rejects.stdout.contains("program:one"), "{rejects}");
     assert!(!rejects.stdout.contains("secret") && !format!("{stored:?}").contains("secret"));
