@@ -73,8 +73,8 @@ pub enum Timeout {
 pub enum HttpFault {
     #[error("no answer came in {} seconds", .0.as_secs())]
     Silent(Duration),
-    #[error("the reply is longer than {} MiB", .0 >> 20)]
-    TooLong(usize),
+    #[error("the reply claims {bytes} bytes or more, and the limit is {} MiB", .limit >> 20)]
+    TooLong { bytes: u64, limit: usize },
     #[error(transparent)]
     Tls(TlsFault),
     #[error("the reply is not HTTP")]
@@ -171,17 +171,18 @@ impl HttpClient {
         }
         let mut response = request.headers(head.headers).send().await.map_err(fault)?;
         let stated = response.content_length().unwrap_or(0);
-        if stated > self.largest_reply as u64 {
-            return Err(HttpFault::TooLong(self.largest_reply));
-        }
+        self.check_length(stated)?;
         let mut content = Vec::with_capacity(stated as usize);
         while let Some(chunk) = response.chunk().await.map_err(fault)? {
-            if content.len() + chunk.len() > self.largest_reply {
-                return Err(HttpFault::TooLong(self.largest_reply));
-            }
+            self.check_length((content.len() + chunk.len()) as u64)?;
             content.extend_from_slice(&chunk);
             progress.notify_one();
         }
         Ok(Response::from(response).map(|_| content.into()))
+    }
+
+    fn check_length(&self, bytes: u64) -> Result<(), HttpFault> {
+        let limit = self.largest_reply;
+        if bytes > limit as u64 { Err(HttpFault::TooLong { bytes, limit }) } else { Ok(()) }
     }
 }

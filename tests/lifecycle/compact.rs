@@ -12,7 +12,7 @@ use serde_json::json;
 use super::{files_in, ids};
 use crate::support::fixture::{self, HiveTable, Scratch, event, reported};
 use crate::support::gate::gate;
-use crate::support::scene::{DAY, Scene, await_line, event_at, events, terminate};
+use crate::support::scene::{DAY, Scene, await_line, event_at, events, ids_in, terminate};
 use crate::support::{HdfsFolder, data_files, eventually};
 
 const IN_HIVE: &str = "partitiondate='2014-01-10'";
@@ -226,7 +226,9 @@ fn a_load_compacts_each_partition_as_it_completes() {
     let (table, mut follower) = (HiveTable::of(&scene), scene.follow("--compact --lateness 2d --grace 0s"));
     for id in 3..6 {
         scene.topic.produce([event_at(id, &now)]);
-        eventually("the row", || ids(&table).len() as i64 > id);
+        // With no grace, a query could lose its files to the compaction.
+        let today = scene.path(&DAY.replace("2014-01-10", &now[..10]));
+        eventually("the row", || today.exists() && ids_in(&today).contains(&id));
     }
     await_line(&mut follower, &format!("compacted {DAY}"));
     terminate(follower);

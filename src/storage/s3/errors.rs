@@ -34,7 +34,7 @@ impl FailedRequest<'_> {
         let error = match fault {
             HttpFault::Silent(_) => away().with_code(ErrorCode::NoAnswer),
             HttpFault::Unreachable(_) | HttpFault::Broken(_) => away(),
-            HttpFault::TooLong(_) => Error::failed(format!("{what} at {url}")).next(CHECK_ENDPOINT),
+            HttpFault::TooLong { .. } => Error::failed(format!("{what} at {url}")).next(CHECK_ENDPOINT),
             HttpFault::NotHttp | HttpFault::Unsendable(_) => {
                 Error::usage(format!("{what} at {url}")).next(CHECK_SCHEME)
             }

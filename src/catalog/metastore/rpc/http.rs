@@ -60,7 +60,7 @@ impl From<HttpFault> for Fault {
             HttpFault::Tls(fault) => Self::Tls(fault),
             HttpFault::Unreachable(_) | HttpFault::Unsendable(_) => Self::Unreachable(io::Error::other(fault)),
             HttpFault::Broken(_) => Self::HungUp,
-            HttpFault::TooLong(_) | HttpFault::NotHttp => Self::Garbled(fault.to_string()),
+            HttpFault::TooLong { .. } | HttpFault::NotHttp => Self::Garbled(fault.to_string()),
         }
     }
 }
