@@ -17,13 +17,16 @@
 mod ambient;
 mod auth;
 mod avro;
+mod batch_source;
 mod catalog;
 mod commands;
 mod config;
 mod control;
+mod csv;
 mod decode;
 mod error;
 mod events;
+mod evolution;
 mod format;
 #[cfg(test)]
 #[path = "../tests/fuzz/mod.rs"]
@@ -32,30 +35,37 @@ mod hadoop;
 mod kafka;
 mod log;
 mod memory;
+mod messages;
 mod metrics;
 mod migration;
 mod model;
 mod net;
+mod number;
 mod options;
 mod partition;
 mod pipeline;
+mod plugins;
 mod report;
 mod schemas;
 mod source;
+mod spelling;
+mod statistics;
 mod storage;
 mod table;
+mod task;
 #[cfg(test)]
 mod testing;
+mod time_formats;
 
 pub use arrow;
+pub use batch_source::{BatchSource, SourceBatch, SourceBatches, SourceError};
 pub use commands::load::{LoadReport, TableLoad, load};
 pub use commands::read::{RecordBatches, read};
 pub use config::Settings;
 pub use control::Control;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Event, Events};
-pub use model::batch_source::{BatchSource, SourceBatch, SourceBatches, SourceError};
-pub use model::program::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
+pub use plugins::{Decoder, FileFormat, FileStorage, Partitioner, Row, Schema, SchemaSource};
 // These are public for the `beekeep` program and its tests alone. Others should run its commands with `--json`.
 #[doc(hidden)]
 pub use {

@@ -5,7 +5,27 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Every part of the library may use these, and they use only each other.
-const LEAVES: &[&str] = &["model", "error", "events", "memory", "auth", "ambient", "avro", "hadoop", "net"];
+const LEAVES: &[&str] = &[
+    "model",
+    "csv",
+    "evolution",
+    "number",
+    "plugins",
+    "spelling",
+    "statistics",
+    "task",
+    "time_formats",
+    "batch_source",
+    "messages",
+    "error",
+    "events",
+    "memory",
+    "auth",
+    "ambient",
+    "avro",
+    "hadoop",
+    "net",
+];
 const STAGES: &[&str] = &["source", "decode", "partition", "format", "table"];
 const FOR_COMMANDS: &[&str] = &["options", "control", "report", "kafka"];
 const BELOW_STAGES: &[&str] = &["log", "catalog", "storage"];

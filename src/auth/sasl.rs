@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
-use crate::model::excerpt;
+use crate::messages::excerpt;
 
 const SETTING: &str = "hadoop.rpc.protection";
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use crate::model::excerpt;
+use crate::messages::excerpt;
 
 pub type NodeId = usize;
 

@@ -90,7 +90,7 @@ proptest! {
         let columns = [Column::new("v", hive_type)];
         if let Ok(text) = schema_for(&columns) {
             prop_assert!(apache_avro::Schema::parse_str(&text).is_ok());
-            prop_assert!(crate::model::has_grown_from(&columns_in_hive(&text).unwrap(), &columns));
+            prop_assert!(crate::evolution::has_grown_from(&columns_in_hive(&text).unwrap(), &columns));
         }
     }
 }

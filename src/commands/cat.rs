@@ -12,13 +12,11 @@ use crate::decode::Decoder;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::kafka::Topic;
-use crate::model::{
-    Batch, FileTask, InputFormat, OffsetTask, Offsets, PartitionFiles, Partitioning, Reject, is_default,
-    offsets_without,
-};
+use crate::model::{Batch, InputFormat, Offsets, Partitioning, Reject, is_default, offsets_without};
 use crate::options::{Job, PipelineOptions};
 use crate::pipeline::data_files::{DataReader, StoredRows};
 use crate::source::{KafkaSource, Read, Source};
+use crate::task::{FileTask, OffsetTask, PartitionFiles};
 
 pub const COMMAND: Command = Command::new(
     "cat",

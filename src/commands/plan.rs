@@ -13,10 +13,11 @@ use crate::commands::load::prepare;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{OffsetTask, Offsets, Zone};
+use crate::model::{Offsets, Zone};
 use crate::options::Job;
 use crate::report::Report;
 use crate::table::Table;
+use crate::task::OffsetTask;
 
 pub const COMMAND: Command = Command::new(
     "plan",

@@ -11,10 +11,11 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::record_batch;
 use crate::model::row::Cursor;
-use crate::model::{Column, FileTask, HivePartitionName, Location, PartitionFiles};
+use crate::model::{Column, HivePartitionName, Location};
 use crate::options::PipelineOptions;
 use crate::pipeline::data_files::{DataReader, Rows};
 use crate::storage::Storage;
+use crate::task::{FileTask, PartitionFiles};
 
 /// About how large the rows of a batch are.
 const BATCH_BYTES: usize = 1 << 20;

@@ -6,8 +6,8 @@ use super::settings::Settings;
 use super::topics::TopicList;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::OffsetTask;
 use crate::options::{Job, OffsetOptions, Share, SourceOptions};
+use crate::task::OffsetTask;
 
 impl Settings {
     /// A `task` stands in for `--topic`. `list_topics` gives all topics of a cluster, or None if it cannot be asked.

@@ -12,13 +12,12 @@ use serde_json::json;
 use crate::hadoop::SiteFiles;
 use crate::memory::MemoryBudget;
 use crate::migration::predecessor;
-use crate::model::csv::Escape;
 use crate::model::{
-    Compression, FileFormat, Framing, InputFormat, Location, OnMissingTime, TimestampStorage, check_time_format,
-    is_valid_name,
+    Compression, Escape, FileFormat, Framing, InputFormat, Location, OnMissingTime, TimestampStorage, is_valid_name,
 };
 use crate::options::parse::{self, choice, location, number, text};
 use crate::options::{Place, Share};
+use crate::time_formats::check_time_format;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum SplitBy {
@@ -155,7 +154,7 @@ pub fn input(value: &str) -> Result<InputFormat, String> {
 }
 
 pub fn framing(value: &str) -> Result<Framing, String> {
-    variant(value, &[Framing::Plain, Framing::Confluent, Framing::Camus, Framing::SingleObject, Framing::Connect])
+    variant(value, &[Framing::Plain, Framing::Confluent, Framing::IdPerTopic, Framing::SingleObject, Framing::Connect])
 }
 
 pub fn escape(value: &str) -> Result<Escape, String> {

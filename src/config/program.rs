@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::conflicts::conflicts;
 use super::settings::Settings;
+use crate::batch_source::BatchSource;
 use crate::error::{Error, Result};
-use crate::model::batch_source::BatchSource;
-use crate::model::program::{Decoder, FileFormat, Partitioner, Program, SchemaSource, SuppliedFormat};
+use crate::plugins::{Decoder, FileFormat, Partitioner, Program, SchemaSource, SuppliedFormat};
 
 /// A table remembers which parts it was loaded with, and refuses a load, replay or rebuild that lacks one.
 impl Settings {

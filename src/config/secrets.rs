@@ -6,7 +6,7 @@ use url::Url;
 
 use super::given::Given;
 use super::setting::Setting;
-use crate::model::shell_word;
+use crate::messages::shell_word;
 use crate::options::parse::text;
 
 const LONGEST: u64 = 64 << 10;

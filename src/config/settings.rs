@@ -11,9 +11,9 @@ use super::stages::{complete, table_for};
 use crate::auth::Identity;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::program::Program;
 use crate::model::{FileFormat, InputFormat};
 use crate::options::{Job, PipelineOptions, TableOptions};
+use crate::plugins::Program;
 
 /// What a command is to do. It has no `Debug`, since it may hold passwords.
 #[derive(Clone)]

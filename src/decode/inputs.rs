@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::row::Guards;
-use crate::model::program::Program;
 use crate::model::{Decoding, Decodings, Schemas};
+use crate::plugins::Program;
 
 /// All that says how records are to be read.
 #[derive(Clone)]

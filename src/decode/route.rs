@@ -14,8 +14,9 @@ use super::typed::{CompiledSchema, TypedDecoder};
 use super::{avro, connect, protobuf, text};
 use crate::error::{Error, Result};
 use crate::model::{
-    Batch, CsvLayout, Decoding, Framing, InputFormat, Layout, SchemaKey, SchemaKind, SchemaText, Schemas, program,
+    Batch, CsvLayout, Decoding, Framing, InputFormat, Layout, SchemaKey, SchemaKind, SchemaText, Schemas,
 };
+use crate::plugins;
 
 /// Past this many schemas, those that are still in use are prepared again.
 const MOST_KEPT: usize = 1000;
@@ -39,7 +40,7 @@ pub enum Mode {
     /// With the decoder for messages that have no known fingerprint.
     ByFingerprint(Option<Box<TypedDecoder>>),
     /// With the JSON that it last gave.
-    Supplied(Arc<dyn program::Decoder>, String),
+    Supplied(Arc<dyn plugins::Decoder>, String),
     Refused(String),
 }
 

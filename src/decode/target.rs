@@ -3,7 +3,8 @@
 use super::envelope::{Directories, Mapping};
 use super::row::{Owner, Reserved};
 use crate::error::{Error, Result};
-use crate::model::{Column, KeyExpression, Partitioning, RESCUE_COLUMN, TimeReader, kafka_columns, valid_name};
+use crate::model::{Column, KeyExpression, Partitioning, RESCUE_COLUMN, kafka_columns, valid_name};
+use crate::time_formats::TimeReader;
 
 pub struct Target {
     pub columns: Vec<Column>,

@@ -6,8 +6,9 @@ use super::gzip::{LineEncoder, LineWriter};
 use super::interface::{ChunkEncoder, Columns, Format};
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
-use crate::model::spelling::{write_plain, write_string};
-use crate::model::{Column, Delimiters, Encoding, HiveType, Number};
+use crate::model::{Column, Delimiters, Encoding, HiveType};
+use crate::number::Number;
+use crate::spelling::{write_plain, write_string};
 
 pub struct Text;
 

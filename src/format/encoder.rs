@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::interface::{Chunk, ChunkEncoder, Columns};
 use super::{gather, list};
 use crate::error::Result;
-use crate::model::{Encoding, Values};
+use crate::model::Encoding;
+use crate::statistics::Values;
 
 /// Keeps its buffers from one chunk to the next.
 pub struct Encoder {

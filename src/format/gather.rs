@@ -1,7 +1,8 @@
 //! Sums up the values of a table's first columns, from packed rows or from a column's values end to end.
 
 use crate::model::row::Cursor;
-use crate::model::{Column, HiveType, SECONDS_PER_DAY, Values, ordered};
+use crate::model::{Column, HiveType, SECONDS_PER_DAY};
+use crate::statistics::{Values, ordered};
 
 /// Adds the rows to `values`, which has one place for each of the first columns, and gives their number.
 pub fn from_rows(columns: &[Column], rows: &[u8], values: &mut [Values]) -> u64 {

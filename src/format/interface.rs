@@ -9,7 +9,8 @@ use super::checksum::Sink;
 use super::footprint::RowForm;
 use super::novelty::Novelty;
 use crate::error::{Error, Result};
-use crate::model::{Column, Encoding, Values};
+use crate::model::{Column, Encoding};
+use crate::statistics::Values;
 use crate::storage::Download;
 
 pub trait Format {

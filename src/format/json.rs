@@ -12,8 +12,8 @@ use super::interface::{ChunkEncoder, Columns, Format};
 use super::lines::Lines;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
-use crate::model::spelling::JsonShape;
 use crate::model::{Column, Encoding, HiveType, SourcePartitionId};
+use crate::spelling::JsonShape;
 use crate::storage::Download;
 
 pub struct Json;

@@ -19,7 +19,7 @@ fn holds(value: &apache_avro::types::Value, datum: &Datum) -> bool {
         (Boolean(flag), Datum::Integer(number)) => i128::from(*flag) == *number,
         (Int(value) | Date(value), Datum::Integer(number)) => i128::from(*value) == *number,
         (Long(value), Datum::Integer(number)) => i128::from(*value) == *number,
-        (Decimal(value), Datum::Integer(number)) => crate::model::unscaled(&Vec::try_from(value).unwrap()) == *number,
+        (Decimal(value), Datum::Integer(number)) => crate::number::unscaled(&Vec::try_from(value).unwrap()) == *number,
         (Float(value), _) => Datum::float(*value) == *datum,
         (Double(value), _) => Datum::float(*value) == *datum,
         (TimestampMillis(millis), Datum::Time(nanos)) => i128::from(*millis) == nanos.div_euclid(1_000_000),

@@ -4,9 +4,10 @@ use super::carrying::RowCheck;
 use super::footprint::RowForm;
 use super::interface::{Chunk, ChunkEncoder, Columns, Format, Header, Runs};
 use crate::error::{Error, Result};
-use crate::model::program::{RowSpeller, SuppliedFormat};
 use crate::model::row::Cursor;
 use crate::model::{Column, Encoding};
+use crate::plugins::SuppliedFormat;
+use crate::spelling::RowSpeller;
 
 pub struct Supplied;
 

@@ -12,7 +12,8 @@ use super::samples::{self, Datum, MemoryFile, Sampler, columns, download, write}
 use super::*;
 use crate::error::Result;
 use crate::model::FileFormat::{Json, Parquet};
-use crate::model::{Batch, Column, FileFormat, Record, Reject, Values};
+use crate::model::{Batch, Column, FileFormat, Record, Reject};
+use crate::statistics::Values;
 use crate::testing::{any_hive_type, seeded};
 
 const ROOMY: usize = 16 << 20;

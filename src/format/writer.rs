@@ -3,7 +3,7 @@
 use super::checksum::Sink;
 use super::interface::{Chunk, Frame, misfit};
 use crate::error::Result;
-use crate::model::Values;
+use crate::statistics::Values;
 use crate::storage::Upload;
 
 /// A data file being written. It starts with a chunk, which may have no rows.

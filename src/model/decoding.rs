@@ -33,7 +33,7 @@ pub enum Framing {
     Confluent,
     /// The same, with ids that count within a topic.
     #[serde(rename = "camus")]
-    Camus,
+    IdPerTopic,
     /// Avro's own: two bytes and a schema's fingerprint.
     SingleObject,
     /// Kafka Connect's JSON with `schema` and `payload`.
@@ -43,7 +43,7 @@ pub enum Framing {
 impl Framing {
     /// Whether a zero byte and a schema's id stand before the record.
     pub fn has_schema_id(self) -> bool {
-        matches!(self, Self::Confluent | Self::Camus)
+        matches!(self, Self::Confluent | Self::IdPerTopic)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::program::{FileStorage, SuppliedFormat};
+use crate::plugins::{FileStorage, SuppliedFormat};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Encoding {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Decoding;
 use crate::error::Result;
-use crate::model::program::Schema;
+use crate::plugins::Schema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SchemaKind {

@@ -8,7 +8,9 @@ use super::parse::{choice, number};
 use crate::error::Result;
 use crate::kafka::TopicState;
 use crate::log::TopicPosition;
-use crate::model::{Bound, Location, OffsetTask, SourcePartitionId, Zone, parse_time};
+use crate::model::{Bound, Location, SourcePartitionId, Zone};
+use crate::task::OffsetTask;
+use crate::time_formats::parse_time;
 
 /// An offset in each source partition.
 pub type Places = BTreeMap<SourcePartitionId, i64>;

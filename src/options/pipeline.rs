@@ -7,8 +7,8 @@ use super::valid_times::ValidTimes;
 use crate::decode::Inputs;
 use crate::events::Events;
 use crate::memory::MemoryBudget;
-use crate::model::program::Program;
 use crate::model::{Decoding, Decodings, Limits, Location, OnMissingTime, Schemas};
+use crate::plugins::Program;
 use crate::schemas::{Access, SchemaStore, SuppliedSchemas};
 use crate::source::ReadOptions;
 

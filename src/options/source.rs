@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::batch_source::BatchSource;
 use crate::error::{Error, Result};
 use crate::kafka::Connection;
 use crate::log::TopicPosition;
 use crate::model::Location;
-use crate::model::batch_source::BatchSource;
 use crate::source::FileInput;
 
 /// It has no `Debug`, since properties hold passwords.

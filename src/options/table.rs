@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::model::{Location, TableName, shell_word};
+use crate::messages::shell_word;
+use crate::model::{Location, TableName};
 
 #[derive(Clone, Default)]
 pub struct TableOptions {

@@ -5,7 +5,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::parse::duration;
-use crate::model::{Millis, Zone, parse_time};
+use crate::model::{Millis, Zone};
+use crate::time_formats::parse_time;
 
 #[derive(Clone, Debug, Default)]
 pub struct ValidTimes([Option<End>; 2]);

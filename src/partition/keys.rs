@@ -4,10 +4,9 @@ use chrono::DateTime;
 use percent_encoding::percent_decode_str;
 
 use super::period::TimeParts;
-use crate::model::{
-    Column, HivePartitionName, HiveType, KeyExpression, Number, PartitionKey, SECONDS_PER_DAY, is_valid_name,
-    parse_date,
-};
+use crate::model::{Column, HivePartitionName, HiveType, KeyExpression, PartitionKey, SECONDS_PER_DAY, is_valid_name};
+use crate::number::Number;
+use crate::time_formats::parse_date;
 
 /// Reads `dt=date,h=hour,m=time(%Y-%m),site=field(a.b)` as keys of type string, or `none` as no keys.
 pub fn parse_keys(text: &str) -> Result<Vec<PartitionKey>, String> {

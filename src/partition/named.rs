@@ -4,7 +4,8 @@ use chrono::NaiveDateTime;
 use chrono::format::{Parsed, StrftimeItems, parse};
 
 use super::period::{TimeParts, period_of};
-use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period, Zone, first_moment};
+use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period, Zone};
+use crate::time_formats::first_moment;
 
 /// Reads `dt=2014-01-10/hour=07`. Later keys may be left out, as may the names of keys. None if that is not one
 /// stretch of time.
@@ -60,7 +61,7 @@ pub fn is_fallback(partitioning: &Partitioning, name: &HivePartitionName) -> boo
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::format_time;
+    use crate::messages::format_time;
     use crate::partition::tests::partitioning;
 
     fn period(keys: &str, name: &str) -> Option<String> {

@@ -2,7 +2,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{Partitioner, parse_keys, period_at};
-use crate::model::{HiveType, KeyExpression, PartitionKey, Partitioning, Timestamp, Zone, format_time, parse_time};
+use crate::messages::format_time;
+use crate::model::{HiveType, KeyExpression, PartitionKey, Partitioning, Timestamp, Zone};
+use crate::time_formats::parse_time;
 
 pub fn partitioning(keys: &str, zone: &str) -> Partitioning {
     let (keys, zone) = (parse_keys(keys).unwrap(), zone.parse().unwrap());

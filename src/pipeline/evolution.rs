@@ -6,10 +6,13 @@ use super::loader::Loader;
 use super::rewriting::replacing::grace;
 use super::rewriting::{Rewritten, TableRewrite};
 use crate::error::{Error, Result};
-use crate::model::{Column, Definition, HiveType, Retype, either_format, shell_word, swaps_day_and_month, type_at};
+use crate::evolution::{Retype, type_at};
+use crate::messages::shell_word;
+use crate::model::{Column, Definition, HiveType};
 use crate::report::counted;
 use crate::table::CommitOutcome::{Committed, Refused};
 use crate::table::{HeldClaim, Refusal, Table};
+use crate::time_formats::{either_format, swaps_day_and_month};
 
 /// The types that a batch calls for.
 pub struct Widening {

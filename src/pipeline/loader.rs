@@ -14,10 +14,11 @@ use super::supplied::check_supplied;
 use crate::control::Control;
 use crate::decode::{Guards, Inputs};
 use crate::error::{Error, Result};
+use crate::evolution::Retype;
 use crate::format::avro_time_units;
 use crate::model::{
-    Consumed, Definition, Dialect, HivePartitionName, Location, Offsets, OnMissingTime, Provenance, Retype,
-    TopicIdentity, offsets_without,
+    Consumed, Definition, Dialect, HivePartitionName, Location, Offsets, OnMissingTime, Provenance, TopicIdentity,
+    offsets_without,
 };
 use crate::options::{LoaderOptions, PipelineOptions};
 use crate::source::Source;

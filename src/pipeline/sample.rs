@@ -6,7 +6,8 @@ use super::rows::describe_origin;
 use crate::decode::{Decoder, Inputs, check_column_count};
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Batch, Column, Limits, Partitioning, grow};
+use crate::evolution::grow;
+use crate::model::{Batch, Column, Limits, Partitioning};
 use crate::partition::Partitioner;
 
 /// How many records are looked at for the names of their fields.

@@ -1,8 +1,8 @@
 //! Holds a table that a program has loaded to the parts which that program supplied.
 
 use crate::error::{Error, Result};
-use crate::model::program::{FileStorage, Program};
 use crate::model::{Definition, Dialect};
+use crate::plugins::{FileStorage, Program};
 
 /// Leaves room for the rest of a file's name.
 const LONGEST_EXTENSION: usize = 16;

@@ -11,7 +11,7 @@ use http::{Method, Request, Response, StatusCode};
 use url::Url;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::excerpt;
+use crate::messages::excerpt;
 use crate::net::{Body, HttpClient, HttpFault, Proxy, Timeout, Trust};
 
 const RETRY_TIMEOUT: Duration = Duration::from_secs(15);
@@ -90,7 +90,9 @@ impl Http {
             HttpFault::Tls(fault) => Error::usage(format!("no safe connection to {url} can be made"))
                 .because(fault)
                 .next("check that it speaks TLS under this host name, and name its root authority with --registry-ca"),
-            HttpFault::TooLong { limit, .. } => unusable().because(format!("the reply is larger than {} MiB", limit >> 20)),
+            HttpFault::TooLong { limit, .. } => {
+                unusable().because(format!("the reply is larger than {} MiB", limit >> 20))
+            }
             HttpFault::NotHttp | HttpFault::Unsendable(_) => unusable().because(fault),
         })?;
         let (status, body) = (response.status(), String::from_utf8_lossy(response.body()).into_owned());

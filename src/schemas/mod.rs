@@ -72,7 +72,7 @@ impl Schemas for SchemaStore {
         }
         let registry = registry::Registry { http: &self.http, urls };
         let found = match (key, decoding.framing) {
-            (SchemaKey::Id(id), Some(Framing::Camus)) => registry.in_schema_repo(topic, id)?,
+            (SchemaKey::Id(id), Some(Framing::IdPerTopic)) => registry.in_schema_repo(topic, id)?,
             (SchemaKey::Id(id), _) => registry.by_id(topic, id)?,
             (SchemaKey::Implied, _) => registry.latest(topic)?,
             (SchemaKey::Fingerprint(_), _) => None,

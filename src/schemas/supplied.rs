@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::model::program::SchemaSource;
 use crate::model::{Decoding, SchemaKey, SchemaText, Schemas};
+use crate::plugins::SchemaSource;
 
 pub struct SuppliedSchemas(pub Arc<dyn SchemaSource>);
 

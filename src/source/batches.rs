@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use super::read::{BATCH_BYTES, BATCH_RECORDS, Read, ReadOptions, Source, too_long};
 use crate::avro::{ArrowRows, Schema};
+use crate::batch_source::{BatchSource, SourceBatch, SourceBatches, SourceError};
 use crate::error::{Error, Result};
-use crate::model::batch_source::{BatchSource, SourceBatch, SourceBatches, SourceError};
 use crate::model::{Batch, Consumed, FilePosition, FileSpan, Layout, Record};
 
 /// What stands before a source partition's name in the log.

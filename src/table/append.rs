@@ -11,8 +11,9 @@ use crate::log::CommitOutcome::Refused;
 use crate::log::{Action, Append, CommitOutcome, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::model::{
     ByPartition, Column, Consumed, Definition, Encoding, HivePartitionName, Location, Millis, Period, Provenance,
-    RejectsFile, StagedFile, Summaries,
+    RejectsFile, StagedFile,
 };
+use crate::statistics::Summaries;
 
 /// What one batch adds to a table.
 #[derive(Default)]

@@ -10,7 +10,8 @@ use crate::ambient::Ambient;
 use crate::error::{Error, Result};
 use crate::log::CommitOutcome::Committed;
 use crate::log::{Action, Claim, Epoch, Scope};
-use crate::model::{Location, Millis, format_time};
+use crate::messages::format_time;
+use crate::model::{Location, Millis};
 use crate::storage::Storage;
 
 const HEARTBEAT_FILE: &str = "alive";

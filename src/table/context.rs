@@ -11,7 +11,8 @@ use crate::catalog::{Catalog, CatalogPartition, CatalogTable};
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::Events;
 use crate::log::Epoch;
-use crate::model::{HivePartitionName, Location, Millis, TableName, shell_word};
+use crate::messages::shell_word;
+use crate::model::{HivePartitionName, Location, Millis, TableName};
 use crate::storage::{Storage, from_io};
 
 pub const OWN_FOLDER: &str = ".beekeep";

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::{Table, TableContext};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::Action;
-use crate::model::{Location, TableName, shell_word};
+use crate::messages::shell_word;
+use crate::model::{Location, TableName};
 
 pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
 /// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.

@@ -8,9 +8,8 @@ use super::summaries::Coverage;
 use super::{HeldClaim, Ledger, Listing, Table};
 use crate::error::Result;
 use crate::log::{Action, Append, CommitOutcome, DataFile, Replace, Replacement};
-use crate::model::{
-    Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Summaries, Summary, Totals,
-};
+use crate::model::{Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Totals};
+use crate::statistics::{Summaries, Summary};
 
 /// Reads a data file of the given name and size with the table's columns.
 pub type Scan<'a> = &'a dyn Fn(&Location, &str, u64) -> Result<Scanned>;

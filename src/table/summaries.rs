@@ -11,7 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{HeldClaim, Table, TableContext};
 use crate::error::Result;
 use crate::log::{Action, CommitOutcome, Epoch, PartitionState, Refusal, State, SummaryPlace, Tally};
-use crate::model::{HivePartitionName, Location, Summaries, Summary};
+use crate::model::{HivePartitionName, Location};
+use crate::statistics::{Summaries, Summary};
 use crate::storage::{Download, from_io};
 
 /// Keeps the last file open, since neighbouring partitions mostly share one.

@@ -5,11 +5,13 @@ use chrono::{DateTime, Timelike};
 use crate::decode::reference::{assert_agrees_with_serde, batch_of, decode_as, unpack, unpartitioned};
 use crate::decode::{Decoder, time_like_paths};
 use crate::model::{
-    Column, CsvLayout, HIVE_YEARS, HivePartitionName, HiveType, Layout, Location, Number, Partitioning, TimeReader,
-    Timestamp, Zone, is_valid_name, parse_date, valid_name,
+    Column, CsvLayout, HIVE_YEARS, HivePartitionName, HiveType, Layout, Location, Partitioning, Timestamp, Zone,
+    is_valid_name, valid_name,
 };
+use crate::number::Number;
 use crate::partition::{Partitioner, Selection, name_of, parse_keys};
 use crate::table::hive::folder_value;
+use crate::time_formats::{TimeReader, parse_date};
 
 pub fn named(name: &str) -> fn(&[u8]) {
     match name {

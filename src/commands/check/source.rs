@@ -86,7 +86,7 @@ pub fn check_schemas(job: &Job, table: Option<&Table>, list: &mut Checklist) -> 
         list.note(&format!("schema {location}"), "read", schemas.find(&only_files, topic, SchemaKey::Implied)).is_some()
     });
     // That there is no such schema is as good an answer as any.
-    let key = if decoding.framing == Some(Framing::Camus) { SchemaKey::Id(0) } else { SchemaKey::Implied };
+    let key = if decoding.framing == Some(Framing::IdPerTopic) { SchemaKey::Id(0) } else { SchemaKey::Implied };
     let answers = decoding.registry.iter().flatten().map(|url| {
         let only_this = Decoding { registry: Some(vec![url.clone()]), schema: None, ..decoding.clone() };
         let subject = format!("registry {url}");

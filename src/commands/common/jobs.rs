@@ -7,8 +7,8 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::kafka::Topic;
-use crate::model::OffsetTask;
 use crate::options::Job;
+use crate::task::OffsetTask;
 
 const LONGEST_TASK: u64 = 16 << 20;
 

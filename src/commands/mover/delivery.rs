@@ -13,10 +13,11 @@ use crate::commands::common::locate::open_named;
 use crate::commands::common::selection::distinct;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Definition, HivePartitionName, Location, Summaries, TableName};
+use crate::model::{Definition, HivePartitionName, Location, TableName};
 use crate::pipeline::data_files::DataReader;
 use crate::pipeline::parallel::{each, working_threads};
 use crate::pipeline::readers::oldest_hive;
+use crate::statistics::Summaries;
 use crate::table::{HeldClaim, Scope, Table};
 
 /// Bounds the memory that summaries take.

@@ -6,8 +6,9 @@ use super::check::{check_content, check_ends, check_exclusions, check_readable};
 use super::outcome::{NotMoved, Stay};
 use super::waiting::Waiting;
 use crate::error::Result;
-use crate::model::{Definition, HivePartitionName, Summary};
+use crate::model::{Definition, HivePartitionName};
 use crate::pipeline::data_files::{DataReader, open};
+use crate::statistics::Summary;
 use crate::table::{DataFile, HeldClaim, Listing, Table};
 
 /// The files that the log has had, each with whether it is still in its Hive partition as such.

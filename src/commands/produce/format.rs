@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::model::{Batch, CsvLayout, Decoding, Layout, shell_word};
+use crate::messages::shell_word;
+use crate::model::{Batch, CsvLayout, Decoding, Layout};
 
 pub struct MessageFormat {
     /// The first file that has it.

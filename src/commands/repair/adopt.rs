@@ -6,12 +6,13 @@ use super::outcome::Outcome;
 use crate::commands::common::change::Change;
 use crate::commands::common::selection::distinct;
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location, Summaries};
+use crate::model::{HivePartitionName, Location};
 use crate::options::PipelineOptions;
 use crate::partition::period_to_complete;
 use crate::pipeline::data_files::DataReader;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
+use crate::statistics::Summaries;
 use crate::table::{HeldClaim, Listing, Scope, Table};
 
 /// Bounds the memory that summaries take.

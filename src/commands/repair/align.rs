@@ -7,9 +7,10 @@ use super::options::RepairOptions;
 use super::outcome::Outcome;
 use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location, Summaries};
+use crate::model::{HivePartitionName, Location};
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
+use crate::statistics::Summaries;
 use crate::table::hive::{KnownFiles, STATISTICS_WRITES};
 use crate::table::{Listing, Scope, Table, Tally};
 

@@ -4,8 +4,9 @@ use super::options::RepairOptions;
 use crate::catalog::{CatalogPartition, Counting, Statistics};
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Lines, count_orc_rows, count_parquet_rows};
-use crate::model::{ColumnStatistics, Location, Summary, Totals};
+use crate::model::{ColumnStatistics, Location, Totals};
 use crate::pipeline::data_files::{DataReader, open};
+use crate::statistics::Summary;
 use crate::table::{Listing, TableContext};
 
 #[derive(Default)]

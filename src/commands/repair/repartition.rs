@@ -12,13 +12,14 @@ use crate::commands::common::selection::distinct;
 use crate::control::Control;
 use crate::decode::Refiling;
 use crate::error::{Error, Result};
-use crate::model::{Definition, OnMissingTime, Partitioning, Provenance, either_format, swaps_day_and_month};
+use crate::model::{Definition, OnMissingTime, Partitioning, Provenance};
 use crate::partition::{Partitioner, is_fallback, period_to_complete};
 use crate::pipeline::Loader;
 use crate::pipeline::data_files::{DataReader, Rewriting, StoredRows};
 use crate::pipeline::replacing::{grace, replace};
 use crate::report::{Report, counted};
 use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
+use crate::time_formats::{either_format, swaps_day_and_month};
 
 /// For an error after which no repartition can work.
 const LOAD_ANEW: &str = "load the records again into a new --table";

@@ -5,10 +5,11 @@ use crate::commands::common::input::{describe_if_same, open_topic};
 use crate::commands::common::offsets::{described, readable};
 use crate::commands::common::selection::distinct;
 use crate::error::{Error, Result};
-use crate::model::{Definition, HivePartitionName, Provenance, StagedFile, Summaries, offsets_without};
+use crate::model::{Definition, HivePartitionName, Provenance, StagedFile, offsets_without};
 use crate::pipeline::data_files::{DataReader, Rewriting};
 use crate::pipeline::{FinishedBatch, Loader};
 use crate::source::KafkaSource;
+use crate::statistics::Summaries;
 use crate::table::hive::Folders;
 use crate::table::{CommitOutcome, DataFile, HeldClaim, Ledger, Table};
 

@@ -3,8 +3,9 @@
 use crate::decode::{Refiling, path_in_row};
 use crate::error::Result;
 use crate::model::KeyExpression::{Field, Program};
-use crate::model::{Batch, Column, Consumed, Definition, HiveType, Partitioning, TimeReader, Zone, valid_name};
+use crate::model::{Batch, Column, Consumed, Definition, HiveType, Partitioning, Zone, valid_name};
 use crate::source::{Read, Source};
+use crate::time_formats::TimeReader;
 
 /// The partitioning that places the rows as `new` would their records, and what gives rows their rescued times; or
 /// why there is none.

@@ -5,10 +5,11 @@ use crate::commands::common::locate::locate_any;
 use crate::commands::common::selection::selected;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Events;
-use crate::model::{Column, FileFormat, FileTask, HivePartitionName, PartitionFiles};
+use crate::model::{Column, FileFormat, HivePartitionName};
 use crate::options::TableOptions;
 use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::table::{Listing, Table};
+use crate::task::{FileTask, PartitionFiles};
 
 /// What tasks need to know of a table.
 pub struct TableFiles {

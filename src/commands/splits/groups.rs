@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::error::{Error, Result};
-use crate::model::{PartitionFiles, bucket_named};
+use crate::model::bucket_named;
+use crate::task::PartitionFiles;
 
 /// A file, by the index of its Hive partition, its name and its size.
 pub type Placed<'a> = (usize, &'a String, u64);

@@ -11,8 +11,9 @@ use super::command::{Command, KAFKA, TABLE};
 use crate::config::{Settings, SplitBy};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{FileTask, bucket_named};
+use crate::model::bucket_named;
 use crate::report::Report;
+use crate::task::FileTask;
 
 pub const COMMAND: Command = Command::new(
     "splits",

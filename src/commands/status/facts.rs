@@ -11,9 +11,8 @@ use crate::commands::common::offsets::Backlog;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
-use crate::model::{
-    FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, Totals, format_time,
-};
+use crate::messages::format_time;
+use crate::model::{FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, Totals};
 use crate::options::{Job, SourceOptions};
 use crate::partition::{Gap, Slot, timeline};
 use crate::table::{Failure, PartitionInfo, Table, TopicPosition};

@@ -6,7 +6,8 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanCount, HumanDuration};
 
 use super::facts::{FailingLoad, HivePartitionStatus, Status, TopicStatus};
-use crate::model::{Millis, format_time};
+use crate::messages::format_time;
+use crate::model::Millis;
 use crate::partition::{Gap, Slot};
 use crate::report::counted;
 

@@ -8,7 +8,7 @@ use crate::avro::binary::{Flaw, Reader};
 use crate::avro::{Kind, NodeId, Schema};
 use crate::decode::typed::SizeLimit;
 use crate::model::MAX_TYPE_DEPTH;
-use crate::model::spelling::write_string;
+use crate::spelling::write_string;
 
 pub fn write_json(
     schema: &Schema,

@@ -10,7 +10,8 @@ use crate::decode::typed::{
     CompiledSchema, LogicalType, MISFIT, SchemaReader, SizeLimit, UNFOLDS, VARIABLE_DECIMAL, count_type, decimal_text,
 };
 use crate::model::row::{END_OF_ITEMS, as_field, as_item, end_fields, pack_bytes, pack_text};
-use crate::model::{Column, HiveType, TimeReader};
+use crate::model::{Column, HiveType};
+use crate::time_formats::TimeReader;
 
 /// `references` are the schemas whose types it may use.
 pub fn reader(schema: &[u8], references: &[(String, Vec<u8>)]) -> Result<CompiledSchema, String> {

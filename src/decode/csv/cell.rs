@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 
+use crate::csv::{Numeral, is_code};
 use crate::decode::infer::CellKind;
 use crate::decode::json_text::Scanner;
 use crate::decode::row::{comes_back_the_same, pack_scalar};
-use crate::model::csv::{Numeral, is_code};
+use crate::messages::excerpt;
 use crate::model::row::pack_integer;
-use crate::model::{HiveType, Notation, Number, TimeReader, excerpt};
+use crate::model::{HiveType, Notation};
+use crate::number::Number;
+use crate::time_formats::TimeReader;
 
 const BOOLEANS: [[&str; 5]; 2] = [["false", "f", "no", "n", "0"], ["true", "t", "yes", "y", "1"]];
 

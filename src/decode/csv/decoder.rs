@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::cell::{lacks_its_mark, pack_cell, plain_number, seen_in};
+use crate::csv::{Cell, is_null_word, may_mean_null};
 use crate::decode::envelope::{Added, below, check_new_names};
 use crate::decode::infer::{CellKind, Inference};
 use crate::decode::json::Node;
@@ -12,7 +13,6 @@ use crate::decode::json_text::utf8;
 use crate::decode::row::{Context, Names, Use, note_unused, pack_scalar};
 use crate::decode::target::Target;
 use crate::error::Result;
-use crate::model::csv::{Cell, is_null_word, may_mean_null};
 use crate::model::row::{pack_text, pack_timestamp};
 use crate::model::{CsvLayout, Decoding, HiveType, Notation, valid_name};
 

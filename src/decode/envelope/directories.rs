@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::mapping::{Lift, Mapping};
 use crate::decode::json_text::{Scanner, made_strict, scalar_text};
 use crate::model::row::{Cursor, END_OF_FIELDS, append_text_field};
-use crate::model::spelling::plain_text;
 use crate::model::{Column, DirectoryFields, HiveType, valid_name};
+use crate::spelling::plain_text;
 
 #[derive(Default)]
 pub struct Directories {

@@ -12,7 +12,9 @@ use crate::decode::row::describe_collision;
 use crate::decode::target::{reserved_names, time_reader};
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Column, HiveType, Limits, Partitioning, TimeReader, grow, valid_name};
+use crate::evolution::grow;
+use crate::model::{Column, HiveType, Limits, Partitioning, valid_name};
+use crate::time_formats::TimeReader;
 
 /// A packed row numbers its fields in 16 bits, and keeps one number for its end.
 const MAX_COLUMNS: usize = u16::MAX as usize;

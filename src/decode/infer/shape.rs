@@ -4,7 +4,9 @@ use foldhash::HashMap;
 use strum::VariantArray;
 
 use crate::decode::json_text::{Scanner, Syntax, same_but_for_case, step};
-use crate::model::{Column, HiveType, Number, TimeReader, is_not_finite, valid_name};
+use crate::model::{Column, HiveType, valid_name};
+use crate::number::{Number, is_not_finite};
+use crate::time_formats::TimeReader;
 
 /// What lies deeper is kept as JSON text: query engines have limits of their own on nested types.
 pub const MAX_NESTING: usize = 20;

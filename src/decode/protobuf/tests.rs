@@ -10,8 +10,8 @@ use super::schema::find_message;
 use crate::decode::row::Context;
 use crate::decode::typed::{CompiledSchema, SizeLimit, UNFOLDS};
 use crate::model::row::Cursor;
-use crate::model::spelling::JsonShape;
 use crate::model::{Limits, SchemaKind, SchemaText};
+use crate::spelling::JsonShape;
 
 fn text(source: &str) -> SchemaText {
     SchemaText::new(SchemaKind::Protobuf, source.into())

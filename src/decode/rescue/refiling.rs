@@ -2,7 +2,8 @@
 
 use crate::decode::envelope::{below, without_path};
 use crate::decode::json_text::{is_json, members, nested_json, search, time_text};
-use crate::model::{RESCUE_COLUMN, TimeReader};
+use crate::model::RESCUE_COLUMN;
+use crate::time_formats::TimeReader;
 
 pub struct Refiling {
     /// The time field's path among the rescued values, as columns would name it.

@@ -7,7 +7,9 @@ use super::ignored::IgnoredFields;
 use super::placing::PartitionValues;
 use super::unknown_fields::UnknownFields;
 use crate::decode::json_text::{Found, scalar_text, time_text};
-use crate::model::{Dropped, HiveType, TimeReader, Timestamp, excerpt};
+use crate::messages::excerpt;
+use crate::model::{Dropped, HiveType, Timestamp};
+use crate::time_formats::TimeReader;
 
 /// How records on their way into a table are read. Without these, only what the columns take is looked at.
 #[derive(Clone, Default, PartialEq)]

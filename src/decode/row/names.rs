@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::context::Context;
 use crate::decode::json_text::same_but_for_case;
-use crate::model::{Column, excerpt, valid_name};
+use crate::messages::excerpt;
+use crate::model::{Column, valid_name};
 
 /// Names that a record's own fields cannot fill.
 pub type Reserved = HashMap<String, Owner>;

@@ -1,6 +1,7 @@
 //! What one record says about its Hive partition.
 
-use crate::model::{Timestamp, excerpt};
+use crate::messages::excerpt;
+use crate::model::Timestamp;
 
 #[derive(Default)]
 pub struct PartitionValues {

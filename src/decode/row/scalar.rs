@@ -7,9 +7,11 @@ use base64::alphabet::{STANDARD, URL_SAFE};
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use super::infinity::Infinity;
+use crate::model::HiveType;
 use crate::model::row::{Cursor, pack_integer, pack_text, pack_timestamp};
-use crate::model::spelling::plain_text;
-use crate::model::{HiveType, Number, TimeReader, is_not_finite};
+use crate::number::{Number, is_not_finite};
+use crate::spelling::plain_text;
+use crate::time_formats::TimeReader;
 
 const ANY_PADDING: GeneralPurposeConfig =
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::Load;
 use crate::decode::Decoder;
 use crate::decode::reference::{no_inputs, unpartitioned};
-use crate::model::{Column, CsvLayout, Decoding, Layout, program};
+use crate::model::{Column, CsvLayout, Decoding, Layout};
+use crate::plugins;
 
 fn excluding(path: &str) -> Decoding {
     Decoding { exclude: Some(vec![path.into()]), ..Decoding::default() }
@@ -52,7 +53,7 @@ fn json_that_is_not_strict_gives_the_columns_of_its_strict_form_once() {
 #[test]
 fn the_words_of_a_programs_decoder_are_kept_only_if_no_field_is_private() {
     struct Refusing;
-    impl program::Decoder for Refusing {
+    impl plugins::Decoder for Refusing {
         fn decode(&self, record: &[u8]) -> Result<String, String> {
             Err(format!("card {} is wrong", record.escape_ascii()))
         }

@@ -6,8 +6,8 @@ use super::size_limit::json_bytes;
 use crate::decode::json::Node;
 use crate::decode::row::{Context, Names, Reserved, Use, bytes_as_text, note_unused, pack_scalar, paths_below};
 use crate::model::row::{Cursor, END_OF_ITEMS, as_field, as_item, end_fields, pack_timestamp};
-use crate::model::spelling::JsonShape;
 use crate::model::{Column, HiveType, Limits};
+use crate::spelling::JsonShape;
 
 pub struct Conversion {
     from: HiveType,

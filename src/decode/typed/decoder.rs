@@ -9,8 +9,8 @@ use crate::decode::envelope::AddedToPacked;
 use crate::decode::row::Context;
 use crate::decode::target::Target;
 use crate::model::row::{Cursor, as_field, end_fields};
-use crate::model::spelling::JsonShape;
 use crate::model::{Column, HiveType, Limits};
+use crate::spelling::JsonShape;
 
 /// What is kept of the buffer for packed records, since many schemas may each have had one large record.
 const KEPT_BYTES: usize = 16 << 10;

@@ -8,8 +8,10 @@ use serde_json::Value;
 use crate::avro::{Kind, Node};
 use crate::decode::row::Infinity;
 use crate::model::row::{Cursor, end_fields, pack_bytes, pack_integer, pack_text, pack_timestamp};
-use crate::model::spelling::write_time_of_day;
-use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY, TimeReader, Timestamp, unscaled};
+use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY, Timestamp};
+use crate::number::unscaled;
+use crate::spelling::write_time_of_day;
+use crate::time_formats::TimeReader;
 
 pub const VARIABLE_DECIMAL: &str = "io.debezium.data.VariableScaleDecimal";
 /// Stands for a time outside Hive's years, which matters only if a column wants it.

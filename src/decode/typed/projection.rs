@@ -9,9 +9,10 @@ use super::logical_types::is_possible;
 use crate::decode::envelope::{Filter, OPERATION, check_new_names};
 use crate::decode::row::{Context, Names, paths_below};
 use crate::decode::target::Target;
+use crate::evolution::grow;
 use crate::model::row::Cursor;
-use crate::model::spelling::plain_text;
-use crate::model::{Column, HiveType, SECONDS_PER_DAY, Timestamp, grow, valid_name};
+use crate::model::{Column, HiveType, SECONDS_PER_DAY, Timestamp, valid_name};
+use crate::spelling::plain_text;
 
 pub struct Projection {
     pub record: HiveType,

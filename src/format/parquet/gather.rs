@@ -5,7 +5,8 @@ use super::leaf::{Leaf, LeafType};
 use super::statistics::numbers;
 use crate::format::JULIAN_DAY_OF_1970;
 use crate::format::gather::{add_bytes, add_decimal, add_integers, length, seconds};
-use crate::model::{Values, ordered, unscaled};
+use crate::number::unscaled;
+use crate::statistics::{Values, ordered};
 
 pub fn from_leaf(leaf: &Leaf, dictionary: Option<&Dictionary>, values: &mut Values) {
     let count: u32 = leaf.runs.iter().filter(|run| run.definition == leaf.defined).map(|run| run.slots).sum();

@@ -11,7 +11,8 @@ use super::dictionary::Dictionary;
 use super::hybrid::{Hybrid, bit_width};
 use super::leaf::{Cut, Leaf, LeafType, Run};
 use super::{gather, statistics};
-use crate::model::{ParquetOptions, TimestampStorage, Values};
+use crate::model::{ParquetOptions, TimestampStorage};
+use crate::statistics::Values;
 
 pub struct PageEncoder {
     dictionary: Dictionary,

@@ -5,7 +5,7 @@ use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::dictionary::byte_arrays;
 use super::leaf::LeafType;
-use crate::model::{from_ordered, ordered};
+use crate::statistics::{from_ordered, ordered};
 
 /// Longer strings are cut, to keep the footer small.
 const LONGEST_BOUND: usize = 64;

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::offset_file::{etl_offsets, etl_offsets_file};
 use crate::error::{Error, Result};
 use crate::migration::stored::{StoredOffset, list, read};
-use crate::model::{Location, OffsetTask, is_topic_name};
+use crate::model::{Location, is_topic_name};
 use crate::options::{OffsetFiles, Places};
+use crate::task::OffsetTask;
 
 /// A folder, a file, or the start of files' names and a `*`.
 pub struct OffsetDirectory(pub Location);

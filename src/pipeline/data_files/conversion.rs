@@ -5,9 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::excluded::{Excluded, dotted};
 use crate::error::{Error, ErrorCode, Result};
+use crate::messages::excerpt;
 use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE, pack_bytes, pack_integer};
-use crate::model::spelling::write_plain;
-use crate::model::{Column, HivePartitionName, HiveType, Number, RESCUE_COLUMN, excerpt};
+use crate::model::{Column, HivePartitionName, HiveType, RESCUE_COLUMN};
+use crate::number::Number;
+use crate::spelling::write_plain;
 
 /// Past this, not every integer is a double.
 const LARGEST_EXACT_INTEGER: u128 = 1 << 53;
@@ -287,7 +289,7 @@ mod tests {
     use super::*;
     use crate::decode::Decoder;
     use crate::decode::reference::{batch_of, unpartitioned};
-    use crate::model::spelling::JsonShape;
+    use crate::spelling::JsonShape;
 
     fn converted(from: &str, to: &str, json: &str, excluded: &[&str]) -> Result<String> {
         let [from, to] = [from, to].map(|list| Column::parse_list(list).unwrap());

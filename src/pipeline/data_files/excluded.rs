@@ -5,8 +5,8 @@ use std::fmt;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::model::spelling::write_string;
 use crate::model::{MAX_TYPE_DEPTH, valid_name};
+use crate::spelling::write_string;
 
 /// What is left of the dotted paths at some place in a row. They pass through arrays.
 #[derive(Clone, Debug, Default)]

@@ -14,8 +14,9 @@ use super::rows::Rows;
 use super::scanner::Scanner;
 use crate::decode::path_in_row;
 use crate::error::{Error, ErrorCode, Result};
+use crate::evolution::has_grown_from;
 use crate::format::{RowCheck, TimeCuts, Writer};
-use crate::model::{Column, Definition, Dialect, FileFormat, HiveType, Location, has_grown_from, valid_name};
+use crate::model::{Column, Definition, Dialect, FileFormat, HiveType, Location, valid_name};
 use crate::storage::{Download, from_io};
 use crate::table::{DataFile, Ledger};
 

@@ -11,11 +11,11 @@ use super::rows::Rows;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{Inspection, Lines, checksum, gather, inspect_json, inspect_parquet};
 use crate::model::row::Cursor;
-use crate::model::spelling::JsonShape;
 use crate::model::{
-    FileFormat, HivePartitionName, Location, Period, RESCUE_COLUMN, SourcePartitionId, Summary, Totals, Values,
-    kafka_columns,
+    FileFormat, HivePartitionName, Location, Period, RESCUE_COLUMN, SourcePartitionId, Totals, kafka_columns,
 };
+use crate::spelling::JsonShape;
+use crate::statistics::{Summary, Values};
 use crate::storage::from_io;
 use crate::table::DataFile;
 

@@ -6,9 +6,9 @@ use super::reader::DataReader;
 use super::rewriting::Rewriting;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
-use crate::model::spelling::JsonShape;
 use crate::model::{Batch, Column, Consumed, HivePartitionName, Layout, Location, PartitionKey, Record};
 use crate::source::{Read, Source};
+use crate::spelling::JsonShape;
 use crate::table::DataFile;
 
 const BATCH_BYTES: usize = 1 << 20;

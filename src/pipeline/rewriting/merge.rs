@@ -9,12 +9,13 @@ use crate::control::Control;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::Event;
 use crate::format::{Encoder, gather};
-use crate::model::{Bucket, Definition, HivePartitionName, Location, Provenance, StagedFile, Summaries};
+use crate::model::{Bucket, Definition, HivePartitionName, Location, Provenance, StagedFile};
 use crate::options::PipelineOptions;
 use crate::pipeline::data_files::{DataReader, Rewriting};
 use crate::pipeline::parallel::each;
 use crate::pipeline::rows::{FileTarget, SharedColumns};
 use crate::pipeline::stage::{Files, MemoryPlan, PartitionFile};
+use crate::statistics::Summaries;
 use crate::table::{DataFile, HeldClaim, Ledger, Table};
 
 /// With more, one thread would be left to open all the files of a Hive partition that has few rows.

@@ -10,10 +10,12 @@ use super::record::{Pass, RecordPlacer};
 use super::slots::Slot;
 use super::stats::RowStats;
 use crate::error::{Error, Result};
+use crate::evolution::remove_dropped;
+use crate::messages::shell_word;
 use crate::model::{
-    Batch, Bucket, Column, Definition, Dropped, Encoding, HivePartitionName, Period, Reject, UnreadTimes,
-    remove_dropped, rescue_column, shell_word,
+    Batch, Bucket, Column, Definition, Dropped, Encoding, HivePartitionName, Period, Reject, rescue_column,
 };
+use crate::time_formats::UnreadTimes;
 
 #[derive(Default)]
 pub struct RowBatch {

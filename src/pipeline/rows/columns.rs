@@ -7,8 +7,9 @@ use parking_lot::Mutex;
 use super::destination::PartitionRules;
 use crate::decode::check_column_count;
 use crate::error::Result;
+use crate::evolution::grow;
 use crate::format::check_columns;
-use crate::model::{Column, Encoding, HiveType, grow};
+use crate::model::{Column, Encoding, HiveType};
 
 /// A packed row stays valid when columns are appended. Any other growth begins a version with its own files.
 pub type ColumnsVersion = usize;

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{EventTimes, Misfits, SourcePartitionId, UnreadTimes};
+use crate::evolution::Misfits;
+use crate::model::{EventTimes, SourcePartitionId};
 use crate::report::counted;
+use crate::time_formats::UnreadTimes;
 
 /// How many rows were odd in some way, and what one of the first had.
 #[derive(Clone, Debug, Default)]

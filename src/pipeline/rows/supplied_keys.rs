@@ -1,9 +1,10 @@
 //! Asks a program's partitioner for the values of its keys.
 
 use super::options::RowOptions;
-use crate::model::program::{Partitioner, RowSpeller};
 use crate::model::row::Cursor;
 use crate::model::{Column, Definition, KeyExpression, PartitionKey};
+use crate::plugins::Partitioner;
+use crate::spelling::RowSpeller;
 
 pub struct SuppliedKeys<'a> {
     keys: &'a [PartitionKey],

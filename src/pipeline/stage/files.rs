@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 use super::memory_plan::MemoryPlan;
 use crate::error::{Error, Result};
 use crate::format::{Chunk, FileWriter, Written};
-use crate::model::{Location, StagedFile, Summaries, Summary};
+use crate::model::{Location, StagedFile};
 use crate::options::PipelineOptions;
 use crate::pipeline::rows::{ColumnsVersion, FileTarget, SharedColumns};
+use crate::statistics::{Summaries, Summary};
 use crate::storage::{Storage, Upload};
 
 /// Where the chunks of one target go, for one version of the columns.

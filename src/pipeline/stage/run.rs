@@ -11,7 +11,7 @@ use super::round::StagingRound;
 use super::source::SharedSource;
 use super::worker::{Shared, Worker};
 use crate::error::Result;
-use crate::model::Growth;
+use crate::evolution::Growth;
 use crate::pipeline::counts::Counts;
 use crate::pipeline::finished::FinishedBatch;
 use crate::pipeline::rows::{Occurrences, SharedColumns};

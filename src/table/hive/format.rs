@@ -4,10 +4,10 @@ use super::file_name::data_file_name;
 use super::{publish, replace, success, sweep, trash};
 use crate::catalog::CatalogTable;
 use crate::error::Result;
+use crate::evolution::has_grown_from;
 use crate::log::{Action, CommitOutcome, Tally};
 use crate::model::{
     ByPartition, Definition, Dialect, Encoding, FileFormat, HivePartitionName, Location, Millis, StagedFile,
-    has_grown_from,
 };
 use crate::table::format::{LiveFiles, Moves, Publication, TableFormat};
 use crate::table::replace::Scan;

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use chrono::format::{Parsed, StrftimeItems, parse};
 
-use crate::model::{Definition, HivePartitionName, Partitioning, first_moment};
+use crate::model::{Definition, HivePartitionName, Partitioning};
 use crate::partition::{TimeParts, first_moment_of, wall_clock};
+use crate::time_formats::first_moment;
 
 /// 2014-11-23 22:37:41, which is the first moment of no stretch.
 const EXAMPLE: i64 = 1_416_782_261;

@@ -1,7 +1,8 @@
 //! Where a partition's folders are, and what their names say.
 
 use crate::log::TrashId;
-use crate::model::{Column, HivePartitionName, Location, excerpt};
+use crate::messages::excerpt;
+use crate::model::{Column, HivePartitionName, Location};
 use crate::partition::{spelled, unescaped};
 use crate::table::TableContext;
 

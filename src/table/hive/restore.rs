@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use super::HiveTable;
 use super::file_name::restored_name;
 use crate::error::Result;
+use crate::evolution::has_grown_from;
 use crate::log::{DataFile, Restoration, Tally, Trashed};
-use crate::model::{Column, Definition, HivePartitionName, has_grown_from};
+use crate::model::{Column, Definition, HivePartitionName};
 use crate::table::{Ledger, Restoring};
 
 impl HiveTable<'_> {

@@ -11,6 +11,7 @@ use crate::ambient::Ambient;
 use crate::error::{Error, Result};
 use crate::log::{Discard, Mark, Progress, Scope, Seek};
 use crate::model::*;
+use crate::statistics::{Summaries, Summary, Values};
 use crate::storage::{Storage, from_io};
 use crate::table::{Expiring, HeldClaim, Ledger, Rewrite, Scanned, StagedBatch, Table, TableContext};
 

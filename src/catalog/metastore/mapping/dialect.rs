@@ -1,8 +1,8 @@
 //! What the properties of a SerDe say about its files.
 
 use crate::catalog::metastore::wire::{StorageDescriptor, Table};
-use crate::model::program::FileStorage;
 use crate::model::{Delimiters, Dialect, FileFormat};
+use crate::plugins::FileStorage;
 
 pub const AVRO_LITERAL: &str = "avro.schema.literal";
 pub const AVRO_URL: &str = "avro.schema.url";

@@ -4,7 +4,8 @@ use crate::catalog::metastore::wire::{
     AnyFigures, ColumnFigures, Decimal, DecimalFigures, DoubleFigures, FlagFigures, IntegerFigures, LengthFigures,
     SinceEpoch, TimeFigures,
 };
-use crate::model::{Column, ColumnStatistics, Figures, HiveType, unscaled};
+use crate::model::{Column, ColumnStatistics, Figures, HiveType};
+use crate::number::unscaled;
 
 pub fn to_wire(statistics: &ColumnStatistics) -> ColumnFigures {
     let Column { name, hive_type } = &statistics.column;

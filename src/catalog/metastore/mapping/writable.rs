@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::dialect::{self, AVRO_LITERAL, AVRO_URL};
 use crate::catalog::metastore::wire::{Partition, StorageDescriptor, Table};
 use crate::catalog::{Clustering, Counting};
-use crate::model::program::FileStorage;
 use crate::model::{Buckets, Column, FileFormat, HiveType};
+use crate::plugins::FileStorage;
 
 /// Reads the same files as the HCatalog class, which is the one that new tables get.
 const SERDE2_JSON: &str = "org.apache.hadoop.hive.serde2.JsonSerDe";

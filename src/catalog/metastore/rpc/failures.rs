@@ -4,7 +4,7 @@ use super::address::{Address, Options};
 use super::fault::Fault;
 use crate::catalog::metastore::wire::Thrown;
 use crate::error::Error;
-use crate::model::shell_word;
+use crate::messages::shell_word;
 use crate::net::{TlsFault, Trust};
 
 const CHECK_TRANSPORT: &str = "check that this is the metastore's port (usually 9083), and that the address has \

@@ -4,8 +4,10 @@ use serde_json::{Map, Value};
 
 use crate::decode::{text_at, time_like_paths};
 use crate::error::{Error, Result};
-use crate::model::{Partitioning, TimeReader, UnreadTimes, shell_word};
+use crate::messages::shell_word;
+use crate::model::Partitioning;
 use crate::pipeline::Sample;
+use crate::time_formats::{TimeReader, UnreadTimes};
 
 /// With so many readable times, the settings fit the records.
 const ENOUGH: u64 = 100;

@@ -2,9 +2,8 @@
 
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
-use crate::model::{
-    Column, Decoding, HiveType, InputFormat, KeyExpression, PartitionKey, Partitioning, Zone, shell_word,
-};
+use crate::messages::shell_word;
+use crate::model::{Column, Decoding, HiveType, InputFormat, KeyExpression, PartitionKey, Partitioning, Zone};
 use crate::options::DefinitionOptions;
 use crate::table::Table;
 

@@ -2,10 +2,10 @@
 
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
-use crate::model::program::Program;
 use crate::model::{Delimiters, Dialect, FileFormat, ParquetOptions};
 use crate::options::DefinitionOptions;
 use crate::pipeline::readers::check_parquet_options;
+use crate::plugins::Program;
 use crate::table::Table;
 
 pub struct Writing {

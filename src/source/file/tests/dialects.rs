@@ -1,8 +1,7 @@
 //! What the quotes, backslashes, spaces and directives of a file are taken to mean.
 
 use super::*;
-use crate::model::Layout;
-use crate::model::csv::Escape;
+use crate::model::{Escape, Layout};
 
 impl Loads {
     /// Each row of one run as its values with `|` between them, and its names before it where they change.

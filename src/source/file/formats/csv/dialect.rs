@@ -6,7 +6,8 @@ use memchr::{memchr, memmem, memrchr};
 
 use super::header::is_data;
 use super::rows::{Row, Rows, usual_width};
-use crate::model::csv::{Cell, Cells, Escape, Padding, Quoting, Syntax, is_as_a_dump_writes};
+use crate::csv::{Cell, Cells, Syntax, is_as_a_dump_writes};
+use crate::model::{Escape, Padding, Quoting};
 
 pub const ROWS_FOR_THE_SHAPE: usize = 100;
 /// What PostgreSQL may write after the last row.

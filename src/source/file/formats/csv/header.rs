@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use super::rows::{Row, usual_width};
+use crate::csv::{Numeral, is_null_word, may_mean_null};
 use crate::error::{Error, Result};
-use crate::model::csv::{Numeral, is_null_word, may_mean_null};
-use crate::model::{Number, Zone, parse_time, valid_name};
+use crate::model::{Zone, valid_name};
+use crate::number::Number;
+use crate::time_formats::parse_time;
 
 impl Row<'_> {
     fn filled(&self) -> usize {

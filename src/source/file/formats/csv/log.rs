@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::header::distinct_names;
-use crate::model::csv::{Cell, Escape, Notation, Quoting, Syntax};
-use crate::model::{CsvLayout, CsvOptions, Layout};
+use crate::csv::{Cell, Syntax};
+use crate::model::{CsvLayout, CsvOptions, Escape, Layout, Notation, Quoting};
 use crate::source::ReadOptions;
 use crate::source::file::directives::{W3C_FIELDS, ZEEK_FIELDS, directive};
 use crate::source::file::formats::framer::{Frame, Framer, empty_lines, line};

@@ -1,8 +1,9 @@
 //! Tells how the numbers in each column of a CSV file are written.
 
 use super::rows::Row;
-use crate::model::csv::{Notation, Numeral, is_code, is_null_word};
-use crate::model::{CsvLayout, Number};
+use crate::csv::{Numeral, is_code, is_null_word};
+use crate::model::{CsvLayout, Notation};
+use crate::number::Number;
 
 /// What the cells of a column show for one decimal mark.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use memchr::{memchr_iter, memchr2};
 
-use crate::model::csv::{Cells, QuoteFault, Quoting, Syntax, unescaped_position};
+use crate::csv::{Cells, QuoteFault, Syntax, unescaped_position};
+use crate::model::Quoting;
 use crate::source::file::formats::framer::{Frame, empty_lines, line, line_to};
 use crate::source::file::stream::End;
 

@@ -8,10 +8,11 @@ use super::dialect::{Dialect, END_OF_DUMP, ROWS_FOR_THE_SHAPE, likeliest_delimit
 use super::header::{begins_with_units, find_header, lacks_header, names_in};
 use super::notation;
 use super::rows::{Row, Rows, usual_width};
+use crate::csv::{Cells, Syntax};
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::csv::{Cells, Escape, Padding, Syntax};
-use crate::model::{CsvLayout, InputFormat, Layout, excerpt, valid_name};
+use crate::messages::excerpt;
+use crate::model::{CsvLayout, Escape, InputFormat, Layout, Padding, valid_name};
 use crate::source::ReadOptions;
 use crate::source::file::content::BYTE_ORDER_MARK;
 use crate::source::file::formats::framer::{Frame, Framer, Stray};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Column, HiveType, Number, is_not_finite};
+use crate::model::{Column, HiveType};
+use crate::number::{Number, is_not_finite};
 
 const MOST_DIGITS: usize = 38;
 /// Fewer records than this, or than one in a hundred, are strays: they do not turn a column into text.

@@ -1,6 +1,6 @@
 //! Numbers as spreadsheets show them.
 
-use crate::model::Number;
+use crate::number::Number;
 
 /// A cell read as a number, under one decimal mark.
 #[derive(Debug, PartialEq)]

@@ -8,7 +8,8 @@ use chrono::{DateTime, Datelike, Timelike};
 use super::epochs::{Epoch, likelier_format, read_by_size};
 use super::iso::{UTC_NAMES, read_array, read_iso};
 use super::wall_clock::WallClock;
-use crate::model::{HIVE_YEARS, Millis, Number, SECONDS_PER_DAY, Timestamp, Zone};
+use crate::model::{HIVE_YEARS, Millis, SECONDS_PER_DAY, Timestamp, Zone};
+use crate::number::Number;
 
 /// Stands between formats that are tried in turn.
 pub const OR: &str = "||";

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use chrono::NaiveDateTime;
 
-use crate::model::{NANOS_PER_SECOND, Number, SECONDS_PER_DAY, Timestamp};
+use crate::model::{NANOS_PER_SECOND, SECONDS_PER_DAY, Timestamp};
+use crate::number::Number;
 
 /// The years 1980 to 2199: narrow enough that `20240310`, `202403101200` and `20240310120000` are epochs in no unit.
 const PLAUSIBLE_YEARS: Range<i128> = 315_532_800..7_258_118_400;

@@ -7,5 +7,3 @@ mod rows;
 
 pub use cells::{Cell, Cells, QuoteFault, Syntax, is_as_a_dump_writes, unescaped_position};
 pub use numbers::{Numeral, is_code, is_null_word, may_mean_null};
-
-pub use crate::model::{Escape, Notation, Padding, Quoting};

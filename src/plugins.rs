@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::batch_source::BatchSource;
-pub use crate::model::spelling::RowSpeller;
+use crate::batch_source::BatchSource;
 
 /// Reads records of a format that beekeep does not know.
 ///

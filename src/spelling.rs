@@ -6,9 +6,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{Datelike, NaiveDate};
 
-use crate::model::program::Row;
 use crate::model::row::Cursor;
 use crate::model::{Column, HiveType};
+use crate::plugins::Row;
 
 /// How the values of a type are written as JSON.
 pub enum JsonShape {
