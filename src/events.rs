@@ -59,7 +59,7 @@ pub enum Event {
         error: Error,
     },
     #[doc(hidden)]
-    Observed { table: String, topic: Option<String>, condition: Condition },
+    Observed { table: String, topic: Option<String>, condition: LoadStatus },
     /// How many of a table's rows lie under 1970-01-01 for want of a readable time.
     #[doc(hidden)]
     Undated { table: String, rows: u64 },
@@ -71,7 +71,7 @@ pub enum Event {
 
 /// How the load of one table from one source stands.
 #[derive(Clone, Copy, Debug)]
-pub enum Condition {
+pub enum LoadStatus {
     /// What the source has that the table lacks, and the time in milliseconds up to which it lacks nothing.
     Behind {
         lag: Option<u64>,

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 use sasl2_sys::prelude::*;
 
 use super::gss::LINKED;
-use super::identity::Identity;
+use super::identity::KerberosIdentity;
 use super::kerberos::{credentials, in_time};
 use crate::error::{Error, Result};
 
@@ -43,7 +43,7 @@ pub fn log_in_for_kafka() -> Result<String> {
         sasl_client_init(std::ptr::null()) == SASL_OK
             && sasl_client_add_plugin(c"beekeep".as_ptr(), Some(plug_in)) == SASL_OK
     });
-    if Identity::current().keytab.is_some() && !*ADDED {
+    if KerberosIdentity::current().keytab.is_some() && !*ADDED {
         return Err(Error::failed("Kafka's SASL library takes no keytab").next("run kinit, and drop --keytab"));
     }
     in_time(|| Ok(credentials(&LINKED)?.principal))

@@ -8,19 +8,19 @@ use crate::error::{Error, Result};
 /// Tickets from a keytab stay in memory, and leave the user's own cache alone.
 const PRIVATE_CACHE: &str = "MEMORY:beekeep";
 
-static ADOPTED: OnceLock<Identity> = OnceLock::new();
+static ADOPTED: OnceLock<KerberosIdentity> = OnceLock::new();
 
 /// With neither part, it is whoever ran `kinit`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Identity {
+pub struct KerberosIdentity {
     pub keytab: Option<PathBuf>,
     /// None for the keytab's first, or the ticket cache's.
     pub principal: Option<String>,
 }
 
-impl Identity {
+impl KerberosIdentity {
     pub fn current() -> &'static Self {
-        static UNSTATED: Identity = Identity { keytab: None, principal: None };
+        static UNSTATED: KerberosIdentity = KerberosIdentity { keytab: None, principal: None };
         ADOPTED.get().unwrap_or(&UNSTATED)
     }
 

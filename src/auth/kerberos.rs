@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use super::gss::{self, Context, Credentials, Library};
-use super::identity::Identity;
+use super::identity::KerberosIdentity;
 use super::keytab::first_principal;
 use super::sasl::{Mechanism, Protection, forged};
 use super::token::TOKEN_FILE;
@@ -36,7 +36,7 @@ fn system_library() -> Result<&'static Library> {
 }
 
 pub(super) fn credentials(library: &'static Library) -> Result<Credentials> {
-    let (identity, began) = (Identity::current(), Instant::now());
+    let (identity, began) = (KerberosIdentity::current(), Instant::now());
     let first = identity.keytab.as_deref().map(first_principal).transpose()?;
     let found = library.credentials(identity.principal.as_deref().or(first.as_deref()), identity.keytab_and_cache());
     let found = found.map_err(|cause| kerberos_failure(&cause))?;
@@ -66,7 +66,7 @@ pub fn service_failure(cause: &str) -> Error {
 
 /// What the text of a GSSAPI failure means to the user.
 fn kerberos_failure(cause: &str) -> Error {
-    let Identity { keytab, principal } = Identity::current();
+    let KerberosIdentity { keytab, principal } = KerberosIdentity::current();
     let says = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
     let (lacks_ticket, is_expired) = (says(&MISSING_SIGNS), says(&EXPIRED_SIGNS));
     let who = principal.as_ref().map(|name| format!(" as {name}")).unwrap_or_default();

@@ -11,7 +11,7 @@ mod token;
 
 pub use cyrus::log_in_for_kafka;
 pub use digest::Digest;
-pub use identity::{Identity, unproven_user};
+pub use identity::{KerberosIdentity, unproven_user};
 pub use kerberos::{Kerberos, log_in, service_failure};
 pub use sasl::{Mechanism, Protection};
 pub use token::Token;

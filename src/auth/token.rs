@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::identity::Identity;
+use super::identity::KerberosIdentity;
 use crate::error::{Error, Result};
 use crate::hadoop::Reader;
 
@@ -38,7 +38,8 @@ struct Entry {
 impl Token {
     /// Those of one kind. A stated keytab or principal beats them.
     pub fn of_task(kind: &str) -> Result<Vec<Self>> {
-        let file = std::env::var_os(TOKEN_FILE).filter(|file| !file.is_empty() && !Identity::current().is_stated());
+        let file =
+            std::env::var_os(TOKEN_FILE).filter(|file| !file.is_empty() && !KerberosIdentity::current().is_stated());
         let Some(file) = file else { return Ok(Vec::new()) };
         let unreadable = || {
             Error::usage(format!("cannot read the tokens in {}", file.display()))

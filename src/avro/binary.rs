@@ -1,6 +1,6 @@
 //! Avro's binary encoding. No length or count in the data is believed before its bytes are seen.
 
-use super::schema::{Kind, NodeId, Schema};
+use super::schema::{AvroType, NodeId, Schema};
 use crate::model::MAX_TYPE_DEPTH;
 
 /// Nulls and empty records take no bytes, so only this bounds how many of them a record may claim.
@@ -9,7 +9,7 @@ const VALUES_OF_NO_SIZE: usize = 1 << 20;
 const VALUES_A_BYTE: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Flaw {
+pub enum DatumError {
     #[error("it ends before its values do")]
     CutShort,
     #[error("it has {0}")]
@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    pub fn long(&mut self) -> Result<i64, Flaw> {
+    pub fn long(&mut self) -> Result<i64, DatumError> {
         // Most are lengths and branches, of one byte.
         if let [byte @ ..0x80, rest @ ..] = self.rest {
             self.rest = rest;
@@ -41,65 +41,65 @@ impl<'a> Reader<'a> {
                 return Ok((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
             }
         }
-        Err(if self.rest.len() < 10 { Flaw::CutShort } else { Flaw::Has("a number of over 64 bits") })
+        Err(if self.rest.len() < 10 { DatumError::CutShort } else { DatumError::Has("a number of over 64 bits") })
     }
 
     #[inline(always)]
-    pub fn int(&mut self) -> Result<i32, Flaw> {
-        self.long()?.try_into().map_err(|_| Flaw::Has("an int of over 32 bits"))
+    pub fn int(&mut self) -> Result<i32, DatumError> {
+        self.long()?.try_into().map_err(|_| DatumError::Has("an int of over 32 bits"))
     }
 
     #[inline(always)]
-    pub fn boolean(&mut self) -> Result<bool, Flaw> {
+    pub fn boolean(&mut self) -> Result<bool, DatumError> {
         match self.take(1)? {
             [byte @ (0 | 1)] => Ok(*byte == 1),
-            _ => Err(Flaw::Has("a boolean that is neither 0 nor 1")),
+            _ => Err(DatumError::Has("a boolean that is neither 0 nor 1")),
         }
     }
 
     #[inline]
-    pub fn float(&mut self) -> Result<f32, Flaw> {
-        self.take(4)?.try_into().map(f32::from_le_bytes).map_err(|_| Flaw::CutShort)
+    pub fn float(&mut self) -> Result<f32, DatumError> {
+        self.take(4)?.try_into().map(f32::from_le_bytes).map_err(|_| DatumError::CutShort)
     }
 
     #[inline]
-    pub fn double(&mut self) -> Result<f64, Flaw> {
-        self.take(8)?.try_into().map(f64::from_le_bytes).map_err(|_| Flaw::CutShort)
+    pub fn double(&mut self) -> Result<f64, DatumError> {
+        self.take(8)?.try_into().map(f64::from_le_bytes).map_err(|_| DatumError::CutShort)
     }
 
     #[inline(always)]
-    pub fn take(&mut self, length: usize) -> Result<&'a [u8], Flaw> {
-        self.rest.split_off(..length).ok_or(Flaw::CutShort)
+    pub fn take(&mut self, length: usize) -> Result<&'a [u8], DatumError> {
+        self.rest.split_off(..length).ok_or(DatumError::CutShort)
     }
 
     #[inline(always)]
-    pub fn length(&mut self) -> Result<usize, Flaw> {
-        self.long()?.try_into().map_err(|_| Flaw::Has("a negative length"))
+    pub fn length(&mut self) -> Result<usize, DatumError> {
+        self.long()?.try_into().map_err(|_| DatumError::Has("a negative length"))
     }
 
     #[inline(always)]
-    pub fn bytes(&mut self) -> Result<&'a [u8], Flaw> {
+    pub fn bytes(&mut self) -> Result<&'a [u8], DatumError> {
         let length = self.length()?;
         self.take(length)
     }
 
     /// The branch of a union, or the symbol of an enum.
     #[inline(always)]
-    pub fn choice<'c, T>(&mut self, choices: &'c [T]) -> Result<&'c T, Flaw> {
+    pub fn choice<'c, T>(&mut self, choices: &'c [T]) -> Result<&'c T, DatumError> {
         let chosen = usize::try_from(self.long()?).ok().and_then(|index| choices.get(index));
-        chosen.ok_or(Flaw::Has("a union branch or an enum symbol that its schema lacks"))
+        chosen.ok_or(DatumError::Has("a union branch or an enum symbol that its schema lacks"))
     }
 
     #[inline(always)]
-    pub fn count_values(&mut self, count: usize) -> Result<(), Flaw> {
+    pub fn count_values(&mut self, count: usize) -> Result<(), DatumError> {
         self.values_left =
-            self.values_left.checked_sub(count).ok_or(Flaw::Has("a count beyond what its bytes can hold"))?;
+            self.values_left.checked_sub(count).ok_or(DatumError::Has("a count beyond what its bytes can hold"))?;
         Ok(())
     }
 
     /// Calls `item` for each item of an array or a map.
     #[inline]
-    pub fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), Flaw>) -> Result<(), Flaw> {
+    pub fn items(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), DatumError>) -> Result<(), DatumError> {
         loop {
             let count = match self.long()? {
                 0 => return Ok(()),
@@ -112,32 +112,32 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    pub fn skip(&mut self, schema: &Schema, id: NodeId, depth: usize) -> Result<(), Flaw> {
+    pub fn skip(&mut self, schema: &Schema, id: NodeId, depth: usize) -> Result<(), DatumError> {
         let mut kind = &schema[id].kind;
-        if let Kind::Union(branches) = kind {
+        if let AvroType::Union(branches) = kind {
             kind = &schema[*self.choice(branches)?].kind;
         }
         match kind {
-            Kind::Null | Kind::Union(_) => Ok(()),
-            Kind::Boolean => self.take(1).map(drop),
-            Kind::Int | Kind::Long | Kind::Enum(_) => self.long().map(drop),
-            Kind::Float => self.take(4).map(drop),
-            Kind::Double => self.take(8).map(drop),
-            Kind::Bytes | Kind::String => self.bytes().map(drop),
-            Kind::Fixed(size) => self.take(*size).map(drop),
-            Kind::Array(_) | Kind::Map(_) | Kind::Record(_) => self.skip_nested(schema, kind, depth),
+            AvroType::Null | AvroType::Union(_) => Ok(()),
+            AvroType::Boolean => self.take(1).map(drop),
+            AvroType::Int | AvroType::Long | AvroType::Enum(_) => self.long().map(drop),
+            AvroType::Float => self.take(4).map(drop),
+            AvroType::Double => self.take(8).map(drop),
+            AvroType::Bytes | AvroType::String => self.bytes().map(drop),
+            AvroType::Fixed(size) => self.take(*size).map(drop),
+            AvroType::Array(_) | AvroType::Map(_) | AvroType::Record(_) => self.skip_nested(schema, kind, depth),
         }
     }
 
     /// Apart from [`Self::skip`], so that a record's plain fields cost no call each.
-    fn skip_nested(&mut self, schema: &Schema, kind: &Kind, depth: usize) -> Result<(), Flaw> {
+    fn skip_nested(&mut self, schema: &Schema, kind: &AvroType, depth: usize) -> Result<(), DatumError> {
         match kind {
-            _ if depth > MAX_TYPE_DEPTH => Err(Flaw::Has("values nested too deep")),
-            Kind::Array(items) => self.items(|reader| reader.skip(schema, *items, depth + 1)),
-            Kind::Map(values) => {
+            _ if depth > MAX_TYPE_DEPTH => Err(DatumError::Has("values nested too deep")),
+            AvroType::Array(items) => self.items(|reader| reader.skip(schema, *items, depth + 1)),
+            AvroType::Map(values) => {
                 self.items(|reader| reader.bytes().and_then(|_| reader.skip(schema, *values, depth + 1)))
             }
-            Kind::Record(fields) => {
+            AvroType::Record(fields) => {
                 self.count_values(fields.len())?;
                 fields.iter().try_for_each(|(_, field)| self.skip(schema, *field, depth + 1))
             }

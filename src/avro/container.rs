@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use flate2::Crc;
 
-use super::binary::{Flaw, Reader, write_bytes, write_long};
+use super::binary::{DatumError, Reader, write_bytes, write_long};
 use super::schema::Schema;
 use crate::messages::excerpt;
 
@@ -18,16 +18,16 @@ const XZ_MEMORY_KIB: u32 = 66 << 10;
 
 /// Why the start of some bytes is not a header or a block.
 #[derive(Debug, PartialEq)]
-pub enum Unread {
+pub enum ContainerError {
     /// More bytes may make it one.
     Incomplete,
     TooLong,
     Damaged(String),
 }
 
-impl From<Flaw> for Unread {
-    fn from(flaw: Flaw) -> Self {
-        if flaw == Flaw::CutShort { Self::Incomplete } else { Self::Damaged(flaw.to_string()) }
+impl From<DatumError> for ContainerError {
+    fn from(flaw: DatumError) -> Self {
+        if flaw == DatumError::CutShort { Self::Incomplete } else { Self::Damaged(flaw.to_string()) }
     }
 }
 
@@ -51,9 +51,9 @@ pub struct Block {
 }
 
 impl Header {
-    pub fn read(bytes: &[u8]) -> Result<Self, Unread> {
+    pub fn read(bytes: &[u8]) -> Result<Self, ContainerError> {
         if !MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) {
-            return Err(Unread::Damaged("it does not begin as an Avro container file does".into()));
+            return Err(ContainerError::Damaged("it does not begin as an Avro container file does".into()));
         }
         let (mut reader, mut schema, mut codec) = (Reader::new(bytes), &[][..], &b"null"[..]);
         let (text, mut metadata) = (|bytes| String::from_utf8_lossy(bytes).into_owned(), HashMap::new());
@@ -68,10 +68,15 @@ impl Header {
         })?;
         let (sync, codec) = (reader.take(SYNC_LENGTH)?.to_vec(), text(codec));
         if !CODECS.contains(&&*codec) {
-            return Err(Unread::Damaged(format!("its codec `{}` is none of {}", excerpt(&codec), CODECS.join(", "))));
+            return Err(ContainerError::Damaged(format!(
+                "its codec `{}` is none of {}",
+                excerpt(&codec),
+                CODECS.join(", ")
+            )));
         }
         Ok(Self {
-            schema: Schema::parse(schema, []).map_err(|reason| Unread::Damaged(format!("in its schema, {reason}")))?,
+            schema: Schema::parse(schema, [])
+                .map_err(|reason| ContainerError::Damaged(format!("in its schema, {reason}")))?,
             schema_text: text(schema),
             length: bytes.len() - reader.rest.len(),
             codec,
@@ -81,33 +86,33 @@ impl Header {
     }
 
     /// Reads the block at the start of `bytes`, unless it unpacks to more than `most` of them.
-    pub fn block(&self, bytes: &[u8], most: usize) -> Result<Block, Unread> {
+    pub fn block(&self, bytes: &[u8], most: usize) -> Result<Block, ContainerError> {
         let (mut reader, most) = (Reader::new(bytes), most.min(u32::MAX as usize));
         let (count, size) = (reader.length()?, reader.length()?);
         if size > most {
-            return Err(Unread::TooLong);
+            return Err(ContainerError::TooLong);
         }
         let packed = reader.take(size)?;
         if reader.take(SYNC_LENGTH)? != self.sync {
-            return Err(Unread::Damaged("a block does not end with the file's marker".into()));
+            return Err(ContainerError::Damaged("a block does not end with the file's marker".into()));
         }
         let content = self.unpacked(packed, most)?;
         let (mut records, mut ends) = (Reader::new(&content), Vec::new());
-        let in_record = |flaw: Flaw| Unread::Damaged(format!("in a record, {flaw}"));
+        let in_record = |flaw: DatumError| ContainerError::Damaged(format!("in a record, {flaw}"));
         records.count_values(count).map_err(in_record)?;
         for _ in 0..count {
             records.skip(&self.schema, self.schema.root, 0).map_err(in_record)?;
             ends.push((content.len() - records.rest.len()) as u32);
         }
         if !records.rest.is_empty() {
-            return Err(Unread::Damaged("a block has more bytes than its records".into()));
+            return Err(ContainerError::Damaged("a block has more bytes than its records".into()));
         }
         Ok(Block { length: bytes.len() - reader.rest.len(), content, ends })
     }
 
-    fn unpacked(&self, packed: &[u8], most: usize) -> Result<Vec<u8>, Unread> {
+    fn unpacked(&self, packed: &[u8], most: usize) -> Result<Vec<u8>, ContainerError> {
         let damaged =
-            |cause: &dyn std::fmt::Display| Unread::Damaged(format!("a block is not {}: {cause}", self.codec));
+            |cause: &dyn std::fmt::Display| ContainerError::Damaged(format!("a block is not {}: {cause}", self.codec));
         let stream: Box<dyn Read> = match &*self.codec {
             "deflate" => Box::new(flate2::bufread::DeflateDecoder::new(packed)),
             "zstandard" => Box::new(zstd::Decoder::with_buffer(packed).map_err(|error| damaged(&error))?),
@@ -116,7 +121,7 @@ impl Header {
             "snappy" => {
                 let (packed, checksum) = packed.split_last_chunk().ok_or_else(|| damaged(&"it has no checksum"))?;
                 if snap::raw::decompress_len(packed).is_ok_and(|length| length > most) {
-                    return Err(Unread::TooLong);
+                    return Err(ContainerError::TooLong);
                 }
                 let content = snap::raw::Decoder::new().decompress_vec(packed).map_err(|error| damaged(&error))?;
                 let mut crc = Crc::new();
@@ -131,7 +136,7 @@ impl Header {
         };
         let mut content = Vec::new();
         stream.take(most as u64 + 1).read_to_end(&mut content).map_err(|error| damaged(&error))?;
-        if content.len() > most { Err(Unread::TooLong) } else { Ok(content) }
+        if content.len() > most { Err(ContainerError::TooLong) } else { Ok(content) }
     }
 }
 

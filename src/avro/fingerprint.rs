@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::schema::{Kind, NodeId, Schema};
+use super::schema::{AvroType, NodeId, Schema};
 
 /// What comes before the fingerprint in a message.
 pub const SINGLE_OBJECT_MARK: [u8; 2] = [0xC3, 0x01];
@@ -20,15 +20,15 @@ fn canonical(schema: &Schema, id: NodeId, defined: &mut HashSet<NodeId>) -> Stri
     let (name, is_new) = (json!(schema[id].name), defined.insert(id));
     let mut inner = |id: &NodeId| canonical(schema, *id, defined);
     match &schema[id].kind {
-        Kind::Fixed(size) if is_new => format!(r#"{{"name":{name},"type":"fixed","size":{size}}}"#),
-        Kind::Enum(symbols) if is_new => format!(r#"{{"name":{name},"type":"enum","symbols":{}}}"#, json!(symbols)),
-        Kind::Record(fields) if is_new => {
+        AvroType::Fixed(size) if is_new => format!(r#"{{"name":{name},"type":"fixed","size":{size}}}"#),
+        AvroType::Enum(symbols) if is_new => format!(r#"{{"name":{name},"type":"enum","symbols":{}}}"#, json!(symbols)),
+        AvroType::Record(fields) if is_new => {
             let fields = fields.iter().map(|(name, id)| format!(r#"{{"name":{},"type":{}}}"#, json!(name), inner(id)));
             format!(r#"{{"name":{name},"type":"record","fields":[{}]}}"#, Vec::from_iter(fields).join(","))
         }
-        Kind::Array(items) => format!(r#"{{"type":"array","items":{}}}"#, inner(items)),
-        Kind::Map(values) => format!(r#"{{"type":"map","values":{}}}"#, inner(values)),
-        Kind::Union(branches) => format!("[{}]", Vec::from_iter(branches.iter().map(inner)).join(",")),
+        AvroType::Array(items) => format!(r#"{{"type":"array","items":{}}}"#, inner(items)),
+        AvroType::Map(values) => format!(r#"{{"type":"map","values":{}}}"#, inner(values)),
+        AvroType::Union(branches) => format!("[{}]", Vec::from_iter(branches.iter().map(inner)).join(",")),
         _ => name.to_string(),
     }
 }

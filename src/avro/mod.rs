@@ -9,8 +9,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use container::{Block, Header, MAGIC, SYNC_LENGTH, Unread, write_header};
+pub use container::{Block, ContainerError, Header, MAGIC, SYNC_LENGTH, write_header};
 pub use fingerprint::{SINGLE_OBJECT_MARK, fingerprint};
 pub use from_arrow::ArrowRows;
-pub use schema::{Kind, Node, NodeId, Schema};
+pub use schema::{AvroType, Node, NodeId, Schema};
 pub use table::{columns_in_hive, schema_for};

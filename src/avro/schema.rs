@@ -18,7 +18,7 @@ pub struct Schema {
 
 #[derive(Debug)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: AvroType,
     /// The full name of a record, enum or fixed; else the type's.
     pub name: String,
     /// Such as `logicalType`.
@@ -26,7 +26,7 @@ pub struct Node {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Kind {
+pub enum AvroType {
     Null,
     Boolean,
     Int,
@@ -77,8 +77,8 @@ impl Schema {
 
     /// The one branch of a union that is not null, or the type itself.
     pub fn without_null(&self, id: NodeId) -> Option<NodeId> {
-        let Kind::Union(branches) = &self[id].kind else { return Some(id) };
-        let mut others = branches.iter().copied().filter(|branch| self[*branch].kind != Kind::Null);
+        let AvroType::Union(branches) = &self[id].kind else { return Some(id) };
+        let mut others = branches.iter().copied().filter(|branch| self[*branch].kind != AvroType::Null);
         others.next().filter(|_| others.next().is_none())
     }
 }
@@ -119,7 +119,7 @@ impl<'a> Parser<'a> {
         self.elsewhere.extend(name.map(|name| (name, (json, around.to_owned()))));
     }
 
-    fn push(&mut self, kind: Kind, name: &str, json: &Value) -> NodeId {
+    fn push(&mut self, kind: AvroType, name: &str, json: &Value) -> NodeId {
         let is_property = |key: &str| !matches!(key, "type" | "fields" | "items" | "values" | "symbols" | "doc");
         let properties = json.as_object().into_iter().flatten().filter(|(key, _)| is_property(key));
         let properties = properties.map(|(key, value)| (key.clone(), value.clone())).collect();
@@ -137,10 +137,10 @@ impl<'a> Parser<'a> {
             Value::Array(branches) => {
                 let branches =
                     branches.iter().map(|branch| self.node(branch, namespace)).collect::<Result<Vec<_>, _>>()?;
-                if branches.iter().any(|branch| matches!(self.schema[*branch].kind, Kind::Union(_))) {
+                if branches.iter().any(|branch| matches!(self.schema[*branch].kind, AvroType::Union(_))) {
                     return Err("it has a union directly inside a union".into());
                 }
-                self.push(Kind::Union(branches), "union", &Value::Null)
+                self.push(AvroType::Union(branches), "union", &Value::Null)
             }
             inner if json.get("type").is_some() => self.node(inner, namespace)?,
             other => return Err(format!("`{}` is not a type", excerpt(&other.to_string()))),
@@ -151,16 +151,16 @@ impl<'a> Parser<'a> {
 
     fn of_type(&mut self, name: &str, json: &'a Value, namespace: &str) -> Result<NodeId, String> {
         let kind = match name {
-            "null" => Kind::Null,
-            "boolean" => Kind::Boolean,
-            "int" => Kind::Int,
-            "long" => Kind::Long,
-            "float" => Kind::Float,
-            "double" => Kind::Double,
-            "bytes" => Kind::Bytes,
-            "string" => Kind::String,
-            "array" if json.is_object() => Kind::Array(self.node(&json["items"], namespace)?),
-            "map" if json.is_object() => Kind::Map(self.node(&json["values"], namespace)?),
+            "null" => AvroType::Null,
+            "boolean" => AvroType::Boolean,
+            "int" => AvroType::Int,
+            "long" => AvroType::Long,
+            "float" => AvroType::Float,
+            "double" => AvroType::Double,
+            "bytes" => AvroType::Bytes,
+            "string" => AvroType::String,
+            "array" if json.is_object() => AvroType::Array(self.node(&json["items"], namespace)?),
+            "map" if json.is_object() => AvroType::Map(self.node(&json["values"], namespace)?),
             "record" | "error" | "enum" | "fixed" if json.is_object() => return self.define(name, json, namespace),
             _ => return self.refer(name, namespace),
         };
@@ -182,13 +182,13 @@ impl<'a> Parser<'a> {
     fn define(&mut self, type_name: &str, json: &'a Value, namespace: &str) -> Result<NodeId, String> {
         let name = full_name(json, namespace).ok_or_else(|| format!("one {type_name} has no name"))?;
         let lacks = |what: &str| format!("the {type_name} `{}` has no {what}", excerpt(&name));
-        let id = self.push(Kind::Null, &name, json);
+        let id = self.push(AvroType::Null, &name, json);
         self.named.insert(name.clone(), id);
         self.schema.nodes[id].kind = match type_name {
-            "fixed" => {
-                Kind::Fixed(json["size"].as_u64().and_then(|size| size.try_into().ok()).ok_or_else(|| lacks("size"))?)
-            }
-            "enum" => Kind::Enum(serde_json::from_value(json["symbols"].clone()).map_err(|_| lacks("symbols"))?),
+            "fixed" => AvroType::Fixed(
+                json["size"].as_u64().and_then(|size| size.try_into().ok()).ok_or_else(|| lacks("size"))?,
+            ),
+            "enum" => AvroType::Enum(serde_json::from_value(json["symbols"].clone()).map_err(|_| lacks("symbols"))?),
             _ => {
                 let mut fields = Vec::new();
                 for field in json["fields"].as_array().ok_or_else(|| lacks("fields"))? {
@@ -198,7 +198,7 @@ impl<'a> Parser<'a> {
                         .ok_or_else(|| lacks("name for one field"))?;
                     fields.push((field_name.to_owned(), self.node(&field["type"], namespace_of(&name))?));
                 }
-                Kind::Record(fields)
+                AvroType::Record(fields)
             }
         };
         Ok(id)

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::schema::{Kind, NodeId, Schema};
+use super::schema::{AvroType, NodeId, Schema};
 use crate::model::{Column, HiveType, is_valid_name};
 
 /// Far above the limit on columns. Types that are used twice can make a short schema stand for any number.
@@ -60,7 +60,7 @@ fn nullable(hive_type: &HiveType, records: &mut usize) -> Result<Value, String> 
 pub fn columns_in_hive(text: &str) -> Result<Vec<Column>, String> {
     let schema = Schema::parse(text.as_bytes(), [])?;
     match in_hive(&schema, schema.root, 0, &mut 0)? {
-        HiveType::Struct(columns) if matches!(schema[schema.root].kind, Kind::Record(_)) => Ok(columns),
+        HiveType::Struct(columns) if matches!(schema[schema.root].kind, AvroType::Record(_)) => Ok(columns),
         _ => Err("it is not a record".into()),
     }
 }
@@ -75,23 +75,25 @@ fn in_hive(schema: &Schema, id: NodeId, depth: usize, types: &mut usize) -> Resu
     let sized = |name: &str, size: &str| format!("{name}({size})").parse();
     let number = |property| node.number(property).unwrap_or(0);
     Ok(match (&node.kind, node.text("logicalType").unwrap_or_default()) {
-        (Kind::Bytes, "decimal") => sized("decimal", &format!("{},{}", number("precision"), number("scale")))?,
-        (Kind::String, name @ ("char" | "varchar")) => sized(name, &number("maxLength").to_string())?,
-        (Kind::Int, "date") => HiveType::Date,
-        (Kind::Long, "timestamp-millis") => HiveType::Timestamp,
-        (Kind::Boolean, _) => HiveType::Boolean,
-        (Kind::Int, _) => HiveType::Int,
-        (Kind::Long, _) => HiveType::BigInt,
-        (Kind::Float, _) => HiveType::Float,
-        (Kind::Double, _) => HiveType::Double,
-        (Kind::Bytes | Kind::Fixed(_), _) => HiveType::Binary,
-        (Kind::String | Kind::Enum(_), _) => HiveType::String,
-        (Kind::Array(items), _) => HiveType::Array(inner(items)?.into()),
-        (Kind::Map(values), _) => HiveType::Map(HiveType::String.into(), inner(values)?.into()),
-        (Kind::Record(fields), _) if !fields.is_empty() => {
+        (AvroType::Bytes, "decimal") => sized("decimal", &format!("{},{}", number("precision"), number("scale")))?,
+        (AvroType::String, name @ ("char" | "varchar")) => sized(name, &number("maxLength").to_string())?,
+        (AvroType::Int, "date") => HiveType::Date,
+        (AvroType::Long, "timestamp-millis") => HiveType::Timestamp,
+        (AvroType::Boolean, _) => HiveType::Boolean,
+        (AvroType::Int, _) => HiveType::Int,
+        (AvroType::Long, _) => HiveType::BigInt,
+        (AvroType::Float, _) => HiveType::Float,
+        (AvroType::Double, _) => HiveType::Double,
+        (AvroType::Bytes | AvroType::Fixed(_), _) => HiveType::Binary,
+        (AvroType::String | AvroType::Enum(_), _) => HiveType::String,
+        (AvroType::Array(items), _) => HiveType::Array(inner(items)?.into()),
+        (AvroType::Map(values), _) => HiveType::Map(HiveType::String.into(), inner(values)?.into()),
+        (AvroType::Record(fields), _) if !fields.is_empty() => {
             let fields = fields.iter().map(|(name, id)| Ok(Column::new(name.to_lowercase(), inner(id)?)));
             HiveType::Struct(fields.collect::<Result<_, String>>()?)
         }
-        (Kind::Null | Kind::Union(_) | Kind::Record(_), _) => return Err("it has a type that holds nothing".into()),
+        (AvroType::Null | AvroType::Union(_) | AvroType::Record(_), _) => {
+            return Err("it has a type that holds nothing".into());
+        }
     })
 }

@@ -2,7 +2,7 @@ use apache_avro::rabin::Rabin;
 use apache_avro::types::Value;
 use proptest::prelude::*;
 
-use super::binary::{Flaw, Reader, write_long};
+use super::binary::{DatumError, Reader, write_long};
 use super::*;
 use crate::model::Column;
 use crate::testing::{any_hive_type, seeded};
@@ -32,10 +32,10 @@ fn names_are_found_in_references_at_any_depth() {
     let text = br#"{"type":"record","name":"Top","namespace":"a.b","fields":[{"name":"k","type":"Kind"}]}"#;
     assert!(Schema::parse(text, []).unwrap_err().contains("`Kind`, which nothing defines"));
     let schema = Schema::parse(text, [NESTED.as_bytes()]).unwrap();
-    let Kind::Record(fields) = &schema[schema.root].kind else { panic!() };
+    let AvroType::Record(fields) = &schema[schema.root].kind else { panic!() };
     assert_eq!(
         (&*schema[fields[0].1].name, &schema[fields[0].1].kind),
-        ("a.b.Kind", &Kind::Enum(vec!["A".into(), "B".into()]))
+        ("a.b.Kind", &AvroType::Enum(vec!["A".into(), "B".into()]))
     );
 }
 
@@ -43,7 +43,7 @@ fn names_are_found_in_references_at_any_depth() {
 fn a_count_of_values_that_take_no_bytes_is_not_believed() {
     let (schema, mut datum) = (Schema::parse(br#"{"type":"array","items":"null"}"#, []).unwrap(), Vec::new());
     write_long(i64::MAX, &mut datum);
-    assert!(matches!(Reader::new(&datum).skip(&schema, schema.root, 0), Err(Flaw::Has(_))));
+    assert!(matches!(Reader::new(&datum).skip(&schema, schema.root, 0), Err(DatumError::Has(_))));
     let endless = Schema::parse(br#"{"type":"record","name":"R","fields":[{"name":"r","type":"R"}]}"#, []).unwrap();
     assert!(Reader::new(&[]).skip(&endless, endless.root, 0).is_err());
 }
@@ -61,8 +61,8 @@ fn a_block_that_unpacks_past_the_limit_is_refused() {
     let header = Header::read(&file).unwrap();
     let block = header.block(&file[header.length..], 1000).unwrap();
     assert_eq!((block.count(), &block.content[block.record(1)]), (50, &b"\x12111111111"[..]));
-    assert_eq!(header.block(&file[header.length..], 500).err(), Some(Unread::TooLong));
-    assert_eq!(header.block(&file[header.length..file.len() - 1], 1000).err(), Some(Unread::Incomplete));
+    assert_eq!(header.block(&file[header.length..], 500).err(), Some(ContainerError::TooLong));
+    assert_eq!(header.block(&file[header.length..file.len() - 1], 1000).err(), Some(ContainerError::Incomplete));
 }
 
 proptest! {

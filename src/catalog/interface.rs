@@ -6,7 +6,7 @@ use std::path::Path;
 use super::values::{CatalogOutcome, CatalogPartition, CatalogTable, Insert, Registration, StatedColumns, TableLayout};
 use crate::error::Result;
 use crate::hadoop::SiteFiles;
-use crate::model::{Column, Definition, HivePartitionName, Location, TableName};
+use crate::model::{Column, Definition, Location, PartitionName, TableName};
 
 /// Reads the file that a table names as its Avro schema.
 pub type ReadSchema = fn(&Location) -> Result<String>;
@@ -71,18 +71,14 @@ pub trait Catalog: Send + Sync {
     }
 
     /// The reason for each of `names` that the metastore's database cannot hold, or takes for a partition that it has.
-    fn unregistrable(
-        &self,
-        _table: &TableName,
-        _names: &[HivePartitionName],
-    ) -> Result<BTreeMap<HivePartitionName, String>> {
+    fn unregistrable(&self, _table: &TableName, _names: &[PartitionName]) -> Result<BTreeMap<PartitionName, String>> {
         Ok(BTreeMap::new())
     }
 
-    fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>>;
+    fn partition_names(&self, table: &TableName) -> Result<Vec<PartitionName>>;
 
     /// Those of `names` that exist.
-    fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
+    fn partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>>;
 
     /// All of the table's partitions, in far less time than by their names. None if they are too many for that.
     fn all_partitions(&self, table: &TableName) -> Result<Option<Vec<CatalogPartition>>>;
@@ -90,7 +86,7 @@ pub trait Catalog: Send + Sync {
     /// Readies those of `names` that exist for new files, and returns them: removes the row counts, the accuracy
     /// flags and Spark's statistics, and appends the table's columns that they lack. One that beekeep cannot
     /// write to is returned unchanged.
-    fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>>;
+    fn open_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>>;
 
     /// Adds the partitions that are missing, and makes these the statistics of all. No other column's statistics stay
     /// marked accurate. The part that may be refused is the column statistics.
@@ -104,7 +100,7 @@ pub trait Catalog: Send + Sync {
     fn column_statistics(
         &self,
         table: &TableName,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
         columns: &[String],
     ) -> Result<StatedColumns>;
 
@@ -114,7 +110,7 @@ pub trait Catalog: Send + Sync {
     }
 
     /// Unregisters partitions, and deletes no file.
-    fn drop_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<()>;
+    fn drop_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<()>;
 
     /// Removes what Spark has stored about the table as a whole. Calls that change partitions do so too.
     fn remove_spark_statistics(&self, table: &TableName) -> Result<()>;

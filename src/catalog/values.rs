@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::Error;
 use crate::model::{
-    Buckets, Column, ColumnStatistics, Definition, Dialect, FileFormat, HivePartitionName, Location, TableName,
+    Buckets, Column, ColumnStatistics, Definition, Dialect, FileFormat, Location, PartitionName, TableName,
 };
 
 /// A table that beekeep can write correctly.
@@ -60,7 +60,7 @@ pub struct TableLayout {
 
 /// How the rows of a partition's files can be counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Counting {
+pub enum RowCountMethod {
     ParquetFooters,
     OrcFooters,
     AvroBlocks,
@@ -71,7 +71,7 @@ pub enum Counting {
 
 #[derive(Clone, Debug)]
 pub struct CatalogPartition {
-    pub name: HivePartitionName,
+    pub name: PartitionName,
     pub location: Location,
     /// Its own format, or why beekeep cannot write to it (archived, another SerDe).
     pub format: Result<FileFormat, String>,
@@ -79,7 +79,7 @@ pub struct CatalogPartition {
     pub clustering: Option<Clustering>,
     /// Its own columns, with types as the metastore spells them.
     pub columns: Vec<(String, String)>,
-    pub counting: Counting,
+    pub counting: RowCountMethod,
     pub statistics: Statistics,
     /// The columns from whose statistics Hive may answer queries.
     pub accurate_columns: BTreeSet<String>,
@@ -102,7 +102,7 @@ impl CatalogPartition {
 }
 
 /// Column statistics as the metastore has them, accurate or not.
-pub type StatedColumns = BTreeMap<HivePartitionName, Vec<ColumnStatistics>>;
+pub type StatedColumns = BTreeMap<PartitionName, Vec<ColumnStatistics>>;
 
 /// A partition's basic statistics. What is None is absent from the metastore.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -116,7 +116,7 @@ pub struct Statistics {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum RegistrationState {
     /// It was not there a moment ago, so adding it is tried first.
     New,
     Known,
@@ -126,7 +126,7 @@ pub enum Standing {
     Moved,
 }
 
-impl Standing {
+impl RegistrationState {
     pub fn new(is_registered: bool, is_rewritten: bool) -> Self {
         match (is_registered, is_rewritten) {
             (_, true) => Self::Rewritten,
@@ -138,10 +138,10 @@ impl Standing {
 
 #[derive(Clone, Debug)]
 pub struct Registration {
-    pub name: HivePartitionName,
+    pub name: PartitionName,
     /// The folder that was measured. A partition that has another is left alone, unless it is rewritten or moved.
     pub location: Location,
-    pub standing: Standing,
+    pub standing: RegistrationState,
     pub statistics: Statistics,
     pub columns: Vec<ColumnStatistics>,
 }
@@ -149,7 +149,7 @@ pub struct Registration {
 /// Files that have come to a partition that was there before.
 #[derive(Clone, Debug)]
 pub struct Insert {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     pub files: Vec<Location>,
     /// Whether they are now all of its files.
     pub replaces: bool,

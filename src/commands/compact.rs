@@ -15,7 +15,7 @@ use crate::model::TableName;
 use crate::pipeline::compaction::{Compacted, Compaction};
 use crate::pipeline::replacing::grace;
 use crate::report::{Report, counted, lines};
-use crate::table::Scope;
+use crate::table::ClaimScope;
 
 pub const COMMAND: Command = Command::new(
     "compact",
@@ -55,7 +55,7 @@ pub fn compact(settings: &Settings, control: &Control) -> Result<Report> {
     }
     if table.snapshot().definition().is_some() {
         let names = names.into_iter().collect();
-        change.claiming(&mut table, Scope::Shared, |table, claim| compaction.run(table, claim, &names))?;
+        change.claiming(&mut table, ClaimScope::Shared, |table, claim| compaction.run(table, claim, &names))?;
     }
     if let Some(refusal) = compaction.refusal {
         let done = counted(compaction.compacted.len() as u64, "partition");

@@ -14,10 +14,10 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::messages::format_time;
-use crate::model::{HivePartitionName, Millis, Partitioning};
+use crate::model::{Millis, PartitionName, Partitioning};
 use crate::partition::{is_fallback, period_of_partition};
 use crate::report::{Report, counted, lines};
-use crate::table::{Expiring, Scope, Table};
+use crate::table::{ClaimScope, ExpiryPlan, Table};
 
 pub const COMMAND: Command = Command::new(
     "expire",
@@ -64,12 +64,12 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
         names.retain(|name| table.snapshot().has_partition(name) || !table.snapshot().has_trash_in_place(name));
     }
     let (shared, mut expired) = (take_sharing(&table, &mut names)?, Vec::new());
-    let announce = |plan: &Expiring| {
+    let announce = |plan: &ExpiryPlan| {
         control.events.notice(format!("expiring {}", described(plan)));
         Ok(())
     };
     if !names.is_empty() {
-        change.claiming(&mut table, Scope::Shared, |table, claim| {
+        change.claiming(&mut table, ClaimScope::Shared, |table, claim| {
             let Some(claim) = claim else { return table.plan_expiry(&names, options.foreign).map(|all| expired = all) };
             let expire = |names| table.expire(claim, names, options.foreign, options.grace, announce);
             names.chunks(PARTITIONS_A_COMMIT).map(expire).try_for_each(|done| done.map(|done| expired.extend(done)))
@@ -90,9 +90,9 @@ pub fn expire(settings: &Settings, control: &Control) -> Result<Report> {
 fn old(
     table: &Table,
     partitioning: &Partitioning,
-    mut names: Vec<HivePartitionName>,
+    mut names: Vec<PartitionName>,
     options: &ExpireOptions,
-) -> Result<(Vec<HivePartitionName>, Vec<HivePartitionName>)> {
+) -> Result<(Vec<PartitionName>, Vec<PartitionName>)> {
     let (name, age) = (&table.context.name, options.older_than);
     if partitioning.keys.is_empty() {
         return Err(Error::usage(format!("{name} has no partitions")).next("only partitions expire"));
@@ -107,7 +107,7 @@ fn old(
             .next("name them in place of --older-than, as in --partition dt=..2014-01-31"));
     }
     let limit = age.map(|age| table.context.ambient.now() - age.as_millis() as Millis);
-    let period = |name: &HivePartitionName| period_of_partition(partitioning, name);
+    let period = |name: &PartitionName| period_of_partition(partitioning, name);
     names.retain(|name| limit.is_none_or(|limit| period(name).is_some_and(|period| period.end <= limit)));
     let text = options.partition.as_deref().unwrap_or("all");
     let selection = selection("--partition", Some(text), &partitioning.key_columns())?;
@@ -120,7 +120,7 @@ fn old(
 }
 
 /// Takes out of `names` those whose files another partition reads too, as it does after a rename in an external table.
-fn take_sharing(table: &Table, names: &mut Vec<HivePartitionName>) -> Result<Vec<HivePartitionName>> {
+fn take_sharing(table: &Table, names: &mut Vec<PartitionName>) -> Result<Vec<PartitionName>> {
     if names.is_empty() {
         return Ok(Vec::new());
     }
@@ -131,17 +131,12 @@ fn take_sharing(table: &Table, names: &mut Vec<HivePartitionName>) -> Result<Vec
     Ok(names.extract_if(.., is_shared).collect())
 }
 
-fn described(plan: &Expiring) -> String {
+fn described(plan: &ExpiryPlan) -> String {
     let (files, bytes) = (counted(plan.deleted.len() as u64, "file"), HumanBytes(plan.deleted.values().sum()));
     format!("{}: {files}, {bytes}, in {}", plan.name, plan.folder)
 }
 
-fn report(
-    table: &Table,
-    expired: &[Expiring],
-    spared: &[(&HivePartitionName, &str)],
-    options: &ExpireOptions,
-) -> Report {
+fn report(table: &Table, expired: &[ExpiryPlan], spared: &[(&PartitionName, &str)], options: &ExpireOptions) -> Report {
     let (name, ExpireOptions { grace, change, .. }) = (&table.context.name, options);
     let until = table.context.ambient.now().saturating_add(grace.as_millis().try_into().unwrap_or(Millis::MAX));
     let until = (!grace.is_zero() && !expired.is_empty() && !change.dry_run).then(|| format_time(until));

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::format::record_batch;
 use crate::model::row::Cursor;
-use crate::model::{Column, HivePartitionName, Location};
+use crate::model::{Column, Location, PartitionName};
 use crate::options::PipelineOptions;
 use crate::pipeline::data_files::{DataReader, Rows};
 use crate::storage::Storage;
@@ -110,7 +110,7 @@ impl RecordBatches {
         let (_, mut arrays, rows) = record_batch(&self.columns, &mut rest, self.unit)?.into_parts();
         file.packed.drain(..file.packed.len() - rest.0.len());
         for (key, value) in self.schema.fields()[self.columns.len()..].iter().zip(&file.key_values) {
-            let value = Some(value).filter(|value| *value != HivePartitionName::DEFAULT_VALUE);
+            let value = Some(value).filter(|value| *value != PartitionName::DEFAULT_VALUE);
             let texts: ArrayRef = Arc::new(StringArray::from_iter(std::iter::repeat_n(value, rows)));
             let typed = cast_with_options(&texts, key.data_type(), &CastOptions { safe: false, ..Default::default() });
             let misfit = || Error::failed(format!("its partition's `{}` is not of the key's type", key.name()));

@@ -14,7 +14,7 @@ use crate::messages::format_time;
 use crate::model::TableName;
 use crate::pipeline::holding_claim;
 use crate::report::{Report, counted, lines};
-use crate::table::{Restoring, Scope};
+use crate::table::{ClaimScope, RestorePlan};
 
 pub const COMMAND: Command = Command::new(
     "restore",
@@ -35,7 +35,7 @@ pub fn restore(settings: &Settings, control: &Control) -> Result<Report> {
     let mut plans = table.plan_restore(is_wanted)?;
     if !change.dry_run && plans.iter().any(|plan| plan.obstacle.is_none()) {
         let timeout = change.claim_timeout;
-        plans = holding_claim(&mut table, Scope::Shared, timeout, |table, claim| table.restore(claim, is_wanted))?;
+        plans = holding_claim(&mut table, ClaimScope::Shared, timeout, |table, claim| table.restore(claim, is_wanted))?;
     }
     // To find nothing is no failure if all is back already.
     if plans.is_empty()
@@ -52,10 +52,10 @@ pub fn restore(settings: &Settings, control: &Control) -> Result<Report> {
     Ok(report(&name, &restored, &left, change))
 }
 
-fn report(name: &TableName, restored: &[Restoring], left: &[Restoring], change: Change) -> Report {
+fn report(name: &TableName, restored: &[RestorePlan], left: &[RestorePlan], change: Change) -> Report {
     let verb = change.verb("restored", "would restore");
-    let described = |it: &Restoring| format!("{}: {}, {}", it.name, counted(it.files, "file"), HumanBytes(it.bytes));
-    let refused = |Restoring { name, folder, until, obstacle, .. }: &Restoring| {
+    let described = |it: &RestorePlan| format!("{}: {}, {}", it.name, counted(it.files, "file"), HumanBytes(it.bytes));
+    let refused = |RestorePlan { name, folder, until, obstacle, .. }: &RestorePlan| {
         let reason = obstacle.as_deref().unwrap_or_default();
         format!("{name}: {reason}; what is left of it stays in {folder} until {}", format_time(*until))
     };

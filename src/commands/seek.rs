@@ -15,7 +15,7 @@ use crate::model::Zone;
 use crate::options::SourceOptions;
 use crate::pipeline::holding_claim;
 use crate::report::Report;
-use crate::table::{Scope, Table, TopicPosition};
+use crate::table::{ClaimScope, Table, TopicPosition};
 
 pub const COMMAND: Command = Command::new(
     "seek",
@@ -52,7 +52,7 @@ pub fn seek(settings: &Settings, control: &Control) -> Result<Report> {
         if inherits {
             table.inherit()?;
         }
-        let scope = Scope::Topic { name: name.clone(), partitions: None };
+        let scope = ClaimScope::Topic { name: name.clone(), partitions: None };
         positions = holding_claim(&mut table, scope, change.claim_timeout, |table, claim| {
             let (positions, seek) = plan(table)?;
             table.seek(claim, seek).map(|()| positions)

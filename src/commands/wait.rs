@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::messages::format_time;
-use crate::model::{Definition, HivePartitionName, Location, Millis, Period};
+use crate::model::{Definition, Location, Millis, PartitionName, Period};
 use crate::partition::{period_named, period_of_partition};
 use crate::report::{Report, counted};
 use crate::table::{PartitionInfo, Snapshot, Table, Undated, hive};
@@ -127,7 +127,7 @@ fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
         table.catalog_table()?;
     }
     let partitioning = table.definition()?.partitioning.clone();
-    let is_within = |name: &HivePartitionName| {
+    let is_within = |name: &PartitionName| {
         period_of_partition(&partitioning, name).is_some_and(|own| own.start < period.end && period.start < own.end)
     };
     let state = table.snapshot();
@@ -173,7 +173,7 @@ fn taken_away(table: &mut Table, period: Period) -> Result<Option<Obstacle>> {
 }
 
 /// A file of the period from before a reset, in a Hive partition that has had no row since.
-fn forgotten(table: &Table, is_within: &dyn Fn(&HivePartitionName) -> bool) -> Result<Option<Location>> {
+fn forgotten(table: &Table, is_within: &dyn Fn(&PartitionName) -> bool) -> Result<Option<Location>> {
     if table.snapshot().reset_at() == 0 {
         return Ok(None);
     }

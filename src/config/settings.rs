@@ -8,7 +8,7 @@ use super::given::Given;
 use super::list::Values;
 use super::setting::Setting;
 use super::stages::{complete, table_for};
-use crate::auth::Identity;
+use crate::auth::KerberosIdentity;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::model::{FileFormat, InputFormat};
@@ -48,7 +48,8 @@ impl Settings {
         let message = match problems.as_slice() {
             [] => {
                 for it in sections.iter().chain([&settings]) {
-                    Identity { keytab: it.values.keytab.clone(), principal: it.values.principal.clone() }.adopt()?;
+                    KerberosIdentity { keytab: it.values.keytab.clone(), principal: it.values.principal.clone() }
+                        .adopt()?;
                 }
                 return Ok(settings);
             }

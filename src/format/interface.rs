@@ -7,7 +7,7 @@ use super::arrow::FileRows;
 use super::carrying::{RowCheck, TimeUnit};
 use super::checksum::Sink;
 use super::footprint::RowForm;
-use super::novelty::Novelty;
+use super::hive_requirement::HiveRequirement;
 use crate::error::{Error, Result};
 use crate::model::{Column, Encoding};
 use crate::statistics::Values;
@@ -33,7 +33,7 @@ pub trait Format {
     }
 
     /// The latest that the file uses, as far as a table with the columns reads it.
-    fn novelty(&self, _: Box<dyn Download>, _size: u64, _: &[Column]) -> Result<Option<Novelty>> {
+    fn hive_requirement(&self, _: Box<dyn Download>, _size: u64, _: &[Column]) -> Result<Option<HiveRequirement>> {
         Ok(None)
     }
 

@@ -3,8 +3,8 @@
 use super::arrow::FileRows;
 use super::carrying::{RowCheck, TimeCuts};
 use super::footprint::Footprint;
+use super::hive_requirement::HiveRequirement;
 use super::interface::Format;
-use super::novelty::Novelty;
 use super::{avro, delimited, json, orc, parquet, supplied};
 use crate::error::Result;
 use crate::model::{Column, Encoding, FileFormat};
@@ -48,10 +48,10 @@ impl Footprint {
     }
 }
 
-impl Novelty {
+impl HiveRequirement {
     /// The latest that the file uses, as far as a table with `columns` reads it.
     pub fn of_file(format: FileFormat, file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Option<Self>> {
-        of(format).novelty(file, size, columns)
+        of(format).hive_requirement(file, size, columns)
     }
 }
 

@@ -20,5 +20,5 @@ pub use connection::{Connection, Timeouts};
 pub use errors::{Failure, error_for};
 pub use group::Membership;
 pub use logging::forward_log;
-pub use native::{Fetcher, Message, Outgoing, Outlet};
+pub use native::{Fetcher, Message, OutgoingMessage, TopicProducer};
 pub use topic::*;

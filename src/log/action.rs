@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ambient::Process;
 use crate::model::{
-    Consumed, Definition, FileFormat, HivePartitionName, Location, Millis, Period, Provenance, RejectsFile,
+    Consumed, Definition, FileFormat, Location, Millis, PartitionName, Period, Provenance, RejectsFile,
     SourcePartitionId, TopicIdentity, Totals,
 };
 
@@ -53,12 +53,12 @@ pub enum Action {
         entries: Vec<u64>,
     },
     /// Where the summaries of these partitions are, each of all its files as they are after this entry.
-    Summarize(BTreeMap<HivePartitionName, SummaryPlace>),
+    Summarize(BTreeMap<PartitionName, SummaryPlace>),
     /// The table held files of others when this entry was made.
     Inherit,
     /// The files of others in a partition, counted from statistics that Hive had marked accurate.
     Baseline {
-        partition: HivePartitionName,
+        partition: PartitionName,
         foreign: Tally,
     },
     /// Uses up files of rejects, whose records the same entry appends or rejects anew.
@@ -76,12 +76,12 @@ pub enum Action {
     },
     /// These partitions have their `_SUCCESS`, for what was appended up to entry `as_of`.
     Seal {
-        partitions: Vec<HivePartitionName>,
+        partitions: Vec<PartitionName>,
         as_of: u64,
     },
     /// These partitions have lost their `_SUCCESS`. Dropped ones get none until they are back.
     Unseal {
-        partitions: Vec<HivePartitionName>,
+        partitions: Vec<PartitionName>,
         are_dropped: bool,
     },
     /// So many rows of this entry have no time, and were read among rows of `span`.
@@ -106,7 +106,7 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
     pub owner: Process,
-    pub scope: Scope,
+    pub scope: ClaimScope,
     /// How long the owner's heartbeat may stand still before another run takes over.
     pub timeout_millis: i64,
     pub time: Millis,
@@ -115,7 +115,7 @@ pub struct Claim {
 /// The work that a claim keeps others from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Scope {
+pub enum ClaimScope {
     /// None: the claim only gives its owner a staging folder. Backfills, replays and streams run side by side.
     Shared,
     Files,
@@ -132,7 +132,7 @@ pub enum Scope {
     },
 }
 
-impl Scope {
+impl ClaimScope {
     pub fn overlaps(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Table, _) | (_, Self::Table) | (Self::Files, Self::Files) | (Self::Adoption, Self::Adoption) => true,
@@ -187,7 +187,7 @@ pub struct Replace {
     pub generation: Option<u64>,
     /// How long the old folders' files stay after readers are switched.
     pub grace_millis: i64,
-    pub partitions: BTreeMap<HivePartitionName, Replacement>,
+    pub partitions: BTreeMap<PartitionName, Replacement>,
 }
 
 impl Replace {
@@ -235,7 +235,7 @@ pub struct Expiry {
     /// How long they can be restored. With 0 they are deleted at once.
     #[serde(default)]
     pub grace_millis: i64,
-    pub partitions: BTreeMap<HivePartitionName, Expired>,
+    pub partitions: BTreeMap<PartitionName, Expired>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -256,7 +256,7 @@ pub struct Expired {
 }
 
 /// A partition, and the entry that expired it.
-pub type TrashId = (HivePartitionName, u64);
+pub type TrashId = (PartitionName, u64);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Restoration {
@@ -279,7 +279,7 @@ pub struct SummaryPlace {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataFile {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     pub period: Option<Period>,
     /// The generation of the partition that it was written for; 0 for one that never moved.
     pub generation: u64,
@@ -356,12 +356,12 @@ pub struct Discard {
 pub struct Progress {
     /// None for files, which count as source partition 0.
     pub topic: Option<String>,
-    pub marks: BTreeMap<SourcePartitionId, Mark>,
+    pub marks: BTreeMap<SourcePartitionId, EventTimeMark>,
     pub lateness_millis: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct EventTimeMark {
     /// No record before offset `first_offset` is taken to have an event time this late.
     pub first: Millis,
     pub first_offset: i64,

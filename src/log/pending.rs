@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{DataFile, Epoch, Expired, Export, Replace, Restoration, Trashed};
-use crate::model::{HivePartitionName, RejectsFile};
+use crate::model::{PartitionName, RejectsFile};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
@@ -19,7 +19,7 @@ pub struct Pending {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub export: Option<Export>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub expired: BTreeMap<HivePartitionName, Expired>,
+    pub expired: BTreeMap<PartitionName, Expired>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub set_aside: Vec<Trashed>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -28,13 +28,13 @@ pub struct Pending {
 
 impl Pending {
     /// The partitions from which it takes files, or to which it gives some back.
-    pub fn replaced(&self) -> impl Iterator<Item = &HivePartitionName> {
+    pub fn replaced(&self) -> impl Iterator<Item = &PartitionName> {
         let replaced = self.replace.iter().flat_map(|replace| replace.partitions.keys());
         replaced.chain(self.expired.keys()).chain(self.restored.iter().map(|restoration| &restoration.id.0))
     }
 
     /// The partitions that it changes, some more than once.
-    pub fn partitions(&self) -> impl Iterator<Item = &HivePartitionName> {
+    pub fn partitions(&self) -> impl Iterator<Item = &PartitionName> {
         self.files.iter().map(|file| &file.partition).chain(self.replaced())
     }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Progress, Refusal, Seek};
 use crate::model::{
-    Consumed, FilePosition, Intervals, Landmark, Landmarks, Millis, Offsets, Period, SourcePartitionId, TopicIdentity,
+    Consumed, FilePosition, Intervals, Landmarks, Millis, OffsetTimestamp, Offsets, Period, SourcePartitionId,
+    TopicIdentity,
 };
 
 /// Enough that a `--start` in a schedule outlasts those given by hand, and few enough for one that changes each time.
@@ -40,7 +41,7 @@ pub struct SourcePartitionPosition {
     /// Whether it replaces that of an earlier topic, whose last records may never have been loaded.
     pub follows_loss: bool,
     pub reached: Option<Millis>,
-    pub last_record: Option<Landmark>,
+    pub last_record: Option<OffsetTimestamp>,
 }
 
 impl SourcePartitionPosition {

@@ -2,7 +2,7 @@
 
 use super::safeguards::{Safeguard, is_on};
 use super::{Action, DataFile, Epoch, Expiry, Refusal, Replace, Restoration, State};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 
 impl State {
     pub(super) fn check(&self, claim: Option<Epoch>, actions: &[Action]) -> Result<(), Refusal> {
@@ -60,7 +60,7 @@ impl State {
     }
 
     /// Whether these partitions have nothing pending, and the files that they had at entry `as_of`.
-    pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a HivePartitionName>, as_of: u64) -> bool {
+    pub fn is_settled<'a>(&self, names: impl IntoIterator<Item = &'a PartitionName>, as_of: u64) -> bool {
         let pending = self.pending_partitions();
         names.into_iter().all(|name| !pending.contains(name) && !self.has_changed_since(name, as_of))
     }

@@ -9,7 +9,7 @@ use super::{
     Action, Append, Claim, DataFile, Discard, Entry, Epoch, PartitionState, Pending, Positions, Replace, Stored,
     Trashed,
 };
-use crate::model::{Definition, HivePartitionName, Location, Millis, Period};
+use crate::model::{Definition, Location, Millis, PartitionName, Period};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -27,7 +27,7 @@ pub struct State {
     pub metastore_version: Option<u32>,
     pub claims: BTreeMap<Epoch, Claim>,
     pub positions: Positions,
-    pub partitions: BTreeMap<HivePartitionName, PartitionState>,
+    pub partitions: BTreeMap<PartitionName, PartitionState>,
     /// Entries that are committed but not yet registered, by number.
     pub pending: BTreeMap<u64, Pending>,
     /// Rejects that are kept now.
@@ -45,10 +45,10 @@ pub struct State {
     pub has_exported: bool,
     /// The partitions that have ever expired, each with the number and time of the last such entry.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub expired: BTreeMap<HivePartitionName, (u64, Millis)>,
+    pub expired: BTreeMap<PartitionName, (u64, Millis)>,
     /// Expired files that are not yet deleted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub trash: BTreeMap<HivePartitionName, Vec<Trashed>>,
+    pub trash: BTreeMap<PartitionName, Vec<Trashed>>,
     /// How many rows with no time were read among those of each span.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undated: Vec<(Period, u64)>,
@@ -209,12 +209,12 @@ impl State {
     }
 
     /// The partitions that pending entries change.
-    pub fn pending_partitions(&self) -> BTreeSet<&HivePartitionName> {
+    pub fn pending_partitions(&self) -> BTreeSet<&PartitionName> {
         self.pending.values().flat_map(Pending::partitions).collect()
     }
 
     /// Those of them that no entry changes but by bringing them home.
-    pub fn only_coming_home(&self) -> BTreeSet<&HivePartitionName> {
+    pub fn only_coming_home(&self) -> BTreeSet<&PartitionName> {
         let (coming, others): (Vec<_>, Vec<_>) =
             self.pending.values().partition(|pending| pending.replace.as_ref().is_some_and(Replace::is_homecoming));
         let mut names = BTreeSet::from_iter(coming.into_iter().flat_map(Pending::partitions));
@@ -223,7 +223,7 @@ impl State {
     }
 
     /// Whether an entry after number `as_of` has given the partition files, or taken some away.
-    pub fn has_changed_since(&self, name: &HivePartitionName, as_of: u64) -> bool {
+    pub fn has_changed_since(&self, name: &PartitionName, as_of: u64) -> bool {
         self.partitions.get(name).is_some_and(|known| known.appended_at > as_of) || self.expired_at(name) > as_of
     }
 
@@ -232,15 +232,15 @@ impl State {
     }
 
     /// The entry with which the partition last expired, or 0.
-    pub fn expired_at(&self, name: &HivePartitionName) -> u64 {
+    pub fn expired_at(&self, name: &PartitionName) -> u64 {
         self.expired.get(name).map_or(0, |(number, _)| *number)
     }
 
-    pub fn period_of(&self, name: &HivePartitionName) -> Option<Period> {
+    pub fn period_of(&self, name: &PartitionName) -> Option<Period> {
         self.partitions.get(name).and_then(|known| known.period)
     }
 
-    pub fn generation_of(&self, name: &HivePartitionName) -> u64 {
+    pub fn generation_of(&self, name: &PartitionName) -> u64 {
         self.partitions.get(name).and_then(|known| known.moved.as_ref()).map_or(0, |(generation, _)| *generation)
     }
 
@@ -250,7 +250,7 @@ impl State {
     }
 
     /// The partitions whose state `is_wanted` picks.
-    pub fn partitions_where(&self, is_wanted: impl Fn(&PartitionState) -> bool) -> Vec<HivePartitionName> {
+    pub fn partitions_where(&self, is_wanted: impl Fn(&PartitionState) -> bool) -> Vec<PartitionName> {
         self.partitions.iter().filter(|(_, known)| is_wanted(known)).map(|(name, _)| name.clone()).collect()
     }
 

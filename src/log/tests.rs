@@ -170,7 +170,7 @@ fn a_claim_fences_the_one_that_it_names() {
     let (_folder, mut log) = Folder::with_offsets(0);
     let owner = System::new().this_process().clone();
     let claim = |fences| Action::Claim {
-        claim: Claim { owner: owner.clone(), scope: Scope::Files, timeout_millis: 1, time: 0 },
+        claim: Claim { owner: owner.clone(), scope: ClaimScope::Files, timeout_millis: 1, time: 0 },
         fences,
     };
     let first = add(&mut log, claim(vec![]));
@@ -202,7 +202,7 @@ fn periods_are_complete_only_where_nothing_was_passed_over() {
     add(&mut log, seek(10, false));
     assert_eq!(log.state().positions.complete(), None);
     let mut load = |offsets: std::ops::Range<i64>, first, reached| {
-        let marks = [(0, Mark { first, first_offset: offsets.start, reached })].into();
+        let marks = [(0, EventTimeMark { first, first_offset: offsets.start, reached })].into();
         add(&mut log, append(offsets));
         add(&mut log, Action::Progress(Progress { topic: Some("t".into()), marks, lateness_millis: 100 }));
         log.state().positions.complete().map(|period| (period.start, period.end))

@@ -1,7 +1,7 @@
 //! Expired files, for as long as they can be restored.
 
 use super::{Entry, Expired, Expiry, PartitionState, Restoration, State, Tally, TrashId, Trashed, is_generation};
-use crate::model::{HivePartitionName, Millis};
+use crate::model::{Millis, PartitionName};
 
 /// How long what a paused run does to the metastore around an expiry is looked for.
 const LATELY_MILLIS: Millis = 7 * 24 * 60 * 60 * 1000;
@@ -16,11 +16,11 @@ impl State {
     }
 
     /// Whether expired files lie in the partition's folder, so that it must not be registered.
-    pub fn has_trash_in_place(&self, name: &HivePartitionName) -> bool {
+    pub fn has_trash_in_place(&self, name: &PartitionName) -> bool {
         self.trash.get(name).is_some_and(|all| all.iter().any(|trashed| !trashed.expired.is_set_aside))
     }
 
-    pub fn has_lately_expired(&self, name: &HivePartitionName, now: Millis) -> bool {
+    pub fn has_lately_expired(&self, name: &PartitionName, now: Millis) -> bool {
         self.trash.contains_key(name) || self.expired.get(name).is_some_and(|(_, time)| now - time < LATELY_MILLIS)
     }
 
@@ -54,7 +54,7 @@ impl State {
     }
 
     /// For a partition whose folder is to be read again.
-    pub(super) fn set_aside(&mut self, entry: &Entry, name: &HivePartitionName) {
+    pub(super) fn set_aside(&mut self, entry: &Entry, name: &PartitionName) {
         let in_place = self.trash.get_mut(name).into_iter().flatten().filter(|it| !it.expired.is_set_aside);
         let mut leaving = Vec::new();
         for trashed in in_place {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 
 use super::samples::*;
-use crate::events::{Condition, Event};
+use crate::events::{Event, LoadStatus};
 
 /// How much longer than its flush interval a run may be silent. A large compaction reports nothing.
 const SILENCE_ALLOWED: Duration = Duration::from_secs(30 * 60);
@@ -81,20 +81,20 @@ fn labels_of(table: &str, topic: Option<&str>) -> String {
     labels([("table", table)].into_iter().chain(topic.map(|topic| ("topic", topic))))
 }
 
-fn observe(samples: &mut Samples, load: &str, condition: Condition) {
+fn observe(samples: &mut Samples, load: &str, condition: LoadStatus) {
     // A series that first appears above zero shows no increase.
     COUNTERS.into_iter().chain([FAILING]).for_each(|metric| samples.add(metric, load, 0.0));
     match condition {
-        Condition::Behind { lag, fresh_until } => {
+        LoadStatus::Behind { lag, fresh_until } => {
             lag.into_iter().for_each(|lag| samples.set(LAG, load, lag as f64));
             fresh_until.into_iter().for_each(|time| samples.set(FRESH_UNTIL, load, time as f64 / 1000.0));
         }
-        Condition::Working => {
+        LoadStatus::Working => {
             samples.set(FAILING, load, 0.0);
             samples.set(LAST_SUCCESS, load, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as f64);
         }
-        Condition::Failing => samples.set(FAILING, load, 1.0),
-        Condition::Dropped => samples.0.retain(|(_, labels), _| labels != load),
+        LoadStatus::Failing => samples.set(FAILING, load, 1.0),
+        LoadStatus::Dropped => samples.0.retain(|(_, labels), _| labels != load),
     }
 }
 
@@ -104,7 +104,7 @@ mod tests {
 
     const HOUR: Duration = Duration::from_secs(3600);
 
-    fn observed(table: &str, condition: Condition) -> Event {
+    fn observed(table: &str, condition: LoadStatus) -> Event {
         Event::Observed { table: table.into(), topic: None, condition }
     }
 
@@ -112,11 +112,11 @@ mod tests {
     fn it_is_ready_while_any_table_loads() {
         let recorder = Recorder::new(HOUR, 0);
         let steps = [
-            ("a", Condition::Failing, false),
-            ("a", Condition::Behind { lag: Some(1), fresh_until: None }, false),
-            ("b", Condition::Behind { lag: Some(1), fresh_until: None }, true),
-            ("b", Condition::Dropped, false),
-            ("a", Condition::Working, true),
+            ("a", LoadStatus::Failing, false),
+            ("a", LoadStatus::Behind { lag: Some(1), fresh_until: None }, false),
+            ("b", LoadStatus::Behind { lag: Some(1), fresh_until: None }, true),
+            ("b", LoadStatus::Dropped, false),
+            ("a", LoadStatus::Working, true),
         ];
         assert!(!recorder.is_ready());
         for (table, condition, is_ready) in steps {
@@ -129,7 +129,7 @@ mod tests {
     fn only_a_long_silence_with_work_to_do_is_unhealthy() {
         let recorder = Recorder::new(HOUR, 0);
         assert!(recorder.is_healthy(Instant::now() + 2 * HOUR));
-        recorder.record(&observed("a", Condition::Failing));
+        recorder.record(&observed("a", LoadStatus::Failing));
         assert!(recorder.is_healthy(Instant::now() + HOUR));
         assert!(!recorder.is_healthy(Instant::now() + 2 * HOUR));
     }

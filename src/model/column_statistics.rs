@@ -8,12 +8,12 @@ pub struct ColumnStatistics {
     pub nulls: u64,
     /// An estimate, which leaves out null.
     pub distinct: u64,
-    pub figures: Figures,
+    pub figures: TypedStatistics,
 }
 
 /// Bounds are None where all values are null.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Figures {
+pub enum TypedStatistics {
     Flags {
         trues: u64,
         falses: u64,

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, FileFormat, HivePartitionName, Millis, Period};
+use super::{Bucket, FileFormat, Millis, PartitionName, Period};
 
 /// A complete, durable data file in a staging folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StagedFile {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     /// None where the partition does not stand for one stretch of time.
     pub period: Option<Period>,
     /// None where the table has no buckets.

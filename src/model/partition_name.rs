@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 /// It is shown, stored and ordered as `dt=2014-01-10/site=a%2Fb`, in tables of any format. That is a label and not a
 /// place: only the table's format knows where its files are.
 #[derive(Clone, Debug, Default, derive_more::Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct HivePartitionName(String);
+pub struct PartitionName(String);
 
-pub type ByPartition<T> = BTreeMap<HivePartitionName, T>;
+pub type ByPartition<T> = BTreeMap<PartitionName, T>;
 
-impl HivePartitionName {
+impl PartitionName {
     /// The value that stands for null and for the empty text.
     pub const DEFAULT_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -101,13 +101,13 @@ mod tests {
 
     #[test]
     fn escapes_values_as_hive_does() {
-        let names = ["a/b", "10:30", "50%", "k=v", "x y", ""].map(|value| HivePartitionName::new([("k", value)]).0);
+        let names = ["a/b", "10:30", "50%", "k=v", "x y", ""].map(|value| PartitionName::new([("k", value)]).0);
         assert_eq!(names, ["k=a%2Fb", "k=10%3A30", "k=50%25", "k=k%3Dv", "k=x y", "k=__HIVE_DEFAULT_PARTITION__"]);
     }
 
     #[test]
     fn an_empty_value_is_null() {
-        let fields = Vec::from_iter(HivePartitionName::new([("a:b", "1"), ("c", "")]).fields());
+        let fields = Vec::from_iter(PartitionName::new([("a:b", "1"), ("c", "")]).fields());
         assert_eq!(fields, [("a:b".into(), Some("1".into())), ("c".into(), None)]);
     }
 
@@ -116,7 +116,7 @@ mod tests {
 
         #[test]
         fn values_come_back_from_a_name(first in ".{1,20}", second in "[%/=a-f0-9]{1,8}") {
-            let name = HivePartitionName::new([("a", first.as_str()), ("b", second.as_str())]);
+            let name = PartitionName::new([("a", first.as_str()), ("b", second.as_str())]);
             prop_assert_eq!(name.to_string().matches('/').count(), 1);
             prop_assert_eq!(name.values(), [first, second]);
         }

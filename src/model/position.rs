@@ -30,12 +30,12 @@ impl TopicIdentity {
 
 /// A Kafka record. Another timestamp at its offset shows that the log was cut back and has grown again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Landmark {
+pub struct OffsetTimestamp {
     pub offset: i64,
     pub timestamp: Option<Millis>,
 }
 
-pub type Landmarks = BTreeMap<SourcePartitionId, Landmark>;
+pub type Landmarks = BTreeMap<SourcePartitionId, OffsetTimestamp>;
 
 /// How much of a file has been read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

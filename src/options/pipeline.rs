@@ -9,14 +9,14 @@ use crate::events::Events;
 use crate::memory::MemoryBudget;
 use crate::model::{Decoding, Decodings, Limits, Location, OnMissingTime, Schemas};
 use crate::plugins::Program;
-use crate::schemas::{Access, SchemaStore, SuppliedSchemas};
+use crate::schemas::{RegistryAuth, SchemaStore, SuppliedSchemas};
 use crate::source::ReadOptions;
 
 /// For all that decodes records, or reads or writes data files.
 #[derive(Clone, Default)]
 pub struct PipelineOptions {
     pub decoding: Decoding,
-    pub registry_access: Access,
+    pub registry_access: RegistryAuth,
     pub program: Program,
     pub memory: MemoryBudget,
     /// None for one a core.

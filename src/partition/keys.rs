@@ -4,7 +4,7 @@ use chrono::DateTime;
 use percent_encoding::percent_decode_str;
 
 use super::period::TimeParts;
-use crate::model::{Column, HivePartitionName, HiveType, KeyExpression, PartitionKey, SECONDS_PER_DAY, is_valid_name};
+use crate::model::{Column, HiveType, KeyExpression, PartitionKey, PartitionName, SECONDS_PER_DAY, is_valid_name};
 use crate::number::Number;
 use crate::time_formats::parse_date;
 
@@ -66,16 +66,16 @@ pub fn is_supported(hive_type: &HiveType) -> bool {
 
 /// Like [`canonical`], for a value that is already some partition's: null and the types that no load writes pass.
 pub fn spelled(key: &Column, value: &str) -> Option<String> {
-    let is_free = value == HivePartitionName::DEFAULT_VALUE || !is_supported(&key.hive_type);
+    let is_free = value == PartitionName::DEFAULT_VALUE || !is_supported(&key.hive_type);
     if is_free { Some(value.into()) } else { canonical(value, &key.hive_type) }
 }
 
 /// One name for all spellings of these values.
-pub fn name_of(keys: &[Column], values: &[String]) -> HivePartitionName {
+pub fn name_of(keys: &[Column], values: &[String]) -> PartitionName {
     let values = Vec::from_iter(
         keys.iter().zip(values).map(|(key, value)| spelled(key, value).unwrap_or_else(|| value.clone())),
     );
-    HivePartitionName::new(keys.iter().zip(&values).map(|(key, value)| (key.name.as_str(), value.as_str())))
+    PartitionName::new(keys.iter().zip(&values).map(|(key, value)| (key.name.as_str(), value.as_str())))
 }
 
 /// Hive escapes only ASCII. Tools that write URLs escape each byte of UTF-8.

@@ -16,4 +16,4 @@ pub use named::{first_moment_of, is_fallback, period_named, period_of_partition,
 pub use partitioner::Partitioner;
 pub use period::{TimeParts, period_at, wall_clock};
 pub use selection::Selection;
-pub use timeline::{Gap, Slot, timeline};
+pub use timeline::{Gap, TimelineSlot, timeline};

@@ -4,7 +4,7 @@ use chrono::NaiveDateTime;
 use chrono::format::{Parsed, StrftimeItems, parse};
 
 use super::period::{TimeParts, period_of};
-use crate::model::{HivePartitionName, PartitionKey, Partitioning, Period, Zone};
+use crate::model::{PartitionKey, PartitionName, Partitioning, Period, Zone};
 use crate::time_formats::first_moment;
 
 /// Reads `dt=2014-01-10/hour=07`. Later keys may be left out, as may the names of keys. None if that is not one
@@ -15,7 +15,7 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
         named.push(match part.split_once('=') {
             Some((name, _)) => {
                 let key = partitioning.keys.iter().find(|key| key.name.eq_ignore_ascii_case(name))?;
-                (key, HivePartitionName::from_escaped(part).values().pop()?)
+                (key, PartitionName::from_escaped(part).values().pop()?)
             }
             None => (partitioning.keys.get(index)?, part.into()),
         });
@@ -24,7 +24,7 @@ pub fn period_named(partitioning: &Partitioning, name: &str) -> Option<Period> {
 }
 
 /// None if the partition is not one stretch of time.
-pub fn period_of_partition(partitioning: &Partitioning, partition: &HivePartitionName) -> Option<Period> {
+pub fn period_of_partition(partitioning: &Partitioning, partition: &PartitionName) -> Option<Period> {
     let key_named = |name: &str| partitioning.keys.iter().find(|key| key.name.eq_ignore_ascii_case(name));
     let values = partition.fields().map(|(name, value)| Some((key_named(&name)?, value.unwrap_or_default())));
     period_of_values(partitioning, values.collect::<Option<_>>()?)
@@ -48,13 +48,13 @@ pub fn first_moment_of<'a>(named: impl IntoIterator<Item = (&'a PartitionKey, St
 }
 
 /// The period after which the partition is complete. That of 1970-01-01 never is, since rows with no time go there.
-pub fn period_to_complete(partitioning: &Partitioning, name: &HivePartitionName) -> Option<Period> {
+pub fn period_to_complete(partitioning: &Partitioning, name: &PartitionName) -> Option<Period> {
     let in_utc = period_of_partition(&Partitioning { zone: Zone::UTC, ..partitioning.clone() }, name)?;
     period_of_partition(partitioning, name).filter(|_| !(in_utc.start..in_utc.end).contains(&0))
 }
 
 /// Whether it is the partition of 1970-01-01.
-pub fn is_fallback(partitioning: &Partitioning, name: &HivePartitionName) -> bool {
+pub fn is_fallback(partitioning: &Partitioning, name: &PartitionName) -> bool {
     period_of_partition(partitioning, name).is_some() && period_to_complete(partitioning, name).is_none()
 }
 

@@ -7,7 +7,7 @@ use super::keys::{canonical, is_supported};
 use super::period::{TimeParts, period_of, reading_at, wall_clock};
 use crate::error::{Error, Result};
 use crate::messages::excerpt;
-use crate::model::{HIVE_YEARS, HivePartitionName, PartitionKey, Partitioning, Period, Timestamp};
+use crate::model::{HIVE_YEARS, PartitionKey, PartitionName, Partitioning, Period, Timestamp};
 
 const MAX_FOLDER_BYTES: usize = 255;
 /// The metastore's column for a partition's whole name.
@@ -19,8 +19,8 @@ pub struct Partitioner<'a> {
     partitioning: &'a Partitioning,
     parts: TimeParts,
     step: i64,
-    partitions: Vec<(HivePartitionName, Option<Period>)>,
-    by_name: HashMap<HivePartitionName, u32, RandomState>,
+    partitions: Vec<(PartitionName, Option<Period>)>,
+    by_name: HashMap<PartitionName, u32, RandomState>,
     by_time: HashMap<i64, u32, RandomState>,
     by_time_and_values: HashMap<Vec<u8>, u32, RandomState>,
     cache_key: Vec<u8>,
@@ -87,7 +87,7 @@ impl<'a> Partitioner<'a> {
         self.partitions.len()
     }
 
-    pub fn partition(&self, id: u32) -> (&HivePartitionName, Option<Period>) {
+    pub fn partition(&self, id: u32) -> (&PartitionName, Option<Period>) {
         let (name, period) = &self.partitions[id as usize];
         (name, *period)
     }
@@ -114,7 +114,7 @@ impl<'a> Partitioner<'a> {
         Ok(id)
     }
 
-    fn name(&self, reading: i64, field_values: &[String]) -> Result<HivePartitionName, String> {
+    fn name(&self, reading: i64, field_values: &[String]) -> Result<PartitionName, String> {
         let keys = &self.partitioning.keys;
         let mut field_values = field_values.iter();
         let values = keys.iter().map(|key| match key.time_pattern() {
@@ -122,7 +122,7 @@ impl<'a> Partitioner<'a> {
             None => checked_value(key, field_values.next().map_or("", String::as_str)),
         });
         let values = values.collect::<Result<Vec<_>, _>>()?;
-        let name = HivePartitionName::new(keys.iter().zip(&values).map(|(key, value)| (&*key.name, &**value)));
+        let name = PartitionName::new(keys.iter().zip(&values).map(|(key, value)| (&*key.name, &**value)));
         let label = name.to_string();
         if label.len() > MAX_NAME_BYTES {
             let name = excerpt(&label);
@@ -150,11 +150,11 @@ fn checked_value(key: &PartitionKey, value: &str) -> Result<String, String> {
     if value.ends_with(' ') {
         return Err(reason("ends in a space, which a metastore cannot tell from the same value without it"));
     }
-    if value == HivePartitionName::DEFAULT_VALUE {
+    if value == PartitionName::DEFAULT_VALUE {
         return Err(reason("is Hive's name for null, and would be read back as null"));
     }
     if value.len() > MAX_FOLDER_BYTES
-        || HivePartitionName::new([(&*key.name, &*value)]).to_string().len() > MAX_FOLDER_BYTES
+        || PartitionName::new([(&*key.name, &*value)]).to_string().len() > MAX_FOLDER_BYTES
     {
         return Err(reason(&format!("is too long for a folder name of {MAX_FOLDER_BYTES} bytes")));
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::keys::{spelled, unescaped};
-use crate::model::{Column, HivePartitionName};
+use crate::model::{Column, PartitionName};
 
 /// All of its conditions must hold.
 #[derive(Debug, Default)]
@@ -48,13 +48,13 @@ impl Selection {
             .all(|index| self.conditions.iter().any(|it| matches!(it, Condition::Equal(key, _) if *key == index)))
     }
 
-    pub fn has(&self, name: &HivePartitionName) -> bool {
+    pub fn has(&self, name: &PartitionName) -> bool {
         self.is_all() || self.may_have(&name.values())
     }
 
     /// Whether a range may pick `name` by a slip: it has no end, its ends have different keys, or one is not written
     /// like the value, as `2014-1-31` is not like `2014-09-30`.
-    pub fn is_in_doubt(&self, name: &HivePartitionName) -> bool {
+    pub fn is_in_doubt(&self, name: &PartitionName) -> bool {
         let (values, shape) = (name.values(), |text: &str| text.replace(|it: char| it.is_ascii_digit(), "9"));
         let is_unlike = |(key, bound): &(usize, String)| {
             let Some(value) = values.get(*key).filter(|value| shape(value).starts_with('9')) else { return false };
@@ -73,7 +73,7 @@ impl Selection {
         let is_beyond = |bound: &Point, side| {
             let known = bound.iter().map_while(|(key, bound)| Some((values.get(*key)?, bound)));
             let order = |(value, bound): (&String, &String)| match value.as_str() {
-                HivePartitionName::DEFAULT_VALUE => side,
+                PartitionName::DEFAULT_VALUE => side,
                 _ => compare(value, bound),
             };
             known.map(order).find(|order| order.is_ne()) == Some(side)
@@ -141,7 +141,7 @@ mod tests {
 
     fn picked(text: &str) -> Result<Vec<usize>, String> {
         let selection = Selection::parse(text, &Column::parse_list("y int, m string").unwrap())?;
-        Ok((0..NAMES.len()).filter(|&index| selection.has(&HivePartitionName::from_escaped(NAMES[index]))).collect())
+        Ok((0..NAMES.len()).filter(|&index| selection.has(&PartitionName::from_escaped(NAMES[index]))).collect())
     }
 
     #[test]
@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn a_range_that_is_not_written_like_the_values_is_in_doubt() {
         let keys = Column::parse_list("dt string, n string").unwrap();
-        let name = HivePartitionName::from_escaped("dt=2014-09-30/n=9");
+        let name = PartitionName::from_escaped("dt=2014-09-30/n=9");
         let is_in_doubt = |text: &&str| Selection::parse(text, &keys).unwrap().is_in_doubt(&name);
         let sound = ["all", "dt=..2014-10-01", "dt=2014-01-01../n=..10", "dt=2014-01-01/n=1..dt=2014-12-31/n=2"];
         assert_eq!(sound.into_iter().find(is_in_doubt), None);
@@ -181,7 +181,7 @@ mod tests {
 
         #[test]
         fn a_name_picks_itself_and_no_other(value in "[./=%a1]{1,6}", other in "[./=%a1]{1,6}") {
-            let name = |value| HivePartitionName::new([("k", value)]);
+            let name = |value| PartitionName::new([("k", value)]);
             let selection = Selection::parse(&name(&*value).as_selection(), &Column::parse_list("k string").unwrap()).unwrap();
             assert_eq!((selection.has(&name(&value)), selection.has(&name(&other))), (true, value == other));
         }

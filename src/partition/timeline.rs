@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::named::period_to_complete;
 use super::period::{FURTHEST_WEST, TimeParts, period_of, reading_at, wall_clock};
-use crate::model::{HivePartitionName, Millis, Partitioning, SECONDS_PER_DAY, Timestamp, Zone};
+use crate::model::{Millis, PartitionName, Partitioning, SECONDS_PER_DAY, Timestamp, Zone};
 
 #[derive(Debug, PartialEq)]
-pub enum Slot {
+pub enum TimelineSlot {
     /// Those of one period, or one that has none, by their places among the names.
     Partitions(Vec<usize>),
     Gap(Gap),
@@ -26,22 +26,22 @@ pub struct Gap {
 /// Those with no period, such as that of 1970-01-01, come first. Periods that end by `complete_until` count as missing.
 pub fn timeline<'a>(
     partitioning: &Partitioning,
-    names: impl IntoIterator<Item = &'a HivePartitionName>,
+    names: impl IntoIterator<Item = &'a PartitionName>,
     complete_until: Option<Millis>,
-) -> Vec<Slot> {
+) -> Vec<TimelineSlot> {
     // In UTC, a period is what the wall clock reads.
     let by_the_clock = Partitioning { zone: Zone::UTC, ..partitioning.clone() };
     let (mut slots, mut periods) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
     for (index, name) in names.into_iter().enumerate() {
         match period_to_complete(&by_the_clock, name) {
             Some(period) => periods.entry((period.start / 1000, period.end / 1000)).or_default().push(index),
-            None => slots.push(Slot::Partitions(vec![index])),
+            None => slots.push(TimelineSlot::Partitions(vec![index])),
         }
     }
     let mut last = None;
     for (readings, indexes) in periods {
         slots.extend(last.replace(readings).and_then(|last| gap(last, readings.0, partitioning.zone)));
-        slots.push(Slot::Partitions(indexes));
+        slots.push(TimelineSlot::Partitions(indexes));
     }
     let first_open = || {
         let until = complete_until?;
@@ -57,13 +57,13 @@ pub fn timeline<'a>(
 }
 
 /// What lies between the readings of one period and the reading `next`.
-fn gap((start, end): (i64, i64), next: i64, zone: Zone) -> Option<Slot> {
+fn gap((start, end): (i64, i64), next: i64, zone: Zone) -> Option<TimelineSlot> {
     // An hour that the clocks skip is not missing.
     period_of((end, next), zone).filter(|period| end < next && period.start < period.end)?;
     let length = end - start;
     let pattern = if length < SECONDS_PER_DAY { "%Y-%m-%d %H:%M" } else { "%Y-%m-%d" };
     let shown = |reading| Some(wall_clock(reading)?.format(pattern).to_string());
-    Some(Slot::Gap(Gap {
+    Some(TimelineSlot::Gap(Gap {
         from: shown(end)?,
         to: shown(next - 1)?,
         periods: ((next - end + length / 2) / length) as u64,
@@ -77,10 +77,10 @@ mod tests {
 
     fn shown(keys: &str, zone: &str, names: &[&str], until: Option<&str>) -> Vec<String> {
         let until = until.map(|time| chrono::DateTime::parse_from_rfc3339(time).unwrap().timestamp_millis());
-        let names = Vec::from_iter(names.iter().map(|name| HivePartitionName::from_escaped(*name)));
+        let names = Vec::from_iter(names.iter().map(|name| PartitionName::from_escaped(*name)));
         let text = |slot| match slot {
-            Slot::Partitions(indexes) => format!("{indexes:?}"),
-            Slot::Gap(Gap { from, to, periods }) => format!("{periods}: {from}..{to}"),
+            TimelineSlot::Partitions(indexes) => format!("{indexes:?}"),
+            TimelineSlot::Gap(Gap { from, to, periods }) => format!("{periods}: {from}..{to}"),
         };
         timeline(&partitioning(keys, zone), &names, until).into_iter().map(text).collect()
     }

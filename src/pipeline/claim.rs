@@ -4,14 +4,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::table::{HeldClaim, Refusal, Scope, Table};
+use crate::table::{ClaimScope, HeldClaim, Refusal, Table};
 
 const BEATS_PER_TIMEOUT: u32 = 5;
 
 /// Does `work` under a claim whose heartbeat goes on meanwhile, and gives the claim up afterwards.
 pub fn holding_claim<T>(
     table: &mut Table,
-    scope: Scope,
+    scope: ClaimScope,
     timeout: Duration,
     work: impl FnOnce(&mut Table, &HeldClaim) -> Result<T>,
 ) -> Result<T> {

@@ -11,7 +11,7 @@ use super::rows::RowStats;
 use crate::error::Result;
 use crate::events::{Event, Events};
 use crate::messages::excerpt;
-use crate::model::{Definition, Dialect, HivePartitionName, RESCUE_COLUMN, TableName};
+use crate::model::{Definition, Dialect, PartitionName, RESCUE_COLUMN, TableName};
 use crate::options::LoaderOptions;
 use crate::report::counted;
 use crate::table::CommitOutcome::{self, Committed, Refused};
@@ -63,7 +63,7 @@ impl Committer {
         if let Some(text) = rescued.describe(&format!("values that only `{RESCUE_COLUMN}` has room for")) {
             self.events.notice(text);
         }
-        if let Some(name) = counts.partitions.iter().find(|name| name.contains(HivePartitionName::DEFAULT_VALUE)) {
+        if let Some(name) = counts.partitions.iter().find(|name| name.contains(PartitionName::DEFAULT_VALUE)) {
             self.events.warn(format!("rows with no value for a field(PATH) of --partition-by went to {name}"));
         }
     }

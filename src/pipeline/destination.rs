@@ -8,7 +8,7 @@ use super::rows::Destination;
 use crate::catalog::TYPE_CHECK;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::model::{Definition, Encoding, HivePartitionName, RESCUE_COLUMN};
+use crate::model::{Definition, Encoding, PartitionName, RESCUE_COLUMN};
 use crate::partition::{is_fallback, period_to_complete};
 use crate::report::counted;
 use crate::table::Table;
@@ -21,13 +21,13 @@ pub struct TableDestination<'a> {
     /// Whether a row may bring an expired Hive partition back.
     pub takes_expired: bool,
     /// The Hive partitions that this run brings into being, and how many they may be.
-    pub new_partitions: &'a Mutex<BTreeSet<HivePartitionName>>,
+    pub new_partitions: &'a Mutex<BTreeSet<PartitionName>>,
     pub limit: usize,
     pub events: &'a Events,
 }
 
 impl Destination for TableDestination<'_> {
-    fn admit(&self, name: &HivePartitionName) -> Result<()> {
+    fn admit(&self, name: &PartitionName) -> Result<()> {
         let mut new = self.new_partitions.lock();
         if !self.table.snapshot().has_partition(name) && new.insert(name.clone()) && new.len() > self.limit {
             return Err(Error::failed(format!(
@@ -40,11 +40,11 @@ impl Destination for TableDestination<'_> {
         Ok(())
     }
 
-    fn own_encodings(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, Encoding>> {
+    fn own_encodings(&self, names: &[PartitionName]) -> Result<BTreeMap<PartitionName, Encoding>> {
         if self.is_like_table { Ok(BTreeMap::new()) } else { self.table.own_encodings(self.definition, names) }
     }
 
-    fn refusals(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
+    fn refusals(&self, names: &[PartitionName]) -> Result<BTreeMap<PartitionName, String>> {
         let mut refusals = self.table.refused_partitions(names)?;
         let expired = if self.takes_expired { BTreeSet::new() } else { self.table.snapshot().expired_partitions() };
         if !expired.is_empty() {

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::evolution::Retype;
 use crate::format::avro_time_units;
 use crate::model::{
-    Consumed, Definition, Dialect, HivePartitionName, Location, Offsets, OnMissingTime, Provenance, TopicIdentity,
+    Consumed, Definition, Dialect, Location, Offsets, OnMissingTime, PartitionName, Provenance, TopicIdentity,
     offsets_without,
 };
 use crate::options::{LoaderOptions, PipelineOptions};
@@ -34,7 +34,7 @@ pub struct Loader<'a> {
     /// None leaves it to the table.
     pub evolve: Option<bool>,
     /// Rows of any other Hive partition are passed over.
-    pub only: Option<BTreeSet<HivePartitionName>>,
+    pub only: Option<BTreeSet<PartitionName>>,
     /// Whether the Hive partitions are about to take their table's format.
     pub is_rewriting: bool,
     /// Whether the run has no end, so that its limits hold for each batch.
@@ -47,7 +47,7 @@ pub struct Loader<'a> {
     pub(super) overflowing: Vec<String>,
     inputs: Inputs,
     /// The Hive partitions that this run brings into being.
-    new_partitions: Mutex<BTreeSet<HivePartitionName>>,
+    new_partitions: Mutex<BTreeSet<PartitionName>>,
 }
 
 impl<'a> Loader<'a> {

@@ -20,7 +20,6 @@ mod finished;
 pub mod kept_rejects;
 mod loader;
 pub mod parallel;
-pub mod readers;
 pub mod rewriting;
 mod rows;
 mod sample;

@@ -23,7 +23,7 @@ const CHECK_REGISTRY: &str = "check --schema-registry";
 
 /// It has no `Debug`, since it holds a password.
 #[derive(Clone, Default)]
-pub struct Access {
+pub struct RegistryAuth {
     /// `USER:PASSWORD`.
     pub credentials: Option<String>,
     /// A PEM file of the authorities to trust, in place of the system's.
@@ -31,7 +31,7 @@ pub struct Access {
 }
 
 pub struct Http {
-    access: Access,
+    access: RegistryAuth,
     /// The URLs that this run was given. Any other comes from a table's log, and is sent no credentials.
     given: Vec<String>,
     client: OnceLock<Result<HttpClient>>,
@@ -44,7 +44,7 @@ pub struct Reply {
 }
 
 impl Http {
-    pub fn new(access: Access, given: Vec<String>) -> Self {
+    pub fn new(access: RegistryAuth, given: Vec<String>) -> Self {
         Self { access, given, client: OnceLock::new() }
     }
 
@@ -158,7 +158,7 @@ mod tests {
             log.send(call.header("authorization").is_some()).unwrap();
             if call.is("GET", "/new") { answer("200 OK", "found") } else { answer("302 Found\r\nlocation: /new", "") }
         })];
-        let http = Http::new(Access { credentials: Some("ann:secret".into()), authorities: None }, urls.to_vec());
+        let http = Http::new(RegistryAuth { credentials: Some("ann:secret".into()), authorities: None }, urls.to_vec());
         assert_eq!(http.get(&urls, "old", "text/plain").unwrap().body, "found");
         assert_eq!(Vec::from_iter(passwords.try_iter()), [true, false]);
     }

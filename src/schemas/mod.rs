@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use self::files::SchemaFiles;
 pub use self::files::read_schema;
-pub use self::http::Access;
 use self::http::Http;
+pub use self::http::RegistryAuth;
 pub use self::supplied::SuppliedSchemas;
 use crate::error::Result;
 use crate::model::{Decoding, Framing, Location, SchemaKey, SchemaText, Schemas};
@@ -40,7 +40,7 @@ struct Cache {
 
 impl SchemaStore {
     /// The credentials in `access` go only to the registries in `given`, the settings of this run.
-    pub fn new(access: Access, given: &Decoding) -> Self {
+    pub fn new(access: RegistryAuth, given: &Decoding) -> Self {
         Self { http: Http::new(access, given.registry.clone().unwrap_or_default()), cache: Mutex::default() }
     }
 

@@ -1,13 +1,15 @@
 //! Whether a metastore has, or could keep, the statistics of a column.
 
-use crate::model::{ColumnStatistics, Figures};
+use crate::model::{ColumnStatistics, TypedStatistics};
 
 impl ColumnStatistics {
     /// Whether Hive would answer a query alike from both. Engines differ in how they estimate, measure text, and
     /// bound a column of nulls.
     pub fn agrees_with(&self, stated: &Self) -> bool {
-        let is_comparable =
-            !matches!(self.figures, Figures::Lengths { .. } | Figures::Whole(None) | Figures::Real(None));
+        let is_comparable = !matches!(
+            self.figures,
+            TypedStatistics::Lengths { .. } | TypedStatistics::Whole(None) | TypedStatistics::Real(None)
+        );
         self.nulls == stated.nulls && (!is_comparable || self.figures == stated.figures)
     }
 
@@ -24,8 +26,8 @@ impl ColumnStatistics {
     /// With bounds that a metastore on MySQL keeps as they are: rounded outward to four decimals. None if they are
     /// too large for it.
     pub fn rounded_outward(&self) -> Option<Self> {
-        let Figures::Real(Some((low, high))) = self.figures else { return Some(self.clone()) };
-        let figures = Figures::Real(Some((rounded_down(low)?, -rounded_down(-high)?)));
+        let TypedStatistics::Real(Some((low, high))) = self.figures else { return Some(self.clone()) };
+        let figures = TypedStatistics::Real(Some((rounded_down(low)?, -rounded_down(-high)?)));
         Some(Self { figures, ..self.clone() })
     }
 

@@ -7,7 +7,7 @@ use tempfile::SpooledTempFile;
 
 use super::summary::Summary;
 use crate::error::{Error, Result};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 
 const KEPT_IN_MEMORY: usize = 4 << 20;
 
@@ -15,7 +15,7 @@ const KEPT_IN_MEMORY: usize = 4 << 20;
 pub struct Summaries {
     spool: SpooledTempFile,
     /// The offset and length of each stored summary.
-    places: BTreeMap<HivePartitionName, Vec<(u64, usize)>>,
+    places: BTreeMap<PartitionName, Vec<(u64, usize)>>,
 }
 
 impl Default for Summaries {
@@ -36,7 +36,7 @@ impl Summary {
 
 impl Summaries {
     /// Takes what [`Summary::stored`] gives.
-    pub fn add(&mut self, partition: &HivePartitionName, stored: &[u8]) -> Result<()> {
+    pub fn add(&mut self, partition: &PartitionName, stored: &[u8]) -> Result<()> {
         let offset = self.spool.seek(SeekFrom::End(0)).map_err(spool_failure)?;
         self.spool.write_all(stored).map_err(spool_failure)?;
         self.places.entry(partition.clone()).or_default().push((offset, stored.len()));
@@ -47,12 +47,12 @@ impl Summaries {
         other.partitions().iter().try_for_each(|name| self.add(name, &other.merged(name, None)?))
     }
 
-    pub fn partitions(&self) -> Vec<HivePartitionName> {
+    pub fn partitions(&self) -> Vec<PartitionName> {
         self.places.keys().cloned().collect()
     }
 
     /// The stored form of all that it has for `partition`, with `earlier` merged in.
-    pub fn merged(&mut self, partition: &HivePartitionName, earlier: Option<Summary>) -> Result<Vec<u8>> {
+    pub fn merged(&mut self, partition: &PartitionName, earlier: Option<Summary>) -> Result<Vec<u8>> {
         let places = self.places.get(partition).map_or(&[][..], Vec::as_slice);
         let mut read = |&(offset, length): &(u64, usize)| {
             let mut bytes = vec![0; length];

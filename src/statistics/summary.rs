@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::sketch::Sketch;
-use crate::model::{Column, ColumnStatistics, Figures, HiveType};
+use crate::model::{Column, ColumnStatistics, HiveType, TypedStatistics};
 
 /// The metastore lists the accurate columns in one parameter of 4,000 characters, each as `"NAME":"true",`.
 const ROOM_FOR_NAMES: usize = 3950;
@@ -52,19 +52,25 @@ impl Values {
     }
 
     /// None where there is a NaN or an infinity, which a metastore's database cannot store.
-    fn figures(&self, hive_type: &HiveType, rows: u64) -> Option<Figures> {
+    fn figures(&self, hive_type: &HiveType, rows: u64) -> Option<TypedStatistics> {
         Some(match hive_type {
-            HiveType::Boolean => Figures::Flags { trues: self.total, falses: self.count.checked_sub(self.total)? },
+            HiveType::Boolean => {
+                TypedStatistics::Flags { trues: self.total, falses: self.count.checked_sub(self.total)? }
+            }
             HiveType::Float | HiveType::Double => {
                 let bounds = self.bounds.map(|(low, high)| (from_ordered(low as i64), from_ordered(high as i64)));
-                bounds.is_none_or(|(low, high)| low.is_finite() && high.is_finite()).then_some(Figures::Real(bounds))?
+                bounds
+                    .is_none_or(|(low, high)| low.is_finite() && high.is_finite())
+                    .then_some(TypedStatistics::Real(bounds))?
             }
-            HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Binary => Figures::Lengths {
-                longest: self.bounds.map_or(0, |(_, high)| high as u64),
-                // Hive counts a null as a value of no length.
-                average: self.total as f64 / rows.max(1) as f64,
-            },
-            _ => Figures::Whole(self.bounds),
+            HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) | HiveType::Binary => {
+                TypedStatistics::Lengths {
+                    longest: self.bounds.map_or(0, |(_, high)| high as u64),
+                    // Hive counts a null as a value of no length.
+                    average: self.total as f64 / rows.max(1) as f64,
+                }
+            }
+            _ => TypedStatistics::Whole(self.bounds),
         })
     }
 }
@@ -148,7 +154,7 @@ mod tests {
         Summary::new(1, &columns, gathered, vec![values; columns.len()])
     }
 
-    fn told(summary: &Summary, columns: &str) -> Vec<(String, u64, Figures)> {
+    fn told(summary: &Summary, columns: &str) -> Vec<(String, u64, TypedStatistics)> {
         let statistics = summary.statistics(&Column::parse_list(columns).unwrap());
         statistics.into_iter().map(|it| (it.column.name, it.nulls, it.figures)).collect()
     }
@@ -158,8 +164,10 @@ mod tests {
         let columns = "a bigint, b date, c int, d int";
         let mut merged = summary("a int, b int, c int", 2, 5);
         merged.merge(summary(columns, 4, -3));
-        let expected =
-            [("a".into(), 0, Figures::Whole(Some((-3, 5)))), ("d".into(), 1, Figures::Whole(Some((-3, -3))))];
+        let expected = [
+            ("a".into(), 0, TypedStatistics::Whole(Some((-3, 5)))),
+            ("d".into(), 1, TypedStatistics::Whole(Some((-3, -3)))),
+        ];
         assert_eq!(told(&merged, columns), expected);
         assert_eq!(told(&merged, "a string"), []);
     }
@@ -170,7 +178,7 @@ mod tests {
         for [first, second] in [[0, 1], [1, 0]] {
             let mut merged = parts[first].clone();
             merged.merge(parts[second].clone());
-            assert_eq!(told(&merged, "a int, b int"), [("a".into(), 0, Figures::Whole(Some((5, 6))))]);
+            assert_eq!(told(&merged, "a int, b int"), [("a".into(), 0, TypedStatistics::Whole(Some((5, 6))))]);
         }
     }
 

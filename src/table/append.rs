@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::log::CommitOutcome::Refused;
 use crate::log::{Action, Append, CommitOutcome, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::model::{
-    ByPartition, Column, Consumed, Definition, Encoding, HivePartitionName, Location, Millis, Period, Provenance,
+    ByPartition, Column, Consumed, Definition, Encoding, Location, Millis, PartitionName, Period, Provenance,
     RejectsFile, StagedFile,
 };
 use crate::statistics::Summaries;
@@ -46,12 +46,12 @@ pub struct StagedBatch {
 
 impl Table {
     /// The reason for each of `names` that the table cannot have.
-    pub fn refused_partitions(&self, names: &[HivePartitionName]) -> Result<ByPartition<String>> {
+    pub fn refused_partitions(&self, names: &[PartitionName]) -> Result<ByPartition<String>> {
         self.context.format().refused_partitions(self, names)
     }
 
     /// For each of `names`, how files for it are to be written, if that is not as for the table.
-    pub fn own_encodings(&self, definition: &Definition, names: &[HivePartitionName]) -> Result<ByPartition<Encoding>> {
+    pub fn own_encodings(&self, definition: &Definition, names: &[PartitionName]) -> Result<ByPartition<Encoding>> {
         self.context.format().own_encodings(self, definition, names)
     }
 
@@ -150,7 +150,7 @@ impl Table {
         &mut self,
         definition: &Definition,
         encodings: &ByPartition<Encoding>,
-        names: BTreeSet<&HivePartitionName>,
+        names: BTreeSet<&PartitionName>,
     ) -> Result<Vec<Action>> {
         let names = Vec::from_iter(names.into_iter().cloned());
         let mut baselines = self.context.format().prepare_append(self, definition, encodings, &names)?;

@@ -9,7 +9,7 @@ use super::context::as_millis;
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
 use crate::log::CommitOutcome::Committed;
-use crate::log::{Action, Claim, Epoch, Scope};
+use crate::log::{Action, Claim, ClaimScope, Epoch};
 use crate::messages::format_time;
 use crate::model::{Location, Millis};
 use crate::storage::Storage;
@@ -47,7 +47,7 @@ struct RivalHeartbeat {
 impl Table {
     /// Claims `scope`, taking over from owners that have ended or gone silent. While one is at work, waits for
     /// `timeout` and then gives up.
-    pub fn claim(&mut self, scope: Scope, timeout: Duration) -> Result<HeldClaim> {
+    pub fn claim(&mut self, scope: ClaimScope, timeout: Duration) -> Result<HeldClaim> {
         let ambient = self.context.ambient.clone();
         let timeout_millis = as_millis(timeout);
         let began = ambient.now();
@@ -74,7 +74,7 @@ impl Table {
     }
 
     /// None if another run got in first. The entry also notes where the table is, if that is news.
-    fn log_claim(&mut self, scope: Scope, timeout_millis: i64, fences: Vec<Epoch>) -> Result<Option<HeldClaim>> {
+    fn log_claim(&mut self, scope: ClaimScope, timeout_millis: i64, fences: Vec<Epoch>) -> Result<Option<HeldClaim>> {
         let (ambient, location) = (&self.context.ambient, &self.context.location);
         let claim = Claim { owner: ambient.this_process().clone(), scope, timeout_millis, time: ambient.now() };
         let is_news = self.state().moving_from.is_none() && !self.is_where_it_was();
@@ -85,12 +85,12 @@ impl Table {
         Ok(Some(HeldClaim { epoch, staging: self.context.staging(epoch) }))
     }
 
-    fn rivals(&self, scope: &Scope) -> impl Iterator<Item = (&Epoch, &Claim)> {
+    fn rivals(&self, scope: &ClaimScope) -> impl Iterator<Item = (&Epoch, &Claim)> {
         self.state().claims.iter().filter(|(_, rival)| rival.scope.overlaps(scope))
     }
 
     /// Whether another run has `scope`, and has shown life within `silence_millis`; or any run has more than that.
-    pub(super) fn is_claimed(&self, scope: &Scope, silence_millis: Millis) -> Result<bool> {
+    pub(super) fn is_claimed(&self, scope: &ClaimScope, silence_millis: Millis) -> Result<bool> {
         for (&epoch, rival) in self.rivals(scope) {
             let is_over = match rival.scope == *scope {
                 true => self.is_over(rival) || self.is_silent(epoch, rival, silence_millis)?,
@@ -106,7 +106,7 @@ impl Table {
     /// For upkeep, which is not what the run is for, and so never waits. None if it [is claimed](Self::is_claimed).
     pub(super) fn try_claim(
         &mut self,
-        scope: Scope,
+        scope: ClaimScope,
         timeout_millis: Millis,
         silence_millis: Millis,
     ) -> Result<Option<HeldClaim>> {

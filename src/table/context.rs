@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::events::Events;
 use crate::log::Epoch;
 use crate::messages::shell_word;
-use crate::model::{HivePartitionName, Location, Millis, TableName};
+use crate::model::{Location, Millis, PartitionName, TableName};
 use crate::storage::{Storage, from_io};
 
 pub const OWN_FOLDER: &str = ".beekeep";
@@ -58,7 +58,7 @@ impl TableContext {
     }
 
     /// Like [`Self::command`], with one partition as the value of the last flag in `arguments`.
-    pub fn command_on(&self, arguments: &str, name: &HivePartitionName) -> String {
+    pub fn command_on(&self, arguments: &str, name: &PartitionName) -> String {
         self.command(&format!("{arguments} {}", shell_word(&name.as_selection())))
     }
 
@@ -130,7 +130,7 @@ impl TableContext {
     }
 
     /// Empty where there is no metastore.
-    pub fn registered_names(&self) -> Result<Vec<HivePartitionName>> {
+    pub fn registered_names(&self) -> Result<Vec<PartitionName>> {
         self.catalog.as_ref().map_or(Ok(Vec::new()), |catalog| catalog.partition_names(&self.name))
     }
 

@@ -8,14 +8,14 @@ use super::{HeldClaim, Table};
 use crate::error::{Error, Result};
 use crate::log::CommitOutcome::{Committed, Refused};
 use crate::log::{Action, CommitOutcome, Expired, Expiry, Refusal, Restoration};
-use crate::model::{HivePartitionName, Location, Millis};
+use crate::model::{Location, Millis, PartitionName};
 
 /// How often a load of late rows may get in first.
 const TRIES: usize = 10;
 
 /// What expiring one partition would do.
-pub struct Expiring {
-    pub name: HivePartitionName,
+pub struct ExpiryPlan {
+    pub name: PartitionName,
     pub folder: Location,
     /// The sizes of the data files to delete there, by name.
     pub deleted: BTreeMap<String, u64>,
@@ -27,8 +27,8 @@ pub struct Expiring {
 }
 
 /// What restoring the files that one entry took from one partition would do.
-pub struct Restoring {
-    pub name: HivePartitionName,
+pub struct RestorePlan {
+    pub name: PartitionName,
     /// Where the files lie now.
     pub folder: Location,
     pub until: Millis,
@@ -45,7 +45,7 @@ pub struct Restoring {
 
 impl Table {
     /// `with_foreign` says whether the files of others go too. What has a pending entry is left out.
-    pub fn plan_expiry(&self, names: &[HivePartitionName], with_foreign: bool) -> Result<Vec<Expiring>> {
+    pub fn plan_expiry(&self, names: &[PartitionName], with_foreign: bool) -> Result<Vec<ExpiryPlan>> {
         self.context.format().plan_expiry(self, names, with_foreign)
     }
 
@@ -53,11 +53,11 @@ impl Table {
     pub fn expire(
         &mut self,
         claim: &HeldClaim,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
         with_foreign: bool,
         grace: Duration,
-        announce: impl Fn(&Expiring) -> Result<()>,
-    ) -> Result<Vec<Expiring>> {
+        announce: impl Fn(&ExpiryPlan) -> Result<()>,
+    ) -> Result<Vec<ExpiryPlan>> {
         self.between_loads("old", |table| {
             let as_of = table.state().number;
             if !table.state().is_settled(names, as_of) {
@@ -75,7 +75,7 @@ impl Table {
         })
     }
 
-    pub fn plan_restore(&mut self, is_wanted: &dyn Fn(&HivePartitionName) -> bool) -> Result<Vec<Restoring>> {
+    pub fn plan_restore(&mut self, is_wanted: &dyn Fn(&PartitionName) -> bool) -> Result<Vec<RestorePlan>> {
         let definition = self.current_definition()?;
         self.context.format().plan_restore(self, &definition, is_wanted)
     }
@@ -84,8 +84,8 @@ impl Table {
     pub fn restore(
         &mut self,
         claim: &HeldClaim,
-        is_wanted: &dyn Fn(&HivePartitionName) -> bool,
-    ) -> Result<Vec<Restoring>> {
+        is_wanted: &dyn Fn(&PartitionName) -> bool,
+    ) -> Result<Vec<RestorePlan>> {
         self.between_loads("expired", |table| {
             let (version, plans) = (table.state().definition_version, table.plan_restore(is_wanted)?);
             let possible = plans.iter().filter(|plan| plan.obstacle.is_none());
@@ -101,7 +101,7 @@ impl Table {
     }
 
     /// Deletes the expired files whose grace is over, and those of the partitions that `is_unwanted` picks.
-    pub fn empty_trash(&mut self, is_unwanted: &dyn Fn(&HivePartitionName) -> bool) -> Result<()> {
+    pub fn empty_trash(&mut self, is_unwanted: &dyn Fn(&PartitionName) -> bool) -> Result<()> {
         self.context.format().empty_trash(self, is_unwanted)
     }
 

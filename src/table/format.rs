@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::replace::Scan;
-use super::{Expiring, HeldClaim, Ledger, Restoring, Rewrite, StagedBatch, Table, TableContext};
+use super::{ExpiryPlan, HeldClaim, Ledger, RestorePlan, Rewrite, StagedBatch, Table, TableContext};
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
 use crate::log::{Action, CommitOutcome, Tally};
-use crate::model::{ByPartition, Definition, Encoding, HivePartitionName, Location, Millis, StagedFile};
+use crate::model::{ByPartition, Definition, Encoding, Location, Millis, PartitionName, StagedFile};
 
 /// The core claims, commits, recovers and cleans, and leaves to the format all that a reader can see.
 ///
@@ -32,14 +32,14 @@ pub trait TableFormat {
     // Before a commit.
 
     /// The reason for each of `names` that the table cannot have.
-    fn refused_partitions(&self, table: &Table, names: &[HivePartitionName]) -> Result<ByPartition<String>>;
+    fn refused_partitions(&self, table: &Table, names: &[PartitionName]) -> Result<ByPartition<String>>;
 
     /// For each of `names`, how files for it are to be written, if that is not as for the table.
     fn own_encodings(
         &self,
         table: &Table,
         definition: &Definition,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
     ) -> Result<ByPartition<Encoding>>;
 
     /// Fails if readers would misread new files in one of `names`. Gives the files of others that it can count there.
@@ -48,7 +48,7 @@ pub trait TableFormat {
         table: &Table,
         definition: &Definition,
         encodings: &ByPartition<Encoding>,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
     ) -> Result<ByPartition<Tally>>;
 
     /// The name that the log is to have for a file from `source`. No second file may ever get it.
@@ -66,15 +66,15 @@ pub trait TableFormat {
     ) -> Result<CommitOutcome<usize>>;
 
     /// Changes nothing. `with_foreign` says whether the files of others go too.
-    fn plan_expiry(&self, table: &Table, names: &[HivePartitionName], with_foreign: bool) -> Result<Vec<Expiring>>;
+    fn plan_expiry(&self, table: &Table, names: &[PartitionName], with_foreign: bool) -> Result<Vec<ExpiryPlan>>;
 
     /// Changes nothing. `definition` is the table's current one.
     fn plan_restore(
         &self,
         table: &Table,
         definition: &Definition,
-        is_wanted: &dyn Fn(&HivePartitionName) -> bool,
-    ) -> Result<Vec<Restoring>>;
+        is_wanted: &dyn Fn(&PartitionName) -> bool,
+    ) -> Result<Vec<RestorePlan>>;
 
     // After a commit.
 
@@ -87,7 +87,7 @@ pub trait TableFormat {
 
     // What readers see.
 
-    fn live_files(&self, table: &Table, names: &[HivePartitionName]) -> Result<ByPartition<LiveFiles>>;
+    fn live_files(&self, table: &Table, names: &[PartitionName]) -> Result<ByPartition<LiveFiles>>;
 
     /// Any one data file with content. The log may have no definition yet.
     fn any_data_file(&self, table: &mut Table) -> Result<Option<Location>>;
@@ -98,7 +98,7 @@ pub trait TableFormat {
     fn correct_catalog(&self, table: &Table) -> Result<()>;
 
     /// Deletes the expired files whose grace is over, and those of the partitions that `is_unwanted` picks.
-    fn empty_trash(&self, table: &mut Table, is_unwanted: &dyn Fn(&HivePartitionName) -> bool) -> Result<()>;
+    fn empty_trash(&self, table: &mut Table, is_unwanted: &dyn Fn(&PartitionName) -> bool) -> Result<()>;
 
     /// Does all else that waits for a grace to end, such as deleting replaced files.
     fn sweep(&self, table: &mut Table) -> Result<()>;
@@ -119,7 +119,7 @@ pub trait Publication {
 
     /// Called when the log has noted all this, and so has shown what others did meanwhile. Undoes any harm of having
     /// come late, and gives the partitions that were overtaken.
-    fn correct(self: Box<Self>, table: &mut Table) -> Result<Vec<HivePartitionName>>;
+    fn correct(self: Box<Self>, table: &mut Table) -> Result<Vec<PartitionName>>;
 }
 
 /// The files that the core is to move, all in one go.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Snapshot;
 use crate::error::Result;
 use crate::log::{Action, Append, DataFile, Expiry, Log, Replace, Restoration, Seek, State, TrashId, is_generation};
-use crate::model::{Column, Consumed, Definition, HivePartitionName, Millis, Offsets, RejectsFile};
+use crate::model::{Column, Consumed, Definition, Millis, Offsets, PartitionName, RejectsFile};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -19,7 +19,7 @@ pub struct Ledger {
     /// The number of the last entry that took files away.
     pub last_replace: u64,
     /// What each rewritten partition has left behind, until it comes home.
-    pub(super) departures: BTreeMap<HivePartitionName, Departure>,
+    pub(super) departures: BTreeMap<PartitionName, Departure>,
     /// The files in the trash, each with the index of its commit.
     trashed: BTreeMap<TrashId, Vec<(usize, DataFile)>>,
     /// The definition that the table had at each entry that put files in the trash.
@@ -221,7 +221,7 @@ impl Ledger {
     }
 
     /// Each data file with its commit.
-    pub fn by_partition(&self) -> BTreeMap<&HivePartitionName, Vec<(&Commit, &DataFile)>> {
+    pub fn by_partition(&self) -> BTreeMap<&PartitionName, Vec<(&Commit, &DataFile)>> {
         let mut partitions: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for commit in &self.commits {
             for file in &commit.append.files {
@@ -232,7 +232,7 @@ impl Ledger {
     }
 
     /// Like [`Self::by_partition`], without the commits that are not yet published and registered.
-    pub fn finished_by_partition(&self) -> BTreeMap<&HivePartitionName, Vec<(&Commit, &DataFile)>> {
+    pub fn finished_by_partition(&self) -> BTreeMap<&PartitionName, Vec<(&Commit, &DataFile)>> {
         let mut partitions = self.by_partition();
         for files in partitions.values_mut() {
             files.retain(|(commit, _)| !self.state.pending.contains_key(&commit.number));
@@ -241,7 +241,7 @@ impl Ledger {
     }
 
     /// The data files of each partition, by name.
-    pub(super) fn by_name(&self) -> BTreeMap<&HivePartitionName, FilesByName<'_>> {
+    pub(super) fn by_name(&self) -> BTreeMap<&PartitionName, FilesByName<'_>> {
         let mut partitions: BTreeMap<_, FilesByName> = BTreeMap::new();
         for file in self.data_files() {
             partitions.entry(&file.partition).or_default().insert(&file.name, file);

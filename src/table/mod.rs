@@ -33,7 +33,7 @@ mod summaries;
 pub use append::StagedBatch;
 pub use claim::HeldClaim;
 pub use context::{OWN_FOLDER, TableContext, TableType};
-pub use expire::{Expiring, Restoring};
+pub use expire::{ExpiryPlan, RestorePlan};
 pub use failures::Failure;
 pub use file_label::FileLabel;
 pub use handle::Table;
@@ -44,5 +44,6 @@ pub use replace::{Rewrite, Scanned};
 pub use snapshot::{PartitionInfo, Snapshot, UnfinishedCommit};
 
 pub use crate::log::{
-    CommitOutcome, DataFile, Discard, Mark, Progress, Refusal, Scope, Seek, Tally, TopicPosition, Undated, safeguards,
+    ClaimScope, CommitOutcome, DataFile, Discard, EventTimeMark, Progress, Refusal, Seek, Tally, TopicPosition,
+    Undated, safeguards,
 };

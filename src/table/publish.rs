@@ -7,7 +7,7 @@ use super::Table;
 use super::format::{LiveFiles, Moves};
 use crate::error::{Error, Result};
 use crate::log::{Action, CommitOutcome, Export, Pending, State};
-use crate::model::{ByPartition, HivePartitionName, Location};
+use crate::model::{ByPartition, Location, PartitionName};
 use crate::storage::Moved;
 
 impl Table {
@@ -56,7 +56,7 @@ impl Table {
     }
 
     /// What a query of these partitions reads now.
-    pub fn live_files(&self, names: &[HivePartitionName]) -> Result<ByPartition<LiveFiles>> {
+    pub fn live_files(&self, names: &[PartitionName]) -> Result<ByPartition<LiveFiles>> {
         self.context.format().live_files(self, names)
     }
 
@@ -117,7 +117,7 @@ impl Table {
             .next("run that load again where the folder is; or make the folder, and run `beekeep move` on it later"))
     }
 
-    fn report_missing(&self, missing: &[Location], overtaken: &[HivePartitionName]) -> Result<()> {
+    fn report_missing(&self, missing: &[Location], overtaken: &[PartitionName]) -> Result<()> {
         if missing.is_empty() {
             return Ok(());
         }

@@ -8,7 +8,7 @@ use super::summaries::Coverage;
 use super::{HeldClaim, Ledger, Listing, Table};
 use crate::error::Result;
 use crate::log::{Action, Append, CommitOutcome, DataFile, Replace, Replacement};
-use crate::model::{Definition, HivePartitionName, Location, Millis, Period, Provenance, StagedFile, Totals};
+use crate::model::{Definition, Location, Millis, PartitionName, Period, Provenance, StagedFile, Totals};
 use crate::statistics::{Summaries, Summary};
 
 /// Reads a data file of the given name and size with the table's columns.
@@ -26,11 +26,11 @@ pub struct Rewrite {
     /// The version that `definition` was made from.
     pub definition_version: u32,
     /// Each partition to rewrite, with its period and the names of the files that leave it.
-    pub partitions: BTreeMap<HivePartitionName, (Option<Period>, BTreeSet<String>)>,
+    pub partitions: BTreeMap<PartitionName, (Option<Period>, BTreeSet<String>)>,
     /// The new files, in sets, each with where its rows can be read again.
     pub files: Vec<(Vec<StagedFile>, Vec<Provenance>)>,
     /// Where the new files were made of the old ones: what the folders held then.
-    pub merged_from: BTreeMap<HivePartitionName, Listing>,
+    pub merged_from: BTreeMap<PartitionName, Listing>,
     pub summaries: Summaries,
     /// Whether `definition` becomes the table's. Then no file may have come since the rewrite was worked out.
     pub is_repartition: bool,
@@ -87,11 +87,7 @@ impl Table {
 
     /// Strikes from the log the files of these partitions that are gone, and gives them. One that has another size is
     /// no longer ours either, and is left where it is.
-    pub fn forget_lost(
-        &mut self,
-        is_wanted: impl Fn(&HivePartitionName) -> bool,
-        dry_run: bool,
-    ) -> Result<Vec<Location>> {
+    pub fn forget_lost(&mut self, is_wanted: impl Fn(&PartitionName) -> bool, dry_run: bool) -> Result<Vec<Location>> {
         self.definition()?;
         let (as_of, pending) = (self.state().number, self.state().pending_partitions());
         let names = self.state().partitions.keys().filter(|name| is_wanted(name) && !pending.contains(name));

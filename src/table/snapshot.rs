@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ambient::Process;
 use crate::log::{PartitionState, Pending, Progress, State, Tally, TopicPosition, Undated};
-use crate::model::{Definition, FilePosition, HivePartitionName, Millis, Period};
+use crate::model::{Definition, FilePosition, Millis, PartitionName, Period};
 
 /// It asks no server, and lists no files.
 #[derive(Clone, Copy)]
@@ -12,7 +12,7 @@ pub struct Snapshot<'a>(&'a State);
 
 #[derive(Clone, Copy)]
 pub struct PartitionInfo<'a> {
-    pub name: &'a HivePartitionName,
+    pub name: &'a PartitionName,
     /// None where it does not stand for one stretch of time.
     pub period: Option<Period>,
     /// The files that are in the log, and those of others that have been counted.
@@ -164,7 +164,7 @@ impl<'a> Snapshot<'a> {
 
 /// Its partitions.
 impl<'a> Snapshot<'a> {
-    pub fn partition_names(self) -> impl Iterator<Item = &'a HivePartitionName> {
+    pub fn partition_names(self) -> impl Iterator<Item = &'a PartitionName> {
         self.0.partitions.keys()
     }
 
@@ -172,40 +172,40 @@ impl<'a> Snapshot<'a> {
         self.0.partitions.iter().map(describe)
     }
 
-    pub fn partition(self, name: &HivePartitionName) -> Option<PartitionInfo<'a>> {
+    pub fn partition(self, name: &PartitionName) -> Option<PartitionInfo<'a>> {
         self.0.partitions.get_key_value(name).map(describe)
     }
 
-    pub fn has_partition(self, name: &HivePartitionName) -> bool {
+    pub fn has_partition(self, name: &PartitionName) -> bool {
         self.0.partitions.contains_key(name)
     }
 
-    pub fn period_of(self, name: &HivePartitionName) -> Option<Period> {
+    pub fn period_of(self, name: &PartitionName) -> Option<Period> {
         self.0.period_of(name)
     }
 
     /// Whether a rewrite has it in another folder now.
-    pub fn is_moved(self, name: &HivePartitionName) -> bool {
+    pub fn is_moved(self, name: &PartitionName) -> bool {
         self.0.generation_of(name) > 0
     }
 
     /// Those that unfinished commits change.
-    pub fn pending_partitions(self) -> BTreeSet<&'a HivePartitionName> {
+    pub fn pending_partitions(self) -> BTreeSet<&'a PartitionName> {
         self.0.pending_partitions()
     }
 
     /// Those from which unfinished commits take files, or to which they give some back.
-    pub fn partitions_being_replaced(self) -> BTreeSet<&'a HivePartitionName> {
+    pub fn partitions_being_replaced(self) -> BTreeSet<&'a PartitionName> {
         self.0.pending.values().flat_map(Pending::replaced).collect()
     }
 
     /// Those whose replaced files still wait for their grace to end.
-    pub fn partitions_in_grace(self) -> BTreeSet<&'a HivePartitionName> {
+    pub fn partitions_in_grace(self) -> BTreeSet<&'a PartitionName> {
         self.0.retired.values().flat_map(|(_, replace)| replace.partitions.keys()).collect()
     }
 
     /// Whether an entry after `version` has given it files, or taken some away.
-    pub fn has_changed_since(self, name: &HivePartitionName, version: u64) -> bool {
+    pub fn has_changed_since(self, name: &PartitionName, version: u64) -> bool {
         self.0.has_changed_since(name, version)
     }
 
@@ -214,31 +214,31 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Whether these have no unfinished commit, and the files that they had at entry `version`.
-    pub fn is_settled(self, names: &[HivePartitionName], version: u64) -> bool {
+    pub fn is_settled(self, names: &[PartitionName], version: u64) -> bool {
         self.0.is_settled(names, version)
     }
 
     /// Those that were expired, and have been neither restored nor let in again.
-    pub fn expired_partitions(self) -> BTreeSet<&'a HivePartitionName> {
+    pub fn expired_partitions(self) -> BTreeSet<&'a PartitionName> {
         self.0.expired.keys().filter(|name| !self.has_partition(name)).collect()
     }
 
     /// Those that have expired files which are not yet deleted.
-    pub fn trashed_partitions(self) -> impl Iterator<Item = &'a HivePartitionName> {
+    pub fn trashed_partitions(self) -> impl Iterator<Item = &'a PartitionName> {
         self.0.trash.keys()
     }
 
-    pub fn is_restorable(self, name: &HivePartitionName) -> bool {
+    pub fn is_restorable(self, name: &PartitionName) -> bool {
         self.0.trash.get(name).is_some_and(|all| all.iter().any(|trashed| !trashed.is_final))
     }
 
     /// Whether expired files lie in its folder, so that it must not be registered.
-    pub fn has_trash_in_place(self, name: &HivePartitionName) -> bool {
+    pub fn has_trash_in_place(self, name: &PartitionName) -> bool {
         self.0.has_trash_in_place(name)
     }
 }
 
-fn describe<'a>((name, known): (&'a HivePartitionName, &PartitionState)) -> PartitionInfo<'a> {
+fn describe<'a>((name, known): (&'a PartitionName, &PartitionState)) -> PartitionInfo<'a> {
     PartitionInfo {
         name,
         period: known.period,

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{HeldClaim, Table, TableContext};
 use crate::error::Result;
 use crate::log::{Action, CommitOutcome, Epoch, PartitionState, Refusal, State, SummaryPlace, Tally};
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::statistics::{Summaries, Summary};
 use crate::storage::{Download, from_io};
 
@@ -85,7 +85,7 @@ impl Table {
         actions: &[Action],
         summaries: &mut Summaries,
         coverage: Coverage,
-    ) -> Result<BTreeMap<HivePartitionName, SummaryPlace>> {
+    ) -> Result<BTreeMap<PartitionName, SummaryPlace>> {
         let baselines = BTreeMap::from_iter(actions.iter().filter_map(|action| match action {
             Action::Baseline { partition, foreign } => Some((partition, *foreign)),
             _ => None,
@@ -120,7 +120,7 @@ impl Table {
         &mut self,
         claim: &HeldClaim,
         as_of: u64,
-        foreign: Vec<(HivePartitionName, Tally)>,
+        foreign: Vec<(PartitionName, Tally)>,
         mut summaries: Summaries,
     ) -> Result<()> {
         if self.state().is_settled(&summaries.partitions(), as_of) {

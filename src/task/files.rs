@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::offsets::task_lines;
-use crate::model::{Column, Dialect, FileFormat, HivePartitionName, Location, TableName, is_default};
+use crate::model::{Column, Dialect, FileFormat, Location, PartitionName, TableName, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileTask {
@@ -20,7 +20,7 @@ pub struct FileTask {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionFiles {
-    pub name: HivePartitionName,
+    pub name: PartitionName,
     #[serde(deserialize_with = "Location::deserialize_given")]
     pub folder: Location,
     pub format: FileFormat,

@@ -5,7 +5,7 @@ use chrono::{DateTime, Timelike};
 use crate::decode::reference::{assert_agrees_with_serde, batch_of, decode_as, unpack, unpartitioned};
 use crate::decode::{Decoder, time_like_paths};
 use crate::model::{
-    Column, CsvLayout, HIVE_YEARS, HivePartitionName, HiveType, Layout, Location, Partitioning, Timestamp, Zone,
+    Column, CsvLayout, HIVE_YEARS, HiveType, Layout, Location, PartitionName, Partitioning, Timestamp, Zone,
     is_valid_name, valid_name,
 };
 use crate::number::Number;
@@ -139,9 +139,9 @@ fn locations([text]: [&str; 1]) {
 }
 
 fn names([first, second]: [&str; 2]) {
-    let expected = [first, second].map(|value| if value.is_empty() { HivePartitionName::DEFAULT_VALUE } else { value });
-    assert_eq!(HivePartitionName::new([("a", first), ("b", second)]).values(), expected);
-    HivePartitionName::from_escaped(first).values();
+    let expected = [first, second].map(|value| if value.is_empty() { PartitionName::DEFAULT_VALUE } else { value });
+    assert_eq!(PartitionName::new([("a", first), ("b", second)]).values(), expected);
+    PartitionName::from_escaped(first).values();
     let name = valid_name(first);
     assert!(is_valid_name(&name) && valid_name(&name) == name);
 }

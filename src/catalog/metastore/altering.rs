@@ -9,7 +9,7 @@ use super::mapping::{spark_schema, statistics, writable};
 use super::wire::{Partition, Table};
 use crate::catalog::{Catalog, CatalogPartition};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{FileFormat, HivePartitionName, TableName};
+use crate::model::{FileFormat, PartitionName, TableName};
 
 const ATTEMPTS: u32 = 6;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
@@ -65,7 +65,7 @@ impl Metastore {
     pub fn visit_partitions(
         &self,
         name: &TableName,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
         fetch_table: fn(&Self, &TableName) -> Result<Table>,
         change: impl Fn(&mut Partition, &Table) -> bool,
     ) -> Result<Vec<CatalogPartition>> {

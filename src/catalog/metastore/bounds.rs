@@ -7,7 +7,7 @@ use super::mapping::statistics;
 use super::wire::Table;
 use crate::catalog::Registration;
 use crate::error::{ErrorKind, Result};
-use crate::model::{ColumnStatistics, Figures};
+use crate::model::{ColumnStatistics, TypedStatistics};
 
 impl Metastore {
     /// Where bounds have to be rounded, they are rounded outward and not marked accurate: Hive would give them as
@@ -69,7 +69,7 @@ fn inexact_columns(partition: &Registration) -> BTreeSet<&String> {
     partition.columns.iter().filter(|it| !it.fits_any_metastore()).map(|it| &it.column.name).collect()
 }
 
-fn is_rounded(own: Figures, stated: Figures) -> bool {
-    let (Figures::Real(Some(own)), Figures::Real(Some(stated))) = (own, stated) else { return false };
+fn is_rounded(own: TypedStatistics, stated: TypedStatistics) -> bool {
+    let (TypedStatistics::Real(Some(own)), TypedStatistics::Real(Some(stated))) = (own, stated) else { return false };
     own != stated && (own.0 - stated.0).abs().max((own.1 - stated.1).abs()) < 0.0001
 }

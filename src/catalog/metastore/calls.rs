@@ -6,7 +6,7 @@ use super::mapping::conversion;
 use super::rpc::{Client, refusal};
 use super::wire::{
     self, Call, ClientCapabilities, EnvironmentContext, Exception, GetTableRequest, GetTablesRequest, Partition, Reply,
-    Table, Thrown, Wire,
+    ServerException, Table, Wire,
 };
 use crate::catalog::ReadSchema;
 use crate::error::{Error, Result};
@@ -71,7 +71,7 @@ impl Metastore {
         };
         match self.client.call(&wire::get_table_req(request))? {
             Reply::Returned(result) => Ok(Some(result.table)),
-            Reply::Threw(Thrown { exception: Some(Exception::NoSuchObject), .. }) => Ok(None),
+            Reply::Threw(ServerException { exception: Some(Exception::NoSuchObject), .. }) => Ok(None),
             Reply::Threw(thrown) => Err(refusal(&format!("describe {name}"), thrown)),
         }
     }

@@ -9,13 +9,13 @@ use super::mapping::conversion::{self, catalog_partition, catalog_table, extend_
 use super::mapping::dialect::{AVRO_LITERAL, AVRO_URL, avro_property};
 use super::mapping::{statistics, writable};
 use super::rpc::{Client, refusal};
-use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Reply, Table, Thrown};
+use super::wire::{self, DropPartitionsRequest, Exception, Partition, PartitionNames, Reply, ServerException, Table};
 use crate::catalog::{
     Catalog, CatalogOptions, CatalogOutcome, CatalogPartition, CatalogTable, Insert, Registration, StatedColumns,
     TableLayout,
 };
 use crate::error::{Error, Result};
-use crate::model::{Column, Definition, FileFormat, HivePartitionName, HiveType, Location, TableName};
+use crate::model::{Column, Definition, FileFormat, HiveType, Location, PartitionName, TableName};
 use crate::net::Trust;
 
 /// What one reply may carry, in columns of partitions. The rest of a partition weighs as much as twenty.
@@ -37,7 +37,7 @@ impl Catalog for Metastore {
                 Error::usage(format!("beekeep cannot put tables in the database `{database}`: {reason}"))
                     .next("say where the table goes with --warehouse")
             }),
-            Reply::Threw(Thrown { exception: Some(Exception::NoSuchObject), .. }) => {
+            Reply::Threw(ServerException { exception: Some(Exception::NoSuchObject), .. }) => {
                 Err(Error::usage(format!("the metastore has no database `{database}`"))
                     .next(format!("run CREATE DATABASE `{database}` in Hive, or name another in --table")))
             }
@@ -160,26 +160,22 @@ impl Catalog for Metastore {
         self.release()
     }
 
-    fn unregistrable(
-        &self,
-        table: &TableName,
-        names: &[HivePartitionName],
-    ) -> Result<BTreeMap<HivePartitionName, String>> {
+    fn unregistrable(&self, table: &TableName, names: &[PartitionName]) -> Result<BTreeMap<PartitionName, String>> {
         let Some(table) = self.find_table(table)? else { return Ok(BTreeMap::new()) };
         self.unregistrable_in(&table, &Vec::from_iter(names))
     }
 
-    fn partition_names(&self, table: &TableName) -> Result<Vec<HivePartitionName>> {
+    fn partition_names(&self, table: &TableName) -> Result<Vec<PartitionName>> {
         let table = self.fetch_table(table)?;
         if table.partition_keys.is_empty() {
-            return Ok(vec![HivePartitionName::default()]);
+            return Ok(vec![PartitionName::default()]);
         }
         let call = wire::get_partition_names(self.qualified(&table.database), table.name.clone(), NO_LIMIT);
         let names = self.call("list the partitions of", &table, &call)?;
-        Ok(names.into_iter().map(HivePartitionName::from_escaped).collect())
+        Ok(names.into_iter().map(PartitionName::from_escaped).collect())
     }
 
-    fn partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         self.visit_partitions(table, names, Self::fetch_table, |_, _| false)
     }
 
@@ -200,7 +196,7 @@ impl Catalog for Metastore {
         found.map(|found| found.into_iter().map(|partition| catalog_partition(partition, &table)).collect()).transpose()
     }
 
-    fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn open_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         self.visit_partitions(table, names, Self::table_to_change, |partition, table| {
             writable::partition_format(partition, table).is_ok()
                 && update_partition(partition, table, statistics::invalidate)
@@ -218,7 +214,7 @@ impl Catalog for Metastore {
     fn column_statistics(
         &self,
         table: &TableName,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
         columns: &[String],
     ) -> Result<StatedColumns> {
         if names.is_empty() || columns.is_empty() {
@@ -227,7 +223,7 @@ impl Catalog for Metastore {
         self.read_columns(&self.fetch_table(table)?, names, columns)
     }
 
-    fn drop_partitions(&self, name: &TableName, names: &[HivePartitionName]) -> Result<()> {
+    fn drop_partitions(&self, name: &TableName, names: &[PartitionName]) -> Result<()> {
         if names.is_empty() {
             return Ok(());
         }
@@ -236,7 +232,7 @@ impl Catalog for Metastore {
             // A name that the database takes for another's would drop that one.
             let existing = Vec::from_iter(self.fetch_partitions(&table, batch)?.into_iter().map(|it| it.values));
             let batch = batch.iter().filter(|name| existing.contains(&name.values()));
-            let names = Vec::from_iter(batch.map(HivePartitionName::to_string));
+            let names = Vec::from_iter(batch.map(PartitionName::to_string));
             if names.is_empty() {
                 return Ok(());
             }
@@ -262,7 +258,8 @@ impl Catalog for Metastore {
         let call =
             wire::alter_partitions_with_environment_context(database, table.name, vec![absent], keep_statistics());
         match self.client.call(&call)? {
-            Reply::Returned(()) | Reply::Threw(Thrown { exception: Some(Exception::InvalidOperation), .. }) => Ok(()),
+            Reply::Returned(())
+            | Reply::Threw(ServerException { exception: Some(Exception::InvalidOperation), .. }) => Ok(()),
             Reply::Threw(thrown) => Err(refusal(&format!("change partitions of {name}"), thrown)),
         }
     }

@@ -10,7 +10,7 @@ use super::wire::{
 };
 use crate::catalog::{Registration, StatedColumns};
 use crate::error::{ErrorKind, Result};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 
 /// Hive 4 keeps statistics apart by engine, and Hive, Spark and Trino all read this one's.
 const ENGINE: &str = "hive";
@@ -52,12 +52,7 @@ impl Metastore {
         })
     }
 
-    pub fn read_columns(
-        &self,
-        table: &Table,
-        names: &[HivePartitionName],
-        columns: &[String],
-    ) -> Result<StatedColumns> {
+    pub fn read_columns(&self, table: &Table, names: &[PartitionName], columns: &[String]) -> Result<StatedColumns> {
         const ACTION: &str = "give column statistics of";
         let mut found = BTreeMap::new();
         for names in names.chunks((COLUMNS_A_READ / columns.len().max(1)).clamp(1, PARTITIONS_A_READ)) {
@@ -68,14 +63,14 @@ impl Metastore {
                 found
                     .insert(String::new(), self.call(ACTION, table, &wire::get_table_statistics_req(request))?.columns);
             } else {
-                let partitions = names.iter().map(HivePartitionName::to_string).collect();
+                let partitions = names.iter().map(PartitionName::to_string).collect();
                 let request =
                     PartitionStatisticsRequest { database, table: name, columns, partitions, catalog, engine };
                 found.extend(self.call(ACTION, table, &wire::get_partitions_statistics_req(request))?.partitions);
             }
         }
         let convert = |(name, columns): (String, Vec<_>)| {
-            (HivePartitionName::from_escaped(name), columns.into_iter().filter_map(from_wire).collect())
+            (PartitionName::from_escaped(name), columns.into_iter().filter_map(from_wire).collect())
         };
         Ok(found.into_iter().map(convert).collect())
     }

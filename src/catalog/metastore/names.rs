@@ -7,7 +7,7 @@ use super::calls::{Metastore, batch_size};
 use super::mapping::conversion::table_as_partition;
 use super::wire::{Partition, Table};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 
 /// Every database can look for it.
 const PLAIN_NAME: &str = "key=value";
@@ -16,14 +16,14 @@ const PLAIN_NAME: &str = "key=value";
 struct Lookup<'a> {
     /// With any that the database takes for one of the names.
     pub found: Vec<Partition>,
-    pub unstorable: Vec<&'a HivePartitionName>,
+    pub unstorable: Vec<&'a PartitionName>,
 }
 
 impl Metastore {
     pub fn fetch_partitions<'a>(
         &self,
         table: &Table,
-        names: impl IntoIterator<Item = &'a HivePartitionName>,
+        names: impl IntoIterator<Item = &'a PartitionName>,
     ) -> Result<Vec<Partition>> {
         let names = Vec::from_iter(names);
         if table.partition_keys.is_empty() {
@@ -38,12 +38,12 @@ impl Metastore {
     }
 
     /// A database that cannot hold a character fails the whole query, and the metastore does not pass on why.
-    fn look_up<'a>(&self, table: &Table, names: &[&'a HivePartitionName]) -> Result<Lookup<'a>> {
-        let fetch = |names: &[&HivePartitionName]| {
+    fn look_up<'a>(&self, table: &Table, names: &[&'a PartitionName]) -> Result<Lookup<'a>> {
+        let fetch = |names: &[&PartitionName]| {
             self.fetch_named(table, &Vec::from_iter(names.iter().map(|name| name.to_string())))
         };
         let is_refusal = |error: &Error| error.kind() == ErrorKind::Failed;
-        let is_plain = |name: &&HivePartitionName| name.as_str().is_ascii();
+        let is_plain = |name: &&PartitionName| name.as_str().is_ascii();
         match fetch(names) {
             Err(error) if is_refusal(&error) && !names.iter().all(is_plain) => {}
             outcome => return outcome.map(|found| Lookup { found, unstorable: Vec::new() }),
@@ -67,11 +67,7 @@ impl Metastore {
     }
 
     /// The reason for each of `names` that cannot be a partition of the table.
-    pub fn unregistrable_in(
-        &self,
-        table: &Table,
-        names: &[&HivePartitionName],
-    ) -> Result<BTreeMap<HivePartitionName, String>> {
+    pub fn unregistrable_in(&self, table: &Table, names: &[&PartitionName]) -> Result<BTreeMap<PartitionName, String>> {
         let mut reasons = BTreeMap::new();
         for batch in names.chunks(batch_size(table)).filter(|_| !table.partition_keys.is_empty()) {
             let Lookup { found, unstorable } = self.look_up(table, batch)?;
@@ -80,8 +76,7 @@ impl Metastore {
                 reasons.insert(name.clone(), reason);
             }
             let existing = BTreeSet::from_iter(found.iter().map(|partition| &partition.values));
-            let is_absent =
-                |name: &&HivePartitionName| !existing.contains(&name.values()) && !unstorable.contains(name);
+            let is_absent = |name: &&PartitionName| !existing.contains(&name.values()) && !unstorable.contains(name);
             let absent = Vec::from_iter(batch.iter().copied().filter(is_absent));
             if found.is_empty() || absent.is_empty() || self.look_up(table, &absent)?.found.is_empty() {
                 continue;

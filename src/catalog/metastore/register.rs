@@ -7,9 +7,9 @@ use super::calls::{Metastore, batch_size};
 use super::mapping::{conversion, statistics};
 use super::names::unregistrable_error;
 use super::wire::{self, AddPartitionsRequest, Table};
-use crate::catalog::{CatalogOutcome, Registration, Standing};
+use crate::catalog::{CatalogOutcome, Registration, RegistrationState};
 use crate::error::{ErrorKind, Result};
-use crate::model::{HivePartitionName, TableName};
+use crate::model::{PartitionName, TableName};
 
 /// Partitions still to be registered, by their values.
 type Pending<'a> = BTreeMap<Vec<String>, &'a Registration>;
@@ -40,10 +40,10 @@ impl Metastore {
         &self,
         table: &Table,
         pending: &mut Pending<'a>,
-        elsewhere: &mut BTreeSet<&'a HivePartitionName>,
+        elsewhere: &mut BTreeSet<&'a PartitionName>,
     ) -> Result<()> {
         let is_plainly_new =
-            |wanted: &&Registration| wanted.standing == Standing::New && wanted.name.as_str().is_ascii();
+            |wanted: &&Registration| wanted.standing == RegistrationState::New && wanted.name.as_str().is_ascii();
         if pending.values().all(is_plainly_new) && !table.partition_keys.is_empty() {
             // A refusal may be that of a lost race, which the look below finds out.
             self.add(table, pending)
@@ -56,9 +56,9 @@ impl Metastore {
         for mut partition in self.fetch_partitions(table, pending.values().map(|wanted| &wanted.name))? {
             let Some(&wanted) = pending.get(&partition.values) else { continue };
             existing.insert(partition.values.clone());
-            if wanted.standing == Standing::Rewritten {
+            if wanted.standing == RegistrationState::Rewritten {
                 partition.storage = conversion::storage_at(table, &wanted.location);
-            } else if wanted.standing == Standing::Moved {
+            } else if wanted.standing == RegistrationState::Moved {
                 partition.storage.location = Some(wanted.location.to_string());
             } else if !conversion::location(partition.storage.location.as_deref())
                 .is_ok_and(|it| it.is_same(&wanted.location))
@@ -68,7 +68,7 @@ impl Metastore {
             }
             let write = |parameters: &mut _| statistics::write(parameters, &wanted.statistics);
             if update_partition(&mut partition, table, write)
-                || matches!(wanted.standing, Standing::Rewritten | Standing::Moved)
+                || matches!(wanted.standing, RegistrationState::Rewritten | RegistrationState::Moved)
             {
                 changed.push(partition);
             }

@@ -5,14 +5,14 @@ use crate::commands::common::locate::{locate_any, registered_layout};
 use crate::commands::common::selection::{distinct, selection};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 use crate::options::TableOptions;
 use crate::table::Table;
 use crate::table::hive::{self, SUCCESS_MARKER};
 
 pub struct ClosedPartitions {
     pub table: Table,
-    names: Vec<HivePartitionName>,
+    names: Vec<PartitionName>,
     /// The log's last entry when they were found closed.
     as_of: u64,
 }
@@ -28,7 +28,7 @@ impl ClosedPartitions {
         let table = Table::open(locate_any(options, &control.events)?)?;
         let (context, state) = (&table.context, table.snapshot());
         let (keys, all) = match registered_layout(context)? {
-            Some(layout) if layout.partition_keys.is_empty() => (Vec::new(), vec![HivePartitionName::default()]),
+            Some(layout) if layout.partition_keys.is_empty() => (Vec::new(), vec![PartitionName::default()]),
             Some(layout) => (layout.partition_keys, context.registered_names()?),
             None => (table.definition()?.partitioning.key_columns(), state.partition_names().cloned().collect()),
         };

@@ -9,7 +9,7 @@ use crate::model::TableName;
 use crate::options::LoadOptions;
 use crate::pipeline::holding_claim;
 use crate::report::Report;
-use crate::table::{HeldClaim, Scope, Table};
+use crate::table::{ClaimScope, HeldClaim, Table};
 
 #[derive(Clone, Copy)]
 pub struct Change {
@@ -31,7 +31,7 @@ impl Change {
     pub fn claiming<T>(
         self,
         table: &mut Table,
-        scope: Scope,
+        scope: ClaimScope,
         work: impl FnOnce(&mut Table, Option<&HeldClaim>) -> Result<T>,
     ) -> Result<T> {
         match self.dry_run {

@@ -4,6 +4,7 @@
 pub mod change;
 pub mod definition;
 pub mod foreign;
+pub mod hive_versions;
 pub mod input;
 pub mod jobs;
 pub mod locate;

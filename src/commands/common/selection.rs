@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
-use crate::model::{Column, HivePartitionName};
+use crate::model::{Column, PartitionName};
 use crate::partition::Selection;
 use crate::table::Table;
 
@@ -14,7 +14,7 @@ pub fn selection(flag: &str, text: Option<&str>, keys: &[Column]) -> Result<Sele
 }
 
 /// The Hive partitions of the log and of the metastore that `--partition` picks.
-pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Result<Vec<HivePartitionName>> {
+pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Result<Vec<PartitionName>> {
     let selection = selection("--partition", partition, keys)?;
     let registered = table.context.registered_names()?;
     let mut names = BTreeSet::from_iter(registered.into_iter().chain(table.snapshot().partition_names().cloned()));
@@ -26,6 +26,6 @@ pub fn selected(table: &Table, keys: &[Column], partition: Option<&str>) -> Resu
 }
 
 /// Each of `names` once, in order.
-pub fn distinct<'a>(names: impl IntoIterator<Item = &'a HivePartitionName>) -> Vec<HivePartitionName> {
+pub fn distinct<'a>(names: impl IntoIterator<Item = &'a PartitionName>) -> Vec<PartitionName> {
     BTreeSet::from_iter(names).into_iter().cloned().collect()
 }

@@ -8,7 +8,7 @@ use crate::commands::common::input::Input;
 use crate::commands::common::locate::locate;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::events::{Condition, Event, Severity};
+use crate::events::{Event, LoadStatus, Severity};
 use crate::kafka::Membership;
 use crate::options::{Job, Share};
 use crate::pipeline::Counts;
@@ -48,7 +48,7 @@ pub fn load_table(
     let mut outcome = run(job, table_topics, control, membership);
     if let Ok(table) = job.table.name() {
         outcome.report.table = table.to_string();
-        let condition = if outcome.report.error.is_some() { Condition::Failing } else { Condition::Working };
+        let condition = if outcome.report.error.is_some() { LoadStatus::Failing } else { LoadStatus::Working };
         control.events.emit(Event::Observed { table: table.to_string(), topic: job.source.topic.clone(), condition });
     }
     outcome
@@ -137,7 +137,7 @@ impl Run<'_> {
         if !may_retry || !error.is_transient() {
             return Err(error);
         }
-        self.tell(Condition::Failing);
+        self.tell(LoadStatus::Failing);
         self.outage.begin(Severity::Interruption, format!("{}; trying again until it works", error.message()));
         self.back_off = (self.back_off * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF);
         if self.control.sleep(self.back_off.mul_f64(0.75 + fastrand::f64() / 4.0)) { Ok(()) } else { Err(error) }

@@ -7,7 +7,7 @@ use crate::events::Events;
 use crate::pipeline::compaction::Compaction;
 use crate::pipeline::holding_claim;
 use crate::report::counted;
-use crate::table::{HeldClaim, Scope, Table};
+use crate::table::{ClaimScope, HeldClaim, Table};
 
 impl Run<'_> {
     pub(super) fn check_compact(&self) -> Result<()> {
@@ -38,7 +38,7 @@ impl Run<'_> {
         let mut run = |table: &mut Table, claim: &HeldClaim| compaction.run(table, Some(claim), &due);
         let outcome = match claim {
             Some(claim) => run(table, claim),
-            None => holding_claim(table, Scope::Shared, job.load.claim_timeout, run),
+            None => holding_claim(table, ClaimScope::Shared, job.load.claim_timeout, run),
         };
         for done in &compaction.compacted {
             let (merged, files) = (counted(done.merged, "file"), done.files.unwrap_or_default());

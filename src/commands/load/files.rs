@@ -7,12 +7,12 @@ use super::watermark;
 use crate::commands::common::foreign;
 use crate::commands::common::input::Sampler;
 use crate::error::{Error, ErrorCode, Result};
-use crate::events::{Condition, Event};
+use crate::events::{Event, LoadStatus};
 use crate::model::{Decoding, Millis};
 use crate::pipeline::kept_rejects::RejectsSource;
 use crate::pipeline::{FinishedBatch, holding_claim};
 use crate::source::{FileInput, FileSource, ProgramSource, ReadOptions, Source};
-use crate::table::{Discard, HeldClaim, Progress, Scope, Table};
+use crate::table::{ClaimScope, Discard, HeldClaim, Progress, Table};
 
 impl Run<'_> {
     pub(super) fn load_files(&mut self, table: &mut Table, inputs: &[FileInput]) -> Result<Next> {
@@ -26,7 +26,7 @@ impl Run<'_> {
         }
         self.unfinished_files.clear();
         if outcome.is_ok() {
-            self.tell(Condition::Behind { lag: None, fresh_until: table.snapshot().files_reached() });
+            self.tell(LoadStatus::Behind { lag: None, fresh_until: table.snapshot().files_reached() });
         }
         outcome
     }
@@ -57,7 +57,7 @@ impl Run<'_> {
         }
         let timeout = job.load.claim_timeout;
         if is_pipe {
-            return holding_claim(table, Scope::Shared, timeout, |table, claim| {
+            return holding_claim(table, ClaimScope::Shared, timeout, |table, claim| {
                 self.read_pipe(table, claim, &mut first)
             });
         }
@@ -68,7 +68,7 @@ impl Run<'_> {
                 Err(_) if control.is_stopped() => self.stopped().map(Some),
                 source => self.read_files(table, claim, &mut source?),
             };
-            if let Some(next) = holding_claim(table, Scope::Files, timeout, read)? {
+            if let Some(next) = holding_claim(table, ClaimScope::Files, timeout, read)? {
                 return Ok(next);
             }
         }

@@ -10,9 +10,9 @@ use crate::commands::common::definition::wanted_definition;
 use crate::commands::common::foreign;
 use crate::control::Control;
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
-use crate::events::{Condition, Event, Outage, Severity};
+use crate::events::{Event, LoadStatus, Outage, Severity};
 use crate::kafka::Membership;
-use crate::model::{Batch, Consumed, Definition, HivePartitionName};
+use crate::model::{Batch, Consumed, Definition, PartitionName};
 use crate::options::{Job, Places};
 use crate::pipeline::{Committer, FinishedBatch, Loader};
 use crate::report::counted;
@@ -58,7 +58,7 @@ pub struct Run<'a> {
     /// Those that a continuous load found cut short, and leaves until it has loaded the others.
     pub unfinished_files: BTreeSet<String>,
     /// The Hive partitions that `--compact` is done with, each with the entry that had last changed it.
-    pub looked_at: BTreeMap<HivePartitionName, u64>,
+    pub looked_at: BTreeMap<PartitionName, u64>,
     pub outage: Outage,
     /// The last pause after a failure, or zero since a batch has gone well.
     pub back_off: Duration,
@@ -105,7 +105,7 @@ impl<'a> Run<'a> {
         self.is_under_way = true;
         // A turn that fails at each commit would else seem to recover in between.
         if self.job.load.follow {
-            self.tell(Condition::Working);
+            self.tell(LoadStatus::Working);
         }
         self.outage.end(Severity::Interruption, format_args!("loading {} again", self.context.name));
     }
@@ -113,7 +113,7 @@ impl<'a> Run<'a> {
     /// Notes that a whole batch went well.
     pub fn went_well(&mut self) {
         self.got_under_way();
-        self.tell(Condition::Working);
+        self.tell(LoadStatus::Working);
         self.back_off = Duration::ZERO;
         self.note_outcome(None);
     }
@@ -144,7 +144,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn tell(&self, condition: Condition) {
+    pub fn tell(&self, condition: LoadStatus) {
         let (table, topic) = (self.context.name.to_string(), self.job.source.topic.clone());
         self.control.events.emit(Event::Observed { table, topic, condition });
     }

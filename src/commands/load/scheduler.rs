@@ -11,7 +11,7 @@ use super::report::TableLoad;
 use crate::commands::common::locate::locate;
 use crate::control::Control;
 use crate::error::{Error, ErrorCode, Result};
-use crate::events::{Condition, Event, Events};
+use crate::events::{Event, Events, LoadStatus};
 use crate::kafka::Membership;
 use crate::memory::MemoryBudget;
 use crate::options::{Job, LoadOptions, PipelineOptions};
@@ -133,7 +133,7 @@ impl<'a> Scheduler<'a> {
         for ((table, topic), job) in &mut self.jobs {
             if !job.is_wanted {
                 let (table, topic) = (table.clone(), topic.clone());
-                self.control.events.emit(Event::Observed { table, topic, condition: Condition::Dropped });
+                self.control.events.emit(Event::Observed { table, topic, condition: LoadStatus::Dropped });
             }
             job.table_topics = by_table.get(table).cloned().unwrap_or_default();
         }

@@ -8,13 +8,13 @@ use crate::commands::common::foreign;
 use crate::commands::common::input::{open_topic, sample_topic};
 use crate::commands::common::offsets::{Backlog, OffsetPlan, Portion, Request, cut_at, limited_ends, start_flag};
 use crate::error::{Error, ErrorKind, Result};
-use crate::events::{Condition, Event};
+use crate::events::{Event, LoadStatus};
 use crate::kafka::{Connection, Topic, TopicState};
 use crate::model::{Consumed, Offsets, Zone};
 use crate::options::OffsetOptions;
 use crate::pipeline::holding_claim;
 use crate::source::{KafkaSource, Read, Source, Until};
-use crate::table::{HeldClaim, Refusal, Scope, Table, TopicPosition};
+use crate::table::{ClaimScope, HeldClaim, Refusal, Table, TopicPosition};
 
 /// A continuous load sets the mirror after each batch, so it speaks of failures only when so many come in a row.
 const MIRROR_TRIES: u32 = 3;
@@ -67,7 +67,7 @@ impl Run<'_> {
         }
         // A backfill runs beside other loads, unless it is the topic's first and so sets where they start.
         let is_beside = job.offsets.backfill && table.snapshot().topics().contains_key(name);
-        let scope = if is_beside { Scope::Shared } else { portion.scope(name) };
+        let scope = if is_beside { ClaimScope::Shared } else { portion.scope(name) };
         let mut has_claimed = false;
         let outcome = holding_claim(table, scope, job.load.claim_timeout, |table, claim| {
             has_claimed = true;
@@ -287,7 +287,7 @@ impl Run<'_> {
     fn tell_backlog(&self, table: &Table, snapshot: &TopicSnapshot) {
         if let Some(known) = table.snapshot().topic(&snapshot.state.identity.name) {
             let Backlog { lag, fresh_until } = Backlog::of(known, &snapshot.state, snapshot.time);
-            self.tell(Condition::Behind { lag: Some(lag), fresh_until });
+            self.tell(LoadStatus::Behind { lag: Some(lag), fresh_until });
         }
     }
 

@@ -7,7 +7,7 @@ use crate::kafka::{Topic, TopicState};
 use crate::model::{Consumed, EventTimes, Intervals, Millis, Period, SourcePartitionId};
 use crate::options::{LoadOptions, Places};
 use crate::partition::period_at;
-use crate::table::{Mark, Progress, Table};
+use crate::table::{EventTimeMark, Progress, Table};
 
 /// A topic as it was at one time.
 pub struct TopicSnapshot {
@@ -49,9 +49,9 @@ impl TopicSnapshot {
             // A task may read ahead of offsets that another has yet to load.
             let times = times.get(&id).filter(|_| read.and_then(Intervals::end) <= Some(position.next_offset()));
             if let Some(reached) = times.map(|times| times.latest).max(is_caught_up.then_some(self.time)) {
-                let at_the_end = Mark { first: reached, first_offset: position.next_offset(), reached: None };
+                let at_the_end = EventTimeMark { first: reached, first_offset: position.next_offset(), reached: None };
                 let mark = times.map_or(at_the_end, |times| first_mark(times, options));
-                marks.insert(id, Mark { reached: Some(reached), ..mark });
+                marks.insert(id, EventTimeMark { reached: Some(reached), ..mark });
             }
         }
         Some(Progress { topic: Some(name.clone()), marks, lateness_millis: options.lateness.as_millis() as i64 })
@@ -66,9 +66,10 @@ impl TopicSnapshot {
         options: &LoadOptions,
     ) -> Progress {
         let marks = match start {
-            Some((time, offsets)) => {
-                offsets.iter().map(|(&id, &at)| (id, Mark { first: *time, first_offset: at, reached: None })).collect()
-            }
+            Some((time, offsets)) => offsets
+                .iter()
+                .map(|(&id, &at)| (id, EventTimeMark { first: *time, first_offset: at, reached: None }))
+                .collect(),
             None => times.iter().map(|(&id, times)| (id, first_mark(times, options))).collect(),
         };
         // What counts as late is for the table's usual loads to say.
@@ -78,13 +79,13 @@ impl TopicSnapshot {
 }
 
 /// The first record may itself be late, and those before it so much later.
-fn first_mark(times: &EventTimes, options: &LoadOptions) -> Mark {
+fn first_mark(times: &EventTimes, options: &LoadOptions) -> EventTimeMark {
     let first = times.first.saturating_add(options.lateness.as_millis() as i64);
-    Mark { first, first_offset: times.first_offset, reached: None }
+    EventTimeMark { first, first_offset: times.first_offset, reached: None }
 }
 
 pub fn of_files(latest: Millis, options: &LoadOptions) -> Progress {
-    let marks = [(0, Mark { first: latest, first_offset: 0, reached: Some(latest) })].into();
+    let marks = [(0, EventTimeMark { first: latest, first_offset: 0, reached: Some(latest) })].into();
     Progress { topic: None, marks, lateness_millis: options.lateness.as_millis() as i64 }
 }
 

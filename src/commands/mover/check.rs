@@ -2,15 +2,15 @@
 
 use std::io::{Read, SeekFrom};
 
-use super::outcome::{NotMoved, Stay};
+use super::outcome::{NotMoved, NotMovedReason};
 use super::waiting::Waiting;
+use crate::commands::common::hive_versions::unreadable;
 use crate::error::Result;
-use crate::format::Novelty;
+use crate::format::HiveRequirement;
 use crate::messages::{excerpt, shell_word};
-use crate::model::{Column, Definition, FileFormat, HivePartitionName, Location};
+use crate::model::{Column, Definition, FileFormat, Location, PartitionName};
 use crate::partition::{name_of, period_to_complete};
 use crate::pipeline::data_files::{DataReader, Scanner, open};
-use crate::pipeline::readers::unreadable;
 use crate::statistics::Summary;
 use crate::storage::{Storage, from_io};
 use crate::table::hive::folder_value;
@@ -19,11 +19,11 @@ use crate::table::{DataFile, TableContext};
 const PARQUET_MARK: &[u8] = b"PAR1";
 const GZIP_MARK: &[u8] = b"\x1F\x8B";
 
-pub fn partition_of(file: &Waiting, definition: &Definition) -> Result<HivePartitionName, NotMoved> {
+pub fn partition_of(file: &Waiting, definition: &Definition) -> Result<PartitionName, NotMoved> {
     let (keys, label) = (definition.partitioning.key_columns(), &file.label);
     if label.format != definition.format {
         let (own, wanted) = (label.format.name(), definition.format.name());
-        return Err(Stay::WrongFormat.because(format!("it is {own}, and the table {wanted}")));
+        return Err(NotMovedReason::WrongFormat.because(format!("it is {own}, and the table {wanted}")));
     }
     let folder_for = |key: &Column| {
         let has_key = |it: &&String| it.split_once('=').is_some_and(|(name, _)| name.eq_ignore_ascii_case(&key.name));
@@ -32,10 +32,12 @@ pub fn partition_of(file: &Waiting, definition: &Definition) -> Result<HiveParti
     let folders = keys.iter().map(folder_for).collect::<Option<Vec<_>>>().filter(|_| keys.len() == label.folders.len());
     let Some(folders) = folders else {
         let names = Vec::from_iter(keys.iter().map(|key| key.name.as_str())).join(", ");
-        return Err(Stay::Misnamed.because(format!("its name must have just the table's partition keys ({names})")));
+        return Err(
+            NotMovedReason::Misnamed.because(format!("its name must have just the table's partition keys ({names})"))
+        );
     };
     let values = keys.iter().zip(folders).map(|(key, folder)| folder_value(key, folder)).collect::<Result<Vec<_>, _>>();
-    values.map(|values| name_of(&keys, &values)).map_err(|reason| Stay::Misnamed.because(reason))
+    values.map(|values| name_of(&keys, &values)).map_err(|reason| NotMovedReason::Misnamed.because(reason))
 }
 
 /// Looks only at its first and last bytes.
@@ -55,9 +57,9 @@ pub fn check_ends(storage: &dyn Storage, file: &Waiting) -> Result<(), NotMoved>
     });
     read.map_err(NotMoved::unreadable)?;
     match head.starts_with(mark) {
-        _ if size == 0 => Err(Stay::Unfinished.because("it is empty")),
-        false => Err(Stay::WrongFormat.because(format!("its content is not {what}"))),
-        true if mark == PARQUET_MARK && tail != mark => Err(Stay::Unfinished.because("it has no footer yet")),
+        _ if size == 0 => Err(NotMovedReason::Unfinished.because("it is empty")),
+        false => Err(NotMovedReason::WrongFormat.because(format!("its content is not {what}"))),
+        true if mark == PARQUET_MARK && tail != mark => Err(NotMovedReason::Unfinished.because("it has no footer yet")),
         true => Ok(()),
     }
 }
@@ -88,16 +90,16 @@ pub fn check_exclusions(
         }
         _ => "have it written again without that field, as by the same --exclude on the load that staged it".into(),
     };
-    Err(Stay::Refused.because(format!("it has `{}`, which the table excludes; {step}", excerpt(&path))))
+    Err(NotMovedReason::Refused.because(format!("it has `{}`, which the table excludes; {step}", excerpt(&path))))
 }
 
 /// Looks only at what the file says of itself.
 pub fn check_readable(reader: DataReader, oldest_hive: Option<u8>, file: &Waiting) -> Result<(), NotMoved> {
     let Some(oldest_hive) = oldest_hive else { return Ok(()) };
-    let novelty = open(reader.storage, &file.location)
-        .and_then(|content| Novelty::of_file(reader.format, content, file.info.size, reader.columns));
-    let reason = novelty.map_err(NotMoved::unreadable)?.and_then(|it| unreadable(it, oldest_hive));
-    reason.map_or(Ok(()), |reason| Err(Stay::WrongFormat.because(format!("it has {reason}"))))
+    let hive_requirement = open(reader.storage, &file.location)
+        .and_then(|content| HiveRequirement::of_file(reader.format, content, file.info.size, reader.columns));
+    let reason = hive_requirement.map_err(NotMoved::unreadable)?.and_then(|it| unreadable(it, oldest_hive));
+    reason.map_or(Ok(()), |reason| Err(NotMovedReason::WrongFormat.because(format!("it has {reason}"))))
 }
 
 /// Reads all of `content`, which is the file or a copy of it.
@@ -105,13 +107,16 @@ pub fn check_content(
     scanner: Scanner,
     definition: &Definition,
     file: &Waiting,
-    partition: &HivePartitionName,
+    partition: &PartitionName,
     content: &Location,
 ) -> Result<(DataFile, Summary), NotMoved> {
     let place = (partition, period_to_complete(&definition.partitioning, partition));
     let described = scanner.describe(content, file.info.size, place, &file.info.name).map_err(NotMoved::unreadable)?;
     match described.0.rows {
         rows if rows == file.label.rows => Ok(described),
-        rows => Err(Stay::WrongCount.because(format!("it has {rows} rows, and its name says {}", file.label.rows))),
+        rows => {
+            Err(NotMovedReason::WrongCount
+                .because(format!("it has {rows} rows, and its name says {}", file.label.rows)))
+        }
     }
 }

@@ -6,19 +6,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::check::partition_of;
 use super::new_table::definition_for;
 use super::options::MoveOptions;
-use super::outcome::{NotMoved, Outcome, Stay, TableMove};
+use super::outcome::{NotMoved, NotMovedReason, Outcome, TableMove};
 use super::stager::{Logged, Stager};
 use super::waiting::Waiting;
+use crate::commands::common::hive_versions::oldest_hive;
 use crate::commands::common::locate::open_named;
 use crate::commands::common::selection::distinct;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{Definition, HivePartitionName, Location, TableName};
+use crate::model::{Definition, Location, PartitionName, TableName};
 use crate::pipeline::data_files::DataReader;
 use crate::pipeline::parallel::{each, working_threads};
-use crate::pipeline::readers::oldest_hive;
 use crate::statistics::Summaries;
-use crate::table::{HeldClaim, Scope, Table};
+use crate::table::{ClaimScope, HeldClaim, Table};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 64;
@@ -53,7 +53,7 @@ pub fn deliver(
             return Err(error);
         }
         let reason = [Some(error.message()), error.next_step()].into_iter().flatten().collect::<Vec<_>>().join("; ");
-        undecided.into_keys().for_each(|file| outcome.leave(file, Stay::Refused, &reason));
+        undecided.into_keys().for_each(|file| outcome.leave(file, NotMovedReason::Refused, &reason));
     }
     outcome.tables.push(moved);
     Ok(())
@@ -73,7 +73,7 @@ impl<'a> Delivery<'a> {
             table.define(definition.clone())?;
             table.publish()?;
         }
-        change.claiming(&mut table, Scope::Adoption, |table, claim| {
+        change.claiming(&mut table, ClaimScope::Adoption, |table, claim| {
             let Some(claim) = claim else { return self.move_all(table, None, &definition) };
             table.publish()?;
             if !table.snapshot().has_rows() && table.foreign_file()?.is_some() {
@@ -120,7 +120,7 @@ impl<'a> Delivery<'a> {
             match partition_of(file, definition) {
                 Ok(partition) if is_expired(&partition) => {
                     let reason = format!("{partition} was expired, and does not come back by a move");
-                    self.leave(file, Stay::Refused.because(reason))?;
+                    self.leave(file, NotMovedReason::Refused.because(reason))?;
                 }
                 Ok(partition) => placed.push((file, partition)),
                 Err(why) => self.leave(file, why)?,
@@ -136,7 +136,7 @@ impl<'a> Delivery<'a> {
         claim: Option<&HeldClaim>,
         definition: &Definition,
         logged: &Logged,
-        placed: &[(&'a Waiting, HivePartitionName)],
+        placed: &[(&'a Waiting, PartitionName)],
     ) -> Result<()> {
         let (names, context) = (distinct(placed.iter().map(|(_, partition)| partition)), &table.context);
         let folders = match table.snapshot().is_in_metastore() {
@@ -186,12 +186,16 @@ impl<'a> Delivery<'a> {
         let listed = BTreeMap::from_iter(listed.iter().map(|info| (&info.name, info)));
         for Waiting { location, info, .. } in arrived {
             if listed.get(&info.name).is_some_and(|now| *now != info) {
-                self.outcome.leave(location, Stay::Refused, "it was written to after it was moved");
+                self.outcome.leave(location, NotMovedReason::Refused, "it was written to after it was moved");
             } else if let Err(error) = table.context.storage.delete(location) {
                 if error.is_transient() {
                     return Err(error);
                 }
-                self.outcome.leave(location, Stay::Refused, format!("it is in the table, but {}", error.message()));
+                self.outcome.leave(
+                    location,
+                    NotMovedReason::Refused,
+                    format!("it is in the table, but {}", error.message()),
+                );
             }
         }
         Ok(())

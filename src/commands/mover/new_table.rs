@@ -2,7 +2,7 @@
 
 use super::check::{check_content, check_ends, partition_of};
 use super::options::MoveOptions;
-use super::outcome::{NotMoved, Stay};
+use super::outcome::{NotMoved, NotMovedReason};
 use super::waiting::Waiting;
 use crate::avro::columns_in_hive;
 use crate::error::{Error, Result};
@@ -20,11 +20,13 @@ pub fn definition_for(context: &TableContext, file: &Waiting, options: &MoveOpti
     let names = file.label.folders.iter().filter_map(|folder| Some(folder.split_once('=')?.0.to_lowercase()));
     let keys: Vec<_> = names.map(|name| Column::new(name, HiveType::String)).collect();
     if let Some(key) = keys.iter().find(|key| !is_valid_name(&key.name) || key.name.starts_with('_')) {
-        return Err(Stay::Misnamed.because(format!("`{}` cannot name a partition key", key.name)));
+        return Err(NotMovedReason::Misnamed.because(format!("`{}` cannot name a partition key", key.name)));
     }
     check_ends(context.storage.as_ref(), file)?;
     if file.label.format == FileFormat::Text {
-        return Err(Stay::Refused.because("it has no table yet, and only that can say what its delimiters are"));
+        return Err(
+            NotMovedReason::Refused.because("it has no table yet, and only that can say what its delimiters are")
+        );
     }
     let own = || own_columns(context, file, &keys, &options.pipeline).map_err(NotMoved::unreadable);
     let mut columns = options.columns.clone().map_or_else(own, Ok)?;

@@ -7,13 +7,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::error::{Error, ErrorCode};
-use crate::model::{HivePartitionName, Location, TableName};
+use crate::model::{Location, PartitionName, TableName};
 use crate::report::{Report, counted, in_words};
 
 /// Why a file stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stay {
+pub enum NotMovedReason {
     /// The only one that may pass with time.
     Unfinished,
     Misnamed,
@@ -23,7 +23,7 @@ pub enum Stay {
     Refused,
 }
 
-impl Stay {
+impl NotMovedReason {
     pub fn because(self, reason: impl Display) -> NotMoved {
         NotMoved::Stays(self, reason.to_string())
     }
@@ -31,7 +31,7 @@ impl Stay {
 
 pub enum NotMoved {
     /// The file is at fault, and the others go on.
-    Stays(Stay, String),
+    Stays(NotMovedReason, String),
     /// Its table or a server is.
     Failed(Error),
 }
@@ -41,8 +41,8 @@ impl NotMoved {
     pub fn unreadable(error: Error) -> Self {
         match error.code() {
             _ if error.is_transient() => Self::Failed(error),
-            Some(ErrorCode::CutShort) => Stay::Unfinished.because("it ends before its content does"),
-            _ => Stay::WrongFormat.because(error.message()),
+            Some(ErrorCode::CutShort) => NotMovedReason::Unfinished.because("it ends before its content does"),
+            _ => NotMovedReason::WrongFormat.because(error.message()),
         }
     }
 }
@@ -56,7 +56,7 @@ impl From<Error> for NotMoved {
 #[derive(Serialize)]
 struct Left {
     file: Location,
-    kind: Stay,
+    kind: NotMovedReason,
     reason: String,
 }
 
@@ -67,7 +67,7 @@ pub struct TableMove {
     pub files: u64,
     /// Files that an earlier run had put in the table, and had not yet deleted.
     pub moved_before: u64,
-    pub partitions: BTreeSet<HivePartitionName>,
+    pub partitions: BTreeSet<PartitionName>,
 }
 
 #[derive(Default, Serialize)]
@@ -82,7 +82,7 @@ impl Outcome {
         Self { dry_run, ..Self::default() }
     }
 
-    pub fn leave(&mut self, file: &Location, kind: Stay, reason: impl Display) {
+    pub fn leave(&mut self, file: &Location, kind: NotMovedReason, reason: impl Display) {
         self.left.push(Left { file: file.clone(), kind, reason: reason.to_string() });
     }
 
@@ -105,7 +105,7 @@ impl Outcome {
         if self.tables.is_empty() {
             text += &format!("{folder}: nothing to move\n");
         }
-        let needs_a_person = self.left.iter().any(|left| left.kind != Stay::Unfinished);
+        let needs_a_person = self.left.iter().any(|left| left.kind != NotMovedReason::Unfinished);
         Report::new(text, json!(self)).needing_a_person(needs_a_person)
     }
 }

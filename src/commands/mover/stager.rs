@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::check::{check_content, check_ends, check_exclusions, check_readable};
-use super::outcome::{NotMoved, Stay};
+use super::outcome::{NotMoved, NotMovedReason};
 use super::waiting::Waiting;
 use crate::error::Result;
-use crate::model::{Definition, HivePartitionName};
+use crate::model::{Definition, PartitionName};
 use crate::pipeline::data_files::{DataReader, open};
 use crate::statistics::Summary;
 use crate::table::{DataFile, HeldClaim, Listing, Table};
 
 /// The files that the log has had, each with whether it is still in its Hive partition as such.
-pub type Logged<'a> = BTreeMap<(&'a HivePartitionName, &'a str), (&'a DataFile, bool)>;
+pub type Logged<'a> = BTreeMap<(&'a PartitionName, &'a str), (&'a DataFile, bool)>;
 
 /// None for a file that is in the table already.
 type Staged = Option<(DataFile, Summary)>;
@@ -24,21 +24,21 @@ pub struct Stager<'a> {
     pub reader: DataReader<'a>,
     pub oldest_hive: Option<u8>,
     pub logged: &'a Logged<'a>,
-    pub listings: BTreeMap<&'a HivePartitionName, Listing>,
+    pub listings: BTreeMap<&'a PartitionName, Listing>,
 }
 
 impl Stager<'_> {
-    pub fn stage(&self, file: &Waiting, partition: &HivePartitionName) -> Result<Staged, NotMoved> {
+    pub fn stage(&self, file: &Waiting, partition: &PartitionName) -> Result<Staged, NotMoved> {
         let (context, scanner) = (&self.table.context, self.reader.until(&self.table.context.stop));
         scanner.go_on()?;
         let (name, size) = (file.info.name.as_str(), file.info.size);
         let size_there = self.listings[partition].files.get(name);
-        let taken = || Stay::Refused.because(format!("{partition} already has another file of this name"));
+        let taken = || NotMovedReason::Refused.because(format!("{partition} already has another file of this name"));
         match self.logged.get(&(partition, name)) {
             Some((known, true)) if size_there != Some(&known.size) => {
                 let forget = context.command("repair --forget-lost");
                 let reason = format!("it was moved before, and has gone from {partition}; run {forget} first");
-                return Err(Stay::Refused.because(reason));
+                return Err(NotMovedReason::Refused.because(reason));
             }
             Some((known, _)) => {
                 let found = open(self.reader.storage, &file.location).and_then(|it| scanner.checksum(it));
@@ -56,7 +56,7 @@ impl Stager<'_> {
         // The copy is what is checked, since the original may still change.
         if let Some(claim) = self.claim {
             let copy = self.table.stage_copy(claim, &file.location)?.filter(|(_, copied)| *copied == size);
-            (handle, _) = copy.ok_or_else(|| Stay::Unfinished.because("it is still changing"))?;
+            (handle, _) = copy.ok_or_else(|| NotMovedReason::Unfinished.because("it is still changing"))?;
             content = claim.staging.join(&handle);
             check_exclusions(scanner, context, self.definition, file, &content)?;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::options::MoveOptions;
-use super::outcome::{Outcome, Stay};
+use super::outcome::{NotMovedReason, Outcome};
 use crate::error::{Error, Result};
 use crate::model::{Location, TableName};
 use crate::storage::FileInfo;
@@ -30,10 +30,10 @@ pub fn waiting_files(folder: &Location, outcome: &mut Outcome) -> Result<Vec<Wai
         let (location, lower) = (folder.join(&info.name), info.name.to_lowercase());
         let is_unfinished = lower.starts_with(['.', '_']) || UNFINISHED_ENDINGS.iter().any(|it| lower.ends_with(it));
         match FileLabel::read(&info.name) {
-            _ if is_unfinished => outcome.leave(&location, Stay::Unfinished, "its name says so"),
-            _ if info.is_folder => outcome.leave(&location, Stay::Misnamed, "it is a folder"),
+            _ if is_unfinished => outcome.leave(&location, NotMovedReason::Unfinished, "its name says so"),
+            _ if info.is_folder => outcome.leave(&location, NotMovedReason::Misnamed, "it is a folder"),
             Ok(label) => waiting.push(Waiting { location, info, label }),
-            Err(reason) => outcome.leave(&location, Stay::Misnamed, reason),
+            Err(reason) => outcome.leave(&location, NotMovedReason::Misnamed, reason),
         }
     }
     Ok(waiting)

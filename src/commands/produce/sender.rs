@@ -14,7 +14,7 @@ use super::options::ProduceOptions;
 use super::topic::find_or_create;
 use crate::error::{Error, Result};
 use crate::events::Events;
-use crate::kafka::{self, Connection, Outgoing, Outlet};
+use crate::kafka::{self, Connection, OutgoingMessage, TopicProducer};
 use crate::model::{Batch, SourcePartitionId};
 
 /// The most bytes to send to one source partition before turning to the next: a full batch of librdkafka's.
@@ -26,7 +26,7 @@ const UNANSWERED_BYTES: u64 = 8 << 20;
 const PAUSE: Duration = Duration::from_millis(1);
 
 pub struct Sender {
-    outlet: Outlet<Deliveries>,
+    outlet: TopicProducer<Deliveries>,
     topic: String,
     source_partitions: usize,
     /// Turns start short and double each round, so that a few records spread as well as many do.
@@ -63,7 +63,7 @@ impl Sender {
             settings.create_with_context(Deliveries::default()).map_err(|error| connection.refused(&error))?;
         let source_partitions = find_or_create(connection, topic, options.partitions, events)?;
         Ok(Self {
-            outlet: Outlet::new(producer, topic)?,
+            outlet: TopicProducer::new(producer, topic)?,
             topic: topic.into(),
             source_partitions,
             turn: 0,
@@ -80,7 +80,7 @@ impl Sender {
     pub fn send(&mut self, batch: &Batch) -> Result<()> {
         let before = self.tag_before(batch);
         let key = |index: usize| Some(&batch.bytes[batch.envelopes.get(index)?.key.clone()?]);
-        let messages = Vec::from_iter(batch.records.iter().enumerate().map(|(index, record)| Outgoing {
+        let messages = Vec::from_iter(batch.records.iter().enumerate().map(|(index, record)| OutgoingMessage {
             value: batch.value(record),
             key: key(index),
             tag: before + record.offset as usize,
@@ -103,7 +103,7 @@ impl Sender {
     }
 
     /// The source partition whose turn it is, and how many of `messages` it gets.
-    fn take_turn(&mut self, messages: &[Outgoing]) -> (Option<SourcePartitionId>, usize) {
+    fn take_turn(&mut self, messages: &[OutgoingMessage]) -> (Option<SourcePartitionId>, usize) {
         let (id, round) = (Some((self.turn % self.source_partitions) as i32), self.turn / self.source_partitions);
         let length = LONGEST_TURN.min(1 << round.min(20));
         for (message, count) in messages.iter().zip(1..) {
@@ -116,7 +116,7 @@ impl Sender {
         (id, messages.len())
     }
 
-    fn enqueue(&mut self, id: Option<SourcePartitionId>, mut messages: &[Outgoing]) -> Result<()> {
+    fn enqueue(&mut self, id: Option<SourcePartitionId>, mut messages: &[OutgoingMessage]) -> Result<()> {
         while self.sent_bytes.saturating_sub(self.deliveries().answered_bytes.load(Relaxed)) > UNANSWERED_BYTES {
             self.pause()?;
         }

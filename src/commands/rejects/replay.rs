@@ -12,7 +12,7 @@ use crate::options::{DefinitionOptions, LoaderOptions, PipelineOptions};
 use crate::pipeline::kept_rejects::RejectsSource;
 use crate::pipeline::{Committer, FinishedBatch, Loader, holding_claim};
 use crate::report::{Report, counted};
-use crate::table::{Commit, Discard, HeldClaim, Ledger, Scope, Table};
+use crate::table::{ClaimScope, Commit, Discard, HeldClaim, Ledger, Table};
 
 pub struct ReplayOptions {
     pub loader: LoaderOptions,
@@ -42,7 +42,7 @@ pub fn replay(table: &mut Table, options: &ReplayOptions, control: &Control) -> 
         remember_exclusions(table, &options.definition, &options.pipeline.decoding)?;
         if table.snapshot().rejects() > 0 {
             let timeout = change.claim_timeout;
-            holding_claim(table, Scope::Shared, timeout, |table, claim| {
+            holding_claim(table, ClaimScope::Shared, timeout, |table, claim| {
                 replay_all(table, claim, &mut loader, &mut committer)
             })?;
         }

@@ -6,24 +6,24 @@ use super::outcome::Outcome;
 use crate::commands::common::change::Change;
 use crate::commands::common::selection::distinct;
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::options::PipelineOptions;
 use crate::partition::period_to_complete;
 use crate::pipeline::data_files::DataReader;
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
 use crate::statistics::Summaries;
-use crate::table::{HeldClaim, Listing, Scope, Table};
+use crate::table::{ClaimScope, HeldClaim, Listing, Table};
 
 /// Bounds the memory that summaries take.
 const FILES_AT_A_TIME: usize = 32;
 const FILES_A_COMMIT: usize = 1000;
 
 /// Hive partitions with their folders.
-pub type Placed = BTreeMap<HivePartitionName, Location>;
+pub type Placed = BTreeMap<PartitionName, Location>;
 
 struct Foreign<'a> {
-    partition: &'a HivePartitionName,
+    partition: &'a PartitionName,
     location: Location,
     size: u64,
 }
@@ -31,7 +31,7 @@ struct Foreign<'a> {
 /// Takes the files of others in these Hive partitions into the log, as far as they fit the table.
 pub fn adopt_within(
     table: &mut Table,
-    names: &[HivePartitionName],
+    names: &[PartitionName],
     pipeline: &PipelineOptions,
     change: Change,
 ) -> Result<Outcome> {
@@ -58,7 +58,7 @@ pub fn adopt(
         table.define(found.unplaced(table.context.name.clone()))?;
         table.publish()?;
     }
-    holding_claim(table, Scope::Adoption, change.claim_timeout, |table, claim| {
+    holding_claim(table, ClaimScope::Adoption, change.claim_timeout, |table, claim| {
         // The claim's last owner may have taken some.
         let foreign = foreign_files(table, partitions)?;
         foreign.chunks(FILES_A_COMMIT).try_for_each(|files| take(table, claim, files, pipeline, outcome))?;
@@ -69,9 +69,8 @@ pub fn adopt(
 fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreign<'a>>> {
     let current = table.hive().folders(&distinct(partitions.keys().filter(|it| table.snapshot().is_moved(it))))?;
     // One that has been rewritten since its folder was looked up has only replaced files there.
-    let is_current = |(name, folder): &(&HivePartitionName, &Location)| {
-        !table.snapshot().is_moved(name) || current.of(name) == **folder
-    };
+    let is_current =
+        |(name, folder): &(&PartitionName, &Location)| !table.snapshot().is_moved(name) || current.of(name) == **folder;
     let partitions = Vec::from_iter(partitions.iter().filter(is_current));
     let list = |(_, folder): &(_, &Location)| match table.context.list(folder) {
         Err(error) if !error.is_transient() => Ok(Listing::default()),
@@ -82,9 +81,8 @@ fn foreign_files<'a>(table: &Table, partitions: &'a Placed) -> Result<Vec<Foreig
     let (ledger, before) = (table.ledger()?, table.snapshot());
     let mut pending = before.pending_partitions();
     pending.extend(ledger.snapshot().pending_partitions());
-    let is_changing = |name: &HivePartitionName| {
-        pending.contains(name) || ledger.snapshot().has_changed_since(name, before.version())
-    };
+    let is_changing =
+        |name: &PartitionName| pending.contains(name) || ledger.snapshot().has_changed_since(name, before.version());
     // Once a replaced file has gone, Hive may give its name to another.
     let replaced =
         ledger.replaced.iter().filter(|file| !Listing::may_recur(&file.name) || is_changing(&file.partition));

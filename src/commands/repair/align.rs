@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::measure::{Folder, Measured, deep_listing};
 use super::options::RepairOptions;
 use super::outcome::Outcome;
-use crate::catalog::{CatalogPartition, Registration, Standing, StatedColumns};
+use crate::catalog::{CatalogPartition, Registration, RegistrationState, StatedColumns};
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::pipeline::holding_claim;
 use crate::pipeline::parallel::{WAITING_THREADS, each, working_threads};
 use crate::statistics::Summaries;
 use crate::table::hive::{KnownFiles, STATISTICS_WRITES};
-use crate::table::{Listing, Scope, Table, Tally};
+use crate::table::{ClaimScope, Listing, Table, Tally};
 
 /// When the metastore refuses so many Hive partitions in a row, the fault is not theirs.
 const REFUSALS: usize = 5;
@@ -20,7 +20,7 @@ const REFUSALS: usize = 5;
 const SCANS_AT_A_TIME: usize = 32;
 
 pub struct Target<'a> {
-    pub name: HivePartitionName,
+    pub name: PartitionName,
     pub location: Location,
     /// None if it is not registered.
     pub stated: Option<&'a CatalogPartition>,
@@ -160,7 +160,7 @@ impl<'a> Aligner<'a> {
             // With these in the log, later loads keep the column statistics up.
             if table.snapshot().has_rows() && !baselines.is_empty() && !options.change.dry_run {
                 let note = |table: &mut Table, claim: &_| table.note_scanned(claim, as_of, baselines, summaries);
-                holding_claim(table, Scope::Shared, options.change.claim_timeout, note)?;
+                holding_claim(table, ClaimScope::Shared, options.change.claim_timeout, note)?;
             }
         }
         Ok(measured)
@@ -190,7 +190,7 @@ fn send<'a>(
     let registrations = seen.iter().zip(measured).map(|((target, listing), measured)| Registration {
         name: target.name.clone(),
         location: target.location.clone(),
-        standing: Standing::new(target.stated.is_some(), target.is_misplaced),
+        standing: RegistrationState::new(target.stated.is_some(), target.is_misplaced),
         statistics: listing.statistics(measured.totals),
         columns: measured.columns,
     });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::outcome::Outcome;
 use crate::error::Result;
-use crate::model::{Column, Definition, HivePartitionName, Location};
+use crate::model::{Column, Definition, Location, PartitionName};
 use crate::partition::{Selection, name_of};
 use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::table::Table;
@@ -18,7 +18,7 @@ pub fn discover(
     selection: &Selection,
     is_taken: &dyn Fn(&Location) -> bool,
     outcome: &mut Outcome,
-) -> Result<BTreeMap<HivePartitionName, Vec<Location>>> {
+) -> Result<BTreeMap<PartitionName, Vec<Location>>> {
     let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
     if let Some(Definition { partitioning, folders: Some(pattern), .. }) = table.snapshot().definition()
         && root == table.context.location

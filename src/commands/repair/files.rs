@@ -9,11 +9,11 @@ use crate::error::{Error, Result};
 use crate::pipeline::replacing::grace;
 use crate::pipeline::rewriting::{Rewritten, TableRewrite};
 use crate::report::{Report, counted};
-use crate::table::{Scope, Table};
+use crate::table::{ClaimScope, Table};
 
 pub fn rewrite_files(table: &mut Table, options: &RepairOptions, control: &Control) -> Result<Report> {
     let (grace, change, name) = (grace(table, options.loader.replace)?, options.change, table.context.name.clone());
-    let outcome = change.claiming(table, Scope::Shared, |table, claim| {
+    let outcome = change.claiming(table, ClaimScope::Shared, |table, claim| {
         let Some(claim) = claim else {
             let rows = Vec::from_iter(table.ledger()?.data_files().map(|file| file.rows));
             return Ok(Rewritten::Done { files: rows.len() as u64, rows: rows.iter().sum() });

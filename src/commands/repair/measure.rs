@@ -1,7 +1,7 @@
 //! Counts the rows of a folder that the log does not know, from footers or by reading the files.
 
 use super::options::RepairOptions;
-use crate::catalog::{CatalogPartition, Counting, Statistics};
+use crate::catalog::{CatalogPartition, RowCountMethod, Statistics};
 use crate::error::{Error, Result};
 use crate::format::{AvroBlocks, Lines, count_orc_rows, count_parquet_rows};
 use crate::model::{ColumnStatistics, Location, Totals};
@@ -69,13 +69,15 @@ impl Folder<'_> {
         let open = |file: &Location| open(self.context.storage.as_ref(), file);
         let longest = options.pipeline.limits.record_bytes;
         let totals = match self.partition.counting {
-            Counting::ParquetFooters => self.sum(|file, size| count_parquet_rows(open(file)?, size)),
-            Counting::OrcFooters => self.sum(|file, size| count_orc_rows(open(file)?, size)),
-            Counting::AvroBlocks if !options.scan => return Ok(unknown("Avro has no row count; --scan reads it")),
-            Counting::AvroBlocks => self.sum(|file, size| AvroBlocks::open(open(file)?, longest)?.count(size)),
-            Counting::Lines if !options.scan => return Ok(unknown("text has no row count; --scan reads it")),
-            Counting::Lines => self.sum(|file, size| Lines::of(file.name(), open(file)?)?.count(size)),
-            Counting::Unknown => {
+            RowCountMethod::ParquetFooters => self.sum(|file, size| count_parquet_rows(open(file)?, size)),
+            RowCountMethod::OrcFooters => self.sum(|file, size| count_orc_rows(open(file)?, size)),
+            RowCountMethod::AvroBlocks if !options.scan => {
+                return Ok(unknown("Avro has no row count; --scan reads it"));
+            }
+            RowCountMethod::AvroBlocks => self.sum(|file, size| AvroBlocks::open(open(file)?, longest)?.count(size)),
+            RowCountMethod::Lines if !options.scan => return Ok(unknown("text has no row count; --scan reads it")),
+            RowCountMethod::Lines => self.sum(|file, size| Lines::of(file.name(), open(file)?)?.count(size)),
+            RowCountMethod::Unknown => {
                 return Ok(unknown("beekeep counts only Parquet, ORC, Avro, and text with one row a line"));
             }
         };

@@ -6,23 +6,23 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location, TableName};
-use crate::pipeline::compaction::Left;
+use crate::model::{Location, PartitionName, TableName};
+use crate::pipeline::compaction::PassedOver;
 use crate::pipeline::parallel::each;
 use crate::report::{Report, counted, lines};
 
 #[derive(Default, Serialize)]
 pub struct Outcome {
-    pub added: Vec<HivePartitionName>,
-    pub corrected: Vec<HivePartitionName>,
-    pub dropped: Vec<HivePartitionName>,
+    pub added: Vec<PartitionName>,
+    pub corrected: Vec<PartitionName>,
+    pub dropped: Vec<PartitionName>,
     /// Those that stay registered though their folder is gone.
-    pub missing: Vec<HivePartitionName>,
+    pub missing: Vec<PartitionName>,
     pub adopted: Vec<Location>,
     pub forgotten: Vec<Location>,
-    pub skipped: Vec<Left>,
+    pub skipped: Vec<PassedOver>,
     /// Folders whose rows were not counted, or whose columns were not summarized.
-    uncounted: Vec<Left>,
+    uncounted: Vec<PassedOver>,
     pub dry_run: bool,
 }
 
@@ -32,7 +32,7 @@ impl Outcome {
     }
 
     pub fn skip(&mut self, path: Location, reason: impl Display) {
-        self.skipped.push(Left { path, reason: reason.to_string() });
+        self.skipped.push(PassedOver { path, reason: reason.to_string() });
     }
 
     /// Does `work` for all `items` side by side. One that fails for good is skipped, under its `path`.
@@ -54,7 +54,7 @@ impl Outcome {
     }
 
     pub fn leave_uncounted(&mut self, path: Location, reason: impl Display) {
-        self.uncounted.push(Left { path, reason: reason.to_string() });
+        self.uncounted.push(PassedOver { path, reason: reason.to_string() });
     }
 
     pub fn report(mut self, table: &TableName) -> Report {

@@ -10,17 +10,17 @@ use super::rewrite::{Restaged, dropped, lacking_in_kafka, or_nothing_replaced, r
 use crate::commands::common::definition::wanted_definition;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::{HivePartitionName, Provenance};
+use crate::model::{PartitionName, Provenance};
 use crate::partition::Selection;
 use crate::pipeline::Loader;
 use crate::pipeline::replacing::{grace, replace};
 use crate::report::{Report, counted};
 use crate::table::hive::Folders;
-use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
+use crate::table::{ClaimScope, Commit, DataFile, HeldClaim, Ledger, Rewrite, Table};
 
 #[derive(Serialize)]
 struct PartitionRebuild {
-    partition: HivePartitionName,
+    partition: PartitionName,
     rows: u64,
     /// The names of the files whose rows came from Kafka.
     replaced: Vec<String>,
@@ -29,7 +29,7 @@ struct PartitionRebuild {
 }
 
 impl PartitionRebuild {
-    fn new(partition: &HivePartitionName, files: &[(&Commit, &DataFile)]) -> Self {
+    fn new(partition: &PartitionName, files: &[(&Commit, &DataFile)]) -> Self {
         let repeatable = || files.iter().filter(|(commit, _)| commit.is_repeatable());
         Self {
             partition: partition.clone(),
@@ -51,7 +51,7 @@ pub fn rebuild(table: &mut Table, selection: &Selection, options: &RepairOptions
     let replaced = plans.iter().flat_map(|plan| &files[&plan.partition]).filter(|(commit, _)| commit.is_repeatable());
     let replaced = Vec::from_iter(replaced.map(|(_, file)| (*file).clone()));
     refuse_lost_fields(table, &ledger, &definition, &replaced, options)?;
-    let carried = options.change.claiming(table, Scope::Shared, |table, claim| {
+    let carried = options.change.claiming(table, ClaimScope::Shared, |table, claim| {
         let Some(claim) = claim else { return Ok(None) };
         let rewrite = stage(table, claim, &plans, provenance, options, control)?;
         or_nothing_replaced(replace(table, claim, &mut ledger, rewrite, &options.pipeline)?).map(Some)
@@ -101,7 +101,7 @@ fn refuse_overwritten(
     table: &Table,
     folders: &Folders,
     ledger: &Ledger,
-    name: &HivePartitionName,
+    name: &PartitionName,
     files: &[(&Commit, &DataFile)],
 ) -> Result<()> {
     let mut others = table.context.list(&folders.of(name))?;

@@ -15,10 +15,10 @@ use crate::error::{Error, Result};
 use crate::model::{Definition, OnMissingTime, Partitioning, Provenance};
 use crate::partition::{Partitioner, is_fallback, period_to_complete};
 use crate::pipeline::Loader;
-use crate::pipeline::data_files::{DataReader, Rewriting, StoredRows};
+use crate::pipeline::data_files::{DataReader, RewriteReader, StoredRows};
 use crate::pipeline::replacing::{grace, replace};
 use crate::report::{Report, counted};
-use crate::table::{Commit, DataFile, HeldClaim, Ledger, Rewrite, Scope, Table};
+use crate::table::{ClaimScope, Commit, DataFile, HeldClaim, Ledger, Rewrite, Table};
 use crate::time_formats::{either_format, swaps_day_and_month};
 
 /// For an error after which no repartition can work.
@@ -38,7 +38,7 @@ struct Repartition {
 pub fn repartition(table: &mut Table, options: &RepairOptions, control: &Control) -> Result<Report> {
     grace(table, options.loader.replace)?;
     // Loads would go on placing rows by the old rule, so none may run meanwhile.
-    let (plan, carried) = options.change.claiming(table, Scope::Table, |table, claim| {
+    let (plan, carried) = options.change.claiming(table, ClaimScope::Table, |table, claim| {
         options.change.recover(table)?;
         let mut ledger = table.ledger()?;
         let mut plan = Repartition::new(table, &ledger, options)?;
@@ -152,7 +152,7 @@ impl Repartition {
         let files = self.files.iter().map(|file| {
             (folders.of(&file.partition), file, reader.within(folders.registered.get(&file.partition), file.format))
         });
-        let whole = Rewriting::new(reader.until(&table.context.stop), &self.definition, ledger);
+        let whole = RewriteReader::new(reader.until(&table.context.stop), &self.definition, ledger);
         let mut source = Refiled(StoredRows::whole(whole, &partitioning.keys, files.collect()), refiling.as_ref());
         let definition =
             Definition { partitioning: partitioning.clone(), kafka_columns: false, ..self.definition.clone() };

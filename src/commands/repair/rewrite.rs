@@ -5,8 +5,8 @@ use crate::commands::common::input::{describe_if_same, open_topic};
 use crate::commands::common::offsets::{described, readable};
 use crate::commands::common::selection::distinct;
 use crate::error::{Error, Result};
-use crate::model::{Definition, HivePartitionName, Provenance, StagedFile, offsets_without};
-use crate::pipeline::data_files::{DataReader, Rewriting};
+use crate::model::{Definition, PartitionName, Provenance, StagedFile, offsets_without};
+use crate::pipeline::data_files::{DataReader, RewriteReader};
 use crate::pipeline::{FinishedBatch, Loader};
 use crate::source::KafkaSource;
 use crate::statistics::Summaries;
@@ -14,11 +14,7 @@ use crate::table::hive::Folders;
 use crate::table::{CommitOutcome, DataFile, HeldClaim, Ledger, Table};
 
 /// Those that a person has taken out of the metastore or, where there is none, whose folder is gone.
-pub fn dropped<'a>(
-    table: &Table,
-    folders: &Folders,
-    names: &'a [HivePartitionName],
-) -> Result<Vec<&'a HivePartitionName>> {
+pub fn dropped<'a>(table: &Table, folders: &Folders, names: &'a [PartitionName]) -> Result<Vec<&'a PartitionName>> {
     let (pending, mut dropped) = (table.snapshot().pending_partitions(), Vec::new());
     for name in names.iter().filter(|name| !pending.contains(*name)) {
         let is_there = match table.context.catalog {
@@ -56,7 +52,7 @@ pub fn refuse_lost_fields(
     let reader = DataReader::new(table.context.storage.as_ref(), definition, &options.pipeline);
     files.iter().try_for_each(|file| {
         let scanner = reader.within(folders.registered.get(&file.partition), file.format).until(&table.context.stop);
-        Rewriting::new(scanner, definition, ledger).check_fields(&folders.of(&file.partition), file)
+        RewriteReader::new(scanner, definition, ledger).check_fields(&folders.of(&file.partition), file)
     })
 }
 

@@ -11,7 +11,7 @@ use crate::catalog::{CatalogPartition, TableLayout};
 use crate::commands::common::locate::registered_layout;
 use crate::commands::common::selection::selection;
 use crate::error::{Error, Result};
-use crate::model::{Column, HivePartitionName, Location};
+use crate::model::{Column, Location, PartitionName};
 use crate::partition::{Selection, name_of};
 use crate::report::Report;
 use crate::table::{Table, hive};
@@ -98,7 +98,7 @@ impl Survey<'_> {
         let (names, has_metastore) = (Vec::from_iter(new.keys().cloned()), table.context.catalog.is_some());
         unmarked.extend(table.hive().unmarked(&names, &table.hive().folders_given(&names, Vec::new())?)?);
         for names in names.chunks(PARTITIONS_AT_A_TIME).filter(|_| has_metastore) {
-            let target = |name: &HivePartitionName| Target {
+            let target = |name: &PartitionName| Target {
                 name: name.clone(),
                 location: new[name].clone(),
                 stated: None,
@@ -118,7 +118,7 @@ impl Survey<'_> {
     }
 
     /// On another machine than the table's, every local folder would seem to be gone.
-    fn refuse_absent_disk(&self, table: &Table, registered: &[HivePartitionName]) -> Result<()> {
+    fn refuse_absent_disk(&self, table: &Table, registered: &[PartitionName]) -> Result<()> {
         let (location, name) = (&table.context.location, &table.context.name);
         let is_in_doubt = location.scheme() == "file" && !registered.is_empty() && !self.options.drop_missing;
         if is_in_doubt && table.context.storage.list(location)?.is_none() {
@@ -133,7 +133,7 @@ impl Survey<'_> {
         &self,
         table: &Table,
         placed: &Placed,
-        others: &[HivePartitionName],
+        others: &[PartitionName],
         outcome: &mut Outcome,
     ) -> Result<Placed> {
         let state = table.snapshot();

@@ -5,7 +5,7 @@ use crate::commands::common::locate::locate_any;
 use crate::commands::common::selection::selected;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Events;
-use crate::model::{Column, FileFormat, HivePartitionName};
+use crate::model::{Column, FileFormat, PartitionName};
 use crate::options::TableOptions;
 use crate::pipeline::parallel::{WAITING_THREADS, each};
 use crate::table::{Listing, Table};
@@ -62,7 +62,7 @@ impl TableFiles {
         let (context, names) = (&self.table.context, selected(&self.table, &self.keys, partition)?);
         let folders = self.table.hive().folders(&names)?;
         let without_metastore = self.table.snapshot().definition().filter(|_| context.catalog.is_none());
-        let list = |name: &HivePartitionName| {
+        let list = |name: &PartitionName| {
             let refusal = |reason: &str| {
                 Error::usage(format!("cannot split partition {name} of {}: {reason}", context.name))
                     .next("leave it out with --partition")

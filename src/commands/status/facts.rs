@@ -12,9 +12,9 @@ use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
 use crate::messages::format_time;
-use crate::model::{FileFormat, HivePartitionName, Intervals, Location, Millis, SourcePartitionId, TableName, Totals};
+use crate::model::{FileFormat, Intervals, Location, Millis, PartitionName, SourcePartitionId, TableName, Totals};
 use crate::options::{Job, SourceOptions};
-use crate::partition::{Gap, Slot, timeline};
+use crate::partition::{Gap, TimelineSlot, timeline};
 use crate::table::{Failure, PartitionInfo, Table, TopicPosition};
 
 /// Those that did not answer for one table, and are not waited for again.
@@ -34,7 +34,7 @@ pub struct Status {
     pub undated_rows: u64,
     pub failing: Vec<FailingLoad>,
     /// The Hive partitions that `restore` can bring back.
-    pub restorable: Vec<HivePartitionName>,
+    pub restorable: Vec<PartitionName>,
     /// Over all topics; None if that of any is unknown, or there are none.
     pub lag: Option<u64>,
     #[serde(serialize_with = "as_time")]
@@ -50,7 +50,7 @@ pub struct Status {
     pub partitions: Vec<HivePartitionStatus>,
     pub missing: Vec<Gap>,
     #[serde(skip)]
-    pub timeline: Vec<Slot>,
+    pub timeline: Vec<TimelineSlot>,
     #[serde(skip)]
     pub now: Millis,
 }
@@ -72,7 +72,7 @@ pub struct SourcePartitionStatus {
 
 #[derive(Serialize)]
 pub struct HivePartitionStatus {
-    pub name: HivePartitionName,
+    pub name: PartitionName,
     pub rows: u64,
     pub files: u64,
     pub bytes: u64,
@@ -132,7 +132,8 @@ impl Status {
         let held_back = state.partitions().filter_map(|it| it.period).filter(|it| undated.hold_back(*it));
         let complete_until = complete_until.map(|end| held_back.map(|period| period.start).fold(end, Millis::min));
         let restorable = state.trashed_partitions().filter(|name| state.is_restorable(name));
-        let gaps = timeline.iter().filter_map(|slot| if let Slot::Gap(gap) = slot { Some(gap.clone()) } else { None });
+        let gaps =
+            timeline.iter().filter_map(|slot| if let TimelineSlot::Gap(gap) = slot { Some(gap.clone()) } else { None });
         let owners = state.claim_owners().filter(|owner| !table.context.ambient.has_ended(owner));
         let lag: Option<u64> = topics.iter().flat_map(|topic| &topic.partitions).map(|partition| partition.lag).sum();
         Ok(Self {

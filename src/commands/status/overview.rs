@@ -6,7 +6,7 @@ use super::facts::{FailingLoad, Status};
 use super::text::{age, or_dash};
 use crate::error::Result;
 use crate::model::TableName;
-use crate::partition::Slot;
+use crate::partition::TimelineSlot;
 use crate::report::counted;
 
 const PERIODS_SHOWN: usize = 30;
@@ -50,10 +50,10 @@ fn remarks(status: &Status) -> String {
 /// One sign for each of the last periods.
 fn chart(status: &Status) -> String {
     let periods = status.timeline.iter().rev().flat_map(|slot| match slot {
-        Slot::Partitions(indexes) => {
+        TimelineSlot::Partitions(indexes) => {
             std::iter::repeat_n(indexes.iter().map(|index| status.partitions[*index].rows).sum::<u64>(), 1)
         }
-        Slot::Gap(gap) => std::iter::repeat_n(0, gap.periods as usize),
+        TimelineSlot::Gap(gap) => std::iter::repeat_n(0, gap.periods as usize),
     });
     let latest = Vec::from_iter(periods.take(PERIODS_SHOWN));
     let most = u128::from(latest.iter().copied().max().unwrap_or_default().max(1));

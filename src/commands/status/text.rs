@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, HumanCount, HumanDuration};
 use super::facts::{FailingLoad, HivePartitionStatus, Status, TopicStatus};
 use crate::messages::format_time;
 use crate::model::Millis;
-use crate::partition::{Gap, Slot};
+use crate::partition::{Gap, TimelineSlot};
 use crate::report::counted;
 
 /// Text shows the last ones; JSON has all.
@@ -91,8 +91,10 @@ impl Status {
 
     fn write_chart(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lines = Vec::from_iter(self.timeline.iter().flat_map(|slot| match slot {
-            Slot::Partitions(indexes) => Vec::from_iter(indexes.iter().map(|index| Ok(&self.partitions[*index]))),
-            Slot::Gap(gap) => vec![Err(gap)],
+            TimelineSlot::Partitions(indexes) => {
+                Vec::from_iter(indexes.iter().map(|index| Ok(&self.partitions[*index])))
+            }
+            TimelineSlot::Gap(gap) => vec![Err(gap)],
         }));
         let (earlier, shown) = lines.split_at(lines.len().saturating_sub(LINES_SHOWN));
         let Some(width @ 1..) = shown.iter().flatten().map(|partition| partition.name.as_str().chars().count()).max()

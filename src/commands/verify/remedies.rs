@@ -1,7 +1,7 @@
 //! The commands that repair what `verify` finds.
 
 use super::survey::Survey;
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::table::{Commit, DataFile, Table};
 
 pub fn repair(table: &Table) -> String {
@@ -32,7 +32,7 @@ pub fn bad_rejects(table: &Table) -> String {
 }
 
 /// `left` is the Hive partition that has moved away from the file's folder, and where it is now.
-pub fn extra_file(table: &Table, left: Option<(&HivePartitionName, Location)>) -> String {
+pub fn extra_file(table: &Table, left: Option<(&PartitionName, Location)>) -> String {
     let Some((name, folder)) = left else {
         return format!(
             "keep it with {}; or move it away, and {}",

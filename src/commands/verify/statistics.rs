@@ -7,7 +7,7 @@ use super::remedies;
 use super::survey::Survey;
 use crate::catalog::{CatalogPartition, Statistics};
 use crate::error::Result;
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 use crate::table::Table;
 use crate::table::hive::KnownFiles;
 
@@ -32,7 +32,7 @@ fn falsehoods(
     survey: &Survey,
     partitions: &[&CatalogPartition],
     known: &mut KnownFiles,
-) -> Result<BTreeMap<HivePartitionName, Vec<String>>> {
+) -> Result<BTreeMap<PartitionName, Vec<String>>> {
     let (table, mut wrong, mut columns) = (survey.table, BTreeMap::new(), BTreeMap::new());
     for CatalogPartition { name, location, statistics, accurate_columns, .. } in partitions {
         let Some(listing) = survey.listings.get(location) else { continue };

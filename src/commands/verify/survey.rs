@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::commands::common::selection::distinct;
 use crate::error::Result;
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::options::PipelineOptions;
 use crate::table::hive::Folders;
 use crate::table::{Commit, DataFile, Ledger, Listing, Snapshot, Table};
@@ -66,7 +66,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The Hive partitions that a load may have been changing during the look.
-    pub fn changing(&self) -> BTreeSet<&HivePartitionName> {
+    pub fn changing(&self) -> BTreeSet<&PartitionName> {
         let unsettled = self.ledger.commits.iter().filter(|commit| !self.before().is_finished(commit.number));
         let appended = unsettled.flat_map(|commit| &commit.append.files).map(|file| &file.partition);
         appended.chain(self.before().partitions_being_replaced()).collect()
@@ -82,14 +82,14 @@ impl<'a> Survey<'a> {
     }
 
     /// Whether both the metastore's partition and its folder are gone, which takes a person's decision.
-    fn is_dropped(&self, name: &HivePartitionName) -> bool {
+    fn is_dropped(&self, name: &PartitionName) -> bool {
         self.is_registered
             && !self.folders.registered.contains_key(name)
             && self.listings.get(&self.folders.of(name)).is_none_or(|listing| !listing.exists)
     }
 
     /// Whether the files of its finished commits should be in its folder.
-    pub fn should_have_files(&self, name: &HivePartitionName) -> bool {
+    pub fn should_have_files(&self, name: &PartitionName) -> bool {
         !self.is_dropped(name) && !self.before().partitions_being_replaced().contains(name)
     }
 

@@ -1,8 +1,8 @@
 //! Packs an Avro datum in the Hive types that its schema stands for.
 
 use super::json::write_json;
-use crate::avro::binary::{Flaw, Reader};
-use crate::avro::{Kind, NodeId, Schema};
+use crate::avro::binary::{DatumError, Reader};
+use crate::avro::{AvroType, NodeId, Schema};
 use crate::decode::infer::MAX_NESTING;
 use crate::decode::row::Context;
 use crate::decode::typed::LogicalType::{Blob, Count, Spelled};
@@ -59,38 +59,38 @@ impl Planner<'_> {
     fn plan(&mut self, id: NodeId, depth: usize) -> Result<(Step, HiveType), String> {
         let node = &self.schema[id];
         count_type(&mut self.types, 0)?;
-        let size = if let Kind::Fixed(size) = node.kind { Some(size) } else { None };
+        let size = if let AvroType::Fixed(size) = node.kind { Some(size) } else { None };
         if let Some(logical) = LogicalType::of_avro(node) {
             return Ok((Step::Logical(logical.clone(), size), logical.hive_type()));
         }
         Ok(match &node.kind {
-            Kind::Null => (Step::Null, HiveType::String),
-            Kind::Boolean => (Step::Boolean, HiveType::Boolean),
-            Kind::Int => (Step::Int, HiveType::Int),
-            Kind::Long => (Step::Long, HiveType::BigInt),
-            Kind::Float => (Step::Float, HiveType::Float),
-            Kind::Double => (Step::Double, HiveType::Double),
-            Kind::String => (Step::Bytes(None), HiveType::String),
-            Kind::Bytes | Kind::Fixed(_) => (Step::Bytes(size), HiveType::Binary),
-            Kind::Enum(symbols) => (Step::Enum(symbols.clone()), HiveType::String),
-            Kind::Union(branches) => self.union(branches, depth)?,
-            Kind::Record(fields)
+            AvroType::Null => (Step::Null, HiveType::String),
+            AvroType::Boolean => (Step::Boolean, HiveType::Boolean),
+            AvroType::Int => (Step::Int, HiveType::Int),
+            AvroType::Long => (Step::Long, HiveType::BigInt),
+            AvroType::Float => (Step::Float, HiveType::Float),
+            AvroType::Double => (Step::Double, HiveType::Double),
+            AvroType::String => (Step::Bytes(None), HiveType::String),
+            AvroType::Bytes | AvroType::Fixed(_) => (Step::Bytes(size), HiveType::Binary),
+            AvroType::Enum(symbols) => (Step::Enum(symbols.clone()), HiveType::String),
+            AvroType::Union(branches) => self.union(branches, depth)?,
+            AvroType::Record(fields)
                 if node.name == VARIABLE_DECIMAL
-                    && fields.iter().map(|it| &self.schema[it.1].kind).eq([&Kind::Int, &Kind::Bytes]) =>
+                    && fields.iter().map(|it| &self.schema[it.1].kind).eq([&AvroType::Int, &AvroType::Bytes]) =>
             {
                 (Step::VariableDecimal, HiveType::String)
             }
-            _ if depth > MAX_NESTING || self.around.contains(&id) || node.kind == Kind::Record(Vec::new()) => {
+            _ if depth > MAX_NESTING || self.around.contains(&id) || node.kind == AvroType::Record(Vec::new()) => {
                 (Step::Json(id), HiveType::String)
             }
-            Kind::Array(items) => self
+            AvroType::Array(items) => self
                 .plan(*items, depth + 1)
                 .map(|(step, item)| (Step::Array(step.into()), HiveType::Array(item.into())))?,
-            Kind::Map(values) => {
+            AvroType::Map(values) => {
                 let (step, value) = self.plan(*values, depth + 1)?;
                 (Step::Map(step.into()), HiveType::Map(HiveType::String.into(), value.into()))
             }
-            Kind::Record(fields) => {
+            AvroType::Record(fields) => {
                 count_type(&mut self.types, fields.len())?;
                 self.around.push(id);
                 let (mut steps, mut columns) = (Vec::new(), Vec::new());
@@ -156,9 +156,9 @@ impl SchemaReader for AvroReader {
         let flaw = match self.root.read(&mut reader, &datum, out) {
             Ok(has_value) if reader.rest.is_empty() => return Ok(has_value),
             _ if payload.starts_with(crate::avro::MAGIC) => {
-                Flaw::Has("the header of a container file, and each row needs a message of its own")
+                DatumError::Has("the header of a container file, and each row needs a message of its own")
             }
-            Ok(_) => Flaw::Has("bytes after its last value"),
+            Ok(_) => DatumError::Has("bytes after its last value"),
             Err(flaw) => flaw,
         };
         Err(limit.explain("Avro", flaw))
@@ -167,7 +167,7 @@ impl SchemaReader for AvroReader {
 
 impl Step {
     #[inline(always)]
-    fn read(&self, reader: &mut Reader, datum: &Datum, out: &mut Vec<u8>) -> Result<bool, Flaw> {
+    fn read(&self, reader: &mut Reader, datum: &Datum, out: &mut Vec<u8>) -> Result<bool, DatumError> {
         let step = if let Self::Union(branches) = self { reader.choice(branches)? } else { self };
         match step {
             Self::Null => return Ok(false),
@@ -182,7 +182,7 @@ impl Step {
         Ok(true)
     }
 
-    fn read_other(&self, reader: &mut Reader, datum: &Datum, out: &mut Vec<u8>) -> Result<bool, Flaw> {
+    fn read_other(&self, reader: &mut Reader, datum: &Datum, out: &mut Vec<u8>) -> Result<bool, DatumError> {
         let item = |step: &Self, reader: &mut Reader, out: &mut Vec<u8>| {
             datum.limit.check(out.len()).and_then(|()| step.read(reader, datum, out))
         };

@@ -10,7 +10,7 @@ use crate::decode::envelope::{Added, below, check_new_names};
 use crate::decode::infer::{CellKind, Inference};
 use crate::decode::json::Node;
 use crate::decode::json_text::utf8;
-use crate::decode::row::{Context, Names, Use, note_unused, pack_scalar};
+use crate::decode::row::{Context, FieldUse, Names, note_unused, pack_scalar};
 use crate::decode::target::Target;
 use crate::error::Result;
 use crate::model::row::{pack_text, pack_timestamp};
@@ -35,7 +35,7 @@ struct Field {
     key: String,
     /// After mapping; empty if it is dropped.
     name: String,
-    purpose: Use,
+    purpose: FieldUse,
     column: Option<(HiveType, Node)>,
     notation: Notation,
     is_time: bool,
@@ -68,7 +68,7 @@ impl CsvDecoder {
         let uses = Names::new(&target.columns, String::new(), target.reserved()).uses_of(&names, context)?;
         let fields = keys.iter().zip(names).zip(uses).enumerate().map(|(place, ((key, name), purpose))| {
             let column =
-                if let Use::Field { index, .. } = purpose { target.columns.get(usize::from(index)) } else { None };
+                if let FieldUse::Field { index, .. } = purpose { target.columns.get(usize::from(index)) } else { None };
             Field {
                 key: key.clone(),
                 name: name.into(),
@@ -223,7 +223,7 @@ impl Field {
         if self.is_time {
             context.placing.set_time(context.times.event_time(joined_time.unwrap_or(text)), Some(text));
         }
-        let (Use::Field { index, .. }, Some((hive_type, node))) = (self.purpose, &mut self.column) else {
+        let (FieldUse::Field { index, .. }, Some((hive_type, node))) = (self.purpose, &mut self.column) else {
             note_unused(self.purpose, context);
             return Ok(());
         };

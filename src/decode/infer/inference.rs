@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 
 use super::growth::InnerGrowth;
-use super::shape::{CellKind, Doubt, MAX_TYPE_LENGTH, Members, Position};
+use super::shape::{AmbiguousNumbers, CellKind, MAX_TYPE_LENGTH, Members, Position};
 use crate::decode::json_text::{Scanner, made_strict, same_but_for_case};
 use crate::decode::row::describe_collision;
 use crate::decode::target::{reserved_names, time_reader};
@@ -127,10 +127,10 @@ impl Inference {
     pub fn check_doubts(&self, events: &Events) -> Result<()> {
         for (name, doubt) in self.members.list.iter().filter_map(|it| Some((&it.name, it.shape.doubt(self.records)?))) {
             match doubt {
-                Doubt::Stray(text) => {
+                AmbiguousNumbers::Stray(text) => {
                     events.warn(format!("column `{name}` is a string, since `{text}` is not a number; if it stands for null, give --csv-null"))
                 }
-                Doubt::DecimalMark(text) => {
+                AmbiguousNumbers::DecimalMark(text) => {
                     return Err(Error::usage(format!(
                         "column `{name}` has `{text}`, and nothing tells whether its decimal mark is a point or a comma"
                     ))

@@ -68,7 +68,7 @@ pub enum CellKind {
 }
 
 /// Why a column of CSV is a string although it looks like numbers.
-pub enum Doubt {
+pub enum AmbiguousNumbers {
     DecimalMark(String),
     Stray(String),
 }
@@ -232,13 +232,15 @@ impl Shape {
         self.count(kind, record);
     }
 
-    pub fn doubt(&self, records: u64) -> Option<Doubt> {
+    pub fn doubt(&self, records: u64) -> Option<AmbiguousNumbers> {
         let (numbers, texts) = (self.kinds[JsonType::Number as usize].count, self.kinds[JsonType::Text as usize].count);
         match (&self.ambiguous, &self.text) {
             _ if self.has_codes => None,
-            (Some(number), None) => Some(Doubt::DecimalMark(number.clone())),
+            (Some(number), None) => Some(AmbiguousNumbers::DecimalMark(number.clone())),
             _ if self.usual_kind(records).0 != JsonType::Text => None,
-            (_, text) => text.clone().filter(|_| numbers >= texts || self.numerals == texts).map(Doubt::Stray),
+            (_, text) => {
+                text.clone().filter(|_| numbers >= texts || self.numerals == texts).map(AmbiguousNumbers::Stray)
+            }
         }
     }
 

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::keys::{KeyCache, START};
 use super::pack::{Fault, Node};
 use crate::decode::json_text::{RawString, Scanner, Step, follow, same_but_for_case, step};
-use crate::decode::row::{Context, Names, Reserved, Use, describe_collision, note_unused, paths_below};
+use crate::decode::row::{Context, FieldUse, Names, Reserved, describe_collision, note_unused, paths_below};
 use crate::model::{Column, valid_name};
 
 #[derive(Default)]
 struct KeyUse {
-    purpose: Use,
+    purpose: FieldUse,
     /// Each of the context's wanted paths that the key leads along: its index, how many bytes of it are left below
     /// the key, and whether the case is exact.
     leads: Vec<(usize, Option<usize>, bool)>,
@@ -105,7 +105,7 @@ impl Fields {
             let meaning = self.keys.meaning(key);
             scanner.peek();
             let start = scanner.at;
-            if let Use::Field { index, .. } = meaning.purpose {
+            if let FieldUse::Field { index, .. } = meaning.purpose {
                 let field = &mut self.fields[usize::from(index)];
                 if std::mem::replace(&mut field.seen_in, self.objects) == self.objects {
                     return Err(Fault::Unsure);
@@ -130,7 +130,7 @@ impl Fields {
             let entry = self.keys.find(key, |text| KeyUse::of(text, &self.names, context));
             let meaning = self.keys.meaning(entry);
             meaning.follow_leads(written, value.at, context);
-            let Use::Field { index, exact_case } = meaning.purpose else {
+            let FieldUse::Field { index, exact_case } = meaning.purpose else {
                 return if written != "null" {
                     note_unused(meaning.purpose, context)
                 };

@@ -3,7 +3,7 @@
 use prost_reflect::{DynamicMessage, Kind, MessageDescriptor};
 
 use super::wire::{Wire, fields};
-use crate::avro::binary::Flaw;
+use crate::avro::binary::DatumError;
 use crate::decode::typed::{MISFIT, TOO_LARGE};
 use crate::model::MAX_TYPE_DEPTH;
 
@@ -18,7 +18,7 @@ pub struct Json {
 }
 
 /// Takes about `most` bytes of memory at most.
-pub fn as_json(descriptor: &MessageDescriptor, body: &[u8], most: usize) -> Result<Json, Flaw> {
+pub fn as_json(descriptor: &MessageDescriptor, body: &[u8], most: usize) -> Result<Json, DatumError> {
     let mut survey = Survey { bytes_left: most, unknown: None };
     survey.message(descriptor, body, 0)?;
     let message = DynamicMessage::decode(descriptor.clone(), body).map_err(|_| MISFIT)?;
@@ -32,9 +32,9 @@ struct Survey {
 }
 
 impl Survey {
-    fn message(&mut self, descriptor: &MessageDescriptor, body: &[u8], depth: usize) -> Result<(), Flaw> {
+    fn message(&mut self, descriptor: &MessageDescriptor, body: &[u8], depth: usize) -> Result<(), DatumError> {
         if depth > MAX_TYPE_DEPTH {
-            return Err(Flaw::Has("values nested too deep"));
+            return Err(DatumError::Has("values nested too deep"));
         }
         self.spend(MESSAGE_BYTES)?;
         for field in fields(body) {
@@ -60,7 +60,7 @@ impl Survey {
         Ok(())
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Flaw> {
+    fn spend(&mut self, bytes: usize) -> Result<(), DatumError> {
         self.bytes_left.checked_sub(bytes).map(|left| self.bytes_left = left).ok_or(TOO_LARGE)
     }
 }

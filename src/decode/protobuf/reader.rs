@@ -13,7 +13,7 @@ use super::json::as_json;
 use super::plan::{Field, Form, Message, Planner, Step};
 use super::schema::find_message;
 use super::wire::{WRONG_WIRE_TYPE, Wire, fields, numbered, read_field, values_of};
-use crate::avro::binary::Flaw;
+use crate::avro::binary::DatumError;
 use crate::decode::row::{Context, Key, Path};
 use crate::decode::typed::{
     CompiledSchema, Count, MISFIT, SchemaReader, SizeLimit, decimal_text, pack_date, pack_time,
@@ -44,7 +44,7 @@ impl SchemaReader for ProtobufReader {
         // Most bytes pass for some message, so this is all that shows the wrong one.
         let is_known = |field: Result<(u32, _), _>| field.map_or(true, |it| self.root.places.contains_key(&it.0));
         if !payload.is_empty() && !fields(payload).any(is_known) {
-            return Err(limit.explain("Protobuf", Flaw::Has("none of the fields of its message")));
+            return Err(limit.explain("Protobuf", DatumError::Has("none of the fields of its message")));
         }
         let mut packing = Packing { limit: limit.and(self.room_for_defaults), context, spans: Vec::new(), out };
         let outcome = packing.message(&self.root, payload, &Path::Root).and_then(|()| packing.check_size(0));
@@ -62,11 +62,11 @@ struct Packing<'a> {
 
 impl Packing<'_> {
     #[inline]
-    fn check_size(&self, more: usize) -> Result<(), Flaw> {
+    fn check_size(&self, more: usize) -> Result<(), DatumError> {
         self.limit.check(self.out.len() + self.context.unknown.bytes() + more)
     }
 
-    fn message(&mut self, message: &Message, body: &[u8], path: &Path) -> Result<(), Flaw> {
+    fn message(&mut self, message: &Message, body: &[u8], path: &Path) -> Result<(), DatumError> {
         let first = self.spans.len();
         self.find_fields(message, body, path)?;
         for (field, index) in message.fields.iter().zip(0u16..) {
@@ -87,7 +87,7 @@ impl Packing<'_> {
     }
 
     /// Adds a span for each field, and keeps the fields that the schema lacks.
-    fn find_fields(&mut self, message: &Message, body: &[u8], path: &Path) -> Result<(), Flaw> {
+    fn find_fields(&mut self, message: &Message, body: &[u8], path: &Path) -> Result<(), DatumError> {
         let (first, mut rest, mut unknown, mut noted) = (self.spans.len(), body, Vec::new(), None);
         self.spans.resize(first + message.fields.len(), 0..0);
         while !rest.is_empty() {
@@ -115,7 +115,7 @@ impl Packing<'_> {
         self.context.ignored.note_path(&format!("{} #{number}", message.name()));
     }
 
-    fn keep_unknown(&mut self, path: &Path, sent: &[u8]) -> Result<(), Flaw> {
+    fn keep_unknown(&mut self, path: &Path, sent: &[u8]) -> Result<(), DatumError> {
         self.check_size(sent.len())?;
         self.context.unknown.keep(path, &format!("\"{}\"", BASE64_STANDARD.encode(sent)));
         Ok(())
@@ -123,7 +123,7 @@ impl Packing<'_> {
 
     /// Of a scalar that was sent twice the last counts, and the parts of a message are merged.
     #[inline]
-    fn single(&mut self, step: &Step, number: u32, span: &[u8], path: &Path) -> Result<(), Flaw> {
+    fn single(&mut self, step: &Step, number: u32, span: &[u8], path: &Path) -> Result<(), DatumError> {
         let (mut last, mut merged) = (None, Vec::new());
         for value in values_of(number, span) {
             if let Some(earlier) = last.replace(value?).filter(|_| !matches!(step, Step::Plain(_))) {
@@ -142,7 +142,7 @@ impl Packing<'_> {
         }
     }
 
-    fn list(&mut self, field: &Field, span: &[u8], path: &Path) -> Result<(), Flaw> {
+    fn list(&mut self, field: &Field, span: &[u8], path: &Path) -> Result<(), DatumError> {
         for (value, index) in values_of(field.number, span).zip(0..) {
             match (&field.step, value?) {
                 (Step::Plain(kind), Wire::Bytes(mut packed)) if !matches!(kind, Kind::String | Kind::Bytes) => {
@@ -163,7 +163,7 @@ impl Packing<'_> {
     }
 
     /// In the order of its keys, each with its last value.
-    fn map(&mut self, field: &Field, kind: &Kind, span: &[u8], path: &Path) -> Result<(), Flaw> {
+    fn map(&mut self, field: &Field, kind: &Kind, span: &[u8], path: &Path) -> Result<(), DatumError> {
         let key_in = |entry| numbered(entry).map(|[key, _value]| key.unwrap_or_else(|| Wire::default_of(kind)));
         let mut entries = BTreeMap::new();
         for entry in values_of(field.number, span) {
@@ -185,13 +185,13 @@ impl Packing<'_> {
     }
 
     #[inline]
-    fn begin_item(&mut self) -> Result<(), Flaw> {
+    fn begin_item(&mut self) -> Result<(), DatumError> {
         self.out.push(VALUE);
         self.check_size(0)
     }
 
     #[inline]
-    fn plain(&mut self, kind: &Kind, value: Wire) -> Result<(), Flaw> {
+    fn plain(&mut self, kind: &Kind, value: Wire) -> Result<(), DatumError> {
         let out = &mut *self.out;
         match (kind, value) {
             (Kind::String | Kind::Bytes, Wire::Bytes(bytes)) => pack_bytes(bytes, out).ok_or(MISFIT)?,
@@ -213,7 +213,7 @@ impl Packing<'_> {
         Ok(())
     }
 
-    fn value(&mut self, step: &Step, value: Wire, path: &Path) -> Result<(), Flaw> {
+    fn value(&mut self, step: &Step, value: Wire, path: &Path) -> Result<(), DatumError> {
         let integer = |value: Option<Wire>, kind| value.map_or(Ok(0), |it| it.integer(&kind).map(|it| it as i64));
         let int = |value| integer(value, Kind::Int32);
         match step {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::decode::json::{Candidate, Fields, Node, Packer};
 use crate::decode::json_text::{RawString, compact, is_json, items, members, nested_json, scalar_text};
-use crate::decode::row::{Context, Lack, Use, pack_scalar};
+use crate::decode::row::{Context, FieldUse, NoColumnReason, pack_scalar};
 use crate::model::{HiveType, MAX_TYPE_DEPTH, valid_name};
 
 /// What one record's remainder is to have.
@@ -24,8 +24,8 @@ pub fn remainder(columns: &mut Fields, json: &str, wanted: &Wanted, context: &mu
         let is = |held: &str| !held.is_empty() && scalar_text(written, &mut String::new()) == Some(held);
         let is_in_partition = || wanted.keys.iter().any(|(name, held)| *name == valid_name(&text) && is(held));
         let is_left = match names.use_of(&text, context) {
-            Use::Field { .. } if context.losers.contains(&format!("{}{text}", names.prefix)) => true,
-            Use::Field { index, exact_case } => {
+            FieldUse::Field { .. } if context.losers.contains(&format!("{}{text}", names.prefix)) => true,
+            FieldUse::Field { index, exact_case } => {
                 new.exact_case = exact_case;
                 let old = winners.entry(index).or_insert(new);
                 if new.beats(old) == Some(true) {
@@ -33,11 +33,11 @@ pub fn remainder(columns: &mut Fields, json: &str, wanted: &Wanted, context: &mu
                 }
                 new.is_lost_to(old)
             }
-            Use::Ignored { lack: Lack::NameIsReserved, .. } => wanted.unplaced && !is_in_partition(),
-            Use::Ignored { .. } => wanted.unplaced,
-            Use::InKey(_) if written == "\"\"" => wanted.unplaced,
-            Use::InKey(place) => !context.placing.key_values.get(usize::from(place)).is_some_and(|held| is(held)),
-            Use::TimeInKey | Use::Renamed(_) | Use::Unneeded => false,
+            FieldUse::Ignored { lack: NoColumnReason::NameIsReserved, .. } => wanted.unplaced && !is_in_partition(),
+            FieldUse::Ignored { .. } => wanted.unplaced,
+            FieldUse::InKey(_) if written == "\"\"" => wanted.unplaced,
+            FieldUse::InKey(place) => !context.placing.key_values.get(usize::from(place)).is_some_and(|held| is(held)),
+            FieldUse::TimeInKey | FieldUse::Renamed(_) | FieldUse::Unneeded => false,
         };
         left.extend((is_left && new.written != "null").then(|| whole(new)));
     }

@@ -21,14 +21,14 @@ pub enum Owner {
 }
 
 #[derive(Clone, Copy, Default)]
-pub enum Use {
+pub enum FieldUse {
     Field {
         index: u16,
         exact_case: bool,
     },
     Ignored {
         path: u32,
-        lack: Lack,
+        lack: NoColumnReason,
     },
     /// The value reaches the table as that of the `field(PATH)` key in this place.
     InKey(u8),
@@ -42,7 +42,7 @@ pub enum Use {
 
 /// Why a field fills no column.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Lack {
+pub enum NoColumnReason {
     NoColumn,
     NameIsReserved,
     ColumnIsTaken,
@@ -60,48 +60,50 @@ impl Names {
         Self { indexes: columns.iter().map(|column| column.name.clone()).zip(0..u16::MAX).collect(), prefix, reserved }
     }
 
-    pub fn use_of(&self, key: &str, context: &mut Context) -> Use {
+    pub fn use_of(&self, key: &str, context: &mut Context) -> FieldUse {
         let name = valid_name(key);
         // Someone else's table may have names that we would not have made.
         let field = self.indexes.get_key_value(&key.to_lowercase()).or_else(|| self.indexes.get_key_value(&name));
         match (self.reserved.get(&name), field) {
-            (Some(Owner::Key(place, path)), _) if same_but_for_case(path, key) => Use::InKey(*place as u8),
+            (Some(Owner::Key(place, path)), _) if same_but_for_case(path, key) => FieldUse::InKey(*place as u8),
             (Some(Owner::Time(path, column)), _) if same_but_for_case(path, key) => {
                 let exact_case = path == key;
-                self.indexes.get(column).map_or(Use::TimeInKey, |&index| Use::Field { index, exact_case })
+                self.indexes.get(column).map_or(FieldUse::TimeInKey, |&index| FieldUse::Field { index, exact_case })
             }
-            (Some(_), _) => self.ignored(key, Lack::NameIsReserved, context),
-            (None, Some((name, index))) => Use::Field { index: *index, exact_case: name == key },
-            (None, None) => self.dropped(&name, context).unwrap_or_else(|| self.ignored(key, Lack::NoColumn, context)),
+            (Some(_), _) => self.ignored(key, NoColumnReason::NameIsReserved, context),
+            (None, Some((name, index))) => FieldUse::Field { index: *index, exact_case: name == key },
+            (None, None) => {
+                self.dropped(&name, context).unwrap_or_else(|| self.ignored(key, NoColumnReason::NoColumn, context))
+            }
         }
     }
 
-    fn dropped(&self, name: &str, context: &Context) -> Option<Use> {
+    fn dropped(&self, name: &str, context: &Context) -> Option<FieldUse> {
         let dropped = &context.guards.as_ref()?.dropped;
         let index = dropped.iter().position(|it| it.path.strip_prefix(&self.prefix) == Some(name))?;
-        Some(if dropped[index].successor.is_some() { Use::Renamed(index as u16) } else { Use::Unneeded })
+        Some(if dropped[index].successor.is_some() { FieldUse::Renamed(index as u16) } else { FieldUse::Unneeded })
     }
 
-    fn ignored(&self, key: &str, lack: Lack, context: &mut Context) -> Use {
-        Use::Ignored { path: context.ignored.id(&format!("{}{}", self.prefix, excerpt(key))), lack }
+    fn ignored(&self, key: &str, lack: NoColumnReason, context: &mut Context) -> FieldUse {
+        FieldUse::Ignored { path: context.ignored.id(&format!("{}{}", self.prefix, excerpt(key))), lack }
     }
 
     /// For the fields that a schema or a header lists. One with no name was dropped on purpose.
-    pub fn uses_of(&self, keys: &[&str], context: &mut Context) -> Result<Vec<Use>, String> {
+    pub fn uses_of(&self, keys: &[&str], context: &mut Context) -> Result<Vec<FieldUse>, String> {
         let mut uses = Vec::from_iter(
-            keys.iter().map(|key| if key.is_empty() { Use::Unneeded } else { self.use_of(key, context) }),
+            keys.iter().map(|key| if key.is_empty() { FieldUse::Unneeded } else { self.use_of(key, context) }),
         );
         let mut winners = HashMap::new();
         for (at, key) in keys.iter().enumerate() {
-            let Use::Field { index, exact_case } = uses[at] else { continue };
+            let FieldUse::Field { index, exact_case } = uses[at] else { continue };
             let Some(rival) = winners.insert(index, at) else { continue };
             if !same_but_for_case(keys[rival], key) {
                 return Err(describe_collision(&format!("{}{}", self.prefix, valid_name(key)), keys[rival], key));
             }
-            let rival_wins = !exact_case && matches!(uses[rival], Use::Field { exact_case: true, .. });
+            let rival_wins = !exact_case && matches!(uses[rival], FieldUse::Field { exact_case: true, .. });
             let (winner, loser) = if rival_wins { (rival, at) } else { (at, rival) };
             winners.insert(index, winner);
-            uses[loser] = self.ignored(keys[loser], Lack::ColumnIsTaken, context);
+            uses[loser] = self.ignored(keys[loser], NoColumnReason::ColumnIsTaken, context);
             context.losers.insert(format!("{}{}", self.prefix, keys[loser]));
         }
         Ok(uses)
@@ -109,23 +111,26 @@ impl Names {
 }
 
 #[inline]
-pub fn note_unused(purpose: Use, context: &mut Context) {
+pub fn note_unused(purpose: FieldUse, context: &mut Context) {
     let leftovers = &mut context.leftovers;
     match purpose {
-        Use::Ignored { path, lack } => {
+        FieldUse::Ignored { path, lack } => {
             context.ignored.note(path);
-            context.has_new_field |= lack == Lack::NoColumn;
-            *(if lack == Lack::ColumnIsTaken { &mut leftovers.is_displaced } else { &mut leftovers.is_unplaced }) =
-                true;
+            context.has_new_field |= lack == NoColumnReason::NoColumn;
+            *(if lack == NoColumnReason::ColumnIsTaken {
+                &mut leftovers.is_displaced
+            } else {
+                &mut leftovers.is_unplaced
+            }) = true;
         }
-        Use::InKey(place) => {
+        FieldUse::InKey(place) => {
             let bit = 1 << (place % 8);
             leftovers.is_displaced |= leftovers.in_keys & bit != 0;
             leftovers.in_keys |= bit;
         }
-        Use::TimeInKey => leftovers.has_time_in_key = true,
-        Use::Renamed(index) => leftovers.renamed = Some(index),
-        Use::Field { .. } | Use::Unneeded => {}
+        FieldUse::TimeInKey => leftovers.has_time_in_key = true,
+        FieldUse::Renamed(index) => leftovers.renamed = Some(index),
+        FieldUse::Field { .. } | FieldUse::Unneeded => {}
     }
 }
 

@@ -4,18 +4,18 @@
 use super::logical_types::is_possible;
 use super::size_limit::json_bytes;
 use crate::decode::json::Node;
-use crate::decode::row::{Context, Names, Reserved, Use, bytes_as_text, note_unused, pack_scalar, paths_below};
+use crate::decode::row::{Context, FieldUse, Names, Reserved, bytes_as_text, note_unused, pack_scalar, paths_below};
 use crate::model::row::{Cursor, END_OF_ITEMS, as_field, as_item, end_fields, pack_timestamp};
 use crate::model::{Column, HiveType, Limits};
 use crate::spelling::JsonShape;
 
 pub struct Conversion {
     from: HiveType,
-    way: Way,
+    way: Cast,
     path: String,
 }
 
-enum Way {
+enum Cast {
     Copy(usize),
     /// A date or a timestamp, which is copied if Hive can hold it.
     Time(usize),
@@ -39,7 +39,7 @@ pub struct FieldConversions(Vec<Field>);
 enum Field {
     /// With the index of its column.
     Converted(u16, Conversion),
-    Skipped(Use, HiveType),
+    Skipped(FieldUse, HiveType),
 }
 
 impl FieldConversions {
@@ -52,7 +52,9 @@ impl FieldConversions {
     ) -> Result<Self, String> {
         let uses = names.uses_of(&Vec::from_iter(from.iter().map(|field| field.name.as_str())), context)?;
         let planned = from.iter().zip(uses).map(|(field, purpose)| {
-            let Use::Field { index, .. } = purpose else { return Ok(Field::Skipped(purpose, field.hive_type.clone())) };
+            let FieldUse::Field { index, .. } = purpose else {
+                return Ok(Field::Skipped(purpose, field.hive_type.clone()));
+            };
             let Column { name, hive_type } = &to[usize::from(index)];
             let (path, below) = (format!("{}{name}", names.prefix), paths_below(time_paths, name));
             Conversion::new(&field.hive_type, hive_type, path, &below, context).map(|it| Field::Converted(index, it))
@@ -112,28 +114,28 @@ impl Conversion {
         use HiveType::*;
         let mut item = |from, to| Self::new(from, to, format!("{path}[]"), &[], context).map(Box::new);
         let way = match (from, to) {
-            (Boolean, Boolean) => Way::Copy(1),
-            (Float, Float) => Way::Copy(4),
-            (TinyInt | SmallInt | Int, TinyInt | SmallInt | Int) if to.covers(from) => Way::Copy(4),
-            (BigInt, BigInt) | (Double, Double) => Way::Copy(8),
-            (Date, Date) => Way::Time(4),
-            (Timestamp, Timestamp) => Way::Time(12),
-            (TinyInt | SmallInt | Int, BigInt) => Way::IntAsLong,
-            (Float, Double) => Way::FloatAsDouble,
+            (Boolean, Boolean) => Cast::Copy(1),
+            (Float, Float) => Cast::Copy(4),
+            (TinyInt | SmallInt | Int, TinyInt | SmallInt | Int) if to.covers(from) => Cast::Copy(4),
+            (BigInt, BigInt) | (Double, Double) => Cast::Copy(8),
+            (Date, Date) => Cast::Time(4),
+            (Timestamp, Timestamp) => Cast::Time(12),
+            (TinyInt | SmallInt | Int, BigInt) => Cast::IntAsLong,
+            (Float, Double) => Cast::FloatAsDouble,
             (Decimal { scale, .. }, Decimal { precision, scale: same }) if scale == same => {
-                Way::Decimal(10u128.pow((*precision).into()))
+                Cast::Decimal(10u128.pow((*precision).into()))
             }
-            (String, String) => Way::Text,
-            (String, Timestamp) if time_paths.contains(&"") => Way::EventTime,
-            (String | Binary, Binary) => Way::Bytes,
-            (Binary, _) if to.is_text() => Way::BytesAsText(to.clone()),
-            (Array(from), Array(to)) => Way::Items(None, item(from, to)?),
-            (Map(key, from), Map(same, to)) if key == same => Way::Items(Some(item(key, same)?), item(from, to)?),
+            (String, String) => Cast::Text,
+            (String, Timestamp) if time_paths.contains(&"") => Cast::EventTime,
+            (String | Binary, Binary) => Cast::Bytes,
+            (Binary, _) if to.is_text() => Cast::BytesAsText(to.clone()),
+            (Array(from), Array(to)) => Cast::Items(None, item(from, to)?),
+            (Map(key, from), Map(same, to)) if key == same => Cast::Items(Some(item(key, same)?), item(from, to)?),
             (Struct(from), Struct(to)) => {
                 let names = Names::new(to, format!("{path}."), Reserved::new());
-                Way::Struct(FieldConversions::new(from, to, &names, time_paths, context)?)
+                Cast::Struct(FieldConversions::new(from, to, &names, time_paths, context)?)
             }
-            _ => Way::ThroughJson(JsonShape::new(from, true), Node::new(to, path.clone(), time_paths).into()),
+            _ => Cast::ThroughJson(JsonShape::new(from, true), Node::new(to, path.clone(), time_paths).into()),
         };
         Ok(Self { from: from.clone(), way, path })
     }
@@ -142,13 +144,13 @@ impl Conversion {
     #[inline(always)]
     fn after_unchanged<'a>(&self, mut value: Cursor<'a>) -> Option<Cursor<'a>> {
         match self.way {
-            Way::Copy(size) => _ = value.take(size),
-            Way::Time(size) if is_possible(&self.from, value) => _ = value.take(size),
-            Way::Text => {
+            Cast::Copy(size) => _ = value.take(size),
+            Cast::Time(size) if is_possible(&self.from, value) => _ = value.take(size),
+            Cast::Text => {
                 let text = value.bytes();
                 (text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()).then_some(())?;
             }
-            Way::Bytes => _ = value.bytes(),
+            Cast::Bytes => _ = value.bytes(),
             _ => return None,
         }
         Some(value)
@@ -158,27 +160,27 @@ impl Conversion {
     fn convert(&mut self, value: &mut Cursor, context: &mut Context, out: &mut Vec<u8>) -> Result<bool, String> {
         let start = *value;
         match &mut self.way {
-            Way::Copy(_) | Way::Time(_) | Way::Text | Way::Bytes => {
+            Cast::Copy(_) | Cast::Time(_) | Cast::Text | Cast::Bytes => {
                 *value = self.after_unchanged(start).ok_or_else(|| self.impossible())?;
                 out.extend_from_slice(&start.0[..start.0.len() - value.0.len()]);
             }
-            Way::IntAsLong => out.extend_from_slice(&i64::from(i32::from_le_bytes(value.fixed())).to_le_bytes()),
-            Way::EventTime => {
+            Cast::IntAsLong => out.extend_from_slice(&i64::from(i32::from_le_bytes(value.fixed())).to_le_bytes()),
+            Cast::EventTime => {
                 let text = simdutf8::basic::from_utf8(value.bytes()).map_err(|_| self.impossible())?;
                 let time = context.times.event_time(text);
                 context.packed_time = time.map(|time| (start.0.len(), time));
                 return Ok(time.map(|time| pack_timestamp(time, out)).is_some());
             }
-            Way::BytesAsText(to) => {
+            Cast::BytesAsText(to) => {
                 let packed = pack_scalar(to, &bytes_as_text(value.bytes()), &context.times, out);
                 packed.ok_or_else(|| format!("column `{}`: its bytes do not fit {to}", self.path))?;
             }
-            Way::FloatAsDouble => out.extend(f64::from(f32::from_le_bytes(value.fixed())).to_le_bytes()),
-            Way::Decimal(too_large) => match i128::from_le_bytes(value.fixed()) {
+            Cast::FloatAsDouble => out.extend(f64::from(f32::from_le_bytes(value.fixed())).to_le_bytes()),
+            Cast::Decimal(too_large) => match i128::from_le_bytes(value.fixed()) {
                 unscaled if unscaled.unsigned_abs() < *too_large => out.extend(unscaled.to_le_bytes()),
                 _ => return Err(format!("column `{}`: a decimal has more digits than it holds", self.path)),
             },
-            Way::Items(key, item) => {
+            Cast::Items(key, item) => {
                 while let Some(has_value) = value.item() {
                     if out.len() > context.row_end {
                         return Err(Limits::too_large(context.row_bytes));
@@ -190,8 +192,8 @@ impl Conversion {
                 }
                 out.push(END_OF_ITEMS);
             }
-            Way::Struct(fields) => return fields.convert(value, context, out).map(|()| end_fields(out)),
-            Way::ThroughJson(shape, node) => {
+            Cast::Struct(fields) => return fields.convert(value, context, out).map(|()| end_fields(out)),
+            Cast::ThroughJson(shape, node) => {
                 let Some(bytes) = json_bytes(&self.from, &mut { start }) else { return Err(self.impossible()) };
                 if bytes > context.row_bytes / 2 {
                     return Err(Limits::too_large(context.row_bytes / 2));

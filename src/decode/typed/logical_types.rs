@@ -5,7 +5,7 @@ use std::fmt::Write;
 use num_bigint::{BigInt, Sign};
 use serde_json::Value;
 
-use crate::avro::{Kind, Node};
+use crate::avro::{AvroType, Node};
 use crate::decode::row::Infinity;
 use crate::model::row::{Cursor, end_fields, pack_bytes, pack_integer, pack_text, pack_timestamp};
 use crate::model::{Column, HIVE_YEARS, HiveType, SECONDS_PER_DAY, Timestamp};
@@ -96,8 +96,8 @@ impl LogicalType {
                     node.number("precision")?.try_into().ok()?,
                     node.number("scale").unwrap_or(0).try_into().ok()?,
                 ),
-                ("uuid", _, Kind::Fixed(16)) => Self::Blob(Blob::Uuid),
-                ("duration", _, Kind::Fixed(12)) => Self::Blob(Blob::Duration),
+                ("uuid", _, AvroType::Fixed(16)) => Self::Blob(Blob::Uuid),
+                ("duration", _, AvroType::Fixed(12)) => Self::Blob(Blob::Duration),
                 ("int8", ..) => Self::Count(Count::Narrow(HiveType::TinyInt)),
                 ("int16", ..) => Self::Count(Count::Narrow(HiveType::SmallInt)),
                 ("date", ..) => Self::Count(Count::Days),
@@ -109,9 +109,9 @@ impl LogicalType {
         })?;
         matches!(
             (&logical, &node.kind),
-            (Self::Count(_), Kind::Int | Kind::Long)
-                | (Self::Blob(_), Kind::Bytes | Kind::Fixed(_))
-                | (Self::Spelled(_), Kind::String)
+            (Self::Count(_), AvroType::Int | AvroType::Long)
+                | (Self::Blob(_), AvroType::Bytes | AvroType::Fixed(_))
+                | (Self::Spelled(_), AvroType::String)
         )
         .then_some(logical)
     }

@@ -1,7 +1,7 @@
 //! What an input format with a schema has to provide.
 
 use super::size_limit::SizeLimit;
-use crate::avro::binary::Flaw;
+use crate::avro::binary::DatumError;
 use crate::decode::row::Context;
 use crate::model::HiveType;
 use crate::model::row::END_OF_FIELDS;
@@ -9,7 +9,7 @@ use crate::model::row::END_OF_FIELDS;
 /// A type that is used twice can make a short schema stand for any number of fields.
 const MOST_TYPES: usize = 1 << 17;
 
-pub const MISFIT: Flaw = Flaw::Has("a value that its type cannot have");
+pub const MISFIT: DatumError = DatumError::Has("a value that its type cannot have");
 
 /// Reads the records of one schema.
 pub trait SchemaReader: Send + Sync {

@@ -1,12 +1,12 @@
 //! How much a record may take once it is packed or spelled. One byte may stand for a long symbol or a wide message.
 
 use super::logical_types::is_possible;
-use crate::avro::binary::Flaw;
+use crate::avro::binary::DatumError;
 use crate::model::row::Cursor;
 use crate::model::{HiveType, Limits};
 
-pub const UNFOLDS: Flaw = Flaw::Has("far more values than its bytes can hold");
-pub const TOO_LARGE: Flaw = Flaw::Has("more values than the memory budget has room for");
+pub const UNFOLDS: DatumError = DatumError::Has("far more values than its bytes can hold");
+pub const TOO_LARGE: DatumError = DatumError::Has("more values than the memory budget has room for");
 
 /// What follows a record's own bytes when it is all one long text.
 const SLACK: usize = 1 << 20;
@@ -32,7 +32,7 @@ impl SizeLimit {
     }
 
     #[inline]
-    pub fn check(self, taken: usize) -> Result<(), Flaw> {
+    pub fn check(self, taken: usize) -> Result<(), DatumError> {
         match taken {
             _ if taken > self.most => Err(TOO_LARGE),
             _ if taken > self.in_proportion => Err(UNFOLDS),
@@ -42,7 +42,7 @@ impl SizeLimit {
 
     /// The reason to reject a record of this format that has `flaw`.
     #[cold]
-    pub fn explain(self, format: &str, flaw: Flaw) -> String {
+    pub fn explain(self, format: &str, flaw: DatumError) -> String {
         if flaw == TOO_LARGE { Limits::too_large(self.most) } else { format!("not {format} of its schema: {flaw}") }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::encoder::TIME_KEYS;
-use crate::avro::{Block, Header, Unread};
+use crate::avro::{Block, ContainerError, Header};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{Writer, damaged, read_failure};
 use crate::model::Totals;
@@ -57,12 +57,13 @@ impl AvroBlocks {
 }
 
 impl Bytes {
-    fn next<T>(&mut self, read: impl Fn(&[u8]) -> Result<T, Unread>) -> Result<Option<T>> {
+    fn next<T>(&mut self, read: impl Fn(&[u8]) -> Result<T, ContainerError>) -> Result<Option<T>> {
         loop {
             match read(&self.held[self.start..]) {
                 Ok(value) => return Ok(Some(value)),
-                Err(Unread::Damaged(cause)) => return Err(damaged(cause)),
-                Err(Unread::Incomplete) if self.held.len() - self.start <= self.most.saturating_add(READ_SIZE) => {}
+                Err(ContainerError::Damaged(cause)) => return Err(damaged(cause)),
+                Err(ContainerError::Incomplete)
+                    if self.held.len() - self.start <= self.most.saturating_add(READ_SIZE) => {}
                 Err(_) => {
                     return Err(Error::failed(format!(
                         "it has a block of over {} bytes, past --max-record-size",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::avro::binary::{write_bytes, write_long};
-use crate::avro::{Kind, NodeId, Schema, schema_for};
+use crate::avro::{AvroType, NodeId, Schema, schema_for};
 use crate::messages::excerpt;
 use crate::model::row::Cursor;
 use crate::model::{Column, Dialect, HiveType, SECONDS_PER_DAY};
@@ -18,7 +18,7 @@ impl DatumWriter {
     pub fn new(columns: &[Column], dialect: &Dialect) -> Result<Self, String> {
         let text = if let Dialect::AvroSchema(own) = dialect { own.clone() } else { schema_for(columns)? };
         let schema = Schema::parse(text.as_bytes(), []).map_err(|reason| format!("in its Avro schema, {reason}"))?;
-        if !matches!(&schema[schema.root].kind, Kind::Record(fields) if fields.len() == columns.len()) {
+        if !matches!(&schema[schema.root].kind, AvroType::Record(fields) if fields.len() == columns.len()) {
             return Err("its Avro schema lacks some of its columns".into());
         }
         Ok(Self { text: text.into(), schema, row: HiveType::Struct(columns.to_vec()) })
@@ -44,15 +44,15 @@ impl DatumWriter {
     ) -> Result<(), String> {
         let no_null = || "it is null, which the table's Avro schema does not allow".to_owned();
         let mut kind = &self.schema[id].kind;
-        if let Kind::Union(branches) = kind {
-            let fits = |branch: &NodeId| (self.schema[*branch].kind == Kind::Null) == value.is_none();
+        if let AvroType::Union(branches) = kind {
+            let fits = |branch: &NodeId| (self.schema[*branch].kind == AvroType::Null) == value.is_none();
             let index = branches.iter().position(fits).ok_or_else(no_null)?;
             write_long(index as i64, out);
             kind = &self.schema[branches[index]].kind;
         }
-        let Some(value) = value else { return if *kind == Kind::Null { Ok(()) } else { Err(no_null()) } };
+        let Some(value) = value else { return if *kind == AvroType::Null { Ok(()) } else { Err(no_null()) } };
         match (hive_type, kind) {
-            (HiveType::Struct(columns), Kind::Record(fields)) => {
+            (HiveType::Struct(columns), AvroType::Record(fields)) => {
                 let first = places.len();
                 value.in_order(columns, places);
                 for (index, (column, (_, id))) in columns.iter().zip(fields).enumerate() {
@@ -62,10 +62,10 @@ impl DatumWriter {
                 }
                 places.truncate(first);
             }
-            (HiveType::Array(item), Kind::Array(id)) | (HiveType::Map(_, item), Kind::Map(id)) => {
+            (HiveType::Array(item), AvroType::Array(id)) | (HiveType::Map(_, item), AvroType::Map(id)) => {
                 let (start, mut count) = (out.len(), 0);
                 while let Some(has_value) = value.item() {
-                    if matches!(kind, Kind::Map(_)) {
+                    if matches!(kind, AvroType::Map(_)) {
                         write_bytes(value.bytes(), out);
                     }
                     self.value(*id, item, has_value.then_some(&mut *value), places, out)?;
@@ -86,7 +86,7 @@ impl DatumWriter {
 }
 
 #[inline]
-fn primitive(hive_type: &HiveType, kind: &Kind, value: &mut Cursor, out: &mut Vec<u8>) -> Result<(), String> {
+fn primitive(hive_type: &HiveType, kind: &AvroType, value: &mut Cursor, out: &mut Vec<u8>) -> Result<(), String> {
     match (hive_type, kind) {
         (HiveType::Boolean, _) => out.extend(value.fixed::<1>()),
         (HiveType::Float, _) => out.extend(value.fixed::<4>()),
@@ -104,16 +104,16 @@ fn primitive(hive_type: &HiveType, kind: &Kind, value: &mut Cursor, out: &mut Ve
             let sign_bits = unscaled.leading_zeros().max(unscaled.leading_ones()) as usize;
             write_bytes(&unscaled.to_be_bytes()[(sign_bits - 1) / 8..], out);
         }
-        (_, Kind::Enum(symbols)) => {
+        (_, AvroType::Enum(symbols)) => {
             let text = value.bytes();
             let unknown = || format!("\"{}\" is no symbol of its Avro enum", excerpt(&String::from_utf8_lossy(text)));
             write_long(symbols.iter().position(|symbol| symbol.as_bytes() == text).ok_or_else(unknown)? as i64, out);
         }
-        (_, Kind::Fixed(size)) => match value.bytes() {
+        (_, AvroType::Fixed(size)) => match value.bytes() {
             bytes if bytes.len() == *size => out.extend_from_slice(bytes),
             bytes => return Err(format!("it has {} bytes, and its Avro type {size}", bytes.len())),
         },
-        (_, Kind::String | Kind::Bytes) if hive_type.is_primitive() => write_bytes(value.bytes(), out),
+        (_, AvroType::String | AvroType::Bytes) if hive_type.is_primitive() => write_bytes(value.bytes(), out),
         _ => return Err(format!("the table's Avro schema has no {hive_type} there")),
     }
     Ok(())

@@ -11,8 +11,8 @@ use self::encoder::BlockEncoder;
 pub use self::time_units::time_units;
 use super::carrying::{RowCheck, TimeUnit};
 use super::footprint::RowForm;
+use super::hive_requirement::HiveRequirement;
 use super::interface::{ChunkEncoder, Columns, Format};
-use super::novelty::Novelty;
 use crate::error::{Error, Result};
 use crate::model::{Column, Dialect, Encoding};
 use crate::storage::Download;
@@ -41,11 +41,11 @@ impl Format for Avro {
         Some(TimeUnit { nanos: 1_000_000, reason: "an Avro table keeps a time only to the millisecond" })
     }
 
-    fn novelty(&self, file: Box<dyn Download>, size: u64, _: &[Column]) -> Result<Option<Novelty>> {
+    fn hive_requirement(&self, file: Box<dyn Download>, size: u64, _: &[Column]) -> Result<Option<HiveRequirement>> {
         Ok(match &*AvroBlocks::open(file, size as usize)?.header.codec {
-            "zstandard" => Some(Novelty::ZSTD),
+            "zstandard" => Some(HiveRequirement::ZSTD),
             // It needs a library that Hive may lack.
-            "xz" => Some(Novelty::since(Novelty::NO_RELEASE, "xz compression")),
+            "xz" => Some(HiveRequirement::since(HiveRequirement::NO_RELEASE, "xz compression")),
             _ => None,
         })
     }

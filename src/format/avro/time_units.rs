@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::avro::{Kind, NodeId, Schema, columns_in_hive};
+use crate::avro::{AvroType, NodeId, Schema, columns_in_hive};
 use crate::model::Dialect;
 
 /// The nanoseconds of each one's unit, by its path, which has `[]` for the items of an array or a map.
@@ -22,11 +22,11 @@ pub fn time_units(dialect: &Dialect) -> BTreeMap<String, u32> {
 fn gather(schema: &Schema, id: NodeId, path: &str, units: &mut BTreeMap<String, u32>) {
     let node = &schema[schema.without_null(id).unwrap_or(id)];
     match (&node.kind, node.text("logicalType").unwrap_or_default()) {
-        (Kind::Long, "local-timestamp-millis") => _ = units.insert(path.into(), 1_000_000),
-        (Kind::Long, "timestamp-micros" | "local-timestamp-micros") => _ = units.insert(path.into(), 1000),
-        (Kind::Long, "timestamp-nanos" | "local-timestamp-nanos") => _ = units.insert(path.into(), 1),
-        (Kind::Array(item) | Kind::Map(item), _) => gather(schema, *item, &format!("{path}[]"), units),
-        (Kind::Record(fields), _) => {
+        (AvroType::Long, "local-timestamp-millis") => _ = units.insert(path.into(), 1_000_000),
+        (AvroType::Long, "timestamp-micros" | "local-timestamp-micros") => _ = units.insert(path.into(), 1000),
+        (AvroType::Long, "timestamp-nanos" | "local-timestamp-nanos") => _ = units.insert(path.into(), 1),
+        (AvroType::Array(item) | AvroType::Map(item), _) => gather(schema, *item, &format!("{path}[]"), units),
+        (AvroType::Record(fields), _) => {
             let dot = if path.is_empty() { "" } else { "." };
             fields
                 .iter()

@@ -18,8 +18,8 @@ pub use self::file::count_rows;
 use super::arrow::FileRows;
 use super::carrying::RowCheck;
 use super::footprint::RowForm;
+use super::hive_requirement::HiveRequirement;
 use super::interface::{ChunkEncoder, Columns, Format};
-use super::novelty::Novelty;
 use crate::error::Result;
 use crate::model::{Column, Encoding};
 use crate::storage::Download;
@@ -43,8 +43,8 @@ impl Format for Orc {
         Ok(Some(RowCheck::of_values(columns, |hive_type, value| time::cannot_carry(hive_type, value.0))))
     }
 
-    fn novelty(&self, file: Box<dyn Download>, size: u64, _: &[Column]) -> Result<Option<Novelty>> {
-        Ok(OrcFile::open(file, size)?.codec.is_zstd().then_some(Novelty::ZSTD))
+    fn hive_requirement(&self, file: Box<dyn Download>, size: u64, _: &[Column]) -> Result<Option<HiveRequirement>> {
+        Ok(OrcFile::open(file, size)?.codec.is_zstd().then_some(HiveRequirement::ZSTD))
     }
 
     fn rows(&self, file: Box<dyn Download>, size: u64, columns: Option<&[Column]>) -> Result<FileRows> {

@@ -45,7 +45,7 @@ pub enum LeafType {
 
 /// Where a page ends, in a leaf's runs and values.
 #[derive(Clone, Copy, Default)]
-pub struct Cut {
+pub struct PageEnd {
     pub run: usize,
     pub byte: usize,
 }
@@ -58,7 +58,7 @@ pub struct Leaf {
     pub values: Vec<u8>,
     pub runs: Vec<Run>,
     /// The end of each page but the last.
-    pub cuts: Vec<Cut>,
+    pub cuts: Vec<PageEnd>,
     next_cut: usize,
 }
 
@@ -113,7 +113,7 @@ impl Leaf {
             kind: LeafType::Int64,
             values: self.values.as_chunks().0.iter().flat_map(count).collect(),
             runs: self.runs.clone(),
-            cuts: self.cuts.iter().map(|cut| Cut { byte: cut.byte / 12 * 8, ..*cut }).collect(),
+            cuts: self.cuts.iter().map(|cut| PageEnd { byte: cut.byte / 12 * 8, ..*cut }).collect(),
             ..*self
         }
     }
@@ -126,7 +126,7 @@ impl Leaf {
     /// Starts a page, at the start of a row.
     #[cold]
     fn cut(&mut self) {
-        self.cuts.push(Cut { run: self.runs.len(), byte: self.values.len() });
+        self.cuts.push(PageEnd { run: self.runs.len(), byte: self.values.len() });
         self.runs.push(Run { repetition: 0, definition: self.defined, slots: 0 });
         self.next_cut = self.values.len() + PAGE_SIZE;
     }

@@ -7,11 +7,11 @@ mod encoder;
 mod file;
 mod footer;
 mod gather;
+mod hive_requirement;
 mod hybrid;
 mod inspect;
 mod leaf;
 mod limits;
-mod novelty;
 mod pages;
 mod reader;
 mod schema;
@@ -28,8 +28,8 @@ use super::NANOS_PER_DAY;
 use super::arrow::FileRows;
 use super::carrying::{RowCheck, TimeUnit};
 use super::footprint::RowForm;
+use super::hive_requirement::HiveRequirement;
 use super::interface::{ChunkEncoder, Columns, Format};
-use super::novelty::Novelty;
 use crate::error::Result;
 use crate::model::row::Cursor;
 use crate::model::{Column, Encoding, HiveType, TimestampStorage};
@@ -59,8 +59,13 @@ impl Format for Parquet {
         Some(TimeUnit { nanos: encoding.parquet.timestamps.nanos_a_unit()?.into(), reason })
     }
 
-    fn novelty(&self, file: Box<dyn Download>, size: u64, columns: &[Column]) -> Result<Option<Novelty>> {
-        Ok(novelty::of(&ParquetFile::open(file, size)?.metadata, columns))
+    fn hive_requirement(
+        &self,
+        file: Box<dyn Download>,
+        size: u64,
+        columns: &[Column],
+    ) -> Result<Option<HiveRequirement>> {
+        Ok(hive_requirement::of(&ParquetFile::open(file, size)?.metadata, columns))
     }
 
     fn rows(&self, file: Box<dyn Download>, size: u64, columns: Option<&[Column]>) -> Result<FileRows> {

@@ -9,7 +9,7 @@ use parquet::schema::types::ColumnDescPtr;
 use super::codec::{Codec, Output};
 use super::dictionary::Dictionary;
 use super::hybrid::{Hybrid, bit_width};
-use super::leaf::{Cut, Leaf, LeafType, Run};
+use super::leaf::{Leaf, LeafType, PageEnd, Run};
 use super::{gather, statistics};
 use crate::model::{ParquetOptions, TimestampStorage};
 use crate::statistics::Values;
@@ -53,8 +53,8 @@ impl PageEncoder {
         }
 
         let data_start = out.bytes_written();
-        let (mut from, mut all_slots, mut all_values) = (Cut::default(), 0, 0);
-        for to in leaf.cuts.iter().copied().chain([Cut { run: leaf.runs.len(), byte: leaf.values.len() }]) {
+        let (mut from, mut all_slots, mut all_values) = (PageEnd::default(), 0, 0);
+        for to in leaf.cuts.iter().copied().chain([PageEnd { run: leaf.runs.len(), byte: leaf.values.len() }]) {
             let (runs, plain) = (&leaf.runs[from.run..to.run], &leaf.values[from.byte..to.byte]);
             let slots: u32 = runs.iter().map(|run| run.slots).sum();
             let values: usize =

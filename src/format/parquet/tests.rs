@@ -9,7 +9,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
 
 use crate::error::Result;
-use crate::format::Novelty;
+use crate::format::HiveRequirement;
 use crate::format::samples::Datum::{Array, Bytes, Integer, Null, Struct, Time};
 use crate::format::samples::{self, Datum, Sampler, columns, download, write};
 use crate::model::FileFormat::Parquet;
@@ -115,8 +115,9 @@ fn the_deepest_types_are_read() {
 fn a_column_order_that_hive_lacks_is_noticed() {
     let columns = columns("a double");
     let mut file = ours(&columns, &[Struct(vec![Datum::float(1)])]);
-    let found =
-        |file: &[u8]| Novelty::of_file(Parquet, download(file), file.len() as u64, &columns).unwrap().map(|it| it.what);
+    let found = |file: &[u8]| {
+        HiveRequirement::of_file(Parquet, download(file), file.len() as u64, &columns).unwrap().map(|it| it.what)
+    };
     assert_eq!(found(&file), None);
     // The order is the footer's last field, and IEEE 754's is the second member of its union.
     let order = file.len() - 12;

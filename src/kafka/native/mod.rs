@@ -9,4 +9,4 @@ mod send;
 
 pub use certificate::certificate_fault;
 pub use fetch::{Fetcher, Message};
-pub use send::{Outgoing, Outlet};
+pub use send::{OutgoingMessage, TopicProducer};

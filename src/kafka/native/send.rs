@@ -13,7 +13,7 @@ use crate::model::SourcePartitionId;
 /// Leaves the choice of a source partition to the partitioner.
 const UNASSIGNED: SourcePartitionId = -1;
 
-pub struct Outgoing<'a> {
+pub struct OutgoingMessage<'a> {
     pub value: &'a [u8],
     pub key: Option<&'a [u8]>,
     /// Comes back with the report of its delivery.
@@ -21,13 +21,13 @@ pub struct Outgoing<'a> {
 }
 
 /// A producer for one topic.
-pub struct Outlet<C: ProducerContext> {
+pub struct TopicProducer<C: ProducerContext> {
     topic: Owned<sys::rd_kafka_topic_t>,
     /// Last, so that it is dropped last.
     producer: BaseProducer<C>,
 }
 
-impl<C: ProducerContext<DeliveryOpaque = usize>> Outlet<C> {
+impl<C: ProducerContext<DeliveryOpaque = usize>> TopicProducer<C> {
     pub fn new(producer: BaseProducer<C>, topic: &str) -> Result<Self> {
         let failed = |failure| Error::failed(format!("cannot send to topic `{topic}`")).because(failure);
         // SAFETY: the topic is dropped before the producer.
@@ -44,7 +44,7 @@ impl<C: ProducerContext<DeliveryOpaque = usize>> Outlet<C> {
     pub fn enqueue(
         &self,
         id: Option<SourcePartitionId>,
-        messages: &[Outgoing],
+        messages: &[OutgoingMessage],
     ) -> (usize, Option<(usize, RDKafkaErrorCode)>) {
         const TAKEN: RDKafkaRespErr = RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR;
         let partition = id.unwrap_or(UNASSIGNED);

@@ -7,7 +7,7 @@ use super::excluded::{Excluded, dotted};
 use crate::error::{Error, ErrorCode, Result};
 use crate::messages::excerpt;
 use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE, pack_bytes, pack_integer};
-use crate::model::{Column, HivePartitionName, HiveType, RESCUE_COLUMN};
+use crate::model::{Column, HiveType, PartitionName, RESCUE_COLUMN};
 use crate::number::Number;
 use crate::spelling::write_plain;
 
@@ -17,7 +17,7 @@ const LARGEST_EXACT_INTEGER: u128 = 1 << 53;
 pub struct Rules<'a> {
     pub excluded: &'a Excluded,
     /// Some writers repeat its keys in the file. The directory's name keeps their values.
-    pub partition: &'a HivePartitionName,
+    pub partition: &'a PartitionName,
     /// Whether the file spells its numbers. Hive then reads a float as the double of the same digits.
     pub is_text: bool,
 }
@@ -78,9 +78,9 @@ impl Conversion {
     }
 }
 
-pub fn value_of(partition: &HivePartitionName, key: &str) -> Option<String> {
+pub fn value_of(partition: &PartitionName, key: &str) -> Option<String> {
     let (_, value) = partition.fields().find(|(name, _)| name.eq_ignore_ascii_case(key))?;
-    value.or_else(|| Some(HivePartitionName::DEFAULT_VALUE.into()))
+    value.or_else(|| Some(PartitionName::DEFAULT_VALUE.into()))
 }
 
 /// Whether the partition's value says all that the file's does.
@@ -296,7 +296,7 @@ mod tests {
         let (mut row, mut out, mut text) = (Vec::new(), Vec::new(), Vec::new());
         Decoder::new(&from, &unpartitioned(), false, 100).unwrap().decode(&batch_of(&[json]), 0, &mut row).unwrap();
         let excluded = &Excluded::new(&Vec::from_iter(excluded.iter().map(|path| path.to_string())));
-        let rules = Rules { excluded, partition: &HivePartitionName::from_escaped("dt=1/hour=08"), is_text: false };
+        let rules = Rules { excluded, partition: &PartitionName::from_escaped("dt=1/hour=08"), is_text: false };
         match Conversion::new(&from, &to, &rules)? {
             Some(conversion) => conversion.apply(&row, &mut out)?,
             None => out = row,

@@ -10,17 +10,17 @@ use super::excluded::{Excluded, dotted, members};
 use super::strict::{Fields, Shape, is_written_as};
 use crate::error::{Error, Result};
 use crate::messages::excerpt;
-use crate::model::{Column, HivePartitionName, HiveType};
+use crate::model::{Column, HiveType, PartitionName};
 use crate::number::Number;
 
 pub struct ForeignLines<'a> {
     row: Shape<'a>,
     excluded: Excluded,
-    partition: HivePartitionName,
+    partition: PartitionName,
 }
 
 impl<'a> ForeignLines<'a> {
-    pub fn new(columns: &'a [Column], excluded: &Excluded, partition: &HivePartitionName) -> Self {
+    pub fn new(columns: &'a [Column], excluded: &Excluded, partition: &PartitionName) -> Self {
         Self { row: Shape::Struct(Fields::new(columns)), excluded: excluded.clone(), partition: partition.clone() }
     }
 
@@ -98,8 +98,7 @@ mod tests {
     fn names_what_a_rewrite_would_drop_or_change() {
         let columns =
             Column::parse_list("id int, s array<struct<a:int>>, m map<string,double>, f float, at timestamp").unwrap();
-        let lines =
-            ForeignLines::new(&columns, &Excluded::new(&["card".into()]), &HivePartitionName::from_escaped("dt=1"));
+        let lines = ForeignLines::new(&columns, &Excluded::new(&["card".into()]), &PartitionName::from_escaped("dt=1"));
         let whole = br#"{"ID":1,"dt":"1","empty":null,"s":[{"a":1}],"m":{"k":0.1,"K":2},"f":0.1}"#;
         assert_eq!(lines.check(whole).unwrap(), None);
         assert_eq!(lines.check(br#"{"card":1,"id":2}"#).unwrap().unwrap(), br#"{"id":2}"#);

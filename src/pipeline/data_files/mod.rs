@@ -11,7 +11,7 @@ mod source;
 mod strict;
 
 pub use reader::{DataReader, open};
-pub use rewriting::Rewriting;
+pub use rewriting::RewriteReader;
 pub use rows::Rows;
 pub use scanner::Scanner;
 pub use source::StoredRows;

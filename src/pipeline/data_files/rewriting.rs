@@ -25,7 +25,7 @@ const FETCHED_WHOLE: u64 = 1 << 20;
 
 /// The files of a table, as rows for `definition`.
 #[derive(Clone, Copy)]
-pub struct Rewriting<'a> {
+pub struct RewriteReader<'a> {
     scanner: Scanner<'a>,
     pub definition: &'a Definition,
     ledger: &'a Ledger,
@@ -42,7 +42,7 @@ pub struct WholeRows<'a> {
     unconverted: Vec<u8>,
 }
 
-impl<'a> Rewriting<'a> {
+impl<'a> RewriteReader<'a> {
     /// `scanner` says how the files are written.
     pub fn new(mut scanner: Scanner<'a>, definition: &'a Definition, ledger: &'a Ledger) -> Self {
         scanner.reader.columns = &definition.columns;

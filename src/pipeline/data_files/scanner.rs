@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::format::{Inspection, Lines, checksum, gather, inspect_json, inspect_parquet};
 use crate::model::row::Cursor;
 use crate::model::{
-    FileFormat, HivePartitionName, Location, Period, RESCUE_COLUMN, SourcePartitionId, Totals, kafka_columns,
+    FileFormat, Location, PartitionName, Period, RESCUE_COLUMN, SourcePartitionId, Totals, kafka_columns,
 };
 use crate::spelling::JsonShape;
 use crate::statistics::{Summary, Values};
@@ -103,7 +103,7 @@ impl Scanner<'_> {
         &self,
         file: &Location,
         size: u64,
-        (partition, period): (&HivePartitionName, Option<Period>),
+        (partition, period): (&PartitionName, Option<Period>),
         name: &str,
     ) -> Result<(DataFile, Summary)> {
         let (Totals { rows, raw_size, .. }, summary) = self.scan(file, name, size)?;

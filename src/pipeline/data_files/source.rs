@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::reader::DataReader;
-use super::rewriting::Rewriting;
+use super::rewriting::RewriteReader;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
-use crate::model::{Batch, Column, Consumed, HivePartitionName, Layout, Location, PartitionKey, Record};
+use crate::model::{Batch, Column, Consumed, Layout, Location, PartitionKey, PartitionName, Record};
 use crate::source::{Read, Source};
 use crate::spelling::JsonShape;
 use crate::table::DataFile;
@@ -37,7 +37,7 @@ impl<'a> OpenFile<'a> {
     fn new(
         location: Location,
         keys: &[PartitionKey],
-        name: &HivePartitionName,
+        name: &PartitionName,
         read: Result<ReadRows<'a>>,
     ) -> Result<Self> {
         let read = read.map_err(|error| error.noting(format!("the file is {location}")))?;
@@ -52,7 +52,7 @@ impl<'a> StoredRows<'a> {
     pub fn new(
         columns: &[Column],
         keys: &'a [PartitionKey],
-        files: Vec<(HivePartitionName, Location, u64, DataReader<'a>)>,
+        files: Vec<(PartitionName, Location, u64, DataReader<'a>)>,
     ) -> Self {
         let files = files.into_iter().map(|(name, file, size, reader)| {
             let read =
@@ -64,7 +64,7 @@ impl<'a> StoredRows<'a> {
 
     /// For a rewrite: it fails on a file that holds more than its rows would. Each comes with its directory.
     pub fn whole(
-        source: Rewriting<'a>,
+        source: RewriteReader<'a>,
         keys: &'a [PartitionKey],
         files: Vec<(Location, &'a DataFile, DataReader<'a>)>,
     ) -> Self {

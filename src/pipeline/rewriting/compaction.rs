@@ -12,7 +12,7 @@ use super::replacing::{grace, replace};
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Definition, HivePartitionName, Location};
+use crate::model::{Definition, Location, PartitionName};
 use crate::options::{PipelineOptions, ReplaceOptions};
 use crate::table::CommitOutcome::{Committed, Refused};
 use crate::table::{DataFile, HeldClaim, Ledger, Listing, Refusal, Rewrite, Table};
@@ -24,7 +24,7 @@ const BYTES_A_COMMIT: u64 = 8 << 30;
 
 #[derive(Serialize)]
 pub struct Compacted {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     /// The files that went, with their rows and bytes.
     pub merged: u64,
     pub rows: u64,
@@ -35,12 +35,12 @@ pub struct Compacted {
 
 /// A file or folder that a command has passed over.
 #[derive(Serialize)]
-pub struct Left {
+pub struct PassedOver {
     pub path: Location,
     pub reason: String,
 }
 
-impl Display for Left {
+impl Display for PassedOver {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}: {}", self.path, self.reason)
     }
@@ -51,7 +51,7 @@ pub struct Compaction<'a> {
     replace: ReplaceOptions,
     control: &'a Control,
     pub compacted: Vec<Compacted>,
-    pub left: Vec<Left>,
+    pub left: Vec<PassedOver>,
     /// Why some were not committed, if another run got in first.
     pub refusal: Option<Refusal>,
 }
@@ -70,7 +70,7 @@ impl<'a> Compaction<'a> {
 
     /// The complete Hive partitions that a load should compact. One whose last replaced files still wait for their
     /// grace does not count, so that a trickle of late rows cannot pile up copies.
-    pub fn due(table: &Table, options: &PipelineOptions) -> BTreeSet<HivePartitionName> {
+    pub fn due(table: &Table, options: &PipelineOptions) -> BTreeSet<PartitionName> {
         let state = table.snapshot();
         let Some(definition) = state.definition() else { return BTreeSet::new() };
         let policy = CompactionPolicy::new(definition, options);
@@ -80,12 +80,7 @@ impl<'a> Compaction<'a> {
     }
 
     /// With no claim, it only says what it would do.
-    pub fn run(
-        &mut self,
-        table: &mut Table,
-        claim: Option<&HeldClaim>,
-        names: &BTreeSet<HivePartitionName>,
-    ) -> Result<()> {
+    pub fn run(&mut self, table: &mut Table, claim: Option<&HeldClaim>, names: &BTreeSet<PartitionName>) -> Result<()> {
         grace(table, self.replace)?;
         // In this order, so that the definition has each column of the ledger's files.
         let mut ledger = table.ledger()?;
@@ -95,7 +90,7 @@ impl<'a> Compaction<'a> {
         if !plans.is_empty()
             && let Some(reason) = table.catalog_table()?.as_ref().and_then(table_obstacle)
         {
-            self.left.push(Left { path: table.context.location.clone(), reason });
+            self.left.push(PassedOver { path: table.context.location.clone(), reason });
             return Ok(());
         }
         if claim.is_some() && !plans.is_empty() {
@@ -132,7 +127,7 @@ impl<'a> Compaction<'a> {
             match obstacle(definition, partition, &listing, &logged) {
                 None => inspected.push(Inspected { plan, folder, listing }),
                 Some(_) if table.ledger()?.last_replace > ledger.last_replace => self.refusal = Some(Refusal::Outdated),
-                Some(reason) => self.left.push(Left { path: folder, reason }),
+                Some(reason) => self.left.push(PassedOver { path: folder, reason }),
             }
         }
         Ok(inspected)
@@ -203,7 +198,7 @@ impl<'a> Compaction<'a> {
         let ledger = table.ledger()?;
         let current = BTreeSet::from_iter(ledger.data_files().map(|file| (&file.partition, &file.name)));
         let faults = faults.into_iter().filter(|fault| current.contains(&(&fault.partition, &fault.name)));
-        self.left.extend(faults.map(|fault| Left { path: fault.folder.join(&fault.name), reason: fault.reason }));
+        self.left.extend(faults.map(|fault| PassedOver { path: fault.folder.join(&fault.name), reason: fault.reason }));
         Ok(())
     }
 }

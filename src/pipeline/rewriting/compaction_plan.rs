@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::merge::{FileGroup, LoggedFile, logged_files};
-use crate::model::{Buckets, Definition, HivePartitionName, bucket_named};
+use crate::model::{Buckets, Definition, PartitionName, bucket_named};
 use crate::options::PipelineOptions;
 use crate::table::{DataFile, Ledger, PartitionInfo};
 
 pub struct CompactionPlan {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     pub groups: Vec<FileGroup>,
 }
 
@@ -40,14 +40,14 @@ impl<'a> CompactionPolicy<'a> {
     }
 
     /// For those of `names` that have something to merge among the files of finished commits.
-    pub fn plans(self, ledger: &Ledger, names: &BTreeSet<HivePartitionName>) -> Vec<CompactionPlan> {
+    pub fn plans(self, ledger: &Ledger, names: &BTreeSet<PartitionName>) -> Vec<CompactionPlan> {
         let partitions = logged_files(ledger, |name| names.contains(name)).into_iter();
         let plans = partitions
             .map(|(name, files)| CompactionPlan { partition: name.clone(), groups: self.groups(ledger, name, files) });
         plans.filter(|plan| !plan.groups.is_empty()).collect()
     }
 
-    fn groups(self, ledger: &Ledger, partition: &HivePartitionName, files: Vec<LoggedFile>) -> Vec<FileGroup> {
+    fn groups(self, ledger: &Ledger, partition: &PartitionName, files: Vec<LoggedFile>) -> Vec<FileGroup> {
         let is_repeatable = |(commit, _): &LoggedFile| ledger.commits[*commit].is_repeatable();
         let group =
             |bucket, is_repeatable, files| FileGroup { partition: partition.clone(), bucket, is_repeatable, files };

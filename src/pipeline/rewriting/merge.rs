@@ -9,9 +9,9 @@ use crate::control::Control;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::Event;
 use crate::format::{Encoder, gather};
-use crate::model::{Bucket, Definition, HivePartitionName, Location, Provenance, StagedFile};
+use crate::model::{Bucket, Definition, Location, PartitionName, Provenance, StagedFile};
 use crate::options::PipelineOptions;
-use crate::pipeline::data_files::{DataReader, Rewriting};
+use crate::pipeline::data_files::{DataReader, RewriteReader};
 use crate::pipeline::parallel::each;
 use crate::pipeline::rows::{FileTarget, SharedColumns};
 use crate::pipeline::stage::{Files, MemoryPlan, PartitionFile};
@@ -29,7 +29,7 @@ pub type FileSet = (Vec<StagedFile>, Vec<Provenance>);
 
 /// Files whose rows go together. With none, the result is one file of no rows.
 pub struct FileGroup {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     pub bucket: Option<Bucket>,
     /// Rows that Kafka can give again stay apart from the others, or `repair --rebuild` could write neither.
     pub is_repeatable: bool,
@@ -38,7 +38,7 @@ pub struct FileGroup {
 
 /// A file that could not be merged.
 pub struct Fault {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     pub folder: Location,
     pub name: String,
     pub reason: String,
@@ -50,7 +50,7 @@ pub struct Fault {
 
 #[derive(Default)]
 pub struct Merged {
-    pub files: BTreeMap<HivePartitionName, Vec<FileSet>>,
+    pub files: BTreeMap<PartitionName, Vec<FileSet>>,
     pub summaries: Summaries,
     pub faults: Vec<Fault>,
 }
@@ -67,8 +67,8 @@ pub struct Merge<'a> {
 /// The files of finished commits in the Hive partitions that are wanted.
 pub fn logged_files(
     ledger: &Ledger,
-    is_wanted: impl Fn(&HivePartitionName) -> bool,
-) -> BTreeMap<&HivePartitionName, Vec<LoggedFile>> {
+    is_wanted: impl Fn(&PartitionName) -> bool,
+) -> BTreeMap<&PartitionName, Vec<LoggedFile>> {
     let mut partitions = BTreeMap::<_, Vec<_>>::new();
     for (index, commit) in ledger.commits.iter().enumerate().filter(|(_, it)| ledger.snapshot().is_finished(it.number))
     {
@@ -130,7 +130,7 @@ impl Merge<'_> {
         let (columns, encoding) = (SharedColumns::new(&definition.columns), Arc::new(definition.encoding()));
         let files = &Files::new((storage, &claim.staging), &columns, options, plan);
         let source =
-            Rewriting::new(DataReader::new(storage, definition, options).until(&control.stop), definition, ledger);
+            RewriteReader::new(DataReader::new(storage, definition, options).until(&control.stop), definition, ledger);
         let outputs = Vec::from_iter(groups.iter().map(|&(folder, FileGroup { partition, bucket, files, .. })| {
             let (period, portions) = (ledger.snapshot().period_of(partition), cut(files, plan.chunk as u64 * 3 / 4));
             let target =
@@ -170,7 +170,7 @@ fn cut(mut files: &[LoggedFile], raw_size: u64) -> Vec<&[LoggedFile]> {
 
 /// What one thread does at a time: about one chunk's worth of files.
 struct Portion<'a> {
-    source: Rewriting<'a>,
+    source: RewriteReader<'a>,
     control: &'a Control,
     files: &'a Files<'a>,
     chunk_size: usize,

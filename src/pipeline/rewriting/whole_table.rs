@@ -10,7 +10,7 @@ use super::replacing::replace;
 use crate::control::Control;
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Column, Definition, HivePartitionName, bucket_named};
+use crate::model::{Column, Definition, PartitionName, bucket_named};
 use crate::options::PipelineOptions;
 use crate::statistics::Summaries;
 use crate::table::CommitOutcome::{self, Committed, Refused};
@@ -46,7 +46,7 @@ pub enum Rewritten {
 #[derive(Default)]
 struct StagedSoFar {
     /// The names of the files that were read in each Hive partition, and what its folder held then.
-    read: BTreeMap<HivePartitionName, (BTreeSet<String>, Listing)>,
+    read: BTreeMap<PartitionName, (BTreeSet<String>, Listing)>,
     files: Vec<FileSet>,
     summaries: Summaries,
     /// Whether `files` lack rows of those that count as read.
@@ -193,7 +193,7 @@ impl TableRewrite<'_> {
         }))
     }
 
-    fn takes(&self, name: &HivePartitionName, files: &[LoggedFile], folders: &Folders, ledger: &Ledger) -> bool {
+    fn takes(&self, name: &PartitionName, files: &[LoggedFile], folders: &Folders, ledger: &Ledger) -> bool {
         let differs = |own: &[Column]| {
             let is_narrower = |own: &Column| {
                 self.definition.columns.iter().any(|it| it.name == own.name && !it.hive_type.covers(&own.hive_type))

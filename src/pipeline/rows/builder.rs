@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::evolution::remove_dropped;
 use crate::messages::shell_word;
 use crate::model::{
-    Batch, Bucket, Column, Definition, Dropped, Encoding, HivePartitionName, Period, Reject, rescue_column,
+    Batch, Bucket, Column, Definition, Dropped, Encoding, PartitionName, Period, Reject, rescue_column,
 };
 use crate::time_formats::UnreadTimes;
 
@@ -36,7 +36,7 @@ pub struct Placement {
 
 /// Where some rows go, and how they are written there.
 pub struct FileTarget {
-    pub partition: HivePartitionName,
+    pub partition: PartitionName,
     pub period: Option<Period>,
     pub bucket: Option<Bucket>,
     pub encoding: Arc<Encoding>,

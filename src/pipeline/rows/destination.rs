@@ -7,18 +7,18 @@ use parking_lot::Mutex;
 
 use crate::error::Result;
 use crate::format::RowCheck;
-use crate::model::{Column, Encoding, HivePartitionName};
+use crate::model::{Column, Encoding, PartitionName};
 
 /// What a round asks of its table.
 pub trait Destination: Sync {
     /// Called for each Hive partition that gets a row. An error ends the round.
-    fn admit(&self, name: &HivePartitionName) -> Result<()>;
+    fn admit(&self, name: &PartitionName) -> Result<()>;
 
     /// For those of `names` that are not written as their table is.
-    fn own_encodings(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, Encoding>>;
+    fn own_encodings(&self, names: &[PartitionName]) -> Result<BTreeMap<PartitionName, Encoding>>;
 
     /// For those of `names` that are to get no rows, the reason to reject each.
-    fn refusals(&self, _names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
+    fn refusals(&self, _names: &[PartitionName]) -> Result<BTreeMap<PartitionName, String>> {
         Ok(BTreeMap::new())
     }
 
@@ -36,7 +36,7 @@ pub struct PartitionRule {
 pub struct PartitionRules<'a> {
     pub table: Arc<Encoding>,
     pub destination: &'a dyn Destination,
-    known: Mutex<HashMap<HivePartitionName, PartitionRule>>,
+    known: Mutex<HashMap<PartitionName, PartitionRule>>,
 }
 
 impl<'a> PartitionRules<'a> {
@@ -44,7 +44,7 @@ impl<'a> PartitionRules<'a> {
         Self { table: table.into(), destination, known: Mutex::default() }
     }
 
-    pub fn of(&self, names: &[HivePartitionName]) -> Result<Vec<PartitionRule>> {
+    pub fn of(&self, names: &[PartitionName]) -> Result<Vec<PartitionRule>> {
         let mut known = self.known.lock();
         let new = Vec::from_iter(names.iter().filter(|name| !known.contains_key(*name)).cloned());
         if !new.is_empty() {
@@ -61,7 +61,7 @@ impl<'a> PartitionRules<'a> {
     }
 
     /// Those that differ from the table's.
-    pub fn own_encodings(&self) -> BTreeMap<HivePartitionName, Encoding> {
+    pub fn own_encodings(&self) -> BTreeMap<PartitionName, Encoding> {
         let known = self.known.lock();
         let own = known.iter().filter(|(_, rule)| !Arc::ptr_eq(&rule.encoding, &self.table));
         own.map(|(name, rule)| (name.clone(), Encoding::clone(&rule.encoding))).collect()

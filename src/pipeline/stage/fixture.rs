@@ -12,8 +12,8 @@ use crate::decode::{Guards, Inputs};
 use crate::error::{Error, Result};
 use crate::memory::MemoryBudget;
 use crate::model::{
-    Batch, Column, Consumed, Definition, Encoding, FileFormat, HivePartitionName, Location, OnMissingTime,
-    Partitioning, Record,
+    Batch, Column, Consumed, Definition, Encoding, FileFormat, Location, OnMissingTime, PartitionName, Partitioning,
+    Record,
 };
 use crate::options::PipelineOptions;
 use crate::partition::parse_keys;
@@ -49,7 +49,7 @@ pub struct Setup {
     pub flush_interval: Option<Duration>,
     pub storage: FakeStorage,
     pub control: Control,
-    pub admitted: Mutex<Vec<HivePartitionName>>,
+    pub admitted: Mutex<Vec<PartitionName>>,
     pub most_partitions: usize,
 }
 
@@ -75,13 +75,13 @@ impl Setup {
 }
 
 impl Destination for Setup {
-    fn admit(&self, name: &HivePartitionName) -> Result<()> {
+    fn admit(&self, name: &PartitionName) -> Result<()> {
         let mut admitted = self.admitted.lock().unwrap();
         admitted.push(name.clone());
         if admitted.len() > self.most_partitions { Err(Error::failed("too many partitions")) } else { Ok(()) }
     }
 
-    fn own_encodings(&self, _: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, Encoding>> {
+    fn own_encodings(&self, _: &[PartitionName]) -> Result<BTreeMap<PartitionName, Encoding>> {
         Ok([].into())
     }
 

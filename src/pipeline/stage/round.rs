@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::memory_plan::MemoryPlan;
 use crate::control::Control;
-use crate::model::{Definition, HivePartitionName, Location};
+use crate::model::{Definition, Location, PartitionName};
 use crate::options::PipelineOptions;
 use crate::pipeline::rows::{Destination, RowOptions};
 use crate::storage::Storage;
@@ -18,7 +18,7 @@ pub struct StagingRound<'a> {
     /// A round ends this long after it began, or when a file is full. With None, only the end of the source ends it.
     pub flush_interval: Option<Duration>,
     /// Rows of any other Hive partition are passed over.
-    pub only: Option<&'a BTreeSet<HivePartitionName>>,
+    pub only: Option<&'a BTreeSet<PartitionName>>,
     pub storage: &'a dyn Storage,
     /// Files are made here, named by 16 random hexadecimal digits.
     pub staging: &'a Location,

@@ -14,7 +14,7 @@ use super::source::SharedSource;
 use super::spill::{Gathered, Spill, Spilled};
 use crate::error::Result;
 use crate::format::{Chunk, Encoder, TimeCuts};
-use crate::model::{Batch, Bucket, Encoding, HivePartitionName, Limits};
+use crate::model::{Batch, Bucket, Encoding, Limits, PartitionName};
 use crate::pipeline::parallel::ThreadGroup;
 use crate::pipeline::rows::{ColumnsVersion, Occurrences, PartitionRules, RowBatch, RowBuilder, SharedColumns, Slot};
 
@@ -27,7 +27,7 @@ const LARGE_BATCH: usize = 2 << 20;
 const COPIES: usize = 5;
 
 /// Rows that agree in this can share a file.
-type FileKey = (HivePartitionName, Option<Bucket>, ColumnsVersion);
+type FileKey = (PartitionName, Option<Bucket>, ColumnsVersion);
 
 /// What the workers of a round have in common.
 pub struct Shared<'a> {

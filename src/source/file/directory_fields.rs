@@ -5,7 +5,7 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, Result};
-use crate::model::{DirectoryFields, HivePartitionName};
+use crate::model::{DirectoryFields, PartitionName};
 
 /// Those below the path that the user `named`, and those in which that path ends, so that naming each directory or
 /// file gives the same rows as naming the one above them. Others, such as a working directory, are not data.
@@ -24,7 +24,7 @@ pub fn of(file: &Path, named: &Path) -> Result<DirectoryFields> {
             }
             None => keys.push((key.clone(), value.clone())),
         }
-        if value != HivePartitionName::DEFAULT_VALUE {
+        if value != PartitionName::DEFAULT_VALUE {
             fields.insert(0, (key, value));
         }
     }

@@ -9,7 +9,7 @@ use super::errors::{refilled, unreadable};
 use crate::error::Result;
 use crate::kafka::Message;
 use crate::model::{
-    Batch, Envelope, Intervals, Landmark, Landmarks, Millis, Offsets, Record, SourcePartitionId, TopicIdentity,
+    Batch, Envelope, Intervals, Landmarks, Millis, OffsetTimestamp, Offsets, Record, SourcePartitionId, TopicIdentity,
 };
 use crate::source::{BATCH_BYTES, ReadOptions, too_long};
 
@@ -38,7 +38,7 @@ impl Batcher {
     /// No interval set of `wanted` is empty.
     pub fn new(identity: TopicIdentity, wanted: &Offsets, loaded: &Landmarks, options: &ReadOptions) -> Self {
         let cursor = |id, wanted: &Intervals| {
-            let is_just_before = |record: &Landmark| {
+            let is_just_before = |record: &OffsetTimestamp| {
                 wanted.first().is_some_and(|first| (1..=SEEK_OVER).contains(&(first - record.offset)))
             };
             Cursor::new(wanted, loaded.get(&id).copied().filter(is_just_before))
@@ -100,7 +100,7 @@ impl Batcher {
             }
             let timestamp = message.timestamp();
             copy(message, timestamp, batch);
-            cursor.last_record = Some(Landmark { offset, timestamp });
+            cursor.last_record = Some(OffsetTimestamp { offset, timestamp });
             self.records_left -= 1;
             self.progress += cursor.advance_to(offset + 1);
         } else if let Some(loaded) = cursor.last_record.filter(|it| code == Code::NoError && it.offset == offset)

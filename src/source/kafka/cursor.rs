@@ -3,7 +3,7 @@
 use std::mem;
 use std::ops::Range;
 
-use crate::model::{Intervals, Landmark};
+use crate::model::{Intervals, OffsetTimestamp};
 
 /// Kafka sends a source partition in order, so each offset that it names settles all those before it.
 #[derive(Debug, Default)]
@@ -14,11 +14,11 @@ pub struct Cursor {
     settled_from: i64,
     settled: Intervals,
     /// The last record handed out, by this read or the one before.
-    pub last_record: Option<Landmark>,
+    pub last_record: Option<OffsetTimestamp>,
 }
 
 impl Cursor {
-    pub fn new(wanted: &Intervals, last_record: Option<Landmark>) -> Self {
+    pub fn new(wanted: &Intervals, last_record: Option<OffsetTimestamp>) -> Self {
         let mut ahead: Vec<_> = wanted.iter().collect();
         ahead.reverse();
         Self { ahead, settled_from: wanted.first().unwrap_or(0), settled: Intervals::default(), last_record }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
 use super::greeting::{greet, may_fall_back};
-use crate::auth::{self, Identity, Token};
+use crate::auth::{self, KerberosIdentity, Token};
 use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
 use crate::model::Location;
@@ -77,13 +77,15 @@ pub fn connect(location: &Location, runtime: &Runtime) -> Result<Client> {
     }
     // The library's own reading of the files knows no includes, variables or final values.
     let builder = ClientBuilder::new().with_config_dir("/dev/null").with_config(settings);
-    let builder = match Identity::current().keytab_and_cache().filter(|_| has_kerberos) {
+    let builder = match KerberosIdentity::current().keytab_and_cache().filter(|_| has_kerberos) {
         Some((keytab, cache)) => builder.with_kerberos_keytab(keytab).with_kerberos_cache(cache),
         None => builder,
     };
     let builder = match has_kerberos {
         false => builder.with_user(auth::unproven_user()),
-        true if Identity::current().is_stated() => builder.with_kerberos_principal(auth::log_in().map_err(refused)?),
+        true if KerberosIdentity::current().is_stated() => {
+            builder.with_kerberos_principal(auth::log_in().map_err(refused)?)
+        }
         // The library would take some failed logins for outages, and report the last NameNode that it tried.
         true if tokens.is_empty() && !may_fall_back(&site) => auth::log_in().map(|_| builder).map_err(refused)?,
         true => builder,

@@ -6,16 +6,16 @@ use super::HiveTable;
 use super::paths::{KEEPER, SUCCESS_MARKER, up_to};
 use crate::error::Result;
 use crate::log::Expired;
-use crate::model::HivePartitionName;
-use crate::table::{Expiring, Ledger};
+use crate::model::PartitionName;
+use crate::table::{ExpiryPlan, Ledger};
 
 impl HiveTable<'_> {
     pub(super) fn plan_expiry(
         &self,
         ledger: &Ledger,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
         with_foreign: bool,
-    ) -> Result<Vec<Expiring>> {
+    ) -> Result<Vec<ExpiryPlan>> {
         let (folders, mut files, mut plans) = (self.folders(names)?, ledger.by_name(), Vec::new());
         let pending = self.state.pending_partitions();
         for name in names.iter().filter(|name| !pending.contains(*name)) {
@@ -43,14 +43,14 @@ impl HiveTable<'_> {
             expired.files.entry(self.context.as_logged(&folder)).or_default().extend(deleted.keys().cloned());
             let rows = deleted.keys().filter_map(|name| own.get(name.as_str())).map(|file| file.rows).sum();
             if spared == 0 || !deleted.is_empty() {
-                plans.push(Expiring { name: name.clone(), folder, deleted, rows, spared, expired });
+                plans.push(ExpiryPlan { name: name.clone(), folder, deleted, rows, spared, expired });
             }
         }
         Ok(plans)
     }
 
     /// Unregisters, and gives, the partitions that pending entries have expired and that have had no row since.
-    pub(super) fn unregister_expired(&self) -> Result<BTreeSet<HivePartitionName>> {
+    pub(super) fn unregister_expired(&self) -> Result<BTreeSet<PartitionName>> {
         let expired = self.state.pending.values().flat_map(|pending| pending.expired.keys());
         let gone = BTreeSet::from_iter(expired.filter(|name| !self.state.partitions.contains_key(name)).cloned());
         if let Some(catalog) = self.context.catalog.as_ref().filter(|_| !gone.is_empty()) {
@@ -59,7 +59,7 @@ impl HiveTable<'_> {
         Ok(gone)
     }
 
-    pub(super) fn delete_expired(&self, name: &HivePartitionName, expired: &Expired) -> Result<()> {
+    pub(super) fn delete_expired(&self, name: &PartitionName, expired: &Expired) -> Result<()> {
         let (storage, is_gone) = (&self.context.storage, !self.state.partitions.contains_key(name));
         for (folder, files) in expired.files.iter().map(|(folder, files)| (self.context.logged_folder(folder), files)) {
             self.context.delete_unless_rewritten(&folder, files, expired.last_reusable)?;

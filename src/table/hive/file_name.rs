@@ -37,11 +37,11 @@ fn is_plain(character: char) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{FileFormat, HivePartitionName};
+    use crate::model::{FileFormat, PartitionName};
     use crate::table::FileLabel;
 
     fn name(source: &str, keys: &[(&str, &str)]) -> String {
-        let partition = HivePartitionName::new(keys.iter().copied());
+        let partition = PartitionName::new(keys.iter().copied());
         let handle = "7f3a9c1e00000000".into();
         let file = StagedFile {
             format: FileFormat::Json,
@@ -73,7 +73,7 @@ mod tests {
         #[test]
         fn a_name_reads_back(source in "[a-z][a-z_]{0,5}", first in "[a_=/%.é]{0,8}", second in "(_|start=|count=|1){0,4}") {
             let label = FileLabel::read(&name(&source, &[("a_b", &first), ("start", &second)])).unwrap();
-            let partition = HivePartitionName::new([("a_b", &*first), ("start", &*second)]);
+            let partition = PartitionName::new([("a_b", &*first), ("start", &*second)]);
             assert_eq!((label.source, label.folders.join("/"), label.rows), (source, partition.to_string(), 5273));
         }
     }

@@ -6,7 +6,7 @@ use super::{HiveTable, KnownFiles};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::Tally;
-use crate::model::{ByPartition, Column, Definition, Dialect, Encoding, FileFormat, HivePartitionName};
+use crate::model::{ByPartition, Column, Definition, Dialect, Encoding, FileFormat, PartitionName};
 
 /// Why Hive would not read rightly, in `partition`, files that have the table's columns and this encoding.
 pub fn misreading(partition: &CatalogPartition, definition: &Definition, written: &Encoding) -> Option<String> {
@@ -44,13 +44,13 @@ impl HiveTable<'_> {
     pub(super) fn own_encodings(
         &self,
         definition: &Definition,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
     ) -> Result<ByPartition<Encoding>> {
         if self.state.metastore_version.is_none() {
             return Ok(BTreeMap::new());
         }
         let folders = self.folders(names)?;
-        let own = |(name, partition): (&HivePartitionName, &CatalogPartition)| {
+        let own = |(name, partition): (&PartitionName, &CatalogPartition)| {
             let format = *partition.format.as_ref().ok().filter(|_| !folders.is_misplaced(name))?;
             let is_alike =
                 format == definition.format && (format != FileFormat::Text || partition.dialect == definition.dialect);
@@ -64,7 +64,7 @@ impl HiveTable<'_> {
         &self,
         definition: &Definition,
         encodings: &ByPartition<Encoding>,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
     ) -> Result<ByPartition<Tally>> {
         let (mut baselines, mut known) = (BTreeMap::new(), KnownFiles::default());
         let folders = self.folders(names)?;

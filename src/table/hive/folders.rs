@@ -7,20 +7,20 @@ use super::layout::laid_out;
 use super::paths::path_of;
 use crate::catalog::CatalogPartition;
 use crate::error::Result;
-use crate::model::{ByPartition, HivePartitionName, Location};
+use crate::model::{ByPartition, Location, PartitionName};
 use crate::table::format::LiveFiles;
 use crate::table::{Listing, TableContext};
 
 /// The folder of a rewritten partition's generation; else where the metastore says; else the default one.
 pub struct Folders {
-    defaults: BTreeMap<HivePartitionName, Location>,
+    defaults: BTreeMap<PartitionName, Location>,
     table: Location,
-    pub registered: BTreeMap<HivePartitionName, CatalogPartition>,
-    generations: BTreeMap<HivePartitionName, Location>,
+    pub registered: BTreeMap<PartitionName, CatalogPartition>,
+    generations: BTreeMap<PartitionName, Location>,
 }
 
 impl Folders {
-    pub fn of(&self, name: &HivePartitionName) -> Location {
+    pub fn of(&self, name: &PartitionName) -> Location {
         let known = self.generations.get(name).or_else(|| Some(&self.registered.get(name)?.location));
         known.or_else(|| self.defaults.get(name)).cloned().unwrap_or_else(|| self.table.join(&path_of(name)))
     }
@@ -28,30 +28,30 @@ impl Folders {
     pub fn list<'a>(
         &self,
         context: &TableContext,
-        names: &'a [HivePartitionName],
-    ) -> Result<BTreeMap<&'a HivePartitionName, Listing>> {
+        names: &'a [PartitionName],
+    ) -> Result<BTreeMap<&'a PartitionName, Listing>> {
         names.iter().map(|name| Ok((name, context.list(&self.of(name))?))).collect()
     }
 
     /// Whether the metastore sends readers to a folder that the partition has left.
-    pub fn is_misplaced(&self, name: &HivePartitionName) -> bool {
+    pub fn is_misplaced(&self, name: &PartitionName) -> bool {
         self.registered.contains_key(name) && self.generations.contains_key(name)
     }
 }
 
 impl HiveTable<'_> {
-    pub fn default_folder(&self, name: &HivePartitionName) -> Location {
+    pub fn default_folder(&self, name: &PartitionName) -> Location {
         let path = self.state.definition.as_ref().and_then(|definition| laid_out(definition, name));
         self.context.location.join(&path.unwrap_or_else(|| path_of(name)))
     }
 
-    pub fn folders(&self, names: &[HivePartitionName]) -> Result<Folders> {
+    pub fn folders(&self, names: &[PartitionName]) -> Result<Folders> {
         let catalog = self.context.catalog.as_ref().filter(|_| !names.is_empty());
         let registered = catalog.map(|catalog| catalog.partitions(&self.context.name, names)).transpose()?;
         self.folders_given(names, registered.unwrap_or_default())
     }
 
-    pub(super) fn live_files(&self, names: &[HivePartitionName]) -> Result<ByPartition<LiveFiles>> {
+    pub(super) fn live_files(&self, names: &[PartitionName]) -> Result<ByPartition<LiveFiles>> {
         let (folders, mut live) = (self.folders(names)?, ByPartition::new());
         for name in names {
             // Its files lie in its folder for their grace, but no new query finds that.
@@ -64,14 +64,14 @@ impl HiveTable<'_> {
     }
 
     /// The folders of all registered partitions but `except`, which is sorted. Two partitions may have one folder.
-    pub fn paths_in_use(&self, except: &[HivePartitionName]) -> Result<BTreeSet<String>> {
+    pub fn paths_in_use(&self, except: &[PartitionName]) -> Result<BTreeSet<String>> {
         let mut others = self.context.registered_names()?;
         others.retain(|name| except.binary_search(name).is_err());
         Ok(self.folders(&others)?.registered.into_values().map(|it| it.location.path().into()).collect())
     }
 
     /// `registered` are those of `names` that the metastore has.
-    pub fn folders_given(&self, names: &[HivePartitionName], registered: Vec<CatalogPartition>) -> Result<Folders> {
+    pub fn folders_given(&self, names: &[PartitionName], registered: Vec<CatalogPartition>) -> Result<Folders> {
         let registered: BTreeMap<_, _> = registered.into_iter().map(|it| (it.name.clone(), it)).collect();
         let (mut generations, mut ahead) = (BTreeMap::new(), None);
         for name in names {
@@ -134,7 +134,7 @@ impl HiveTable<'_> {
     }
 
     /// The partitions that have a `KEY=VALUE` folder.
-    pub fn partitions_on_storage(&self) -> Result<Vec<HivePartitionName>> {
+    pub fn partitions_on_storage(&self) -> Result<Vec<PartitionName>> {
         let mut folders = vec![self.context.location.clone()];
         for _ in self.state.definition.iter().flat_map(|definition| &definition.partitioning.keys) {
             for folder in std::mem::take(&mut folders) {
@@ -142,11 +142,7 @@ impl HiveTable<'_> {
                 folders.extend(names.iter().filter(|name| name.contains('=')).map(|name| folder.join(name)));
             }
         }
-        Ok(folders
-            .iter()
-            .filter_map(|it| it.below(&self.context.location))
-            .map(HivePartitionName::from_escaped)
-            .collect())
+        Ok(folders.iter().filter_map(|it| it.below(&self.context.location)).map(PartitionName::from_escaped).collect())
     }
 
     /// The generations' folders from before the last reset, or of a log that is gone.

@@ -7,11 +7,11 @@ use crate::error::Result;
 use crate::evolution::has_grown_from;
 use crate::log::{Action, CommitOutcome, Tally};
 use crate::model::{
-    ByPartition, Definition, Dialect, Encoding, FileFormat, HivePartitionName, Location, Millis, StagedFile,
+    ByPartition, Definition, Dialect, Encoding, FileFormat, Location, Millis, PartitionName, StagedFile,
 };
 use crate::table::format::{LiveFiles, Moves, Publication, TableFormat};
 use crate::table::replace::Scan;
-use crate::table::{Expiring, HeldClaim, Ledger, Restoring, Rewrite, StagedBatch, Table, TableContext};
+use crate::table::{ExpiryPlan, HeldClaim, Ledger, RestorePlan, Rewrite, StagedBatch, Table, TableContext};
 
 pub struct Hive;
 
@@ -47,7 +47,7 @@ impl TableFormat for Hive {
         Ok(table.catalog_table()?.is_some_and(|found| has_grown_from(&found.columns, &grown.columns)))
     }
 
-    fn refused_partitions(&self, table: &Table, names: &[HivePartitionName]) -> Result<ByPartition<String>> {
+    fn refused_partitions(&self, table: &Table, names: &[PartitionName]) -> Result<ByPartition<String>> {
         table.hive().unregistrable(names)
     }
 
@@ -55,7 +55,7 @@ impl TableFormat for Hive {
         &self,
         table: &Table,
         definition: &Definition,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
     ) -> Result<ByPartition<Encoding>> {
         table.hive().own_encodings(definition, names)
     }
@@ -65,7 +65,7 @@ impl TableFormat for Hive {
         table: &Table,
         definition: &Definition,
         encodings: &ByPartition<Encoding>,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
     ) -> Result<ByPartition<Tally>> {
         table.hive().inspect_targets(definition, encodings, names)
     }
@@ -89,7 +89,7 @@ impl TableFormat for Hive {
         replace::replace(table, claim, ledger, rewrite, scan)
     }
 
-    fn plan_expiry(&self, table: &Table, names: &[HivePartitionName], with_foreign: bool) -> Result<Vec<Expiring>> {
+    fn plan_expiry(&self, table: &Table, names: &[PartitionName], with_foreign: bool) -> Result<Vec<ExpiryPlan>> {
         table.hive().plan_expiry(&table.ledger()?, names, with_foreign)
     }
 
@@ -97,8 +97,8 @@ impl TableFormat for Hive {
         &self,
         table: &Table,
         definition: &Definition,
-        is_wanted: &dyn Fn(&HivePartitionName) -> bool,
-    ) -> Result<Vec<Restoring>> {
+        is_wanted: &dyn Fn(&PartitionName) -> bool,
+    ) -> Result<Vec<RestorePlan>> {
         table.hive().plan_restore(&table.ledger()?, definition, is_wanted)
     }
 
@@ -110,7 +110,7 @@ impl TableFormat for Hive {
         table.hive().seal()
     }
 
-    fn live_files(&self, table: &Table, names: &[HivePartitionName]) -> Result<ByPartition<LiveFiles>> {
+    fn live_files(&self, table: &Table, names: &[PartitionName]) -> Result<ByPartition<LiveFiles>> {
         table.hive().live_files(names)
     }
 
@@ -126,7 +126,7 @@ impl TableFormat for Hive {
         table.hive().correct_recent_partitions()
     }
 
-    fn empty_trash(&self, table: &mut Table, is_unwanted: &dyn Fn(&HivePartitionName) -> bool) -> Result<()> {
+    fn empty_trash(&self, table: &mut Table, is_unwanted: &dyn Fn(&PartitionName) -> bool) -> Result<()> {
         trash::empty(table, is_unwanted)
     }
 

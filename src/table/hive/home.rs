@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use super::HiveTable;
 use crate::error::Result;
 use crate::log::Replacement;
-use crate::model::{HivePartitionName, Location, Millis};
+use crate::model::{Location, Millis, PartitionName};
 use crate::storage::from_io;
 use crate::table::ledger::Departure;
 use crate::table::{Ledger, Listing};
@@ -24,7 +24,7 @@ pub(super) struct Home {
 }
 
 impl HiveTable<'_> {
-    pub(super) fn home_folder(&self, ledger: &Ledger, name: &HivePartitionName) -> Location {
+    pub(super) fn home_folder(&self, ledger: &Ledger, name: &PartitionName) -> Location {
         let logged = ledger.departures.get(name).and_then(|departure| departure.home.as_ref());
         logged.map_or_else(|| self.default_folder(name), |home| self.context.logged_folder(home))
     }
@@ -33,7 +33,7 @@ impl HiveTable<'_> {
     pub(super) fn home(
         &self,
         ledger: &Ledger,
-        name: &HivePartitionName,
+        name: &PartitionName,
         generation: &Location,
         files: &BTreeMap<String, u64>,
     ) -> Result<Home> {

@@ -10,8 +10,8 @@ use super::home::Home;
 use super::{Folders, HiveTable, KnownFiles};
 use crate::error::{ErrorKind, Result};
 use crate::log::CommitOutcome::{Committed, Refused};
-use crate::log::{Action, CommitOutcome, Refusal, Replace, Replacement, Scope, Tally, is_generation};
-use crate::model::{HivePartitionName, Location, Millis};
+use crate::log::{Action, ClaimScope, CommitOutcome, Refusal, Replace, Replacement, Tally, is_generation};
+use crate::model::{Location, Millis, PartitionName};
 use crate::table::ledger::FilesByName;
 use crate::table::{HeldClaim, Ledger, Listing, Table};
 
@@ -25,7 +25,7 @@ const TIMEOUT_MILLIS: Millis = 10_000;
 const SILENCE_MILLIS: Millis = 10 * 60 * 1000;
 
 /// The registered partitions, by the paths of their folders.
-type Readers = BTreeMap<String, Vec<HivePartitionName>>;
+type Readers = BTreeMap<String, Vec<PartitionName>>;
 
 enum Readiness {
     Ready(Box<HomecomingPlan>),
@@ -35,7 +35,7 @@ enum Readiness {
 
 /// One partition's way home.
 struct HomecomingPlan {
-    name: HivePartitionName,
+    name: PartitionName,
     generation: Location,
     listing: Listing,
     home: Home,
@@ -70,7 +70,7 @@ pub fn bring_home(table: &mut Table) -> Result<()> {
 
 impl HiveTable<'_> {
     /// The rewritten partitions whose own folders no query can still be reading.
-    fn due_home(&self) -> Result<Vec<HivePartitionName>> {
+    fn due_home(&self) -> Result<Vec<PartitionName>> {
         let state = self.state;
         let waiting = state.retired.values().filter(|retired| !self.is_past_grace(retired));
         let waiting = waiting.flat_map(|(_, replace)| &replace.partitions).filter(|(_, it)| !is_generation(&it.folder));
@@ -81,7 +81,7 @@ impl HiveTable<'_> {
         Ok(names.into_iter().filter(|name| !busy.contains(name)).collect())
     }
 
-    fn in_forgotten_generations(&self) -> Result<Vec<HivePartitionName>> {
+    fn in_forgotten_generations(&self) -> Result<Vec<PartitionName>> {
         if self.state.reset_at == 0 || self.forgotten_generations()?.is_empty() {
             return Ok(Vec::new());
         }
@@ -93,7 +93,7 @@ impl HiveTable<'_> {
     /// `listing` is of the folder that it is in.
     fn plan_homecoming(
         &self,
-        (name, listing): (&HivePartitionName, Listing),
+        (name, listing): (&PartitionName, Listing),
         folders: &Folders,
         (ledger, logged): (&Ledger, &FilesByName),
         in_use: &Readers,
@@ -133,7 +133,7 @@ impl HiveTable<'_> {
     }
 
     /// For one that a person has given another folder, which is then its home.
-    fn plan_for_relocated(&self, name: &HivePartitionName, folder: Location, there: &Listing) -> Result<Readiness> {
+    fn plan_for_relocated(&self, name: &PartitionName, folder: Location, there: &Listing) -> Result<Readiness> {
         let generation = self.context.generation_folder(self.state.generation_of(name), name);
         let listing = self.context.list(&generation)?;
         if let Some((file, _)) = listing.files.iter().find(|(file, size)| there.files.get(*file) != Some(size)) {
@@ -152,7 +152,7 @@ impl Homecoming {
     fn run(&mut self, table: &mut Table) -> Result<()> {
         table.context.check_not_stopped()?;
         let names = table.hive().due_home()?;
-        if names.is_empty() || table.is_claimed(&Scope::Homecoming, SILENCE_MILLIS)? {
+        if names.is_empty() || table.is_claimed(&ClaimScope::Homecoming, SILENCE_MILLIS)? {
             return Ok(());
         }
         let (mut ledger, mut in_use) = (table.ledger()?, Readers::new());
@@ -176,7 +176,7 @@ impl Homecoming {
         &mut self,
         table: &mut Table,
         ledger: &mut Ledger,
-        names: &[HivePartitionName],
+        names: &[PartitionName],
         in_use: &Readers,
     ) -> Result<CommitOutcome<()>> {
         table.refresh()?;
@@ -215,7 +215,7 @@ impl Homecoming {
         plans: Vec<HomecomingPlan>,
     ) -> Result<CommitOutcome<()>> {
         if self.claim.is_none() {
-            self.claim = table.try_claim(Scope::Homecoming, TIMEOUT_MILLIS, SILENCE_MILLIS)?;
+            self.claim = table.try_claim(ClaimScope::Homecoming, TIMEOUT_MILLIS, SILENCE_MILLIS)?;
         }
         let Some(claim) = &self.claim else { return Ok(Refused(Refusal::Claimed)) };
         let (mut actions, mut partitions, mut in_the_way, mut grace_millis) =

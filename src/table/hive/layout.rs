@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use chrono::format::{Parsed, StrftimeItems, parse};
 
-use crate::model::{Definition, HivePartitionName, Partitioning};
+use crate::model::{Definition, PartitionName, Partitioning};
 use crate::partition::{TimeParts, first_moment_of, wall_clock};
 use crate::time_formats::first_moment;
 
@@ -32,7 +32,7 @@ pub fn check_layout(partitioning: &Partitioning, pattern: &str) -> Result<(), St
 }
 
 /// The path of the partition's folder from its table's. None if the table has no layout.
-pub fn laid_out(definition: &Definition, name: &HivePartitionName) -> Option<String> {
+pub fn laid_out(definition: &Definition, name: &PartitionName) -> Option<String> {
     let (pattern, mut path) = (definition.folders.as_ref()?, String::new());
     let moment = first_moment_of(definition.partitioning.keys.iter().zip(name.values()))?;
     write!(path, "{}", moment.format(pattern)).ok().map(|()| path)

@@ -2,7 +2,7 @@
 
 use crate::log::TrashId;
 use crate::messages::excerpt;
-use crate::model::{Column, HivePartitionName, Location};
+use crate::model::{Column, Location, PartitionName};
 use crate::partition::{spelled, unescaped};
 use crate::table::TableContext;
 
@@ -11,7 +11,7 @@ pub const SUCCESS_MARKER: &str = "_SUCCESS";
 pub const KEEPER: &str = ".beekeep-partition";
 
 /// The folder that Hive itself gives a partition, from its table's: `KEY=VALUE` for each key, escaped.
-pub fn path_of(name: &HivePartitionName) -> String {
+pub fn path_of(name: &PartitionName) -> String {
     name.to_string()
 }
 
@@ -37,7 +37,7 @@ impl TableContext {
         self.own_folder().join("data")
     }
 
-    pub(super) fn generation_folder(&self, generation: u64, name: &HivePartitionName) -> Location {
+    pub(super) fn generation_folder(&self, generation: u64, name: &PartitionName) -> Location {
         self.generations_root().join(&format!("g{generation}/{}", path_of(name)))
     }
 
@@ -96,7 +96,7 @@ mod tests {
 
         #[test]
         fn reads_what_beekeep_writes(text in "[%/=a-fé0-9 ]{1,12}") {
-            assert_eq!(value("k string", &HivePartitionName::new([("k", &*text)]).to_string()), Ok(text));
+            assert_eq!(value("k string", &PartitionName::new([("k", &*text)]).to_string()), Ok(text));
         }
     }
 }

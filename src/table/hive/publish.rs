@@ -7,16 +7,16 @@ use super::{Folders, HiveTable};
 use crate::catalog::CatalogPartition;
 use crate::error::{Error, Result};
 use crate::log::{Pending, Replace, Replacement, Restoration, State};
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::table::Table;
 use crate::table::format::{Moves, Publication};
 
 pub struct HivePublication {
     /// The partitions to register, each with its [`whereabouts`] at the beginning.
-    partitions: Vec<(HivePartitionName, (u64, u64, u64))>,
+    partitions: Vec<(PartitionName, (u64, u64, u64))>,
     folders: Folders,
     /// The expired ones that were taken out of the metastore.
-    unregistered: BTreeSet<HivePartitionName>,
+    unregistered: BTreeSet<PartitionName>,
 }
 
 pub fn begin(table: &Table, moves: &mut Moves) -> Result<HivePublication> {
@@ -50,7 +50,7 @@ impl Publication for HivePublication {
         table.hive().register(&names, &self.folders)
     }
 
-    fn correct(self: Box<Self>, table: &mut Table) -> Result<Vec<HivePartitionName>> {
+    fn correct(self: Box<Self>, table: &mut Table) -> Result<Vec<PartitionName>> {
         let moved = self.partitions.into_iter().filter(|(name, then)| whereabouts(table.state(), name) != *then);
         let back = self.unregistered.into_iter().filter(|name| table.state().partitions.contains_key(name));
         let overtaken = Vec::from_iter(moved.map(|(name, _)| name).chain(back));
@@ -66,14 +66,14 @@ impl Publication for HivePublication {
 
 impl HiveTable<'_> {
     /// Those of `names` that are registered, after their statistics have ceased to count as accurate.
-    fn open_partitions(&self, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn open_partitions(&self, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         self.context
             .catalog
             .as_ref()
             .map_or(Ok(Vec::new()), |catalog| catalog.open_partitions(&self.context.name, names))
     }
 
-    fn partitions_to_register(&self) -> Vec<HivePartitionName> {
+    fn partitions_to_register(&self) -> Vec<PartitionName> {
         let state = self.state;
         if self.context.catalog.is_some() && state.metastore_version.is_none() {
             // The table is new to the metastore, so all that was loaded without one is too.
@@ -122,7 +122,7 @@ impl HiveTable<'_> {
     }
 
     /// In place, the old files go before the new ones come, so that no reader sees a row twice.
-    fn make_way(&self, name: &HivePartitionName, folder: &Location, old: &Replacement, is_moving: bool) -> Result<()> {
+    fn make_way(&self, name: &PartitionName, folder: &Location, old: &Replacement, is_moving: bool) -> Result<()> {
         let storage = &self.context.storage;
         if is_moving {
             [&self.default_folder(name), folder].iter().try_for_each(|it| storage.put(&it.join(KEEPER), &[]))
@@ -133,7 +133,7 @@ impl HiveTable<'_> {
 }
 
 /// Changes whenever the partition gets another folder, or none.
-fn whereabouts(state: &State, name: &HivePartitionName) -> (u64, u64, u64) {
+fn whereabouts(state: &State, name: &PartitionName) -> (u64, u64, u64) {
     let left = state.partitions.get(name).map_or(0, |known| known.left_generation);
     (state.generation_of(name), left, state.expired_at(name))
 }

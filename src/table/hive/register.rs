@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Folders, HiveTable, KnownFiles};
 use crate::catalog::CatalogOutcome::PartlyRefused;
-use crate::catalog::{Insert, Registration, Standing, unregistrable_error};
+use crate::catalog::{Insert, Registration, RegistrationState, unregistrable_error};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 use crate::table::Listing;
 
 /// How often statistics are written for a folder that keeps changing, before its row count is left out.
@@ -19,7 +19,7 @@ const RECENT_PARTITIONS: usize = 100;
 
 impl HiveTable<'_> {
     /// The reason for each of `names` that the metastore's database cannot hold, or takes for another's.
-    pub(super) fn unregistrable(&self, names: &[HivePartitionName]) -> Result<BTreeMap<HivePartitionName, String>> {
+    pub(super) fn unregistrable(&self, names: &[PartitionName]) -> Result<BTreeMap<PartitionName, String>> {
         let mut keys = self.state.definition.iter().flat_map(|definition| &definition.partitioning.keys);
         let are_times = keys.all(|key| key.time_pattern().is_some_and(|pattern| pattern.is_ascii()));
         match self.context.catalog.as_ref().filter(|_| !are_times && !names.is_empty()) {
@@ -30,7 +30,7 @@ impl HiveTable<'_> {
 
     /// Their files must be published. Any that the metastore cannot have must not hold up the rest for ever, so they
     /// are left out, and the error about them is for the caller to give when it is done.
-    pub(super) fn register(&self, names: &[HivePartitionName], folders: &Folders) -> Result<Option<Error>> {
+    pub(super) fn register(&self, names: &[PartitionName], folders: &Folders) -> Result<Option<Error>> {
         let (mut names, mut left_out) = (names.to_vec(), BTreeMap::new());
         while let Err(error) = self.register_all(&names, folders) {
             let reasons = if error.kind() == ErrorKind::Usage { self.unregistrable(&names)? } else { BTreeMap::new() };
@@ -53,7 +53,7 @@ impl HiveTable<'_> {
     }
 
     /// The metastore has no compare-and-set for partitions, so this looks at the folders again afterwards.
-    fn register_all(&self, names: &[HivePartitionName], folders: &Folders) -> Result<()> {
+    fn register_all(&self, names: &[PartitionName], folders: &Folders) -> Result<()> {
         if self.context.catalog.is_none() {
             return Ok(());
         }
@@ -63,7 +63,7 @@ impl HiveTable<'_> {
         let homecomings = self.state.pending_replaces().filter(|it| it.is_homecoming());
         let mut coming_home = BTreeSet::from_iter(homecomings.flat_map(|replace| replace.partitions.keys()));
         coming_home.retain(|name| folders.is_misplaced(name));
-        let mut written: BTreeMap<&HivePartitionName, Listing> = BTreeMap::new();
+        let mut written: BTreeMap<&PartitionName, Listing> = BTreeMap::new();
         for write in 1..=STATISTICS_WRITES {
             let (mut known, mut is_settled) = (KnownFiles::default(), true);
             for names in names.chunks(PARTITIONS_AT_A_TIME) {
@@ -80,8 +80,8 @@ impl HiveTable<'_> {
                         name: name.clone(),
                         location,
                         standing: match coming_home.contains(name) {
-                            true => Standing::Moved,
-                            false => Standing::new(
+                            true => RegistrationState::Moved,
+                            false => RegistrationState::new(
                                 write > 1 || folders.registered.contains_key(name),
                                 folders.is_misplaced(name) || rewritten.contains(name),
                             ),
@@ -102,7 +102,7 @@ impl HiveTable<'_> {
     }
 
     /// Fires an insert event for each partition that pending entries have changed, unless adding it said all.
-    fn fire_insert_events(&self, listings: &BTreeMap<&HivePartitionName, Listing>, folders: &Folders) -> Result<()> {
+    fn fire_insert_events(&self, listings: &BTreeMap<&PartitionName, Listing>, folders: &Folders) -> Result<()> {
         let Some(catalog) = &self.context.catalog else { return Ok(()) };
         let pending = || self.state.pending.values();
         let replaced = BTreeSet::from_iter(pending().flat_map(|pending| pending.replaced()));
@@ -110,7 +110,7 @@ impl HiveTable<'_> {
         for file in pending().flat_map(|pending| &pending.files) {
             added.entry(&file.partition).or_default().insert(&file.name);
         }
-        let insert = |(&name, listing): (&&HivePartitionName, &Listing)| {
+        let insert = |(&name, listing): (&&PartitionName, &Listing)| {
             let (replaces, folder) = (replaced.contains(name), folders.of(name));
             let is_new = |file: &&String| replaces || added.get(name).is_some_and(|added| added.contains(*file));
             let files = Vec::from_iter(listing.files.keys().filter(is_new).map(|file| folder.join(file)));
@@ -147,7 +147,7 @@ impl HiveTable<'_> {
 
     /// Registers again those whose folder or basic statistics the metastore has wrong, and gives their folders as
     /// they were before. One with a pending entry is left to whoever finishes that.
-    pub(super) fn correct_partitions(&self, names: Vec<HivePartitionName>) -> Result<Folders> {
+    pub(super) fn correct_partitions(&self, names: Vec<PartitionName>) -> Result<Folders> {
         let pending = self.state.pending_partitions();
         let (folders, mut stale) = (self.folders(&names)?, Vec::new());
         for (name, partition) in folders.registered.iter().filter(|(name, _)| !pending.contains(name)) {

@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::catalog::{CatalogPartition, Registration, Standing};
+use crate::catalog::{CatalogPartition, Registration, RegistrationState};
 use crate::error::{Error, Result};
-use crate::log::{Action, Scope};
+use crate::log::{Action, ClaimScope};
 use crate::model::Location;
 use crate::table::{Listing, OWN_FOLDER, TABLE_ID_PROPERTY, Table, TableContext};
 
@@ -70,7 +70,7 @@ impl Relocation<'_> {
         self.refuse_two_histories()?;
         let is_shut = there.state().moving_from.is_some() && there.state().claims.is_empty();
         if !self.dry_run && !is_shut {
-            let epoch = there.claim(Scope::Table, timeout)?.epoch;
+            let epoch = there.claim(ClaimScope::Table, timeout)?.epoch;
             let locate =
                 Action::Locate { location: self.context.location.clone(), from: Some(self.old.location.clone()) };
             there.log.commit(Some(epoch), vec![locate, Action::Release { epoch }])?.or_fail()?;
@@ -113,7 +113,7 @@ impl Relocation<'_> {
     fn repoint(&self, table: &Table) -> Result<u64> {
         let mut registrations = Vec::new();
         for (CatalogPartition { name, .. }, path) in self.left_behind()? {
-            let (location, standing) = (self.context.location.join(&path), Standing::Moved);
+            let (location, standing) = (self.context.location.join(&path), RegistrationState::Moved);
             let statistics = self.context.list(&location)?.statistics(None);
             registrations.push(Registration { name, location, standing, statistics, columns: Vec::new() });
         }

@@ -7,7 +7,7 @@ use super::Folders;
 use crate::error::{Error, Result};
 use crate::log::CommitOutcome::Refused;
 use crate::log::{Action, CommitOutcome, DataFile, Refusal, Replace, Replacement, Tally};
-use crate::model::{Definition, FileFormat, HivePartitionName, Location, Totals};
+use crate::model::{Definition, FileFormat, Location, PartitionName, Totals};
 use crate::statistics::Summaries;
 use crate::table::context::as_millis;
 use crate::table::ledger::FilesByName;
@@ -32,7 +32,7 @@ struct Replacing<'a> {
     scan: Scan<'a>,
     folders: Folders,
     /// Kept from try to try.
-    carried: BTreeMap<(HivePartitionName, String), KeptFile>,
+    carried: BTreeMap<(PartitionName, String), KeptFile>,
 }
 
 pub fn replace(
@@ -112,7 +112,7 @@ impl Replacing<'_> {
     fn replacement(
         &mut self,
         table: &Table,
-        name: &HivePartitionName,
+        name: &PartitionName,
         own: &FilesByName,
         listing: &Listing,
         summaries: &mut Summaries,
@@ -164,7 +164,7 @@ impl Replacing<'_> {
         Ok(Some((replacement, foreign)))
     }
 
-    fn carry(&mut self, table: &Table, name: &HivePartitionName, file: &str, size: u64) -> Result<&KeptFile> {
+    fn carry(&mut self, table: &Table, name: &PartitionName, file: &str, size: u64) -> Result<&KeptFile> {
         let (key, original) = ((name.clone(), file.to_owned()), self.folders.of(name).join(file));
         if self.carried.get(&key).is_none_or(|carried| carried.size != size) {
             let copy = self.rewrite.grace.map(|_| table.stage_copy(self.claim, &original)).transpose()?;
@@ -184,7 +184,7 @@ impl Replacing<'_> {
     }
 
     /// A rewritten partition takes its table's delimiters and buckets, so a file that stays must have those.
-    fn refuse_unlike(&self, name: &HivePartitionName, file: &Location) -> Result<()> {
+    fn refuse_unlike(&self, name: &PartitionName, file: &Location) -> Result<()> {
         let Some(partition) = self.folders.registered.get(name) else { return Ok(()) };
         let definition = &self.rewrite.definition;
         let problem = if partition.format == Ok(FileFormat::Text) && partition.dialect != definition.dialect {
@@ -198,7 +198,7 @@ impl Replacing<'_> {
     }
 
     /// A rewritten partition takes its table's format and columns, which must not spoil a file that stays.
-    fn refuse_misreading(&self, name: &HivePartitionName, file: &Location, reason: &str) -> Result<()> {
+    fn refuse_misreading(&self, name: &PartitionName, file: &Location, reason: &str) -> Result<()> {
         let Definition { format, columns, .. } = &self.rewrite.definition;
         match self.folders.registered.get(name) {
             Some(partition) if partition.format != Ok(*format) || !columns.starts_with(&partition.typed_columns()) => {

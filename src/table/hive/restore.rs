@@ -8,23 +8,23 @@ use super::file_name::restored_name;
 use crate::error::Result;
 use crate::evolution::has_grown_from;
 use crate::log::{DataFile, Restoration, Tally, Trashed};
-use crate::model::{Column, Definition, HivePartitionName};
-use crate::table::{Ledger, Restoring};
+use crate::model::{Column, Definition, PartitionName};
+use crate::table::{Ledger, RestorePlan};
 
 impl HiveTable<'_> {
     pub(super) fn plan_restore(
         &self,
         ledger: &Ledger,
         definition: &Definition,
-        is_wanted: impl Fn(&HivePartitionName) -> bool,
-    ) -> Result<Vec<Restoring>> {
+        is_wanted: impl Fn(&PartitionName) -> bool,
+    ) -> Result<Vec<RestorePlan>> {
         let mut wanted = Vec::from_iter(ledger.state.trashed().filter(|it| !it.is_final && is_wanted(&it.id.0)));
         // Those that lie in place are the latest, and would be set aside for any that came back before them.
         wanted.sort_by_key(|trashed| (&trashed.id.0, Reverse(trashed.id.1)));
         wanted.into_iter().map(|trashed| self.restoring(ledger, definition, trashed)).collect()
     }
 
-    fn restoring(&self, ledger: &Ledger, definition: &Definition, trashed: &Trashed) -> Result<Restoring> {
+    fn restoring(&self, ledger: &Ledger, definition: &Definition, trashed: &Trashed) -> Result<RestorePlan> {
         let Trashed { id, expired, until, .. } = trashed;
         let folder = if expired.is_set_aside {
             self.context.trash_folder(id)
@@ -49,7 +49,7 @@ impl HiveTable<'_> {
         };
         let rule =
             |it: &Definition| (it.partitioning.keys.clone(), it.partitioning.time_field.clone(), it.partitioning.zone);
-        Ok(Restoring {
+        Ok(RestorePlan {
             name: id.0.clone(),
             folder,
             until: *until,

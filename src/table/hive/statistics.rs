@@ -6,7 +6,7 @@ use super::HiveTable;
 use crate::catalog::CatalogPartition;
 use crate::error::Result;
 use crate::log::{DataFile, PartitionState, State, Tally};
-use crate::model::{ColumnStatistics, HivePartitionName, Totals};
+use crate::model::{ColumnStatistics, PartitionName, Totals};
 use crate::table::summaries::SummaryReader;
 use crate::table::{Ledger, Listing};
 
@@ -21,8 +21,8 @@ pub struct KnownFiles {
 
 struct History {
     /// May be later than the table's own state.
-    partitions: BTreeMap<HivePartitionName, PartitionState>,
-    tallies: BTreeMap<HivePartitionName, BTreeMap<String, Tally>>,
+    partitions: BTreeMap<PartitionName, PartitionState>,
+    tallies: BTreeMap<PartitionName, BTreeMap<String, Tally>>,
 }
 
 impl From<&Ledger> for KnownFiles {
@@ -45,7 +45,7 @@ impl KnownFiles {
     fn logged(
         &mut self,
         table: &HiveTable,
-        name: &HivePartitionName,
+        name: &PartitionName,
         listing: &Listing,
     ) -> Result<BTreeMap<String, Tally>> {
         if self.history.is_none() {
@@ -58,7 +58,7 @@ impl KnownFiles {
 
 impl HiveTable<'_> {
     /// What the files in `listing` add up to, if the log knows them all.
-    pub fn count(&self, name: &HivePartitionName, listing: &Listing, known: &mut KnownFiles) -> Result<Option<Totals>> {
+    pub fn count(&self, name: &PartitionName, listing: &Listing, known: &mut KnownFiles) -> Result<Option<Totals>> {
         let unknown = PartitionState::default();
         let partition = self.state.partitions.get(name).unwrap_or(&unknown);
         if listing.is_as_logged(partition) {
@@ -85,7 +85,7 @@ impl HiveTable<'_> {
     /// For a folder into which other runs are moving files, without reading the whole history.
     fn count_beside_others(
         &self,
-        name: &HivePartitionName,
+        name: &PartitionName,
         listing: &Listing,
         known: &mut KnownFiles,
     ) -> Result<Option<Totals>> {
@@ -101,7 +101,7 @@ impl HiveTable<'_> {
     /// Empty unless the log has a summary of exactly the files in `listing`.
     pub fn column_statistics(
         &self,
-        name: &HivePartitionName,
+        name: &PartitionName,
         listing: &Listing,
         known: &mut KnownFiles,
     ) -> Result<Vec<ColumnStatistics>> {

@@ -7,7 +7,7 @@ use super::{Folders, HiveTable};
 use crate::error::Result;
 use crate::events::Event;
 use crate::log::{Action, PartitionState};
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::table::{Table, TableContext};
 
 const DROP_CHECK_MILLIS: i64 = 60_000;
@@ -36,7 +36,7 @@ impl HiveTable<'_> {
     }
 
     /// The partitions of the log that a person has taken out of the metastore.
-    pub fn dropped_partitions(&self) -> Result<BTreeSet<HivePartitionName>> {
+    pub fn dropped_partitions(&self) -> Result<BTreeSet<PartitionName>> {
         let state = self.state;
         if self.context.catalog.is_none() || state.metastore_version.is_none() || state.partitions.is_empty() {
             return Ok(BTreeSet::new());
@@ -48,13 +48,13 @@ impl HiveTable<'_> {
         Ok(dropped.difference(&state.pending_partitions()).copied().cloned().collect())
     }
 
-    fn unmark(&self, partitions: &[HivePartitionName]) -> Result<()> {
+    fn unmark(&self, partitions: &[PartitionName]) -> Result<()> {
         let folders = self.folders(partitions)?;
         partitions.iter().try_for_each(|name| self.unseal(name, folders.of(name), true))
     }
 
     /// The complete ones among these whose marker has gone, as when a paused run woke, took it away and died.
-    pub fn unmarked(&self, names: &[HivePartitionName], folders: &Folders) -> Result<Vec<HivePartitionName>> {
+    pub fn unmarked(&self, names: &[PartitionName], folders: &Folders) -> Result<Vec<PartitionName>> {
         let sealed = names.iter().filter(|name| self.state.partitions.get(name).is_some_and(|it| it.is_sealed()));
         let mut unmarked = Vec::new();
         for name in sealed {
@@ -66,7 +66,7 @@ impl HiveTable<'_> {
         Ok(unmarked)
     }
 
-    pub fn mark(&self, partitions: &[HivePartitionName]) -> Result<()> {
+    pub fn mark(&self, partitions: &[PartitionName]) -> Result<()> {
         let folders = self.folders(partitions)?;
         let mut marked = Vec::new();
         for name in partitions {
@@ -84,7 +84,7 @@ impl HiveTable<'_> {
     }
 
     /// Takes our marker away while files are moved in. That of a replaced partition may be for another period.
-    pub(super) fn unseal(&self, name: &HivePartitionName, folder: Location, is_replaced: bool) -> Result<()> {
+    pub(super) fn unseal(&self, name: &PartitionName, folder: Location, is_replaced: bool) -> Result<()> {
         if is_replaced || self.state.partitions.get(name).is_some_and(|partition| partition.sealed_at.is_some()) {
             self.marked_folders(name, folder)
                 .try_for_each(|folder| self.context.storage.delete(&folder.join(SUCCESS_MARKER)))?;
@@ -93,7 +93,7 @@ impl HiveTable<'_> {
     }
 
     /// Schedulers go on watching the default folder of a partition that has moved.
-    fn marked_folders(&self, name: &HivePartitionName, folder: Location) -> impl Iterator<Item = Location> {
+    fn marked_folders(&self, name: &PartitionName, folder: Location) -> impl Iterator<Item = Location> {
         (self.state.generation_of(name) > 0).then(|| self.default_folder(name)).into_iter().chain([folder])
     }
 }

@@ -9,7 +9,7 @@ use super::success::note_drops_now_and_then;
 use super::{Folders, HiveTable};
 use crate::error::{ErrorKind, Result};
 use crate::log::{Action, Replace, Replacement, is_generation};
-use crate::model::{HivePartitionName, Location, Millis};
+use crate::model::{Location, Millis, PartitionName};
 use crate::table::context::as_millis;
 use crate::table::{Ledger, Listing, Table};
 
@@ -170,7 +170,7 @@ impl HiveTable<'_> {
     }
 
     /// A job that began before a homecoming may have written to the generation after it.
-    fn forward_stragglers(&self, name: &HivePartitionName, replacement: &Replacement, to: &Location) -> Result<()> {
+    fn forward_stragglers(&self, name: &PartitionName, replacement: &Replacement, to: &Location) -> Result<()> {
         if replacement.home.is_none() || !self.state.partitions.contains_key(name) {
             return Ok(());
         }

@@ -7,10 +7,10 @@ use super::HiveTable;
 use super::paths::up_to;
 use crate::error::Result;
 use crate::log::{Action, Expired, State, TrashId, Trashed};
-use crate::model::HivePartitionName;
+use crate::model::PartitionName;
 use crate::table::Table;
 
-pub fn empty(table: &mut Table, is_unwanted: &dyn Fn(&HivePartitionName) -> bool) -> Result<()> {
+pub fn empty(table: &mut Table, is_unwanted: &dyn Fn(&PartitionName) -> bool) -> Result<()> {
     if table.state().trash.is_empty() {
         return Ok(());
     }

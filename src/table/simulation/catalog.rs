@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::world::Run;
 use crate::catalog::*;
 use crate::error::{Error, Result};
-use crate::model::{Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, Location, TableName};
+use crate::model::{Column, ColumnStatistics, Definition, FileFormat, Location, PartitionName, TableName};
 
 #[derive(Clone, Default)]
 pub struct Metastore {
     pub table: Option<CatalogTable>,
-    pub partitions: BTreeMap<HivePartitionName, CatalogPartition>,
+    pub partitions: BTreeMap<PartitionName, CatalogPartition>,
     /// Of those whose columns are marked accurate.
     pub columns: StatedColumns,
 }
@@ -86,11 +86,11 @@ impl Catalog for Run {
         Ok(true)
     }
 
-    fn partition_names(&self, _: &TableName) -> Result<Vec<HivePartitionName>> {
+    fn partition_names(&self, _: &TableName) -> Result<Vec<PartitionName>> {
         self.call(|state| Ok(state.metastore.partitions.keys().cloned().collect()))
     }
 
-    fn partitions(&self, _: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn partitions(&self, _: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         self.call(|state| Ok(names.iter().filter_map(|name| state.metastore.partitions.get(name).cloned()).collect()))
     }
 
@@ -98,7 +98,7 @@ impl Catalog for Run {
         Ok(None)
     }
 
-    fn open_partitions(&self, table: &TableName, names: &[HivePartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn open_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         let mut partitions = self.partitions(table, names)?;
         for partition in &mut partitions {
             partition.statistics = Statistics { rows: None, raw_size: None, accurate: false, ..partition.statistics };
@@ -111,7 +111,7 @@ impl Catalog for Run {
             let stored = self
                 .partitions(table, std::slice::from_ref(name))?
                 .pop()
-                .filter(|_| !matches!(standing, Standing::Rewritten | Standing::Moved));
+                .filter(|_| !matches!(standing, RegistrationState::Rewritten | RegistrationState::Moved));
             if stored.is_some_and(|stored| stored.location != *location) {
                 continue;
             }
@@ -122,7 +122,7 @@ impl Catalog for Run {
                 dialect: Default::default(),
                 clustering: None,
                 columns: Vec::new(),
-                counting: Counting::Unknown,
+                counting: RowCountMethod::Unknown,
                 statistics: *statistics,
                 accurate_columns: columns.iter().map(|it| it.column.name.clone()).collect(),
                 spark_statistics: Statistics::default(),
@@ -132,11 +132,11 @@ impl Catalog for Run {
         Ok(CatalogOutcome::Complete)
     }
 
-    fn column_statistics(&self, _: &TableName, _: &[HivePartitionName], _: &[String]) -> Result<StatedColumns> {
+    fn column_statistics(&self, _: &TableName, _: &[PartitionName], _: &[String]) -> Result<StatedColumns> {
         self.call(|state| Ok(state.metastore.columns.clone()))
     }
 
-    fn drop_partitions(&self, _: &TableName, names: &[HivePartitionName]) -> Result<()> {
+    fn drop_partitions(&self, _: &TableName, names: &[PartitionName]) -> Result<()> {
         self.call(|state| {
             state.metastore.partitions.retain(|name, _| !names.contains(name));
             Ok(())

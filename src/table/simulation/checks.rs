@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::runs::{DAYS, TOPIC_END, Told, day_named, extra_column, summary_of, table_folder};
 use super::world::State;
-use crate::model::{HivePartitionName, Location};
+use crate::model::{Location, PartitionName};
 use crate::table::Ledger;
 
 pub const END_OF_FILE: &str = "end-of-file\n";
@@ -23,7 +23,7 @@ fn files(state: &State, path: &str) -> BTreeMap<Location, Option<Vec<i64>>> {
 }
 
 /// The path of the folder from which a reader takes the partition.
-fn folder(state: &State, name: &HivePartitionName) -> String {
+fn folder(state: &State, name: &PartitionName) -> String {
     let registered = state.metastore.partitions.get(name).map(|partition| partition.location.clone());
     format!("{}/", registered.unwrap_or_else(|| table_folder().join(&name.to_string())).path())
 }

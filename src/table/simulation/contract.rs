@@ -7,7 +7,7 @@ use super::runs::{Command, DAYS, TOPIC_END, Worker, day_named, execute, open, re
 use super::world::{Faults, Run, World};
 use crate::model::Location;
 use crate::storage::Storage;
-use crate::table::{Scope, StagedBatch, Table, TableType};
+use crate::table::{ClaimScope, StagedBatch, Table, TableType};
 
 const LONG_GRACE: Duration = Duration::from_secs(3600);
 const RECOVER: Command = Command::Load { batches: 0 };
@@ -71,7 +71,7 @@ fn a_commit_shows_once_any_run_has_published_it(table_type: TableType) {
 fn one_thread_may_commit_while_another_publishes(table_type: TableType) {
     let fixture = Fixture::after(table_type, &SIX_FILES[..1]);
     let (mut committer, run) = (fixture.table(), fixture.start());
-    let claim = committer.claim(Scope::Shared, Duration::ZERO).unwrap();
+    let claim = committer.claim(ClaimScope::Shared, Duration::ZERO).unwrap();
     let mut publisher = committer.clone();
     let mut worker = Worker { run: &run, table: &mut committer, claim: &claim, tell: &drop };
     worker.append(&[3, 4, 5], &[], StagedBatch::default()).unwrap();

@@ -9,11 +9,11 @@ use super::checks::{END_OF_FILE, records_in};
 use super::world::Run;
 use crate::ambient::Ambient;
 use crate::error::{Error, Result};
-use crate::log::{Discard, Mark, Progress, Scope, Seek};
+use crate::log::{ClaimScope, Discard, EventTimeMark, Progress, Seek};
 use crate::model::*;
 use crate::statistics::{Summaries, Summary, Values};
 use crate::storage::{Storage, from_io};
-use crate::table::{Expiring, HeldClaim, Ledger, Rewrite, Scanned, StagedBatch, Table, TableContext};
+use crate::table::{ExpiryPlan, HeldClaim, Ledger, Rewrite, Scanned, StagedBatch, Table, TableContext};
 
 /// The topic has one source partition, with the offsets below this. Piped records have higher numbers.
 pub const TOPIC_END: i64 = 60;
@@ -62,8 +62,8 @@ pub fn extra_column(record: i64) -> Option<Column> {
     (record % 13 == 12 && record < TOPIC_END).then(|| Column::new(format!("c{record}"), HiveType::Int))
 }
 
-pub fn day_named(day: i64) -> HivePartitionName {
-    HivePartitionName::new([("day", day.to_string().as_str())])
+pub fn day_named(day: i64) -> PartitionName {
+    PartitionName::new([("day", day.to_string().as_str())])
 }
 
 pub fn summary_of(records: &[i64]) -> Summary {
@@ -106,7 +106,8 @@ pub fn execute(run: &Run, command: Command, tell: &dyn Fn(Told)) -> Result<()> {
     }
     let is_new = table.state().positions.topics.is_empty();
     let is_exclusive = is_new || matches!(command, Command::Load { .. });
-    let scope = if is_exclusive { Scope::Topic { name: "t".into(), partitions: None } } else { Scope::Shared };
+    let scope =
+        if is_exclusive { ClaimScope::Topic { name: "t".into(), partitions: None } } else { ClaimScope::Shared };
     let claim = table.claim(scope, CLAIM_TIMEOUT)?;
     table.publish()?;
     if table.state().positions.topics.is_empty() {
@@ -163,7 +164,7 @@ impl Worker<'_> {
     fn load(&mut self, offsets: &[i64]) -> Result<()> {
         let mut read = Intervals::default();
         offsets.iter().for_each(|&offset| read.insert(offset..offset + 1));
-        let marks = [(0, Mark { first: 0, first_offset: 0, reached: Some(offsets[0]) })].into();
+        let marks = [(0, EventTimeMark { first: 0, first_offset: 0, reached: Some(offsets[0]) })].into();
         let (rejects, rows): (Vec<i64>, Vec<i64>) = offsets.iter().partition(|&&offset| offset % 7 == 3);
         let mut loaded = Intervals::default();
         rows.iter().for_each(|&offset| loaded.insert(offset..offset + 1));
@@ -234,7 +235,7 @@ impl Worker<'_> {
     fn expire(&mut self, day: i64, grace: Duration) -> Result<()> {
         let run = self.run;
         run.world.state().emptied.insert(day);
-        let note_records = |plan: &Expiring| {
+        let note_records = |plan: &ExpiryPlan| {
             for name in plan.deleted.keys() {
                 let records = records_at(run, &plan.folder.join(name))?;
                 run.world.state().expiring.extend(records.into_iter().filter(|_| grace < Duration::from_secs(60)));

@@ -7,16 +7,16 @@ use crate::avro::columns_in_hive;
 use crate::catalog::metastore::wire::{FieldSchema, Partition, SerDe, StorageDescriptor, Table};
 use crate::catalog::{CatalogPartition, CatalogTable, Registration, TableLayout};
 use crate::error::{Error, Result};
-use crate::model::{Buckets, Column, Definition, Dialect, HivePartitionName, HiveType, Location, TableName};
+use crate::model::{Buckets, Column, Definition, Dialect, HiveType, Location, PartitionName, TableName};
 
 impl Table {
     pub fn full_name(&self) -> TableName {
         TableName { database: self.database.clone(), table: self.name.clone() }
     }
 
-    pub fn partition_name(&self, values: &[String]) -> HivePartitionName {
+    pub fn partition_name(&self, values: &[String]) -> PartitionName {
         let keys = self.partition_keys.iter().map(|key| key.name.as_str());
-        HivePartitionName::new(keys.zip(values.iter().map(String::as_str)))
+        PartitionName::new(keys.zip(values.iter().map(String::as_str)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::dialect::{self, AVRO_LITERAL, AVRO_URL};
 use crate::catalog::metastore::wire::{Partition, StorageDescriptor, Table};
-use crate::catalog::{Clustering, Counting};
+use crate::catalog::{Clustering, RowCountMethod};
 use crate::model::{Buckets, Column, FileFormat, HiveType};
 use crate::plugins::FileStorage;
 
@@ -70,14 +70,14 @@ pub fn check_is_folders(table: &Table) -> Result<(), String> {
     }
 }
 
-pub fn counting(storage: &StorageDescriptor, table: &Table) -> Counting {
+pub fn counting(storage: &StorageDescriptor, table: &Table) -> RowCountMethod {
     let mut properties = table.parameters.iter().chain(&storage.serde.parameters);
     match storage.input_format.as_deref().unwrap_or_default() {
-        input if input == FileFormat::Parquet.classes().input => Counting::ParquetFooters,
-        input if input == FileFormat::Orc.classes().input => Counting::OrcFooters,
-        input if input == FileFormat::Avro.classes().input => Counting::AvroBlocks,
-        input if input == FileFormat::Json.classes().input && !properties.any(changes_lines) => Counting::Lines,
-        _ => Counting::Unknown,
+        input if input == FileFormat::Parquet.classes().input => RowCountMethod::ParquetFooters,
+        input if input == FileFormat::Orc.classes().input => RowCountMethod::OrcFooters,
+        input if input == FileFormat::Avro.classes().input => RowCountMethod::AvroBlocks,
+        input if input == FileFormat::Json.classes().input && !properties.any(changes_lines) => RowCountMethod::Lines,
+        _ => RowCountMethod::Unknown,
     }
 }
 

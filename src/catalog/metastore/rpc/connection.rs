@@ -15,7 +15,7 @@ use super::sasl::Sasl;
 use super::socket::{self, Socket, time_left};
 use crate::auth::unproven_user;
 use crate::catalog::metastore::wire::{
-    self, Call, EXCEPTION_MESSAGE, Encoding, Fields, Message, Reply, Thrown, Wire, take_field,
+    self, Call, EXCEPTION_MESSAGE, Encoding, Fields, Message, Reply, ServerException, Wire, take_field,
 };
 use crate::net::{TlsFault, Trust};
 
@@ -77,7 +77,7 @@ impl Connection {
                     return Err(Fault::UnknownMethod(call.method));
                 }
                 let message = take_field(&mut reply, EXCEPTION_MESSAGE).flatten().unwrap_or_default();
-                Some(Reply::Threw(Thrown { exception: None, message }))
+                Some(Reply::Threw(ServerException { exception: None, message }))
             }
             TMessageType::Call | TMessageType::OneWay => None,
         };

@@ -2,7 +2,7 @@
 
 use super::address::{Address, Options};
 use super::fault::Fault;
-use crate::catalog::metastore::wire::Thrown;
+use crate::catalog::metastore::wire::ServerException;
 use crate::error::Error;
 use crate::messages::shell_word;
 use crate::net::{TlsFault, Trust};
@@ -111,28 +111,28 @@ pub fn bad_certificate(flaw: TlsFault, options: &Options) -> Error {
 }
 
 /// Goes by the text alone, since Hive wraps such trouble in any of its exceptions, even "no such object".
-pub fn is_outage(thrown: &Thrown) -> bool {
+pub fn is_outage(thrown: &ServerException) -> bool {
     OUTAGE_SIGNS.iter().any(|sign| thrown.message.contains(sign))
 }
 
-pub fn outage(address: &Address, thrown: Thrown) -> Error {
+pub fn outage(address: &Address, thrown: ServerException) -> Error {
     Error::unavailable(format!("the metastore at {address} cannot reach HDFS or its database"))
         .because(thrown)
         .next("check those services and the metastore's log, then run again")
 }
 
-pub fn is_deadlock(thrown: &Thrown) -> bool {
+pub fn is_deadlock(thrown: &ServerException) -> bool {
     DEADLOCK_SIGNS.iter().any(|sign| thrown.message.contains(sign))
 }
 
-pub fn deadlock(address: &Address, thrown: Thrown) -> Error {
+pub fn deadlock(address: &Address, thrown: ServerException) -> Error {
     Error::unavailable(format!("the database of the metastore at {address} keeps undoing a call"))
         .because(thrown)
         .next("look for what holds locks in that database, then run again")
 }
 
 /// The error for a refusal that the caller has no better answer to. `action` follows "refused to".
-pub fn refusal(action: &str, thrown: Thrown) -> Error {
+pub fn refusal(action: &str, thrown: ServerException) -> Error {
     if UNSTORABLE_SIGNS.iter().any(|sign| thrown.message.contains(sign)) {
         let message =
             format!("the metastore refused to {action}, since its database cannot store one of the characters");

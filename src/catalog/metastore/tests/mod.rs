@@ -29,7 +29,7 @@ use super::wire::{self, Partition, Table};
 use crate::catalog::*;
 use crate::hadoop::SiteFiles;
 use crate::model::{
-    Column, ColumnStatistics, Definition, FileFormat, HivePartitionName, KeyExpression, Location, PartitionKey,
+    Column, ColumnStatistics, Definition, FileFormat, KeyExpression, Location, PartitionKey, PartitionName,
     Partitioning, TableName, Zone,
 };
 use crate::testing::{Relay, Stack, assert_error, at_once, closed_port};
@@ -80,7 +80,13 @@ impl Fixture {
 
     fn registration(&self, name: &str, statistics: Statistics) -> Registration {
         let location = self.folder.join(name);
-        Registration { name: partition(name), location, standing: Standing::Known, statistics, columns: Vec::new() }
+        Registration {
+            name: partition(name),
+            location,
+            standing: RegistrationState::Known,
+            statistics,
+            columns: Vec::new(),
+        }
     }
 
     fn register(&self, name: &str, statistics: Statistics) {
@@ -121,8 +127,8 @@ fn columns(text: &str) -> Vec<Column> {
     Column::parse_list(text).unwrap()
 }
 
-fn partition(name: &str) -> HivePartitionName {
-    HivePartitionName::from_escaped(name)
+fn partition(name: &str) -> PartitionName {
+    PartitionName::from_escaped(name)
 }
 
 /// Numbers that no listing of the folder would give.

@@ -100,7 +100,7 @@ fn a_change_keeps_what_is_not_ours(fixture: &Fixture) {
 }
 
 /// Registers each of `names` as new and then as existing, and finds each under its own name and folder.
-fn round_trip(fixture: &Fixture, mut names: Vec<HivePartitionName>) {
+fn round_trip(fixture: &Fixture, mut names: Vec<PartitionName>) {
     names.sort();
     for offset in [0, 100] {
         let numbered = names.iter().zip(offset..);
@@ -121,9 +121,8 @@ fn keys_may_be_typed_and_several(fixture: &Fixture) {
     let keys = "day date, hr int, live boolean, site varchar(9), at timestamp, price decimal(5,2)";
     fixture.create(keys);
     assert_eq!(fixture.catalog.table(&fixture.name).unwrap().unwrap().partition_keys, columns(keys));
-    let name = |values: [&str; 6]| {
-        HivePartitionName::new(["day", "hr", "live", "site", "at", "price"].into_iter().zip(values))
-    };
+    let name =
+        |values: [&str; 6]| PartitionName::new(["day", "hr", "live", "site", "at", "price"].into_iter().zip(values));
     round_trip(
         fixture,
         vec![
@@ -142,7 +141,7 @@ fn awkward_values_come_back(fixture: &Fixture) {
     let lookalikes = ["null", "NULL", ".", "..", "_x", "07", "7"];
     let wide = ["größe", "日本", "🐝", &"x".repeat(253)];
     let values = [&signs[..], &blanks, &lookalikes, &wide].concat();
-    round_trip(fixture, values.into_iter().map(|value| HivePartitionName::new([("k", value)])).collect());
+    round_trip(fixture, values.into_iter().map(|value| PartitionName::new([("k", value)])).collect());
 }
 
 fn values_that_the_metastore_confuses_are_refused(fixture: &Fixture) {

@@ -2,7 +2,7 @@
 
 use super::wire::{Call, Value};
 use super::*;
-use crate::model::Figures;
+use crate::model::TypedStatistics;
 use crate::testing::PrivateStack;
 
 const FRAMED: &str = "hive.metastore.thrift.framed.transport.enabled=true";
@@ -18,13 +18,14 @@ fn make_every_call(fixture: &Fixture, keys: &str, name: &str) {
     assert_eq!(fixture.described(name).statistics, counted(2));
 
     let (names, column) = ([partition(name)], columns("more int").remove(0));
-    let more = vec![ColumnStatistics { column, nulls: 1, distinct: 1, figures: Figures::Whole(Some((-7, -7))) }];
+    let more =
+        vec![ColumnStatistics { column, nulls: 1, distinct: 1, figures: TypedStatistics::Whole(Some((-7, -7))) }];
     let with_columns = Registration { columns: more.clone(), ..fixture.registration(name, counted(2)) };
     fixture.register_all(&[with_columns]);
     assert_eq!(fixture.catalog.column_statistics(&fixture.name, &names, &["more".into()]).unwrap()[&names[0]], more);
     assert_eq!(fixture.described(name).accurate_columns, ["more".into()].into());
     if !keys.is_empty() {
-        let new = Registration { standing: Standing::New, ..fixture.registration("day=dropped", counted(1)) };
+        let new = Registration { standing: RegistrationState::New, ..fixture.registration("day=dropped", counted(1)) };
         for rows in [1, 2] {
             let new = Registration { statistics: counted(rows), ..new.clone() };
             fixture.register_all(&[new]);

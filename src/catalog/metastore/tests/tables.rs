@@ -124,7 +124,7 @@ fn run_hive(version: u8, script: &str) -> String {
 fn hive_and_beekeep_understand_each_other(ours: &Fixture) {
     let theirs = Fixture::new(ours.version);
     let (catalog, name, folder) = (&theirs.catalog, &theirs.name, &theirs.folder);
-    let awkward = HivePartitionName::new([("k", "a/b 50%:é")]);
+    let awkward = PartitionName::new([("k", "a/b 50%:é")]);
     ours.create("k string, hr int");
     ours.put_file(&format!("{awkward}/hr=7/rows"), "{\"id\":41}\n{\"id\":42}\n");
     ours.register(&format!("{awkward}/hr=7"), counted(2));

@@ -57,7 +57,7 @@ impl<T> Clone for Call<T> {
 #[must_use]
 pub enum Reply<T> {
     Returned(T),
-    Threw(Thrown),
+    Threw(ServerException),
 }
 
 impl<T> Reply<T> {
@@ -68,14 +68,14 @@ impl<T> Reply<T> {
 
 /// The server's refusal of a call.
 #[derive(Debug)]
-pub struct Thrown {
+pub struct ServerException {
     /// None for one that `idl/` does not list.
     pub exception: Option<Exception>,
     pub message: String,
 }
 
 /// The message without Java's stack trace.
-impl std::fmt::Display for Thrown {
+impl std::fmt::Display for ServerException {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let lines = self.message.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
         match lines.collect::<Vec<_>>().join(" ") {
@@ -85,7 +85,7 @@ impl std::fmt::Display for Thrown {
     }
 }
 
-impl std::error::Error for Thrown {}
+impl std::error::Error for ServerException {}
 
 impl<T: Wire> Call<T> {
     pub fn new(method: &'static str, arguments: Fields, exceptions: &'static [(i16, Exception)]) -> Self {
@@ -96,7 +96,7 @@ impl<T: Wire> Call<T> {
     pub fn reply(&self, mut reply: Fields) -> Option<Reply<T>> {
         match reply.pop() {
             Some((RESULT, result)) => T::from_value(result).map(Reply::Returned),
-            Some((id, Value::Struct(mut fields))) => Some(Reply::Threw(Thrown {
+            Some((id, Value::Struct(mut fields))) => Some(Reply::Threw(ServerException {
                 exception: self.exceptions.iter().find(|(known, _)| *known == id).map(|(_, exception)| *exception),
                 message: take_field(&mut fields, EXCEPTION_MESSAGE)?.unwrap_or_default(),
             })),

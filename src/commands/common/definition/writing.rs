@@ -1,10 +1,10 @@
 //! How a table's files are written: what the table already has wins over the settings.
 
 use crate::catalog::CatalogTable;
+use crate::commands::common::hive_versions::check_parquet_options;
 use crate::error::{Error, Result};
 use crate::model::{Delimiters, Dialect, FileFormat, ParquetOptions};
 use crate::options::DefinitionOptions;
-use crate::pipeline::readers::check_parquet_options;
 use crate::plugins::Program;
 use crate::table::Table;
 

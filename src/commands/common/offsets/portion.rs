@@ -9,7 +9,7 @@ use crate::kafka::{Connection, Topic, TopicState};
 use crate::model::{Batch, Intervals, Offsets, SourcePartitionId};
 use crate::options::{Job, Places, Share};
 use crate::source::{KafkaSource, Read, Source};
-use crate::table::Scope;
+use crate::table::ClaimScope;
 
 /// Among so many offsets there is nearly always a record, whatever transactions have left between them.
 const OFFSETS_FOR_A_RECORD: u64 = 20;
@@ -64,11 +64,11 @@ impl Portion {
     }
 
     /// Two attempts at one task may run at once. The log takes each offset from the first to commit it.
-    pub fn scope(&self, topic: &str) -> Scope {
+    pub fn scope(&self, topic: &str) -> ClaimScope {
         match self {
-            Self::All => Scope::Topic { name: topic.into(), partitions: None },
-            Self::Partitions(ours) => Scope::Topic { name: topic.into(), partitions: Some(ours.clone()) },
-            Self::Offsets(_) => Scope::Shared,
+            Self::All => ClaimScope::Topic { name: topic.into(), partitions: None },
+            Self::Partitions(ours) => ClaimScope::Topic { name: topic.into(), partitions: Some(ours.clone()) },
+            Self::Offsets(_) => ClaimScope::Shared,
         }
     }
 }

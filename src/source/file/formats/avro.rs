@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::batching::RecordReader;
-use crate::avro::{Block, Header, Unread};
+use crate::avro::{Block, ContainerError, Header};
 use crate::error::{Error, Result};
 use crate::model::{Batch, Layout, Record};
 use crate::source::file::content::cut_short;
@@ -18,21 +18,21 @@ pub struct AvroReader {
     current: Option<Block>,
 }
 
-fn unreadable(uri: &str, fault: Unread, limit: usize) -> Error {
+fn unreadable(uri: &str, fault: ContainerError, limit: usize) -> Error {
     match fault {
-        Unread::TooLong => too_long(&format!("a block of {uri}"), limit),
-        Unread::Damaged(cause) => Error::failed(format!("{uri} cannot be read as Avro"))
+        ContainerError::TooLong => too_long(&format!("a block of {uri}"), limit),
+        ContainerError::Damaged(cause) => Error::failed(format!("{uri} cannot be read as Avro"))
             .because(cause)
             .next("copy the file again, or check --input"),
-        Unread::Incomplete => cut_short(uri, "its Avro data"),
+        ContainerError::Incomplete => cut_short(uri, "its Avro data"),
     }
 }
 
 impl AvroReader {
     pub fn new(uri: &str, start: &[u8], is_whole: bool) -> Result<Self> {
         let header = Header::read(start).map_err(|fault| match fault {
-            Unread::Incomplete if !is_whole => {
-                unreadable(uri, Unread::Damaged(format!("its header is over {START_BYTES} bytes")), 0)
+            ContainerError::Incomplete if !is_whole => {
+                unreadable(uri, ContainerError::Damaged(format!("its header is over {START_BYTES} bytes")), 0)
             }
             fault => unreadable(uri, fault, START_BYTES),
         })?;
@@ -55,7 +55,7 @@ impl RecordReader for AvroReader {
                 Ok(block) => block,
                 // The records before it are handed out first.
                 Err(_) if start > 0 => break,
-                Err(Unread::Incomplete) if !stream.is_drained() => {
+                Err(ContainerError::Incomplete) if !stream.is_drained() => {
                     let mut carried = std::mem::take(&mut stream.carried);
                     let is_flowing = stream.extend(&mut carried, block_bytes);
                     stream.carried = carried;

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::framer::{Frame, Framer, Leftover, Stray, line};
+use super::framer::{Frame, Framer, Leftover, RejectReason, line};
 use crate::error::{Error, Result};
 use crate::model::{Batch, CsvLayout, Layout, Record};
 use crate::source::file::content::cut_short;
@@ -14,7 +14,7 @@ const GROWN_LINE: &str = "the line grew after its start had been loaded, so the 
 /// What may stand around a record: a byte order mark, a length or a line ending.
 const FRAME_BYTES: usize = 1 << 10;
 
-impl Stray {
+impl RejectReason {
     fn layout(self, of_rows: Option<&Layout>) -> Layout {
         match (self, of_rows) {
             (Self::Doubtful(reason), Some(Layout::Csv(rows))) => {
@@ -61,7 +61,7 @@ fn fill(
         {
             Some(line_end) => line(rest, line_end, end).map(|it| Frame {
                 record: it.record.filter(|text| !text.is_empty()),
-                stray: Some(Stray::GrownLine),
+                stray: Some(RejectReason::GrownLine),
                 ..it
             }),
             None => framer.frame(rest, stream.offset + start as u64, end),
@@ -121,7 +121,7 @@ fn fill(
     if let Some(stray) = stray {
         batch.layout = Some(Arc::new(stray.layout(batch.layout.as_deref())));
     }
-    if stray == Some(Stray::GrownLine) {
+    if stray == Some(RejectReason::GrownLine) {
         keep_whole_line(stream, batch, options);
     }
     Ok(true)

@@ -22,7 +22,7 @@ pub enum Leftover {
 
 /// Why a record is to be kept as a reject.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stray {
+pub enum RejectReason {
     GrownLine,
     /// A guess about a row of CSV, which a replay can overrule.
     Doubtful(&'static str),
@@ -34,7 +34,7 @@ pub struct Frame {
     /// Lines that end in it; or 1, where there are no lines.
     pub lines: u64,
     pub record: Option<Range<usize>>,
-    pub stray: Option<Stray>,
+    pub stray: Option<RejectReason>,
     /// Whether the records after it have another layout.
     pub ends_batch: bool,
     /// Whether it is the last, and is to be read again once the file has grown.

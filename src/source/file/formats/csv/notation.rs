@@ -7,7 +7,7 @@ use crate::number::Number;
 
 /// What the cells of a column show for one decimal mark.
 #[derive(Clone, Copy, Default)]
-struct Evidence {
+struct MarkEvidence {
     /// Cells with a fraction that only this mark can read.
     fractions: usize,
     /// One is grouped too, as `1.234,5` is.
@@ -24,8 +24,8 @@ struct Column {
     words: usize,
     /// Cells such as `1,2,3`, `10.0.0.1` and `01.02`, whose marks are no decimal marks.
     others: usize,
-    point: Evidence,
-    comma: Evidence,
+    point: MarkEvidence,
+    comma: MarkEvidence,
     /// A cell such as `1.250`.
     has_two_readings: bool,
     has_minus: bool,
@@ -82,7 +82,7 @@ pub fn recognize(layout: &mut CsvLayout, rows: &[Row], width: usize) -> bool {
         }
     }
     columns.iter_mut().filter(|column| !column.holds_numbers()).for_each(|column| *column = Column::default());
-    let in_all = |of: fn(&Column) -> Evidence| {
+    let in_all = |of: fn(&Column) -> MarkEvidence| {
         let all = columns.iter().map(of);
         all.fold((0, false), |(count, is_grouped), it| (count + it.fractions, is_grouped || it.is_grouped))
     };
@@ -95,7 +95,7 @@ pub fn recognize(layout: &mut CsvLayout, rows: &[Row], width: usize) -> bool {
     };
     let notation = |column: &Column| {
         let Column { point, comma, .. } = column;
-        let is_shown = |evidence: &Evidence| evidence.fractions > 0 || evidence.has_millions;
+        let is_shown = |evidence: &MarkEvidence| evidence.fractions > 0 || evidence.has_millions;
         let (mark, is_unsure) = match (is_shown(point), is_shown(comma)) {
             (true, false) => (Some(b'.'), false),
             (false, true) => (Some(b','), !(comma.is_grouped || comma.is_no_list || delimiter == b';')),

@@ -15,7 +15,7 @@ use crate::messages::excerpt;
 use crate::model::{CsvLayout, Escape, InputFormat, Layout, Padding, valid_name};
 use crate::source::ReadOptions;
 use crate::source::file::content::BYTE_ORDER_MARK;
-use crate::source::file::formats::framer::{Frame, Framer, Stray};
+use crate::source::file::formats::framer::{Frame, Framer, RejectReason};
 use crate::source::file::stream::End;
 
 const ROWS_FOR_NUMBERS: usize = 2000;
@@ -201,7 +201,7 @@ impl Framer for CsvFramer {
         }
         let mut frame = self.rows.row(rest, end)?;
         let text = &rest[frame.record.clone().unwrap_or_default()];
-        let doubt = |reason| (!self.are_all_rows).then_some(Stray::Doubtful(reason));
+        let doubt = |reason| (!self.are_all_rows).then_some(RejectReason::Doubtful(reason));
         if self.rows.is_blank(text) {
             if !self.is_row_of_empty_texts(text) {
                 frame.record = None;

@@ -3,13 +3,13 @@
 use crate::model::{Compression, ParquetOptions, TimestampStorage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Novelty {
+pub struct HiveRequirement {
     /// The first major release of Hive that reads it.
     pub release: u8,
     pub what: &'static str,
 }
 
-impl Novelty {
+impl HiveRequirement {
     pub const NO_RELEASE: u8 = u8::MAX;
     pub(super) const ZSTD: Self = Self::since(4, "zstd compression");
     pub(super) const INT64_TIMESTAMPS: Self = Self::since(4, "INT64 timestamps");
