@@ -45,7 +45,7 @@ pub enum Event {
         defaulted_time: u64,
         /// None for files.
         topic: Option<String>,
-        /// How long it took from the files being written until readers saw them.
+        /// How long it took from the files being written until readers saw them, or until showing them failed.
         duration: Duration,
     },
     /// One of a run's many loads has failed, and the others go on.

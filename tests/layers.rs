@@ -16,7 +16,7 @@ const LEAVES: &[&str] = &[
     "task",
     "time_formats",
     "batch_source",
-    "messages",
+    "quoting",
     "error",
     "events",
     "memory",
@@ -28,7 +28,7 @@ const LEAVES: &[&str] = &[
 ];
 const STAGES: &[&str] = &["source", "decode", "partition", "format", "table"];
 const FOR_COMMANDS: &[&str] = &["options", "control", "report", "kafka"];
-const BELOW_STAGES: &[&str] = &["log", "catalog", "storage"];
+const BELOW_STAGES: &[&str] = &["commit_log", "catalog", "storage"];
 
 /// None for a part that has no place here yet.
 fn allowed(part: &str) -> Option<Vec<&'static str>> {
@@ -36,10 +36,10 @@ fn allowed(part: &str) -> Option<Vec<&'static str>> {
         "main" | "cli" => return Some(Vec::new()),
         "storage" | "catalog" | "kafka" | "decode" | "partition" | "control" | "report" | "metrics" => Vec::new(),
         "source" => vec!["kafka", "storage"],
-        "format" | "log" | "schemas" => vec!["storage"],
+        "format" | "commit_log" | "schemas" => vec!["storage"],
         "table" => [BELOW_STAGES, &["partition"]].concat(),
-        "options" => vec!["decode", "kafka", "log", "schemas", "source"],
-        "migration" => vec!["kafka", "log", "options", "storage"],
+        "options" => vec!["decode", "kafka", "commit_log", "schemas", "source"],
+        "migration" => vec!["kafka", "commit_log", "options", "storage"],
         "config" => vec!["migration", "options", "partition", "schemas"],
         "pipeline" => [STAGES, FOR_COMMANDS, BELOW_STAGES].concat(),
         "commands" => [STAGES, FOR_COMMANDS, BELOW_STAGES, &["config", "metrics", "pipeline", "schemas"]].concat(),

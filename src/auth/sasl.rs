@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::hadoop::SiteFiles;
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 const SETTING: &str = "hadoop.rpc.protection";
 

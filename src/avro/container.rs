@@ -8,7 +8,7 @@ use flate2::Crc;
 
 use super::binary::{DatumError, Reader, write_bytes, write_long};
 use super::schema::Schema;
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 pub const MAGIC: &[u8] = b"Obj\x01";
 pub const SYNC_LENGTH: usize = 16;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 pub type NodeId = usize;
 

@@ -86,7 +86,7 @@ pub trait Catalog: Send + Sync {
     /// Readies those of `names` that exist for new files, and returns them: removes the row counts, the accuracy
     /// flags and Spark's statistics, and appends the table's columns that they lack. One that beekeep cannot
     /// write to is returned unchanged.
-    fn open_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>>;
+    fn prepare_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>>;
 
     /// Adds the partitions that are missing, and makes these the statistics of all. No other column's statistics stay
     /// marked accurate. The part that may be refused is the column statistics.

@@ -13,9 +13,9 @@ use crate::commands::common::selection::{selected, selection};
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::messages::format_time;
 use crate::model::{Millis, PartitionName, Partitioning};
 use crate::partition::{is_fallback, period_of_partition};
+use crate::quoting::format_time;
 use crate::report::{Report, counted, lines};
 use crate::table::{ClaimScope, ExpiryPlan, Table};
 

@@ -10,9 +10,9 @@ use crate::commands::common::selection::selection;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::messages::format_time;
 use crate::model::TableName;
 use crate::pipeline::holding_claim;
+use crate::quoting::format_time;
 use crate::report::{Report, counted, lines};
 use crate::table::{ClaimScope, RestorePlan};
 

@@ -10,9 +10,9 @@ use crate::commands::common::locate::open_table;
 use crate::config::Settings;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::messages::format_time;
 use crate::model::{Definition, Location, Millis, PartitionName, Period};
 use crate::partition::{period_named, period_of_partition};
+use crate::quoting::format_time;
 use crate::report::{Report, counted};
 use crate::table::{PartitionInfo, Snapshot, Table, Undated, hive};
 

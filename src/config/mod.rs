@@ -1,6 +1,7 @@
 //! The settings as text, from flags and files. They are validated all at once, and turned into options.
 
 mod conflicts;
+mod derived;
 mod file;
 mod given;
 mod jobs;
@@ -10,7 +11,6 @@ mod program;
 mod secrets;
 mod setting;
 mod settings;
-mod stages;
 #[cfg(test)]
 mod tests;
 mod topics;

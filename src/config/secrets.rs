@@ -6,8 +6,8 @@ use url::Url;
 
 use super::given::Given;
 use super::setting::Setting;
-use crate::messages::shell_word;
 use crate::options::parse::text;
+use crate::quoting::shell_word;
 
 const LONGEST: u64 = 64 << 10;
 /// Each setting, and the property of librdkafka that it fills.

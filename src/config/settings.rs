@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::conflicts::conflicts;
+use super::derived::{complete, table_for};
 use super::file;
 use super::given::Given;
 use super::list::Values;
 use super::setting::Setting;
-use super::stages::{complete, table_for};
 use crate::auth::KerberosIdentity;
 use crate::error::{Error, Result};
 use crate::events::Events;

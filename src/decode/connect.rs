@@ -11,9 +11,9 @@ use super::row::{Context, Key, Path, pack_scalar};
 use super::typed::{
     Blob, CompiledSchema, LogicalType, SchemaReader, SizeLimit, VARIABLE_DECIMAL, count_type, decimal_text,
 };
-use crate::messages::excerpt;
 use crate::model::row::{END_OF_ITEMS, as_field, as_item, end_fields, pack_text};
 use crate::model::{Column, HiveType, Limits};
+use crate::quoting::excerpt;
 
 /// The schema and the payload of a record that has just those two.
 pub fn parts(record: &[u8], depth: usize) -> Option<(&str, &str)> {

@@ -5,8 +5,8 @@ use super::envelope::{message_indexes, with_id};
 use super::json_text::{Scanner, as_strict, time_text, value_at};
 use super::route::{Mode, Router};
 use super::row::Context;
-use crate::messages::excerpt;
 use crate::model::Zone;
+use crate::quoting::excerpt;
 use crate::time_formats::parse_time;
 
 /// Where Debezium has the time of each change, also of one that has no row.

@@ -1,9 +1,9 @@
 //! Delimited text as Hive's LazySimpleSerDe reads it. It has no quotes, so some values cannot be written at all.
 
-use super::carrying::RowCheck;
 use super::footprint::RowForm;
 use super::gzip::{LineEncoder, LineWriter};
 use super::interface::{ChunkEncoder, Columns, Format};
+use super::row_checks::RowCheck;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 use crate::model::{Column, Delimiters, Encoding, HiveType};

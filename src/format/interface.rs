@@ -4,10 +4,10 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::arrow::FileRows;
-use super::carrying::{RowCheck, TimeUnit};
 use super::checksum::Sink;
 use super::footprint::RowForm;
 use super::hive_requirement::HiveRequirement;
+use super::row_checks::{RowCheck, TimeUnit};
 use crate::error::{Error, Result};
 use crate::model::{Column, Encoding};
 use crate::statistics::Values;

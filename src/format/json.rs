@@ -3,13 +3,13 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::carrying::RowCheck;
 use super::checksum::{HashingReader, Inspection};
 use super::damaged;
 use super::footprint::RowForm;
 use super::gzip::{LineEncoder, LineWriter};
 use super::interface::{ChunkEncoder, Columns, Format};
 use super::lines::Lines;
+use super::row_checks::RowCheck;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 use crate::model::{Column, Encoding, HiveType, SourcePartitionId};

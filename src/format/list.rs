@@ -1,10 +1,10 @@
 //! The list of file formats, and the calls that choose among them.
 
 use super::arrow::FileRows;
-use super::carrying::{RowCheck, TimeCuts};
 use super::footprint::Footprint;
 use super::hive_requirement::HiveRequirement;
 use super::interface::Format;
+use super::row_checks::{RowCheck, TimeCuts};
 use super::{avro, delimited, json, orc, parquet, supplied};
 use crate::error::Result;
 use crate::model::{Column, Encoding, FileFormat};

@@ -7,7 +7,6 @@
 
 mod arrow;
 mod avro;
-mod carrying;
 mod checksum;
 mod delimited;
 mod encoder;
@@ -28,6 +27,7 @@ pub mod readback;
 mod rejects;
 #[cfg(test)]
 mod round_trips;
+mod row_checks;
 #[cfg(test)]
 pub mod samples;
 mod supplied;
@@ -38,7 +38,6 @@ mod writer;
 
 pub use self::arrow::{FileRows, record_batch};
 pub use self::avro::{AvroBlocks, time_units as avro_time_units};
-pub use self::carrying::{RowCheck, TimeCuts};
 pub use self::checksum::{Inspection, checksum};
 pub use self::delimited::Delimited;
 pub use self::encoder::Encoder;
@@ -53,6 +52,7 @@ pub use self::list::check_columns;
 pub use self::orc::count_rows as count_orc_rows;
 pub use self::parquet::{columns_of as parquet_columns, count_rows as count_parquet_rows, inspect as inspect_parquet};
 pub use self::rejects::{RejectsWriter, read_rejects};
+pub use self::row_checks::{RowCheck, TimeCuts};
 pub use self::times::Writer;
 use self::times::{JULIAN_DAY_OF_1970, NANOS_PER_DAY, SPARK_KEY};
 pub use self::writer::{FileWriter, Written};

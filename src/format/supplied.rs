@@ -1,8 +1,8 @@
 //! Rows in the format that a program supplies.
 
-use super::carrying::RowCheck;
 use super::footprint::RowForm;
 use super::interface::{Chunk, ChunkEncoder, Columns, Format, Header, Runs};
+use super::row_checks::RowCheck;
 use crate::error::{Error, Result};
 use crate::model::row::Cursor;
 use crate::model::{Column, Encoding};

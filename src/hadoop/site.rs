@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::configuration::Configuration;
 use crate::error::{Error, Result};
-use crate::messages::excerpt;
 use crate::model::{HdfsNames, Location};
+use crate::quoting::excerpt;
 
 const HADOOP_FILES: [&str; 2] = ["core-site.xml", "hdfs-site.xml"];
 const HIVE_FILES: [&str; 3] = ["hive-site.xml", "hivemetastore-site.xml", "metastore-site.xml"];

@@ -7,7 +7,7 @@ use std::io::Read;
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
 use crate::hadoop::{Reader, write_length};
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 const MAGIC: &[u8] = b"SEQ";
 const VERSION: u8 = 6;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::camus::history;
 use super::connect;
 use super::kafka_etl::directory::OffsetDirectory;
+use crate::commit_log::TopicPosition;
 use crate::error::{Error, Result};
 use crate::kafka::TopicState;
-use crate::log::TopicPosition;
 use crate::model::Location;
 use crate::options::{OffsetFiles, Places, Predecessor, parse};
 

@@ -61,7 +61,10 @@ impl FileFormat {
 
     /// Whether readers find a column by its place, and not by its name.
     pub fn is_positional(self) -> bool {
-        matches!(self, Self::Orc | Self::Text | Self::Program)
+        match self {
+            Self::Orc | Self::Text | Self::Program => true,
+            Self::Avro | Self::Json | Self::Parquet => false,
+        }
     }
 
     pub fn classes(self) -> StorageClasses<'static> {

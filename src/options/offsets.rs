@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::parse::{choice, number};
+use crate::commit_log::TopicPosition;
 use crate::error::Result;
 use crate::kafka::TopicState;
-use crate::log::TopicPosition;
 use crate::model::{Bound, Location, SourcePartitionId, Zone};
 use crate::task::OffsetTask;
 use crate::time_formats::parse_time;

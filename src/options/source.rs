@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::batch_source::BatchSource;
+use crate::commit_log::TopicPosition;
 use crate::error::{Error, Result};
 use crate::kafka::Connection;
-use crate::log::TopicPosition;
 use crate::model::Location;
 use crate::source::FileInput;
 

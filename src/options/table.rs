@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::messages::shell_word;
 use crate::model::{Location, TableName};
+use crate::quoting::shell_word;
 
 #[derive(Clone, Default)]
 pub struct TableOptions {

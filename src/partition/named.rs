@@ -61,8 +61,8 @@ pub fn is_fallback(partitioning: &Partitioning, name: &PartitionName) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::messages::format_time;
     use crate::partition::tests::partitioning;
+    use crate::quoting::format_time;
 
     fn period(keys: &str, name: &str) -> Option<String> {
         let period = period_named(&partitioning(keys, "Asia/Tokyo"), name)?;

@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use super::keys::{canonical, is_supported};
 use super::period::{TimeParts, period_of, reading_at, wall_clock};
 use crate::error::{Error, Result};
-use crate::messages::excerpt;
 use crate::model::{HIVE_YEARS, PartitionKey, PartitionName, Partitioning, Period, Timestamp};
+use crate::quoting::excerpt;
 
 const MAX_FOLDER_BYTES: usize = 255;
 /// The metastore's column for a partition's whole name.

@@ -2,8 +2,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{Partitioner, parse_keys, period_at};
-use crate::messages::format_time;
 use crate::model::{HiveType, KeyExpression, PartitionKey, Partitioning, Timestamp, Zone};
+use crate::quoting::format_time;
 use crate::time_formats::parse_time;
 
 pub fn partitioning(keys: &str, zone: &str) -> Partitioning {

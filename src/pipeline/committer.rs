@@ -10,9 +10,9 @@ use super::finished::FinishedBatch;
 use super::rows::RowStats;
 use crate::error::Result;
 use crate::events::{Event, Events};
-use crate::messages::excerpt;
 use crate::model::{Definition, Dialect, PartitionName, RESCUE_COLUMN, TableName};
 use crate::options::LoaderOptions;
+use crate::quoting::excerpt;
 use crate::report::counted;
 use crate::table::CommitOutcome::{self, Committed, Refused};
 use crate::table::{HeldClaim, Table};
@@ -50,10 +50,11 @@ impl Committer {
         self.tell_of_rows(&stats, &counts);
         self.tell_of_columns(&table.context.name, table.definition()?, &counts);
         self.committed.add(counts);
-        table.publish()?;
+        // The rows count even if this fails, since a later run only publishes them.
+        let published = table.publish();
         let (table, topic, duration) = (table.context.name.to_string(), self.options.topic.clone(), began.elapsed());
         self.events.emit(Event::Committed { table, topic, rows, rejected, files, bytes, defaulted_time, duration });
-        Ok(Committed(()))
+        published.map(|_| Committed(()))
     }
 
     fn tell_of_rows(&self, RowStats { defaulted, future, rescued, .. }: &RowStats, counts: &Counts) {

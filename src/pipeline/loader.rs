@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::destination::TableDestination;
 use super::finished::FinishedBatch;
 use super::rows::{Rescue, RowOptions, WithoutRoom};
-use super::stage::{MemoryPlan, StagingRound};
+use super::staging::{MemoryPlan, StagingRound};
 use super::supplied::check_supplied;
 use crate::control::Control;
 use crate::decode::{Guards, Inputs};

@@ -2,9 +2,9 @@
 //!
 //! A record goes this way:
 //!
-//! 1. `loader` begins a batch, and `stage` runs the workers, which take turns to read the source.
+//! 1. `loader` begins a batch, and `staging` runs the workers, which take turns to read the source.
 //! 2. `rows` makes the record a row of some partition, or a reject.
-//! 3. `stage` buffers the row and writes it to a staged file. Its files and counts make a `finished` batch.
+//! 3. `staging` buffers the row and writes it to a staged file. Its files and counts make a `finished` batch.
 //! 4. `evolution` changes the table if the batch does not fit it, and the batch is then read again.
 //! 5. `committer` commits the batch, and shows it to readers.
 //!
@@ -23,7 +23,7 @@ pub mod parallel;
 pub mod rewriting;
 mod rows;
 mod sample;
-mod stage;
+mod staging;
 mod supplied;
 
 pub use claim::holding_claim;

@@ -11,8 +11,8 @@ use http::{Method, Request, Response, StatusCode};
 use url::Url;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::messages::excerpt;
 use crate::net::{Body, HttpClient, HttpFault, Proxy, Timeout, Trust};
+use crate::quoting::excerpt;
 
 const RETRY_TIMEOUT: Duration = Duration::from_secs(15);
 const REQUEST_TIMEOUT: Timeout = Timeout::Total(Duration::from_secs(8));

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::http::{Http, Reply};
 use crate::error::{Error, ErrorKind, Result};
-use crate::messages::excerpt;
 use crate::model::{SchemaKind, SchemaText};
+use crate::quoting::excerpt;
 
 const ACCEPT: &str = "application/vnd.schemaregistry.v1+json, application/json";
 /// No such subject, version or schema. Any other 404 comes from a wrong URL, for which no record may be rejected.

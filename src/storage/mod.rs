@@ -3,12 +3,12 @@
 mod file_system;
 mod hdfs;
 mod interface;
+mod list;
 mod local;
 mod ranges;
 mod router;
 mod s3;
 mod shares;
-mod stores;
 #[cfg(test)]
 mod tests;
 

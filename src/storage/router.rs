@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::file_system::{Access, FileSystem, ObjectStorage, Renamed, WriteMode};
 use super::shares::map_in_shares;
-use super::{Download, FileInfo, Moved, Storage, Upload, from_io, stores};
+use super::{Download, FileInfo, Moved, Storage, Upload, from_io, list};
 use crate::ambient::random_id;
 use crate::error::{Error, ErrorCode, Result};
 use crate::model::Location;
@@ -23,14 +23,14 @@ const OBJECT_MOVING_THREADS: usize = 16;
 /// The file systems of the table in `folder`. Nothing is connected or made until it is used. New files and folders
 /// take that folder's group and mode.
 pub fn for_table(folder: &Location) -> Result<Arc<dyn Storage>> {
-    let router = Router::new(Some(folder), stores::all());
+    let router = Router::new(Some(folder), list::all());
     router.file_system(folder)?;
     Ok(Arc::new(router))
 }
 
 /// Reads files on any file system, and refuses to change them.
 pub fn read_only() -> Arc<dyn Storage> {
-    Arc::new(Router::new(None, stores::all()))
+    Arc::new(Router::new(None, list::all()))
 }
 
 pub struct Router {
@@ -49,7 +49,7 @@ impl Router {
         self.file_systems.iter().map(Box::as_ref).find(|it| it.serves(location)).ok_or_else(|| {
             let scheme = location.scheme();
             Error::usage(format!("{location} is on `{scheme}:`, a file system that beekeep cannot use"))
-                .next(stores::USE_ONE)
+                .next(list::USE_ONE)
         })
     }
 

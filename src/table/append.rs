@@ -6,9 +6,9 @@ use super::definition::{SchemaDrift, reads_alike};
 use super::file_label::check_label;
 use super::summaries::Coverage;
 use super::{HeldClaim, Table};
+use crate::commit_log::CommitOutcome::Refused;
+use crate::commit_log::{Action, Append, CommitOutcome, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::error::Result;
-use crate::log::CommitOutcome::Refused;
-use crate::log::{Action, Append, CommitOutcome, DataFile, Discard, Export, Progress, Refusal, Tally};
 use crate::model::{
     ByPartition, Column, Consumed, Definition, Encoding, Location, Millis, PartitionName, Period, Provenance,
     RejectsFile, StagedFile,

@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::Table;
 use super::context::as_millis;
 use crate::ambient::Ambient;
+use crate::commit_log::CommitOutcome::Committed;
+use crate::commit_log::{Action, Claim, ClaimScope, Epoch};
 use crate::error::{Error, Result};
-use crate::log::CommitOutcome::Committed;
-use crate::log::{Action, Claim, ClaimScope, Epoch};
-use crate::messages::format_time;
 use crate::model::{Location, Millis};
+use crate::quoting::format_time;
 use crate::storage::Storage;
 
 const HEARTBEAT_FILE: &str = "alive";

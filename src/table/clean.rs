@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Table;
+use crate::commit_log::{Action, Epoch, Pending};
 use crate::error::Result;
-use crate::log::{Action, Epoch, Pending};
 
 /// A claim that nobody competes for is ended once its heartbeat is this old. Clocks that disagree cost a batch, no more.
 const ABANDONED_AFTER_MILLIS: i64 = 60 * 60 * 1000;

@@ -8,11 +8,11 @@ use std::time::Duration;
 use super::Listing;
 use crate::ambient::Ambient;
 use crate::catalog::{Catalog, CatalogPartition, CatalogTable};
+use crate::commit_log::Epoch;
 use crate::error::{Error, ErrorCode, Result};
 use crate::events::Events;
-use crate::log::Epoch;
-use crate::messages::shell_word;
 use crate::model::{Location, Millis, PartitionName, TableName};
+use crate::quoting::shell_word;
 use crate::storage::{Storage, from_io};
 
 pub const OWN_FOLDER: &str = ".beekeep";

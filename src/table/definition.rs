@@ -3,9 +3,9 @@
 use super::identity::{LOCATION_PROPERTY, NAME_PROPERTY, VERSION_PROPERTY};
 use super::{TABLE_ID_PROPERTY, Table, TableContext};
 use crate::catalog::CatalogTable;
+use crate::commit_log::Action;
 use crate::error::{Error, Result};
 use crate::evolution::{dropped_since, has_grown_from};
-use crate::log::Action;
 use crate::model::{Column, Definition};
 
 pub(super) enum SchemaDrift {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::context::as_millis;
 use super::{HeldClaim, Table};
+use crate::commit_log::CommitOutcome::{Committed, Refused};
+use crate::commit_log::{Action, CommitOutcome, Expired, Expiry, Refusal, Restoration};
 use crate::error::{Error, Result};
-use crate::log::CommitOutcome::{Committed, Refused};
-use crate::log::{Action, CommitOutcome, Expired, Expiry, Refusal, Restoration};
 use crate::model::{Location, Millis, PartitionName};
 
 /// How often a load of late rows may get in first.

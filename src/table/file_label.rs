@@ -1,7 +1,7 @@
 //! Outside a table, a data file's name says where it belongs.
 
+use crate::commit_log::DataFile;
 use crate::error::{Error, Result};
-use crate::log::DataFile;
 use crate::model::FileFormat;
 
 /// What a name of the form `SOURCE__KEY=VALUE__start=...__mapper=...__count=ROWS.EXTENSION` says.

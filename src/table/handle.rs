@@ -1,8 +1,8 @@
-//! An open table. Each of its operations is in the file of that name.
+//! An open table. Its operations are grouped by subject in the files beside this one.
 
 use super::{Ledger, Snapshot, TableContext};
+use crate::commit_log::{Action, Log, State};
 use crate::error::{Error, ErrorCode, Result};
-use crate::log::{Action, Log, State};
 use crate::model::{Definition, Millis};
 
 /// It knows the log up to its last [`Table::refresh`] or commit, and a clone stays at that point.

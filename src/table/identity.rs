@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Table, TableContext};
+use crate::commit_log::Action;
 use crate::error::{Error, ErrorKind, Result};
-use crate::log::Action;
-use crate::messages::shell_word;
 use crate::model::{Location, TableName};
+use crate::quoting::shell_word;
 
 pub const TABLE_ID_PROPERTY: &str = "beekeep.table.id";
 /// Written together with the columns. A lower one than the log's shows that a slow run has put old columns back.

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Snapshot;
+use crate::commit_log::{
+    Action, Append, DataFile, Expiry, Log, Replace, Restoration, Seek, State, TrashId, is_generation,
+};
 use crate::error::Result;
-use crate::log::{Action, Append, DataFile, Expiry, Log, Replace, Restoration, Seek, State, TrashId, is_generation};
 use crate::model::{Column, Consumed, Definition, Millis, Offsets, PartitionName, RejectsFile};
 
 #[derive(Default)]

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::catalog::Statistics;
+use crate::commit_log::{DataFile, PartitionState, Tally};
 use crate::error::Result;
-use crate::log::{DataFile, PartitionState, Tally};
 use crate::model::{Location, Millis, Totals};
 use crate::storage::{FileInfo, Storage};
 

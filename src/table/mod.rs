@@ -13,12 +13,12 @@ mod definition;
 mod expire;
 mod failures;
 mod file_label;
-mod format;
-mod formats;
 mod handle;
 pub mod hive;
 mod identity;
+mod interface;
 mod ledger;
+mod list;
 mod listing;
 mod publish;
 mod rejects;
@@ -43,7 +43,7 @@ pub use listing::Listing;
 pub use replace::{Rewrite, Scanned};
 pub use snapshot::{PartitionInfo, Snapshot, UnfinishedCommit};
 
-pub use crate::log::{
+pub use crate::commit_log::{
     ClaimScope, CommitOutcome, DataFile, Discard, EventTimeMark, Progress, Refusal, Seek, Tally, TopicPosition,
     Undated, safeguards,
 };

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::Table;
-use super::format::{LiveFiles, Moves};
+use super::interface::{LiveFiles, Moves};
+use crate::commit_log::{Action, CommitOutcome, Export, Pending, State};
 use crate::error::{Error, Result};
-use crate::log::{Action, CommitOutcome, Export, Pending, State};
 use crate::model::{ByPartition, Location, PartitionName};
 use crate::storage::Moved;
 

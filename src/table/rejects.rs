@@ -1,8 +1,8 @@
 //! The files of rejects that a table keeps.
 
 use super::Table;
+use crate::commit_log::{Action, Discard};
 use crate::error::{Error, Result};
-use crate::log::{Action, Discard};
 use crate::model::RejectsFile;
 use crate::storage::Download;
 

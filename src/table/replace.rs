@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::definition::reads_alike;
 use super::summaries::Coverage;
 use super::{HeldClaim, Ledger, Listing, Table};
+use crate::commit_log::{Action, Append, CommitOutcome, DataFile, Replace, Replacement};
 use crate::error::Result;
-use crate::log::{Action, Append, CommitOutcome, DataFile, Replace, Replacement};
 use crate::model::{Definition, Location, Millis, PartitionName, Period, Provenance, StagedFile, Totals};
 use crate::statistics::{Summaries, Summary};
 

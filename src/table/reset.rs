@@ -2,8 +2,8 @@
 
 use super::identity::OWN_PROPERTIES;
 use super::{TABLE_ID_PROPERTY, Table, TableContext};
+use crate::commit_log::Log;
 use crate::error::Result;
-use crate::log::Log;
 
 impl Table {
     /// Forgets all that the log has, however damaged it is, and fences running loads. The data files stay, and are from

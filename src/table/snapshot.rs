@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ambient::Process;
-use crate::log::{PartitionState, Pending, Progress, State, Tally, TopicPosition, Undated};
+use crate::commit_log::{PartitionState, Pending, Progress, State, Tally, TopicPosition, Undated};
 use crate::model::{Definition, FilePosition, Millis, PartitionName, Period};
 
 /// It asks no server, and lists no files.

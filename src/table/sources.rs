@@ -1,9 +1,9 @@
 //! Where a table's loads begin, and how far they have got, as far as no append says so.
 
 use super::{HeldClaim, Table};
+use crate::commit_log::CommitOutcome::Refused;
+use crate::commit_log::{Action, Progress, Refusal, Seek, State, TopicPosition};
 use crate::error::Result;
-use crate::log::CommitOutcome::Refused;
-use crate::log::{Action, Progress, Refusal, Seek, State, TopicPosition};
 use crate::model::Location;
 
 impl Table {

@@ -9,8 +9,8 @@ use std::io::{Read, SeekFrom, Write};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{HeldClaim, Table, TableContext};
+use crate::commit_log::{Action, CommitOutcome, Epoch, PartitionState, Refusal, State, SummaryPlace, Tally};
 use crate::error::Result;
-use crate::log::{Action, CommitOutcome, Epoch, PartitionState, Refusal, State, SummaryPlace, Tally};
 use crate::model::{Location, PartitionName};
 use crate::statistics::{Summaries, Summary};
 use crate::storage::{Download, from_io};

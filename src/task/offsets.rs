@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::str::FromStr;
 
-use crate::messages::excerpt;
 use crate::model::{Offsets, SourcePartitionId, is_topic_name};
+use crate::quoting::excerpt;
 
 /// Written `events:0:100..250,events:1:0..80`. A span ends before its second offset, and may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -122,7 +122,8 @@ fn adding_a_partition_is_tried_until_it_works() {
     let uri = gate(move |request| !request.contains("add_partition") || counter.fetch_add(1, Ordering::SeqCst) >= 5);
     let mut follower = scene.load_through(Some(&uri), "--follow --flush-interval 200ms").spawn();
     crate::support::scene::await_line(&mut follower, "again, after");
-    assert_eq!(terminate(follower).stderr.matches("warning").count(), 1);
+    let told = terminate(follower).stderr;
+    assert_eq!((told.matches("warning").count(), told.matches("rows=5 ").count()), (1, 1), "{told}");
     assert!(tries.load(Ordering::SeqCst) > 5);
     scene.assert_verifies();
 }

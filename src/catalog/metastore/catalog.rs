@@ -196,7 +196,7 @@ impl Catalog for Metastore {
         found.map(|found| found.into_iter().map(|partition| catalog_partition(partition, &table)).collect()).transpose()
     }
 
-    fn open_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn prepare_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         self.visit_partitions(table, names, Self::table_to_change, |partition, table| {
             writable::partition_format(partition, table).is_ok()
                 && update_partition(partition, table, statistics::invalidate)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::calls::Metastore;
-use super::mapping::figures::{from_wire, to_wire};
+use super::mapping::column_statistics::{from_wire, to_wire};
 use super::wire::{
     self, PartitionStatisticsRequest, SetStatisticsRequest, StatisticsTarget, Table, TableStatisticsRequest,
     TargetStatistics,

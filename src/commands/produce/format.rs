@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::messages::shell_word;
 use crate::model::{Batch, CsvLayout, Decoding, Layout};
+use crate::quoting::shell_word;
 
 pub struct MessageFormat {
     /// The first file that has it.

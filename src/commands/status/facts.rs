@@ -11,10 +11,10 @@ use crate::commands::common::offsets::Backlog;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kafka::TopicState;
-use crate::messages::format_time;
 use crate::model::{FileFormat, Intervals, Location, Millis, PartitionName, SourcePartitionId, TableName, Totals};
 use crate::options::{Job, SourceOptions};
 use crate::partition::{Gap, TimelineSlot, timeline};
+use crate::quoting::format_time;
 use crate::table::{Failure, PartitionInfo, Table, TopicPosition};
 
 /// Those that did not answer for one table, and are not waited for again.

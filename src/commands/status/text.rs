@@ -6,9 +6,9 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanCount, HumanDuration};
 
 use super::facts::{FailingLoad, HivePartitionStatus, Status, TopicStatus};
-use crate::messages::format_time;
 use crate::model::Millis;
 use crate::partition::{Gap, TimelineSlot};
+use crate::quoting::format_time;
 use crate::report::counted;
 
 /// Text shows the last ones; JSON has all.

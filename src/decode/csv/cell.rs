@@ -6,10 +6,10 @@ use crate::csv::{Numeral, is_code};
 use crate::decode::infer::CellKind;
 use crate::decode::json_text::Scanner;
 use crate::decode::row::{comes_back_the_same, pack_scalar};
-use crate::messages::excerpt;
 use crate::model::row::pack_integer;
 use crate::model::{HiveType, Notation};
 use crate::number::Number;
+use crate::quoting::excerpt;
 use crate::time_formats::TimeReader;
 
 const BOOLEANS: [[&str; 5]; 2] = [["false", "f", "no", "n", "0"], ["true", "t", "yes", "y", "1"]];

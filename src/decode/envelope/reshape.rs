@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::mapping::{Filter, Mapping, OPERATION, check_new_names, in_payload};
 use crate::decode::json_text::{Scanner, is_json, items, members, nested_json, same_but_for_case, value_at};
 use crate::decode::row::describe_collision;
-use crate::messages::excerpt;
 use crate::model::{Decoding, MAX_TYPE_DEPTH};
+use crate::quoting::excerpt;
 
 /// A record as sent, which is valid JSON.
 pub struct Envelope<'a> {

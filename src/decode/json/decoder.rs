@@ -8,7 +8,7 @@ use crate::decode::json_text::{Scanner, made_strict};
 use crate::decode::row::Context;
 use crate::decode::target::Target;
 use crate::error::Result;
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 pub struct JsonDecoder {
     pub row: Fields,

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use super::fields::Fields;
 use crate::decode::json_text::{RawString, Scanner, Syntax, compact, scalar_text, time_text};
 use crate::decode::row::{Context, Guards, Reserved, as_plain_number, comes_back_the_same, pack_scalar};
-use crate::messages::excerpt;
 use crate::model::row::{END_OF_ITEMS, NULL, VALUE, as_item, end_fields, pack_integer, pack_timestamp};
 use crate::model::{HiveType, Limits, MAX_TYPE_DEPTH};
 use crate::number::is_not_finite;
+use crate::quoting::excerpt;
 use crate::time_formats::TimeReader;
 
 /// What telling a map's keys apart takes for each, in the first pass and in the careful one.

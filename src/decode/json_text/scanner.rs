@@ -2,7 +2,7 @@
 
 use super::strings::{RawString, copy_plain_run, plain_run_end, read_escape};
 use super::syntax::Syntax;
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 #[inline]
 pub fn utf8(bytes: &[u8]) -> Result<&str, String> {

@@ -7,8 +7,8 @@ use super::ignored::IgnoredFields;
 use super::placing::PartitionValues;
 use super::unknown_fields::UnknownFields;
 use crate::decode::json_text::{Found, scalar_text, time_text};
-use crate::messages::excerpt;
 use crate::model::{Dropped, HiveType, Timestamp};
+use crate::quoting::excerpt;
 use crate::time_formats::TimeReader;
 
 /// How records on their way into a table are read. Without these, only what the columns take is looked at.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::context::Context;
 use crate::decode::json_text::same_but_for_case;
-use crate::messages::excerpt;
 use crate::model::{Column, valid_name};
+use crate::quoting::excerpt;
 
 /// Names that a record's own fields cannot fill.
 pub type Reserved = HashMap<String, Owner>;

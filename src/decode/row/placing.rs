@@ -1,7 +1,7 @@
 //! What one record says about its Hive partition.
 
-use crate::messages::excerpt;
 use crate::model::Timestamp;
+use crate::quoting::excerpt;
 
 #[derive(Default)]
 pub struct PartitionValues {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::avro::binary::{write_bytes, write_long};
 use crate::avro::{AvroType, NodeId, Schema, schema_for};
-use crate::messages::excerpt;
 use crate::model::row::Cursor;
 use crate::model::{Column, Dialect, HiveType, SECONDS_PER_DAY};
+use crate::quoting::excerpt;
 
 pub struct DatumWriter {
     pub text: Arc<str>,

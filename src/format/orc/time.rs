@@ -5,9 +5,9 @@ use chrono::NaiveDate;
 use super::messages::{JULIAN_GREGORIAN, PROLEPTIC_GREGORIAN};
 use crate::error::{Error, Result};
 use crate::format::damaged;
-use crate::messages::excerpt;
 use crate::model::row::Cursor;
 use crate::model::{HiveType, SECONDS_PER_DAY};
+use crate::quoting::excerpt;
 
 pub const LAST_SECOND: &str = "ORC cannot hold a time within the last second before 1970";
 

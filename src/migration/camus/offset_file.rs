@@ -1,9 +1,9 @@
 //! The `offsets-*` files in a folder of Camus's execution history.
 
 use crate::hadoop::Reader;
-use crate::messages::excerpt;
 use crate::migration::sequence_file::SequenceFile;
 use crate::migration::stored::StoredOffset;
+use crate::quoting::excerpt;
 
 /// Every key of one file, in order. Where files repeat a partition, Camus goes on from the largest offset.
 pub fn camus_offsets(file: &[u8]) -> Result<Vec<StoredOffset>, String> {

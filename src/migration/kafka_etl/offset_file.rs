@@ -1,9 +1,9 @@
 //! The offset files that KafkaETL takes as its input and leaves beside its output.
 
 use crate::hadoop::{Reader, write_length};
-use crate::messages::excerpt;
 use crate::migration::sequence_file::{SequenceFile, is_sequence_file, write_header, write_record};
 use crate::migration::stored::StoredOffset;
+use crate::quoting::excerpt;
 
 const KEY_CLASS: &str = "kafka.etl.KafkaETLKey";
 const VALUE_CLASS: &str = "org.apache.hadoop.io.BytesWritable";

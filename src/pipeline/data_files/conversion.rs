@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::excluded::{Excluded, dotted};
 use crate::error::{Error, ErrorCode, Result};
-use crate::messages::excerpt;
 use crate::model::row::{Cursor, END_OF_FIELDS, END_OF_ITEMS, NULL, VALUE, pack_bytes, pack_integer};
 use crate::model::{Column, HiveType, PartitionName, RESCUE_COLUMN};
 use crate::number::Number;
+use crate::quoting::excerpt;
 use crate::spelling::write_plain;
 
 /// Past this, not every integer is a double.

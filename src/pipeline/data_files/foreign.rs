@@ -9,9 +9,9 @@ use super::conversion::{inexact, lacking, repeats, value_of};
 use super::excluded::{Excluded, dotted, members};
 use super::strict::{Fields, Shape, is_written_as};
 use crate::error::{Error, Result};
-use crate::messages::excerpt;
 use crate::model::{Column, HiveType, PartitionName};
 use crate::number::Number;
+use crate::quoting::excerpt;
 
 pub struct ForeignLines<'a> {
     row: Shape<'a>,

@@ -7,8 +7,8 @@ use chrono::NaiveDateTime;
 use serde_json::{Map, Value};
 
 use crate::avro::{Header, columns_in_hive, schema_for};
-use crate::messages::excerpt;
 use crate::model::{Column, HiveType, valid_name};
+use crate::quoting::excerpt;
 
 pub const CARRIAGE_RETURN: &str = "it has a carriage return, at which Hive would cut it in two";
 

@@ -14,7 +14,7 @@ use crate::options::PipelineOptions;
 use crate::pipeline::data_files::{DataReader, RewriteReader};
 use crate::pipeline::parallel::each;
 use crate::pipeline::rows::{FileTarget, SharedColumns};
-use crate::pipeline::stage::{Files, MemoryPlan, PartitionFile};
+use crate::pipeline::staging::{Files, MemoryPlan, PartitionFile};
 use crate::statistics::Summaries;
 use crate::table::{DataFile, HeldClaim, Ledger, Table};
 

@@ -11,10 +11,10 @@ use super::slots::Slot;
 use super::stats::RowStats;
 use crate::error::{Error, Result};
 use crate::evolution::remove_dropped;
-use crate::messages::shell_word;
 use crate::model::{
     Batch, Bucket, Column, Definition, Dropped, Encoding, PartitionName, Period, Reject, rescue_column,
 };
+use crate::quoting::shell_word;
 use crate::time_formats::UnreadTimes;
 
 #[derive(Default)]

@@ -10,13 +10,13 @@ use super::stats::RowStats;
 use super::supplied_keys::SuppliedKeys;
 use crate::decode::Decoder;
 use crate::error::Result;
-use crate::messages::{excerpt, format_time, shell_word};
 use crate::model::row::append_text_field;
 use crate::model::{
     Batch, Column, Definition, Dropped, Encoding, EventTimes, Layout, Millis, OnMissingTime, Partitioning,
     RESCUE_COLUMN, Timestamp, rescue_column,
 };
 use crate::partition::Partitioner;
+use crate::quoting::{excerpt, format_time, shell_word};
 use crate::time_formats::TimeReader;
 
 /// No clock is so wrong, and no zone so far east.

@@ -6,7 +6,7 @@ use super::*;
 use crate::decode::reference::{batch_of, unpack};
 use crate::error::Result;
 use crate::model::{Batch, Column, Envelope, FileFormat, OnMissingTime, Partitioning, kafka_columns};
-use crate::pipeline::stage::fixture::Setup;
+use crate::pipeline::staging::fixture::Setup;
 
 struct Outcome {
     partitions: Vec<String>,

@@ -12,7 +12,7 @@ use super::identity::AwsIdentity;
 use super::profile::{Profile, Variables};
 use super::sources::ConfigSources;
 use crate::error::{Error, Result};
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 pub const DEFAULT_REGION: &str = "us-east-1";
 

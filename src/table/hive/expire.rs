@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::HiveTable;
 use super::paths::{KEEPER, SUCCESS_MARKER, up_to};
+use crate::commit_log::Expired;
 use crate::error::Result;
-use crate::log::Expired;
 use crate::model::PartitionName;
 use crate::table::{ExpiryPlan, Ledger};
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{HiveTable, KnownFiles};
 use crate::catalog::CatalogPartition;
+use crate::commit_log::Tally;
 use crate::error::{Error, Result};
-use crate::log::Tally;
 use crate::model::{ByPartition, Column, Definition, Dialect, Encoding, FileFormat, PartitionName};
 
 /// Why Hive would not read rightly, in `partition`, files that have the table's columns and this encoding.

@@ -8,7 +8,7 @@ use super::paths::path_of;
 use crate::catalog::CatalogPartition;
 use crate::error::Result;
 use crate::model::{ByPartition, Location, PartitionName};
-use crate::table::format::LiveFiles;
+use crate::table::interface::LiveFiles;
 use crate::table::{Listing, TableContext};
 
 /// The folder of a rewritten partition's generation; else where the metastore says; else the default one.

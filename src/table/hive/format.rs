@@ -3,13 +3,13 @@
 use super::file_name::data_file_name;
 use super::{publish, replace, success, sweep, trash};
 use crate::catalog::CatalogTable;
+use crate::commit_log::{Action, CommitOutcome, Tally};
 use crate::error::Result;
 use crate::evolution::has_grown_from;
-use crate::log::{Action, CommitOutcome, Tally};
 use crate::model::{
     ByPartition, Definition, Dialect, Encoding, FileFormat, Location, Millis, PartitionName, StagedFile,
 };
-use crate::table::format::{LiveFiles, Moves, Publication, TableFormat};
+use crate::table::interface::{LiveFiles, Moves, Publication, TableFormat};
 use crate::table::replace::Scan;
 use crate::table::{ExpiryPlan, HeldClaim, Ledger, RestorePlan, Rewrite, StagedBatch, Table, TableContext};
 

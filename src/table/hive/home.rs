@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader};
 
 use super::HiveTable;
+use crate::commit_log::Replacement;
 use crate::error::Result;
-use crate::log::Replacement;
 use crate::model::{Location, Millis, PartitionName};
 use crate::storage::from_io;
 use crate::table::ledger::Departure;

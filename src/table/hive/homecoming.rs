@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::home::Home;
 use super::{Folders, HiveTable, KnownFiles};
+use crate::commit_log::CommitOutcome::{Committed, Refused};
+use crate::commit_log::{Action, ClaimScope, CommitOutcome, Refusal, Replace, Replacement, Tally, is_generation};
 use crate::error::{ErrorKind, Result};
-use crate::log::CommitOutcome::{Committed, Refused};
-use crate::log::{Action, ClaimScope, CommitOutcome, Refusal, Replace, Replacement, Tally, is_generation};
 use crate::model::{Location, Millis, PartitionName};
 use crate::table::ledger::FilesByName;
 use crate::table::{HeldClaim, Ledger, Listing, Table};

@@ -1,9 +1,9 @@
 //! Where a partition's folders are, and what their names say.
 
-use crate::log::TrashId;
-use crate::messages::excerpt;
+use crate::commit_log::TrashId;
 use crate::model::{Column, Location, PartitionName};
 use crate::partition::{spelled, unescaped};
+use crate::quoting::excerpt;
 use crate::table::TableContext;
 
 pub const SUCCESS_MARKER: &str = "_SUCCESS";

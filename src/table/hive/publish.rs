@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::paths::{KEEPER, up_to};
 use super::{Folders, HiveTable};
 use crate::catalog::CatalogPartition;
+use crate::commit_log::{Pending, Replace, Replacement, Restoration, State};
 use crate::error::{Error, Result};
-use crate::log::{Pending, Replace, Replacement, Restoration, State};
 use crate::model::{Location, PartitionName};
 use crate::table::Table;
-use crate::table::format::{Moves, Publication};
+use crate::table::interface::{Moves, Publication};
 
 pub struct HivePublication {
     /// The partitions to register, each with its [`whereabouts`] at the beginning.
@@ -23,7 +23,7 @@ pub fn begin(table: &Table, moves: &mut Moves) -> Result<HivePublication> {
     let hive = table.hive();
     let (unregistered, mut names) = (hive.unregister_expired()?, hive.partitions_to_register());
     names.retain(|name| !unregistered.contains(name));
-    let folders = hive.folders_given(&names, hive.open_partitions(&names)?)?;
+    let folders = hive.folders_given(&names, hive.prepare_partitions(&names)?)?;
     hive.plan_moves(table.unpublished(), &folders, moves)?;
     let partitions = names.iter().map(|name| (name.clone(), whereabouts(hive.state, name))).collect();
     Ok(HivePublication { partitions, folders, unregistered })
@@ -36,7 +36,8 @@ pub fn publish_unregistered(table: &Table) -> Result<()> {
     }
     let (hive, mut moves) = (table.hive(), Moves::default());
     let names = hive.partitions_to_register();
-    let opened = if table.context.registered_table()?.is_some() { hive.open_partitions(&names)? } else { Vec::new() };
+    let opened =
+        if table.context.registered_table()?.is_some() { hive.prepare_partitions(&names)? } else { Vec::new() };
     hive.plan_moves(table.unpublished(), &hive.folders_given(&names, opened)?, &mut moves)?;
     table.move_files(moves).map(drop)
 }
@@ -66,11 +67,11 @@ impl Publication for HivePublication {
 
 impl HiveTable<'_> {
     /// Those of `names` that are registered, after their statistics have ceased to count as accurate.
-    fn open_partitions(&self, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn prepare_partitions(&self, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         self.context
             .catalog
             .as_ref()
-            .map_or(Ok(Vec::new()), |catalog| catalog.open_partitions(&self.context.name, names))
+            .map_or(Ok(Vec::new()), |catalog| catalog.prepare_partitions(&self.context.name, names))
     }
 
     fn partitions_to_register(&self) -> Vec<PartitionName> {

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::catalog::{CatalogPartition, Registration, RegistrationState};
+use crate::commit_log::{Action, ClaimScope};
 use crate::error::{Error, Result};
-use crate::log::{Action, ClaimScope};
 use crate::model::Location;
 use crate::table::{Listing, OWN_FOLDER, TABLE_ID_PROPERTY, Table, TableContext};
 

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::Folders;
+use crate::commit_log::CommitOutcome::Refused;
+use crate::commit_log::{Action, CommitOutcome, DataFile, Refusal, Replace, Replacement, Tally};
 use crate::error::{Error, Result};
-use crate::log::CommitOutcome::Refused;
-use crate::log::{Action, CommitOutcome, DataFile, Refusal, Replace, Replacement, Tally};
 use crate::model::{Definition, FileFormat, Location, PartitionName, Totals};
 use crate::statistics::Summaries;
 use crate::table::context::as_millis;

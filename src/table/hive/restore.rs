@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::HiveTable;
 use super::file_name::restored_name;
+use crate::commit_log::{DataFile, Restoration, Tally, Trashed};
 use crate::error::Result;
 use crate::evolution::has_grown_from;
-use crate::log::{DataFile, Restoration, Tally, Trashed};
 use crate::model::{Column, Definition, PartitionName};
 use crate::table::{Ledger, RestorePlan};
 

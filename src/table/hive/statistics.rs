@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::HiveTable;
 use crate::catalog::CatalogPartition;
+use crate::commit_log::{DataFile, PartitionState, State, Tally};
 use crate::error::Result;
-use crate::log::{DataFile, PartitionState, State, Tally};
 use crate::model::{ColumnStatistics, PartitionName, Totals};
 use crate::table::summaries::SummaryReader;
 use crate::table::{Ledger, Listing};

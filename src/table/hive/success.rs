@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::paths::SUCCESS_MARKER;
 use super::{Folders, HiveTable};
+use crate::commit_log::{Action, PartitionState};
 use crate::error::Result;
 use crate::events::Event;
-use crate::log::{Action, PartitionState};
 use crate::model::{Location, PartitionName};
 use crate::table::{Table, TableContext};
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::HiveTable;
 use super::paths::up_to;
+use crate::commit_log::{Action, Expired, State, TrashId, Trashed};
 use crate::error::Result;
-use crate::log::{Action, Expired, State, TrashId, Trashed};
 use crate::model::PartitionName;
 use crate::table::Table;
 

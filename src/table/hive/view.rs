@@ -1,7 +1,7 @@
 //! A table as Hive's folders.
 
-use crate::log::{Log, State};
-use crate::table::{Table, TableContext};
+use crate::commit_log::{Log, State};
+use crate::table::{Table, TableContext, TableType};
 
 /// It may change folders and the metastore, but not the log.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub struct HiveTable<'a> {
 
 impl Table {
     pub fn hive(&self) -> HiveTable<'_> {
-        HiveTable { context: &self.context, log: &self.log, state: self.state() }
+        match self.context.table_type {
+            TableType::Hive => HiveTable { context: &self.context, log: &self.log, state: self.state() },
+        }
     }
 }

@@ -98,7 +98,7 @@ impl Catalog for Run {
         Ok(None)
     }
 
-    fn open_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
+    fn prepare_partitions(&self, table: &TableName, names: &[PartitionName]) -> Result<Vec<CatalogPartition>> {
         let mut partitions = self.partitions(table, names)?;
         for partition in &mut partitions {
             partition.statistics = Statistics { rows: None, raw_size: None, accurate: false, ..partition.statistics };

@@ -17,9 +17,9 @@ use runs::{Command, TOPIC_END, Told};
 use world::{Faults, Run, World};
 
 use super::TableType;
+use crate::commit_log::State;
+use crate::commit_log::safeguards::{REMOVED, Safeguard};
 use crate::error::Error;
-use crate::log::State;
-use crate::log::safeguards::{REMOVED, Safeguard};
 
 const WRITERS: usize = 3;
 const RUNS_EACH: usize = 9;

@@ -4,8 +4,8 @@ use super::address::{Address, Options};
 use super::fault::Fault;
 use crate::catalog::metastore::wire::ServerException;
 use crate::error::Error;
-use crate::messages::shell_word;
 use crate::net::{TlsFault, Trust};
+use crate::quoting::shell_word;
 
 const CHECK_TRANSPORT: &str = "check that this is the metastore's port (usually 9083), and that the address has \
                                ?transport=framed or ?protocol=compact exactly if the server does";

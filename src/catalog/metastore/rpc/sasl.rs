@@ -8,7 +8,7 @@ use super::socket::Socket;
 use crate::auth::{self, Digest, Kerberos, Mechanism, Token};
 use crate::catalog::metastore::wire::MAX_MESSAGE_BYTES;
 use crate::error::{Error, Result};
-use crate::messages::excerpt;
+use crate::quoting::excerpt;
 
 const START: u8 = 1;
 const OK: u8 = 2;

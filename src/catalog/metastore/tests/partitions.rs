@@ -28,7 +28,7 @@ fn load_twice(fixture: &Fixture, name: &str) {
     fixture.register(name, counted(2));
     assert_eq!(stored_statistics(fixture, name), ["12", "22", "2", "32", FLAG]);
 
-    let opened = fixture.catalog.open_partitions(&fixture.name, &[partition(name), partition("day=none")]).unwrap();
+    let opened = fixture.catalog.prepare_partitions(&fixture.name, &[partition(name), partition("day=none")]).unwrap();
     assert_eq!(Vec::from_iter(opened.iter().map(|opened| opened.name.as_str())), [name]);
     assert_eq!(stored_statistics(fixture, name), ["12", "22", "absent", "absent", "absent"]);
 
@@ -85,7 +85,7 @@ fn a_change_keeps_what_is_not_ours(fixture: &Fixture) {
     });
     let mut expected = fixture.stored_partition("day=1");
     fixture.catalog.extend_table(&fixture.name, &columns("more int"), &[]).unwrap();
-    fixture.catalog.open_partitions(&fixture.name, &[partition("day=1")]).unwrap();
+    fixture.catalog.prepare_partitions(&fixture.name, &[partition("day=1")]).unwrap();
     fixture.register_all(&[custom(2)]);
     fixture.register("day=1", counted(3));
     assert_eq!(fixture.described("day=1").statistics, counted(2), "the last were those of another folder");
@@ -147,7 +147,7 @@ fn awkward_values_come_back(fixture: &Fixture) {
 fn values_that_the_metastore_confuses_are_refused(fixture: &Fixture) {
     fixture.create("k string");
     fixture.register("k=a", counted(1));
-    assert!(fixture.catalog.open_partitions(&fixture.name, &[partition("k=a ")]).unwrap().is_empty());
+    assert!(fixture.catalog.prepare_partitions(&fixture.name, &[partition("k=a ")]).unwrap().is_empty());
     let error =
         fixture.catalog.register_partitions(&fixture.name, &[fixture.registration("k=a ", counted(2))]).unwrap_err();
     assert_error(&error, ErrorKind::Usage, "takes the partition k=a  for k=a");
@@ -172,7 +172,7 @@ fn a_partition_that_cannot_be_written_is_named_and_left_alone(fixture: &Fixture)
         fixture.register(&name, counted(1));
         fixture.change_partition(&name, change);
         let before = fixture.stored_partition(&name);
-        let opened = fixture.catalog.open_partitions(&fixture.name, &[partition(&name)]).unwrap().remove(0);
+        let opened = fixture.catalog.prepare_partitions(&fixture.name, &[partition(&name)]).unwrap().remove(0);
         assert!(opened.format.unwrap_err().contains(reason));
         assert_eq!(fixture.stored_partition(&name), before);
     }
@@ -184,7 +184,7 @@ fn calls_grow_with_the_partitions_touched(fixture: &Fixture) {
     let catalog = patient_client(&relay.uri);
     let load = |numbers: std::ops::Range<u64>, rows| {
         let wanted = Vec::from_iter(numbers.map(|n| fixture.registration(&format!("n={n:03}"), counted(rows))));
-        catalog.open_partitions(&fixture.name, &Vec::from_iter(wanted.iter().map(|one| one.name.clone()))).unwrap();
+        catalog.prepare_partitions(&fixture.name, &Vec::from_iter(wanted.iter().map(|one| one.name.clone()))).unwrap();
         assert_complete(catalog.register_partitions(&fixture.name, &wanted));
         let traffic = relay.take_traffic();
         let count = |bytes: &[u8], text: &str| memchr::memmem::find_iter(bytes, text).count();
@@ -211,7 +211,7 @@ fn racing_loaders_all_succeed(fixture: &Fixture) {
     at_once(3, |_| {
         fixture.create("day string");
         for name in names {
-            fixture.catalog.open_partitions(&fixture.name, &[partition(name)]).unwrap();
+            fixture.catalog.prepare_partitions(&fixture.name, &[partition(name)]).unwrap();
             fixture.register(name, counted(4));
         }
     });

@@ -12,7 +12,7 @@ fn make_every_call(fixture: &Fixture, keys: &str, name: &str) {
     fixture.create(keys);
     fixture.register(name, counted(1));
     fixture.catalog.extend_table(&fixture.name, &columns("more int"), &[]).unwrap();
-    assert_eq!(fixture.catalog.open_partitions(&fixture.name, &[partition(name)]).unwrap()[0].columns.len(), 2);
+    assert_eq!(fixture.catalog.prepare_partitions(&fixture.name, &[partition(name)]).unwrap()[0].columns.len(), 2);
     fixture.register(name, counted(2));
     assert_eq!(fixture.catalog.partition_names(&fixture.name).unwrap(), [partition(name)]);
     assert_eq!(fixture.described(name).statistics, counted(2));

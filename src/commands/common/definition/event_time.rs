@@ -4,9 +4,9 @@ use serde_json::{Map, Value};
 
 use crate::decode::{text_at, time_like_paths};
 use crate::error::{Error, Result};
-use crate::messages::shell_word;
 use crate::model::Partitioning;
 use crate::pipeline::Sample;
+use crate::quoting::shell_word;
 use crate::time_formats::{TimeReader, UnreadTimes};
 
 /// With so many readable times, the settings fit the records.

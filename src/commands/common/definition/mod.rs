@@ -1,9 +1,9 @@
 //! Works out a table's definition from the settings, the log, the metastore and a sample, in that order of need.
 
-mod beside;
 mod event_time;
 mod exclusions;
 mod placing;
+mod predecessor;
 mod writing;
 
 use self::event_time::{check_event_time, fitted_partitioning};
@@ -56,14 +56,17 @@ pub fn wanted_definition(
         && options.time_field.is_none()
         && !sample.is_empty()
     {
-        partitioning.time_field = beside::time_field(untimed, usual).into();
+        partitioning.time_field = predecessor::time_field(untimed, usual).into();
     }
     let is_default = options.time_field.is_none() && !has_rows;
     let partitioning = fitted_partitioning(Sample { partitioning: &partitioning, ..untimed }, is_default)?;
     let sample = Sample { partitioning: &partitioning, ..untimed };
     let is_new_beside_others = is_beside_others && is_ours_to_shape && known.is_none() && stated.is_none();
-    let their_avro =
-        if is_new_beside_others { beside::avro_schema(table, options, pipeline.limits.record_bytes)? } else { None };
+    let their_avro = if is_new_beside_others {
+        predecessor::avro_schema(table, options, pipeline.limits.record_bytes)?
+    } else {
+        None
+    };
     let is_kept = |known: &Definition| {
         !is_ours_to_shape || !known.inferred || (&known.partitioning, &known.decodings) == (&partitioning, &decodings)
     };

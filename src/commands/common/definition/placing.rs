@@ -2,9 +2,9 @@
 
 use crate::catalog::CatalogTable;
 use crate::error::{Error, Result};
-use crate::messages::shell_word;
 use crate::model::{Column, Decoding, HiveType, InputFormat, KeyExpression, PartitionKey, Partitioning, Zone};
 use crate::options::DefinitionOptions;
+use crate::quoting::shell_word;
 use crate::table::Table;
 
 const DEFAULT_KEY: &str = "partitiondate";

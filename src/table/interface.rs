@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::replace::Scan;
 use super::{ExpiryPlan, HeldClaim, Ledger, RestorePlan, Rewrite, StagedBatch, Table, TableContext};
 use crate::catalog::CatalogTable;
+use crate::commit_log::{Action, CommitOutcome, Tally};
 use crate::error::{Error, Result};
-use crate::log::{Action, CommitOutcome, Tally};
 use crate::model::{ByPartition, Definition, Encoding, Location, Millis, PartitionName, StagedFile};
 
 /// The core claims, commits, recovers and cleans, and leaves to the format all that a reader can see.

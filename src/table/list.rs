@@ -1,7 +1,7 @@
 //! The list of table formats.
 
-use super::format::TableFormat;
 use super::hive::Hive;
+use super::interface::TableFormat;
 use super::{TableContext, TableType};
 
 impl TableContext {

@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn every_budget_leaves_a_third_for_waiting_rows() {
-        let usual = crate::pipeline::stage::fixture::options();
+        let usual = crate::pipeline::staging::fixture::options();
         for mebibytes in (128..1024).chain([1 << 12, 1 << 16]) {
             for (threads, staging) in [0, 1, 2, 3, 8, 256].into_iter().flat_map(|n| [(n, "/s"), (n, "hdfs://nn/s")]) {
                 let memory = MemoryBudget::new(mebibytes * MIB);

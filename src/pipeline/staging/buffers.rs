@@ -162,7 +162,7 @@ mod tests {
 
     use super::*;
     use crate::pipeline::rows::FileTarget;
-    use crate::pipeline::stage::fixture::TINY;
+    use crate::pipeline::staging::fixture::TINY;
 
     proptest! {
         #![proptest_config(crate::testing::seeded(32))]
