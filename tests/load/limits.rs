@@ -6,22 +6,12 @@ use chrono::{Days, NaiveDate};
 use serde_json::{Value, json};
 
 use crate::support::fixture::{DAY, Scratch, event};
-use crate::support::{Outcome, data_files, public_data};
-
-/// Runs its arguments with 256 descriptors, and ends standard error with their peak memory in KiB.
-const CONFINED: &str = "
-import resource, subprocess, sys
-resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-status = subprocess.call(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
-sys.exit(status)
-";
+use crate::support::{Outcome, data_files, memory, public_data};
 
 /// With its peak memory in MiB.
 fn measured(scratch: &Scratch, words: &str) -> (Outcome, u64) {
-    let outcome = scratch.command(words).through(&["python3", "-c", CONFINED]).run();
-    let peak_kib: u64 = outcome.stderr.lines().last().unwrap().parse().unwrap();
-    (outcome, peak_kib >> 10)
+    let (outcome, peak) = memory::measured(scratch.command(words));
+    (outcome, peak >> 20)
 }
 
 fn ones(count: usize) -> String {
@@ -61,8 +51,9 @@ fn what_would_not_fit_the_budget_is_refused_within_it() {
     let fields = Vec::from_iter((0..1000).map(|number| format!("f{number}:int"))).join(",");
     let columns = format!("id int, v array<bigint>, items array<struct<{fields}>>");
     let load = scratch.command("load --file t.jsonl --partition-by none --memory 128MiB --max-rejects 100%");
-    let outcome = load.flag("--columns", columns).through(&["python3", "-c", CONFINED]).run().succeeds();
-    assert!(outcome.stderr.lines().last().unwrap().parse::<u64>().unwrap() <= 128 << 10, "{outcome}");
+    let (outcome, peak) = memory::measured(load.flag("--columns", columns));
+    assert!(peak <= 128 << 20, "{peak} bytes");
+    outcome.succeeds();
     let rejects = scratch.run("rejects --table t").succeeds().json_lines();
     let too_large = rejects.iter().filter(|reject| reject["reason"].as_str().unwrap().contains("raise --memory"));
     assert_eq!(BTreeSet::from_iter(too_large.map(|reject| reject["line"].as_u64().unwrap())), [2, 3].into());
@@ -116,10 +107,9 @@ fn more_than_10_000_new_partitions_stop_the_load() {
 fn load_within_small_means(mut records: Vec<Value>) {
     fastrand::Rng::with_seed(1).shuffle(&mut records);
     let scratch = Scratch::with(&records);
-    let load =
-        scratch.command("load --file t.jsonl --memory 256MB").through(&["python3", "-c", CONFINED]).run().succeeds();
-    let peak_kib: u64 = load.stderr.lines().last().unwrap().parse().unwrap();
-    assert!(peak_kib * 1024 < 256_000_000, "{peak_kib} KiB");
+    let (outcome, peak) = memory::measured(scratch.command("load --file t.jsonl --memory 256MB"));
+    outcome.succeeds();
+    assert!(peak < 256_000_000, "{peak} bytes");
     let (files, mut ids) = (data_files(scratch.table("t")), Vec::new());
     assert_eq!(files.iter().map(|file| &file.partition).collect::<BTreeSet<_>>().len(), 3625);
     for file in &files {

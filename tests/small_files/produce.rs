@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::client;
 use crate::support::fixture::{HiveTable, Scratch, from_topic, reported};
 use crate::support::schemas::{container, record_schema};
-use crate::support::{Beekeep, Stack, Topic, gzip, unique_name};
+use crate::support::{Beekeep, Stack, Topic, gzip, memory, unique_name};
 
 fn produce(scratch: &Scratch, topic: &Topic, flags: &str) -> Beekeep {
     scratch.command(&format!("produce --json {} {flags}", from_topic(topic)))
@@ -192,10 +192,8 @@ fn what_cannot_be_sent_is_named_by_file_and_line() {
 fn a_file_larger_than_the_memory_limit_is_sent_within_it() {
     let (scratch, topic, line) = (Scratch::new(), Topic::create("large", 2), format!("1,{}\n", "x".repeat(1000)));
     scratch.write("large.csv", format!("id,note\n{}", line.repeat(200_000)));
-    // The child of a small process, since a child's peak starts at its parent's size.
-    let measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=sys.stderr); \
-        print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)";
-    let ran = produce(&scratch, &topic, "--file large.csv").through(&["python3", "-c", measure]).run().succeeds();
-    assert!(ran.stdout.trim().parse::<u64>().unwrap() < 128 << 10, "{ran}");
+    let (outcome, peak) = memory::measured(produce(&scratch, &topic, "--file large.csv"));
+    outcome.succeeds();
+    assert!(peak < 128 << 20, "{peak} bytes");
     assert_eq!(topic.offsets(0).end + topic.offsets(1).end, 200_000);
 }

@@ -8,6 +8,7 @@ pub mod fixture;
 pub mod gate;
 mod hive;
 mod kafka;
+pub mod memory;
 mod names;
 mod public_data;
 pub mod s3;

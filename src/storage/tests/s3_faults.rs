@@ -141,9 +141,9 @@ fn a_reply_that_is_huge_or_not_what_was_asked_is_refused() {
     let place = Fixture::s3_without_server();
     let partial = |range: &str| answer(&format!("206 Partial Content\r\ncontent-range: bytes {range}"), "rows");
     for (reply, cause) in [
-        (b"HTTP/1.1 200 OK\r\ncontent-length: 1000000000000000\r\n\r\n".to_vec(), "longer than 8 MiB"),
-        (b"HTTP/1.1 500 Oops\r\ncontent-length: 1000000000000000\r\n\r\n".to_vec(), "longer than 8 MiB"),
-        ([&b"HTTP/1.1 200 OK\r\n\r\n"[..], &vec![b' '; 9 << 20]].concat(), "longer than 8 MiB"),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 1000000000000000\r\n\r\n".to_vec(), "the limit is 8 MiB"),
+        (b"HTTP/1.1 500 Oops\r\ncontent-length: 1000000000000000\r\n\r\n".to_vec(), "the limit is 8 MiB"),
+        ([&b"HTTP/1.1 200 OK\r\n\r\n"[..], &vec![b' '; 9 << 20]].concat(), "the limit is 8 MiB"),
         (partial("0-3/18446744073709551615"), "not as S3's"),
         (partial("4-7/8"), "not as S3's"),
         (answer("404 Not Found", "<html>nothing here</html>"), "does not answer as S3"),
