@@ -22,8 +22,7 @@ impl Trust {
     pub fn only(file: &Path, flag: &str) -> Result<Self> {
         let unusable = || Error::usage(format!("cannot read {}", file.display())).next(format!("check {flag}"));
         let pem = std::fs::read(file).map_err(|error| unusable().because(error))?;
-        let found = Certificate::stack_from_pem(pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&pem));
-        match found.map_err(|error| unusable().because(error))? {
+        match certificates_in_pem(&pem) {
             found if found.is_empty() => Err(unusable()
                 .because("it has no PEM certificate")
                 .next(format!("check {flag}; `keytool -list -rfc -keystore FILE` prints a Java trust store as PEM"))),
@@ -39,9 +38,26 @@ impl Trust {
     }
 
     pub fn connector(&self) -> Result<TlsConnector> {
-        static OF_SYSTEM: LazyLock<Result<TlsConnector>> = LazyLock::new(|| connector(None));
+        static OF_SYSTEM: LazyLock<Result<TlsConnector>> = LazyLock::new(|| connector(named_by_environment()));
         self.0.clone().map_or_else(|| OF_SYSTEM.clone(), Ok)
     }
+}
+
+/// Those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. They replace the system's, to which native-tls would only add them.
+fn named_by_environment() -> Option<Vec<Certificate>> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let (file, directories) = (variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR"));
+    file.as_ref().or(directories.as_ref())?;
+    let listed = directories.iter().flat_map(std::env::split_paths).flat_map(std::fs::read_dir).flatten().flatten();
+    let files = listed.map(|entry| entry.path()).chain(file.map(Into::into));
+    Some(files.flat_map(std::fs::read).flat_map(|pem| certificates_in_pem(&pem)).collect())
+}
+
+/// One that is damaged does not spoil the others.
+fn certificates_in_pem(pem: &[u8]) -> Vec<Certificate> {
+    let text = String::from_utf8_lossy(pem);
+    let blocks = text.trim_start_matches('\u{feff}').split_inclusive("-----END CERTIFICATE-----");
+    blocks.flat_map(|block| Certificate::from_pem(block.as_bytes())).collect()
 }
 
 fn connector(only: Option<Vec<Certificate>>) -> Result<TlsConnector> {

@@ -88,13 +88,16 @@ fn wrong_keys_buckets_and_certificates_are_named() {
 
     let through = |endpoint: &str| place.load(1).env("AWS_ENDPOINT_URL", endpoint);
     let [(endpoint, own), (misnamed, other)] = ["127.0.0.1", "other"].map(|it| s3_behind_tls(&place.s3.endpoint, it));
-    place.scratch.write("ca.pem", own + &other);
+    let damaged = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+    place.scratch.write("authorities/own.pem", &own);
+    place.scratch.write("ca.pem", format!("{damaged}{own}{other}"));
     through(&endpoint).run().exits(2).says("is not trusted").says("AWS_CA_BUNDLE");
     through(&misnamed).env("AWS_CA_BUNDLE", "ca.pem").run().exits(2).says("not for the host name 127.0.0.1");
     through(&place.s3.endpoint.replace("http:", "https:")).run().exits(2).says("does not speak TLS");
     through(&endpoint.replace("https:", "http:")).run().exits(2).says("https://");
     assert_eq!(place.s3.keys(""), [""; 0]);
     through(&endpoint).env("AWS_CA_BUNDLE", "ca.pem").run().succeeds();
+    through(&endpoint).env("SSL_CERT_DIR", "authorities").run().succeeds();
     assert_eq!(place.ids("t"), [1]);
 }
 

@@ -70,6 +70,9 @@ impl Connector {
         if !reply.status().is_success() {
             *reply.body_mut() = Bytes::new();
         }
+        // object_store fails on any that is not ASCII, such as a file's name in Content-Disposition, and we need none such.
+        let readable = reply.headers().iter().filter(|(_, value)| value.to_str().is_ok());
+        *reply.headers_mut() = readable.map(|(name, value)| (name.clone(), value.clone())).collect();
         // object_store insists on it, and a proxy may have sent the body in chunks.
         if asked.method() == Method::GET {
             let length = reply.body().len();
