@@ -27,6 +27,8 @@ pub struct ProgramSource {
     reached: BTreeMap<String, FilePosition>,
     /// The URIs of which no batch has come yet, and whose position is inside one.
     unfinished: BTreeSet<String>,
+    /// The URIs whose latest batch had fewer rows than were loaded already. A gap may follow, so it is no place to resume.
+    skipping: BTreeSet<String>,
     current: Option<OpenBatch>,
     layout: Option<Arc<Layout>>,
     records_left: u64,
@@ -61,6 +63,7 @@ impl ProgramSource {
             taken: own().map(|(uri, position)| (uri.clone(), position.clone())).collect(),
             reached: BTreeMap::new(),
             unfinished: own().filter(|(_, position)| position.unfinished > 0).map(|(uri, _)| uri.clone()).collect(),
+            skipping: BTreeSet::new(),
             current: None,
             layout: None,
             records_left: options.limit.unwrap_or(u64::MAX),
@@ -88,6 +91,7 @@ impl ProgramSource {
         position.offset = positions.start;
         let loaded = position.unfinished.min(count as u64);
         let end = (positions.end, position.unfinished - loaded);
+        _ = if end.1 > 0 { self.skipping.insert(uri.clone()) } else { self.skipping.remove(&uri) };
         let rows = ArrowRows::new(rows).map_err(|error| error.context(&what))?;
         if !matches!(self.layout.as_deref(), Some(Layout::Avro { schema }) if *schema == rows.schema) {
             // The decoder would make a reject of each row.
@@ -147,7 +151,7 @@ impl Source for ProgramSource {
     fn take_consumed(&mut self) -> Result<Consumed> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let mut spans = Vec::new();
-        for (uri, to) in std::mem::take(&mut self.reached) {
+        for (uri, to) in self.reached.extract_if(.., |uri, _| !self.skipping.contains(uri)) {
             if self.taken.get(&uri).map_or(to != FilePosition::default(), |from| *from != to) {
                 spans.push(FileSpan { from: self.taken.insert(uri.clone(), to.clone()), uri, to });
             }

@@ -162,6 +162,22 @@ fn a_run_that_ends_inside_a_batch_is_resumed_in_batches_of_any_size() {
 }
 
 #[test]
+fn a_batch_with_gaps_is_resumed_in_pieces() {
+    let scratch = Scratch::new();
+    let rows = batch([("id", Arc::new(Int64Array::from(vec![0, 10, 20, 30])))]);
+    let whole = Given(move |_: &Committed| vec![Ok(SourceBatch::new("a", 0..31, rows.clone()))]);
+    assert_eq!(load(&settings(&scratch, &[("limit", "3")]), whole).unwrap().rows, 3);
+    for (pieces, rows) in [(1, 0), (4, 1)] {
+        let source = Given(move |committed: &Committed| {
+            let left = [0, 10, 20, 30].into_iter().filter(|id| *id >= committed["a"]);
+            left.take(pieces).map(|id| numbered("a", id..id + 1)).collect()
+        });
+        assert_eq!(load(&settings(&scratch, &[]), source).unwrap().rows, rows);
+    }
+    assert_eq!(ids(&settings(&scratch, &[])), [0, 10, 20, 30]);
+}
+
+#[test]
 fn batches_that_would_repeat_or_lose_values_are_refused() {
     let scratch = Scratch::new();
     let settings = settings(&scratch, &[]);

@@ -27,73 +27,80 @@ use crate::model::{Column, HiveType};
 
 type Decoder = Box<dyn ArrayBatchDecoder>;
 
-/// Which rows of a stripe are not null as a whole.
-pub struct RowPresence(Decoder);
+/// Which values of a column are not null; for column 0, which rows as a whole. The crate takes a damaged stream of these
+/// to say that none is null, so it is shown them as booleans.
+#[derive(Default)]
+pub struct Presence(Option<Decoder>);
 
-impl RowPresence {
-    pub fn new(stripe: &mut Stripe) -> Result<Option<Self>> {
-        let bits = stripe.take(0, PRESENT);
+impl Presence {
+    pub fn new(stripe: &mut Stripe, column: usize) -> Result<Self> {
+        let bits = stripe.take(column, PRESENT);
         let decoder = bits.map(|bits| decoder(&HiveType::Boolean, Encoding::default(), &[(DATA, &bits)], stripe.codec));
-        Ok(decoder.transpose()?.map(Self))
+        decoder.transpose().map(Self)
     }
 
-    pub fn next(&mut self, rows: usize) -> Result<NullBuffer> {
-        Ok(self.0.next_batch(rows, None).map_err(damaged)?.as_boolean().values().clone().into())
+    pub fn next(&mut self, rows: usize, parent: Option<&NullBuffer>) -> Result<Option<NullBuffer>> {
+        let Some(bits) = &mut self.0 else { return Ok(parent.cloned()) };
+        let bits = bits.next_batch(rows, parent).map_err(damaged)?;
+        Ok(NullBuffer::union(parent, Some(&bits.as_boolean().values().clone().into())))
     }
 }
 
 pub struct ColumnReader {
     stored: HiveType,
+    presence: Presence,
     values: Decoder,
-    /// Each decimal has its own, and the crate would cut one that has more places than its column.
-    scales: Option<Decoder>,
+    /// The scales of decimals or the seconds of timestamps, which show where the crate would change a value.
+    parts: Option<Decoder>,
+    /// The dictionary, if `values` gives the numbers of its words.
+    words: Option<ArrayRef>,
     calendar: u32,
 }
 
 impl ColumnReader {
     pub fn new(stripe: &mut Stripe, column: usize, stored: &HiveType) -> Result<Self> {
         let unknown = || damaged("a column has no known encoding");
-        let encoding = *stripe.encodings.get(column).ok_or_else(unknown)?;
-        let read_as = match (encoding.kind, stored) {
-            (DICTIONARY | DICTIONARY_V2, _) if stored.is_text() => HiveType::String,
+        let (encoding, codec) = (*stripe.encodings.get(column).ok_or_else(unknown)?, stripe.codec);
+        let [data, lengths, dictionary, secondary] =
+            [DATA, LENGTH, DICTIONARY_DATA, SECONDARY].map(|kind| stripe.take(column, kind).unwrap_or_default());
+        let direct =
+            |read_as| decoder(read_as, encoding, &[(DATA, &data), (LENGTH, &lengths), (SECONDARY, &secondary)], codec);
+        let (values, words) = match (encoding.kind, stored) {
+            (DICTIONARY | DICTIONARY_V2, _) if stored.is_text() => {
+                (word_numbers(encoding, &data, codec)?, Some(words(encoding, &dictionary, &lengths, codec)?))
+            }
             // Hive takes text that is not UTF-8.
-            (DIRECT | DIRECT_V2, _) if stored.is_text() => HiveType::Binary,
-            (DIRECT | DIRECT_V2, HiveType::SmallInt | HiveType::Int | HiveType::Date) => HiveType::BigInt,
-            (DIRECT | DIRECT_V2, _) => stored.clone(),
+            (DIRECT | DIRECT_V2, _) if stored.is_text() => (direct(&HiveType::Binary)?, None),
+            (DIRECT | DIRECT_V2, HiveType::SmallInt | HiveType::Int | HiveType::Date) => {
+                (direct(&HiveType::BigInt)?, None)
+            }
+            (DIRECT | DIRECT_V2, _) => (direct(stored)?, None),
             _ => return Err(unknown()),
         };
-        let kinds = [PRESENT, DATA, LENGTH, DICTIONARY_DATA, SECONDARY];
-        let owned = Vec::from_iter(kinds.into_iter().filter_map(|kind| Some((kind, stripe.take(column, kind)?))));
-        let streams = Vec::from_iter(owned.iter().map(|(kind, bytes)| (*kind, &bytes[..])));
-        let of_kind = |wanted, new| streams.iter().find(|(kind, _)| *kind == wanted).map(|(_, bytes)| (new, *bytes));
-        if *stored == HiveType::Timestamp && of_kind(SECONDARY, SECONDARY).is_some() {
+        if *stored == HiveType::Timestamp && !secondary.is_empty() {
             time::require_utc(&stripe.time_zone)?;
         }
-        let scales = matches!(stored, HiveType::Decimal { .. }).then(|| {
-            let streams = Vec::from_iter(of_kind(PRESENT, PRESENT).into_iter().chain(of_kind(SECONDARY, DATA)));
-            decoder(&HiveType::BigInt, encoding, &streams, stripe.codec)
-        });
+        let parts = match stored {
+            HiveType::Decimal { .. } => Some(&secondary),
+            HiveType::Timestamp => Some(&data),
+            _ => None,
+        };
         Ok(Self {
             stored: stored.clone(),
-            values: decoder(&read_as, encoding, &streams, stripe.codec)?,
-            scales: scales.transpose()?,
+            presence: Presence::new(stripe, column)?,
+            values,
+            parts: parts.map(|parts| decoder(&HiveType::BigInt, encoding, &[(DATA, parts)], codec)).transpose()?,
+            words,
             calendar: stripe.calendar,
         })
     }
 
     /// The values of the next rows, as Hive shows them.
-    pub fn next(&mut self, rows: usize, present: Option<&NullBuffer>) -> Result<ArrayRef> {
-        if let (Some(scales), HiveType::Decimal { scale, .. }) = (&mut self.scales, &self.stored) {
-            let scales = scales.next_batch(rows, present).map_err(damaged)?;
-            if !scales.as_primitive::<Int64Type>().values().iter().all(|own| (0..=i64::from(*scale)).contains(own)) {
-                return Err(damaged("a decimal does not fit its column"));
-            }
-        }
-        let (array, calendar) = (self.values.next_batch(rows, present).map_err(damaged)?, self.calendar);
+    pub fn next(&mut self, rows: usize, parent: Option<&NullBuffer>) -> Result<ArrayRef> {
+        let (array, calendar) = (self.next_stored(rows, parent)?, self.calendar);
         Ok(match self.stored {
             HiveType::Char(_) => {
-                let padded = cast(&array, &DataType::Binary).map_err(damaged)?;
-                Arc::new(BinaryArray::from_iter(padded.as_binary::<i32>().iter().map(|text| text.map(unpadded))))
+                Arc::new(BinaryArray::from_iter(array.as_binary::<i32>().iter().map(|text| text.map(unpadded))))
             }
             _ if calendar == PROLEPTIC_GREGORIAN => array,
             HiveType::Date => Arc::new(
@@ -109,6 +116,48 @@ impl ColumnReader {
             _ => array,
         })
     }
+
+    fn next_stored(&mut self, rows: usize, parent: Option<&NullBuffer>) -> Result<ArrayRef> {
+        let present = self.presence.next(rows, parent)?;
+        let next = |decoder: &mut Decoder| decoder.next_batch(rows, present.as_ref()).map_err(damaged);
+        let Some(parts) = self.parts.as_mut().map(next).transpose()? else {
+            let array = next(&mut self.values)?;
+            return self.words.as_ref().map_or(Ok(array.clone()), |words| look_up(&array, words.as_binary()));
+        };
+        let parts = parts.as_primitive::<Int64Type>();
+        if let HiveType::Decimal { scale, .. } = self.stored {
+            let fit = parts.iter().flatten().all(|own| (0..=i64::from(scale)).contains(&own));
+            return if fit { next(&mut self.values) } else { Err(damaged("a decimal does not fit its column")) };
+        }
+        let times = next(&mut self.values)?;
+        let mut pairs = parts.iter().flatten().zip(times.as_primitive::<Decimal128Type>().iter().flatten());
+        pairs.try_for_each(|(seconds, nanos)| time::check_fraction(seconds, nanos))?;
+        Ok(times)
+    }
+}
+
+/// The crate refuses a dictionary that is not UTF-8, so the real one is read as a binary column.
+fn words(encoding: Encoding, bytes: &[u8], lengths: &[u8], codec: Codec) -> Result<ArrayRef> {
+    let direct = Encoding { kind: if encoding.kind == DICTIONARY { DIRECT } else { DIRECT_V2 }, dictionary_size: 0 };
+    let mut words = decoder(&HiveType::Binary, direct, &[(DATA, bytes), (LENGTH, lengths)], codec)?;
+    words.next_batch(encoding.dictionary_size as usize, None).map_err(damaged)
+}
+
+/// Reads a column's indexes with a dictionary in which each word is its own number, in four bytes of seven bits.
+fn word_numbers(encoding: Encoding, indexes: &[u8], codec: Codec) -> Result<Decoder> {
+    let ten_fours: &[u8] = if encoding.kind == DICTIONARY { &[7, 0, 4] } else { &[7, 4] };
+    let spelled = |number: u32| [21, 14, 7, 0].map(|shift| (number >> shift) as u8 & 0x7f);
+    let (count, mut words, mut lengths) = (encoding.dictionary_size, Vec::new(), Vec::new());
+    codec.store(&Vec::from_iter((0..count).flat_map(spelled)), &mut words);
+    codec.store(&ten_fours.repeat(count.div_ceil(10) as usize), &mut lengths);
+    decoder(&HiveType::String, encoding, &[(DATA, indexes), (LENGTH, &lengths), (DICTIONARY_DATA, &words)], codec)
+}
+
+/// The words that [`word_numbers`] names.
+fn look_up(numbers: &ArrayRef, words: &BinaryArray) -> Result<ArrayRef> {
+    let numbers = cast(numbers, &DataType::Binary).map_err(damaged)?;
+    let word = |number: &[u8]| words.value(number.iter().fold(0, |high, low| high << 7 | usize::from(*low)));
+    Ok(Arc::new(BinaryArray::from_iter(numbers.as_binary::<i32>().iter().map(|number| number.map(word)))))
 }
 
 fn unpadded(text: &[u8]) -> &[u8] {

@@ -18,8 +18,8 @@ const LARGEST_FOOTER: usize = 16 << 20;
 const MOST_STRIPES_AND_TYPES: usize = 500_000;
 /// For the dictionaries of a stripe, and a block of each of its streams.
 pub const STRIPE_ALLOWANCE: usize = 256 << 20;
-/// What the length and the offset of a word in a dictionary take.
-const WORD_BYTES: usize = 12;
+/// What the length, the offsets and the number of a word in a dictionary take.
+const WORD_BYTES: usize = 20;
 
 pub struct OrcFile {
     file: Box<dyn Download>,

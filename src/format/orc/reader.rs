@@ -2,7 +2,7 @@
 
 use arrow::array::Array;
 
-use super::column::{ColumnReader, RowPresence};
+use super::column::{ColumnReader, Presence};
 use super::file::{OrcFile, STRIPE_ALLOWANCE, Stripe};
 use super::types;
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ pub fn rows(mut file: OrcFile, columns: Option<&[Column]>) -> Result<FileRows> {
 
 #[derive(Default)]
 struct StripeReader {
-    presence: Option<RowPresence>,
+    presence: Presence,
     columns: Vec<ColumnReader>,
     rows_left: u64,
     batch_rows: usize,
@@ -49,7 +49,7 @@ impl StripeReader {
         let columns = stored.iter().zip(1..).map(|(stored, column)| ColumnReader::new(&mut stripe, column, stored));
         Ok(Self {
             columns: columns.collect::<Result<_>>()?,
-            presence: RowPresence::new(&mut stripe)?,
+            presence: Presence::new(&mut stripe, 0)?,
             rows_left: rows,
             batch_rows: 1,
             // The crate copies a word for each row that has it, and one word may be nearly all of its dictionary.
@@ -59,7 +59,7 @@ impl StripeReader {
 
     fn next_batch(&mut self, shapes: &[(u16, Shape)]) -> Result<Packer> {
         let rows = self.rows_left.min(self.batch_rows as u64) as usize;
-        let (present, mut bytes) = (self.presence.as_mut().map(|it| it.next(rows)).transpose()?, 1);
+        let (present, mut bytes) = (self.presence.next(rows, None)?, 1);
         let arrays = self.columns.iter_mut().map(|column| {
             column.next(rows, present.as_ref()).inspect(|array| {
                 // Nulls are dropped, so only the share of the values counts.

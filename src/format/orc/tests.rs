@@ -128,6 +128,17 @@ fn reads_what_other_writers_leave_exactly_or_not_at_all() {
 
     let latin = [(1, DATA, &b"\xe9"[..]), (1, LENGTH, &[0xff, 1])];
     assert_eq!(direct("a string", 1, &latin), Some(rows_of([Datum::Bytes(vec![0xe9])])));
+    let in_words = [(1, DATA, &[0xff, 0][..]), (1, LENGTH, &[0xff, 1]), (1, DICTIONARY_DATA, b"\xe9")];
+    let of_one_word = Encoding { kind: DICTIONARY, dictionary_size: 1 };
+    assert_eq!(read_one("a string", 1, of_one_word, 0, &in_words), direct("a string", 1, &latin));
+    // The stream promises a byte and has none.
+    assert_eq!(direct("a boolean", 2, &[(1, PRESENT, &[0xff]), (1, DATA, &[0xff, 0x80])]), None);
+    // Two seconds, and minus half a second.
+    for fraction in [20 << 3 | 7, -33] {
+        let mut fractions = Vec::new();
+        super::write_runs::unsigned([fraction].into_iter(), &mut fractions);
+        assert_eq!(direct("a timestamp", 1, &[(1, DATA, &signed(&[0])), (1, SECONDARY, &fractions)]), None);
+    }
     let null_row = [(0, PRESENT, &[0xff, 0b0100_0000][..]), (1, DATA, &signed(&[7]))];
     assert_eq!(direct("a int", 2, &null_row), Some(rows_of([Null, Integer(7)])));
     assert_eq!(direct("a smallint", 1, &[(1, DATA, &signed(&[1 << 16]))]), None);
@@ -140,6 +151,21 @@ fn reads_what_other_writers_leave_exactly_or_not_at_all() {
     assert_eq!(direct("a date", 1, &[(1, DATA, &signed(&[julian]))]), Some(rows_of([Integer(gregorian)])));
     let noon = [(1, DATA, &signed(&[julian * 86_400 + 43_200 - 1_420_070_400])[..]), (1, SECONDARY, &[0xff, 0])];
     assert_eq!(direct("a timestamp", 1, &noon), Some(rows_of([Time((gregorian * 86_400 + 43_200) * 1_000_000_000)])));
+}
+
+#[test]
+fn a_dictionary_of_many_words_is_read() {
+    const WORDS: i64 = 100_000;
+    let word = |number| format!("{number:06}");
+    let (mut indexes, mut lengths) = (Vec::new(), Vec::new());
+    super::write_runs::unsigned((0..WORDS).rev(), &mut indexes);
+    super::write_runs::unsigned((0..WORDS).map(|_| 6), &mut lengths);
+    let words = String::from_iter((0..WORDS).map(word));
+    let streams = [(1, DATA, &indexes[..]), (1, LENGTH, &lengths), (1, DICTIONARY_DATA, words.as_bytes())];
+    let file =
+        foreign("a string", WORDS as u64, Encoding { kind: DICTIONARY, dictionary_size: WORDS as u32 }, 0, &streams);
+    let expected = rows_of((0..WORDS).rev().map(|number| Datum::text(&word(number))));
+    assert!(read(&file, &columns("a string")).unwrap() == expected);
 }
 
 #[test]

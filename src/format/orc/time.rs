@@ -59,6 +59,14 @@ pub fn stored_nanos(value: &[u8]) -> i64 {
     (digits << 3) | (zeros - 1)
 }
 
+/// `nanos` is the time that `orc-rust` has made of these stored seconds and a fraction, which it does not check.
+pub fn check_fraction(stored_seconds: i64, nanos: i128) -> Result<()> {
+    let seconds = i128::from(stored_seconds) + i128::from(START_OF_2015);
+    let range = if seconds < 0 { MILLISECOND - SECOND..MILLISECOND } else { 0..SECOND };
+    let fits = i64::try_from(nanos - seconds * i128::from(SECOND)).is_ok_and(|fraction| range.contains(&fraction));
+    if fits { Ok(()) } else { Err(damaged("the fraction of a timestamp is out of range")) }
+}
+
 /// A stored day in the calendar that packed rows have.
 pub fn gregorian(days: i64, calendar: u32) -> Result<i64> {
     match calendar {

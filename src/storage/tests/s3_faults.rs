@@ -158,7 +158,8 @@ fn a_reply_that_is_huge_or_not_what_was_asked_is_refused() {
 #[test]
 fn an_object_is_read_whatever_its_other_headers_hold() {
     let place = Fixture::s3_without_server();
-    let head = "200 OK\r\netag: \"1\"\r\ncontent-disposition: attachment; filename=\"données.csv\"\r\nx-amz-meta-by: Zoë";
+    let head =
+        "200 OK\r\netag: \"1\"\r\ncontent-disposition: attachment; filename=\"données.csv\"\r\nx-amz-meta-by: Zoë";
     let storage = place.through(move |_| answer(head, "rows"));
     assert_eq!(storage.read(&place.table.join("f")).unwrap().unwrap(), b"rows");
 }
