@@ -97,6 +97,7 @@ impl HiveTable<'_> {
         folders: &Folders,
         (ledger, logged): (&Ledger, &FilesByName),
         in_use: &Readers,
+        known_files: &mut KnownFiles,
     ) -> Result<Readiness> {
         let (folder, partition) = (folders.of(name), folders.registered.get(name));
         if self.context.generation_at(&folder).is_none() {
@@ -119,7 +120,7 @@ impl HiveTable<'_> {
             let known = self.state.partitions.get(name).filter(|known| listing.is_as_logged(known));
             let foreign = match known {
                 Some(known) => known.others_counted_at.map(|_| known.foreign),
-                None => partition.map(|it| self.foreign_files(it, &mut KnownFiles::default())).transpose()?.flatten(),
+                None => partition.map(|it| self.foreign_files(it, known_files)).transpose()?.flatten(),
             };
             return Ok(Readiness::Ready(Box::new(HomecomingPlan {
                 name: name.clone(),
@@ -190,9 +191,10 @@ impl Homecoming {
             return Ok(Refused(Refusal::Outdated));
         }
         let (mut files, mut plans, mut obstacles) = (ledger.by_name(), Vec::new(), Vec::new());
+        let mut known = KnownFiles::default();
         for (name, listing) in listings {
             let logged = files.remove(name).unwrap_or_default();
-            match table.hive().plan_homecoming((name, listing), &folders, (ledger, &logged), in_use)? {
+            match table.hive().plan_homecoming((name, listing), &folders, (ledger, &logged), in_use, &mut known)? {
                 Readiness::Ready(plan) => plans.push(*plan),
                 Readiness::Blocked(obstacle) => obstacles.push((name, obstacle)),
             }

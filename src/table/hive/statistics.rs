@@ -68,9 +68,12 @@ impl HiveTable<'_> {
             if let Some(totals) = self.count_beside_others(name, listing, known)? {
                 return Ok(Some(totals));
             }
-            // Where there are more files than the log has, its history would only show that some are of others.
+            // Its history would only show that some files are of others: there are more than the log has, or one has a
+            // name that could recur, and the log has counted none such.
             let later = known.ahead(self)?.0.partitions.get(name).unwrap_or(&unknown);
-            if listing.files.len() as u64 > partition.ours.totals.files.max(later.ours.totals.files) {
+            if listing.files.len() as u64 > partition.ours.totals.files.max(later.ours.totals.files)
+                || (listing.last_reusable.is_some() && later.others_counted_at.is_none())
+            {
                 return Ok(None);
             }
         }
