@@ -1,7 +1,7 @@
 //! A table: the one place that orders claim, commit, publish and signal.
 //!
 //! The log decides what a table holds, and files are shown to readers only after it has taken them. All that follows a
-//! commit can be done again, by any run. How readers are shown is up to the table's [format](format::TableFormat).
+//! commit can be done again, by any run. How readers are shown is up to the table's [format](interface::TableFormat).
 //!
 //! A [`Table`] has the operations, a [`Snapshot`] answers questions, and a [`Ledger`] lists every file.
 
