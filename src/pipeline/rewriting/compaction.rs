@@ -116,6 +116,8 @@ impl<'a> Compaction<'a> {
     ) -> Result<Vec<Inspected<'p>>> {
         table.refresh()?;
         let folders = table.hive().folders(&Vec::from_iter(plans.iter().map(|plan| plan.partition.clone())))?;
+        // Their files may be on the way to the folder that the log already gives them.
+        let moving = BTreeSet::from_iter(table.snapshot().partitions_being_replaced().into_iter().cloned());
         let (files, mut inspected) = (ledger.finished_by_partition(), Vec::new());
         for plan in plans {
             let (name, folder) = (&plan.partition, folders.of(&plan.partition));
@@ -126,7 +128,9 @@ impl<'a> Compaction<'a> {
             let logged = Vec::from_iter(files.get(name).into_iter().flatten().map(|(_, file)| *file));
             match obstacle(definition, partition, &listing, &logged) {
                 None => inspected.push(Inspected { plan, folder, listing }),
-                Some(_) if table.ledger()?.last_replace > ledger.last_replace => self.refusal = Some(Refusal::Outdated),
+                Some(_) if moving.contains(name) || table.ledger()?.last_replace > ledger.last_replace => {
+                    self.refusal = Some(Refusal::Outdated);
+                }
                 Some(reason) => self.left.push(PassedOver { path: folder, reason }),
             }
         }
