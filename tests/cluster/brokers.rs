@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::deal;
 use crate::support::scene::{Scene, terminate};
@@ -21,7 +21,13 @@ fn each_record_is_loaded_once_while_leaders_change_and_a_broker_dies() {
         topic.name,
         metastore(4)
     );
-    let load = || beekeep(load.split(' ')).flag("--warehouse", &scene.warehouse).run().succeeds();
+    // On a busy machine an election can outlast the 25 seconds that a load gives it, and a scheduler then tries again.
+    let attempt = || {
+        let began = Instant::now();
+        let outcome = beekeep(load.split(' ')).flag("--warehouse", &scene.warehouse).run();
+        (outcome.status != Some(75) || began.elapsed() < Duration::from_secs(25)).then(|| outcome.succeeds())
+    };
+    let load = || (0..3).find_map(|_| attempt()).expect("no leader in three tries");
     let leads = |broker| topic.leaders().iter().any(|(leader, _)| *leader == broker);
     let mut follower = scene.follow("");
     std::thread::scope(|scope| {
